@@ -1,0 +1,16 @@
+# The model families of the SGLang performance and accuracy suites.
+version: 1
+include: rocm.yaml
+families:
+  deepseek:
+    args: --trust-remote-code --kv-cache-dtype fp8_e4m3 --mem-fraction-static 0.8 --page-size 1 --disable-radix-cache
+    env:
+      AITER_QUICK_REDUCE_QUANTIZATION: INT4
+      SGLANG_AITER_FP8_PREFILL_ATTN: 0
+      SGLANG_USE_AITER: 1
+      ATOM_ENABLE_DS_QKNORM_QUANT_FUSION: 1
+  qwen:
+    args: --mem-fraction-static 0.9 --reasoning-parser qwen3 --disable-radix-cache
+    env:
+      SGLANG_EXTERNAL_MODEL_PACKAGE: atom.plugin.sglang.models
+      ATOM_ENABLE_QK_NORM_ROPE_CACHE_QUANT_FUSION: 0

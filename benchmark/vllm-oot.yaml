@@ -1,0 +1,64 @@
+# yaml-language-server: $schema=suite.schema.json
+# ATOM as an out-of-tree vLLM plugin. It runs by hand only.
+version: 1
+include: common/rocm.yaml
+backend: ATOM-vLLM
+runner: atom-mi355-8gpu.predownload
+server: vllm
+client: atom
+args: --trust-remote-code --tensor-parallel-size {tp} --max-num-batched-tokens 16384 --max-model-len 16384
+tp: 8
+env: { AITER_QUICK_REDUCE_QUANTIZATION: INT4 }
+
+workloads:
+  - { isl: 1024, osl: 1024, concurrency: &sweep [4, 8, 16, 32, 64] }
+  - { isl: 8192, osl: 1024, concurrency: *sweep }
+  - { isl: 1024, osl: 8192, concurrency: *sweep }
+manual:
+  allowed_concurrency: *sweep
+
+families:
+  kimi: { path: amd/Kimi-K2-Thinking-MXFP4 }
+  qwen: { env: { ATOM_DISABLE_VLLM_PLUGIN_ATTENTION: 1 } }
+
+# dashboard_name is what ATOM's own dashboard calls the model, so that its imported history continues here.
+models:
+  - { id: deepseek-r1-fp8, name: DeepSeek-R1 FP8 TP8, dashboard_name: DeepSeek-R1-0528, path: deepseek-ai/DeepSeek-R1-0528 }
+  - id: deepseek-r1-mxfp4
+    name: DeepSeek-R1 MXFP4 TP8
+    dashboard_name: DeepSeek-R1-0528-MXFP4
+    path: amd/DeepSeek-R1-0528-MXFP4
+  - id: gpt-oss-120b
+    name: gpt-oss-120b TP1
+    dashboard_name: gpt-oss-120b
+    path: openai/gpt-oss-120b
+    tp: 1
+    env: { AITER_QUICK_REDUCE_QUANTIZATION: null, ATOM_ENABLE_QK_NORM_ROPE_CACHE_QUANT_FUSION: 1 }
+  - { id: kimi-k2-thinking-mxfp4-tp4, name: Kimi-K2-Thinking-MXFP4 TP4, dashboard_name: Kimi-K2-Thinking-MXFP4-tp4, family: kimi, tp: 4 }
+  - { id: kimi-k2-thinking-mxfp4-tp8, name: Kimi-K2-Thinking-MXFP4 TP8, dashboard_name: Kimi-K2-Thinking-MXFP4-tp8, family: kimi }
+  - id: qwen3-5-397b-a17b-fp8
+    name: Qwen3.5-397B-A17B-FP8 TP8
+    dashboard_name: Qwen3.5-397B-A17B-FP8
+    path: Qwen/Qwen3.5-397B-A17B-FP8
+    family: qwen
+    limits: { skip: 1024x8192 }
+  - id: qwen3-next-80b-a3b-instruct-fp8
+    name: Qwen3-Next-80B-A3B-Instruct-FP8 TP8
+    dashboard_name: Qwen3-Next-80B-A3B-Instruct-FP8
+    path: Qwen/Qwen3-Next-80B-A3B-Instruct-FP8
+    family: qwen
+
+image:
+  latest: rocm/atom-dev:vllm-latest
+  input: oot_image
+  build:
+    runner: build-only-atom
+    dockerfile: docker/Dockerfile
+    target: atom_oot
+    args: { OOT_BASE_IMAGE: "rocm/atom-dev:latest", VLLM_VERSION: "0.19.0" }
+
+dashboard:
+  hue_offset: 30
+
+workflow:
+  install: { action: ./ }

@@ -1,0 +1,138 @@
+//! `demo`: simulated nights, put through the real commands.
+
+mod simulate;
+
+use super::{matrix, say};
+use crate::files;
+use anyhow::{Context, Result, bail};
+use chrono::{DateTime, Datelike, Days, NaiveTime, Utc, Weekday};
+use simulate::Night;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const MARKER: &str = "SIMULATED.txt";
+const WEEKS: u64 = 6;
+const SUITES: [(&str, &str); 4] = [
+    ("sglang.yaml", include_str!("../../../benchmark/sglang.yaml")),
+    ("sglang-accuracy.yaml", include_str!("../../../benchmark/sglang-accuracy.yaml")),
+    ("common/sglang.yaml", include_str!("../../../benchmark/common/sglang.yaml")),
+    ("common/rocm.yaml", include_str!("../../../benchmark/common/rocm.yaml")),
+];
+
+/// Simulate some weeks of nightly runs, ending in a report and a dashboard
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  benchgrid demo --out demo")]
+pub struct Args {
+    /// A new or empty folder, or that of an earlier demo
+    #[arg(long, value_name = "DIR", default_value = "demo")]
+    out: PathBuf,
+}
+
+struct Demo<'a> {
+    folder: &'a Path,
+    program: PathBuf,
+}
+
+impl Demo<'_> {
+    /// Runs this very program, as it would run outside Actions, and returns what it printed.
+    fn call(&self, line: &str) -> Result<Vec<u8>> {
+        let mut command = Command::new(&self.program);
+        std::env::vars_os()
+            .filter(|(name, _)| name.to_string_lossy().starts_with("GITHUB_"))
+            .for_each(|(name, _)| _ = command.env_remove(name));
+        let output = command
+            .args(crate::text::split_words(line).unwrap_or_default())
+            .current_dir(self.folder)
+            .output()
+            .context("cannot start benchgrid")?;
+        anyhow::ensure!(output.status.success(), "benchgrid {line}: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(output.stdout)
+    }
+
+    /// Writes what the plan's jobs would have left.
+    fn measure(&self, plan: &str, folder: &str, night: Night) -> Result<usize> {
+        let plan = matrix::read_plan(&self.folder.join(plan))?;
+        _ = std::fs::remove_dir_all(self.folder.join(folder));
+        files::create_dir(&self.folder.join(folder))?;
+        plan.cells.iter().try_for_each(|cell| {
+            files::write_json(
+                &self.folder.join(folder).join(format!("{}.json", cell.id)),
+                &simulate::result(&plan, cell, night),
+            )
+        })?;
+        Ok(plan.cells.len())
+    }
+
+    /// One scheduled run, with its same-night rerun. Its files go under `place`.
+    fn night(&self, suite: &str, place: &str, time: DateTime<Utc>, night: Night) -> Result<()> {
+        let (number, time) = (time.timestamp() / 3600, time.to_rfc3339());
+        let identity =
+            format!("--now {time} --run-id {number} --commit {}", &files::sha256(time[..10].as_bytes())[..40]);
+        let matrix =
+            self.call(&format!("matrix benchmark/{suite}.yaml --event schedule {identity} --plan {place}plan.json"))?;
+        files::write(&self.folder.join(format!("{place}matrix.json")), &matrix)?;
+        self.measure(&format!("{place}plan.json"), &format!("{place}results"), night)?;
+        let report = format!("report {place}results --plan {place}plan.json --site site --out {place}report");
+        self.call(&report)?;
+        self.call(&format!(
+            "matrix benchmark/{suite}.yaml --rerun {place}report/report.json --plan {place}rerun-plan.json"
+        ))?;
+        if self.measure(
+            &format!("{place}rerun-plan.json"),
+            &format!("{place}rerun-results"),
+            Night { is_rerun: true, ..night },
+        )? > 0
+        {
+            self.call(&format!("{report} --rerun {place}rerun-results"))?;
+        }
+        self.call(&format!("publish {place}report --site site")).map(drop)
+    }
+}
+
+fn prepare(folder: &Path) -> Result<()> {
+    if folder.join(MARKER).exists() {
+        ["site", "accuracy"].iter().for_each(|name| _ = std::fs::remove_dir_all(folder.join(name)));
+    } else if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        bail!("{} is not empty; name a new folder with --out", folder.display());
+    }
+    files::write(
+        &folder.join(MARKER),
+        b"Every figure in this folder was simulated by `benchgrid demo`. No model was run.\n",
+    )?;
+    let labelled = |text: &str| text.replace("  title: ", "  title: Simulated data - ");
+    SUITES
+        .iter()
+        .try_for_each(|(name, text)| files::write(&folder.join("benchmark").join(name), labelled(text).as_bytes()))
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    prepare(&args.out)?;
+    let demo = Demo { folder: &args.out, program: std::env::current_exe().context("cannot find benchgrid itself")? };
+    // It ends on the latest Friday whose run is over, so that every model has just run.
+    let yesterday = Utc::now().date_naive() - Days::new(1);
+    let last_friday = yesterday - Days::new(yesterday.weekday().days_since(Weekday::Fri).into());
+    say::progress(&format!("simulating {WEEKS} weeks of the SGLang rotation through matrix, report and publish"));
+    let plan = crate::plan::whole_plan(&crate::suite::load(&args.out.join("benchmark/sglang.yaml"))?)?;
+    for days_left in (0..WEEKS * 7 - 2).rev() {
+        let date = last_friday - Days::new(days_left);
+        let at = |hour| date.and_time(NaiveTime::MIN).and_utc() + chrono::Duration::hours(hour);
+        let night = Night { days_left, is_rerun: false };
+        if date.weekday().number_from_monday() <= 5 {
+            demo.night("sglang", "", at(15), night)?;
+            demo.night("sglang-accuracy", "accuracy/", at(18), night)?;
+        }
+        if days_left == simulate::ACCEPTED_DAYS_LEFT {
+            let model = plan.names.get(simulate::ACCEPTED_MODEL).map_or("all", |named| &named.model);
+            demo.call(&format!(
+                "accept {model} --suite sglang --reason 'Simulated: speed traded for memory' --site site"
+            ))?;
+        }
+    }
+    let shown = |name: &str| args.out.join(name).display().to_string();
+    say::show(&format!(
+        "All figures are simulated.\nmatrix:    {}\nreport:    {}\ndashboard: {}\n",
+        shown("matrix.json"),
+        shown("report/summary.md"),
+        shown("site/index.html")
+    ))
+}

@@ -1,0 +1,110 @@
+//! `generate`.
+
+use super::{Ending, check, say};
+use crate::workflow::{self, Workflow};
+use crate::{files, limits, text};
+use anyhow::{Result, bail};
+use std::path::{Path, PathBuf};
+
+/// Write the GitHub workflows of suites
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  benchgrid generate benchmark/*.yaml\n  benchgrid generate benchmark/*.yaml --check"
+)]
+pub struct Args {
+    #[arg(required = true, value_name = "SUITE")]
+    suites: Vec<PathBuf>,
+    /// Write nothing; show a diff and exit 1 if the workflows are out of date
+    #[arg(long)]
+    check: bool,
+    /// Like --check for these suites' own workflows, but only warn
+    #[arg(long, conflicts_with = "check")]
+    warn: bool,
+    #[arg(long, value_name = "DIR", default_value = ".github/workflows")]
+    out: PathBuf,
+    /// Overwrite workflows that benchgrid did not write
+    #[arg(long)]
+    adopt: bool,
+}
+
+/// The suite's path as a job sees it: from the repository's root, or else from here.
+fn path_in_repository(path: &Path) -> Result<String> {
+    let (whole, here) = (path.canonicalize()?, Path::new(".").canonicalize()?);
+    let root = whole.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
+    Ok(whole.strip_prefix(root).unwrap_or(path).display().to_string())
+}
+
+fn render_all(args: &Args) -> Result<Vec<Workflow>> {
+    let (mut workflows, mut accept) = (Vec::new(), None);
+    for path in &args.suites {
+        let suite = check::load(path)?;
+        if suite.local_only {
+            say::progress(&format!("{} is local only, and has no workflow", suite.file));
+            continue;
+        }
+        let install = &suite.workflow.install;
+        if install.action.is_none() && install.url.is_none() && !args.check && !args.warn {
+            say::warning(&format!(
+                "{}: workflow.install is not set, so the planning job needs benchgrid on its runner's PATH",
+                suite.file
+            ));
+        }
+        workflows.extend(workflow::for_suite(&suite, &path_in_repository(path)?)?);
+        if accept.is_none() && suite.publish.enabled && !suite.variants.is_empty() && !args.warn {
+            accept = Some(workflow::for_accepting(&suite)?);
+        }
+    }
+    workflows.extend(accept);
+    let mut names = std::collections::HashSet::new();
+    if let Some(twice) = workflows.iter().find(|workflow| !names.insert(workflow.file.to_lowercase())) {
+        bail!("two suites would write {}; give one another `name`", twice.file);
+    }
+    Ok(workflows)
+}
+
+pub fn run(args: &Args) -> Result<Ending> {
+    let mut stale = Vec::new();
+    for Workflow { file, text } in render_all(args)? {
+        let path = args.out.join(file);
+        let old = path
+            .exists()
+            .then(|| files::read_text(&path, limits::CONFIG_BYTES))
+            .transpose()?
+            .unwrap_or_default()
+            .replace("\r\n", "\n");
+        if old != text {
+            stale.push((path, old, text));
+        }
+    }
+    if args.check || args.warn {
+        let command = text::join_words(
+            ["benchgrid".into(), "generate".into()]
+                .into_iter()
+                .chain(args.suites.iter().map(|path| path.display().to_string())),
+        );
+        for (path, old, new) in &stale {
+            let name = path.display().to_string();
+            say::show(&similar::TextDiff::from_lines(old, new).unified_diff().header(&name, &name).to_string())?;
+            (if args.warn { say::warning } else { say::error })(&format!(
+                "{name} is out of date; run `{command}` and commit the result"
+            ));
+        }
+        return Ok(Ending::unless(args.check && !stale.is_empty()));
+    }
+    if let Some((path, ..)) =
+        stale.iter().find(|(_, old, _)| !args.adopt && !old.is_empty() && !old.contains(workflow::HEADER))
+    {
+        bail!(
+            "{} was not written by benchgrid; give the suite another `name`, or pass --adopt to overwrite it",
+            path.display()
+        );
+    }
+    for (path, _, text) in &stale {
+        files::write(path, text.as_bytes())?;
+        say::progress(&format!("wrote {}", path.display()));
+    }
+    if stale.is_empty() {
+        say::progress("the workflows are up to date");
+    }
+    Ok(Ending::Done)
+}

@@ -1,0 +1,244 @@
+//! `github`: the commands that use the API.
+
+use super::report::SUMMARY_FILE;
+use super::{matrix, say, trigger_flags};
+use crate::github::api::{Api, ApiError, Settings};
+use crate::github::runner::variable;
+use crate::github::{artifacts, threads::Threads};
+use crate::history::{self, RUN_FILE};
+use crate::plan::{Plan, Trigger};
+use crate::report::saved::SavedReport;
+use crate::results::{self, Found};
+use crate::series::Series;
+use crate::text::format::count;
+use crate::{files, limits};
+use anyhow::{Context, Result};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The API (the token is GITHUB_TOKEN or GH_TOKEN)")]
+pub struct ApiFlags {
+    /// [default: GITHUB_REPOSITORY]
+    #[arg(long, value_name = "OWNER/NAME")]
+    repo: Option<String>,
+    /// [default: GITHUB_API_URL, else https://api.github.com]
+    #[arg(long, value_name = "URL")]
+    api_url: Option<String>,
+    /// How long to wait for an answer
+    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
+    timeout: u32,
+    /// How long to wait for a rate limit to end
+    #[arg(long, value_name = "SECONDS", default_value_t = 300)]
+    max_wait: u32,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Download a run's artifacts, the newest of each name
+    #[command(after_help = "Example:\n  benchgrid github artifacts --run 123456 --pattern 'result-*' --out results")]
+    Artifacts {
+        /// [default: GITHUB_RUN_ID]
+        #[arg(long, value_name = "ID")]
+        run: Option<u64>,
+        /// Only the names that match
+        #[arg(long, default_value = "*")]
+        pattern: String,
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        #[command(flatten)]
+        api: ApiFlags,
+    },
+    /// Download earlier runs on main, for `report --baseline`
+    #[command(
+        after_help = "Example:\n  benchgrid github baseline --workflow sglang.yml --plan plan.json --out baseline"
+    )]
+    Baseline(Baseline),
+    /// Keep one comment with the report on a pull request
+    #[command(after_help = "Example:\n  benchgrid github comment report --pr 42")]
+    Comment {
+        #[arg(value_name = "REPORT_DIR")]
+        report: PathBuf,
+        /// [default: the event's]
+        #[arg(long, value_name = "NUMBER")]
+        pr: Option<u32>,
+        #[command(flatten)]
+        api: ApiFlags,
+    },
+    /// Keep one issue for each regression, and close it on recovery
+    #[command(after_help = "Example:\n  benchgrid github issues report")]
+    Issues {
+        #[arg(value_name = "REPORT_DIR")]
+        report: PathBuf,
+        #[command(flatten)]
+        api: ApiFlags,
+    },
+    /// Ask for a Pages build
+    #[command(after_help = "Example:\n  benchgrid github pages")]
+    Pages {
+        #[command(flatten)]
+        api: ApiFlags,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Baseline {
+    /// The workflow's file name
+    #[arg(long, value_name = "FILE")]
+    workflow: String,
+    /// Go back until each of this plan's cells has a result [default: stop at the first run that has any]
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// The artifacts that hold a run's report or results
+    #[arg(long, default_value = "benchgrid-report")]
+    pattern: String,
+    #[arg(long, value_name = "NAME", default_value = "main")]
+    main_branch: String,
+    /// The most runs to look at
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    runs: usize,
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    api: ApiFlags,
+}
+
+impl ApiFlags {
+    fn connect(&self) -> Result<Api> {
+        Api::new(Settings {
+            api_url: self
+                .api_url
+                .clone()
+                .or_else(|| variable("GITHUB_API_URL"))
+                .unwrap_or("https://api.github.com".into()),
+            repository: self
+                .repo
+                .clone()
+                .or_else(|| variable("GITHUB_REPOSITORY"))
+                .context("which repository? Pass --repo OWNER/NAME")?,
+            timeout: Duration::from_secs(self.timeout.into()),
+            max_wait: Duration::from_secs(self.max_wait.into()),
+            warn: say::warning,
+        })
+    }
+}
+
+/// A read-only token, as a fork's pull request gets, or a repository without issues, is no reason to fail the run.
+fn if_allowed(what: &str, permission: &str, outcome: Result<String>) -> Result<()> {
+    match outcome {
+        Ok(message) => say::progress(&message),
+        Err(error) if ApiError::has_status(&error, &[403, 410]) => {
+            say::warning(&format!("cannot {what}, which needs `{permission}`: {error:#}"))
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(())
+}
+
+pub fn run(command: &Command) -> Result<()> {
+    match command {
+        Command::Artifacts { run, pattern, out, api } => {
+            let run = run
+                .map(|id| id.to_string())
+                .or_else(|| variable("GITHUB_RUN_ID"))
+                .context("which run? Pass --run ID")?;
+            let got = artifacts::download(&api.connect()?, &run, pattern, out)?;
+            say::progress(&format!(
+                "saved {} in {}; {} expired",
+                count(got.saved, "artifact"),
+                out.display(),
+                got.expired
+            ));
+            anyhow::ensure!(got.failed == 0, "{} could not be downloaded", count(got.failed, "artifact"));
+            Ok(())
+        }
+        Command::Baseline(args) => baseline(args),
+        Command::Comment { report, pr, api } => {
+            let mut trigger = Trigger::default();
+            trigger_flags::read_event(&mut trigger, None)?;
+            let number = pr.or(trigger.pull_request.number).context("which pull request? Pass --pr NUMBER")?;
+            let (saved, summary) =
+                (SavedReport::read(report)?, files::read_text(&report.join(SUMMARY_FILE), limits::DATA_BYTES)?);
+            if_allowed(
+                "comment",
+                "pull-requests: write",
+                Threads::new(&api.connect()?).comment(number, &saved, &summary).map(str::to_string),
+            )
+        }
+        Command::Issues { report, api } => {
+            let report = SavedReport::read(report)?;
+            let Some(open) = report.open_findings.as_ref().filter(|_| report.publish) else {
+                say::progress(
+                    "issues are left alone: only the newest published run on main, reported against a site, changes them",
+                );
+                return Ok(());
+            };
+            let counts = Threads::new(&api.connect()?).sync_issues(&report, open);
+            if_allowed(
+                "keep issues",
+                "issues: write",
+                counts.map(|[opened, updated, closed]| {
+                    format!("issues: {opened} opened, {updated} updated, {closed} closed")
+                }),
+            )
+        }
+        Command::Pages { api } => {
+            match api.connect()?.create("pages/builds", None, || Ok(true)) {
+                Ok(()) => say::progress("asked for a Pages build"),
+                Err(error) => say::warning(&format!(
+                    "no Pages build was started ({error:#}); in Settings > Pages, deploy from the site's branch"
+                )),
+            }
+            Ok(())
+        }
+    }
+}
+
+/// The series that passed in a downloaded run, by its report or else by its results.
+fn passed_series(folder: &Path, plan: Option<&Plan>) -> Vec<Series> {
+    let found = Found::under(&[folder.to_path_buf()]);
+    let runs: Vec<_> =
+        found.named(RUN_FILE).filter_map(|path| history::read_run(path).ok()).map(|(run, _)| run).collect();
+    let cells: Vec<_> = if runs.is_empty() {
+        let collected = plan.map_or_else(
+            || results::cells_without_plan(&found, None, "").0,
+            |plan| results::walk_plan(plan, &found, &Found::default(), true),
+        );
+        collected.cells.into_iter().filter(|cell| !cell.details.forbids_publishing).map(|cell| cell.outcome).collect()
+    } else {
+        runs.into_iter().filter(|run| run.moves_baseline()).flat_map(|run| run.cells).collect()
+    };
+    cells.into_iter().filter(|cell| cell.passed()).map(|cell| cell.series).collect()
+}
+
+fn baseline(args: &Baseline) -> Result<()> {
+    let plan = args.plan.as_deref().map(matrix::read_plan).transpose()?;
+    let api = args.api.connect()?;
+    let mut wanted: HashSet<Series> = plan.iter().flat_map(|plan| &plan.cells).map(|cell| cell.series()).collect();
+    let mut used = 0;
+    files::create_dir(&args.out)?;
+    for run in artifacts::earlier_runs(
+        &api,
+        &args.workflow,
+        &args.main_branch,
+        variable("GITHUB_RUN_ID").as_deref(),
+        args.runs,
+    )? {
+        // Padded, so that folders sort by age and the newest result of a cell counts.
+        let folder = args.out.join(format!("{run:0>20}"));
+        artifacts::download(&api, &run, &args.pattern, &folder)?;
+        let passed = passed_series(&folder, plan.as_ref());
+        used += usize::from(!passed.is_empty());
+        passed.iter().for_each(|series| _ = wanted.remove(series));
+        if used > 0 && wanted.is_empty() {
+            break;
+        }
+    }
+    say::progress(&format!(
+        "found a baseline in {}; {} without one",
+        count(used, "earlier run"),
+        count(wanted.len(), "cell")
+    ));
+    Ok(())
+}

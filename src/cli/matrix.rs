@@ -1,0 +1,119 @@
+//! `matrix`.
+
+use super::say;
+use super::trigger_flags::TriggerFlags;
+use crate::github::runner::{self, variable};
+use crate::plan::matrix::{self, MAX_OUTPUT_CHARS};
+use crate::plan::{self, Decision, Plan, RerunKind, summary};
+use crate::report::saved::SavedReport;
+use crate::series::ImageMode;
+use crate::{files, registry, suite};
+use anyhow::{Context, Result, bail};
+use std::path::{Path, PathBuf};
+
+/// Decide what runs, and print it as a GitHub matrix
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  benchgrid matrix benchmark/sglang.yaml --input models=qwen --plan plan.json
+  benchgrid matrix benchmark/sglang.yaml --event schedule --now 2026-05-18T20:10:00Z
+  benchgrid matrix benchmark/sglang.yaml --rerun report/report.json --plan rerun.json")]
+pub struct Args {
+    #[arg(required_unless_present = "rerun")]
+    suite: Option<PathBuf>,
+    /// Write the plan, which `run` and `report` read
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Print a list of matrices of up to 256 jobs each
+    #[arg(long)]
+    shard: bool,
+    /// Keep rows to id, name, runner and timeout_minutes
+    #[arg(long)]
+    slim: bool,
+    /// Add each job's environment to its row; GitHub drops an output that holds a secret's value
+    #[arg(long)]
+    with_env: bool,
+    /// Resolve the image's tag to a digest, by asking its registry
+    #[arg(long)]
+    pin_image: bool,
+    /// Plan some cells of a reported run again, on the same image
+    #[arg(long, value_name = "REPORT")]
+    rerun: Option<PathBuf>,
+    /// Which cells to run again
+    #[arg(long, value_name = "WHICH", default_value = "suspects", requires = "rerun")]
+    cells: RerunKind,
+    /// The most cells to run again [default: the suite's rerun_budget for suspects, else all]
+    #[arg(long, value_name = "N", requires = "rerun")]
+    budget: Option<usize>,
+    #[command(flatten)]
+    trigger: TriggerFlags,
+}
+
+pub fn read_plan(path: &Path) -> Result<Plan> {
+    let mut plan: Plan = files::read_stored(path, "a plan from `benchgrid matrix --plan`")?;
+    plan.validate().with_context(|| path.display().to_string())?;
+    runner::update_attempt(&mut plan.run);
+    Ok(plan)
+}
+
+fn decide(args: &Args) -> Result<Decision> {
+    let report = args.rerun.as_deref().map(SavedReport::read).transpose()?;
+    let recorded = report.as_ref().and_then(|report| report.suite_file.as_ref()).map(PathBuf::from);
+    let suite = suite::load(
+        &args.suite.clone().or(recorded).context("the report was made without a plan, so name its suite file")?,
+    )?;
+    let Some(report) = report else { return plan::decide(&suite, &args.trigger.trigger()?) };
+    let budget =
+        args.budget.unwrap_or(if args.cells == RerunKind::Suspects { suite.rerun_budget as usize } else { usize::MAX });
+    plan::decide_rerun(&suite, report.into_rerun(args.cells, budget))
+}
+
+fn pin_image(plan: &mut Plan) {
+    // A branch's image does not exist yet, and a rerun must keep the image that it had.
+    let is_pinnable = plan.image.mode != ImageMode::Build && plan.rerun.is_none() && !plan.jobs.is_empty();
+    let Some(image) = plan.image.reference.as_mut().filter(|_| is_pinnable) else { return };
+    match registry::pin(image, variable("REGISTRY_USERNAME").zip(variable("REGISTRY_PASSWORD")).as_ref()) {
+        Ok(pinned) => *image = pinned,
+        Err(error) => {
+            say::warning(&format!("cannot pin {image}, so jobs use the tag and may get different images: {error:#}"))
+        }
+    }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let mut decision = decide(args)?;
+    if args.pin_image {
+        pin_image(&mut decision.plan);
+    }
+    let plan = &decision.plan;
+    // The runner would take `##[` in a model's name for a command.
+    let json = matrix::render(plan, matrix::Options { shard: args.shard, slim: args.slim, with_env: args.with_env })?
+        .replace("##[", "#\\u0023[");
+    let size = if json.len() > MAX_OUTPUT_CHARS { json.encode_utf16().count() } else { 0 };
+    if size > MAX_OUTPUT_CHARS {
+        let problem = format!(
+            "the matrix has {size} characters, and GitHub allows a job's outputs about {MAX_OUTPUT_CHARS}; pass --slim, or select less"
+        );
+        if variable("GITHUB_OUTPUT").is_some() {
+            bail!(problem);
+        }
+        say::warning(&problem);
+    }
+    args.plan.iter().try_for_each(|path| files::write_json(path, plan))?;
+    runner::set_outputs(&[
+        (if args.shard { "shards" } else { "matrix" }, json.clone()),
+        ("has_jobs", (!plan.jobs.is_empty()).to_string()),
+        ("job_count", plan.jobs.len().to_string()),
+        ("max_parallel", plan.max_parallel.unwrap_or(matrix::MAX_JOBS as u32).to_string()),
+        ("group", plan.group.clone().unwrap_or_default()),
+        ("image_mode", plan.image.mode.name().into()),
+        ("image", plan.image.reference.clone().unwrap_or_default()),
+        ("publish", plan.publish.to_string()),
+    ])?;
+    if runner::is_in_actions() {
+        runner::add_summary(&summary::step_summary(&decision), "the plan file")?;
+    }
+    say::at_most_ten(say::notice, &decision.notices, "the step summary");
+    say::progress(&format!("{}: {} ({})", plan.suite, summary::size(plan), decision.reason));
+    say::data(&(json + "\n"))
+}

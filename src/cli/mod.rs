@@ -1,0 +1,123 @@
+//! Flags, exit statuses and printing: one short file for each command.
+
+mod accept;
+mod backtest;
+mod check;
+mod demo;
+mod generate;
+mod github;
+mod history;
+mod matrix;
+mod publish;
+mod report;
+mod run;
+mod say;
+mod site_flags;
+mod start;
+mod trigger_flags;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Plan, run and judge LLM serving benchmarks on GitHub Actions, from one short suite file.
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 110,
+    after_help = "\
+Examples:
+  benchgrid demo --out demo          see a report and a dashboard, from simulated data
+  benchgrid init                     write a starter suite
+  benchgrid check benchmark/*.yaml   see what each trigger would run
+
+Exit status: 0 done; 1 a gate tripped; 2 bad input, or the work could not be done."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(start::Init),
+    Import(start::Import),
+    Check(check::Args),
+    Generate(generate::Args),
+    Matrix(matrix::Args),
+    Build(run::Build),
+    Run(run::Args),
+    Report(report::Args),
+    Publish(publish::Args),
+    Accept(accept::Args),
+    /// Bring history in, take it out, or rebuild a site from it
+    #[command(subcommand)]
+    History(history::Command),
+    Backtest(backtest::Args),
+    /// Work with artifacts, comments, issues and Pages through GitHub's API
+    #[command(subcommand)]
+    Github(github::Command),
+    Demo(demo::Args),
+    /// Print the JSON Schema of a suite file, for editors
+    #[command(after_help = "Example:\n  benchgrid schema > benchmark/suite.schema.json")]
+    Schema,
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  benchgrid completions bash > ~/.local/share/bash-completion/completions/benchgrid"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a command that did its work ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Done,
+    GateTripped,
+}
+
+impl Ending {
+    fn unless(has_tripped: bool) -> Self {
+        if has_tripped { Self::GateTripped } else { Self::Done }
+    }
+}
+
+fn dispatch(command: Command) -> Result<Ending> {
+    match command {
+        Command::Generate(args) => return generate::run(&args),
+        Command::Run(args) => return run::run(&args),
+        Command::Report(args) => return report::run(&args),
+        Command::Init(args) => start::init(&args),
+        Command::Import(args) => start::import(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Matrix(args) => matrix::run(&args),
+        Command::Build(args) => run::build(&args),
+        Command::Publish(args) => publish::run(&args),
+        Command::Accept(args) => accept::run(&args),
+        Command::History(command) => history::run(&command),
+        Command::Backtest(args) => backtest::run(&args),
+        Command::Github(command) => github::run(&command),
+        Command::Demo(args) => demo::run(&args),
+        Command::Schema => say::data(&crate::suite::schema()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "benchgrid", &mut script);
+            say::data(&String::from_utf8_lossy(&script))
+        }
+    }
+    .map(|()| Ending::Done)
+}
+
+/// Runs the command line of the current process.
+pub fn main() -> ExitCode {
+    match dispatch(Cli::parse().command) {
+        Ok(Ending::Done) => ExitCode::SUCCESS,
+        Ok(Ending::GateTripped) => ExitCode::from(1),
+        Err(_) if say::is_closed_pipe() => ExitCode::SUCCESS,
+        Err(error) => {
+            say::error(&format!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}

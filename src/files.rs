@@ -1,0 +1,139 @@
+//! Reading and writing whole files, with bounds and errors that name the file.
+
+use crate::text;
+use anyhow::{Context, Result, bail};
+use serde::{Serialize, de::DeserializeOwned};
+use sha2::{Digest, Sha256};
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+pub const TEMP_PREFIX: &str = ".benchgrid-tmp-";
+
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let cannot_read = || format!("cannot read {}", path.display());
+    let file = File::open(path).with_context(cannot_read)?;
+    let size = file.metadata().with_context(cannot_read)?.len();
+    let mut bytes = Vec::new();
+    if size <= limit {
+        bytes.reserve_exact(size as usize + 1);
+        file.take(limit + 1).read_to_end(&mut bytes).with_context(cannot_read)?;
+    }
+    if size.max(bytes.len() as u64) > limit {
+        bail!("{}: {}", path.display(), too_large(limit));
+    }
+    Ok(bytes)
+}
+
+pub fn too_large(limit: u64) -> String {
+    format!("larger than the limit of {} MiB", limit >> 20)
+}
+
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    text::decode(read(path, limit)?).with_context(|| path.display().to_string())
+}
+
+/// A stored file that a later release wrote.
+#[derive(Debug)]
+pub struct NewerFormat(pub u64);
+
+impl std::fmt::Display for NewerFormat {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "format version {} is newer than this benchgrid, which reads version 1; upgrade benchgrid", self.0)
+    }
+}
+
+impl std::error::Error for NewerFormat {}
+
+/// The `version` key of a stored format. Reading any other version fails.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, serde::Deserialize)]
+#[serde(try_from = "u64", into = "u64")]
+pub struct Version1;
+
+impl TryFrom<u64> for Version1 {
+    type Error = String;
+    fn try_from(version: u64) -> Result<Self, String> {
+        if version == 1 { Ok(Self) } else { Err(format!("`version` is {version}; expected 1")) }
+    }
+}
+
+impl From<Version1> for u64 {
+    fn from(_: Version1) -> u64 {
+        1
+    }
+}
+
+/// Reads one of benchgrid's own JSON files; `what` names the kind in errors.
+pub fn read_stored<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        version: u64,
+    }
+    let text = read_text(path, crate::limits::DATA_BYTES)?;
+    serde_json::from_str(&text).map_err(|error| match serde_json::from_str(&text) {
+        Ok(Versioned { version }) if version > 1 => {
+            anyhow::Error::new(NewerFormat(version)).context(path.display().to_string())
+        }
+        _ if text.trim().is_empty() => anyhow::anyhow!("{}: empty; expected {what}", path.display()),
+        _ => anyhow::anyhow!("{}: not {what}: {error}", path.display()),
+    })
+}
+
+pub fn create_dir(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create the folder {}", path.display()))
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Writes a file so that a reader sees the old content or the new, never a part.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    // A rename would replace a device or a pipe, such as /dev/stdout.
+    if fs::metadata(path).is_ok_and(|target| !target.is_file()) {
+        return fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()));
+    }
+    write_via(parent(path), path, bytes, false)
+}
+
+/// Like [`write`], staging in `staging`. `durable` also survives a power cut.
+pub fn write_via(staging: &Path, path: &Path, bytes: &[u8], durable: bool) -> Result<()> {
+    create_dir(parent(path))?;
+    let attempt = || -> std::io::Result<()> {
+        let readable = fs::Permissions::from_mode(0o666);
+        let mut file = tempfile::Builder::new().prefix(TEMP_PREFIX).permissions(readable).tempfile_in(staging)?;
+        file.as_file_mut().write_all(bytes)?;
+        if durable {
+            file.as_file().sync_all()?;
+        }
+        file.persist(path)?;
+        if durable {
+            File::open(parent(path))?.sync_all()?;
+        }
+        Ok(())
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    let mut bytes = serde_json::to_vec_pretty(value)?;
+    bytes.push(b'\n');
+    write(path, &bytes)
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A short fingerprint, for names and change detection.
+pub fn digest(bytes: &[u8]) -> String {
+    sha256(bytes)[..16].to_string()
+}
+
+/// A file name for any text. Text that had to change gains a fingerprint, so that names stay distinct.
+pub fn safe_name(text: &str) -> String {
+    let is_safe = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || matches!(c, '-' | '_');
+    let kept: String = text.to_lowercase().chars().take(60).map(|c| if is_safe(c) { c } else { '-' }).collect();
+    if kept == text && !kept.is_empty() { kept } else { format!("{kept}-{}", &digest(text.as_bytes())[..8]) }
+}

@@ -1,0 +1,100 @@
+//! Entry points for the fuzzer in `fuzz/`: one for each parser that this project wrote.
+//! Each panics if the parser does, or if it breaks a promise.
+
+use crate::history::csv::CsvHistory;
+use crate::series::image::Reference;
+use crate::suite::Suite;
+use crate::{history, results, suite, text};
+use std::sync::LazyLock;
+
+/// What serde_json accepts, the lenient parser must accept too. Then the clients' readers get their turn.
+pub fn json(bytes: &[u8]) {
+    let Ok(text) = std::str::from_utf8(bytes) else { return results::read_bytes(bytes) };
+    if serde_json::from_str::<serde_json::Value>(text).is_ok()
+        && text.len() < 400
+        && text.matches(['[', '{']).count() < crate::limits::NESTING
+    {
+        text::json::parse(text).expect("valid JSON was refused");
+    }
+    results::read_bytes(bytes);
+}
+
+pub fn data_js(bytes: &[u8]) {
+    if let Ok(import) = history::data_js::import(bytes, None, None) {
+        assert!(import.dropped.values().sum::<usize>() <= import.points);
+        assert!(import.files.iter().all(|file| file.path.split('/').count() == 4 && !file.path.contains("..")));
+    }
+}
+
+pub fn history_csv(bytes: &[u8]) {
+    let text = format!("{}\n{}", history::csv::header()[..16].join(","), String::from_utf8_lossy(bytes));
+    if let Ok(history) = CsvHistory::parse(&text) {
+        _ = history.import(None, None);
+    }
+}
+
+pub fn param_lists(bytes: &[u8]) {
+    if let Ok(sets) = suite::parse_param_lists(&String::from_utf8_lossy(bytes)) {
+        let typed: Vec<_> =
+            sets.iter().map(|set| format!("{},{},{},{}", set.isl, set.osl, set.concurrency, set.ratio)).collect();
+        assert_eq!(suite::parse_param_lists(&typed.join(";")), Ok(sets));
+    }
+}
+
+pub fn selector(bytes: &[u8]) {
+    static SUITE: LazyLock<Suite> = LazyLock::new(|| {
+        suite::parse("suite.yaml".as_ref(), include_str!("../templates/starter.yaml")).expect("the starter")
+    });
+    if let Ok(ids) = SUITE.select(&String::from_utf8_lossy(bytes)) {
+        assert!(ids.iter().all(|id| SUITE.variants.iter().any(|variant| variant.named.id() == *id)));
+    }
+}
+
+pub fn image_reference(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    if let Ok(Reference { repository, tag, digest, .. }) = Reference::parse(&text) {
+        let part = |mark: &str, part: Option<&str>| part.map(|part| format!("{mark}{part}")).unwrap_or_default();
+        assert_eq!(format!("{repository}{}{}", part(":", tag), part("@", digest)), text);
+        assert!(!text.starts_with('-') && !text.contains(char::is_whitespace));
+    }
+}
+
+pub fn suite_file(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    // These keys would make the fuzzer read whatever files it names.
+    if !text.contains("include")
+        && !text.contains("logo")
+        && let Ok(suite) = suite::parse("suite.yaml".as_ref(), &text)
+    {
+        _ = crate::plan::lint::review(&suite);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    type Target = fn(&[u8]);
+
+    #[test]
+    fn mutated_seeds_break_no_promise() {
+        let targets: [(Target, &str); 7] = [
+            (super::json, include_str!("../fuzz/seeds/json")),
+            (super::data_js, include_str!("../fuzz/seeds/data_js")),
+            (super::history_csv, include_str!("../fuzz/seeds/history_csv")),
+            (super::param_lists, include_str!("../fuzz/seeds/param_lists")),
+            (super::selector, include_str!("../fuzz/seeds/selector")),
+            (super::image_reference, include_str!("../fuzz/seeds/image_reference")),
+            (super::suite_file, include_str!("../templates/starter.yaml")),
+        ];
+        let mut random = fastrand::Rng::with_seed(7);
+        for (target, seed) in targets {
+            for _ in 0..300 {
+                let mut bytes = seed.trim_end().as_bytes().to_vec();
+                for _ in 0..random.usize(0..4) {
+                    let (to, from) = (random.usize(..bytes.len()), random.usize(..bytes.len()));
+                    bytes[to] = if random.bool() { bytes[from] } else { random.u8(..) };
+                }
+                target(&bytes);
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What the Actions runner provides: variables, the output and summary files, and annotations.
+
+use crate::report::fit;
+use crate::series::RunInfo;
+use crate::text::format::clip;
+use anyhow::{Context, Result};
+use chrono::{DateTime, Utc};
+use std::io::Write;
+
+/// An empty variable counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_string()).filter(|value| !value.is_empty())
+}
+
+pub fn is_in_actions() -> bool {
+    variable("GITHUB_ACTIONS").as_deref() == Some("true") || variable("GITHUB_STEP_SUMMARY").is_some()
+}
+
+pub fn token() -> Option<String> {
+    variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN"))
+}
+
+pub fn server_url() -> String {
+    variable("GITHUB_SERVER_URL").map_or("https://github.com".into(), |url| url.trim_end_matches('/').into())
+}
+
+pub fn attempt() -> Option<u32> {
+    variable("GITHUB_RUN_ATTEMPT")?.parse().ok()
+}
+
+/// The run's identity. With no id, it gets one that is unique and sorts by time.
+pub fn run_info(id: Option<String>, attempt: Option<u32>, commit: Option<String>, time: DateTime<Utc>) -> RunInfo {
+    let id = id.or_else(|| variable("GITHUB_RUN_ID"));
+    let repository_url = variable("GITHUB_REPOSITORY").map(|repository| format!("{}/{repository}", server_url()));
+    RunInfo {
+        url: repository_url.as_ref().zip(id.as_ref()).map(|(repository, id)| format!("{repository}/actions/runs/{id}")),
+        local: id.is_none(),
+        id: id.unwrap_or_else(|| format!("local-{:014x}{:04x}", Utc::now().timestamp_micros(), fastrand::u16(..))),
+        attempt: attempt.or_else(self::attempt).unwrap_or(1),
+        commit: commit.or_else(|| variable("GITHUB_SHA")),
+        on_main: false,
+        repository_url,
+        time,
+    }
+}
+
+/// A plan is made once, and re-running failed jobs uses it under a later attempt.
+pub fn update_attempt(run: &mut RunInfo) {
+    if variable("GITHUB_RUN_ID").is_none_or(|id| id == run.id) {
+        run.attempt = run.attempt.max(attempt().unwrap_or(1));
+    }
+}
+
+fn append(file_variable: &str, text: impl FnOnce(u64) -> String) -> Result<()> {
+    let Some(path) = variable(file_variable) else { return Ok(()) };
+    let write = || {
+        let mut file = std::fs::OpenOptions::new().create(true).append(true).open(&path)?;
+        file.write_all(text(file.metadata()?.len()).as_bytes())
+    };
+    write().with_context(|| format!("cannot write {path}, the file of {file_variable}"))
+}
+
+pub fn set_outputs(outputs: &[(&str, String)]) -> Result<()> {
+    let line = |(name, value): &(&str, String)| {
+        if !value.contains(['\n', '\r']) {
+            return format!("{name}={value}\n");
+        }
+        // A value cannot hold its own fingerprint, so it cannot end the block early.
+        let delimiter = format!("benchgrid_{}", crate::files::sha256(value.as_bytes()));
+        format!("{name}<<{delimiter}\n{value}\n{delimiter}\n")
+    };
+    append("GITHUB_OUTPUT", |_| outputs.iter().map(line).collect())
+}
+
+/// Adds to the step summary, within what is left of its limit.
+pub fn add_summary(markdown: &str, rest_is: &str) -> Result<()> {
+    append("GITHUB_STEP_SUMMARY", |used| {
+        fit::fit(markdown, fit::SUMMARY_BYTES.saturating_sub(used as usize), rest_is).into_owned()
+    })
+}
+
+/// The line that makes an annotation. `level` is error, warning or notice.
+pub fn annotation(level: &str, message: &str) -> String {
+    let message = crate::text::escape::log(&clip(message, 4000));
+    format!("::{level}::{}", message.replace('%', "%25").replace('\n', "%0A"))
+}

@@ -1,0 +1,118 @@
+//! One comment on a pull request, and one issue for each finding. Each is found again by a hidden marker and its author.
+
+use super::api::Api;
+use crate::files;
+use crate::report::saved::SavedReport;
+use crate::report::{fit, markdown};
+use crate::series::Verdict;
+use crate::text::escape::{self, web_url};
+use crate::text::format::{clip, list};
+use crate::verdict::Finding;
+use anyhow::Result;
+use serde_json::{Value, json};
+use std::cell::OnceCell;
+
+/// A bad image can regress every model at once, and GitHub limits how fast issues may be made.
+const MOST_NEW_ISSUES: usize = 10;
+
+pub struct Threads<'a> {
+    api: &'a Api,
+    login: OnceCell<Option<String>>,
+}
+
+impl<'a> Threads<'a> {
+    pub fn new(api: &'a Api) -> Self {
+        Self { api, login: OnceCell::new() }
+    }
+
+    /// Anyone can type the marker, so the author must be a bot or the token's own user.
+    fn is_ours(&self, post: &Value, marker: &str) -> bool {
+        let own_login =
+            || self.login.get_or_init(|| self.api.get("/user").ok()?["login"].as_str().map(str::to_string)).as_deref();
+        let author = post["user"]["login"].as_str();
+        let is_bot = post["user"]["type"] == "Bot" || author.is_some_and(|login| login.ends_with("[bot]"));
+        post["body"].as_str().is_some_and(|body| body.starts_with(marker))
+            && (is_bot || (author.is_some() && author == own_login()))
+    }
+
+    /// Returns what was done.
+    pub fn comment(&self, number: u32, report: &SavedReport, summary: &str) -> Result<&'static str> {
+        let marker = format!("<!-- benchgrid report {} -->", files::safe_name(&report.suite));
+        let rest_is = report
+            .run
+            .url
+            .as_deref()
+            .and_then(web_url)
+            .map_or("the run's summary".into(), |url| format!("[the run's summary]({url})"));
+        let body = json!({"body": format!("{marker}\n{}", fit::fit(summary, fit::BODY_BYTES, &rest_is))});
+        let path = format!("issues/{number}/comments");
+        let find = || Ok(self.api.all(&path, &[], "")?.into_iter().find(|comment| self.is_ours(comment, &marker)));
+        match find()? {
+            Some(comment) if comment["body"] == body["body"] => Ok("the comment is up to date"),
+            Some(comment) => {
+                self.api.patch(&format!("issues/comments/{}", comment["id"]), &body).map(|()| "updated the comment")
+            }
+            None => {
+                self.api.create(&path, Some(&body), || find().map(|found| found.is_some())).map(|()| "added a comment")
+            }
+        }
+    }
+
+    fn open_issues(&self, marker: &str) -> Result<Vec<Value>> {
+        let issues = self.api.all("issues", &[("state", "open")], "")?;
+        Ok(issues.into_iter().filter(|issue| issue["pull_request"].is_null() && self.is_ours(issue, marker)).collect())
+    }
+
+    /// Makes the suite's open issues match its confirmed findings. Returns how many were opened, updated and closed.
+    pub fn sync_issues(&self, report: &SavedReport, open: &[Finding]) -> Result<[usize; 3]> {
+        let prefix = format!("<!-- benchgrid finding {} ", files::safe_name(&report.suite));
+        let mut issues = self.open_issues(&prefix)?;
+        let [mut opened, mut updated] = [0, 0];
+        for finding in open.iter().filter(|finding| finding.verdict == Verdict::Regressed) {
+            let marker = format!("{prefix}{} -->", files::safe_name(&finding.key));
+            let content = issue(&marker, report, finding);
+            match issues.iter().position(|issue| self.is_ours(issue, &marker)).map(|index| issues.remove(index)) {
+                Some(issue) if issue["body"] == content["body"] => {}
+                Some(issue) => {
+                    self.api.patch(&format!("issues/{}", issue["number"]), &json!({"body": content["body"]}))?;
+                    updated += 1;
+                }
+                None if opened == MOST_NEW_ISSUES => self
+                    .api
+                    .warn(&format!("no issue yet for {}: one run opens at most {MOST_NEW_ISSUES}", finding.name)),
+                None => {
+                    self.api.create("issues", Some(&content), || Ok(!self.open_issues(&marker)?.is_empty()))?;
+                    opened += 1;
+                }
+            }
+        }
+        for issue in &issues {
+            let ending = format!(
+                "**Closed:** as of run {}, this has recovered or been accepted.",
+                escape::markdown(&report.run.id)
+            );
+            let body = format!("{}\n\n{ending}", issue["body"].as_str().unwrap_or_default());
+            self.api.patch(
+                &format!("issues/{}", issue["number"]),
+                &json!({"state": "closed", "state_reason": "completed", "body": body}),
+            )?;
+        }
+        Ok([opened, updated, issues.len()])
+    }
+}
+
+fn issue(marker: &str, report: &SavedReport, finding: &Finding) -> Value {
+    let words =
+        ["benchgrid", "accept", &finding.variant_id, "--suite", &report.suite, "--reason", "why", "--remote", "origin"];
+    let body = format!(
+        "{marker}\n{}\nCells: {}\n\nThis issue closes when the cells recover. If the new level is intended, run the workflow \"Accept a regression\", or:\n\n{}",
+        markdown::finding(finding, report.dashboard_url.as_deref()),
+        escape::markdown(&list(&finding.cells, 50)),
+        escape::code_block(&crate::text::join_words(words)),
+    );
+    // A title is plain text, but a mention in it still notifies.
+    let title = clip(&format!("Regression in {}: {}", report.suite, finding.name), 200)
+        .replace(char::is_control, " ")
+        .replace('@', "@\u{200b}");
+    json!({"title": title, "body": fit::fit(&body, fit::BODY_BYTES, "the run's report"), "labels": ["performance", "regression"]})
+}

@@ -1,0 +1,57 @@
+//! How a suite's cells line up with a site's history.
+
+use super::Timeline;
+use crate::series::names::{Named, fold};
+use crate::series::{Event, Origin, Outcome, Series};
+use anyhow::Result;
+use indexmap::IndexSet;
+use std::collections::{BTreeMap, HashSet};
+
+#[derive(Default)]
+pub struct Coverage {
+    /// Cell ids.
+    pub without_history: Vec<String>,
+    /// The workloads of each name in the history that no cell continues.
+    pub without_cell: BTreeMap<String, IndexSet<String>>,
+}
+
+pub fn coverage(mut timeline: Timeline, suite: &str, names: &[Named], cells: &[(String, Series)]) -> Result<Coverage> {
+    timeline.table_mut(suite).declare(names, cells.iter().map(|(_, series)| series));
+    let planned: HashSet<&Series> = cells.iter().map(|(_, series)| series).collect();
+    let (mut coverage, mut measured) = (Coverage::default(), HashSet::new());
+    let mut note_orphan =
+        |cell: &Outcome| {
+            let name = if cell.series.backend.is_empty() {
+                cell.name.clone()
+            } else {
+                format!("{}::{}", cell.series.backend, cell.name)
+            };
+            coverage.without_cell.entry(name).or_default().insert(
+                Some(cell.series.shape_label()).filter(|shape| !shape.is_empty()).unwrap_or("not a cell".into()),
+            );
+        };
+    timeline.replay(suite, None, |event| {
+        let Event::Run(run) = event else { return Ok(()) };
+        for cell in run.cells.into_iter().filter(Outcome::passed) {
+            if planned.contains(&cell.series) { _ = measured.insert(cell.series) } else { note_orphan(&cell) }
+        }
+        Ok(())
+    })?;
+    let table = timeline.table(suite);
+    let resolver = table.resolver();
+    let could_be_ours =
+        |backend: &str| backend.is_empty() || names.iter().any(|named| fold(&named.backend) == fold(backend));
+    timeline.each_stored(|attempts| {
+        let imported = attempts
+            .iter()
+            .filter(|run| run.origin == Origin::Imported && run.suite != suite)
+            .flat_map(|run| &run.cells);
+        imported
+            .filter(|cell| could_be_ours(&cell.series.backend) && resolver.claim(cell).is_empty())
+            .for_each(&mut note_orphan);
+        Ok(())
+    })?;
+    coverage.without_history =
+        cells.iter().filter(|(_, series)| !measured.contains(series)).map(|(id, _)| id.clone()).collect();
+    Ok(coverage)
+}

@@ -1,0 +1,28 @@
+//! benchgrid plans, runs and judges LLM serving benchmarks on GitHub Actions.
+//!
+//! The command line is the interface; this library exports only its entry point.
+//! `docs/architecture.md` describes the modules.
+
+mod cli;
+mod dashboard;
+mod files;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+mod github;
+mod history;
+mod http;
+mod launch;
+mod limits;
+mod parallel;
+mod plan;
+mod registry;
+mod report;
+mod results;
+mod series;
+mod site;
+mod suite;
+mod text;
+mod verdict;
+mod workflow;
+
+pub use cli::main;

@@ -1,0 +1,33 @@
+//! Bounds on input, far above real use. `docs/limits.md` lists them.
+
+const MIB: u64 = 1 << 20;
+
+/// GitHub caps an event at 25 MB.
+pub const EVENT_BYTES: u64 = 32 * MIB;
+/// A suite or a catalog.
+pub const CONFIG_BYTES: u64 = 4 * MIB;
+/// A result, plan, report or history file.
+pub const DATA_BYTES: u64 = 512 * MIB;
+/// A history CSV, which is held in memory.
+pub const CSV_BYTES: u64 = 128 * MIB;
+/// UTF-16 is converted in memory, so it gets less room than streamed UTF-8.
+pub const UTF16_BYTES: u64 = 64 * MIB;
+/// Memory for what is kept of one result file. Per-request arrays are skipped and cost nothing.
+pub const RESULT_MEMORY: u64 = 96 * MIB;
+/// Memory for what is kept of one `data.js` entry.
+pub const ENTRY_MEMORY: u64 = 256 * MIB;
+pub const LOGO_BYTES: u64 = MIB;
+pub const NESTING: usize = 64;
+/// Values in a YAML file once its aliases are expanded.
+pub const YAML_VALUES: u64 = 500_000;
+/// Text in a YAML file once its aliases are expanded.
+pub const YAML_TEXT_BYTES: u64 = 16 * MIB;
+pub const INCLUDES: usize = 100;
+pub const VARIANTS: usize = 5_000;
+pub const PLAN_CELLS: usize = 50_000;
+/// Arguments, environments and commands of a suite's variants, or of a plan's cells, added up.
+pub const EXPANDED_BYTES: usize = 128 * MIB as usize;
+pub const ID_CHARS: usize = 100;
+pub const ZIP_BYTES: u64 = 4096 * MIB;
+pub const ZIP_ENTRIES: usize = 100_000;
+pub const ZIP_DEPTH: usize = 2;

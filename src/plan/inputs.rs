@@ -1,0 +1,120 @@
+//! The inputs of a manual run: the checkboxes that a suite has, and what the user put in them.
+
+use super::Input;
+use crate::suite::Suite;
+use crate::text;
+use anyhow::{Result, anyhow, bail};
+use indexmap::IndexMap;
+use std::collections::{BTreeSet, HashSet};
+
+pub const MODELS: &str = "models";
+pub const PARAM_LISTS: &str = "param_lists";
+pub const PUBLISH: &str = "publish_to_dashboard";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Covers {
+    Model,
+    Family,
+    Group,
+}
+
+#[derive(Debug)]
+pub struct Checkbox {
+    /// A name that GitHub accepts.
+    pub input: String,
+    /// The name as the suite has it.
+    pub id: String,
+    pub label: String,
+    pub covers: Covers,
+    pub members: BTreeSet<String>,
+}
+
+/// GitHub takes letters, digits, `-` and `_`, and no digit first.
+pub fn input_name(id: &str) -> String {
+    let name = id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    if name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') { name } else { format!("_{name}") }
+}
+
+/// Every checkbox that a form could show. GitHub ignores case in names, so these differ by more than that.
+pub fn checkboxes(suite: &Suite) -> Vec<Checkbox> {
+    let mut models: IndexMap<&String, (String, BTreeSet<String>)> = IndexMap::new();
+    for variant in &suite.variants {
+        models
+            .entry(&variant.named.model)
+            .or_insert((variant.model_name.clone(), BTreeSet::new()))
+            .1
+            .insert(variant.named.id());
+    }
+    let models = models.into_iter().map(|(id, (label, members))| (id.clone(), label, Covers::Model, members));
+    let jobs = suite
+        .jobs
+        .iter()
+        .filter_map(|job| Some((job.checkbox.clone()?, job.name.clone(), Covers::Model, [job.id.clone()].into())));
+    let families = suite
+        .families
+        .iter()
+        .map(|name| (format!("family-{name}"), format!("Family {name}"), Covers::Family, suite.tagged(name)));
+    let groups = suite.schedule.iter().flat_map(|schedule| &schedule.groups).filter_map(|group| {
+        let name = group.name.as_ref()?;
+        Some((format!("group-{name}"), format!("Group {name}"), Covers::Group, group.members.clone()))
+    });
+    let all: Vec<_> = models.chain(jobs).chain(families).chain(groups).collect();
+    let mut taken: HashSet<String> =
+        [MODELS, PARAM_LISTS, PUBLISH, "image", suite.image_input()].map(str::to_lowercase).into();
+    // An id that is valid as it stands keeps its name, even when an altered id that comes first wants it too.
+    let keeps_name: Vec<bool> =
+        all.iter().map(|(id, ..)| input_name(id) == *id && taken.insert(id.to_lowercase())).collect();
+    let name = |((id, label, covers, members), keeps_name): ((String, _, _, _), bool)| {
+        let mut input = input_name(&id);
+        while !keeps_name && !taken.insert(input.to_lowercase()) {
+            input.push('_');
+        }
+        Checkbox { input, id, label, covers, members }
+    };
+    all.into_iter().zip(keeps_name).map(name).collect()
+}
+
+#[derive(Debug, Default)]
+pub struct Inputs {
+    /// The ticked checkboxes' ids, with what each covers.
+    pub ticked: IndexMap<String, BTreeSet<String>>,
+    pub models: Option<String>,
+    pub param_lists: Option<String>,
+    pub image: Option<String>,
+    pub publish_is_off: bool,
+}
+
+/// Sorts out the inputs. Of two with one name, the later counts.
+pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
+    let checkboxes = checkboxes(suite);
+    let mut inputs = Inputs::default();
+    for Input { name, value, is_explicit } in given {
+        let text = Some(value.trim().to_string()).filter(|text| !text.is_empty());
+        let flag = |default: bool| match &text {
+            Some(text) => text::flag(text).ok_or_else(|| anyhow!("input `{name}` is `{text}`; expected true or false")),
+            None => Ok(default),
+        };
+        let is = |other: &str| name.eq_ignore_ascii_case(other);
+        let checkbox =
+            checkboxes.iter().find(|checkbox| is(&checkbox.input)).or_else(|| checkboxes.iter().find(|c| is(&c.id)));
+        match checkbox {
+            _ if is(MODELS) => inputs.models = text,
+            _ if is(PARAM_LISTS) => inputs.param_lists = text,
+            _ if is(PUBLISH) => inputs.publish_is_off = !flag(true)?,
+            _ if is(suite.image_input()) || (*is_explicit && is("image")) => inputs.image = text,
+            Some(checkbox) if flag(false)? => drop(inputs.ticked.insert(checkbox.id.clone(), checkbox.members.clone())),
+            Some(checkbox) => drop(inputs.ticked.shift_remove(&checkbox.id)),
+            None if *is_explicit => {
+                let known = checkboxes.iter().map(|checkbox| checkbox.id.as_str()).chain([
+                    MODELS,
+                    PARAM_LISTS,
+                    PUBLISH,
+                    suite.image_input(),
+                ]);
+                bail!("{}: unknown input `{name}`; {}", suite.file, text::suggest(name, known));
+            }
+            None => {}
+        }
+    }
+    Ok(inputs)
+}

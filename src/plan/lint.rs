@@ -1,0 +1,81 @@
+//! What `check` knows beyond a suite's syntax: dead configuration, and what each trigger would run.
+
+use super::{Decision, Input, Trigger, decide, inputs, matrix, rotation, summary, whole_plan};
+use crate::suite::{Schedule, Suite};
+use crate::text::format::list;
+use anyhow::Result;
+use indexmap::IndexSet;
+
+#[derive(Default)]
+pub struct Review {
+    pub errors: Vec<String>,
+    pub warnings: Vec<String>,
+    /// A trigger, and what it runs.
+    pub triggers: Vec<(String, String)>,
+}
+
+fn manual(models: Option<&str>) -> Trigger {
+    let input = |models: &str| Input { name: inputs::MODELS.into(), value: models.into(), is_explicit: true };
+    Trigger { event: Trigger::MANUAL.into(), inputs: models.map(input).into_iter().collect(), ..Default::default() }
+}
+
+fn describe(Decision { plan, reason, .. }: &Decision) -> String {
+    if plan.jobs.is_empty() {
+        return format!("nothing ({reason})");
+    }
+    let plain_jobs = plan.jobs.iter().filter(|job| job.cells.is_empty()).map(|job| &job.id);
+    let models: IndexSet<_> = plan.cells.iter().map(|cell| &cell.model).chain(plain_jobs).collect();
+    let group = plan.group.as_ref().map(|group| format!("{group}: ")).unwrap_or_default();
+    let shards = if plan.jobs.len() > matrix::MAX_JOBS { ", needs --shard" } else { "" };
+    format!("{group}{}{shards} ({})", summary::size(plan), list(models, 3))
+}
+
+pub fn review(suite: &Suite) -> Result<Review> {
+    let mut review = Review::default();
+    whole_plan(suite)?;
+    let mut dead = IndexSet::new();
+    for variant in suite
+        .variants
+        .iter()
+        .filter(|variant| variant.shapes.iter().all(|shape| variant.limits.refuses(shape).is_some()))
+    {
+        let why = variant
+            .shapes
+            .first()
+            .and_then(|shape| variant.limits.refuses(shape))
+            .unwrap_or("it has no workloads".into());
+        review.errors.push(format!("{}: `{}` can never yield a cell: {why}", variant.place, variant.named.id()));
+        dead.insert(variant.named.id());
+    }
+    let mut show = |name: String, trigger: Trigger| {
+        decide(suite, &trigger).map(|decision| review.triggers.push((name, describe(&decision))))
+    };
+    show("by hand, nothing ticked".into(), manual(None))?;
+    show("by hand, models=all".into(), manual(Some("all")))?;
+    show("pull request".into(), Trigger { event: Trigger::PULL_REQUEST.into(), ..Default::default() })?;
+    let scheduled = |cron| Trigger { event: Trigger::SCHEDULE.into(), cron, ..Default::default() };
+    let Some(schedule) = &suite.schedule else {
+        show("schedule".into(), scheduled(None))?;
+        return Ok(review);
+    };
+    let crons = rotation::crons(schedule);
+    for day in Schedule::WEEK {
+        let name = format!("{day} {} {}", schedule.at.format("%H:%M"), schedule.timezone);
+        let runs = match schedule.groups.iter().zip(&crons).find(|(group, _)| group.days.contains(&day)) {
+            Some((_, cron)) => describe(&decide(suite, &scheduled(Some(cron.text.clone())))?),
+            None => "nothing".into(),
+        };
+        review.triggers.push((name, runs));
+    }
+    for group in schedule.groups.iter().filter(|group| group.members.iter().all(|id| dead.contains(id))) {
+        let name = group.name.as_ref().map_or("the schedule".into(), |name| format!("group `{name}`"));
+        review.errors.push(format!("{}: {name} can never yield a cell: none of its models does", suite.file));
+    }
+    let is_scheduled = |id: &String| schedule.groups.iter().any(|group| group.members.contains(id));
+    let unscheduled: Vec<_> =
+        suite.variants.iter().map(|variant| variant.named.id()).filter(|id| !is_scheduled(id)).collect();
+    if !unscheduled.is_empty() {
+        review.warnings.push(format!("{}: never scheduled: {}", suite.file, list(unscheduled, 20)));
+    }
+    Ok(review)
+}

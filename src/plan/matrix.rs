@@ -1,0 +1,154 @@
+//! The plan as a GitHub matrix.
+
+use super::{Cell, Job, Plan};
+use crate::suite::{Env, Evaluation, Labels};
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+/// GitHub's limit for one matrix.
+pub const MAX_JOBS: usize = 256;
+/// GitHub allows a job 1 MB of outputs, counted in UTF-16.
+pub const MAX_OUTPUT_CHARS: usize = 500_000;
+/// GitHub's limit comes later than ours, so that `run` can still save what it has.
+const TEARDOWN_MINUTES: u32 = 10;
+
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    pub shard: bool,
+    pub slim: bool,
+    pub with_env: bool,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    id: &'a str,
+    name: &'a str,
+    runner: &'a Labels,
+    timeout_minutes: u32,
+    #[serde(flatten)]
+    server: Option<ServerFields<'a>>,
+    #[serde(flatten)]
+    workload: Option<WorkloadFields<'a>>,
+    /// For a job whose cells share a server.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    cells: Vec<SharedCell<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    env: Option<&'a Env>,
+}
+
+#[derive(Serialize)]
+struct SharedCell<'a> {
+    id: &'a str,
+    #[serde(flatten)]
+    workload: WorkloadFields<'a>,
+}
+
+#[derive(Serialize)]
+struct ServerFields<'a> {
+    model: &'a str,
+    variant: &'a str,
+    model_path: &'a str,
+    server_args: &'a str,
+    tp: u32,
+    gpus: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct WorkloadFields<'a> {
+    isl: Option<u32>,
+    osl: Option<u32>,
+    concurrency: Option<u32>,
+    ratio: Option<f64>,
+    prompts: Option<u32>,
+    warmups: Option<u32>,
+    client_args: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rate: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workload: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dataset: Option<&'a str>,
+    #[serde(flatten)]
+    evaluation: Option<&'a Evaluation>,
+}
+
+fn workload_fields(cell: &Cell) -> WorkloadFields<'_> {
+    WorkloadFields {
+        isl: cell.isl,
+        osl: cell.osl,
+        concurrency: cell.concurrency,
+        ratio: cell.ratio,
+        prompts: cell.prompts,
+        warmups: cell.warmups,
+        client_args: &cell.client_args,
+        rate: cell.rate.map(|rate| rate.0),
+        workload: cell.workload.name(),
+        dataset: cell.dataset.as_deref(),
+        evaluation: cell.evaluation.as_ref(),
+    }
+}
+
+fn row<'a>(plan: &'a Plan, job: &'a Job, cells: &[&'a Cell], options: Options) -> Row<'a> {
+    let shown = if options.slim { &[] } else { cells };
+    let shared = |cell: &&'a Cell| SharedCell { id: &cell.id, workload: workload_fields(cell) };
+    Row {
+        id: &job.id,
+        name: &job.name,
+        runner: &job.runner,
+        timeout_minutes: job.timeout_minutes.ceil() as u32 + TEARDOWN_MINUTES,
+        server: shown.first().map(|cell| ServerFields {
+            model: &cell.model,
+            variant: &cell.variant,
+            model_path: &cell.model_path,
+            server_args: &cell.server_args,
+            tp: cell.tp,
+            gpus: cell.gpus,
+        }),
+        workload: if let [only] = shown { Some(workload_fields(only)) } else { None },
+        cells: if shown.len() > 1 { shown.iter().map(shared).collect() } else { Vec::new() },
+        env: options.with_env.then(|| cells.first().map_or(&job.env, |cell| &plan.recipe(cell).env)),
+    }
+}
+
+/// The fewest shards that fit, of nearly equal size.
+fn shards<T>(rows: &[T]) -> impl Iterator<Item = &[T]> {
+    rows.chunks(rows.len().div_ceil(rows.len().div_ceil(MAX_JOBS).max(1)).max(1))
+}
+
+/// One line of JSON: `{"include":[...]}`, or a list of those.
+pub fn render(plan: &Plan, options: Options) -> Result<String> {
+    #[derive(Serialize)]
+    struct Matrix<'a> {
+        include: &'a [Row<'a>],
+    }
+    let by_id = plan.cells_by_id();
+    let cells_of = |job: &Job| job.cells.iter().filter_map(|id| by_id.get(id.as_str()).copied()).collect::<Vec<_>>();
+    let rows: Vec<Row> = plan.jobs.iter().map(|job| row(plan, job, &cells_of(job), options)).collect();
+    if options.shard {
+        return Ok(serde_json::to_string(&shards(&rows).map(|include| Matrix { include }).collect::<Vec<_>>())?);
+    }
+    if rows.len() > MAX_JOBS {
+        bail!(
+            "{} jobs do not fit GitHub's limit of {MAX_JOBS} in one matrix; pass --shard, or select less",
+            rows.len()
+        );
+    }
+    Ok(serde_json::to_string(&Matrix { include: &rows })?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shards_hold_each_row_once() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for count in (0..600).chain((0..100).map(|_| random.usize(..50_000))) {
+            let rows: Vec<usize> = (0..count).collect();
+            let shards: Vec<_> = shards(&rows).collect();
+            assert_eq!(shards.concat(), rows);
+            assert_eq!(shards.len(), count.div_ceil(MAX_JOBS));
+            assert!(shards.iter().all(|shard| (1..=MAX_JOBS).contains(&shard.len())));
+        }
+    }
+}

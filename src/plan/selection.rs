@@ -1,0 +1,90 @@
+//! Which variants and plain jobs a trigger asks for, and why.
+
+use super::inputs::Inputs;
+use super::{Trigger, rotation};
+use crate::suite::Suite;
+use crate::suite::settings::NothingTicked;
+use crate::text::format::list;
+use anyhow::{Result, anyhow};
+use std::collections::BTreeSet;
+use wildmatch::WildMatch;
+
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub ids: BTreeSet<String>,
+    pub group: Option<String>,
+    pub reason: String,
+    /// Whether the inputs decided, and not a rule of the suite.
+    pub is_by_hand: bool,
+}
+
+fn nothing(reason: impl Into<String>) -> Selection {
+    Selection { reason: reason.into(), ..Default::default() }
+}
+
+pub fn select(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selection> {
+    if trigger.event == Trigger::SCHEDULE {
+        Ok(scheduled(suite, trigger))
+    } else if trigger.is_pull_request() {
+        pull_request(suite, trigger)
+    } else {
+        by_hand(suite, trigger, inputs)
+    }
+}
+
+fn scheduled(suite: &Suite, trigger: &Trigger) -> Selection {
+    let Some(schedule) = &suite.schedule else { return nothing("the suite has no schedule") };
+    if let (Some(only), Some(here)) = (&schedule.repository, &trigger.repository)
+        && !only.eq_ignore_ascii_case(here)
+    {
+        return nothing(format!("the schedule runs only in {only}, and this is {here}"));
+    }
+    let now = trigger.run.time;
+    let by_cron = trigger.cron.as_ref().and_then(|cron| Some((rotation::group_named_by(schedule, cron, now)?, cron)));
+    let day = rotation::scheduled_day(schedule, now);
+    let occurrence = format!("{day} {} {}", schedule.at.format("%H:%M"), schedule.timezone);
+    let (group, reason) = match (by_cron, schedule.group_on(day)) {
+        (Some((group, cron)), _) => (group, format!("scheduled by the cron {cron}")),
+        (None, Some(group)) => (group, format!("scheduled for {occurrence}")),
+        (None, None) => return nothing(format!("nothing is scheduled for {occurrence}")),
+    };
+    Selection { ids: group.members.clone(), group: group.name.clone(), reason, is_by_hand: false }
+}
+
+fn pull_request(suite: &Suite, trigger: &Trigger) -> Result<Selection> {
+    let Some(rules) = &suite.pull_request else { return Ok(nothing("the suite does not run on pull requests")) };
+    let pull = &trigger.pull_request;
+    let base = pull.base.as_ref().unwrap_or(&suite.main_branch);
+    let branches = rules.branches.as_ref().map_or(std::slice::from_ref(&suite.main_branch), |labels| &labels.0);
+    Ok(if pull.is_closed {
+        nothing("the pull request is closed")
+    } else if pull.is_draft && !rules.drafts {
+        nothing("the pull request is a draft")
+    } else if pull.is_fork && !rules.forks {
+        nothing("the pull request comes from a fork, and pull_request.forks is off")
+    } else if !branches.iter().any(|branch| WildMatch::new(branch).matches(base)) {
+        nothing(format!("the pull request targets {base}, not {}", list(branches, 5)))
+    } else {
+        let ids = suite.select(&rules.models.0.join(",")).map_err(|error| anyhow!(error))?;
+        Selection { ids, ..nothing(format!("pull requests run {}", list(&rules.models.0, 10))) }
+    })
+}
+
+fn by_hand(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selection> {
+    let select = |names: &str| suite.select(names).map_err(|error| anyhow!("{}: input `models`: {error}", suite.file));
+    let mut ids: BTreeSet<String> = inputs.ticked.values().flatten().cloned().collect();
+    let mut reasons = Vec::new();
+    if !ids.is_empty() {
+        reasons.push(format!("ticked {}", list(inputs.ticked.keys(), 30)));
+    }
+    if let Some(models) = &inputs.models {
+        ids.extend(select(models)?);
+        reasons.push(format!("models is {}", crate::text::format::clip(models, 500)));
+    }
+    if reasons.is_empty() && suite.manual.nothing_ticked == NothingTicked::All && trigger.event == Trigger::MANUAL {
+        ids = select("all")?;
+        reasons.push("nothing was ticked, which this suite takes as all".into());
+    }
+    let reason = if reasons.is_empty() { "nothing was ticked or named in models".into() } else { reasons.join("; ") };
+    Ok(Selection { ids, group: None, reason, is_by_hand: true })
+}

@@ -1,0 +1,70 @@
+//! What started a run.
+
+use crate::series::RunInfo;
+use crate::text::json::Json;
+
+#[derive(Clone, Debug, Default)]
+pub struct Trigger {
+    pub event: String,
+    /// The full ref, or a bare branch name. Absent means the main branch.
+    pub git_ref: Option<String>,
+    /// As owner/name.
+    pub repository: Option<String>,
+    pub cron: Option<String>,
+    pub inputs: Vec<Input>,
+    pub pull_request: PullRequest,
+    pub run: RunInfo,
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub name: String,
+    pub value: String,
+    /// Given as a flag, so that an unknown name is a mistake. An event file also holds the user's own inputs.
+    pub is_explicit: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PullRequest {
+    pub number: Option<u32>,
+    pub base: Option<String>,
+    pub is_draft: bool,
+    pub is_closed: bool,
+    pub is_fork: bool,
+}
+
+impl Trigger {
+    pub const MANUAL: &str = "workflow_dispatch";
+    pub const SCHEDULE: &str = "schedule";
+    pub const PULL_REQUEST: &str = "pull_request";
+
+    /// Takes in the payload that GitHub leaves at `GITHUB_EVENT_PATH`.
+    pub fn read_event(&mut self, event: &Json) {
+        self.cron = event.get("schedule").string();
+        let input = |(name, value): &(compact_str::CompactString, Json)| Input {
+            name: name.to_string(),
+            value: if value.is_null() { String::new() } else { value.describe() },
+            is_explicit: false,
+        };
+        self.inputs.extend(event.get("inputs").entries().iter().map(input));
+        let pull = event.get("pull_request");
+        let repositories = pull.at("head.repo.full_name").text().zip(pull.at("base.repo.full_name").text());
+        self.pull_request = PullRequest {
+            number: event.first(&["pull_request.number", "number"]).whole(),
+            base: pull.at("base.ref").string().or(self.pull_request.base.take()),
+            is_draft: pull.get("draft").flag().unwrap_or(false),
+            is_closed: pull.get("state").text() == Some("closed") || event.get("action").text() == Some("closed"),
+            is_fork: repositories.is_some_and(|(head, base)| head != base),
+        };
+    }
+
+    pub fn is_pull_request(&self) -> bool {
+        self.event.starts_with(Self::PULL_REQUEST)
+    }
+
+    /// A tag called `main` is not the main branch, and nor is `pull_request_target`, whose ref says so.
+    pub fn is_on(&self, main_branch: &str) -> bool {
+        let is_main = |git_ref: &String| git_ref.strip_prefix("refs/heads/").unwrap_or(git_ref) == main_branch;
+        !self.is_pull_request() && self.git_ref.as_ref().is_none_or(is_main)
+    }
+}

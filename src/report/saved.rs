@@ -1,0 +1,74 @@
+//! What later commands read back from a `report.json`.
+
+use crate::files::{self, Version1};
+use crate::plan::{Rerun, RerunKind};
+use crate::series::{Image, Metrics, RunInfo, Status, Verdict, metric};
+use crate::verdict::{Comparison, Finding};
+use anyhow::Result;
+use serde::Deserialize;
+use std::path::Path;
+
+#[derive(Deserialize)]
+pub struct SavedReport {
+    #[serde(rename = "version")]
+    _version: Version1,
+    pub suite: String,
+    pub suite_file: Option<String>,
+    param_lists: Option<String>,
+    pub run: RunInfo,
+    group: Option<String>,
+    pub publish: bool,
+    image: Image,
+    pub dashboard_url: Option<String>,
+    pub open_findings: Option<Vec<Finding>>,
+    cells: Vec<SavedCell>,
+}
+
+#[derive(Deserialize)]
+struct SavedCell {
+    id: String,
+    status: Status,
+    verdict: Option<Verdict>,
+    metrics: Metrics,
+    #[serde(default)]
+    reruns: Vec<Metrics>,
+    comparisons: Vec<Comparison>,
+}
+
+impl SavedCell {
+    /// Lower is worse: by the importance of the metric that is in doubt, then by the size of its change.
+    fn severity(&self) -> (usize, i64) {
+        let flagged = self.comparisons.iter().filter(|comparison| comparison.verdict.is_flagged());
+        flagged
+            .map(|comparison| (metric::rank(&comparison.metric), -(comparison.change.abs() * 1e6) as i64))
+            .min()
+            .unwrap_or_default()
+    }
+}
+
+impl SavedReport {
+    /// Takes the file, or the folder that holds it.
+    pub fn read(path: &Path) -> Result<Self> {
+        files::read_stored(&if path.is_dir() { path.join("report.json") } else { path.to_path_buf() }, "a report.json")
+    }
+
+    /// At most `budget` cells to run again.
+    pub fn into_rerun(self, kind: RerunKind, budget: usize) -> Rerun {
+        // Off main there is no next night, so `regressed` rests on one result and is worth a second.
+        let is_in_doubt = |cell: &SavedCell| {
+            cell.verdict == Some(Verdict::Suspect) || (cell.verdict == Some(Verdict::Regressed) && !self.run.on_main)
+        };
+        let mut cells = self.cells;
+        cells.retain(|cell| {
+            if kind == RerunKind::Suspects {
+                is_in_doubt(cell) && cell.reruns.is_empty()
+            } else {
+                cell.status != Status::Passed
+            }
+        });
+        cells.sort_by_key(SavedCell::severity);
+        let cells = cells.into_iter().take(budget).map(|cell| (cell.id, cell.metrics)).collect();
+        let Self { suite, run, image, group, publish, param_lists, .. } = self;
+        Rerun { kind, suite, run, image, group, publish, param_lists, cells }
+    }
+}

@@ -1,0 +1,80 @@
+//! GuideLLM: one file holds many benchmarks.
+
+use super::{Measurement, setting};
+use crate::series::{Real, metric};
+use crate::text::json::{self, Json};
+
+pub fn recognises(json: &Json) -> bool {
+    json.get("benchmarks").items().iter().any(|benchmark| benchmark.has("metrics"))
+}
+
+pub fn read(json: &Json) -> Vec<Measurement> {
+    json.get("benchmarks").items().iter().map(|benchmark| read_benchmark(benchmark, json)).collect()
+}
+
+/// Lengths are inside a string, as `prompt_tokens=256,output_tokens=128` or as JSON.
+fn lengths(data: &Json) -> Option<(u32, u32)> {
+    let text = data.text().unwrap_or_default().trim_matches(['[', ']', '\'']);
+    let parsed = json::parse(text).unwrap_or_default();
+    let length = |key| {
+        setting(text, key).and_then(|n| n.parse().ok()).or(parsed.get(key).positive()).or(data.get(key).positive())
+    };
+    length("prompt_tokens").zip(length("output_tokens"))
+}
+
+fn read_benchmark(benchmark: &Json, file: &Json) -> Measurement {
+    let totals = benchmark.first(&["request_totals", "metrics.request_totals", "scheduler_metrics.requests_made"]);
+    let strategy = benchmark.first(&["args.strategy", "config.strategy", "scheduler.strategy"]);
+    let (completed, errors) = (totals.get("successful").whole(), totals.get("errored").whole());
+    let data = [
+        benchmark.first(&["request_loader.data", "config.requests.data.0", "config.requests.data"]),
+        file.at("args.data.0"),
+    ];
+    let is_synchronous = strategy.get("type_").text() == Some("synchronous");
+    let mut found = Measurement {
+        model: benchmark
+            .first(&["worker.backend_model", "config.backend.model"])
+            .string()
+            .or(file.at("args.model").string()),
+        lengths: data.into_iter().find_map(lengths),
+        concurrency: if is_synchronous { Some(1) } else { strategy.first(&["streams", "max_concurrency"]).positive() },
+        rate: strategy.get("rate").number().filter(|rate| *rate > 0.0).map(|rate| Some(Real(rate))),
+        // Requests still in flight when a timed run ends are normal, so they are not counted as asked for.
+        requested: completed.map(|completed| completed.saturating_add(errors.unwrap_or(0))),
+        is_timed: true,
+        completed,
+        errors,
+        ..Default::default()
+    };
+    let figure =
+        |key: &str, statistic: &str| benchmark.get("metrics").get(key).get("successful").at(statistic).number();
+    found.set("duration_s", benchmark.get("duration").number());
+    for (key, name) in [
+        ("output_tokens_per_second", metric::OUTPUT_THROUGHPUT),
+        // Good for following one series, but it has been seen to disagree with other tools' totals.
+        ("tokens_per_second", metric::TOTAL_THROUGHPUT),
+        ("requests_per_second", "request_throughput"),
+        ("prompt_token_count", metric::INPUT_LENGTH),
+        ("output_token_count", metric::OUTPUT_LENGTH),
+    ] {
+        found.set(name, figure(key, "mean"));
+    }
+    // Its `time_per_output_token_ms` includes the first token, so TPOT is its inter-token latency.
+    for (key, quantity, to_ms) in [
+        ("time_to_first_token_ms", "ttft_ms", 1.0),
+        ("inter_token_latency_ms", "tpot_ms", 1.0),
+        ("request_latency", "e2el_ms", 1000.0),
+    ] {
+        for (theirs, ours) in [
+            ("mean", "mean"),
+            ("median", "median"),
+            ("std_dev", "std"),
+            ("percentiles.p90", "p90"),
+            ("percentiles.p95", "p95"),
+            ("percentiles.p99", "p99"),
+        ] {
+            found.set(&format!("{ours}_{quantity}"), figure(key, theirs).map(|value| value * to_ms));
+        }
+    }
+    found
+}

@@ -1,0 +1,52 @@
+//! lm-evaluation-harness, before and after 0.4. Each task is a measurement.
+
+use super::{Measurement, setting};
+use crate::results::measurement::{Evaluated, Score};
+use crate::text::json::Json;
+
+pub fn recognises(json: &Json) -> bool {
+    let tasks = json.get("results").entries();
+    let has_filtered_scores = || tasks.iter().any(|(_, task)| task.entries().iter().any(|(key, _)| key.contains(',')));
+    !tasks.is_empty() && (json.has("versions") || has_filtered_scores())
+}
+
+pub fn read(json: &Json) -> Vec<Measurement> {
+    let arguments = json.at("config.model_args");
+    let argument = |key: &str| arguments.text().and_then(|text| setting(text, key)).or(arguments.get(key).text());
+    // `config.model` is the adapter, such as `hf`, and not the model.
+    let model = json.get("model_name").text().or(argument("pretrained")).or(argument("model"));
+    let measure = |(task, results): &(compact_str::CompactString, Json)| Measurement {
+        model: model.map(str::to_string),
+        evaluation: Some(Evaluated {
+            task: task.to_string(),
+            fewshot: json.get("n-shot").get(task).whole().or(json.at("config.num_fewshot").whole()),
+            questions: json
+                .get("n-samples")
+                .get(task)
+                .get("effective")
+                .positive()
+                .or(json.at("config.limit").positive()),
+            scores: scores(results),
+        }),
+        ..Default::default()
+    };
+    // A heading of a group of tasks has an alias and nothing else.
+    let tasks = json.get("results").entries();
+    tasks.iter().filter(|(_, results)| tasks.len() == 1 || !scores(results).is_empty()).map(measure).collect()
+}
+
+fn scores(results: &Json) -> Vec<Score> {
+    let score = |(key, value): &(compact_str::CompactString, Json)| {
+        let (metric, filter) = key.split_at(key.find(',').unwrap_or(key.len()));
+        let is_score = !metric.ends_with("_stderr")
+            && !["alias", "name", "sample_len", "sample_count", "samples", ""].contains(&metric.trim());
+        let usable =
+            |json: &Json| json.number().filter(|value| *value >= 0.0 && crate::series::metric::is_plausible(*value));
+        is_score.then(|| Score {
+            key: key.to_string(),
+            value: usable(value),
+            stderr: usable(results.get(&format!("{metric}_stderr{filter}"))),
+        })
+    };
+    results.entries().iter().filter_map(score).collect()
+}

@@ -1,0 +1,83 @@
+//! vLLM's serving benchmark and its relatives: ATOM, InferenceX raw, vllm-omni and SGLang.
+
+use super::Measurement;
+use crate::series::{Real, metric};
+use crate::text::json::Json;
+use compact_str::format_compact;
+
+pub fn recognises(json: &Json) -> bool {
+    let has_figures =
+        || ["duration", "output_throughput", "audio_throughput", "mean_audio_rtf"].iter().any(|key| json.has(key));
+    json.has("total_output_tokens_retokenized")
+        || json.has("output_throughput")
+        || (json.has("completed") && has_figures())
+}
+
+pub fn read(json: &Json) -> Measurement {
+    let mut found = Measurement::default();
+    read_metrics(json, &mut found);
+    // SGLang writes the random lengths for every dataset, so they count only for a random one.
+    let dataset = json.get("dataset_name").string().filter(|name| !name.starts_with("random"));
+    let length = |keys| json.first(keys).positive().filter(|_| dataset.is_none());
+    let size = |keys| json.first(keys).positive();
+    let tensor = size(&["tensor_parallel_size", "server_info.tp_size", "tp"]);
+    let gpus = tensor.map(|tensor| {
+        let data = size(&["data_parallel_size", "server_info.dp_size", "dp"]).unwrap_or(1);
+        let pipeline = size(&["pipeline_parallel_size", "server_info.pp_size", "pp"]).unwrap_or(1);
+        let dp_attention = json.first(&["enable_dp_attention", "server_info.enable_dp_attention"]).flag();
+        metric::gpu_count(tensor, data, pipeline, dp_attention.unwrap_or(false))
+    });
+    let backend = json.first(&["dashboard_backend", "benchmark_backend"]).text();
+    Measurement {
+        model: json
+            .first(&["model_id", "server_info.model_path", "server_info.server_args.model_path", "model"])
+            .string(),
+        name: json.get("benchmark_model_name").string(),
+        backend: backend.map(|backend| crate::series::points::current_backend(backend).into()),
+        lengths: length(&["random_input_len", "input_len"]).zip(length(&["random_output_len", "output_len"])),
+        ratio: json.get("random_range_ratio").number().map(Real),
+        concurrency: json.get("max_concurrency").positive(),
+        rate: json.has("request_rate").then(|| json.get("request_rate").number().map(Real)),
+        completed: json.get("completed").whole(),
+        requested: json.get("num_prompts").positive(),
+        errors: json.get("failed").whole(),
+        generates_nothing: !json.has("output_throughput") && !json.has("total_output_tokens"),
+        gpus: size(&["gpu_count", "num_gpus"]).or(gpus),
+        hardware: json.get("gpu_name").string(),
+        image: json.first(&["docker_image", "oot_image_tag", "sglang_image_tag"]).string(),
+        dataset,
+        ..found
+    }
+}
+
+/// Copies the known figures, and nothing else: a file can also hold keys, paths and generated text.
+pub fn read_metrics(json: &Json, found: &mut Measurement) {
+    for (key, value) in json.entries() {
+        let number = value.number();
+        match (key.as_str(), metric::split_statistic(key)) {
+            ("total_token_throughput", _) => found.set(metric::TOTAL_THROUGHPUT, number),
+            ("duration", _) => found.set("duration_s", number),
+            (
+                "output_throughput"
+                | "total_throughput"
+                | "input_throughput"
+                | "request_throughput"
+                | "audio_throughput"
+                | "total_input_tokens"
+                | "total_output_tokens"
+                | "total_audio_duration_s"
+                | "accept_length"
+                | "acceptance_rate",
+                _,
+            ) => found.set(key, number),
+            ("spec_decode_acceptance_length", _) => found.set("accept_length", number),
+            ("spec_decode_acceptance_rate", _) => found.set("acceptance_rate", number.map(|percent| percent / 100.0)),
+            (_, Some((_, quantity))) if metric::is_distribution(quantity) => found.set(key, number),
+            (_, Some((statistic, "e2e_latency_ms"))) => found.set(&format_compact!("{statistic}_e2el_ms"), number),
+            (_, Some((_, "ttft" | "tpot" | "itl" | "e2el"))) => {
+                found.set(&format_compact!("{key}_ms"), number.map(|seconds| seconds * 1000.0))
+            }
+            _ => {}
+        }
+    }
+}

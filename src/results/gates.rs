@@ -1,0 +1,121 @@
+//! The suite's gates. What is missing or null never passes one.
+
+use crate::plan::Cell;
+use crate::series::{Metrics, metric};
+use crate::suite::Gates;
+use crate::suite::settings::{FileGate, WavFormat};
+use crate::text::format::{clip, count};
+use crate::text::json::Json;
+use indexmap::IndexMap;
+use std::path::{Path, PathBuf};
+use wildmatch::WildMatch;
+
+pub fn need_source(gates: &Gates) -> bool {
+    !(gates.min.is_empty() && gates.max.is_empty() && gates.fields.is_empty() && gates.show.is_empty())
+}
+
+/// Every gate that the result misses. `folder` holds the cell's files, if it is known.
+pub fn missed(gates: &Gates, cell: &Cell, metrics: &Metrics, source: &Json, folder: Option<&Path>) -> Vec<String> {
+    let value = |name: &str| {
+        metrics.get(name).copied().or_else(|| source.at(name).number().filter(|_| !metric::is_standard(name)))
+    };
+    let minimums = gates
+        .accuracy
+        .iter()
+        .map(|bound| (metric::ACCURACY, bound))
+        .chain(gates.min.iter().map(|(name, bound)| (name.as_str(), bound)));
+    let bounds = minimums
+        .map(|(name, bound)| (name, *bound, true))
+        .chain(gates.max.iter().map(|(name, bound)| (name.as_str(), *bound, false)));
+    let bounds = bounds.filter_map(|(name, bound, is_minimum)| match (value(name), is_minimum) {
+        (None, _) => Some(format!("{name} is missing, and has a gate of {bound}")),
+        (Some(value), true) if value < bound => {
+            Some(format!("{name} {} is below the minimum {bound}", distinct(value, bound)))
+        }
+        (Some(value), false) if value > bound => {
+            Some(format!("{name} {} is above the maximum {bound}", distinct(value, bound)))
+        }
+        _ => None,
+    });
+    let fields = gates.fields.iter().filter_map(|(path, expected)| {
+        let expected = expected.as_ref().map(|text| text.replace("{prompts}", &cell.prompts.unwrap_or(0).to_string()));
+        missed_field(path, source.at(path), expected.as_deref())
+    });
+    let files = if gates.files.is_empty() { Vec::new() } else { folder.map(files_under).unwrap_or_default() };
+    bounds.chain(fields).chain(gates.files.iter().filter_map(|gate| missed_file(gate, cell, &files))).collect()
+}
+
+/// A short form of the value, unless that would look equal to the bound.
+fn distinct(value: f64, bound: f64) -> String {
+    Some(crate::text::format::figure(value)).filter(|short| *short != bound.to_string()).unwrap_or(value.to_string())
+}
+
+fn missed_field(path: &str, found: &Json, expected: Option<&str>) -> Option<String> {
+    let is_as_expected = match expected {
+        _ if found.is_null() => return Some(format!("the required field {path} is missing")),
+        None => true,
+        Some(expected @ ("true" | "false")) => found.flag() == Some(expected == "true"),
+        Some(expected) => {
+            expected.parse().map_or(found.describe() == expected, |number| found.number() == Some(number))
+        }
+    };
+    // The reason goes into the public history, so text from the result stays out of it.
+    let shown = if found.text().is_some() && found.number().is_none() && found.flag().is_none() {
+        "other text".into()
+    } else {
+        found.describe()
+    };
+    (!is_as_expected).then(|| format!("{path} is {shown}; expected {}", expected.unwrap_or_default()))
+}
+
+/// The files in a folder at any depth, each with its path relative to that folder.
+pub fn files_under(folder: &Path) -> Vec<(String, PathBuf)> {
+    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+    let entries =
+        walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten().filter(|entry| entry.path().is_file());
+    entries
+        .map(|entry| {
+            (entry.path().strip_prefix(folder).unwrap_or(entry.path()).display().to_string(), entry.into_path())
+        })
+        .collect()
+}
+
+fn missed_file(gate: &FileGate, cell: &Cell, files: &[(String, PathBuf)]) -> Option<String> {
+    let pattern = WildMatch::new(&format!("*/{}", gate.path.trim_start_matches("**/")));
+    let matching: Vec<_> = files.iter().filter(|(name, _)| pattern.matches(&format!("/{name}"))).collect();
+    let needed = if gate.per_prompt { cell.prompts.unwrap_or(1) as usize } else { 1 };
+    if matching.len() < needed {
+        return Some(format!("the required file {} is missing: found {} of {needed}", gate.path, matching.len()));
+    }
+    let format = gate.wav.as_ref()?;
+    let mut problems = matching.iter().filter_map(|(_, path)| wav_problem(path, format));
+    let first = problems.next()?;
+    Some(format!("{} {first} ({} of {})", gate.path, problems.count() + 1, count(matching.len(), "file")))
+}
+
+/// Only the format is checked. Silence, even of no length, is a legal answer.
+fn wav_problem(path: &Path, expected: &WavFormat) -> Option<String> {
+    let spec = match hound::WavReader::open(path) {
+        Ok(reader) => reader.spec(),
+        Err(error) => return Some(format!("is not a WAV file: {error}")),
+    };
+    let checks = [
+        ("Hz", spec.sample_rate, expected.sample_rate),
+        ("bits", spec.bits_per_sample.into(), expected.bits.map(u32::from)),
+        ("channels", spec.channels.into(), expected.channels.map(u32::from)),
+    ];
+    let differs = |(unit, found, expected): (&str, u32, Option<u32>)| {
+        expected.filter(|e| *e != found).map(|e| format!("has {found} {unit}; expected {e}"))
+    };
+    let is_float = expected.bits.is_some() && spec.sample_format != hound::SampleFormat::Int;
+    checks.into_iter().find_map(differs).or(is_float.then(|| "holds floating-point samples; expected PCM".into()))
+}
+
+pub fn shown(gates: &Gates, metrics: &Metrics, source: &Json) -> IndexMap<String, String> {
+    let value = |path: &str| match (metrics.get(path), source.at(path)) {
+        (Some(value), _) => Some(crate::text::format::figure(*value)),
+        (None, Json::Null) => None,
+        (None, found) => Some(clip(&found.describe(), 100)),
+    };
+    gates.show.iter().filter_map(|(label, path)| Some((label.clone(), value(path)?))).collect()
+}

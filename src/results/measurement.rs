@@ -1,0 +1,141 @@
+//! The one type that every client's result is read into.
+
+use crate::series::points::Point;
+use crate::series::{Metrics, Real, Status, metric};
+use crate::text::json::Json;
+
+#[derive(Clone, Debug, Default)]
+pub struct Measurement {
+    /// The model's hub id or folder.
+    pub model: Option<String>,
+    /// The display name that a workflow added.
+    pub name: Option<String>,
+    pub backend: Option<String>,
+    /// Nominal input and output lengths.
+    pub lengths: Option<(u32, u32)>,
+    pub ratio: Option<Real>,
+    /// The dataset, when it is known not to be random prompts.
+    pub dataset: Option<String>,
+    pub concurrency: Option<u32>,
+    /// `Some(None)` when the file says that the rate was unlimited.
+    pub rate: Option<Option<Real>>,
+    pub completed: Option<u32>,
+    pub requested: Option<u32>,
+    pub errors: Option<u32>,
+    /// The run ended by the clock, so that fewer requests than planned are normal.
+    pub is_timed: bool,
+    pub was_cancelled: bool,
+    /// An embedding or other pooling run, which has no output tokens when healthy.
+    pub generates_nothing: bool,
+    pub metrics: Metrics,
+    pub gpus: Option<u32>,
+    pub decode_gpus: Option<u32>,
+    pub hardware: Option<String>,
+    pub image: Option<String>,
+    pub evaluation: Option<Evaluated>,
+    /// The points of a custom `{name, unit, value}` list.
+    pub points: Vec<Point>,
+    pub forbids_publishing: bool,
+    /// Derived from another file of the same run, which may be present too.
+    pub is_aggregate: bool,
+    /// The record itself, kept only when gates ask about its fields.
+    pub source: Json,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Evaluated {
+    pub task: String,
+    pub fewshot: Option<u32>,
+    pub questions: Option<u32>,
+    pub scores: Vec<Score>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Score {
+    /// As `exact_match,flexible-extract`.
+    pub key: String,
+    pub value: Option<f64>,
+    pub stderr: Option<f64>,
+}
+
+impl Evaluated {
+    /// The score with this metric and filter. Where either is not given, the most usual one.
+    pub fn score(&self, metric: Option<&str>, filter: Option<&str>) -> Option<&Score> {
+        let parts = |score: &'_ Score| {
+            score.key.split_once(',').map_or((score.key.clone(), "none".into()), |(m, f)| (m.into(), f.to_string()))
+        };
+        let fits =
+            |score: &&Score| metric.is_none_or(|m| m == parts(score).0) && filter.is_none_or(|f| f == parts(score).1);
+        let preference = |score: &&Score| {
+            let (metric, filter) = parts(score);
+            let rank =
+                ["exact_match", "acc", "em", "pass@1", "acc_norm", "f1"].iter().position(|usual| *usual == metric);
+            (rank.unwrap_or(usize::MAX), filter != "flexible-extract")
+        };
+        self.scores.iter().filter(fits).min_by_key(preference)
+    }
+}
+
+impl Measurement {
+    /// Records a metric. Clients write zero for what they did not measure, so zero is left out.
+    pub fn set(&mut self, name: &str, value: Option<f64>) {
+        if let Some(value) = value.filter(|value| *value > 0.0 && metric::is_plausible(*value)) {
+            self.metrics.insert(name.into(), value);
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<f64> {
+        self.metrics.get(name).copied()
+    }
+
+    /// Fills in what follows from the rest.
+    pub fn derive(&mut self) {
+        for (total, mean) in
+            [("total_input_tokens", metric::INPUT_LENGTH), ("total_output_tokens", metric::OUTPUT_LENGTH)]
+        {
+            if self.get(mean).is_none() {
+                self.set(
+                    mean,
+                    self.get(total).zip(self.completed).map(|(tokens, requests)| tokens / f64::from(requests)),
+                );
+            }
+        }
+        if self.get(metric::TOTAL_THROUGHPUT).is_none() {
+            let from_totals =
+                self.get("total_input_tokens").zip(self.get("duration_s")).map(|(tokens, seconds)| tokens / seconds);
+            let input = self.get("input_throughput").or(from_totals);
+            self.set(
+                metric::TOTAL_THROUGHPUT,
+                input.zip(self.get(metric::OUTPUT_THROUGHPUT)).map(|(input, output)| input + output),
+            );
+        }
+    }
+
+    /// What is wrong with the requests, given how many there should have been.
+    pub fn problem(&self, requested: Option<u32>) -> Option<(Status, String)> {
+        let counts = match (self.completed, requested) {
+            (Some(completed), Some(requested)) => format!("{completed} of {requested} requests completed"),
+            (Some(completed), None) => format!("{completed} requests completed"),
+            (None, _) => "the request count is unknown".into(),
+        };
+        let outputs = [
+            metric::OUTPUT_THROUGHPUT,
+            metric::OUTPUT_PER_GPU,
+            metric::OUTPUT_PER_DECODE_GPU,
+            "audio_throughput",
+            "mean_audio_rtf",
+            "total_audio_duration_s",
+        ];
+        let has_output = outputs.iter().any(|name| self.metrics.contains_key(*name))
+            || (self.generates_nothing && self.get("request_throughput").is_some());
+        let is_short = self.completed.zip(requested).is_some_and(|(completed, requested)| completed < requested);
+        match self.errors {
+            _ if self.completed == Some(0) => Some((Status::Failed, counts)),
+            _ if !has_output => Some((Status::Failed, format!("no tokens or audio were produced ({counts})"))),
+            _ if self.was_cancelled => Some((Status::Partial, format!("the run was cancelled ({counts})"))),
+            _ if is_short && !self.is_timed => Some((Status::Partial, counts)),
+            Some(errors @ 1..) => Some((Status::Partial, format!("{counts}, and {errors} failed"))),
+            _ => None,
+        }
+    }
+}

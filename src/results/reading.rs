@@ -1,0 +1,118 @@
+//! Reads one file into measurements.
+
+use super::clients;
+use super::discover::ResultFile;
+use super::measurement::Measurement;
+use crate::text::json::{Json, Scanner};
+use crate::{files, limits};
+use anyhow::{Result, bail};
+use std::fs::File;
+use std::path::Path;
+
+#[derive(Debug)]
+pub enum Content {
+    /// In file order. The text says why reading stopped early, if it did.
+    Records(Vec<Measurement>, Option<String>),
+    /// An earlier summary, report or plan.
+    Derived,
+    /// Readable, but no benchmark result.
+    Unknown(String),
+    Unreadable(String),
+}
+
+pub fn read(path: &Path, keep_source: bool) -> Content {
+    let mut records = Vec::new();
+    match read_into(path, keep_source, &mut records) {
+        Ok(Some(other)) => other,
+        Ok(None) => Content::Records(records, None),
+        Err(error) if records.is_empty() => Content::Unreadable(format!("{error:#}")),
+        Err(error) => Content::Records(records, Some(format!("{error:#}"))),
+    }
+}
+
+fn read_into(path: &Path, keep_source: bool, records: &mut Vec<Measurement>) -> Result<Option<Content>> {
+    let file = File::open(path)?;
+    if file.metadata()?.len() > limits::DATA_BYTES {
+        bail!(files::too_large(limits::DATA_BYTES));
+    }
+    read_stream(file, keep_source, records)
+}
+
+#[cfg(any(test, fuzzing))]
+pub fn read_bytes(bytes: &[u8]) {
+    let mut records = Vec::new();
+    _ = read_stream(bytes, false, &mut records);
+    assert!(records.iter().flat_map(|found| found.metrics.values()).all(|value| value.is_finite() && *value > 0.0));
+}
+
+fn read_stream(
+    source: impl std::io::Read,
+    keep_source: bool,
+    records: &mut Vec<Measurement>,
+) -> Result<Option<Content>> {
+    let mut scanner = Scanner::new(source, limits::RESULT_MEMORY)?.skipping(clients::is_bulk);
+    match scanner.peek_token()? {
+        None => bail!("the file is empty"),
+        Some(b'w') if scanner.expect("window.BENCHMARK_DATA").is_ok() => {
+            return Ok(Some(Content::Unknown(
+                "a github-action-benchmark history; use `benchgrid history import`".into(),
+            )));
+        }
+        _ => {}
+    }
+    while scanner.peek_token()?.is_some() {
+        let json = scanner.value()?;
+        match clients::read(&json) {
+            Some(mut found) => {
+                if keep_source {
+                    found.iter_mut().for_each(|measurement| measurement.source = json.clone());
+                }
+                records.append(&mut found);
+            }
+            None if !records.is_empty() => bail!("line {}: a record of unknown form", scanner.line()),
+            None if is_derived(&json) => return Ok(Some(Content::Derived)),
+            None => {
+                return Ok(Some(Content::Unknown(
+                    "unknown form: not the result of any client that benchgrid reads".into(),
+                )));
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn is_derived(json: &Json) -> bool {
+    let has_all = |keys: &[&str]| keys.iter().all(|key| json.has(key));
+    has_all(&["version", "cells"])
+        || has_all(&["regression_count", "regressions"])
+        || has_all(&["total_cases", "cases"])
+        || json.has("include")
+}
+
+/// Whether a client writes this file beside its result, or it is a log.
+pub fn is_companion(file: &ResultFile) -> bool {
+    let name = file.name();
+    let is_samples = name.starts_with("samples_") && name.ends_with(".jsonl");
+    is_samples || name.ends_with(".pytorch.json") || name.starts_with('.') || name.ends_with(".log")
+}
+
+/// Whether a file is worth reading when nothing names it as a cell's result.
+pub fn may_hold_results(file: &ResultFile) -> bool {
+    let starts_like_json = || {
+        let scanner = File::open(&file.path).ok().and_then(|file| Scanner::new(file, 0).ok());
+        scanner.is_some_and(|mut scanner| matches!(scanner.peek_token(), Ok(Some(b'{' | b'w'))))
+    };
+    file.is_named || (!is_companion(file) && (file.json_stem().is_some() || starts_like_json()))
+}
+
+/// The folders that an earlier `report` wrote.
+pub fn report_folders(files: &[ResultFile]) -> Vec<&Path> {
+    files.iter().filter(|file| file.name() == "report.json").map(ResultFile::folder).collect()
+}
+
+/// Whether this is one of the files that `report` writes, and so no result.
+pub fn is_report_output(file: &ResultFile, report_folders: &[&Path]) -> bool {
+    let name = file.name();
+    let is_ours = ["summary.md", "results.csv", "benchmark-action.json"].contains(&name) || name.starts_with("logo-");
+    is_ours && report_folders.contains(&file.folder())
+}

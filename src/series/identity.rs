@@ -1,0 +1,160 @@
+//! The identity of a series within a suite.
+
+use serde::{Deserialize, Serialize};
+use std::cmp::Ordering;
+use std::fmt;
+
+/// A number that can be part of a key. It prints in its shortest form.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Real(pub f64);
+
+impl Real {
+    fn bits(self) -> u64 {
+        (self.0 + 0.0).to_bits()
+    }
+}
+
+impl PartialEq for Real {
+    fn eq(&self, other: &Self) -> bool {
+        self.bits() == other.bits()
+    }
+}
+
+impl Eq for Real {}
+
+impl Ord for Real {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.bits().cmp(&other.bits())
+    }
+}
+
+impl PartialOrd for Real {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl std::hash::Hash for Real {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.bits().hash(state);
+    }
+}
+
+impl fmt::Display for Real {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        (self.0 + 0.0).fmt(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Workload {
+    /// Random prompts with lengths from `ratio` times the nominal ones up to those. Imports lack the ratio.
+    Synthetic {
+        isl: u32,
+        osl: u32,
+        ratio: Option<Real>,
+    },
+    Dataset {
+        name: String,
+    },
+    Evaluation {
+        name: String,
+    },
+    External {
+        name: String,
+    },
+}
+
+impl Workload {
+    pub fn lengths(&self) -> Option<(u32, u32)> {
+        if let Self::Synthetic { isl, osl, .. } = self { Some((*isl, *osl)) } else { None }
+    }
+
+    pub fn ratio(&self) -> Option<Real> {
+        if let Self::Synthetic { ratio, .. } = self { *ratio } else { None }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Synthetic { .. } => None,
+            Self::Dataset { name } | Self::Evaluation { name } | Self::External { name } => Some(name),
+        }
+    }
+
+    /// `1024/1024`, or the name.
+    pub fn label(&self) -> String {
+        self.lengths().map_or_else(|| self.name().unwrap_or_default().into(), |(isl, osl)| format!("{isl}/{osl}"))
+    }
+}
+
+/// How hard the client pushes. An absent part is unlimited.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Load {
+    pub concurrency: Option<u32>,
+    pub rate: Option<Real>,
+}
+
+impl Load {
+    pub fn label(&self) -> String {
+        let parts = [self.concurrency.map(|c| format!("c={c}")), self.rate.map(|rate| format!("{rate} req/s"))];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Series {
+    pub backend: String,
+    pub model: String,
+    /// The variant's suffix; empty for the plain model.
+    pub variant: String,
+    pub workload: Workload,
+    pub load: Load,
+}
+
+impl Series {
+    /// The model id with the variant's suffix.
+    pub fn variant_id(&self) -> String {
+        [self.model.as_str(), &self.variant].concat()
+    }
+
+    /// What the cells of one variant share. Evidence is pooled, and findings are made, at this level.
+    pub fn variant_fields(&self) -> (&str, &str, &str) {
+        (&self.backend, &self.model, &self.variant)
+    }
+
+    /// The cell id. A named workload's load is left out unless `with_load` asks for it.
+    pub fn cell_id(&self, with_load: bool) -> String {
+        let mut parts = vec![self.variant_id()];
+        let concurrency = self.load.concurrency.map(|c| c.to_string());
+        match &self.workload {
+            Workload::Synthetic { isl, osl, ratio } => {
+                parts.extend([isl.to_string(), osl.to_string(), concurrency.unwrap_or("inf".into())]);
+                parts.extend(ratio.map(|ratio| ratio.to_string()));
+            }
+            named => {
+                parts.extend(named.name().filter(|name| !name.is_empty()).map(str::to_string));
+                parts.extend(concurrency.filter(|_| with_load));
+            }
+        }
+        let shows_rate = with_load || self.workload.name().is_none();
+        parts.extend(self.load.rate.filter(|_| shows_rate).map(|rate| format!("r{rate}")));
+        parts.join("-")
+    }
+
+    /// A key that is unique in the suite and stable over time, for links and data files.
+    pub fn key(&self) -> String {
+        crate::files::digest(&serde_json::to_vec(self).unwrap_or_default())[..10].to_string()
+    }
+
+    /// Like [`Self::key`], for all cells of the variant.
+    pub fn variant_key(&self) -> String {
+        crate::files::digest(&serde_json::to_vec(&self.variant_fields()).unwrap_or_default())[..10].to_string()
+    }
+
+    /// The workload and load, as `1024/1024 c=4`.
+    pub fn shape_label(&self) -> String {
+        format!("{} {}", self.workload.label(), self.load.label()).trim().to_string()
+    }
+}

@@ -1,0 +1,181 @@
+//! Command templates: lists of arguments with `{placeholders}`. No shell ever reads them.
+
+use super::scalars::{Flexible, elements, flexible};
+use crate::text;
+use schemars::json_schema;
+use serde::Serialize;
+use serde::de::{self, MapAccess, SeqAccess};
+use std::collections::BTreeMap;
+
+/// Placeholders of a server's or client's command.
+pub const CELL_PLACEHOLDERS: &[&str] = &[
+    "args",
+    "model",
+    "model_path",
+    "host",
+    "port",
+    "url",
+    "tp",
+    "gpus",
+    "cell_id",
+    "workload",
+    "isl",
+    "osl",
+    "ratio",
+    "mean_isl",
+    "mean_osl",
+    "spread",
+    "isl_stddev",
+    "osl_stddev",
+    "concurrency",
+    "rate",
+    "prompts",
+    "warmups",
+    "nonzero_warmups",
+    "dataset",
+    "dataset_name",
+    "task",
+    "fewshot",
+    "retries",
+    "output_dir",
+    "result_file",
+];
+/// Placeholders of a plain job's commands.
+pub const JOB_PLACEHOLDERS: &[&str] = &["job_id", "run_id", "attempt", "commit", "short_commit", "date", "image"];
+
+/// What each placeholder stands for. One that is absent has no value in this cell.
+pub type Values = BTreeMap<&'static str, String>;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Argument {
+    Word(String),
+    /// Words that are left out together when a placeholder among them has no value.
+    Optional(Vec<String>),
+}
+
+impl Flexible for Argument {
+    const EXPECTED: &'static str = "an argument, or a list of arguments that belong together";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        Ok(Self::Word(text.to_string()))
+    }
+    fn from_list<'de, A: SeqAccess<'de>>(list: A) -> Result<Self, A::Error> {
+        Ok(Self::Optional(elements::<Self, _>(list)?.iter().flat_map(Self::words).cloned().collect()))
+    }
+    /// YAML reads an unquoted `{model}` as a map with one key.
+    fn from_map<'de, A: MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        match (map.next_entry::<String, Option<String>>()?, map.next_key::<String>()?) {
+            (Some((name, None)), None) => Ok(Self::Word(format!("{{{name}}}"))),
+            _ => Err(de::Error::custom("found keys with values; put quotes around an argument that holds JSON")),
+        }
+    }
+}
+flexible!(Argument, |_| json_schema!({"type": ["string", "number", "boolean", "array", "object"]}));
+
+impl Argument {
+    fn words(&self) -> &[String] {
+        match self {
+            Self::Word(word) => std::slice::from_ref(word),
+            Self::Optional(words) => words,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Template(pub Vec<Argument>);
+
+impl Flexible for Template {
+    const EXPECTED: &'static str = "a command, as text or as a list of arguments";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        Ok(Self(text::split_words(text)?.into_iter().map(Argument::Word).collect()))
+    }
+    fn from_list<'de, A: SeqAccess<'de>>(list: A) -> Result<Self, A::Error> {
+        elements(list).map(Self)
+    }
+}
+flexible!(
+    Template,
+    |generator| json_schema!({"type": ["string", "array"], "items": generator.subschema_for::<Argument>()})
+);
+
+/// Replaces each `{name}` in one pass, so that a value is never read as a template.
+/// `${name}` belongs to a shell and stays, and `{{name}}` is a literal `{name}`.
+pub fn fill(word: &str, mut value_of: impl FnMut(&str) -> Option<String>) -> Result<String, String> {
+    let (mut out, mut rest) = (String::new(), word);
+    while let Some((before, after)) = rest.split_once('{') {
+        out.push_str(before);
+        let length = after.bytes().take_while(|byte| byte.is_ascii_lowercase() || *byte == b'_').count();
+        let (name, tail) = after.split_at(length);
+        rest = match tail.strip_prefix('}').filter(|_| length > 0 && !before.ends_with('$')) {
+            Some(tail) if before.is_empty() && out.ends_with('{') && tail.starts_with('}') => {
+                out.push_str(name);
+                tail
+            }
+            Some(tail) => {
+                out.push_str(&value_of(name).ok_or_else(|| name.to_string())?);
+                tail
+            }
+            None => {
+                out.push('{');
+                after
+            }
+        };
+    }
+    Ok(out + rest)
+}
+
+impl Template {
+    pub fn check(&self, known: &[&str]) -> Result<(), String> {
+        if self.0.is_empty() {
+            return Err("the command is empty; expected a program and its arguments".into());
+        }
+        for word in self.0.iter().flat_map(Argument::words).filter(|word| *word != "{args}" || !known.contains(&"args"))
+        {
+            fill(word, |name| (known.contains(&name) && name != "args").then(String::new)).map_err(
+                |name| match name.as_str() {
+                    "args" => "`{args}` must be an argument of its own, in a server's or client's command".to_string(),
+                    _ => format!(
+                        "unknown placeholder `{{{name}}}`; {} For literal braces write `{{{{{name}}}}}`.",
+                        text::suggest(&name, known)
+                    ),
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The command to run. `args` go where `{args}` stands, or else last.
+    pub fn render(&self, values: &Values, args: &[String]) -> Result<Vec<String>, String> {
+        let mut command = Vec::new();
+        let mut args = Some(args);
+        for argument in &self.0 {
+            if argument.words() == ["{args}"] {
+                command.extend_from_slice(args.take().unwrap_or_default());
+                continue;
+            }
+            let filled: Result<Vec<_>, _> =
+                argument.words().iter().map(|word| fill(word, |name| values.get(name).cloned())).collect();
+            match (filled, argument) {
+                (Ok(words), _) => command.extend(words),
+                (Err(_), Argument::Optional(_)) => {}
+                (Err(name), _) => return Err(format!("the command needs `{{{name}}}`, which has no value here")),
+            }
+        }
+        command.extend_from_slice(args.unwrap_or_default());
+        Ok(command)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_placeholders_are_filled() {
+        let filled = fill(r#"{a}/{"k":{a}} ${a} {{a}} {} {{.Name}}"#, |_| Some("{a}".into()));
+        assert_eq!(filled.unwrap(), r#"{a}/{"k":{a}} ${a} {a} {} {{.Name}}"#);
+        assert_eq!(fill(r#"{"k":{a}}"#, |_| Some("1".into())).unwrap(), r#"{"k":1}"#);
+    }
+}

@@ -1,0 +1,33 @@
+//! The suite file: as typed (`raw`), validated (`model`), its lints, and importers from other catalogs.
+
+mod command;
+pub mod import;
+mod layer;
+mod model;
+mod presets;
+mod raw;
+mod resolve;
+mod scalars;
+mod schedule;
+pub mod settings;
+mod variants;
+mod workloads;
+mod yaml;
+
+pub use command::{Template, Values};
+pub use model::{Gates, Job, Recipe, Suite, Variant};
+pub use resolve::{load, parse};
+pub use scalars::{Env, Labels};
+pub use schedule::{Group, Schedule};
+pub use workloads::{Evaluation, ParamSet, Shape, parse_param_lists};
+
+/// The JSON Schema of a suite file, for editors.
+pub fn schema() -> String {
+    let generator = schemars::generate::SchemaSettings::draft07().into_generator();
+    format!("{:#}\n", generator.into_root_schema_for::<raw::SuiteFile>().as_value())
+}
+
+/// Reads `5%` or `off`, as a suite does.
+pub fn parse_threshold(text: &str) -> Result<crate::series::Threshold, String> {
+    <scalars::Percent as scalars::Flexible>::from_text(text).map(|percent| percent.0)
+}

@@ -1,0 +1,187 @@
+//! A suite once its defaults are applied and everything in it has been checked.
+
+use super::raw::Limits;
+use super::settings::{Container, FileGate, ImageRules, Manual, Publishing, PullRequests, Workflow};
+use super::workloads::ShapeDefaults;
+use super::{Env, Labels, Schedule, Shape, Template};
+use crate::series::names::Named;
+use crate::series::{Look, Policy, Thresholds};
+use crate::text;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use wildmatch::WildMatch;
+
+#[derive(Debug)]
+pub struct Suite {
+    pub name: String,
+    pub file: String,
+    pub main_branch: String,
+    pub max_parallel: Option<u32>,
+    pub local_only: bool,
+    pub variants: Vec<Variant>,
+    pub jobs: Vec<Job>,
+    /// The families that models use, in the order of first use.
+    pub families: Vec<String>,
+    pub manual: Manual,
+    pub schedule: Option<Schedule>,
+    pub pull_request: Option<PullRequests>,
+    pub image: Option<ImageRules>,
+    pub container: Container,
+    pub publish: Publishing,
+    pub look: Look,
+    pub logo: Option<Vec<u8>>,
+    pub workflow: Workflow,
+    pub rerun_budget: u32,
+    pub policy: Policy,
+}
+
+/// One way to serve one model.
+#[derive(Debug)]
+pub struct Variant {
+    pub named: Named,
+    /// The model's display name, without the variant's label.
+    pub model_name: String,
+    /// `file:line`, for messages.
+    pub place: String,
+    pub path: String,
+    /// Its tags and its families' names.
+    pub tags: Vec<String>,
+    pub runner: Labels,
+    pub timeout_minutes: f64,
+    pub server_args: Vec<String>,
+    pub client_args: Vec<String>,
+    pub tp: u32,
+    pub gpus: Option<u32>,
+    pub decode_gpus: Option<u32>,
+    pub shapes: Vec<Shape>,
+    pub defaults: ShapeDefaults,
+    pub limits: Limits,
+    pub thresholds: Thresholds,
+    pub recipe: Recipe,
+}
+
+fn bytes_of(words: &[String]) -> usize {
+    words.iter().map(|word| word.len() + 32).sum()
+}
+
+impl Variant {
+    /// What each cell costs in memory, since it carries its own copy of these settings.
+    pub fn bytes_per_cell(&self) -> usize {
+        let names = self.path.len() + self.named.name.len() + self.named.backend.len();
+        bytes_of(&self.server_args) + bytes_of(&self.client_args) + bytes_of(&self.runner.0) + names
+    }
+
+    pub fn approximate_bytes(&self) -> usize {
+        let shape = |shape: &Shape| bytes_of(&shape.client_args) + shape.dataset.as_ref().map_or(0, String::len);
+        let recipe = serde_json::to_vec(&self.recipe).map_or(0, |json| json.len() * 4);
+        let cells = self.bytes_per_cell() * (self.shapes.len() + 1) + self.shapes.iter().map(shape).sum::<usize>();
+        recipe + bytes_of(&self.tags) + bytes_of(&self.named.former) + cells
+    }
+}
+
+/// How a variant's cells are run and checked. A plan holds each distinct one once.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    pub server: Server,
+    pub client: Client,
+    pub env: Env,
+    pub gates: Gates,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Server {
+    /// Absent when the client needs no server, or finds one running.
+    pub command: Option<Template>,
+    pub port: u16,
+    pub health: String,
+    pub ready_minutes: f64,
+    pub shared: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Client {
+    pub command: Option<Template>,
+    pub result: Option<String>,
+    pub timeout_minutes: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Gates {
+    pub accuracy: Option<f64>,
+    pub min: IndexMap<String, f64>,
+    pub max: IndexMap<String, f64>,
+    pub fields: IndexMap<String, Option<String>>,
+    pub files: Vec<FileGate>,
+    pub show: IndexMap<String, String>,
+}
+
+/// A job with no workload.
+#[derive(Debug)]
+pub struct Job {
+    pub id: String,
+    pub name: String,
+    pub checkbox: Option<String>,
+    pub tags: Vec<String>,
+    pub runner: Labels,
+    pub timeout_minutes: f64,
+    pub commands: Vec<Template>,
+    pub on_main: Vec<Template>,
+    pub env: Env,
+}
+
+impl Suite {
+    pub fn image_input(&self) -> &str {
+        self.image.as_ref().and_then(|image| image.input.as_deref()).unwrap_or("image")
+    }
+
+    /// Whether `param_lists` can stand in for the workloads.
+    pub fn takes_param_lists(&self) -> bool {
+        self.variants.iter().flat_map(|variant| &variant.shapes).any(|shape| shape.workload.lengths().is_some())
+    }
+
+    /// For each variant and then each plain job: its own id, its model's id and its tags.
+    fn selectable(&self) -> impl Iterator<Item = (String, &str, &[String])> {
+        let variants = self.variants.iter().map(|v| (v.named.id(), v.named.model.as_str(), v.tags.as_slice()));
+        variants.chain(self.jobs.iter().map(|job| (job.id.clone(), job.id.as_str(), job.tags.as_slice())))
+    }
+
+    pub fn tagged(&self, tag: &str) -> BTreeSet<String> {
+        let has_tag = |tags: &[String]| tags.iter().any(|own| own.eq_ignore_ascii_case(tag));
+        self.selectable().filter(|(.., tags)| has_tag(tags)).map(|(id, ..)| id).collect()
+    }
+
+    /// The ids of the variants and plain jobs that a comma-separated selection names.
+    pub fn select(&self, selection: &str) -> Result<BTreeSet<String>, String> {
+        let mut selected = BTreeSet::new();
+        for term in text::narrow(selection).split([',', ';', '\n']).map(str::trim).filter(|term| !term.is_empty()) {
+            selected.extend(self.select_term(term)?);
+        }
+        Ok(selected)
+    }
+
+    /// An id wins over a group, and a group over a tag, so that a name never runs more than it says.
+    fn select_term(&self, term: &str) -> Result<BTreeSet<String>, String> {
+        let pattern = WildMatch::new_case_insensitive(if term.eq_ignore_ascii_case("all") { "*" } else { term });
+        let by_id = self.selectable().filter(|(id, model, _)| pattern.matches(id) || pattern.matches(model));
+        let groups = || self.schedule.iter().flat_map(|schedule| &schedule.groups);
+        let group = || groups().find(|group| group.name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(term)));
+        let found = Some(by_id.map(|(id, ..)| id).collect::<BTreeSet<_>>())
+            .filter(|ids| !ids.is_empty())
+            .or_else(|| group().map(|group| group.members.clone()))
+            .unwrap_or_else(|| self.tagged(term));
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let mut known = indexmap::IndexSet::new();
+        for (id, model, tags) in self.selectable() {
+            known.extend([model.to_string(), id].into_iter().chain(tags.iter().cloned()));
+        }
+        known.extend(groups().filter_map(|group| group.name.clone()));
+        Err(format!(
+            "`{}` matches no model, tag or group; {}",
+            text::format::clip(term, 200),
+            text::suggest(term, known)
+        ))
+    }
+}

@@ -1,0 +1,366 @@
+//! The suite file as typed. The doc comments here become the editor's help, through the JSON Schema.
+
+use super::command::Template;
+use super::scalars::{
+    Count, Day, Flexible, Labels, Number, Percent, Positive, Several, Words, flexible, nullable, scalar_map,
+};
+use super::settings::{Container, ImageRules, Manual, Publishing, PullRequests, Workflow};
+use indexmap::IndexMap;
+use schemars::{JsonSchema, json_schema};
+use serde::de::{MapAccess, value::MapAccessDeserializer};
+use serde::{Deserialize, Serialize};
+
+/// Declares a struct with the keys that every level shares, and [`Layer`] to read them alike.
+/// `#[serde(flatten)]` would do the same, but it loses line numbers and lets unknown keys through.
+macro_rules! layers {
+    ($shared:tt $($(#[$meta:meta])* struct $name:ident $own:tt)*) => {
+        layers!(@view $shared);
+        $(layers!(@level $shared $(#[$meta])* $name $own);)*
+    };
+    (@view { $($(#[$meta:meta])* $key:ident: $kind:ty,)* }) => {
+        #[derive(Clone, Copy)]
+        pub struct Layer<'a> { $(pub $key: &'a $kind,)* }
+    };
+    (@level { $($(#[$meta:meta])* $key:ident: $kind:ty,)* } $(#[$struct_meta:meta])* $name:ident { $($own:tt)* }) => {
+        $(#[$struct_meta])*
+        #[derive(Debug, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name { $($own)* $($(#[$meta])* pub $key: $kind,)* }
+
+        impl $name {
+            pub fn layer(&self) -> Layer<'_> {
+                Layer { $($key: &self.$key,)* }
+            }
+        }
+    };
+}
+
+layers! {
+    {
+        /// Server arguments, appended to inherited ones. Null clears those.
+        #[serde(default, deserialize_with = "nullable")]
+        #[schemars(with = "Option<Words>")]
+        args: Option<Option<Words>>,
+        /// Client arguments, appended to inherited ones. Null clears those.
+        #[serde(default, deserialize_with = "nullable")]
+        #[schemars(with = "Option<Words>")]
+        client_args: Option<Option<Words>>,
+        /// Environment variables, merged by name. Null clears one, or all.
+        #[serde(default, deserialize_with = "nullable")]
+        #[schemars(schema_with = "scalar_map")]
+        env: Option<Option<IndexMap<String, Option<String>>>>,
+        /// The model's hub id or folder.
+        path: Option<String>,
+        /// Tensor-parallel size. It fills `{tp}` in the arguments, or else adds the server's flag.
+        tp: Option<Positive>,
+        /// GPUs in use. By default it is derived from the arguments; 0 means none.
+        gpus: Option<u32>,
+        /// Of those, the GPUs that decode, in disaggregated serving.
+        decode_gpus: Option<Positive>,
+        /// The runner's label, or a list of labels.
+        runner: Option<Labels>,
+        /// Time limit of one job.
+        timeout_minutes: Option<Number>,
+        /// Names by which `models` selects, added to inherited ones.
+        tags: Option<Labels>,
+        /// What to measure. Replaces inherited workloads.
+        workloads: Option<Vec<RawWorkload>>,
+        /// Narrows the workloads and `param_lists`. Merged by key; null clears.
+        #[serde(default, deserialize_with = "nullable")]
+        #[schemars(with = "Option<Limits>")]
+        limits: Option<Option<Limits>>,
+        /// Requests per cell: a count, or a multiple of the concurrency. Default 10x.
+        prompts: Option<Count>,
+        /// Warm-up requests, likewise. Default 2x.
+        warmups: Option<Count>,
+        /// Random lengths lie between this share of the nominal length and all of it. Default 0.8.
+        ratio: Option<Number>,
+        /// A ready-made server's name, or settings. Merged by key.
+        server: Option<RawServer>,
+        /// A ready-made client's name, or settings. Merged by key.
+        client: Option<RawClient>,
+        /// What a result must meet to pass. Merged by key; null clears.
+        #[serde(default, deserialize_with = "nullable")]
+        #[schemars(with = "Option<RawGates>")]
+        gates: Option<Option<RawGates>>,
+        /// The smallest change that matters, by metric: `5%`, or `off`.
+        thresholds: Option<IndexMap<String, Percent>>,
+    }
+
+    /// A benchgrid suite.
+    struct SuiteFile {
+        /// The format's version: 1.
+        pub version: u32,
+        /// Names the history and the workflow. Default: the file's name.
+        pub name: Option<String>,
+        /// Files with shared `families` and `container`, relative to this one.
+        pub include: Option<Labels>,
+        /// The label of what is measured, such as the engine. Default: the suite's name.
+        pub backend: Option<String>,
+        /// The branch whose runs make the history. Default main.
+        pub main_branch: Option<String>,
+        /// The most jobs that run at once.
+        pub max_parallel: Option<Positive>,
+        /// Never run on GitHub: `generate` writes no workflow.
+        #[serde(default)]
+        pub local_only: bool,
+        /// Settings that models share.
+        #[serde(default)]
+        pub families: IndexMap<String, Family>,
+        #[serde(default)]
+        pub models: Vec<Model>,
+        /// Plain jobs: commands with no workload.
+        #[serde(default)]
+        pub jobs: Vec<RawJob>,
+        pub manual: Option<Manual>,
+        pub schedule: Option<RawSchedule>,
+        pub pull_request: Option<PullRequests>,
+        pub image: Option<ImageRules>,
+        pub container: Option<Container>,
+        pub publish: Option<Publishing>,
+        pub dashboard: Option<RawDashboard>,
+        pub workflow: Option<Workflow>,
+        /// The most suspect cells that are run again the same night. Default 3.
+        pub rerun_budget: Option<u32>,
+        /// An older baseline is called stale, and fails `--fail-on acceptance`. Default 14.
+        pub max_baseline_age_days: Option<u32>,
+    }
+
+    /// Settings that several models share.
+    struct Family {}
+
+    struct Model {
+        /// Names the checkbox and starts each cell id.
+        pub id: String,
+        /// The display name. Default: the id.
+        pub name: Option<String>,
+        /// Its name in github-action-benchmark's files, where that is not the display name.
+        pub dashboard_name: Option<String>,
+        /// The families to inherit from, in order.
+        pub family: Option<Labels>,
+        /// Earlier ids and display names, whose history this model continues.
+        pub formerly: Option<Labels>,
+        /// Ways to serve the model. `{}` is the plain one.
+        pub variants: Option<Vec<RawVariant>>,
+    }
+
+    struct RawVariant {
+        /// Appended to the model's id, such as `-mtp3`.
+        #[serde(default)]
+        pub suffix: String,
+        /// Appended to the display name. Default: the suffix in capitals.
+        pub label: Option<String>,
+        /// Its whole name in github-action-benchmark's files.
+        pub dashboard_name: Option<String>,
+        /// Earlier suffixes (starting with `-`), ids and display names.
+        pub formerly: Option<Labels>,
+    }
+}
+
+/// A file that suites include.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SharedFile {
+    pub version: u32,
+    pub include: Option<Labels>,
+    #[serde(default)]
+    pub families: IndexMap<String, Family>,
+    pub container: Option<Container>,
+}
+
+/// Synthetic (`isl`, `osl`), a dataset (`dataset`), an evaluation (`task`), or external (only a `name`).
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RawWorkload {
+    /// Takes the place of the lengths in the cell id.
+    pub name: Option<String>,
+    /// Input length in tokens.
+    pub isl: Option<Positive>,
+    /// Output length in tokens.
+    pub osl: Option<Positive>,
+    pub ratio: Option<Number>,
+    pub concurrency: Option<Several<Positive>>,
+    /// Requests per second. Default: unlimited.
+    pub rate: Option<Several<Number>>,
+    pub prompts: Option<Count>,
+    pub warmups: Option<Count>,
+    /// A path, `org/repo` or `org/repo@revision`.
+    pub dataset: Option<String>,
+    /// The client's name for the kind of dataset.
+    pub dataset_name: Option<String>,
+    /// An environment variable that, when set, names a local copy of the dataset.
+    pub dataset_env: Option<String>,
+    /// The lm-eval task.
+    pub task: Option<String>,
+    pub fewshot: Option<u32>,
+    /// The metric that is the score, such as exact_match.
+    pub metric: Option<String>,
+    /// The filter of that metric, such as flexible-extract.
+    pub filter: Option<String>,
+    pub retries: Option<u32>,
+    /// Client arguments for this workload alone.
+    pub client_args: Option<Words>,
+}
+
+/// Workloads are named as `1024x8192`, or by their name.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Limits {
+    pub min_concurrency: Option<Positive>,
+    pub max_concurrency: Option<Positive>,
+    /// Only these concurrencies.
+    pub concurrency: Option<Several<Positive>>,
+    /// Only these concurrencies, for the workloads named.
+    pub concurrency_by_workload: Option<IndexMap<String, Several<Positive>>>,
+    /// Only these workloads.
+    pub only: Option<Labels>,
+    /// Not these workloads.
+    pub skip: Option<Labels>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ServerKeys {
+    /// vllm, vllm-omni, sglang or atom.
+    pub preset: Option<String>,
+    pub command: Option<Template>,
+    /// Default 8000.
+    pub port: Option<std::num::NonZeroU16>,
+    /// The path that answers 200 once the server is ready. Default /health.
+    pub health: Option<String>,
+    /// How long the server may take to get ready. Default 60.
+    pub ready_minutes: Option<Number>,
+    /// One server, and so one job, for all cells of a variant.
+    pub shared: Option<bool>,
+    /// The flag that `tp` adds. Default --tensor-parallel-size.
+    pub tp_flag: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClientKeys {
+    /// vllm, vllm-omni, atom, sglang, sglang-1, aiperf or lm-eval.
+    pub preset: Option<String>,
+    pub command: Option<Template>,
+    /// A pattern for the result within `{output_dir}`, if the client does not write `{result_file}`.
+    pub result: Option<String>,
+    /// Time limit of the client in one cell. Default: what is left of the job's.
+    pub timeout_minutes: Option<Number>,
+}
+
+macro_rules! preset_or_keys {
+    ($name:ident, $keys:ident) => {
+        #[derive(Clone, Debug)]
+        pub struct $name(pub $keys);
+
+        impl Flexible for $name {
+            const EXPECTED: &'static str = "the name of a ready-made command, or keys such as `command`";
+
+            fn from_text(text: &str) -> Result<Self, String> {
+                Ok(Self($keys { preset: Some(text.to_string()), ..Default::default() }))
+            }
+            fn from_map<'de, A: MapAccess<'de>>(map: A) -> Result<Self, A::Error> {
+                $keys::deserialize(MapAccessDeserializer::new(map)).map(Self)
+            }
+        }
+        flexible!($name, |generator| json_schema!({"anyOf": [{"type": "string"}, generator.subschema_for::<$keys>()]}));
+    };
+}
+preset_or_keys!(RawServer, ServerKeys);
+preset_or_keys!(RawClient, ClientKeys);
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RawGates {
+    /// The lowest score, from 0 to 1, that passes.
+    pub accuracy: Option<Number>,
+    /// The lowest value that passes, by metric or by path in the result.
+    pub min: IndexMap<String, Number>,
+    /// The highest value that passes, likewise.
+    pub max: IndexMap<String, Number>,
+    /// Paths in the result and the value that each must have. Null asks only that it is there.
+    #[schemars(schema_with = "scalar_map")]
+    pub fields: IndexMap<String, Option<String>>,
+    /// Files that the client must have written.
+    pub files: Option<Vec<FileGate>>,
+    /// Columns of the report and their paths in the result. They never fail a cell.
+    pub show: IndexMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FileGate {
+    /// A file name or pattern, looked for at any depth in the cell's folder.
+    pub path: String,
+    /// Expect one for each prompt, not just one.
+    #[serde(default)]
+    pub per_prompt: bool,
+    /// Each must be a WAV file of this format. Its length is not checked.
+    pub wav: Option<WavFormat>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WavFormat {
+    pub sample_rate: Option<u32>,
+    /// Bits of one PCM sample.
+    pub bits: Option<u16>,
+    pub channels: Option<u16>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RawJob {
+    pub id: String,
+    pub name: Option<String>,
+    /// The checkbox's name, or false for none. Default: the id.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub checkbox: Option<String>,
+    /// Run in order, until one fails.
+    pub commands: Vec<Template>,
+    /// Run after those, on the main branch only.
+    #[serde(default)]
+    pub on_main: Vec<Template>,
+    #[serde(default)]
+    #[schemars(schema_with = "scalar_map")]
+    pub env: IndexMap<String, String>,
+    pub runner: Option<Labels>,
+    pub timeout_minutes: Option<Number>,
+    pub tags: Option<Labels>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RawSchedule {
+    /// The time of day, as "23:00".
+    pub at: String,
+    /// An IANA name. Default UTC.
+    pub timezone: Option<String>,
+    /// Without groups: the days. Default: all.
+    pub days: Option<Several<Day>>,
+    /// Without groups: what runs. Default: all.
+    pub models: Option<Labels>,
+    /// A rotation: each day belongs to at most one group.
+    #[serde(default)]
+    pub groups: IndexMap<String, RawGroup>,
+    /// Scheduled runs do something only in this repository, as owner/name.
+    pub repository: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RawGroup {
+    pub days: Several<Day>,
+    /// Ids, patterns, tags or families, or `all`.
+    pub models: Labels,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RawDashboard {
+    pub title: Option<String>,
+    /// A PNG, JPEG, WebP or SVG file, relative to the suite.
+    pub logo: Option<String>,
+    /// Degrees by which this backend shifts each model's colour.
+    pub hue_offset: i32,
+}

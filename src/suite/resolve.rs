@@ -1,0 +1,297 @@
+//! Loads a suite file and what it includes, and validates it once.
+
+use super::command::JOB_PLACEHOLDERS;
+use super::layer::{At, Merged};
+use super::model::{Job, Suite, Variant};
+use super::raw::{Family, RawJob, SharedFile, SuiteFile};
+use super::scalars::Labels;
+use super::settings::Container;
+use super::yaml::{self, Source};
+use super::{parse_param_lists, schedule, variants};
+use crate::series::names::fold;
+use crate::series::{Look, Policy};
+use crate::{files, limits, text};
+use anyhow::{Result, bail};
+use indexmap::{IndexMap, IndexSet};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+pub fn load(path: &Path) -> Result<Suite> {
+    parse(path, &files::read_text(path, limits::CONFIG_BYTES)?)
+}
+
+/// Reads a suite's text as if it stood at `path`.
+pub fn parse(path: &Path, text: &str) -> Result<Suite> {
+    let (raw, source): (SuiteFile, _) = parse_versioned(path, text, |raw: &SuiteFile| raw.version)?;
+    let at = At { source: &source, path: String::new() };
+    let mut shared = Vec::new();
+    include(path, &raw.include, &at, &mut shared, &mut IndexSet::new())?;
+    let name = raw.name.clone().unwrap_or_else(|| name_from_file(path));
+    at.key("name").id(&name)?;
+
+    let families = gather_families(&raw, &at, &shared)?;
+    let base = Merged::default().with(raw.layer(), &at)?;
+    let variants = build_variants(&raw, raw.backend.as_ref().unwrap_or(&name), &base, &families, &at)?;
+    let jobs = raw.jobs.iter().enumerate().map(|(index, job)| build_job(job, &base, &at.item("jobs", index)));
+    let jobs = jobs.collect::<Result<Vec<_>>>()?;
+    check_ids(&raw, &variants, &at)?;
+
+    let (look, logo) = read_look(&raw, path, &at.key("dashboard"))?;
+    let with_thresholds = variants.iter().filter(|variant| !variant.thresholds.is_empty());
+    let used_families: IndexSet<&String> =
+        raw.models.iter().flat_map(|model| &model.family).flat_map(|names| &names.0).collect();
+    let mut suite = Suite {
+        file: source.file.clone(),
+        main_branch: raw.main_branch.clone().unwrap_or("main".into()),
+        max_parallel: raw.max_parallel.map(|most| most.0),
+        local_only: raw.local_only,
+        families: used_families.into_iter().cloned().collect(),
+        manual: raw.manual.clone().unwrap_or_default(),
+        schedule: None,
+        pull_request: raw.pull_request.clone(),
+        image: raw.image.clone(),
+        container: pick_container(&raw, &at, &shared)?,
+        publish: raw.publish.clone().unwrap_or_default(),
+        workflow: raw.workflow.clone().unwrap_or_default(),
+        rerun_budget: raw.rerun_budget.unwrap_or(3),
+        policy: Policy {
+            rule: Default::default(),
+            thresholds: with_thresholds.map(|variant| (variant.named.id(), variant.thresholds.clone())).collect(),
+            max_baseline_age_days: raw.max_baseline_age_days,
+            specified_image_moves_baseline: raw.image.as_ref().is_some_and(|image| image.specified_moves_baseline),
+        },
+        name,
+        variants,
+        jobs,
+        look,
+        logo,
+    };
+    suite.schedule = raw.schedule.as_ref().map(|raw| schedule::build(raw, &suite, &at.key("schedule"))).transpose()?;
+    check_settings(&suite, &at)?;
+    Ok(suite)
+}
+
+fn name_from_file(path: &Path) -> String {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let name = stem.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "-");
+    Some(name.trim_start_matches(['.', '_', '-'])).filter(|name| !name.is_empty()).unwrap_or("suite").to_string()
+}
+
+/// A newer format is named as such, before any of its unknown keys.
+fn parse_versioned<T: serde::de::DeserializeOwned>(
+    path: &Path,
+    text: &str,
+    version: fn(&T) -> u32,
+) -> Result<(T, Source)> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    let file = path.display().to_string();
+    let parsed = yaml::parse::<T>(&file, text);
+    if !parsed.as_ref().is_ok_and(|(raw, _)| version(raw) == 1)
+        && let Ok((Versioned { version: found @ (0 | 2..) }, source)) = yaml::parse(&file, text)
+    {
+        return Err(source.error("version", format!("found {found}; this benchgrid reads version 1")));
+    }
+    parsed
+}
+
+type Shared = Vec<(SharedFile, Source)>;
+
+fn include(
+    from: &Path,
+    names: &Option<Labels>,
+    at: &At,
+    shared: &mut Shared,
+    seen: &mut IndexSet<PathBuf>,
+) -> Result<()> {
+    for name in names.iter().flat_map(|names| &names.0) {
+        let path = from.with_file_name(name);
+        let text = files::read_text(&path, limits::CONFIG_BYTES)
+            .map_err(|error| at.key("include").error(format!("{error:#}")))?;
+        if !seen.insert(path.canonicalize().unwrap_or(path.clone())) {
+            continue;
+        }
+        if seen.len() > limits::INCLUDES {
+            return Err(at.key("include").error(format!("passes the limit of {} included files", limits::INCLUDES)));
+        }
+        let (file, source) = parse_versioned(&path, &text, |file: &SharedFile| file.version)?;
+        include(&path, &file.include, &At { source: &source, path: String::new() }, shared, seen)?;
+        shared.push((file, source));
+    }
+    Ok(())
+}
+
+type Families<'a> = IndexMap<&'a String, (&'a Family, At<'a>)>;
+
+fn gather_families<'a>(raw: &'a SuiteFile, at: &At<'a>, shared: &'a Shared) -> Result<Families<'a>> {
+    let mut families = Families::new();
+    for (table, source) in
+        shared.iter().map(|(file, source)| (&file.families, source)).chain([(&raw.families, at.source)])
+    {
+        for (name, family) in table {
+            let at = At { source, path: format!("families.{name}") };
+            at.id(name)?;
+            Merged::default().with(family.layer(), &at)?;
+            if let Some((_, first)) = families.insert(name, (family, at.clone())) {
+                return Err(at.error(format!("family `{name}` is already defined at {}; rename one", first.place())));
+            }
+        }
+    }
+    Ok(families)
+}
+
+fn pick_container(raw: &SuiteFile, at: &At, shared: &Shared) -> Result<Container> {
+    let mut candidates =
+        shared.iter().map(|(file, source)| (&file.container, source)).chain([(&raw.container, at.source)]);
+    let Some((Some(container), source)) = candidates.rfind(|(container, _)| container.is_some()) else {
+        return Ok(Container::default());
+    };
+    container.secrets.iter().try_for_each(|name| At { source, path: "container.secrets".into() }.variable(name))?;
+    Ok(container.clone())
+}
+
+fn build_variants<'a>(
+    raw: &'a SuiteFile,
+    backend: &str,
+    base: &Merged<'a>,
+    families: &Families<'a>,
+    at: &At<'a>,
+) -> Result<Vec<Variant>> {
+    let mut built = Vec::new();
+    let (mut cells, mut bytes) = (0, 0);
+    for (index, model) in raw.models.iter().enumerate() {
+        let at = at.item("models", index);
+        at.key("id").id(&model.id)?;
+        let mut merged = base.clone();
+        for name in model.family.iter().flat_map(|names| &names.0).collect::<IndexSet<_>>() {
+            let unknown =
+                || at.key("family").error(format!("unknown family `{name}`; {}", text::suggest(name, families.keys())));
+            let (family, family_at) = families.get(name).ok_or_else(unknown)?;
+            merged = merged.with(family.layer(), family_at)?;
+            merged.tags.push(name.clone());
+        }
+        let merged = merged.with(model.layer(), &at)?;
+        let listed: Vec<_> = model.variants.as_ref().map_or(vec![None], |variants| variants.iter().map(Some).collect());
+        if listed.is_empty() {
+            return Err(at.key("variants").error("is empty, so the model can never yield a cell; remove the key"));
+        }
+        for (index, variant) in listed.into_iter().enumerate() {
+            let at = if variant.is_some() { at.item("variants", index) } else { at.clone() };
+            let merged =
+                variant.iter().try_fold(merged.clone(), |merged, variant| merged.with(variant.layer(), &at))?;
+            let variant = variants::build(backend, model, variant, merged, &at)?;
+            cells += variant.shapes.len();
+            bytes += variant.approximate_bytes();
+            built.push(variant);
+            if cells > limits::PLAN_CELLS || built.len() > limits::VARIANTS || bytes > limits::EXPANDED_BYTES {
+                let (cells, variants, mib) = (limits::PLAN_CELLS, limits::VARIANTS, limits::EXPANDED_BYTES >> 20);
+                return Err(at.error(format!(
+                    "the suite passes the limit of {cells} cells, {variants} variants or {mib} MiB of settings"
+                )));
+            }
+        }
+    }
+    Ok(built)
+}
+
+fn build_job(job: &RawJob, base: &Merged, at: &At) -> Result<Job> {
+    at.key("id").id(&job.id)?;
+    if job.commands.is_empty() {
+        return Err(at.key("commands").error("is empty; expected at least one command"));
+    }
+    for (key, commands) in [("commands", &job.commands), ("on_main", &job.on_main)] {
+        for (index, command) in commands.iter().enumerate() {
+            command.check(JOB_PLACEHOLDERS).map_err(|error| at.item(key, index).error(error))?;
+        }
+    }
+    job.env.keys().try_for_each(|name| at.key("env").key(name).variable(name))?;
+    let timeout_minutes = at.key("timeout_minutes").minutes(job.timeout_minutes)?.or(base.timeout_minutes);
+    Ok(Job {
+        id: job.id.clone(),
+        name: job.name.clone().unwrap_or(job.id.clone()),
+        checkbox: match job.checkbox.as_deref().map(|name| (name, text::flag(name))) {
+            Some((_, Some(false))) => None,
+            Some((name, None)) => Some(name.to_string()),
+            _ => Some(job.id.clone()),
+        },
+        tags: job.tags.clone().unwrap_or_default().0,
+        runner: at.runner(&job.runner)?.or(base.runner.clone()).unwrap_or_else(variants::default_runner),
+        timeout_minutes: timeout_minutes.unwrap_or(variants::DEFAULT_TIMEOUT_MINUTES),
+        commands: job.commands.clone(),
+        on_main: job.on_main.clone(),
+        env: base.env.clone().into_iter().chain(job.env.clone()).collect(),
+    })
+}
+
+/// Ids name files and inputs, where case may not count. Display and former names lead to a history.
+fn check_ids(raw: &SuiteFile, variants: &[Variant], at: &At) -> Result<()> {
+    let models = raw.models.iter().enumerate().map(|(index, model)| (&model.id, at.item("models", index)));
+    let jobs = raw.jobs.iter().enumerate().map(|(index, job)| (&job.id, at.item("jobs", index)));
+    let mut ids = HashMap::new();
+    for (id, at) in models.chain(jobs) {
+        if id.eq_ignore_ascii_case("all") {
+            return Err(at.error("the id `all` is taken: it selects everything"));
+        }
+        if let Some(first) = ids.insert(fold(id), at.place()) {
+            return Err(at.error(format!("duplicate id `{id}`, first used at {first}; rename one")));
+        }
+    }
+    if ids.is_empty() {
+        return Err(at.error("the suite has no `models` and no `jobs`"));
+    }
+    let mut owners: HashMap<String, &Variant> = HashMap::new();
+    for variant in variants {
+        for alias in variant.named.aliases() {
+            if let Some(first) = owners.insert(alias.clone(), variant) {
+                let (id, first_id) = (variant.named.id(), first.named.id());
+                let clash = if id == first_id { "duplicate id: " } else { "" };
+                bail!(
+                    "{}: {clash}`{id}` and `{first_id}` ({}) would share a series, since both are called `{alias}`; give each its own suffix and name",
+                    variant.place,
+                    first.place
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_settings(suite: &Suite, at: &At) -> Result<()> {
+    if let Some(rules) = &suite.pull_request {
+        schedule::select(suite, &rules.models, &at.key("pull_request"))?;
+    }
+    if let Some(sets) = &suite.manual.param_lists {
+        parse_param_lists(sets).map_err(|error| at.key("manual.param_lists").error(error))?;
+    }
+    if let Some(image) = &suite.image {
+        crate::series::image::Reference::parse(&image.latest).map_err(|error| at.key("image.latest").error(error))?;
+        at.key("image.build").runner(&image.build.runner)?;
+    }
+    at.key("workflow").runner(&suite.workflow.runner)?;
+    if suite.local_only && (suite.schedule.is_some() || suite.pull_request.is_some()) {
+        return Err(at.key("local_only").error("a local suite cannot have a `schedule` or `pull_request`"));
+    }
+    let install = &suite.workflow.install;
+    let is_digest =
+        install.sha256.as_ref().is_some_and(|hex| hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    if install.url.is_some() != is_digest {
+        return Err(at.key("workflow.install").error("expected both `url` and a `sha256` of 64 hexadecimal digits"));
+    }
+    Ok(())
+}
+
+fn read_look(raw: &SuiteFile, path: &Path, at: &At) -> Result<(Look, Option<Vec<u8>>)> {
+    let Some(dashboard) = &raw.dashboard else { return Ok(Default::default()) };
+    let mut look = Look { title: dashboard.title.clone(), logo: None, hue_offset: dashboard.hue_offset };
+    let Some(name) = &dashboard.logo else { return Ok((look, None)) };
+    let extension = name.rsplit('.').next().unwrap_or_default().to_lowercase();
+    if !["png", "jpg", "jpeg", "webp", "svg"].contains(&extension.as_str()) {
+        return Err(at.key("logo").error(format!("found `{name}`; expected a PNG, JPEG, WebP or SVG file")));
+    }
+    let logo = files::read(&path.with_file_name(name), limits::LOGO_BYTES)
+        .map_err(|e| at.key("logo").error(format!("{e:#}")))?;
+    look.logo = Some(format!("logo-{}.{extension}", files::digest(&logo)));
+    Ok((look, Some(logo)))
+}

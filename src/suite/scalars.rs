@@ -1,0 +1,275 @@
+//! Values that a suite may write in more than one way. Each has its own visitor, so that errors keep their line.
+
+use crate::series::Threshold;
+use crate::text;
+use indexmap::IndexMap;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
+use std::marker::PhantomData;
+
+pub type Env = IndexMap<String, String>;
+
+/// A type read from a scalar's text, a list or a map, whichever of those it accepts.
+pub trait Flexible: Sized {
+    const EXPECTED: &'static str;
+
+    fn from_text(text: &str) -> Result<Self, String>;
+
+    fn from_list<'de, A: SeqAccess<'de>>(_: A) -> Result<Self, A::Error> {
+        Err(de::Error::custom(format!("found a list; expected {}", Self::EXPECTED)))
+    }
+
+    fn from_map<'de, A: MapAccess<'de>>(_: A) -> Result<Self, A::Error> {
+        Err(de::Error::custom(format!("found keys with values; expected {}", Self::EXPECTED)))
+    }
+
+    fn refuse(text: &str) -> String {
+        format!("found `{text}`; expected {}", Self::EXPECTED)
+    }
+}
+
+pub struct FlexibleVisitor<T>(pub PhantomData<T>);
+
+impl<'de, T: Flexible> Visitor<'de> for FlexibleVisitor<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(T::EXPECTED)
+    }
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        T::from_text(text).map_err(E::custom)
+    }
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<T, E> {
+        self.visit_str(&flag.to_string())
+    }
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<T, A::Error> {
+        T::from_list(list)
+    }
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+        T::from_map(map)
+    }
+}
+
+/// Derives `Deserialize` from [`Flexible`], and gives the type its schema.
+macro_rules! flexible {
+    ($name:ty, |$generator:pat_param| $schema:expr) => {
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_any($crate::suite::scalars::FlexibleVisitor(std::marker::PhantomData))
+            }
+        }
+
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+            fn json_schema($generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                $schema
+            }
+        }
+    };
+}
+pub(super) use flexible;
+
+pub fn elements<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(mut list: A) -> Result<Vec<T>, A::Error> {
+    std::iter::from_fn(|| list.next_element().transpose()).collect()
+}
+
+/// Tells a key that is null, `Some(None)`, from one that is absent.
+pub fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Option<T>>, D::Error> {
+    Option::deserialize(deserializer).map(Some)
+}
+
+/// The schema of a map whose values are any scalar, read as text.
+pub fn scalar_map(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": ["object", "null"], "additionalProperties": {"type": ["string", "number", "boolean", "null"]}})
+}
+
+/// One name, or a list of them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Labels(pub Vec<String>);
+
+impl Flexible for Labels {
+    const EXPECTED: &'static str = "a name or a list of names";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        Ok(Self(vec![text.to_string()]))
+    }
+    fn from_list<'de, A: SeqAccess<'de>>(list: A) -> Result<Self, A::Error> {
+        elements(list).map(Self)
+    }
+}
+flexible!(Labels, |_| json_schema!({"type": ["string", "array"], "items": {"type": "string"}}));
+
+impl Serialize for Labels {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let [only] = self.0.as_slice() { only.serialize(serializer) } else { self.0.serialize(serializer) }
+    }
+}
+
+/// Arguments, as shell-style text or as a list. A null in the list drops all that came before it.
+#[derive(Clone, Debug, Default)]
+pub struct Words(pub Vec<Option<String>>);
+
+impl Words {
+    pub fn append_to(&self, words: &mut Vec<String>) {
+        for word in &self.0 {
+            match word {
+                Some(word) => words.push(word.clone()),
+                None => words.clear(),
+            }
+        }
+    }
+
+    pub fn to_vec(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        self.append_to(&mut words);
+        words
+    }
+}
+
+impl Flexible for Words {
+    const EXPECTED: &'static str = "arguments, as text or as a list";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        Ok(Self(text::split_words(text)?.into_iter().map(Some).collect()))
+    }
+    fn from_list<'de, A: SeqAccess<'de>>(list: A) -> Result<Self, A::Error> {
+        elements(list).map(Self)
+    }
+}
+flexible!(
+    Words,
+    |_| json_schema!({"type": ["string", "array"], "items": {"type": ["string", "number", "boolean", "null"]}})
+);
+
+/// A whole number above zero, also when quoted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Positive(pub u32);
+
+impl Flexible for Positive {
+    const EXPECTED: &'static str = "a whole number above 0, such as 4";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        text.trim().parse().ok().filter(|number| *number > 0).map(Self).ok_or_else(|| Self::refuse(text))
+    }
+}
+flexible!(Positive, |_| json_schema!({"type": "integer", "minimum": 1}));
+
+/// A finite number, also when quoted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Number(pub f64);
+
+impl Flexible for Number {
+    const EXPECTED: &'static str = "a number, such as 0.8";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        text.trim().parse().ok().filter(|number: &f64| number.is_finite()).map(Self).ok_or_else(|| Self::refuse(text))
+    }
+}
+flexible!(Number, |_| json_schema!({"type": "number"}));
+
+/// One value, or a list of them.
+#[derive(Clone, Debug)]
+pub struct Several<T>(pub Vec<T>);
+
+impl<T: Flexible + for<'de> Deserialize<'de>> Flexible for Several<T> {
+    const EXPECTED: &'static str = "a value or a list of values";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        Ok(Self(vec![T::from_text(text)?]))
+    }
+    fn from_list<'de, A: SeqAccess<'de>>(list: A) -> Result<Self, A::Error> {
+        let values = elements(list)?;
+        if values.is_empty() { Err(de::Error::custom(Self::refuse("[]"))) } else { Ok(Self(values)) }
+    }
+}
+
+impl<'de, T: Flexible + for<'a> Deserialize<'a>> Deserialize<'de> for Several<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(FlexibleVisitor(PhantomData))
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for Several<T> {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        format!("Several{}", T::schema_name()).into()
+    }
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let one = generator.subschema_for::<T>();
+        json_schema!({"anyOf": [one, {"type": "array", "items": one, "minItems": 1}]})
+    }
+}
+
+/// A number of requests: fixed, or a multiple of the concurrency.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Count {
+    Fixed(u32),
+    Times(u32),
+}
+
+impl Count {
+    pub fn at(self, concurrency: Option<u32>) -> u32 {
+        match self {
+            Self::Fixed(count) => count,
+            Self::Times(factor) => factor.saturating_mul(concurrency.unwrap_or(1)),
+        }
+    }
+}
+
+impl Flexible for Count {
+    const EXPECTED: &'static str = "a count such as 100, or a multiple of the concurrency such as 10x";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        match text.trim().strip_suffix(['x', 'X', '×']) {
+            Some(factor) => factor.trim().parse().map(Self::Times),
+            None => text.trim().parse().map(Self::Fixed),
+        }
+        .map_err(|_| Self::refuse(text))
+    }
+}
+flexible!(Count, |_| json_schema!({"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+ ?[xX]?$"}));
+
+#[derive(Clone, Copy, Debug)]
+pub struct Percent(pub Threshold);
+
+impl Flexible for Percent {
+    const EXPECTED: &'static str = "a change with a percent sign, such as 5%, or `off`";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        if text::flag(text) == Some(false) && text.trim() != "0" {
+            return Ok(Self(Threshold::Off));
+        }
+        let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
+        let percent =
+            percent.filter(|percent| *percent > 0.0 && percent.is_finite()).ok_or_else(|| Self::refuse(text))?;
+        Ok(Self(Threshold::Share(percent / 100.0)))
+    }
+}
+flexible!(Percent, |_| json_schema!({"type": ["string", "boolean"], "pattern": "^([0-9.]+ ?%|off)$"}));
+
+#[derive(Clone, Copy, Debug)]
+pub struct Day(pub chrono::Weekday);
+
+impl Flexible for Day {
+    const EXPECTED: &'static str = "a day of the week, such as mon or Monday";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        let name = text.trim().to_lowercase();
+        let name = if ["tues", "thur", "thurs"].contains(&name.as_str()) { &name[..3] } else { &name };
+        name.parse().map(Self).map_err(|_| Self::refuse(text))
+    }
+}
+flexible!(Day, |_| json_schema!({"type": "string", "examples": ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]}));

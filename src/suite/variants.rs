@@ -1,0 +1,164 @@
+//! Builds each model's variants from the merged levels.
+
+use super::layer::{At, Merged};
+use super::model::{Client, Recipe, Server, Variant};
+use super::raw::{Model, RawVariant};
+use super::scalars::{Count, Labels};
+use super::workloads::{self, ShapeDefaults};
+use crate::series::names::Named;
+use crate::series::{Workload, metric};
+use crate::text;
+use anyhow::Result;
+
+pub const DEFAULT_TIMEOUT_MINUTES: f64 = 180.0;
+
+pub fn default_runner() -> Labels {
+    Labels(vec!["self-hosted".into()])
+}
+
+pub fn build(backend: &str, model: &Model, variant: Option<&RawVariant>, merged: Merged, at: &At) -> Result<Variant> {
+    let named = name(backend, model, variant);
+    at.key("suffix").id(&named.id())?;
+    let defaults = ShapeDefaults {
+        prompts: merged.prompts.unwrap_or(Count::Times(10)),
+        warmups: merged.warmups.unwrap_or(Count::Times(2)),
+        ratio: merged.ratio.unwrap_or(0.8),
+    };
+    let Some((raw_workloads, workloads_at)) = &merged.workloads else {
+        return Err(
+            at.error(format!("`{}` has no `workloads`; give them to the suite, its family or itself", named.id()))
+        );
+    };
+    let shapes = workloads::expand(raw_workloads, workloads_at, defaults)?;
+    if let Some(name) = merged.limits.unknown_name(&shapes) {
+        return Err(at
+            .key("limits")
+            .error(format!("found `{name}`; expected lengths such as 1024x8192, or a workload's name")));
+    }
+    let is_external = |shape: &workloads::Shape| matches!(shape.workload, Workload::External { .. });
+    if !shapes.iter().any(is_external) {
+        merged.check_threshold_names()?;
+    }
+    if merged.gates.accuracy.is_some() && shapes.iter().all(|shape| shape.evaluation.is_none()) {
+        return Err(at.key("gates").error("has an accuracy gate but no workload with a `task`"));
+    }
+    let path = merged.path.clone().or_else(|| shapes.iter().all(is_external).then(|| model.id.clone()));
+    let path =
+        path.ok_or_else(|| at.error(format!("`{}` has no `path`; expected the model's hub id or folder", named.id())))?;
+    let server_args = server_args(&merged, at)?;
+    let (tp, derived_gpus) = parallelism(&server_args);
+    let tp = merged.tp.unwrap_or(tp);
+    Ok(Variant {
+        model_name: model.name.clone().unwrap_or(model.id.clone()),
+        place: at.place(),
+        runner: merged.runner.unwrap_or_else(default_runner),
+        timeout_minutes: merged.timeout_minutes.unwrap_or(DEFAULT_TIMEOUT_MINUTES),
+        gpus: Some(merged.gpus.unwrap_or(derived_gpus.max(tp))).filter(|gpus| *gpus > 0),
+        decode_gpus: merged.decode_gpus,
+        recipe: Recipe {
+            server: Server {
+                command: merged.server.command,
+                port: merged.server.port.map_or(8000, u16::from),
+                health: merged.server.health.unwrap_or("/health".into()),
+                ready_minutes: merged.server.ready_minutes.map_or(60.0, |minutes| minutes.0),
+                shared: merged.server.shared.unwrap_or(false),
+            },
+            client: Client {
+                command: merged.client.command,
+                result: merged.client.result,
+                timeout_minutes: merged.client.timeout_minutes.map(|minutes| minutes.0),
+            },
+            env: merged.env,
+            gates: merged.gates,
+        },
+        tags: merged.tags,
+        client_args: merged.client_args,
+        limits: merged.limits,
+        thresholds: merged.thresholds,
+        named,
+        path,
+        server_args,
+        tp,
+        shapes,
+        defaults,
+    })
+}
+
+fn name(backend: &str, model: &Model, variant: Option<&RawVariant>) -> Named {
+    let suffix = variant.map_or("", |variant| &variant.suffix);
+    let label = variant.and_then(|variant| variant.label.clone());
+    let label = label.unwrap_or_else(|| suffix.replace('-', " ").trim().to_uppercase());
+    let display = model.name.as_ref().unwrap_or(&model.id);
+    let labelled = |name: &str| format!("{name} {label}").trim().to_string();
+    let listed = |labels: Option<&Labels>| labels.map(|labels| labels.0.clone()).unwrap_or_default();
+    let former_models = listed(model.formerly.as_ref());
+    let mut former: Vec<String> =
+        former_models.iter().flat_map(|old| [format!("{old}{suffix}"), labelled(old)]).collect();
+    for old in listed(variant.and_then(|variant| variant.formerly.as_ref())) {
+        if old.starts_with('-') {
+            former.extend([&model.id, display].into_iter().chain(&former_models).map(|stem| format!("{stem}{old}")));
+        } else {
+            former.push(old);
+        }
+    }
+    former.dedup();
+    let dashboard_name =
+        variant.and_then(|variant| variant.dashboard_name.clone()).or(model.dashboard_name.as_deref().map(labelled));
+    Named {
+        backend: backend.into(),
+        model: model.id.clone(),
+        variant: suffix.into(),
+        name: labelled(display),
+        dashboard_name,
+        former,
+    }
+}
+
+fn server_args(merged: &Merged, at: &At) -> Result<Vec<String>> {
+    let has_placeholder = merged.args.iter().any(|word| word.contains("{tp}"));
+    let flag_in_args = option_value(&merged.args, TENSOR);
+    match merged.tp {
+        Some(tp) if has_placeholder => {
+            Ok(merged.args.iter().map(|word| word.replace("{tp}", &tp.to_string())).collect())
+        }
+        Some(tp) if flag_in_args.is_some_and(|other| other != tp) => Err(at
+            .key("tp")
+            .error(format!("is {tp}, but the arguments say otherwise: {}", text::join_words(&merged.args)))),
+        Some(tp) if flag_in_args.is_none() => {
+            let flag = merged.server.tp_flag.clone().unwrap_or("--tensor-parallel-size".into());
+            Ok([flag, tp.to_string()].into_iter().chain(merged.args.clone()).collect())
+        }
+        None if has_placeholder => Err(at.error("the arguments hold `{tp}`, but no `tp` is set")),
+        _ => Ok(merged.args.clone()),
+    }
+}
+
+const TENSOR: &[&str] = &["tensor-parallel-size", "tp-size", "tp"];
+
+fn flag_name(word: &str) -> Option<String> {
+    word.starts_with('-').then(|| word.trim_start_matches('-').split('=').next().unwrap_or_default().replace('_', "-"))
+}
+
+/// Whether this argument sets the tensor-parallel size, in any engine's spelling.
+pub fn is_tensor_flag(word: &str) -> bool {
+    flag_name(word).is_some_and(|name| TENSOR.contains(&name.as_str()))
+}
+
+/// The last value given to any of these flags, as `--flag 8` or `--flag=8`.
+fn option_value(args: &[String], flags: &[&str]) -> Option<u32> {
+    let index = args.iter().rposition(|word| flag_name(word).is_some_and(|name| flags.contains(&name.as_str())))?;
+    let value = args[index].split_once('=').map(|(_, value)| value).or(args.get(index + 1).map(String::as_str))?;
+    value.parse().ok().filter(|size| *size > 0)
+}
+
+/// The tensor-parallel size and the GPU count that the arguments imply.
+fn parallelism(args: &[String]) -> (u32, u32) {
+    let size = |flags| option_value(args, flags).unwrap_or(1);
+    let dp_attention = args.iter().any(|word| flag_name(word).as_deref() == Some("enable-dp-attention"));
+    let stages = size(&["pipeline-parallel-size", "pp-size", "pp"])
+        .saturating_mul(size(&["prefill-context-parallel-size", "pcp"]));
+    (
+        size(TENSOR),
+        metric::gpu_count(size(TENSOR), size(&["data-parallel-size", "dp-size", "dp"]), stages, dp_attention),
+    )
+}

@@ -1,0 +1,154 @@
+//! The only module that touches `serde_yaml`. It adds what that crate lacks: bounds, places and suggestions.
+
+use crate::{limits, text};
+use anyhow::{Result, anyhow, bail};
+use saphyr_parser::{Event, Parser};
+use serde::de::DeserializeOwned;
+use std::collections::HashMap;
+
+/// Knows the line of every key and list item in a file, by paths such as `models[2].family`.
+#[derive(Debug, Default)]
+pub struct Source {
+    pub file: String,
+    lines: HashMap<String, usize>,
+}
+
+impl Source {
+    /// `file:line` of the path, or of the nearest thing around it.
+    pub fn place(&self, mut path: &str) -> String {
+        while !self.lines.contains_key(path) && !path.is_empty() {
+            path = &path[..path.rfind(['.', '[']).unwrap_or(0)];
+        }
+        format!("{}:{}", self.file, self.lines.get(path).unwrap_or(&1))
+    }
+
+    pub fn error(&self, path: &str, message: impl std::fmt::Display) -> anyhow::Error {
+        anyhow!("{}: {}{message}", self.place(path), if path.is_empty() { String::new() } else { format!("{path}: ") })
+    }
+}
+
+pub fn join(path: &str, key: &str) -> String {
+    if path.is_empty() { key.to_string() } else { format!("{path}.{key}") }
+}
+
+pub fn parse<T: DeserializeOwned>(file: &str, text: &str) -> Result<(T, Source)> {
+    let source = index(file, text)?;
+    match serde_yaml::from_str(text) {
+        Ok(value) => Ok((value, source)),
+        Err(error) => {
+            bail!("{file}:{}: {}", error.location().map_or(1, |place| place.line()), explain(&error.to_string()))
+        }
+    }
+}
+
+fn explain(message: &str) -> String {
+    let message = message.rsplit_once(" at line ").map_or(message, |(before, _)| before);
+    for (marker, noun) in [("unknown field `", "key"), ("unknown variant `", "value")] {
+        if let Some((path, rest)) = message.split_once(marker)
+            && let Some((wrong, choices)) = rest.split_once("`, ")
+        {
+            let known = choices.split('`').skip(1).step_by(2);
+            let advice =
+                if wrong == "<<" { "share settings through `families`".into() } else { text::suggest(wrong, known) };
+            return format!("{path}unknown {noun} `{wrong}`; {advice}");
+        }
+    }
+    let plain_words = [
+        ("expected u32", "expected a whole number, such as 4"),
+        ("expected u16", "expected a whole number up to 65535"),
+        ("expected i32", "expected a whole number, such as -30"),
+        ("expected a nonzero u32", "expected a whole number above 0"),
+        ("expected a nonzero u16", "expected a whole number from 1 to 65535"),
+        ("expected f64", "expected a number, such as 0.8"),
+        ("expected a boolean", "expected true or false"),
+        ("expected a sequence", "expected a list, such as [a, b]"),
+        ("expected a string", "expected text"),
+        ("missing field", "missing key"),
+        ("invalid type: sequence", "invalid type: a list"),
+    ];
+    let message = plain_words.iter().fold(message.to_string(), |message, (from, to)| message.replace(from, to));
+    match message.split_once("expected struct ") {
+        Some((before, _)) => format!("{before}expected keys with values, as in `key: value`"),
+        None => message,
+    }
+}
+
+struct Open {
+    path: String,
+    is_map: bool,
+    children: usize,
+    key: String,
+    keys: HashMap<String, usize>,
+    anchor: usize,
+    size_at_start: (u64, u64),
+}
+
+/// Walks the events once, to note lines and to refuse duplicate keys and files that expand without bound.
+fn index(file: &str, text: &str) -> Result<Source> {
+    let mut source = Source { file: file.to_string(), lines: HashMap::new() };
+    let mut stack: Vec<Open> = Vec::new();
+    let mut anchors: HashMap<usize, (u64, u64)> = HashMap::new();
+    let (mut values, mut bytes) = (0, 0);
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event.map_err(|e| anyhow!("{file}:{}: not valid YAML: {}", e.marker().line(), e.info()))?;
+        let line = span.start.line();
+        let (size, scalar) = match &event {
+            Event::Scalar(value, _, anchor, _) => {
+                anchors.insert(*anchor, (1, value.len() as u64));
+                ((1, value.len() as u64), Some(value.as_ref()))
+            }
+            Event::Alias(anchor) => {
+                (*anchors.get(anchor).ok_or_else(|| anyhow!("{file}:{line}: an alias holds itself"))?, None)
+            }
+            Event::SequenceStart(..) | Event::MappingStart(..) => ((1, 0), None),
+            Event::SequenceEnd | Event::MappingEnd => {
+                if let Some(Open { anchor, size_at_start, .. }) = stack.pop() {
+                    anchors.insert(anchor, (values - size_at_start.0 + 1, bytes - size_at_start.1));
+                }
+                continue;
+            }
+            _ => continue,
+        };
+        (values, bytes) = (values + size.0, bytes + size.1);
+        if values > limits::YAML_VALUES || bytes > limits::YAML_TEXT_BYTES {
+            let (most, mib) = (limits::YAML_VALUES, limits::YAML_TEXT_BYTES >> 20);
+            bail!("{file}:{line}: with its aliases expanded, the file passes the limit of {most} values or {mib} MiB");
+        }
+        let path = stack.last_mut().map(|parent| enter(parent, scalar, file, line)).transpose()?.unwrap_or_default();
+        if let Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) = event {
+            if stack.len() >= limits::NESTING {
+                bail!("{file}:{line}: nested deeper than the limit of {}", limits::NESTING);
+            }
+            let is_map = matches!(event, Event::MappingStart(..));
+            let (key, keys) = Default::default();
+            stack.push(Open {
+                path: path.clone(),
+                is_map,
+                children: 0,
+                key,
+                keys,
+                anchor,
+                size_at_start: (values, bytes),
+            });
+        }
+        if path.len() < 300 {
+            source.lines.entry(path).or_insert(line);
+        }
+    }
+    Ok(source)
+}
+
+/// Counts one more child of `parent` and returns its path.
+fn enter(parent: &mut Open, scalar: Option<&str>, file: &str, line: usize) -> Result<String> {
+    parent.children += 1;
+    if !parent.is_map {
+        return Ok(format!("{}[{}]", parent.path, parent.children - 1));
+    }
+    if parent.children % 2 == 1 {
+        parent.key = text::format::clip(scalar.unwrap_or_default(), 100);
+        if let Some(first) = scalar.and_then(|key| parent.keys.insert(key.to_string(), line)) {
+            bail!("{file}:{line}: duplicate key `{}`, first given on line {first}; keep one of them", parent.key);
+        }
+    }
+    Ok(join(&parent.path, &parent.key))
+}

@@ -1,0 +1,44 @@
+//! Numbers and lists as a reader wants them.
+
+pub fn clip(text: &str, chars: usize) -> String {
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_string(),
+    }
+}
+
+/// The first `most` items, then how many more there are.
+pub fn list<S: AsRef<str>>(items: impl IntoIterator<Item = S>, most: usize) -> String {
+    let items: Vec<S> = items.into_iter().collect();
+    let shown = items.iter().take(most).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A measured value with about four significant digits.
+pub fn figure(value: f64) -> String {
+    let scale = match value.abs() {
+        size if size >= 1e15 || (size < 0.001 && size > 0.0) => return format!("{value:.2e}"),
+        100.0.. => 10.0,
+        1.0.. => 100.0,
+        _ => 10_000.0,
+    };
+    ((value * scale).round() / scale).to_string()
+}
+
+/// A share such as 0.062 as `6.2%`.
+pub fn percent(share: f64) -> String {
+    format!("{}%", (share * 1000.0).round() / 10.0)
+}
+
+/// A relative change with its sign, as `-6.2%`.
+pub fn change(share: f64) -> String {
+    format!("{}{}", if share <= -0.0005 { "-" } else { "+" }, percent(share.abs()))
+}
+
+pub fn short_commit(commit: &str) -> String {
+    commit.chars().take(9).collect()
+}

@@ -1,0 +1,110 @@
+//! Text as people type and save it, and text as it must be shown.
+
+pub mod escape;
+pub mod format;
+pub mod json;
+mod scanner;
+pub mod yaml;
+
+use anyhow::{Result, anyhow, bail};
+
+/// Whether these first bytes are UTF-16, and if so, little-endian.
+fn utf16_order(start: &[u8]) -> Option<bool> {
+    match start {
+        [0xFF, 0xFE, ..] | [1..=255, 0, 1..=255, 0, ..] => Some(true),
+        [0xFE, 0xFF, ..] | [0, 1..=255, 0, 1..=255, ..] => Some(false),
+        _ => None,
+    }
+}
+
+/// Decodes UTF-8 or UTF-16, with or without a byte-order mark.
+pub fn decode(bytes: Vec<u8>) -> Result<String> {
+    let mut text = match utf16_order(&bytes) {
+        Some(_) if bytes.len() as u64 > crate::limits::UTF16_BYTES => {
+            bail!("UTF-16 text {}; save it as UTF-8", crate::files::too_large(crate::limits::UTF16_BYTES))
+        }
+        Some(little) => {
+            let read = if little { u16::from_le_bytes } else { u16::from_be_bytes };
+            let units = bytes.chunks_exact(2).map(|pair| read([pair[0], pair[1]]));
+            char::decode_utf16(units).collect::<Result<String, _>>().map_err(|_| anyhow!("not valid UTF-16 text"))?
+        }
+        None => String::from_utf8(bytes).map_err(|error| {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            let line = memchr::memchr_iter(b'\n', valid).count() + 1;
+            anyhow!("line {line} is not UTF-8 or UTF-16 text; save the file as UTF-8")
+        })?,
+    };
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok(text)
+}
+
+/// Turns the full-width forms that a Chinese or Japanese keyboard types into ASCII.
+pub fn narrow(text: &str) -> String {
+    let narrow = |c: char| match c {
+        '\u{ff01}'..='\u{ff5e}' => char::from_u32(c as u32 - 0xfee0).unwrap_or(c),
+        '、' => ',',
+        '。' => '.',
+        '\u{3000}' | '\u{a0}' | '\u{feff}' | '\u{200b}' => ' ',
+        _ => c,
+    };
+    text.chars().map(narrow).collect()
+}
+
+/// Reads the ways in which a yes or a no is written.
+pub fn flag(text: &str) -> Option<bool> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Some(true),
+        "false" | "no" | "off" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+/// Advice for a name that is none of `known`: the nearest one, or else the choices.
+pub fn suggest<S: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = S>) -> String {
+    let known: Vec<S> = known.into_iter().collect();
+    let wrong = format::clip(wrong, 200).to_lowercase();
+    let likeness = |name: &str| {
+        let name = name.to_lowercase();
+        let contained = wrong.len() > 2 && name.len() > 2 && (name.contains(&wrong) || wrong.contains(&name));
+        strsim::normalized_damerau_levenshtein(&wrong, &name) + if contained { 0.35 } else { 0.0 }
+    };
+    let scored = known.iter().rev().map(|name| (likeness(name.as_ref()), name.as_ref()));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((score, name)) if score >= 0.5 => format!("did you mean `{name}`?"),
+        Some(_) => format!("expected one of {}", format::list(known.iter().map(|n| format!("`{}`", n.as_ref())), 40)),
+        None => "there is none to choose from".into(),
+    }
+}
+
+/// Splits shell-style text into arguments. Quotes are honoured and nothing is expanded.
+pub fn split_words(text: &str) -> Result<Vec<String>, String> {
+    shlex::split(text).ok_or_else(|| format!("`{}` has a quote that is never closed", format::clip(text, 200)))
+}
+
+/// The inverse of [`split_words`], quoting only what needs it.
+pub fn join_words<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
+    let quote = |word: S| {
+        let word = word.as_ref();
+        let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c));
+        if is_plain { word.to_string() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    };
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn joined_words_split_back() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let alphabet: Vec<char> = "a '\"\\$#{}\n\t=é`".chars().collect();
+        for _ in 0..2000 {
+            let mut word = || (0..random.usize(0..6)).map(|_| alphabet[random.usize(..alphabet.len())]).collect();
+            let words: Vec<String> = vec![word(), word(), word()];
+            assert_eq!(split_words(&join_words(&words)).unwrap(), words);
+        }
+    }
+}

@@ -1,0 +1,318 @@
+//! The streaming parser behind [`Json`]. Memory does not grow with the parts that it skips.
+
+use super::json::Json;
+use crate::{files, limits};
+use anyhow::{Result, anyhow, bail};
+use compact_str::CompactString;
+use std::io::{Cursor, Read};
+
+const SMALL_BUFFER: usize = 4 << 10;
+const LARGE_BUFFER: usize = 128 << 10;
+/// What a value costs in its parent, with room for the parent's growth.
+const VALUE_COST: usize = 112;
+
+pub struct Scanner<'a> {
+    source: Box<dyn Read + 'a>,
+    buffer: Vec<u8>,
+    position: usize,
+    end: usize,
+    bytes_read: u64,
+    lines_before_buffer: usize,
+    scratch: Vec<u8>,
+    memory_limit: u64,
+    memory_used: u64,
+    is_bulk: fn(&str) -> bool,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(source: impl Read + 'a, memory_limit: u64) -> Result<Self> {
+        let mut scanner = Self {
+            source: Box::new(source),
+            buffer: vec![0; SMALL_BUFFER],
+            position: 0,
+            end: 0,
+            bytes_read: 0,
+            lines_before_buffer: 0,
+            scratch: Vec::new(),
+            memory_limit,
+            memory_used: 0,
+            is_bulk: |_| false,
+        };
+        scanner.refill()?;
+        if super::utf16_order(scanner.rest()).is_some() {
+            let mut bytes = scanner.rest().to_vec();
+            scanner.source.by_ref().take(limits::UTF16_BYTES).read_to_end(&mut bytes)?;
+            scanner.source = Box::new(Cursor::new(super::decode(bytes)?));
+            scanner.end = 0;
+        }
+        Ok(scanner)
+    }
+
+    /// Lists under the keys that `is_bulk` names are passed over, and read as empty.
+    pub fn skipping(self, is_bulk: fn(&str) -> bool) -> Self {
+        Self { is_bulk, ..self }
+    }
+
+    /// Call after dropping the values read so far.
+    pub fn release_memory(&mut self) {
+        self.memory_used = 0;
+    }
+
+    fn rest(&self) -> &[u8] {
+        &self.buffer[self.position..self.end]
+    }
+
+    fn refill(&mut self) -> Result<bool> {
+        self.lines_before_buffer += memchr::memchr_iter(b'\n', &self.buffer[..self.end]).count();
+        if self.end == SMALL_BUFFER {
+            self.buffer.resize(LARGE_BUFFER, 0);
+        }
+        (self.position, self.end) = (0, 0);
+        self.end = self.source.read(&mut self.buffer)?;
+        self.bytes_read += self.end as u64;
+        if self.bytes_read > limits::DATA_BYTES {
+            bail!(files::too_large(limits::DATA_BYTES));
+        }
+        Ok(self.end > 0)
+    }
+
+    #[inline]
+    fn peek(&mut self) -> Result<Option<u8>> {
+        if self.position == self.end && !self.refill()? {
+            return Ok(None);
+        }
+        Ok(Some(self.buffer[self.position]))
+    }
+
+    fn take(&mut self) -> Result<u8> {
+        let byte = self.peek()?.ok_or_else(|| self.unexpected("more"))?;
+        self.position += 1;
+        Ok(byte)
+    }
+
+    /// The next byte that is not white space. Byte-order marks count as space, since files get concatenated.
+    pub fn peek_token(&mut self) -> Result<Option<u8>> {
+        loop {
+            match self.peek()? {
+                Some(b' ' | b'\n' | b'\r' | b'\t' | 0xEF | 0xBB | 0xBF) => self.position += 1,
+                other => return Ok(other),
+            }
+        }
+    }
+
+    pub fn line(&self) -> usize {
+        self.lines_before_buffer + memchr::memchr_iter(b'\n', &self.buffer[..self.position]).count() + 1
+    }
+
+    #[cold]
+    fn unexpected(&self, expected: &str) -> anyhow::Error {
+        let rest = String::from_utf8_lossy(&self.rest()[..self.rest().len().min(20)]);
+        match rest.lines().next() {
+            Some(found) => anyhow!("line {}: found `{found}`; expected {expected}", self.line()),
+            None => anyhow!("line {}: the file ends early, so it may be cut off; expected {expected}", self.line()),
+        }
+    }
+
+    /// Consumes `byte` if it comes next.
+    pub fn eat(&mut self, byte: u8) -> Result<bool> {
+        let is_next = self.peek_token()? == Some(byte);
+        self.position += usize::from(is_next);
+        Ok(is_next)
+    }
+
+    /// Consumes `text`, which may have white space between its characters.
+    pub fn expect(&mut self, text: &str) -> Result<()> {
+        for byte in text.bytes().filter(|byte| *byte != b' ') {
+            if !self.eat(byte)? {
+                return Err(self.unexpected(&format!("`{text}`")));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn expect_end(&mut self) -> Result<()> {
+        self.peek_token()?.map_or(Ok(()), |_| Err(self.unexpected("the end of the file")))
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.memory_used += bytes as u64;
+        if self.memory_used > self.memory_limit {
+            bail!("line {}: in memory the values would be {}", self.line(), files::too_large(self.memory_limit));
+        }
+        Ok(())
+    }
+
+    pub fn value(&mut self) -> Result<Json> {
+        self.nested_value(0)
+    }
+
+    /// Reads a list, calling `item` to consume each element.
+    pub fn list(&mut self, item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        self.expect("[")?;
+        self.until(b']', item)
+    }
+
+    /// Reads an object, calling `entry` with each key to consume its value.
+    pub fn object(&mut self, mut entry: impl FnMut(&mut Self, CompactString) -> Result<()>) -> Result<()> {
+        self.expect("{")?;
+        self.until(b'}', |scanner| {
+            let key = scanner.string()?;
+            scanner.expect(":")?;
+            entry(scanner, key)
+        })
+    }
+
+    fn until(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        if self.eat(close)? {
+            return Ok(());
+        }
+        loop {
+            item(self)?;
+            if !self.eat(b',')? {
+                let expected = if close == b']' { "`,` or `]`" } else { "`,` or `}`" };
+                return if self.eat(close)? { Ok(()) } else { Err(self.unexpected(expected)) };
+            }
+        }
+    }
+
+    fn nested_value(&mut self, depth: usize) -> Result<Json> {
+        self.check_depth(depth)?;
+        self.spend(VALUE_COST)?;
+        match self.peek_token()? {
+            Some(b'"') => Ok(Json::Text(self.string()?)),
+            Some(b'[') => {
+                let mut items = Vec::new();
+                self.list(|scanner| scanner.nested_value(depth + 1).map(|item| items.push(item)))?;
+                items.shrink_to_fit();
+                Ok(Json::List(items))
+            }
+            Some(b'{') => {
+                let mut entries = Vec::with_capacity(if depth == 0 { 48 } else { 0 });
+                self.object(|scanner, key| {
+                    let is_skipped = scanner.peek_token()? == Some(b'[') && (scanner.is_bulk)(&key);
+                    let value = if is_skipped { scanner.skip_list(depth)? } else { scanner.nested_value(depth + 1)? };
+                    entries.push((key, value));
+                    Ok(())
+                })?;
+                self.spend((entries.capacity() - entries.len()) * VALUE_COST / 2)?;
+                Ok(Json::Object(entries))
+            }
+            _ => self.word(),
+        }
+    }
+
+    fn check_depth(&self, depth: usize) -> Result<()> {
+        if depth > limits::NESTING {
+            bail!("line {}: nested deeper than the limit of {}", self.line(), limits::NESTING);
+        }
+        Ok(())
+    }
+
+    fn word(&mut self) -> Result<Json> {
+        self.scratch.clear();
+        while self.peek()?.is_some() && self.scratch.len() < 400 {
+            let rest = &self.buffer[self.position..self.end];
+            let length =
+                rest.iter().take_while(|b| b.is_ascii_alphanumeric() || matches!(b, b'+' | b'-' | b'.')).count();
+            self.scratch.extend_from_slice(&rest[..length]);
+            self.position += length;
+            if self.position < self.end {
+                break;
+            }
+        }
+        match std::str::from_utf8(&self.scratch).unwrap_or_default() {
+            "" => Err(self.unexpected("a JSON value")),
+            "null" => Ok(Json::Null),
+            "true" => Ok(Json::Bool(true)),
+            "false" => Ok(Json::Bool(false)),
+            word => word.parse().map(Json::Number).map_err(|_| {
+                anyhow!("line {}: found `{}`; expected a JSON value", self.line(), super::format::clip(word, 20))
+            }),
+        }
+    }
+
+    /// Moves to the next quote or backslash inside a string and returns it, keeping the text passed if asked.
+    fn string_part(&mut self, keep: bool) -> Result<u8> {
+        while self.peek()?.is_some() {
+            let found = memchr::memchr2(b'"', b'\\', self.rest());
+            let length = found.unwrap_or(self.end - self.position);
+            if keep {
+                self.spend(length + 1)?;
+                self.scratch.extend_from_slice(&self.buffer[self.position..self.position + length]);
+            }
+            self.position += length;
+            if found.is_some() {
+                return self.take();
+            }
+        }
+        Err(self.unexpected("a closing quote"))
+    }
+
+    fn string(&mut self) -> Result<CompactString> {
+        if !self.eat(b'"')? {
+            return Err(self.unexpected("a key in double quotes"));
+        }
+        self.scratch.clear();
+        let mut units = Vec::new();
+        loop {
+            // Consecutive \u escapes are decoded together, since one character can take two.
+            if !units.is_empty() && self.peek()? != Some(b'\\') {
+                self.flush_units(&mut units);
+            }
+            if self.string_part(true)? == b'"' {
+                return Ok(match std::str::from_utf8(&self.scratch) {
+                    Ok(text) => text.into(),
+                    Err(_) => CompactString::from_utf8_lossy(&self.scratch),
+                });
+            }
+            let byte = match self.take()? {
+                b'u' => {
+                    let digits = [self.take()?, self.take()?, self.take()?, self.take()?];
+                    let unit = std::str::from_utf8(&digits).ok().and_then(|hex| u16::from_str_radix(hex, 16).ok());
+                    units.push(unit.ok_or_else(|| self.unexpected("four hexadecimal digits after \\u"))?);
+                    self.spend(4)?;
+                    continue;
+                }
+                b'n' => b'\n',
+                b't' => b'\t',
+                b'r' => b'\r',
+                b'b' => 8,
+                b'f' => 12,
+                other @ (b'"' | b'\\' | b'/') => other,
+                _ => return Err(self.unexpected("a valid escape after the backslash")),
+            };
+            self.flush_units(&mut units);
+            self.scratch.push(byte);
+        }
+    }
+
+    fn flush_units(&mut self, units: &mut Vec<u16>) {
+        self.scratch.extend_from_slice(String::from_utf16_lossy(units).as_bytes());
+        units.clear();
+    }
+
+    /// Passes over a list by matching brackets alone, which is what makes detailed results cheap.
+    fn skip_list(&mut self, depth: usize) -> Result<Json> {
+        self.spend(VALUE_COST)?;
+        let mut open = 0;
+        while self.peek()?.is_some() {
+            let Some(offset) = memchr::memchr3(b'"', b'[', b']', self.rest()) else {
+                self.position = self.end;
+                continue;
+            };
+            self.position += offset;
+            match self.take()? {
+                b'[' => open += 1,
+                b']' if open == 1 => return Ok(Json::List(Vec::new())),
+                b']' => open -= 1,
+                _ => {
+                    while self.string_part(false)? == b'\\' {
+                        self.take()?;
+                    }
+                }
+            }
+            self.check_depth(depth + open)?;
+        }
+        Err(self.unexpected("`]`"))
+    }
+}

@@ -1,0 +1,54 @@
+//! GitHub workflows from a suite. Writing them and checking them for drift share one render.
+
+mod context;
+
+use crate::suite::Suite;
+use crate::text;
+use anyhow::{Context, Result};
+use context::WorkflowContext;
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+
+/// How every generated file starts.
+pub const HEADER: &str = "# Written by `benchgrid generate";
+const ACCEPT_FILE: &str = "benchgrid-accept.yml";
+
+pub struct Workflow {
+    pub file: String,
+    pub text: String,
+}
+
+fn environment() -> Result<Environment<'static>> {
+    let mut environment = Environment::new();
+    // The usual delimiters would eat GitHub's `${{ }}` and bash's `${#a}`.
+    let mut syntax = SyntaxConfig::builder();
+    syntax.block_delimiters("<%", "%>").variable_delimiters("<<", ">>").comment_delimiters("<#", "#>");
+    environment.set_syntax(syntax.trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.add_filter("text", |text: &str| text::escape::yaml(&context::without_expressions(text)));
+    environment.add_template("parts", include_str!("../../templates/workflows/parts.yml.j2"))?;
+    environment.add_template("main", include_str!("../../templates/workflows/main.yml.j2"))?;
+    environment.add_template("jobs", include_str!("../../templates/workflows/jobs.yml.j2"))?;
+    environment.add_template("accept", include_str!("../../templates/workflows/accept.yml.j2"))?;
+    Ok(environment)
+}
+
+fn render(template: &str, file: String, context: &WorkflowContext) -> Result<Workflow> {
+    Ok(Workflow { file, text: environment()?.get_template(template)?.render(Serde(context))? })
+}
+
+/// A suite's workflow, and the one that it calls for each shard. `path` is the suite's place in the repository.
+pub fn for_suite(suite: &Suite, path: &str) -> Result<[Workflow; 2]> {
+    let context = WorkflowContext::new(suite, path).with_context(|| suite.file.clone())?;
+    Ok([
+        render("main", format!("{}.yml", suite.name), &context)?,
+        render("jobs", format!("{}-jobs.yml", suite.name), &context)?,
+    ])
+}
+
+/// The one workflow that runs `accept` for any suite, set up like this one.
+pub fn for_accepting(suite: &Suite) -> Result<Workflow> {
+    render("accept", ACCEPT_FILE.into(), &WorkflowContext::new(suite, "").with_context(|| suite.file.clone())?)
+}

@@ -1,0 +1,107 @@
+"use strict";
+// Builds elements. Text always becomes a text node, so a name can never be markup.
+
+/** @typedef {Node | string | null | undefined | false} Child */
+/** @typedef {Record<string, string | number | null | undefined | false>} Attributes */
+
+/**
+ * @template {Element} T
+ * @param {T} element
+ * @param {Attributes} attributes
+ * @param {(Child | Child[])[]} children
+ * @returns {T}
+ */
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== null && value !== undefined && value !== false) element.setAttribute(name, String(value));
+  }
+  for (const child of children.flat()) {
+    if (child) element.append(child);
+  }
+  return element;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} K
+ * @param {K} tag
+ * @param {Attributes} attributes
+ * @param {...(Child | Child[])} children
+ */
+function html(tag, attributes = {}, ...children) {
+  return fill(document.createElement(tag), attributes, children);
+}
+
+/**
+ * @param {string} tag
+ * @param {Attributes} attributes
+ * @param {...(Child | Child[])} children
+ */
+function svg(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/** @param {string} id */
+function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * A link if the address is one on the web, and plain text otherwise.
+ * @param {string} text
+ * @param {string | null | undefined} url
+ */
+function outsideLink(text, url) {
+  return url && /^https?:\/\//.test(url) ? html("a", { href: url, rel: "noopener noreferrer" }, text) : html("span", {}, text);
+}
+
+/**
+ * @param {string} text
+ * @param {() => void} onClick
+ */
+function button(text, onClick) {
+  const element = html("button", { type: "button" }, text);
+  element.addEventListener("click", onClick);
+  return element;
+}
+
+/**
+ * @param {string} title
+ * @param {string} [note]
+ */
+function heading(title, note) {
+  return html("h2", {}, title, " ", note && html("span", { class: "muted" }, note));
+}
+
+/** @param {string} text */
+function emptyNote(text) {
+  return html("p", { class: "empty" }, text);
+}
+
+/**
+ * Each state has a sign and a word, so that none is told by colour alone.
+ * @type {Record<string, [string, string]>}
+ */
+const STATE_SIGNS = {
+  regressed: ["▼", "bad"], failing: ["✕", "bad"], failed: ["✕", "bad"], missing: ["✕", "bad"], partial: ["◐", "warn"],
+  suspect: ["?", "warn"], stale: ["○", ""], incomparable: ["≠", ""], improved: ["▲", "good"], ok: ["✓", "good"],
+  passed: ["✓", "good"], new: ["+", ""],
+};
+
+/**
+ * @param {string} state
+ * @param {string} [text]
+ */
+function stateTag(state, text = state) {
+  const [sign, tone] = STATE_SIGNS[state] ?? ["", ""];
+  return html("span", { class: `tag ${tone}` }, html("span", { "aria-hidden": "true" }, `${sign} `), text);
+}
+
+/** @param {number} hue */
+function seriesColour(hue) {
+  return { class: "series", style: `--hue:${Number(hue)}` };
+}
+
+/** @param {string} message */
+function errorNote(message) {
+  return html("p", { class: "error", role: "alert" }, message);
+}
