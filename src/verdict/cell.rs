@@ -181,12 +181,15 @@ impl CellState {
         common_drop: impl Fn(&Name) -> Option<f64>,
     ) -> Vec<Comparison> {
         let was_open = self.is_open();
+        let is_down = |reading: &Reading| self.tracks.get(reading.name).is_some_and(|track| track.onset().is_some());
+        let has_lost_rate = readings.iter().any(|reading| reading.judged.kind == Kind::Rate && is_down(reading));
         let (marks, last_alert) = (&self.marks, &self.last_alert);
         let onset =
             |count: usize| Self::onset_at(marks, marks.get(marks.len().saturating_sub(count)).unwrap_or(&draft.mark));
         let mut comparisons = Vec::with_capacity(readings.len());
         for reading in readings {
             let Some(track) = self.tracks.get_mut(reading.name) else { continue };
+            let only_echoes = has_lost_rate && reading.judged.kind != Kind::Wait && track.onset().is_none();
             let mut margins = reading.margins();
             if is_rerun {
                 margins.two = margins.decisive();
@@ -199,10 +202,10 @@ impl CellState {
                 Step::Dropped(_) | Step::StillDown | Step::Recovering { clearly: false } => Verdict::Regressed,
                 Step::Improved => Verdict::Improved,
             };
-            // A second metric that confirms the same drop a night later is no news.
+            // A second metric that confirms the same drop later is no news.
             let is_known =
                 |count| was_open && last_alert.as_ref().is_some_and(|alert| onset(count).first_bad.time < alert.time);
-            draft.has_new_drop |= matches!(step, Step::Dropped(count) if !is_known(count));
+            draft.has_new_drop |= matches!(step, Step::Dropped(count) if !only_echoes && !is_known(count));
             draft.is_recovering |= matches!(step, Step::Recovering { .. });
             let began = track.onset().cloned().or_else(|| (step == Step::Suspect).then(|| onset(1)));
             comparisons.push(reading.against_level(level, margins.one, verdict, began));

@@ -4,7 +4,7 @@ use super::track::median;
 use super::{Comparison, Judgement, Onset};
 use crate::series::{Series, Verdict, metric};
 use crate::text::escape::web_url;
-use crate::text::format::{change, count, figure, percent};
+use crate::text::format::{change, figure, percent};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
@@ -103,8 +103,8 @@ fn finding(verdict: Verdict, flagged: &[Flagged], total: usize) -> Option<Findin
     onsets.sort_by_key(|onset| onset.first_bad.time);
     let onset = (*onsets.get(onsets.len().checked_sub(1)? / 2)?).clone();
 
-    let mut summary =
-        format!("{} of {}, {} {}", cells.len(), count(total, "cell"), metric::label(&lead.metric), change(typical));
+    let extent = if total > 1 { format!("{} of {total} cells, ", cells.len()) } else { String::new() };
+    let mut summary = format!("{extent}{} {}", metric::label(&lead.metric), change(typical));
     if leads.len() == 1 {
         summary += &format!(" ({} to {})", figure(lead.baseline), figure(lead.value));
     }

@@ -114,6 +114,16 @@ impl Margins {
         }
     }
 
+    /// How near its old level a series must come to have recovered from a drop of this size.
+    pub fn recovery(self, size: f64) -> f64 {
+        (size / 4.0).max(self.three).min(self.one).min(size * 2.0 / 3.0)
+    }
+
+    /// From a drop this large, noise cannot bring a result back to the old level.
+    pub fn clear_drop(self) -> f64 {
+        self.one.max(2.0 * self.two)
+    }
+
     /// For a result that no later night will follow up: a rerun, or a branch.
     pub fn decisive(self) -> f64 {
         self.one.min(self.two)

@@ -155,7 +155,7 @@ impl Track {
                 level_before: level,
                 results_before: earlier,
                 size,
-                recovery_margin: margins.three.min(size * 2.0 / 3.0),
+                recovery_margin: margins.recovery(size),
                 good_results: 0,
                 onset: Onset { is_gradual: sudden.is_none(), ..onset(count) },
             });
@@ -167,7 +167,7 @@ impl Track {
             open.good_results = if value - level < open.recovery_margin { open.good_results + 1 } else { 0 };
             return Some(match open.good_results {
                 0 => (Step::StillDown, level),
-                1 => (Step::Recovering { clearly: open.size > margins.one }, level),
+                1 => (Step::Recovering { clearly: open.size > margins.clear_drop() }, level),
                 _ => {
                     self.run = [&open.results_before, last(&self.run, 2)].concat();
                     (self.open, self.anchor) = (None, None);
