@@ -138,10 +138,11 @@ impl Board {
         let summary = json!({
             "name": suite, "folder": folder, "title": look.title, "logo": look.logo.as_deref().map(NewFile::logo_path),
             "updated": self.updated, "maxAgeDays": self.max_age_days, "months": self.months,
-            "metrics": names.into_iter().map(describe_metric).collect::<Value>(),
+            "metrics": names.iter().copied().map(describe_metric).collect::<Value>(),
             "findings": findings.iter().map(describe_finding).collect::<Value>(), "variants": described,
         });
-        let cells: Value = variants.values().flatten().map(|(series, latest)| describe_cell(series, latest)).collect();
+        let cells: Value =
+            variants.values().flatten().map(|(series, latest)| describe_cell(series, latest, &names)).collect();
         // A model that has left the suite does not keep the badge red.
         let is_current = |variant: &&Value| {
             variant["ran"].as_i64().is_some_and(|ran| self.updated - ran <= self.max_age_days * 86_400_000)
@@ -168,7 +169,9 @@ impl Board {
                 .unwrap_or(Verdict::Ok)
                 .name(),
         };
-        let headlines = current.iter().filter_map(|(series, latest)| Some((series, latest, latest.headline()?)));
+        let kinds: IndexSet<_> = current.iter().copied().chain(cells).map(|(series, _)| kind(series)).collect();
+        let of_main_kind = current.iter().filter(|(series, _)| kinds.first() == Some(&kind(series)));
+        let headlines = of_main_kind.filter_map(|(series, latest)| Some((series, latest, latest.headline()?)));
         let headline = headlines.max_by(|(.., a), (.., b)| metric::rank(b.0).cmp(&metric::rank(a.0)).then(a.1.total_cmp(&b.1))).map(|(series, latest, (name, value))| {
             json!({"cell": series.key(), "shape": series.shape_label(), "metric": name, "value": value, "unit": latest.unit.as_ref().map(|unit| &unit.unit), "sparkline": latest.sparkline})
         });
@@ -176,7 +179,7 @@ impl Board {
             cells.iter().filter_map(|(s, l)| of(s, l)).filter(|text| !text.is_empty()).collect::<IndexSet<_>>()
         };
         Some(json!({
-            "key": key, "pairing": pairing, "name": newest.name, "backend": series.backend, "hue": self.hue(&pairing, &series.backend), "kind": kind(series),
+            "key": key, "pairing": pairing, "name": newest.name, "backend": series.backend, "hue": self.hue(&pairing, &series.backend), "kinds": kinds,
             "state": state, "failing": failing, "cells": current.len(), "ran": newest.time, "measured": measured, "headline": headline,
             "months": self.variant_months.get(&key),
             "workloads": distinct(|series, _| Some(series.workload.label())),
@@ -201,14 +204,19 @@ fn kind(series: &Series) -> &'static str {
     }
 }
 
-fn describe_cell(series: &Series, latest: &Latest) -> Value {
-    json!({
-        "key": series.key(), "variant": series.variant_key(), "id": latest.id, "kind": kind(series), "workload": series.workload.label(),
-        "ratio": series.workload.ratio(), "concurrency": series.load.concurrency, "rate": series.load.rate, "shape": series.shape_label(),
-        "gpus": latest.gpus, "hardware": latest.hardware, "time": latest.time, "measured": latest.measured, "status": latest.status,
-        "verdict": latest.verdict, "reason": latest.reason, "gate": latest.gate, "unit": latest.unit,
-        "metrics": latest.metrics.iter().collect::<Vec<_>>(),
-    })
+/// The figures are in the order of the suite's `metrics`, and what is unknown is left out, to keep the file small.
+fn describe_cell(series: &Series, latest: &Latest, metrics: &[&Name]) -> Value {
+    let mut figures: Vec<_> = metrics.iter().map(|name| latest.metrics.get(*name)).collect();
+    figures.truncate(figures.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
+    let mut cell = json!({
+        "key": series.key(), "variant": series.variant_key(), "id": latest.id, "kind": kind(series),
+        "workload": series.workload.label(), "ratio": series.workload.ratio(), "concurrency": series.load.concurrency,
+        "rate": series.load.rate, "gpus": latest.gpus, "hardware": latest.hardware, "measured": latest.measured,
+        "state": latest.verdict.map_or(latest.status.name(), Verdict::name), "reason": latest.reason,
+        "gate": latest.gate, "unit": latest.unit.as_ref().map(|unit| &unit.unit), "figures": figures,
+    });
+    cell.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    cell
 }
 
 fn describe_finding(finding: &Finding) -> Value {

@@ -46,21 +46,21 @@ async function chartGrid(cells, cardOf) {
  */
 async function accuracyView({ variants }) {
   const hasAudio = (/** @type {Variant} */ variant) => variant.suite.metrics.some((metric) => metric.name === "mean_audio_rtf");
-  const cells = (await loadCells(variants.filter((variant) => variant.kind !== "serving" || hasAudio(variant)))).filter(cellPasses);
-  const isTroubled = (/** @type {Cell} */ cell) => Number(!isStale(cell.owner) && (cell.status !== "passed" || cell.verdict === "regressed"));
-  cells.sort((a, b) => isTroubled(b) - isTroubled(a) || b.time - a.time || naturalOrder(a.owner.name, b.owner.name));
+  const cells = (await loadCells(variants.filter((variant) => variant.kinds.some((kind) => kind !== "serving") || hasAudio(variant)))).filter(cellPasses);
+  const isTroubled = (/** @type {Cell} */ cell) => Number(!isStale(cell.owner) && STATE_SIGNS[cell.state]?.[1] === "bad");
+  cells.sort((a, b) => isTroubled(b) - isTroubled(a) || b.owner.ran - a.owner.ran || naturalOrder(a.owner.name, b.owner.name));
   const scored = cells.filter((cell) => cell.kind === "evaluation" || cell.values.has("accuracy"));
   const audio = cells.filter((cell) => cell.values.has("mean_audio_rtf"));
   const others = cells.filter((cell) => cell.kind === "external" && !audio.includes(cell));
   if (scored.length + audio.length + others.length === 0) return [emptyNote("No accuracy, audio or other series matches the filters.")];
-  const range = timeRange(Math.max(...cells.map((cell) => cell.time)), "90");
+  const range = timeRange(Math.max(...cells.map((cell) => cell.owner.ran)), "90");
 
   const cardFor = (/** @type {string | undefined} */ metricName) => async (/** @type {Cell} */ cell) => {
     const history = await loadPoints(cell.owner, range.within(cell.owner.months));
-    const metric = metricOf([cell.owner.suite], metricName ?? cell.metrics[0]?.[0] ?? "value");
+    const metric = metricOf([cell.owner.suite], metricName ?? [...cell.values.keys()][0] ?? "value");
     const spec = trendChart(cell, history, metric, range.start);
     const points = history.points.filter((point) => point.key === cell.key && point.run.time >= range.start);
-    const detail = [cell.owner.backend, cell.workload, cell.gate !== null && `threshold ${cell.gate}`].filter(Boolean).join(" · ");
+    const detail = [cell.owner.backend, cell.workload, cell.gate !== undefined && `threshold ${cell.gate}`].filter(Boolean).join(" · ");
     const title = [...variantLink(cell.owner, { cell: cell.key, metric: metric.name }), html("div", { class: "muted small plain" }, detail)];
     return trendCard(title, cell, metric, metric.name === "accuracy" ? withThreshold(spec, cell, points) : spec);
   };

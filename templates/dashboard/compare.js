@@ -101,7 +101,7 @@ async function compareRuns(scope, modeControl) {
   /** @type {[string, string][]} */
   const options = runs.map((run) => [runKey(run), `${timeLabel(run.time)} · ${run.suite.name} · ${plural(size(run), "cell")}`]);
   const named = (/** @type {string} */ name) => runs.find((run) => runKey(run) === setting(name));
-  const isServing = (/** @type {Run} */ run) => scope.variants.some((variant) => variant.kind === "serving" && run.variants.includes(variant.key));
+  const isServing = (/** @type {Run} */ run) => scope.variants.some((variant) => variant.kinds[0] === "serving" && run.variants.includes(variant.key));
   const b = named("b") ?? runs.find(isServing) ?? runs[0];
   const overlap = (/** @type {Run} */ run) => run.variants.filter((key) => b.variants.includes(key)).length;
   const a = named("a") ?? runs.filter((run) => run.time < b.time).sort((one, other) => overlap(other) - overlap(one))[0] ?? b;
@@ -130,8 +130,8 @@ async function compareBackends({ suites }, modeControl) {
   const options = backends.map((backend) => [backend, backend]);
   const a = chosen("a", options);
   const b = chosen("b", options, backends.find((backend) => backend !== a));
-  const cells = (await loadCells(variants.filter((variant) => [a, b].includes(variant.backend)))).filter(cellPasses).sort((one, other) => one.time - other.time);
-  const sides = (/** @type {string} */ backend) => cells.filter((cell) => cell.owner.backend === backend).map((cell) => ({ cell, state: cell.verdict ?? cell.status, values: cell.values }));
+  const cells = (await loadCells(variants.filter((variant) => [a, b].includes(variant.backend)))).filter(cellPasses).sort((one, other) => (one.measured ?? 0) - (other.measured ?? 0));
+  const sides = (/** @type {string} */ backend) => cells.filter((cell) => cell.owner.backend === backend).map((cell) => ({ cell, state: cell.state, values: cell.values }));
   return comparison(suites, sides(a), sides(b), keyAcrossBackends, [modeControl, choice("a", "Backend A", options, a), choice("b", "Backend B", options, b)]);
 }
 

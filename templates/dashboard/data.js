@@ -7,16 +7,15 @@
  * @typedef {{variant: string, verdict: string, summary: string, link: string, compareUrl: string | null,
  *   lastGood: Mark | null, firstBad: Mark}} Finding
  * @typedef {{cell: string, shape: string, metric: string, value: number, unit: string | null, sparkline: number[]}} Headline
- * @typedef {{key: string, pairing: string, name: string, backend: string, hue: number, kind: string, state: string, failing: number,
+ * @typedef {{key: string, pairing: string, name: string, backend: string, hue: number, kinds: string[], state: string, failing: number,
  *   cells: number, ran: number, measured: number | null, headline: Headline | null, months: string[], workloads: string[],
  *   concurrencies: string[], hardware: string[], suite: Suite}} Variant
  * @typedef {{name: string, folder: string, title: string | null, logo: string | null, updated: number, maxAgeDays: number,
  *   months: string[], metrics: Metric[], findings: Finding[], variants: Variant[]}} Suite
- * @typedef {{key: string, variant: string, id: string, kind: string, workload: string, ratio: number | null,
- *   concurrency: number | null, rate: number | null, shape: string, gpus: number | null, hardware: string | null, time: number,
- *   measured: number | null, status: string, verdict: string | null, reason: string | null, gate: number | null,
- *   unit: {unit: string} | null, metrics: [string, number][]}} StoredCell
- * @typedef {StoredCell & {owner: Variant, values: Map<string, number>}} Cell
+ * @typedef {{key: string, variant: string, id: string, kind: string, workload: string, ratio?: number, concurrency?: number,
+ *   rate?: number, gpus?: number, hardware?: string, measured?: number, state: string, reason?: string, gate?: number,
+ *   unit?: string, figures: (number | null)[]}} StoredCell `state` is the verdict, or the status if it did not pass
+ * @typedef {StoredCell & {owner: Variant, shape: string, values: Map<string, number>}} Cell
  * @typedef {{id: string, time: number, commit: string | null, commitUrl: string | null, url: string | null,
  *   image: string | null, given: boolean}} RunFacts
  * @typedef {RunFacts & {group: string | null, imported: boolean, variants: string[], counts: Record<string, number>,
@@ -95,7 +94,11 @@ async function loadCells(variants) {
     const owners = new Map(members.map((variant) => [variant.key, variant]));
     return cells.flatMap((cell) => {
       const owner = owners.get(cell.variant);
-      return owner ? [{ ...cell, owner, values: new Map(cell.metrics) }] : [];
+      if (!owner) return [];
+      const shape = [cell.workload, cell.concurrency && `c=${cell.concurrency}`, cell.rate && `${cell.rate} req/s`].filter(Boolean).join(" ");
+      /** @type {[string, number][]} */
+      const values = cell.figures.flatMap((value, index) => (value === null ? [] : [[owner.suite.metrics[index]?.name, value]]));
+      return [{ ...cell, owner, shape, values: new Map(values) }];
     });
   });
   return (await Promise.all(bySuite)).flat();

@@ -37,9 +37,9 @@ function timeLabel(time) {
   return new Date(time).toISOString().slice(0, 16).replace("T", " ");
 }
 
-/** @param {number | null} time */
+/** @param {number | null | undefined} time */
 function ageLabel(time) {
-  if (time === null) return "never";
+  if (!time) return "never";
   const days = Math.floor((Date.now() - time) / DAY_MS);
   return days < 1 ? "today" : `${plural(days, "day")} ago`;
 }

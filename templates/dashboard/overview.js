@@ -72,7 +72,7 @@ function modelsTable(title, variants) {
   ];
   const rank = (/** @type {Variant} */ variant) => Number(isStale(variant)) * 10 + Math.min(STATE_ORDER.indexOf(variant.state), 3);
   const rows = [...variants].sort((a, b) => rank(a) - rank(b) || (isStale(a) ? b.ran - a.ran : 0) || naturalOrder(a.name, b.name));
-  return [heading(title, String(rows.length)), fill(table(title, columns, rows), { id: `models-${variants[0].kind}` }, [])];
+  return [heading(title, String(rows.length)), fill(table(title, columns, rows), { id: `models-${variants[0].kinds[0]}` }, [])];
 }
 
 /**
@@ -85,7 +85,7 @@ async function overviewView(scope) {
   const tile = (state, label, count) =>
     html("div", { class: "card" }, html("strong", { class: count > 0 && (STATE_SIGNS[state][1] || "muted") }, String(count)), html("span", { class: "muted" }, label));
   const counted = (/** @type {(variant: Variant) => boolean} */ test) => variants.filter(test).length;
-  const ofKind = (/** @type {string} */ kind) => variants.filter((variant) => variant.kind === kind);
+  const ofKind = (/** @type {string} */ kind) => variants.filter((variant) => variant.kinds[0] === kind);
   return [
     html(
       "div",

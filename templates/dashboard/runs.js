@@ -11,7 +11,7 @@ function runsTable(runs) {
     const problems = run.problems.map(({ id, status, reason }) => html("li", {}, html("code", {}, id), ` ${status}: ${reason ?? ""}`));
     return problems.length ? html("details", {}, html("summary", {}, tags), html("ul", {}, problems)) : tags;
   };
-  const notes = (/** @type {Run} */ run) => [run.group, run.imported && "imported", run.given && "given image"].filter(Boolean).join(", ");
+  const notes = (/** @type {Run} */ run) => [run.group, run.imported && !run.suite.name.startsWith("imported") && "imported", run.given && "given image"].filter(Boolean).join(", ");
   /** @type {Column<Run>[]} */
   const columns = [
     { title: "Planned (UTC)", value: (run) => run.time, show: (run) => outsideLink(timeLabel(run.time), run.url) },
@@ -41,11 +41,11 @@ function metricColumns(suites, cells, names, titleOf) {
  * @param {Cell[]} cells
  */
 function cellsCsv(suites, cells) {
-  /** @type {Record<string, (cell: Cell) => string | number | null>} */
+  /** @type {Record<string, (cell: Cell) => string | number | undefined>} */
   const fields = {
     suite: (cell) => cell.owner.suite.name, backend: (cell) => cell.owner.backend, model: (cell) => cell.owner.name, cell_id: (cell) => cell.id,
     workload: (cell) => cell.workload, concurrency: (cell) => cell.concurrency, gpus: (cell) => cell.gpus, hardware: (cell) => cell.hardware,
-    status: (cell) => cell.status, verdict: (cell) => cell.verdict, measured: (cell) => cell.measured && new Date(cell.measured).toISOString(),
+    state: (cell) => cell.state, measured: (cell) => cell.measured && new Date(cell.measured).toISOString(),
   };
   const names = [...new Set(suites.flatMap((suite) => suite.metrics.map((metric) => metric.name)))];
   return toCsv([...Object.entries(fields).map(([title, value]) => ({ title, value })), ...metricColumns(suites, cells, names, (metric) => metric.name)], cells);
@@ -63,7 +63,7 @@ async function runsView(scope) {
     { title: "Model", style: "name", value: (cell) => cell.owner.name,
       show: (cell) => [...variantLink(cell.owner, { cell: cell.key }), html("div", { class: "muted small" }, cell.owner.backend)] },
     { title: "Cell", value: (cell) => cell.shape },
-    { title: "State", value: (cell) => cell.verdict ?? cell.status, show: (cell) => fill(stateTag(cell.verdict ?? cell.status), { title: cell.reason }, []) },
+    { title: "State", value: (cell) => cell.state, show: (cell) => fill(stateTag(cell.state), { title: cell.reason }, []) },
     ...metricColumns(scope.suites, cells, TABLE_METRICS, metricTitle),
     { title: "Measured", style: "number", value: (cell) => cell.measured, show: (cell) => (cell.measured ? dateLabel(cell.measured, true) : "never") },
   ];

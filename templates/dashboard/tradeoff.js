@@ -73,7 +73,7 @@ function heatMap(curves, metric) {
  * @returns {Promise<Child[]>}
  */
 async function tradeoffView({ suites, variants }) {
-  const serving = (await loadCells(variants.filter((variant) => variant.kind === "serving"))).filter(cellPasses);
+  const serving = (await loadCells(variants.filter((variant) => variant.kinds.includes("serving")))).filter(cellPasses);
   const byWorkload = groupBy(serving.filter((cell) => cell.concurrency && cell.values.has("output_throughput")), (cell) => cell.workload);
   if (byWorkload.size === 0) return [emptyNote("No serving result matches the filters.")];
   /** @type {[string, string][]} */

@@ -9,6 +9,18 @@ const VERDICT_MARKS = {
 };
 const FAILED_MARK = { shape: "cross", tone: "bad" };
 
+/** No line is drawn across a longer gap, since nothing is known of it. */
+const LONGEST_JOINED_GAP = 32 * DAY_MS;
+
+/**
+ * @template {{time: number}} T
+ * @param {T[]} items in order of time
+ */
+function stretches(items) {
+  const starts = items.flatMap((item, index) => (index === 0 || item.time - items[index - 1].time > LONGEST_JOINED_GAP ? [index] : []));
+  return starts.map((start, index) => items.slice(start, starts[index + 1]));
+}
+
 function trendLegend() {
   return legend([
     { label: "Baseline", line: "guide" },
@@ -78,10 +90,10 @@ function trendChart(cell, history, metric, start) {
     height: 180,
     x: { kind: "time", covers: [times[0], times[times.length - 1]].filter(Boolean) },
     y: { kind: "linear" },
-    bands: [{ hue, points: judged.map(({ time, baseline, margin }) => [time, Math.max(0, baseline * (1 - margin)), baseline * (1 + margin)]) }],
+    bands: stretches(judged).map((some) => ({ hue, points: some.map(({ time, baseline, margin }) => [time, Math.max(0, baseline * (1 - margin)), baseline * (1 + margin)]) })),
     lines: [
-      { style: "guide", points: judged.map(({ time, baseline }) => [time, baseline]) },
-      { hue, points: measured.map(({ time, value }) => [time, value]) },
+      ...stretches(judged).map((some) => /** @type {Line} */ ({ style: "guide", points: some.map(({ time, baseline }) => [time, baseline]) })),
+      ...stretches(measured).map((some) => /** @type {Line} */ ({ hue, points: some.map(({ time, value }) => [time, value]) })),
     ],
     dots: dots.sort((a, b) => a.x - b.x),
   };
@@ -95,10 +107,10 @@ function trendChart(cell, history, metric, start) {
  */
 function trendCard(title, cell, metric, spec) {
   const latest = cell.values.get(metric.name);
-  const note = latest === undefined ? "" : `${amount(latest, cell.unit?.unit ?? metric.unit)}, ${ageLabel(cell.measured)}`;
+  const note = latest === undefined ? "" : `${amount(latest, cell.unit ?? metric.unit)}, ${ageLabel(cell.measured)}`;
   const head = html("div", {}, html("h3", {}, title), html("div", { class: "muted small" }, note));
   const body = spec.dots.length ? chart(spec) : emptyNote("No result in this time range.");
-  return html("section", { class: "card", "data-cell": cell.id }, html("div", { class: "card-head" }, head, stateTag(cell.verdict ?? cell.status)), body);
+  return html("section", { class: "card", "data-cell": cell.id }, html("div", { class: "card-head" }, head, stateTag(cell.state)), body);
 }
 
 /**
@@ -108,8 +120,8 @@ function trendCard(title, cell, metric, spec) {
 async function trendsView({ variants }) {
   const ordered = [...variants].sort((a, b) => naturalOrder(variantLabel(a), variantLabel(b)));
   const linked = ordered.filter((variant) => variant.key === setting("variant"));
-  const urgency = (/** @type {Variant} */ variant) => Number(isStale(variant)) * 100 + Number(variant.kind !== "serving") * 10 + STATE_ORDER.indexOf(variant.state);
-  const variant = linked.find((variant) => variant.suite.folder === setting("suite")) ?? [...(linked.length ? linked : ordered)].sort((a, b) => urgency(a) - urgency(b))[0];
+  const urgency = (/** @type {Variant} */ variant) => Number(isStale(variant)) * 100 + Number(variant.kinds[0] !== "serving") * 10 + STATE_ORDER.indexOf(variant.state);
+  const variant = linked.find((variant) => variant.suite.folder === setting("suite")) ?? [...(linked.length ? linked : ordered)].sort((a, b) => urgency(a) - urgency(b) || b.ran - a.ran)[0];
   const cells = (await loadCells([variant])).filter(cellPasses);
   const offered = variant.suite.metrics.filter((metric) => metric.name !== "accuracy_stderr" && cells.some((cell) => cell.values.has(metric.name)));
   /** @type {[string, string][]} */
