@@ -39,7 +39,7 @@ models:
   - { id: qwen3-5-397b-a17b-fp8-tp8, name: Qwen3.5-397B-A17B-FP8 TP8, family: [qwen, qwen-397b, tp8] }
 
 schedule: { at: "18:00", repository: ROCm/ATOM }
-pull_request: { models: pr }
+pull_request: { models: pr, repository: ROCm/ATOM }
 
 image:
   latest: rocm/atom-dev:sglang-latest

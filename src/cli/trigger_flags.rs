@@ -49,7 +49,6 @@ impl RunFlags {
         Trigger {
             event: variable("GITHUB_EVENT_NAME").unwrap_or(Trigger::MANUAL.into()),
             git_ref: self.git_ref.clone().or_else(|| variable("GITHUB_REF")),
-            repository: variable("GITHUB_REPOSITORY"),
             run: self.run_info(),
             ..Default::default()
         }

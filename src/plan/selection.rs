@@ -34,11 +34,6 @@ pub fn select(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selec
 
 fn scheduled(suite: &Suite, trigger: &Trigger) -> Selection {
     let Some(schedule) = &suite.schedule else { return nothing("the suite has no schedule") };
-    if let (Some(only), Some(here)) = (&schedule.repository, &trigger.repository)
-        && !only.eq_ignore_ascii_case(here)
-    {
-        return nothing(format!("the schedule runs only in {only}, and this is {here}"));
-    }
     let now = trigger.run.time;
     let by_cron = trigger.cron.as_ref().and_then(|cron| Some((rotation::group_named_by(schedule, cron, now)?, cron)));
     let day = rotation::scheduled_day(schedule, now);

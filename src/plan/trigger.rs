@@ -8,8 +8,6 @@ pub struct Trigger {
     pub event: String,
     /// The full ref, or a bare branch name. Absent means the main branch.
     pub git_ref: Option<String>,
-    /// As owner/name.
-    pub repository: Option<String>,
     pub cron: Option<String>,
     pub inputs: Vec<Input>,
     pub pull_request: PullRequest,

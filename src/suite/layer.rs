@@ -83,6 +83,18 @@ impl At<'_> {
         }
     }
 
+    pub fn repository(&self, name: &Option<String>) -> Result<()> {
+        let is_valid = |name: &str| {
+            name.split('/').count() == 2 && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c))
+        };
+        match name {
+            Some(name) if !is_valid(name) => {
+                Err(self.key("repository").error(format!("found `{name}`; expected owner/name")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn command(&self, command: &Option<Template>) -> Result<()> {
         command
             .iter()

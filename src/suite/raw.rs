@@ -343,7 +343,7 @@ pub struct RawSchedule {
     /// A rotation: each day belongs to at most one group.
     #[serde(default)]
     pub groups: IndexMap<String, RawGroup>,
-    /// Scheduled runs do something only in this repository, as owner/name.
+    /// The generated workflow runs on schedule only in this repository, as owner/name.
     pub repository: Option<String>,
 }
 

@@ -261,6 +261,7 @@ fn check_ids(raw: &SuiteFile, variants: &[Variant], at: &At) -> Result<()> {
 fn check_settings(suite: &Suite, at: &At) -> Result<()> {
     if let Some(rules) = &suite.pull_request {
         schedule::select(suite, &rules.models, &at.key("pull_request"))?;
+        at.key("pull_request").repository(&rules.repository)?;
     }
     if let Some(sets) = &suite.manual.param_lists {
         parse_param_lists(sets).map_err(|error| at.key("manual.param_lists").error(error))?;

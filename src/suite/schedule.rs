@@ -45,12 +45,7 @@ pub(super) fn build(raw: &RawSchedule, suite: &Suite, at: &At) -> Result<Schedul
     let timezone = zones().find(|known| known.name().eq_ignore_ascii_case(zone)).ok_or_else(|| {
         at.key("timezone").error(format!("unknown time zone `{zone}`; {}", text::suggest(zone, zones().map(Tz::name))))
     })?;
-    let is_repository = |name: &&String| {
-        name.split('/').count() == 2 && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c))
-    };
-    if let Some(name) = raw.repository.as_ref().filter(|name| !is_repository(name)) {
-        return Err(at.key("repository").error(format!("found `{name}`; expected owner/name")));
-    }
+    at.repository(&raw.repository)?;
     let group = |name: Option<&String>, days: Option<&Several<Day>>, models: Option<&Labels>, at: &At| {
         let listed = |day: &Weekday| days.is_none_or(|days| days.0.iter().any(|listed| listed.0 == *day));
         let members = select(suite, models.unwrap_or(&Labels(vec!["all".into()])), at)?;

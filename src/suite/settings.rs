@@ -43,6 +43,8 @@ pub struct PullRequests {
     /// Also run on pull requests from forks, whose code then runs on your runners.
     #[serde(default)]
     pub forks: bool,
+    /// The generated workflow runs on pull requests only in this repository, as owner/name.
+    pub repository: Option<String>,
     /// What fails the report, as for `report --fail-on`. Default: failed, missing, partial and regressed.
     pub fail_on: Option<Labels>,
 }

@@ -29,7 +29,8 @@ pub struct WorkflowContext {
     image_input: Option<String>,
     pins_image: bool,
     crons: Vec<Cron>,
-    schedule_repository: Option<String>,
+    /// Keeps forks from queueing jobs.
+    plan_condition: String,
     pull_request: Option<PullRequest>,
     has_cells: bool,
     reruns: bool,
@@ -151,6 +152,17 @@ fn pull_request(suite: &Suite) -> Result<Option<PullRequest>> {
     }))
 }
 
+fn plan_condition(suite: &Suite) -> String {
+    let limits = [
+        ("schedule", suite.schedule.as_ref().and_then(|schedule| schedule.repository.as_ref())),
+        ("pull_request", suite.pull_request.as_ref().and_then(|rules| rules.repository.as_ref())),
+    ];
+    let limit = |(event, repository): (&str, Option<&String>)| {
+        Some(format!("(github.event_name != '{event}' || github.repository == '{}')", repository?))
+    };
+    limits.into_iter().filter_map(limit).collect::<Vec<_>>().join(" && ")
+}
+
 impl WorkflowContext {
     pub fn new(suite: &Suite, path: &str) -> Result<Self> {
         let (settings, site) = (&suite.workflow, &suite.publish);
@@ -189,7 +201,7 @@ impl WorkflowContext {
             models_help: format!("Ids, patterns, tags or groups, separated by commas, or all{all_by_default}"),
             pins_image: suite.image.as_ref().is_some_and(|image| image.pin != Some(false)),
             crons: suite.schedule.as_ref().map(rotation::crons).unwrap_or_default(),
-            schedule_repository: suite.schedule.as_ref().and_then(|schedule| schedule.repository.clone()),
+            plan_condition: plan_condition(suite),
             pull_request: pull_request(suite)?,
             reruns: has_cells && suite.rerun_budget > 0,
             keeps_issues: publishes && site.issues,
