@@ -1,0 +1,36 @@
+//! What version 1 wrote must open in every later release. Never regenerate these fixtures; add new ones beside them.
+
+use crate::support::*;
+
+fn version_1() -> Project {
+    let project = Project::new();
+    project.copy(fixture("v1").to_str().unwrap(), ".");
+    project
+}
+
+#[test]
+fn a_version_1_suite_plans_the_same_cells() {
+    let project = version_1();
+    let stored = project.json("plan.json");
+    let plan = project.plan("suite.yaml --event schedule --now 2026-01-09T02:00:00Z");
+    for key in ["id", "server_args", "prompts", "warmups", "runner", "gpus"] {
+        assert_eq!(column(&plan["cells"], key), column(&stored["cells"], key));
+    }
+}
+
+#[test]
+fn a_version_1_site_opens_whole_and_takes_a_version_1_plan_and_record() {
+    let project = version_1();
+    let history = project.tree("site/history");
+    assert_eq!(project.ok("history export --site site").out, project.read("export.csv"));
+    has(project.ok("run --plan plan.json --dry-run").out, &["vllm serve org/m"]);
+    let report = project.report("results --plan plan.json --site site");
+    assert_eq!(column(&report["cells"], "verdict"), ["ok", "regressed", "null"]);
+    assert_eq!(
+        column(&project.ok("matrix suite.yaml --rerun report.json --cells failed").json()["include"], "id"),
+        ["m-eval-gsm8k"]
+    );
+    lacks(project.ok("publish out --site site").err, &["damaged"]);
+    let after = project.tree("site/history");
+    assert!(after.len() == history.len() + 1 && history.iter().all(|(name, content)| after[name] == *content));
+}

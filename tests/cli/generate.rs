@@ -1,0 +1,98 @@
+use crate::support::*;
+use serde_json::{Value, json};
+
+fn workflow(project: &Project, name: &str) -> Value {
+    serde_yaml::from_str(&project.read(&format!(".github/workflows/{name}.yml"))).unwrap()
+}
+
+fn input_names(workflow: &Value) -> Vec<String> {
+    workflow["on"]["workflow_dispatch"]["inputs"].as_object().unwrap().keys().cloned().collect()
+}
+
+#[test]
+fn the_committed_workflows_are_current() {
+    let project = Project::new();
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    project.copy(root.join("benchmark").to_str().unwrap(), "benchmark");
+    project.copy(root.join(".github").to_str().unwrap(), ".github");
+    let suites: Vec<_> = project
+        .tree("benchmark")
+        .into_keys()
+        .filter(|name| name.ends_with(".yaml") && !name.contains('/'))
+        .map(|name| format!("benchmark/{name}"))
+        .collect();
+    project.ok(&format!("generate {} --check", suites.join(" ")));
+    assert!(!project.path(".github/workflows/omni.yml").exists());
+    assert_eq!(
+        workflow(&project, "sglang")["on"]["schedule"],
+        json!([{"cron": "0 15 * * 1,3"}, {"cron": "0 15 * * 2,4"}, {"cron": "0 15 * * 5"}])
+    );
+    for name in project.tree(".github/workflows").keys() {
+        for (id, job) in workflow(&project, name.trim_end_matches(".yml"))["jobs"].as_object().unwrap() {
+            job["steps"].as_array().into_iter().flatten().for_each(|step| lacks(&step["run"], &["${{"]));
+            assert!(id != "plan" || !["secrets.", "token"].iter().any(|word| job.to_string().contains(word)));
+        }
+    }
+}
+
+#[test]
+fn drift_fails_with_a_diff_or_warns() {
+    let project = Project::new();
+    project.ok("generate s.yaml");
+    project.write("s.yaml", format!("{SUITE}  - {{ id: new, path: x }}\n"));
+    let output = project.exits(1, "generate s.yaml --check");
+    has(output.out + &output.err, &["+      new: {", "run `benchgrid generate s.yaml`"]);
+    has(project.ok("generate s.yaml --warn").err, &["warning", "out of date"]);
+    project.write(".github/workflows/s.yml", "name: mine");
+    has(project.refuses("generate s.yaml"), &["not written by benchgrid"]);
+}
+
+#[test]
+fn every_checkbox_has_a_valid_name_that_matrix_knows() {
+    let project = Project::with_suite(&format!(
+        "{SUITE}  - {{ id: glm-4.5, path: x }}\n  - {{ id: glm-4_5, path: y }}\n  - {{ id: 7b, path: z }}\n  - {{ id: models, path: w }}"
+    ));
+    project.ok("generate s.yaml");
+    let names = input_names(&workflow(&project, "s"));
+    assert_eq!(names[3..7], ["glm-4_5_", "glm-4_5", "_7b", "models_"]);
+    for (name, model) in names[3..].iter().zip(["glm-4.5", "glm-4_5", "7b", "models"]) {
+        assert_eq!(column(&project.plan(&format!("s.yaml --input {name}=true"))["cells"], "model"), [model]);
+    }
+}
+
+#[test]
+fn past_25_inputs_families_and_groups_stand_in() {
+    let models: String =
+        (0..40).map(|index| format!("  - {{ id: m{index}, path: x, family: f{} }}\n", index % 2)).collect();
+    let schedule = "schedule: { at: '02:30', timezone: Europe/Berlin, groups: { G: { days: sun, models: m1* } } }";
+    let project = Project::with_suite(&format!("{SUITE}{models}families: {{ f0: {{}}, f1: {{}} }}\n{schedule}"));
+    project.ok("generate s.yaml");
+    assert_eq!(
+        input_names(&workflow(&project, "s")),
+        ["family-f0", "family-f1", "group-G", "models", "param_lists", "publish_to_dashboard"]
+    );
+    assert_eq!(workflow(&project, "s")["on"]["schedule"], json!([{"cron": "30 2 * * 0", "timezone": "Europe/Berlin"}]));
+    assert_eq!(project.plan("s.yaml --input family-f1=true --input models=a")["cells"].as_array().unwrap().len(), 21);
+}
+
+#[test]
+fn the_suites_text_stays_text_and_its_steps_are_kept() {
+    let steps = r#"workflow:
+  actions: { checkout: mirror/checkout@abc }
+  steps:
+    before_job: [{ run: "echo one\necho two\n", env: { KEY: "${{ secrets.KEY }}" } }]"#;
+    let project = Project::with_suite(&format!(
+        "{SUITE}  - {{ id: on, path: x, name: \"it's \\\"${{{{ secrets.X }}}}\\\": #\\nno\" }}\n{steps}"
+    ));
+    project.ok("generate s.yaml");
+    assert_eq!(
+        workflow(&project, "s")["on"]["workflow_dispatch"]["inputs"]["on"]["description"],
+        "it's \"$ {{ secrets.X }}\": #\nno"
+    );
+    let jobs = workflow(&project, "s-jobs");
+    let steps = &jobs["jobs"]["job"]["steps"];
+    assert_eq!([&steps[0]["uses"], &steps[3]["run"]], ["mirror/checkout@abc", "echo one\necho two\n"]);
+    assert_eq!(workflow(&project, "s")["jobs"]["run"]["secrets"], json!({"KEY": "${{ secrets.KEY }}"}));
+    project.write("s.yaml", project.read("s.yaml").replace("echo two", "${{ inputs.x }}"));
+    has(project.refuses("generate s.yaml"), &["pass the value through `env`"]);
+}

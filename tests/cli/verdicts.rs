@@ -1,0 +1,297 @@
+use crate::support::*;
+use serde_json::{Value, json};
+
+const STEADY: [f64; 8] = [100.0, 100.6, 99.5, 100.2, 99.8, 100.4, 99.6, 100.0];
+
+fn steady() -> Project {
+    let project = Project::new();
+    assert_eq!(project.verdicts(1, &STEADY), "nooooooo");
+    project
+}
+
+#[test]
+fn a_lasting_drop_stays_regressed_until_it_recovers() {
+    let project = steady();
+    assert_eq!(project.verdicts(9, &[80.0; 12]), "srrrrrrrrrrr");
+    let finding = project.json("out/report.json")["findings"][0].take();
+    has(&finding["summary"], &["throughput -20", "usual noise 0.", "since 9 Jan"]);
+    assert_eq!([&finding["last_good"]["commit"], &finding["first_bad"]["commit"]], ["c008", "c009"]);
+    assert_eq!(project.night(21, &[])["open_findings"].as_array().unwrap().len(), 1, "a missing cell is no recovery");
+    assert_eq!(project.verdicts(22, &[100.0, 80.0, 100.0]), "oro");
+    assert_eq!(
+        project.json("out/report.json")["open_findings"].as_array().unwrap().len(),
+        1,
+        "one good night does not close it"
+    );
+    assert_eq!(project.verdicts(25, &[100.0, 100.0]), "oo");
+    assert_eq!(project.json("out/report.json")["open_findings"], json!([]));
+}
+
+#[test]
+fn one_bad_or_lucky_night_starts_nothing_and_a_lasting_gain_is_the_new_level() {
+    let project = steady();
+    assert_eq!(project.verdicts(9, &[85.0, 100.0, 100.0, 100.0, 130.0, 100.0, 100.0, 100.0]), "sooooooo");
+    assert_eq!(project.verdicts(17, &[120.0, 120.0, 120.0, 120.0, 100.0, 100.0]), "ooiosr");
+}
+
+#[test]
+fn with_a_short_history_the_fixed_thresholds_apply_and_still_stick() {
+    let project = Project::new();
+    assert_eq!(project.verdicts(1, &[100.0, 100.0, 100.0, 80.0]), "noos");
+    has(project.read("out/summary.md"), &["fewer than 5 earlier results"]);
+    assert_eq!(project.verdicts(5, &[80.0, 80.0]), "rr");
+    assert_eq!(Project::new().verdicts(1, &[100.0, 130.0, 100.0, 100.0]), "nooo");
+}
+
+#[test]
+fn drift_is_caught_however_slow() {
+    let decline =
+        |step: f64, nights: i32| (1..=nights).map(|night| 100.0 * (1.0 - step).powi(night)).collect::<Vec<_>>();
+    assert!(steady().verdicts(9, &decline(0.02, 10)).ends_with("rrrrrr"));
+    let project = steady();
+    assert!(project.verdicts(9, &decline(0.003, 30)).ends_with("rrr"));
+    has(project.read("out/summary.md"), &["drifting since before"]);
+}
+
+#[test]
+fn a_further_drop_alerts_again_and_accept_ends_the_finding() {
+    let project = steady();
+    let alerts: Vec<Value> = (9..)
+        .zip([80.0, 80.0, 80.0, 80.0, 60.0, 60.0, 60.0])
+        .map(|(day, value)| cell(&project.night(day, &[(A, result(value))]), A)["alert"].clone())
+        .collect();
+    assert_eq!(alerts, [true, true, false, false, false, true, false]);
+    has(project.refuses("accept b --suite s --reason why --site site"), &["matches no regressed cell"]);
+    has(project.refuses("accept a --suite t --reason why --site site"), &["no suite `t`"]);
+    project.ok("accept a --suite s --reason 'New allocator' --site site");
+    has(project.ok("accept a --suite s --reason 'New allocator' --site site").err, &["already recorded"]);
+    has(project.tree("site/history").into_values().collect::<String>(), &["New allocator"]);
+    assert_eq!(project.verdicts(16, &[60.0, 60.0, 50.0, 50.0]), "oosr");
+}
+
+#[test]
+fn each_metric_has_its_own_direction_and_threshold() {
+    let flagged = |thresholds: &str| {
+        let project = Project::with_suite(&SUITE.replace("id: a,", &format!("id: a, thresholds: {{ {thresholds} }},")));
+        let audio =
+            |throughput, ttft, rtf| with(result(throughput), json!({"mean_ttft_ms": ttft, "mean_audio_rtf": rtf}));
+        (1..=6).for_each(|day| drop(project.night(day, &[(A, audio(100.0, 100.0, 0.5))])));
+        project.night(7, &[(A, audio(120.0, 120.0, 0.4))]);
+        let report = project.night(8, &[(A, audio(120.0, 120.0, 0.4))]);
+        cell(&report, A)["comparisons"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|c| c["verdict"] == "regressed")
+            .map(|c| c["metric"].to_string())
+            .collect::<String>()
+    };
+    assert_eq!(flagged(""), "\"mean_ttft_ms\"");
+    assert_eq!([flagged("mean_ttft_ms: 30%"), flagged("mean_ttft_ms: off")], ["", ""]);
+}
+
+#[test]
+fn a_worse_level_is_never_absorbed_and_failed_nights_do_not_count() {
+    let project = Project::new();
+    let rtf = |rtf: f64| [(A, with(result(100.0), json!({"mean_audio_rtf": rtf})))];
+    (1..=7).for_each(|day| {
+        drop(if day == 4 {
+            project.night(day, &[(A, json!({"completed": 0, "duration": 1}))])
+        } else {
+            project.night(day, &rtf(0.3))
+        })
+    });
+    let first = project.night(8, &rtf(0.396));
+    assert_eq!((&cell(&first, A)["baseline"]["results"], &cell(&first, A)["verdict"]), (&json!(6), &json!("suspect")));
+    (9..=18).for_each(|day| assert_eq!(cell(&project.night(day, &rtf(0.396)), A)["verdict"], "regressed"));
+    has(project.read("out/summary.md"), &["audio RTF +32% (0.3 to 0.396)"]);
+}
+
+#[test]
+fn accuracy_is_judged_by_its_standard_error_and_only_against_its_like() {
+    let project = Project::with_suite("version: 1\nworkloads: [{ task: gsm8k }]\nmodels: [{ id: m, path: x }]");
+    let night = |day, score: f64, fewshot, questions| {
+        project.night(day, &[("m-gsm8k", evaluation(json!(score), fewshot, questions))])["cells"][0].take()
+    };
+    night(1, 0.944, 5, 200);
+    assert_eq!(night(2, 0.933, 5, 200)["verdict"], "ok");
+    has(project.read("out/summary.md"), &["standard error", "0.0177"]);
+    assert_eq!(
+        [night(3, 0.8, 5, 200)["verdict"].take(), night(4, 0.8, 5, 200)["verdict"].take()],
+        ["suspect", "regressed"]
+    );
+    has(night(5, 0.7, 3, 200), &["incomparable", "few-shot count changed from 5 to 3"]);
+    assert_eq!(night(6, 0.7, 3, 200)["verdict"], "ok");
+    has(night(7, 0.7, 3, 1319), &["incomparable", "sample count changed"]);
+    project.write("s.yaml", project.read("s.yaml").replace("gsm8k }", "gsm8k, filter: strict-match }"));
+    has(night(8, 0.7, 3, 1319), &["incomparable", "filter changed"]);
+}
+
+#[test]
+fn another_gpu_count_is_incomparable_once_and_other_changes_are_shown() {
+    let project = Project::with_suite(&format!("{SUITE}image: {{ latest: 'org/i:1' }}"));
+    project.night(1, &[(A, with(result(100.0), json!({"gpu_name": "X"})))]);
+    project.write("s.yaml", format!("{SUITE}args: --fast\nimage: {{ latest: 'org/i:2' }}"));
+    let report = project.night(2, &[(A, with(result(100.0), json!({"gpu_name": "Y"})))]);
+    has(
+        &cell(&report, A)["notes"],
+        &["image changed from org/i:1 to org/i:2", "server arguments changed", "hardware changed from X to Y"],
+    );
+    project.write("s.yaml", format!("{SUITE}tp: 4"));
+    assert_eq!(project.verdicts(3, &[50.0, 50.0]), "io");
+}
+
+#[test]
+fn a_given_image_moves_no_baseline() {
+    let project = steady();
+    let report = project.night_with(9, &[(A, result(50.0))], "--input image=org/old:1", "");
+    assert_eq!((&cell(&report, A)["verdict"], &report["open_findings"]), (&json!("regressed"), &Value::Null));
+    has(project.read("site/view/data/s/2026-01/runs.js"), &[r#""image":"org/old:1","given":true"#]);
+    assert_eq!(cell(&project.night(10, &[(A, result(100.0))]), A)["baseline"]["run"], "8");
+}
+
+#[test]
+fn a_rerun_confirms_or_clears_the_worst_suspects_the_same_night() {
+    let mut project = Project::with_suite(&format!("{SUITE}rerun_budget: 2\nimage: {{ latest: 'org/i:1' }}"));
+    project.set("GITHUB_REPOSITORY", "o/r");
+    (1..=6).for_each(|day| drop(project.night(day, &[A, B, C].map(|id| (id, result(100.0))))));
+    let first = project.night(7, &[(A, result(90.0)), (B, result(70.0)), (C, result(80.0))]);
+    has(&first["warnings"], &["3 of 3 models fell together", "the machine or the image"]);
+    project.write("s.yaml", project.read("s.yaml").replace("i:1", "i:2"));
+    assert_eq!(column(&project.ok("matrix --rerun out/report.json --plan rerun.json").json()["include"], "id"), [B, C]);
+    assert_eq!(
+        (&project.json("rerun.json")["image"], &project.json("rerun.json")["run"]),
+        (&first["image"], &first["run"])
+    );
+
+    project.results("again", &[(B, result(71.0)), (C, result(100.0))]);
+    assert_eq!(column(&project.report("again --plan rerun.json --site site")["cells"], "verdict"), ["regressed", "ok"]);
+    let merged = project.report("results --rerun again --plan plan.json --site site");
+    assert_eq!(column(&merged["cells"], "verdict"), ["suspect", "regressed", "ok"]);
+    assert_eq!(cell(&merged, C)["metrics"]["output_throughput"], 80.0, "a rerun is an extra sample");
+    has(project.read("out/summary.md"), &["last good: c006 (6 Jan) on org/i:1", "/o/r/compare/c006...c007"]);
+    project.ok("publish out --site site");
+    assert_eq!(column(&project.night(8, &[])["open_findings"], "verdict"), ["regressed", "suspect"]);
+    assert_eq!(column(&project.plan("s.yaml --rerun out --cells failed")["cells"], "id"), [A, B, C]);
+}
+
+#[test]
+fn acceptance_needs_every_cell_good_against_a_fresh_baseline() {
+    let project = Project::new();
+    let good = [A, B, C].map(|id| (id, result(100.0)));
+    let branch = |day, results: &[(&str, Value)], status| {
+        project.plan_day(day, "--ref refs/heads/x");
+        project.results("results", results);
+        project.exits(status, "report results --plan plan.json --site site --out out --fail-on acceptance");
+    };
+    branch(1, &good, 1);
+    project.night(1, &good);
+    branch(2, &good, 0);
+    branch(2, &[(A, result(150.0)), good[1].clone(), good[2].clone()], 0);
+    branch(2, &[(A, result(90.0)), good[1].clone(), good[2].clone()], 1);
+    branch(2, &good[..2], 1);
+    branch(30, &good, 1);
+}
+
+fn normal(random: &mut fastrand::Rng) -> f64 {
+    (0..12).map(|_| random.f64()).sum::<f64>() - 6.0
+}
+
+/// The flagged rows of a history in which `speed` gives each (model, concurrency) its throughput for a night.
+fn backtest(models: u32, cells: u32, nights: u32, mut speed: impl FnMut(u32, u32) -> f64) -> Vec<Vec<String>> {
+    let mut csv = "suite,run,date,commit,backend,model,gpus,isl,osl,concurrency,output_throughput,total_throughput,mean_ttft_ms,mean_tpot_ms\n".to_string();
+    for (night, model, cell) in (1..=nights)
+        .flat_map(|night| (0..models).flat_map(move |model| (1..=cells).map(move |cell| (night, model, cell))))
+    {
+        let value = speed(night, model);
+        csv += &format!(
+            "s,{night},2026-01-{night:02}T00:00:00Z,c,B,m{model},,8,8,{cell},{value},{},100,{}\n",
+            value * 2.0,
+            1000.0 / value
+        );
+    }
+    let project = Project::new();
+    project.write("history.csv", csv);
+    has(project.ok("backtest history.csv").out, &["regression alerts", "\nfixed", "\nadaptive"]);
+    project
+        .ok("backtest history.csv --flagged")
+        .out
+        .lines()
+        .skip(1)
+        .map(|line| line.split(',').map(str::to_string).collect())
+        .collect()
+}
+
+#[test]
+fn among_200_noisy_series_the_real_drop_stands_out() {
+    let mut random = fastrand::Rng::with_seed(13);
+    let rows = backtest(200, 1, 30, |night, model| {
+        (if model == 0 && night > 20 { 85.0 } else { 100.0 }) * (1.0 + 0.03 * normal(&mut random))
+    });
+    let real: Vec<_> = rows
+        .iter()
+        .filter(|row| row[7] == "m0" && row[1].parse::<u32>().unwrap() > 20)
+        .map(|row| row[5].as_str())
+        .collect();
+    assert_eq!((real[0], &real[2..]), ("suspect", &["regressed"; 8][..]));
+    let false_alarms = rows
+        .iter()
+        .filter(|row| {
+            row[7] != "m0" && row[5] == "regressed" && row[6] == "true" && row[1].parse::<u32>().unwrap() > 10
+        })
+        .count();
+    assert!(false_alarms * 100 <= 199 * 20 * 2, "{false_alarms} alarms in {} cell-nights", 199 * 20);
+}
+
+#[test]
+fn a_small_drop_is_found_only_when_a_models_cells_share_it() {
+    let regressed = |cells| {
+        backtest(1, cells, 14, |night, _| if night > 10 { 97.8 } else { 100.0 })
+            .iter()
+            .filter(|row| row[1] == "13")
+            .count()
+    };
+    assert_eq!([regressed(1), regressed(8)], [0, 8]);
+}
+
+#[test]
+fn backtest_agrees_with_night_by_night_reports() {
+    for seed in 0..3 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let project = Project::with_suite(&SUITE.replace("concurrency: 4", "concurrency: [1, 2, 3, 4], prompts: 40"));
+        let ids = column(&project.plan_day(1, "")["cells"], "id");
+        let (mut levels, mut expected) = ([100.0; 3], Vec::new());
+        for day in 20..45 {
+            levels
+                .iter_mut()
+                .for_each(|level| *level *= random.choice([1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.97, 0.85, 1.15]).unwrap());
+            let mut results: Vec<_> = ids
+                .iter()
+                .enumerate()
+                .map(|(index, id)| (id.as_str(), result(levels[index / 4] * (1.0 + 0.015 * normal(&mut random)))))
+                .collect();
+            results.retain(|_| random.f64() > 0.1);
+            let report = project.night(day, &results);
+            let flagged = report["cells"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|cell| cell["verdict"] == "suspect" || cell["verdict"] == "regressed");
+            expected
+                .extend(flagged.map(|cell| {
+                    format!("{day},{},{},{}", cell["verdict"], cell["alert"], cell["id"]).replace('"', "")
+                }));
+        }
+        assert!(expected.len() > 20);
+        project.write("history.csv", project.ok("history export --site site").out);
+        for source in ["--site site", "history.csv"] {
+            let rows = project.ok(&format!("backtest {source} --flagged")).out;
+            let rows = rows
+                .lines()
+                .skip(1)
+                .map(|line| line.split(',').collect::<Vec<_>>())
+                .map(|row| [row[1], row[5], row[6], row[8]].join(","));
+            assert_eq!(rows.collect::<Vec<_>>(), expected, "seed {seed}, {source}");
+        }
+    }
+}

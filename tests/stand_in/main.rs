@@ -1,0 +1,70 @@
+//! A loopback server and a client that behave as told, in place of an inference engine and its benchmark.
+//! Each notes its process id in the file `pids`, and the server its start in `starts`.
+
+use std::fs::{self, OpenOptions};
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, exit};
+use std::time::Duration;
+
+fn note(file: &str, line: impl std::fmt::Display) {
+    OpenOptions::new().create(true).append(true).open(file).unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+}
+
+fn linger() {
+    std::thread::sleep(Duration::from_secs(120));
+}
+
+fn serve(port: &str, mode: &str) {
+    note("starts", mode);
+    println!("loading weights with {}", std::env::var("STAND_IN_SECRET").unwrap_or_default());
+    if mode == "die" {
+        eprintln!("HIP out of memory");
+        exit(3);
+    }
+    // A worker that leaves the process group, as real engines' workers can.
+    #[allow(clippy::zombie_processes)]
+    let worker = Command::new(std::env::current_exe().unwrap()).arg("worker").process_group(0).spawn().unwrap();
+    note("pids", worker.id());
+    for request in tiny_http::Server::http(format!("127.0.0.1:{port}")).unwrap().incoming_requests() {
+        if mode == "crash" && request.url() != "/health" {
+            eprintln!("segmentation fault in a kernel");
+            exit(139);
+        }
+        _ = request.respond(tiny_http::Response::empty(if mode == "unhealthy" { 503 } else { 200 }));
+    }
+}
+
+fn bench(port: &str, result: &str, concurrency: &str, prompts: &str, mode: &str) {
+    let mut stream = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+    stream.write_all(b"GET /v1/completions HTTP/1.0\r\n\r\n").unwrap();
+    let is_answered = stream.read(&mut [0; 64]).is_ok_and(|length| length > 0);
+    println!("sent {prompts} prompts");
+    if mode == "hang" || mode == format!("hang-at-{concurrency}") || !is_answered {
+        note("hanging", concurrency);
+        linger();
+    }
+    let throughput = std::env::var("STAND_IN_THROUGHPUT").unwrap_or("100".into());
+    let figures = format!(
+        r#""output_throughput": {throughput}, "total_token_throughput": 200, "mean_ttft_ms": 50, "mean_tpot_ms": 10"#
+    );
+    let counts = format!(r#""max_concurrency": {concurrency}, "num_prompts": {prompts}, "completed": {prompts}"#);
+    if mode != "silent" {
+        fs::write(result, format!(r#"{{"model_id": "org/m", "duration": 1, {counts}, {figures}}}"#)).unwrap();
+    }
+    exit(i32::from(mode == "fail"));
+}
+
+fn main() {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    note("pids", std::process::id());
+    match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["server", port, ref rest @ ..] => serve(port, rest.first().unwrap_or(&"ok")),
+        ["client", port, result, concurrency, prompts, ref rest @ ..] => {
+            rest.iter().for_each(|argument| note("client-arguments", argument));
+            bench(port, result, concurrency, prompts, rest.first().unwrap_or(&"ok"));
+        }
+        _ => linger(),
+    }
+}
