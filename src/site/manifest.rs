@@ -7,8 +7,8 @@ use std::fs;
 use std::path::Path;
 
 pub const PATH: &str = "view/manifest.json";
-/// Derived files of another release are made again, since its rule or its page may differ.
-const GENERATOR: &str = env!("CARGO_PKG_VERSION");
+/// Derived files of another build are made again, since its rule or its page may differ.
+const GENERATOR: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("BENCHGRID_SOURCE_DIGEST"));
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {

@@ -80,7 +80,8 @@ models:
   - id: m
     path: org/m
     family: f
-    args: --config '{"a": [1, "b c"], "d": "{model}"}'
+    args: >-
+      --config '{"a": [1, "b c"], "d": "{model}"}'
     variants:
       - {}
       - { suffix: -x, args: [null, --only], env: { GONE: null }, workloads: [{ isl: 9, osl: 9, ratio: 1.0, concurrency: "3" }] }

@@ -12,7 +12,7 @@ fn steady() -> Project {
 #[test]
 fn a_lasting_drop_stays_regressed_until_it_recovers() {
     let project = steady();
-    assert_eq!(project.verdicts(9, &[80.0; 12]), "srrrrrrrrrrr");
+    assert_eq!(project.verdicts(9, &[80.3, 79.8, 80.0].repeat(4)), "srrrrrrrrrrr");
     let finding = project.json("out/report.json")["findings"][0].take();
     has(&finding["summary"], &["throughput -20", "usual noise 0.", "since 9 Jan"]);
     assert_eq!([&finding["last_good"]["commit"], &finding["first_bad"]["commit"]], ["c008", "c009"]);

@@ -1,0 +1,190 @@
+//! Times the release binary against its targets. `docs/performance.md` has the method and the figures.
+//! `cargo bench` runs every case, and `cargo bench -- small matrix` those named.
+
+mod measure;
+mod simulate;
+
+use anyhow::Result;
+use fastrand::Rng;
+use measure::{Cost, benchgrid, compare, run};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::SystemTime;
+
+const JSON_LOAD: &str = "\
+import json, os, sys
+for folder in sys.argv[1:]:
+    for name in os.listdir(folder):
+        with open(os.path.join(folder, name)) as file:
+            json.load(file)";
+
+struct Bench {
+    folder: PathBuf,
+    python: String,
+    random: Rng,
+    has_missed: bool,
+}
+
+fn no_reset(_: usize) -> Result<()> {
+    Ok(())
+}
+
+impl Bench {
+    fn row(&mut self, work: &str, ours: impl ToString, baseline: impl ToString, ratios: &[(&str, f64, f64)]) {
+        let is_met = ratios.iter().all(|(_, ratio, target)| ratio <= target);
+        let told = ratios.iter().map(|(what, ratio, target)| format!("{what} {ratio:.2} (at most {target})"));
+        let (told, verdict) = (told.collect::<Vec<_>>().join(", "), if is_met { "met" } else { "MISSED" });
+        println!("| {work} | {} | {} | {told} | {verdict} |", ours.to_string(), baseline.to_string());
+        self.has_missed |= !is_met;
+    }
+
+    fn scaling_row(&mut self, work: &str, [large, small]: [Cost; 2], target: f64) {
+        let (time, memory) = (large.milliseconds / small.milliseconds, large.mebibytes / small.mebibytes);
+        self.row(work, large, small, &[("time", time, target), ("memory", memory, target)]);
+    }
+
+    fn small(&mut self) -> Result<()> {
+        for name in ["now", "before"] {
+            simulate::small_results(&self.folder.join(name), 320, &mut self.random)?;
+        }
+        let report = benchgrid("report now --baseline before --out out");
+        let load = [&self.python, "-I", "-S", "-c", JSON_LOAD, "now", "before"];
+        let [ours, python] = compare(&self.folder, 21, [&report, &load], no_reset)?;
+        let ratio = ours.milliseconds / python.milliseconds;
+        self.row("report, 3,200 small results against 3,200", ours, python, &[("time", ratio, 0.4)]);
+        Ok(())
+    }
+
+    fn detailed(&mut self) -> Result<()> {
+        simulate::detailed_results(&self.folder.join("detailed"), &mut self.random)?;
+        let load = [&self.python, "-I", "-S", "-c", JSON_LOAD, "detailed"];
+        let [ours, python] = compare(&self.folder, 3, [&benchgrid("report detailed --out out"), &load], no_reset)?;
+        let ratios = [("time", ours.milliseconds / python.milliseconds, 0.1), ("MiB", ours.mebibytes, 100.0)];
+        self.row("report, 20 detailed results of 27 MB", ours, python, &ratios);
+        Ok(())
+    }
+
+    fn matrix(&mut self) -> Result<()> {
+        let last =
+            "  - { id: last, path: org/Last, workloads: [{ isl: 1, osl: 1, concurrency: [1, 2, 3, 4, 5, 6, 7] }] }\n";
+        fs::write(self.folder.join("suite.yaml"), simulate::suite(31) + last)?;
+        let matrix = benchgrid("matrix suite.yaml --event schedule --shard --plan plan.json");
+        let [ours, python] = compare(&self.folder, 101, [&matrix, &[&self.python, "-I", "-S", "-c", ""]], no_reset)?;
+        self.row("matrix, 317 cells", ours, python, &[("time", ours.milliseconds / python.milliseconds, 1.0)]);
+        Ok(())
+    }
+
+    /// Plans and reports one night of 300 cells, in `place`.
+    fn report_night(&mut self, place: &str, night: u32) -> Result<()> {
+        let (folder, time) = (self.folder.join(place), simulate::night_time(night).to_rfc3339());
+        simulate::small_results(&folder.join("results"), 30, &mut self.random)?;
+        let identity = format!("--now {time} --run-id {night} --commit {night:040x}");
+        run(
+            &folder,
+            &benchgrid(&format!("matrix ../suite.yaml --event schedule --shard --plan plan.json {identity}")),
+        )?;
+        run(&folder, &benchgrid("report results --plan plan.json --site site --out out")).map(drop)
+    }
+
+    /// Grows a site night by night, and returns the bytes in the files that each of the last 30 changed, on average.
+    fn grow_site(&mut self, place: &str, nights: u32) -> Result<f64> {
+        let (folder, mut changed) = (self.folder.join(place), 0);
+        for night in 1..=nights {
+            self.report_night(place, night)?;
+            let before = (night + 30 > nights).then(|| listing(&folder.join("site"))).transpose()?;
+            run(&folder, &benchgrid("publish out --site site"))?;
+            if let Some(before) = before {
+                let after = listing(&folder.join("site"))?;
+                let new = after.iter().filter(|(path, file)| before.get(*path) != Some(file));
+                changed += new.map(|(_, (size, _))| size).sum::<u64>();
+            }
+        }
+        self.report_night(place, nights + 1)?;
+        Ok(changed as f64 / 30.0)
+    }
+
+    fn site(&mut self) -> Result<()> {
+        fs::write(self.folder.join("suite.yaml"), simulate::suite(30))?;
+        let places = ["long", "short"];
+        let (long, short) = (self.grow_site(places[0], 1000)?, self.grow_site(places[1], 100)?);
+        let lines =
+            places.map(|at| format!("report {at}/results --plan {at}/plan.json --site {at}/site --out {at}/out"));
+        let costs = compare(&self.folder, 21, [&benchgrid(&lines[0]), &benchgrid(&lines[1])], no_reset)?;
+        self.scaling_row("report of 300 cells, 1,000 nights against 100", costs, 2.0);
+
+        // benchgrid replaces files and never writes into them, so a copy can share them.
+        let fresh_copy = |index: usize| {
+            _ = fs::remove_dir_all(self.folder.join("copy"));
+            run(&self.folder, &["cp", "-al", &format!("{}/site", places[index]), "copy"])?;
+            run(&self.folder, &["sync"]).map(drop)
+        };
+        let lines = places.map(|at| format!("publish {at}/out --site copy"));
+        let costs = compare(&self.folder, 11, [&benchgrid(&lines[0]), &benchgrid(&lines[1])], fresh_copy)?;
+        self.scaling_row("publish of 300 cells, 1,000 nights against 100", costs, 2.0);
+        let [ours, baseline] = [long, short].map(|bytes| format!("{:.0} KB", bytes / 1000.0));
+        self.row(
+            "files that a night changes, 1,000 nights against 100",
+            ours,
+            baseline,
+            &[("bytes", long / short, 1.5)],
+        );
+        Ok(())
+    }
+
+    fn history(&mut self) -> Result<()> {
+        for (name, scale) in [("long", 10), ("short", 1)] {
+            fs::write(self.folder.join(format!("{name}.js")), simulate::data_js(500 * scale, &mut self.random)?)?;
+            fs::write(self.folder.join(format!("{name}.csv")), simulate::history_csv(70 * scale, &mut self.random)?)?;
+        }
+        let no_site = |_| {
+            _ = fs::remove_dir_all(self.folder.join("site"));
+            run(&self.folder, &["sync"]).map(drop)
+        };
+        let imports = ["history import long.js --site site", "history import short.js --site site"].map(benchgrid);
+        let costs = compare(&self.folder, 5, [&imports[0], &imports[1]], no_site)?;
+        self.scaling_row("history import, 375,000 points against 37,500", costs, 10.0);
+        let backtests = ["backtest long.csv", "backtest short.csv"].map(benchgrid);
+        let costs = compare(&self.folder, 11, [&backtests[0], &backtests[1]], no_reset)?;
+        self.scaling_row("backtest, 52,500 rows against 5,250", costs, 10.0);
+        Ok(())
+    }
+}
+
+/// Each file's size and time of writing.
+fn listing(folder: &Path) -> Result<BTreeMap<PathBuf, (u64, SystemTime)>> {
+    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    files.map(|file| Ok((file.path().into(), (file.metadata()?.len(), file.metadata()?.modified()?)))).collect()
+}
+
+fn main() -> Result<ExitCode> {
+    type Case = fn(&mut Bench) -> Result<()>;
+    let cases: [(&str, Case); 5] = [
+        ("small", Bench::small),
+        ("detailed", Bench::detailed),
+        ("matrix", Bench::matrix),
+        ("site", Bench::site),
+        ("history", Bench::history),
+    ];
+    let (flags, wanted): (Vec<String>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
+    // `cargo test --all-targets` runs this too, on a debug build, and passes no --bench.
+    if !flags.iter().any(|flag| flag == "--bench") {
+        return Ok(ExitCode::SUCCESS);
+    }
+    if let Some(unknown) = wanted.iter().find(|word| cases.iter().all(|(name, _)| name != word)) {
+        anyhow::bail!("unknown case `{unknown}`; expected {}", cases.map(|(name, _)| name).join(", "));
+    }
+    let scratch = Path::new(env!("CARGO_TARGET_TMPDIR")).join("speed");
+    let mut bench =
+        Bench { folder: PathBuf::new(), python: measure::python()?, random: Rng::with_seed(1), has_missed: false };
+    println!("| Work | benchgrid | Baseline | Ratio | Target |\n|---|---|---|---|---|");
+    for (name, case) in cases.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)) {
+        bench.folder = scratch.join(name);
+        _ = fs::remove_dir_all(&bench.folder);
+        fs::create_dir_all(&bench.folder)?;
+        case(&mut bench)?;
+    }
+    eprintln!("The inputs stay in {} for profiling.", scratch.display());
+    Ok(if bench.has_missed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
