@@ -5,11 +5,12 @@ use anyhow::{Context, Result, bail};
 use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 pub const TEMP_PREFIX: &str = ".benchgrid-tmp-";
+const WRITE_BUFFER: usize = 128 << 10;
 
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let cannot_read = || format!("cannot read {}", path.display());
@@ -90,24 +91,45 @@ fn parent(path: &Path) -> &Path {
 
 /// Writes a file so that a reader sees the old content or the new, never a part.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with(path, |out| Ok(out.write_all(bytes)?))
+}
+
+/// Like [`write`], for content that is made as it is written.
+pub fn write_with(path: &Path, content: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
     // A rename would replace a device or a pipe, such as /dev/stdout.
     if fs::metadata(path).is_ok_and(|target| !target.is_file()) {
-        return fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()));
+        let written = File::create(path).map_err(Into::into).and_then(|device| fill(&device, content));
+        return written.with_context(|| format!("cannot write {}", path.display()));
     }
-    write_via(parent(path), path, bytes, false)
+    replace(parent(path), path, false, content)
 }
 
 /// Like [`write`], staging in `staging`. `durable` also survives a power cut.
 pub fn write_via(staging: &Path, path: &Path, bytes: &[u8], durable: bool) -> Result<()> {
+    replace(staging, path, durable, |out| Ok(out.write_all(bytes)?))
+}
+
+fn fill(file: &File, content: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(WRITE_BUFFER, file);
+    content(&mut out)?;
+    Ok(out.flush()?)
+}
+
+fn replace(
+    staging: &Path,
+    path: &Path,
+    durable: bool,
+    content: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
+) -> Result<()> {
     create_dir(parent(path))?;
-    let attempt = || -> std::io::Result<()> {
+    let attempt = || -> Result<()> {
         let readable = fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().prefix(TEMP_PREFIX).permissions(readable).tempfile_in(staging)?;
-        file.as_file_mut().write_all(bytes)?;
+        let file = tempfile::Builder::new().prefix(TEMP_PREFIX).permissions(readable).tempfile_in(staging)?;
+        fill(file.as_file(), content)?;
         if durable {
             file.as_file().sync_all()?;
         }
-        file.persist(path)?;
+        file.persist(path).map_err(|refusal| refusal.error)?;
         if durable {
             File::open(parent(path))?.sync_all()?;
         }
@@ -117,9 +139,10 @@ pub fn write_via(staging: &Path, path: &Path, bytes: &[u8], durable: bool) -> Re
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    let mut bytes = serde_json::to_vec_pretty(value)?;
-    bytes.push(b'\n');
-    write(path, &bytes)
+    write_with(path, |out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        Ok(out.write_all(b"\n")?)
+    })
 }
 
 pub fn sha256(bytes: &[u8]) -> String {

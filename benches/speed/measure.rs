@@ -49,6 +49,8 @@ pub fn compare<const N: usize>(
     reset: impl Fn(usize) -> Result<()>,
 ) -> Result<[Cost; N]> {
     let mut costs = [Cost { milliseconds: 0.0, mebibytes: 0.0 }; N];
+    // The inputs were just written, and their way to the disk must not be timed.
+    run(folder, &["sync"])?;
     // This round also warms the page cache.
     for (index, words) in commands.iter().enumerate() {
         reset(index)?;

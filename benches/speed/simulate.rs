@@ -137,7 +137,10 @@ pub fn data_js(entries: u32, random: &mut Rng) -> Result<String> {
                 ("_gpu_count", "", 8.0),
             ];
             points.extend(figures.map(|(name, unit, value)| {
-                json!({"name": format!("{series} {name}"), "value": (value * 100.0).round() / 100.0, "unit": unit, "extra": extra})
+                json!({
+                    "name": format!("{series} {name}"), "value": (value * 100.0).round() / 100.0, "unit": unit,
+                    "extra": extra,
+                })
             }));
         }
         let (commit, date) = (json!({"id": format!("{night:040x}")}), night_time(night).timestamp_millis());

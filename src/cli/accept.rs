@@ -15,7 +15,8 @@ use wildmatch::WildMatch;
 /// Take a regressed level as the new normal
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  benchgrid accept 'deepseek-r1-fp8-*' --suite sglang --reason 'Safer KV cache format' --remote origin"
+    after_help = "Example:\n  benchgrid accept 'deepseek-r1-fp8-*' --suite sglang --reason 'Safer KV cache format' \
+        --remote origin"
 )]
 pub struct Args {
     /// Model ids, cell ids, display names or patterns, separated by commas, or all

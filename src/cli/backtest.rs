@@ -20,7 +20,8 @@ Examples:
   benchgrid backtest history.csv --flagged")]
 pub struct Args {
     /// A history CSV
-    #[arg(value_name = "FILE", conflicts_with_all = ["site", "remote"], required_unless_present_any = ["site", "remote"])]
+    #[arg(value_name = "FILE", conflicts_with_all = ["site", "remote"])]
+    #[arg(required_unless_present_any = ["site", "remote"])]
     file: Option<PathBuf>,
     /// Print a CSV row for each night on which a cell is suspect or regressed
     #[arg(long)]
@@ -132,7 +133,8 @@ fn replay_all(args: &Args, rules: &[Rule]) -> Result<Vec<Vec<Tally>>> {
             let mut replays = start();
             history.runs(suite).for_each(|(run, _)| feed(&mut replays, Event::Run(run.into())));
             finish(replays)
-        }));
+        })
+        .collect());
     }
     args.site.read_history(|timeline| {
         let replay_suite = |suite: &String| {

@@ -170,7 +170,8 @@ pub fn run(command: &Command) -> Result<()> {
             let report = SavedReport::read(report)?;
             let Some(open) = report.open_findings.as_ref().filter(|_| report.publish) else {
                 say::progress(
-                    "issues are left alone: only the newest published run on main, reported against a site, changes them",
+                    "issues are left alone: only the newest published run on main, reported against a site, changes \
+                     them",
                 );
                 return Ok(());
             };

@@ -92,7 +92,8 @@ pub fn run(args: &Args) -> Result<()> {
     let size = if json.len() > MAX_OUTPUT_CHARS { json.encode_utf16().count() } else { 0 };
     if size > MAX_OUTPUT_CHARS {
         let problem = format!(
-            "the matrix has {size} characters, and GitHub allows a job's outputs about {MAX_OUTPUT_CHARS}; pass --slim, or select less"
+            "the matrix has {size} characters, and GitHub allows a job's outputs about {MAX_OUTPUT_CHARS}; pass \
+             --slim, or select less"
         );
         if variable("GITHUB_OUTPUT").is_some() {
             bail!(problem);

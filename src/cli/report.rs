@@ -14,6 +14,7 @@ use crate::{files, parallel};
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 pub const SUMMARY_FILE: &str = "summary.md";
 const FULL_SUMMARY_FILE: &str = "summary-full.md";
@@ -111,8 +112,10 @@ fn build(args: &Args, plan: Option<&Plan>) -> Result<Report> {
     {
         bail!("{} does not exist", path.display());
     }
-    let found = Found::under(&args.results);
-    let earlier = args.baseline.as_ref().map(|path| Found::under(std::slice::from_ref(path)));
+    let (earlier, found) = parallel::both(
+        || args.baseline.as_ref().map(|path| Found::under(std::slice::from_ref(path))),
+        || Found::under(&args.results),
+    );
     let (mut run, mut collected, baseline_cells) = collect(args, plan, &found, earlier.as_ref());
     run.policy.rule = args.rule;
     run.info.attempt = args.run.attempt.unwrap_or(run.info.attempt);
@@ -137,6 +140,7 @@ fn build(args: &Args, plan: Option<&Plan>) -> Result<Report> {
             Ok(judgements)
         })
     })?;
+    std::mem::forget(ledger);
     report.warnings.extend(warnings);
     (report.strays, report.open_findings, report.title) = (collected.strays, open_findings, args.title.clone());
     report.dashboard_url = args
@@ -162,23 +166,29 @@ fn local_page(site: &Path, out: &Path) -> Option<String> {
     (!runner::is_in_actions()).then(|| way.join(crate::dashboard::INDEX).display().to_string())
 }
 
+fn write_summary(out: &Path, summary: &str) -> Result<()> {
+    files::write(&out.join(SUMMARY_FILE), fit::fit(summary, fit::SUMMARY_BYTES, FULL_SUMMARY_FILE).as_bytes())?;
+    if summary.len() > fit::SUMMARY_BYTES {
+        return files::write(&out.join(FULL_SUMMARY_FILE), summary.as_bytes());
+    }
+    _ = std::fs::remove_file(out.join(FULL_SUMMARY_FILE));
+    Ok(())
+}
+
 /// Returns the whole summary.
 fn write(args: &Args, report: &Report, plan: Option<&Plan>) -> Result<String> {
-    let write = |name: &str, bytes: &[u8]| files::write(&args.out.join(name), bytes);
     files::create_dir(&args.out)?;
-    let (record, summary) = parallel::both(
-        || write(RUN_FILE, &report.to_record()?).and_then(|()| write("results.csv", &report::to_csv(report)?)),
-        || write("report.json", &report::to_json(report)?).map(|()| markdown::render(report)),
-    );
-    let summary = record.and(summary)?;
-    write(SUMMARY_FILE, fit::fit(&summary, fit::SUMMARY_BYTES, FULL_SUMMARY_FILE).as_bytes())?;
-    if summary.len() > fit::SUMMARY_BYTES {
-        write(FULL_SUMMARY_FILE, summary.as_bytes())?;
-    } else {
-        _ = std::fs::remove_file(args.out.join(FULL_SUMMARY_FILE));
-    }
+    let summary = OnceLock::new();
+    // The longest comes first, so that the threads end together.
+    let parts: [&(dyn Fn() -> Result<()> + Sync); 4] = [
+        &|| files::write_with(&args.out.join("report.json"), |out| report::write_json(report, out)),
+        &|| files::write_with(&args.out.join(RUN_FILE), |out| report.write_record(out)),
+        &|| write_summary(&args.out, summary.get_or_init(|| markdown::render(report))),
+        &|| files::write_with(&args.out.join("results.csv"), |out| report::write_csv(report, out)),
+    ];
+    parallel::map(&parts, |part| part()).collect::<Result<()>>()?;
     if let Some((name, logo)) = plan.and_then(|plan| plan.look.logo.as_ref().zip(plan.logo_base64.as_ref())) {
-        write(name, &BASE64_STANDARD.decode(logo).context("the plan's logo is damaged")?)?;
+        files::write(&args.out.join(name), &BASE64_STANDARD.decode(logo).context("the plan's logo is damaged")?)?;
     }
     if args.atom_report {
         files::write_json(&args.out.join("regression_report.json"), &report::regression_report(report))?;
@@ -186,7 +196,7 @@ fn write(args: &Args, report: &Report, plan: Option<&Plan>) -> Result<String> {
     if args.action_list {
         files::write_json(&args.out.join("benchmark-action.json"), &report::action_list(report))?;
     }
-    Ok(summary)
+    Ok(summary.into_inner().unwrap_or_default())
 }
 
 fn announce(report: &Report, summary: &str) -> Result<()> {

@@ -172,15 +172,22 @@ impl Board {
         let kinds: IndexSet<_> = current.iter().copied().chain(cells).map(|(series, _)| kind(series)).collect();
         let of_main_kind = current.iter().filter(|(series, _)| kinds.first() == Some(&kind(series)));
         let headlines = of_main_kind.filter_map(|(series, latest)| Some((series, latest, latest.headline()?)));
-        let headline = headlines.max_by(|(.., a), (.., b)| metric::rank(b.0).cmp(&metric::rank(a.0)).then(a.1.total_cmp(&b.1))).map(|(series, latest, (name, value))| {
-            json!({"cell": series.key(), "shape": series.shape_label(), "metric": name, "value": value, "unit": latest.unit.as_ref().map(|unit| &unit.unit), "sparkline": latest.sparkline})
+        let best =
+            headlines.max_by(|(.., a), (.., b)| metric::rank(b.0).cmp(&metric::rank(a.0)).then(a.1.total_cmp(&b.1)));
+        let headline = best.map(|(series, latest, (name, value))| {
+            json!({
+                "cell": series.key(), "shape": series.shape_label(), "metric": name, "value": value,
+                "unit": latest.unit.as_ref().map(|unit| &unit.unit), "sparkline": latest.sparkline,
+            })
         });
         let distinct = |of: fn(&Series, &Latest) -> Option<String>| {
             cells.iter().filter_map(|(s, l)| of(s, l)).filter(|text| !text.is_empty()).collect::<IndexSet<_>>()
         };
         Some(json!({
-            "key": key, "pairing": pairing, "name": newest.name, "backend": series.backend, "hue": self.hue(&pairing, &series.backend), "kinds": kinds,
-            "state": state, "failing": failing, "cells": current.len(), "ran": newest.time, "measured": measured, "headline": headline,
+            "key": key, "pairing": pairing, "name": newest.name, "backend": series.backend,
+            "hue": self.hue(&pairing, &series.backend), "kinds": kinds,
+            "state": state, "failing": failing, "cells": current.len(), "ran": newest.time, "measured": measured,
+            "headline": headline,
             "months": self.variant_months.get(&key),
             "workloads": distinct(|series, _| Some(series.workload.label())),
             "concurrencies": distinct(|series, _| Some(series.load.concurrency?.to_string())),
@@ -206,7 +213,7 @@ fn kind(series: &Series) -> &'static str {
 
 /// The figures are in the order of the suite's `metrics`, and what is unknown is left out, to keep the file small.
 fn describe_cell(series: &Series, latest: &Latest, metrics: &[&Name]) -> Value {
-    let mut figures: Vec<_> = metrics.iter().map(|name| latest.metrics.get(*name)).collect();
+    let mut figures: Vec<_> = metrics.iter().map(|name| latest.metrics.get(name)).collect();
     figures.truncate(figures.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
     let mut cell = json!({
         "key": series.key(), "variant": series.variant_key(), "id": latest.id, "kind": kind(series),
@@ -220,9 +227,14 @@ fn describe_cell(series: &Series, latest: &Latest, metrics: &[&Name]) -> Value {
 }
 
 fn describe_finding(finding: &Finding) -> Value {
-    let mark = |mark: &crate::verdict::Mark| json!({"run": mark.run, "time": mark.time.timestamp_millis(), "commit": mark.commit, "image": mark.image});
+    let mark = |mark: &crate::verdict::Mark| {
+        json!({
+            "run": mark.run, "time": mark.time.timestamp_millis(), "commit": mark.commit, "image": mark.image,
+        })
+    };
     json!({
-        "variant": finding.key, "verdict": finding.verdict, "summary": finding.summary, "change": super::rounded(finding.change),
+        "variant": finding.key, "verdict": finding.verdict, "summary": finding.summary,
+        "change": super::rounded(finding.change),
         "link": finding.fragment(), "compareUrl": finding.compare_url,
         "lastGood": finding.onset.last_good.as_deref().map(mark), "firstBad": mark(&finding.onset.first_bad),
     })

@@ -24,7 +24,8 @@ pub fn charted(cell: &Outcome) -> impl Iterator<Item = (&str, f64)> {
 fn describe(run: &Run, image: Option<&String>) -> Value {
     let info = &run.info;
     json!({
-        "id": info.id, "time": info.time.timestamp_millis(), "commit": info.commit, "commitUrl": info.commit_url(), "url": info.url,
+        "id": info.id, "time": info.time.timestamp_millis(), "commit": info.commit, "commitUrl": info.commit_url(),
+        "url": info.url,
         "image": image, "given": !run.moves_baseline(),
     })
 }

@@ -1,4 +1,5 @@
-//! One comment on a pull request, and one issue for each finding. Each is found again by a hidden marker and its author.
+//! One comment on a pull request, and one issue for each finding. Each is found again by a hidden marker and its
+//! author.
 
 use super::api::Api;
 use crate::files;
@@ -105,7 +106,8 @@ fn issue(marker: &str, report: &SavedReport, finding: &Finding) -> Value {
     let words =
         ["benchgrid", "accept", &finding.variant_id, "--suite", &report.suite, "--reason", "why", "--remote", "origin"];
     let body = format!(
-        "{marker}\n{}\nCells: {}\n\nThis issue closes when the cells recover. If the new level is intended, run the workflow \"Accept a regression\", or:\n\n{}",
+        "{marker}\n{}\nCells: {}\n\nThis issue closes when the cells recover. If the new level is intended, run the \
+         workflow \"Accept a regression\", or:\n\n{}",
         markdown::finding(finding, report.dashboard_url.as_deref()),
         escape::markdown(&list(&finding.cells, 50)),
         escape::code_block(&crate::text::join_words(words)),
@@ -114,5 +116,8 @@ fn issue(marker: &str, report: &SavedReport, finding: &Finding) -> Value {
     let title = clip(&format!("Regression in {}: {}", report.suite, finding.name), 200)
         .replace(char::is_control, " ")
         .replace('@', "@\u{200b}");
-    json!({"title": title, "body": fit::fit(&body, fit::BODY_BYTES, "the run's report"), "labels": ["performance", "regression"]})
+    json!({
+        "title": title, "body": fit::fit(&body, fit::BODY_BYTES, "the run's report"),
+        "labels": ["performance", "regression"],
+    })
 }

@@ -188,7 +188,10 @@ impl Reader {
             self.import.runs += 1;
         }
         if superseded > 0 {
-            self.import.notes.push(format!("{superseded} of the kept points were followed by another value in the same run, and are stored as earlier attempts"));
+            self.import.notes.push(format!(
+                "{superseded} of the kept points were followed by another value in the \
+                same run, and are stored as earlier attempts"
+            ));
         }
         Ok(self.import)
     }

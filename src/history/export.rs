@@ -42,7 +42,8 @@ pub fn to_data_js(timeline: &Timeline, suite: Option<&str>, mut out: impl Write)
             // The stock page reads these keys, but people's names are not stored.
             let nobody = json!({"name": "", "username": ""});
             let commit = json!({
-                "author": nobody, "committer": nobody, "id": run.info.commit.as_deref().unwrap_or_default(), "message": "",
+                "author": nobody, "committer": nobody, "id": run.info.commit.as_deref().unwrap_or_default(),
+                "message": "",
                 "timestamp": run.info.time, "url": run.info.commit_url().unwrap_or_default(),
             });
             last_update = run.info.time.timestamp_millis();

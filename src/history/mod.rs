@@ -13,7 +13,7 @@ mod timeline;
 pub use coverage::coverage;
 pub use source::{import_file, read_csv};
 pub use store::{Entry, Kind, NewFile, Store};
-pub use stored::{RUN_FILE, read_run, run_file};
+pub use stored::{RUN_FILE, read_run, write_run};
 pub use timeline::{Timeline, resolve_own};
 
 use indexmap::IndexMap;

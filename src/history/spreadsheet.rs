@@ -146,7 +146,11 @@ impl Conventions {
         let has_comma = match (own.decimal_comma, own.decimal_point) {
             (true, _) | (_, true) => own.decimal_comma,
             _ if self.decimal_comma != self.decimal_point || !digits.contains(['.', ',']) => self.decimal_comma,
-            _ => return Err("is ambiguous, since the separator may mark thousands or decimals; save numbers with a decimal point and no grouping".into()),
+            _ => {
+                return Err("is ambiguous, since the separator may mark thousands or decimals; save numbers with a \
+                decimal point and no grouping"
+                    .into());
+            }
         };
         let (grouping, decimal) = if has_comma { ('.', ',') } else { (',', '.') };
         let whole = digits.split(decimal).next().unwrap_or_default();

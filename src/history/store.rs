@@ -156,7 +156,8 @@ impl Store {
         Ok(())
     }
 
-    /// The path at which the file must be written, or `None` if the history has it. A damaged copy stays, and gets a sound one beside it.
+    /// The path at which the file must be written, or `None` if the history has it. A damaged copy stays, and gets a
+    /// sound one beside it.
     pub fn missing(&self, file: &NewFile) -> Option<Entry> {
         let mut entry = Entry { path: file.path.clone(), size: file.bytes.len() as u64 };
         loop {

@@ -13,6 +13,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::Path;
 
 /// The run's record in a report's folder.
@@ -228,8 +229,19 @@ impl From<StoredCell<'_>> for Outcome {
     }
 }
 
-/// The stored form of a run with these cells, each with its verdict as reported.
 pub fn run_file<'a>(run: &Run, cells: impl Iterator<Item = (&'a Outcome, Option<Verdict>)>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    write_run(&mut bytes, run, cells)?;
+    bytes.shrink_to_fit();
+    Ok(bytes)
+}
+
+/// Writes the stored form of a run with these cells, each with its verdict as reported.
+pub fn write_run<'a>(
+    out: impl Write,
+    run: &Run,
+    cells: impl Iterator<Item = (&'a Outcome, Option<Verdict>)>,
+) -> Result<()> {
     let (info, image, policy, look) = (run.info.clone(), run.image.clone(), run.policy.clone(), run.look.clone());
     let name = |Named { backend, model, variant, name, dashboard_name, former }| StoredName {
         backend,
@@ -239,40 +251,42 @@ pub fn run_file<'a>(run: &Run, cells: impl Iterator<Item = (&'a Outcome, Option<
         dashboard_name,
         former,
     };
-    line(&StoredRun {
-        version: Version1,
-        suite: run.suite.clone(),
-        id: info.id,
-        attempt: info.attempt,
-        time: info.time,
-        commit: info.commit,
-        repository_url: info.repository_url,
-        url: info.url,
-        local: info.local,
-        on_main: info.on_main,
-        publish: run.publish,
-        origin: run.origin,
-        imported_from: run.imported_from.clone(),
-        group: run.group.clone(),
-        image_mode: image.mode,
-        image: image.reference,
-        versions: image.versions,
-        rule: policy.rule,
-        thresholds: policy.thresholds,
-        max_baseline_age_days: policy.max_baseline_age_days,
-        specified_image_moves_baseline: policy.specified_image_moves_baseline,
-        title: look.title,
-        logo: look.logo,
-        hue_offset: look.hue_offset,
-        names: run.names.iter().cloned().map(name).collect(),
-        cells: cells.map(|(cell, verdict)| store_cell(cell, verdict)).collect(),
-    })
+    write_line(
+        out,
+        &StoredRun {
+            version: Version1,
+            suite: run.suite.clone(),
+            id: info.id,
+            attempt: info.attempt,
+            time: info.time,
+            commit: info.commit,
+            repository_url: info.repository_url,
+            url: info.url,
+            local: info.local,
+            on_main: info.on_main,
+            publish: run.publish,
+            origin: run.origin,
+            imported_from: run.imported_from.clone(),
+            group: run.group.clone(),
+            image_mode: image.mode,
+            image: image.reference,
+            versions: image.versions,
+            rule: policy.rule,
+            thresholds: policy.thresholds,
+            max_baseline_age_days: policy.max_baseline_age_days,
+            specified_image_moves_baseline: policy.specified_image_moves_baseline,
+            title: look.title,
+            logo: look.logo,
+            hue_offset: look.hue_offset,
+            names: run.names.iter().cloned().map(name).collect(),
+            cells: cells.map(|(cell, verdict)| store_cell(cell, verdict)).collect(),
+        },
+    )
 }
 
-fn line(value: &impl Serialize) -> Result<Vec<u8>> {
-    let mut bytes = serde_json::to_vec(value)?;
-    bytes.push(b'\n');
-    Ok(bytes)
+fn write_line(mut out: impl Write, value: &impl Serialize) -> Result<()> {
+    serde_json::to_writer(&mut out, value)?;
+    Ok(out.write_all(b"\n")?)
 }
 
 /// A stored run, and each cell's verdict as it was reported.
@@ -313,16 +327,21 @@ pub fn read_run(path: &Path) -> Result<(Run, Vec<Option<Verdict>>)> {
 pub fn acceptance_file(acceptance: &Acceptance) -> Result<Vec<u8>> {
     let Acceptance { suite, after, time, selector, reason, series } = acceptance.clone();
     let series = series.iter().map(StoredSeries::from).collect();
-    line(&StoredAcceptance {
-        version: Version1,
-        suite,
-        after_second: after.second,
-        after_run: after.id,
-        time,
-        selector,
-        reason,
-        series,
-    })
+    let mut bytes = Vec::new();
+    write_line(
+        &mut bytes,
+        &StoredAcceptance {
+            version: Version1,
+            suite,
+            after_second: after.second,
+            after_run: after.id,
+            time,
+            selector,
+            reason,
+            series,
+        },
+    )?;
+    Ok(bytes)
 }
 
 pub fn read_acceptance(path: &Path) -> Result<Acceptance> {

@@ -44,7 +44,10 @@ pub fn regression_report(report: &Report) -> Value {
     let regressions: Vec<_> =
         report.rows().filter(|row| row.verdict() == Some(Verdict::Regressed)).map(regression).collect();
     let all_results: Vec<_> = report.rows().filter(|row| row.cell.passed()).map(result).collect();
-    json!({"timestamp": report.run.info.time, "regression_count": regressions.len(), "regressions": regressions, "all_results": all_results})
+    json!({
+        "timestamp": report.run.info.time, "regression_count": regressions.len(), "regressions": regressions,
+        "all_results": all_results,
+    })
 }
 
 /// The input of github-action-benchmark. It is empty for a run that does not publish.

@@ -4,7 +4,7 @@ use crate::history::{self, RUN_FILE};
 use crate::results::{Assessed, Collected, Found};
 use crate::series::{Origin, Outcome, Run, RunInfo, Status};
 use crate::verdict::Ledger;
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 /// `cells` are the folder's plain results. With no plan to say what is missing, the baseline does, in `current`.
 pub fn ledger(
@@ -36,6 +36,8 @@ pub fn ledger(
     }
     let mut ledger = Ledger::default();
     earlier.iter().for_each(|run| drop(ledger.judge(run)));
+    // The process ends with the report, and freeing thousands of cells piece by piece would only delay it.
+    std::mem::forget(earlier);
     ledger
 }
 

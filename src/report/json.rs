@@ -102,9 +102,9 @@ fn cell<'a>(row: &'a Row) -> Cell<'a> {
 }
 
 /// The head is indented for reading, and each cell has one line, so that `grep` finds it whole.
-pub fn to_json(report: &Report) -> anyhow::Result<Vec<u8>> {
+pub fn write_json(report: &Report, mut out: impl std::io::Write) -> anyhow::Result<()> {
     let run = &report.run;
-    let mut out = serde_json::to_vec_pretty(&File {
+    let head = serde_json::to_vec_pretty(&File {
         version: Version1,
         suite: &run.suite,
         suite_file: report.suite_file.as_deref(),
@@ -122,11 +122,10 @@ pub fn to_json(report: &Report) -> anyhow::Result<Vec<u8>> {
         unmatched_files: &report.strays,
         cells: [],
     })?;
-    out.truncate(out.len() - "]\n}".len());
+    out.write_all(&head[..head.len() - "]\n}".len()])?;
     for (index, row) in report.rows().enumerate() {
-        out.extend_from_slice(if index == 0 { b"\n    " } else { b",\n    " });
+        out.write_all(if index == 0 { b"\n    " } else { b",\n    " })?;
         serde_json::to_writer(&mut out, &cell(&row))?;
     }
-    out.extend_from_slice(b"\n  ]\n}\n");
-    Ok(out)
+    Ok(out.write_all(b"\n  ]\n}\n")?)
 }

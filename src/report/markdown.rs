@@ -14,7 +14,7 @@ const MOST_LOGS: usize = 20;
 const MOST_OWN_METRICS: usize = 12;
 
 fn text(text: &str) -> String {
-    markdown(&clip(text, 1000)).into_owned()
+    if text.len() <= 1000 { markdown(text).into_owned() } else { markdown(&clip(text, 1000)).into_owned() }
 }
 
 fn link(label: &str, url: Option<&str>) -> String {
@@ -32,7 +32,10 @@ fn verdict_word(verdict: Verdict) -> String {
 /// A table under its heading, or nothing if it has no rows. A column whose name starts with `>` is right-aligned.
 fn table(heading: &str, columns: &[String], rows: impl Iterator<Item = Vec<String>>) -> String {
     let mut body = String::new();
-    rows.for_each(|row| body.extend(["| ", &row.join(" | "), " |\n"]));
+    for row in rows {
+        row.iter().for_each(|field| body.extend(["| ", field, " "]));
+        body.push_str("|\n");
+    }
     if body.is_empty() {
         return body;
     }
@@ -190,9 +193,10 @@ fn notes(report: &Report) -> Vec<String> {
 /// The metrics that get a column: those of the usual ones that some cell has, and the results' own.
 fn metric_columns<'a>(report: &'a Report) -> Vec<(&'a str, String)> {
     let cells = &report.run.cells;
-    let has = |name: &str| cells.iter().any(|cell| cell.metrics.contains_key(name));
+    let measured = report.measured();
+    let has = |name: &str| measured.contains(name);
     let has_median_only = |mean: &str, median: &str| {
-        cells.iter().any(|cell| cell.metrics.contains_key(median) && !cell.metrics.contains_key(mean))
+        cells.iter().any(|cell| !cell.metrics.contains_key(mean) && cell.metrics.contains_key(median))
     };
     let is_dataset = cells.iter().any(|cell| matches!(cell.series.workload, Workload::Dataset { .. }));
     let usual = [
@@ -268,7 +272,7 @@ fn results(report: &Report) -> String {
         fields.extend(
             metrics
                 .iter()
-                .map(|(name, _)| cell.metrics.get(*name).map(|value| amount(name, *value)).unwrap_or_default()),
+                .map(|(name, _)| cell.metrics.get(name).map(|value| amount(name, *value)).unwrap_or_default()),
         );
         let lead = row.judgement.and_then(|judgement| judgement.lead());
         fields.extend([

@@ -14,11 +14,11 @@ use crate::series::{Outcome, Run, Status, Verdict};
 use crate::text::format::count;
 use crate::verdict::{self, Finding, Judgement};
 use anyhow::Result;
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 pub use atom::{action_list, regression_report};
-pub use json::to_json;
-pub use table::to_csv;
+pub use json::write_json;
+pub use table::write_csv;
 
 pub struct Report {
     pub run: Run,
@@ -160,6 +160,13 @@ impl Report {
         parts.map(|((cell, details), judgement)| Row { cell, details, judgement: judgement.as_ref() })
     }
 
+    /// The metrics that any cell has.
+    fn measured(&self) -> HashSet<&str> {
+        let mut unlike: Vec<_> = self.run.cells.iter().map(|cell| &cell.metrics).collect();
+        unlike.dedup_by(|a, b| a.keys().eq(b.keys()));
+        unlike.into_iter().flat_map(|metrics| metrics.keys()).map(|name| name.as_str()).collect()
+    }
+
     /// The number of cells with each status, and then with each verdict.
     pub fn counts(&self) -> Vec<(&'static str, usize)> {
         let statuses = [Status::Passed, Status::Partial, Status::Failed, Status::Missing];
@@ -206,8 +213,9 @@ impl Report {
     }
 
     /// The run's record for `publish`.
-    pub fn to_record(&self) -> Result<Vec<u8>> {
-        history::run_file(
+    pub fn write_record(&self, out: impl std::io::Write) -> Result<()> {
+        history::write_run(
+            out,
             &self.run,
             self.rows().filter(|row| !row.details.forbids_publishing).map(|row| (row.cell, row.verdict())),
         )

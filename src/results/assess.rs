@@ -91,7 +91,7 @@ fn assess_measurement(
     take_in(assessed, found, scored_by);
     let outcome = &mut assessed.outcome;
     if let Some(contradiction) = contradiction {
-        outcome.metrics.clear();
+        outcome.metrics = Default::default();
         return outcome.set_status(Status::Failed, contradiction);
     }
     if outcome.status == Status::Failed {
@@ -169,17 +169,18 @@ pub fn take_in(assessed: &mut Assessed, mut found: Measurement, (score_metric, f
         Some(evaluated) => take_score(outcome, &evaluated, score_metric, filter).map(|reason| (Status::Failed, reason)),
         None if found.points.is_empty() => found.problem(found.requested),
         None => {
-            for point in found.points.iter().filter(|point| !point.is_unmeasured()) {
-                outcome.metrics.insert(point.name.as_str().into(), point.value);
-                outcome.units.insert(point.name.as_str().into(), Unit::infer(&point.name, &point.unit));
-            }
+            let points = found.points.iter().filter(|point| !point.is_unmeasured());
+            outcome.metrics.extend(points.clone().map(|point| (point.name.as_str().into(), point.value)));
+            outcome
+                .units
+                .extend(points.map(|point| (point.name.as_str().into(), Unit::infer(&point.name, &point.unit))));
             outcome.metrics.is_empty().then(|| (Status::Failed, "nothing was measured".into()))
         }
     };
     (outcome.status, outcome.reason) =
         problem.map_or((Status::Passed, None), |(status, reason)| (status, Some(reason)));
     if outcome.status != Status::Failed {
-        outcome.metrics.append(&mut found.metrics);
+        outcome.metrics.absorb(found.metrics);
         metric::add_per_gpu(&mut outcome.metrics, found.gpus, found.decode_gpus);
     }
     if outcome.passed() && found.requested.is_none() && found.errors.is_none() && found.completed.is_some() {

@@ -20,7 +20,7 @@ pub struct ResultFile {
 
 impl ResultFile {
     pub fn name(&self) -> &str {
-        self.shown.rsplit('/').next().unwrap_or_default()
+        &self.shown[memchr::memrchr(b'/', self.shown.as_bytes()).map_or(0, |slash| slash + 1)..]
     }
 
     /// The name less its `.json` or `.jsonl`, if it has one.
@@ -58,9 +58,9 @@ impl Found {
     }
 
     fn walk(&mut self, root: &Path, shown_root: &str, zip_depth: usize) {
-        let shown = |path: &Path| match path.strip_prefix(root) {
-            Ok(rest) if !rest.as_os_str().is_empty() => {
-                format!("{}/{}", shown_root.trim_end_matches('/'), rest.display())
+        let shown = |path: &Path| match path.as_os_str().as_encoded_bytes().get(root.as_os_str().len()..) {
+            Some(rest @ [_, ..]) => {
+                [shown_root.trim_end_matches('/'), "/", String::from_utf8_lossy(rest).trim_start_matches('/')].concat()
             }
             _ => shown_root.to_string(),
         };

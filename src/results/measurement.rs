@@ -76,12 +76,20 @@ impl Evaluated {
     }
 }
 
+/// Clients write zero for what they did not measure.
+fn is_measured(value: f64) -> bool {
+    value > 0.0 && metric::is_plausible(value)
+}
+
 impl Measurement {
-    /// Records a metric. Clients write zero for what they did not measure, so zero is left out.
     pub fn set(&mut self, name: &str, value: Option<f64>) {
-        if let Some(value) = value.filter(|value| *value > 0.0 && metric::is_plausible(*value)) {
+        if let Some(value) = value.filter(|value| is_measured(*value)) {
             self.metrics.insert(name.into(), value);
         }
+    }
+
+    pub fn set_all(&mut self, figures: impl Iterator<Item = (metric::Name, f64)>) {
+        self.metrics.extend(figures.filter(|(_, value)| is_measured(*value)));
     }
 
     pub fn get(&self, name: &str) -> Option<f64> {
@@ -126,7 +134,7 @@ impl Measurement {
             "mean_audio_rtf",
             "total_audio_duration_s",
         ];
-        let has_output = outputs.iter().any(|name| self.metrics.contains_key(*name))
+        let has_output = outputs.iter().any(|name| self.metrics.contains_key(name))
             || (self.generates_nothing && self.get("request_throughput").is_some());
         let is_short = self.completed.zip(requested).is_some_and(|(completed, requested)| completed < requested);
         match self.errors {

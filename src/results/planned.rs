@@ -34,10 +34,10 @@ pub fn walk_plan(plan: &Plan, found: &Found, reruns: &Found, any_run: bool) -> C
         let leftovers = claim_records(plan, found, any_run, &mut claims, &mut strays);
         let leftovers = claim_files(plan, &leftovers, is_confirmation, &mut claims);
         if !any_run {
-            strays.extend(parallel::map(&leftovers, |file| explain_stray(file)).into_iter().flatten());
+            strays.extend(parallel::map(&leftovers, |file| explain_stray(file)).flatten());
         }
     }
-    let cells = parallel::map(&plan.cells, |cell| settle(plan, cell, &claims[cell.id.as_str()]));
+    let cells = parallel::map(&plan.cells, |cell| settle(plan, cell, &claims[cell.id.as_str()])).collect();
     Collected { cells, strays }
 }
 
@@ -119,7 +119,8 @@ fn claim_files<'a>(
     others
 }
 
-/// A folder beside the result that is named after the cell or its workload, or else the result's own if it has that to itself.
+/// A folder beside the result that is named after the cell or its workload, or else the result's own if it has that to
+/// itself.
 fn gated_folder<'a>(
     cell: &Cell,
     result: &'a ResultFile,

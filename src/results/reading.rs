@@ -7,7 +7,10 @@ use crate::text::json::{Json, Scanner};
 use crate::{files, limits};
 use anyhow::{Result, bail};
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
+
+const SMALL_FILE_BYTES: usize = 4 << 10;
 
 #[derive(Debug)]
 pub enum Content {
@@ -32,10 +35,15 @@ pub fn read(path: &Path, keep_source: bool) -> Content {
 
 fn read_into(path: &Path, keep_source: bool, records: &mut Vec<Measurement>) -> Result<Option<Content>> {
     let file = File::open(path)?;
+    // Most files are small, and asking for each one's size would cost as much as reading it.
+    let mut start = Vec::with_capacity(SMALL_FILE_BYTES);
+    if (&file).take(SMALL_FILE_BYTES as u64).read_to_end(&mut start)? < SMALL_FILE_BYTES {
+        return read_stream(start.as_slice(), keep_source, records);
+    }
     if file.metadata()?.len() > limits::DATA_BYTES {
         bail!(files::too_large(limits::DATA_BYTES));
     }
-    read_stream(file, keep_source, records)
+    read_stream(start.as_slice().chain(file), keep_source, records)
 }
 
 #[cfg(any(test, fuzzing))]
@@ -45,11 +53,7 @@ pub fn read_bytes(bytes: &[u8]) {
     assert!(records.iter().flat_map(|found| found.metrics.values()).all(|value| value.is_finite() && *value > 0.0));
 }
 
-fn read_stream(
-    source: impl std::io::Read,
-    keep_source: bool,
-    records: &mut Vec<Measurement>,
-) -> Result<Option<Content>> {
+fn read_stream(source: impl Read, keep_source: bool, records: &mut Vec<Measurement>) -> Result<Option<Content>> {
     let mut scanner = Scanner::new(source, limits::RESULT_MEMORY)?.skipping(clients::is_bulk);
     match scanner.peek_token()? {
         None => bail!("the file is empty"),
@@ -67,7 +71,7 @@ fn read_stream(
                 if keep_source {
                     found.iter_mut().for_each(|measurement| measurement.source = json.clone());
                 }
-                records.append(&mut found);
+                if records.is_empty() { *records = found } else { records.append(&mut found) }
             }
             None if !records.is_empty() => bail!("line {}: a record of unknown form", scanner.line()),
             None if is_derived(&json) => return Ok(Some(Content::Derived)),

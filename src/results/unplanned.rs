@@ -9,8 +9,8 @@ use super::{Assessed, Collected, RECORD_FILE, Record, Stray};
 use crate::series::{Load, Outcome, Real, Run, Series, Status, Workload, metric, points};
 use crate::text::format::clip;
 use crate::{files, parallel};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::IndexMap;
-use std::collections::{HashMap, HashSet};
 
 /// Reads a run's results and, if there is one, its baseline. They are named together so that their cells pair up.
 pub fn cells_without_plan(
@@ -18,19 +18,23 @@ pub fn cells_without_plan(
     baseline: Option<&Found>,
     default_backend: &str,
 ) -> (Collected, Option<Collected>) {
-    let mut current = collect(found, default_backend);
-    let mut earlier = baseline.map(|found| collect(found, default_backend));
+    let files = outside_records(found);
+    let earlier_files = baseline.map(outside_records).unwrap_or_default();
+    let all = [files.as_slice(), &earlier_files].concat();
+    let mut read = parallel::map(&all, |file| read_file(file, default_backend));
+    let mut current = collect(found, read.by_ref().take(files.len()));
+    let mut earlier = baseline.map(|found| collect(found, read));
     let mut sets: Vec<&mut Collected> = std::iter::once(&mut current).chain(&mut earlier).collect();
     let shared: HashSet<Series> = sets.iter().flat_map(|set| repeated_series(&set.cells)).collect();
     sets.iter_mut().for_each(|set| tell_apart(&mut set.cells, &shared));
     (current, earlier)
 }
 
-fn collect(found: &Found, default_backend: &str) -> Collected {
-    let mut collected = Collected { cells: Vec::new(), strays: found.strays.clone() };
+fn collect(found: &Found, files: impl Iterator<Item = FileCells>) -> Collected {
+    let mut collected = Collected { cells: Vec::with_capacity(found.files.len()), strays: found.strays.clone() };
     collect_records(found, &mut collected);
     let mut aggregates = Vec::new();
-    for read in parallel::map(&outside_records(found), |file| read_file(file, default_backend)) {
+    for read in files {
         collected.cells.extend(read.cells);
         collected.strays.extend(read.stray);
         aggregates.extend(read.aggregates);
@@ -89,6 +93,7 @@ fn read_file(file: &ResultFile, default_backend: &str) -> FileCells {
     };
     match reading::may_hold_results(file).then(|| reading::read(&file.path, false)) {
         Some(Content::Records(records, error)) => {
+            read.cells.reserve_exact(records.len());
             for found in records {
                 let into = if found.is_aggregate { &mut read.aggregates } else { &mut read.cells };
                 match found.points.as_slice() {
@@ -173,11 +178,12 @@ fn merge_aggregate(cells: &mut Vec<Assessed>, aggregate: Assessed) {
     let Some(raw) = cells.iter_mut().find(is_same_run) else { return cells.push(aggregate) };
     let (from, into) = (aggregate.outcome, &mut raw.outcome);
     (into.id, into.series, into.conditions, into.setup) = (from.id, from.series, from.conditions, from.setup);
-    from.metrics.into_iter().for_each(|(name, value)| _ = into.metrics.entry(name).or_insert(value));
+    let own = std::mem::replace(&mut into.metrics, from.metrics);
+    into.metrics.absorb(own);
 }
 
 fn repeated_series(cells: &[Assessed]) -> Vec<Series> {
-    let mut files: HashMap<&Series, &Option<String>> = HashMap::new();
+    let mut files: HashMap<&Series, &Option<String>> = HashMap::with_capacity(cells.len());
     let repeats = cells.iter().filter(|cell| {
         files.insert(&cell.outcome.series, &cell.details.file).is_some_and(|other| *other != cell.details.file)
     });

@@ -1,11 +1,11 @@
 //! Metrics are an open map. The known ones get their label, unit and direction here; others carry their own.
 
+use super::Metrics;
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 pub type Name = CompactString;
-pub type Metrics = BTreeMap<Name, f64>;
 /// The units of metrics that the table does not know.
 pub type Units = BTreeMap<Name, Unit>;
 pub type Thresholds = BTreeMap<Name, Threshold>;
@@ -40,29 +40,19 @@ pub struct Unit {
     pub better: Option<Better>,
 }
 
+const COST_WORDS: [&str; 11] =
+    ["latency", "time", "ttft", "tpot", "itl", "rtf", "wer", "loss", "error", "errors", "perplexity"];
+
 impl Unit {
     /// Works out the direction from the unit, then from words in the name.
     pub fn infer(name: &str, unit: &str) -> Self {
         let (name, lower) = (name.to_lowercase(), unit.trim().to_lowercase());
         let has_word = |words: &[&str]| name.split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word));
         let is_size = ["b", "kb", "mb", "gb", "kib", "mib", "gib", "bytes", "allocs"].contains(&numerator(&lower));
+        let is_cost = has_word(&COST_WORDS);
         let better = if is_rate(&lower) {
             Some(Better::Higher)
-        } else if milliseconds_in(numerator(&lower)).is_some() || is_size {
-            Some(Better::Lower)
-        } else if has_word(&[
-            "latency",
-            "time",
-            "ttft",
-            "tpot",
-            "itl",
-            "rtf",
-            "wer",
-            "loss",
-            "error",
-            "errors",
-            "perplexity",
-        ]) {
+        } else if milliseconds_in(numerator(&lower)).is_some() || is_size || is_cost {
             Some(Better::Lower)
         } else if lower == "score" || has_word(&["throughput", "tput", "accuracy", "acceptance", "score", "speedup"]) {
             Some(Better::Higher)
@@ -180,7 +170,8 @@ pub fn known(name: &str) -> Option<&'static Known> {
 
 /// Splits a name such as `p99.9_ttft_ms` into its statistic and its quantity.
 pub fn split_statistic(name: &str) -> Option<(&str, &str)> {
-    let (statistic, quantity) = name.split_once('_')?;
+    let gap = name.bytes().position(|byte| byte == b'_')?;
+    let (statistic, quantity) = (&name[..gap], &name[gap + 1..]);
     let is_percentile = statistic.strip_prefix('p').is_some_and(|digits| {
         (1..8).contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
     });

@@ -248,7 +248,8 @@ fn check_ids(raw: &SuiteFile, variants: &[Variant], at: &At) -> Result<()> {
                 let (id, first_id) = (variant.named.id(), first.named.id());
                 let clash = if id == first_id { "duplicate id: " } else { "" };
                 bail!(
-                    "{}: {clash}`{id}` and `{first_id}` ({}) would share a series, since both are called `{alias}`; give each its own suffix and name",
+                    "{}: {clash}`{id}` and `{first_id}` ({}) would share a series, since both are called `{alias}`; \
+                     give each its own suffix and name",
                     variant.place,
                     first.place
                 );

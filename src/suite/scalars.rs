@@ -94,7 +94,9 @@ pub fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
 
 /// The schema of a map whose values are any scalar, read as text.
 pub fn scalar_map(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"type": ["object", "null"], "additionalProperties": {"type": ["string", "number", "boolean", "null"]}})
+    json_schema!({
+        "type": ["object", "null"], "additionalProperties": {"type": ["string", "number", "boolean", "null"]},
+    })
 }
 
 /// One name, or a list of them.

@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 /// One line of Markdown with no markup, mention, reference or table break.
 pub fn markdown(text: &str) -> Cow<'_, str> {
-    let is_special = |c: char| c.is_control() || "\\`*_[]|~$<>&@#".contains(c);
+    let is_special = |c: char| {
+        c.is_control()
+            || matches!(c, '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '<' | '>' | '&' | '@' | '#')
+    };
     if !text.contains(is_special) {
         return text.into();
     }

@@ -11,13 +11,43 @@ pub enum Json {
     Number(f64),
     Text(CompactString),
     List(Vec<Json>),
-    Object(Vec<(CompactString, Json)>),
+    Object(Object),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object {
+    entries: Vec<(CompactString, Json)>,
+    /// A bit for each key. Readers ask for many more keys than a file has, and this answers most of them at once.
+    key_bits: [u64; 3],
+}
+
+fn key_bit(key: &str) -> (usize, u64) {
+    let byte = |byte: Option<&u8>| byte.map_or(0, |byte| usize::from(*byte));
+    let mixed = (key.len() * 29 + byte(key.as_bytes().first()) * 7 + byte(key.as_bytes().last())) % 192;
+    (mixed / 64, 1 << (mixed % 64))
 }
 
 impl Json {
+    pub fn object(entries: Vec<(CompactString, Json)>) -> Self {
+        let mut key_bits = [0; 3];
+        entries.iter().map(|(key, _)| key_bit(key)).for_each(|(word, bit)| key_bits[word] |= bit);
+        Json::Object(Object { entries, key_bits })
+    }
+
     /// The value under a key, or null. Of repeated keys the last counts, as in Python.
     pub fn get(&self, key: &str) -> &Json {
-        self.entries().iter().rev().find(|(name, _)| name == key).map_or(&Json::Null, |(_, value)| value)
+        self.find(key).unwrap_or(&Json::Null)
+    }
+
+    fn find(&self, key: &str) -> Option<&Json> {
+        let (word, bit) = key_bit(key);
+        match self {
+            Json::Object(object) if object.key_bits[word] & bit != 0 => {
+                let is_key = |name: &CompactString| name.len() == key.len() && name == key;
+                object.entries.iter().rev().find(|(name, _)| is_key(name)).map(|(_, value)| value)
+            }
+            _ => None,
+        }
     }
 
     /// Follows a dotted path; a number indexes a list. A key that itself holds dots is found too.
@@ -26,8 +56,8 @@ impl Json {
             Json::List(items) => key.parse().ok().and_then(|index: usize| items.get(index)).unwrap_or(&Json::Null),
             _ => self.get(key),
         };
-        match (step(path), path.split_once('.')) {
-            (Json::Null, Some((first, rest))) if !step(first).is_null() => step(first).at(rest),
+        match (step(path), memchr::memchr(b'.', path.as_bytes())) {
+            (Json::Null, Some(dot)) if !self.is_null() => step(&path[..dot]).at(&path[dot + 1..]),
             (found, _) => found,
         }
     }
@@ -38,7 +68,7 @@ impl Json {
     }
 
     pub fn has(&self, key: &str) -> bool {
-        self.entries().iter().any(|(name, _)| name == key)
+        self.find(key).is_some()
     }
 
     pub fn is_null(&self) -> bool {
@@ -46,7 +76,7 @@ impl Json {
     }
 
     pub fn entries(&self) -> &[(CompactString, Json)] {
-        if let Json::Object(entries) = self { entries } else { &[] }
+        if let Json::Object(object) = self { &object.entries } else { &[] }
     }
 
     pub fn items(&self) -> &[Json] {
@@ -110,7 +140,7 @@ impl Json {
             Json::Number(number) => (*number).into(),
             Json::Text(text) => text.as_str().into(),
             Json::List(items) => items.iter().map(Json::to_serde).collect(),
-            Json::Object(entries) => entries.iter().map(|(key, value)| (key.to_string(), value.to_serde())).collect(),
+            Json::Object(_) => self.entries().iter().map(|(key, value)| (key.to_string(), value.to_serde())).collect(),
         }
     }
 }

@@ -9,7 +9,8 @@ use std::io::{Cursor, Read};
 const SMALL_BUFFER: usize = 4 << 10;
 const LARGE_BUFFER: usize = 128 << 10;
 /// What a value costs in its parent, with room for the parent's growth.
-const VALUE_COST: usize = 112;
+const VALUE_COST: usize = 2 * size_of::<(CompactString, Json)>();
+const LONGEST_WORD: usize = 400;
 
 pub struct Scanner<'a> {
     source: Box<dyn Read + 'a>,
@@ -22,6 +23,10 @@ pub struct Scanner<'a> {
     memory_limit: u64,
     memory_used: u64,
     is_bulk: fn(&str) -> bool,
+}
+
+fn lossy(bytes: &[u8]) -> CompactString {
+    std::str::from_utf8(bytes).map_or_else(|_| CompactString::from_utf8_lossy(bytes), Into::into)
 }
 
 impl<'a> Scanner<'a> {
@@ -62,9 +67,10 @@ impl<'a> Scanner<'a> {
         &self.buffer[self.position..self.end]
     }
 
+    #[cold]
     fn refill(&mut self) -> Result<bool> {
         self.lines_before_buffer += memchr::memchr_iter(b'\n', &self.buffer[..self.end]).count();
-        if self.end == SMALL_BUFFER {
+        if self.bytes_read >= SMALL_BUFFER as u64 {
             self.buffer.resize(LARGE_BUFFER, 0);
         }
         (self.position, self.end) = (0, 0);
@@ -91,6 +97,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// The next byte that is not white space. Byte-order marks count as space, since files get concatenated.
+    #[inline]
     pub fn peek_token(&mut self) -> Result<Option<u8>> {
         loop {
             match self.peek()? {
@@ -114,6 +121,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Consumes `byte` if it comes next.
+    #[inline]
     pub fn eat(&mut self, byte: u8) -> Result<bool> {
         let is_next = self.peek_token()? == Some(byte);
         self.position += usize::from(is_next);
@@ -134,6 +142,7 @@ impl<'a> Scanner<'a> {
         self.peek_token()?.map_or(Ok(()), |_| Err(self.unexpected("the end of the file")))
     }
 
+    #[inline]
     fn spend(&mut self, bytes: usize) -> Result<()> {
         self.memory_used += bytes as u64;
         if self.memory_used > self.memory_limit {
@@ -157,7 +166,9 @@ impl<'a> Scanner<'a> {
         self.expect("{")?;
         self.until(b'}', |scanner| {
             let key = scanner.string()?;
-            scanner.expect(":")?;
+            if !scanner.eat(b':')? {
+                return Err(scanner.unexpected("`:`"));
+            }
             entry(scanner, key)
         })
     }
@@ -195,7 +206,7 @@ impl<'a> Scanner<'a> {
                     Ok(())
                 })?;
                 self.spend((entries.capacity() - entries.len()) * VALUE_COST / 2)?;
-                Ok(Json::Object(entries))
+                Ok(Json::object(entries))
             }
             _ => self.word(),
         }
@@ -209,8 +220,14 @@ impl<'a> Scanner<'a> {
     }
 
     fn word(&mut self) -> Result<Json> {
+        if let Ok((number, length)) = fast_float2::parse_partial(&self.rest()[..self.rest().len().min(LONGEST_WORD)])
+            && matches!(self.rest().get(length), Some(b',' | b'}' | b']' | b' ' | b'\r' | b'\n'))
+        {
+            self.position += length;
+            return Ok(Json::Number(number));
+        }
         self.scratch.clear();
-        while self.peek()?.is_some() && self.scratch.len() < 400 {
+        while self.peek()?.is_some() && self.scratch.len() < LONGEST_WORD {
             let rest = &self.buffer[self.position..self.end];
             let length =
                 rest.iter().take_while(|b| b.is_ascii_alphanumeric() || matches!(b, b'+' | b'-' | b'.')).count();
@@ -252,6 +269,15 @@ impl<'a> Scanner<'a> {
         if !self.eat(b'"')? {
             return Err(self.unexpected("a key in double quotes"));
         }
+        let plain = memchr::memchr2(b'"', b'\\', self.rest()).filter(|end| self.rest()[*end] == b'"');
+        let Some(length) = plain else { return self.pieced_string() };
+        let text = lossy(&self.rest()[..length]);
+        self.position += length + 1;
+        self.spend(length).map(|()| text)
+    }
+
+    /// The rest of a string that has escapes, or that runs past the buffer.
+    fn pieced_string(&mut self) -> Result<CompactString> {
         self.scratch.clear();
         let mut units = Vec::new();
         loop {
@@ -260,10 +286,7 @@ impl<'a> Scanner<'a> {
                 self.flush_units(&mut units);
             }
             if self.string_part(true)? == b'"' {
-                return Ok(match std::str::from_utf8(&self.scratch) {
-                    Ok(text) => text.into(),
-                    Err(_) => CompactString::from_utf8_lossy(&self.scratch),
-                });
+                return Ok(lossy(&self.scratch));
             }
             let byte = match self.take()? {
                 b'u' => {

@@ -4,16 +4,21 @@ use super::cell::{CellState, Draft, Reading};
 use super::margins::{MODEL_NOISE_WEIGHT, POOLED_CELLS, SHORT_HISTORY};
 use super::track::{STREAK, median};
 use super::{Finding, Judgement, Mark, findings};
+use crate::parallel;
 use crate::series::metric::{self, Name};
 use crate::series::{Acceptance, Event, Metrics, Outcome, Rule, Run, Series, Threshold, Thresholds, Verdict};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
+const CELLS_WORTH_THREADS: usize = 1000;
+
+type FastMap<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     #[serde(with = "indexmap::map::serde_seq")]
-    cells: IndexMap<Series, CellState>,
+    cells: FastMap<Series, CellState>,
 }
 
 /// One passed cell while its run is being judged.
@@ -29,35 +34,33 @@ impl Ledger {
     /// Judges a run by those before it: one entry for each cell, absent where it did not pass.
     /// The run becomes part of the state only if it moves the baseline.
     pub fn judge(&mut self, run: &Run) -> Vec<Option<Judgement>> {
-        let mut variants: IndexMap<_, Vec<usize>> = IndexMap::new();
+        let mut variants: FastMap<_, Vec<Work>> = FastMap::default();
+        let mut last_mark: Option<Arc<Mark>> = None;
         for (index, cell) in run.cells.iter().enumerate().filter(|(_, cell)| cell.passed()) {
-            variants.entry(cell.series.variant_fields()).or_default().push(index);
+            let mark =
+                last_mark.take().filter(|mark| mark.image == cell.setup.image).unwrap_or_else(|| mark_of(run, cell));
+            let known = self.cells.get_mut(&cell.series);
+            let mut state = known
+                .map(|state| if run.moves_baseline() { std::mem::take(state) } else { state.clone() })
+                .unwrap_or_default();
+            let draft = state.begin(run, cell, last_mark.insert(mark).clone());
+            let work = Work { index, cell, state, draft, readings: Vec::new() };
+            variants.entry(cell.series.variant_fields()).or_default().push(work);
+        }
+        let mut variants: Vec<Vec<Work>> = variants.into_values().collect();
+        if run.cells.len() < CELLS_WORTH_THREADS {
+            variants.iter_mut().for_each(|works| judge_variant(run, works));
+        } else {
+            parallel::for_each(&mut variants, |works| judge_variant(run, works));
         }
         let mut judgements = vec![None; run.cells.len()];
-        let mut last_mark: Option<Arc<Mark>> = None;
-        for indexes in variants.into_values() {
-            let begin = |index: usize| {
-                let cell = &run.cells[index];
-                let mark = last_mark
-                    .take()
-                    .filter(|mark| mark.image == cell.setup.image)
-                    .unwrap_or_else(|| mark_of(run, cell));
-                let known = self.cells.get_mut(&cell.series);
-                let mut state = known
-                    .map(|state| if run.moves_baseline() { std::mem::take(state) } else { state.clone() })
-                    .unwrap_or_default();
-                let draft = state.begin(run, cell, last_mark.insert(mark).clone());
-                Work { index, cell, state, draft, readings: Vec::new() }
-            };
-            let mut works: Vec<Work> = indexes.into_iter().map(begin).collect();
-            judge_variant(run, &mut works);
-            for Work { index, cell, state, draft, .. } in works {
-                judgements[index] = Some(draft.judgement);
-                match self.cells.get_mut(&cell.series) {
-                    _ if !run.moves_baseline() => {}
-                    Some(known) => *known = state,
-                    None => drop(self.cells.insert(cell.series.clone(), state)),
-                }
+        self.cells.reserve(run.cells.len().saturating_sub(self.cells.len()));
+        for Work { index, cell, state, draft, .. } in variants.into_iter().flatten() {
+            judgements[index] = Some(draft.judgement);
+            match self.cells.get_mut(&cell.series) {
+                _ if !run.moves_baseline() => {}
+                Some(known) => *known = state,
+                None => drop(self.cells.insert(cell.series.clone(), state)),
             }
         }
         judgements
@@ -111,8 +114,8 @@ fn judge_variant<'a>(run: &Run, works: &mut [Work<'a>]) {
     let is_adaptive_night = run.moves_baseline() && run.policy.rule == Rule::Adaptive;
     works.iter_mut().for_each(|work| work.state.drop_tracks(|name| thresholds.get(name) == Some(&Threshold::Off)));
     let rounds = works.iter().map(|work| work.cell.reruns.len() + 1).max().unwrap_or(0);
-    let before: Vec<Option<CellState>> =
-        works.iter().map(|work| (run.policy.rule == Rule::Fixed && rounds > 1).then(|| work.state.clone())).collect();
+    let keeps_before = run.policy.rule == Rule::Fixed && rounds > 1;
+    let before: Vec<_> = works.iter().map(|work| keeps_before.then(|| Box::new(work.state.clone()))).collect();
     for round in 0..rounds {
         let sample_of = |work: &Work<'a>| work.cell.samples().nth(round);
         let mut noises = ModelNoise::default();
@@ -122,7 +125,9 @@ fn judge_variant<'a>(run: &Run, works: &mut [Work<'a>]) {
         for ((work, readings), before) in works.iter_mut().zip(readings).zip(&before) {
             let Some(readings) = readings else { continue };
             let at_once = match run.policy.rule {
-                Rule::Fixed => Some(before.as_ref().unwrap_or(&work.state).compare_with_latest(&work.draft, &readings)),
+                Rule::Fixed => {
+                    Some(before.as_deref().unwrap_or(&work.state).compare_with_latest(&work.draft, &readings))
+                }
                 Rule::Adaptive => (!is_adaptive_night).then(|| work.state.compare_with_level(&work.draft, &readings)),
             };
             // Where nothing later can confirm a drop, a rerun that does not show it clears it.
@@ -190,7 +195,7 @@ fn read<'a>(
 
 /// For each metric, the drop that the typical cell has shown on three nights running.
 fn common_drops(works: &[&mut Work]) -> Metrics {
-    let mut shifts: IndexMap<&Name, Vec<[f64; STREAK]>> = IndexMap::new();
+    let mut shifts: FastMap<&Name, Vec<[f64; STREAK]>> = FastMap::default();
     for work in works {
         for reading in work.readings.iter().filter(|reading| reading.judged.kind == metric::Kind::Rate) {
             let streak = work.state.tracks.get(reading.name).and_then(|track| track.streak_shifts());

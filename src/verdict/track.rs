@@ -17,7 +17,7 @@ pub struct Track {
     /// The latest results since the level last changed.
     run: Vec<f64>,
     anchor: Option<f64>,
-    open: Option<OpenDrop>,
+    open: Option<Box<OpenDrop>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -151,13 +151,15 @@ impl Track {
         let sudden = self.find_drop(margins, common_drop);
         if let Some((count, level, size)) = sudden.or_else(|| self.find_drift(margins)) {
             let earlier: Vec<f64> = self.run.drain(..self.run.len().saturating_sub(count)).collect();
-            let open = self.open.get_or_insert_with(|| OpenDrop {
-                level_before: level,
-                results_before: earlier,
-                size,
-                recovery_margin: margins.recovery(size),
-                good_results: 0,
-                onset: Onset { is_gradual: sudden.is_none(), ..onset(count) },
+            let open = self.open.get_or_insert_with(|| {
+                Box::new(OpenDrop {
+                    level_before: level,
+                    results_before: earlier,
+                    size,
+                    recovery_margin: margins.recovery(size),
+                    good_results: 0,
+                    onset: Onset { is_gradual: sudden.is_none(), ..onset(count) },
+                })
             });
             open.good_results = 0;
             return Some((Step::Dropped(count), open.level_before));

@@ -124,7 +124,8 @@ fn steps(key: &str, steps: &[IndexMap<String, Value>], condition: Option<&str>) 
     let step = |(index, step): (usize, &IndexMap<String, Value>)| {
         if step.get("run").and_then(Value::as_str).is_some_and(|script| script.contains("${{")) {
             bail!(
-                "workflow.steps.{key}[{index}]: `run` holds `${{{{ }}}}`, which is pasted into the script; pass the value through `env`"
+                "workflow.steps.{key}[{index}]: `run` holds `${{{{ }}}}`, which is pasted into the script; pass the \
+                 value through `env`"
             );
         }
         if step.contains_key("run") == step.contains_key("uses") {

@@ -111,7 +111,12 @@ fn thread_store(mut posts: Vec<Value>) -> Mock {
         ("GET", "/api/v3/user") => reply(403, json!({})),
         ("GET", _) => reply(200, posts.iter().filter(|post| post["state"] != "closed").cloned().collect()),
         ("POST", _) => {
-            posts.push(with(request.body.clone(), json!({"id": posts.len(), "number": posts.len(), "user": {"login": "github-actions[bot]", "type": "Bot"}})));
+            posts.push(with(
+                request.body.clone(),
+                json!({
+                    "id": posts.len(), "number": posts.len(), "user": {"login": "github-actions[bot]", "type": "Bot"},
+                }),
+            ));
             reply(if std::mem::replace(&mut has_failed, true) { 201 } else { 502 }, json!({}))
         }
         (_, path) => {
@@ -211,11 +216,18 @@ fn a_baseline_is_gathered_from_earlier_runs_on_main() {
             ),
             (_, Some(id)) => Reply(200, vec![], zips[id as usize - 1].clone()),
             _ => {
-                let run = |id: u32| json!({"id": id, "head_branch": "main", "status": "completed", "conclusion": "failure", "name": null, "created_at": format!("2026-01-0{id}")});
+                let run = |id: u32| {
+                    json!({
+                        "id": id, "head_branch": "main", "status": "completed", "conclusion": "failure", "name": null,
+                        "created_at": format!("2026-01-0{id}"),
+                    })
+                };
                 let fork = with(run(4), json!({"head_repository": {"full_name": "fork/r"}}));
                 reply(
                     200,
-                    json!({"workflow_runs": [run(1), run(3), fork, with(run(5), json!({"head_branch": null})), run(2)]}),
+                    json!({
+                        "workflow_runs": [run(1), run(3), fork, with(run(5), json!({"head_branch": null})), run(2)],
+                    }),
                 )
             }
         }

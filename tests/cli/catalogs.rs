@@ -14,7 +14,12 @@ fn import(catalogs: &[(&str, Value)]) -> (String, String, Value) {
 
 #[test]
 fn a_flat_native_catalog_becomes_models_with_variants() {
-    let entry = |suffix: &str, args: &str| json!({"display": format!("M{}", suffix.replace('-', " ")), "path": "org/m", "prefix": "m", "suffix": suffix, "args": args, "runner": "gpu", "env_vars": "A=1\nB="});
+    let entry = |suffix: &str, args: &str| {
+        json!({
+            "display": format!("M{}", suffix.replace('-', " ")), "path": "org/m", "prefix": "m", "suffix": suffix,
+            "args": args, "runner": "gpu", "env_vars": "A=1\nB=",
+        })
+    };
     let params = json!([{"isl": 8, "osl": 4, "concurrency": [1, 2], "random_range_ratio": 1.0}]);
     let (warnings, suite, plan) = import(&[
         ("models.json", json!([entry("", "-tp 8"), entry("-x", "-tp 8 --json '{\"a\": 1}'")])),
@@ -48,7 +53,11 @@ fn a_nested_native_catalog_keeps_its_bands() {
 
 #[test]
 fn conflicts_are_resolved_visibly() {
-    let variant = |prefix: &str, args: &str| json!({"prefix": prefix, "display": prefix.to_uppercase() + " X", "dashboard_model": "Same", "extra_args": args});
+    let variant = |prefix: &str, args: &str| {
+        json!({
+            "prefix": prefix, "display": prefix.to_uppercase() + " X", "dashboard_model": "Same", "extra_args": args,
+        })
+    };
     let variants = [variant("m", "--a"), variant("m", "--a"), variant("m", "--b"), variant("n", "--c")];
     let (warnings, suite, plan) = import(&[(
         "oot.json",
@@ -64,7 +73,11 @@ fn conflicts_are_resolved_visibly() {
 #[test]
 fn templates_are_expanded_and_shared_settings_become_families() {
     let long = "--attention-backend aiter --kv-cache-dtype fp8 --mem-fraction-static 0.85 --disable-radix-cache";
-    let model = |prefix: &str, args: Value| json!({"prefix": prefix, "path": format!("org/{prefix}"), "extra_args": args, "supported_input_output_pairs": ["64x8"]});
+    let model = |prefix: &str, args: Value| {
+        json!({
+            "prefix": prefix, "path": format!("org/{prefix}"), "extra_args": args, "supported_input_output_pairs": ["64x8"],
+        })
+    };
     let models = [
         model("d-a", json!(["--tp-size 4", "usual"])),
         model("d-b", json!(["--tp-size 8", "usual"])),
@@ -79,7 +92,8 @@ fn templates_are_expanded_and_shared_settings_become_families() {
 
 #[test]
 fn an_accuracy_catalog_becomes_gates() {
-    let entry = json!({"model_name": "M TP8", "model_path": "org/m", "extraArgs": "-tp 8", "test_level": "pr", "accuracy_threshold": 0.9,
+    let entry = json!({"model_name": "M TP8", "model_path": "org/m", "extraArgs": "-tp \
+        8", "test_level": "pr", "accuracy_threshold": 0.9,
         "accuracy_test_threshold": 0.93, "lm_eval_num_fewshot": 5, "lm_eval_use_chat_completions": "1", "mtp_accept_threshold": 0.5});
     let (warnings, _, plan) = import(&[("models_accuracy.json", json!([entry]))]);
     assert_eq!(
@@ -93,8 +107,14 @@ fn an_accuracy_catalog_becomes_gates() {
 #[test]
 fn omni_lists_are_zipped() {
     let test = |params: Value| json!([{"test_name": "test_t", "mark": [{"hardware_marks": {"num_cards": 2}}, "local_model"], "server_params": {"model": "org/m", "stage_overrides": {"0": {"x": 1}}}, "benchmark_params": params}]);
-    let sweep = json!({"dataset_name": "random", "random_input_len": 100, "random_output_len": 10, "num_prompts": [10, 40], "max_concurrency": [1, 4], "ignore_eos": true, "extra_body": {"a": 1}, "off": false});
-    let rates = json!({"dataset_name": "speech", "dataset_path": "org/d@1", "num_prompts": 5, "request_rate": [0.5, 1], "num_warmups": 0});
+    let sweep = json!({
+        "dataset_name": "random", "random_input_len": 100, "random_output_len": 10, "num_prompts": [10, 40],
+        "max_concurrency": [1, 4], "ignore_eos": true, "extra_body": {"a": 1}, "off": false,
+    });
+    let rates = json!({
+        "dataset_name": "speech", "dataset_path": "org/d@1", "num_prompts": 5, "request_rate": [0.5, 1],
+        "num_warmups": 0,
+    });
     let (_, suite, plan) = import(&[("perf.json", test(json!([sweep, rates])))]);
     assert_eq!(column(&plan["cells"], "id"), ["t-100-10-1-1", "t-100-10-4-1", "t-speech-r0.5", "t-speech-r1"]);
     assert_eq!(

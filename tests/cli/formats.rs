@@ -48,7 +48,10 @@ fn each_form_is_read_with_the_right_figures() {
 #[test]
 fn a_raw_result_and_its_aggregate_count_once() {
     let project = Project::new();
-    let aggregate = json!({"hw": "x", "conc": 4, "model": "m", "isl": 8, "osl": 4, "tp": 8, "tput_per_gpu": 25.0, "output_tput_per_gpu": 12.5, "mean_ttft": 0.1, "mean_tpot": 0.01});
+    let aggregate = json!({
+        "hw": "x", "conc": 4, "model": "m", "isl": 8, "osl": 4, "tp": 8, "tput_per_gpu": 25.0,
+        "output_tput_per_gpu": 12.5, "mean_ttft": 0.1, "mean_tpot": 0.01,
+    });
     project.results("results", &[("agg_x", aggregate), ("x", with(result(100.0), json!({"max_concurrency": 4})))]);
     assert!(holds(
         &project.report("results")["cells"],

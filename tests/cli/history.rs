@@ -1,18 +1,33 @@
 use crate::support::*;
 use serde_json::{Value, json};
 
-pub fn data_js(entries: &[(u32, Vec<(&str, f64)>)]) -> String {
-    let entry = |(index, (run, points)): (usize, &(u32, Vec<(&str, f64)>))| {
+/// A run's id, and its points.
+type Entry<'a> = (u32, Vec<(&'a str, f64)>);
+
+pub fn data_js(entries: &[Entry]) -> String {
+    let entry = |(index, (run, points)): (usize, &Entry)| {
         let point = |(name, value): &(&str, f64)| {
             let unit = name.rsplit_once('(').map_or("ns/iter", |(_, unit)| unit.trim_end_matches(')'));
-            json!({"name": name, "unit": unit, "value": value, "extra": format!("Run: https://example.com/o/r/actions/runs/{run} | GPU: X")})
+            json!({
+                "name": name, "unit": unit, "value": value,
+                "extra": format!("Run: https://example.com/o/r/actions/runs/{run} | GPU: X"),
+            })
         };
-        let commit = json!({"id": format!("c{run}"), "author": {"name": "Some Person", "email": "person@example.com"}, "message": "by Some Person"});
-        json!({"commit": commit, "date": 1_760_000_000_000u64 + u64::from(*run) * 86_400_000 + index as u64, "tool": "customBiggerIsBetter", "benches": points.iter().map(point).collect::<Value>()})
+        let commit = json!({
+            "id": format!("c{run}"), "author": {"name": "Some Person", "email": "person@example.com"},
+            "message": "by Some Person",
+        });
+        json!({
+            "commit": commit, "date": 1_760_000_000_000u64 + u64::from(*run) * 86_400_000 + index as u64,
+            "tool": "customBiggerIsBetter", "benches": points.iter().map(point).collect::<Value>(),
+        })
     };
     format!(
         "window.BENCHMARK_DATA = {:#}",
-        json!({"repoUrl": "https://example.com/o/r", "entries": {"Benchmark": entries.iter().enumerate().map(entry).collect::<Value>()}})
+        json!({
+            "repoUrl": "https://example.com/o/r",
+            "entries": {"Benchmark": entries.iter().enumerate().map(entry).collect::<Value>()},
+        })
     )
 }
 

@@ -122,7 +122,8 @@ impl Project {
     }
 
     pub fn script(&self, name: &str, body: &str) {
-        // Written by a child, since a file that this process holds open for writing cannot be run by another thread's child.
+        // Written by a child, since a file that this process holds open for writing cannot be run by another thread's
+        // child.
         self.write("script.txt", format!("#!/bin/sh\n{body}\n"));
         let line = format!("mkdir -p \"$(dirname {name})\" && cp script.txt {name} && chmod +x {name}");
         assert!(self.program("sh").args(["-c", &line]).status().unwrap().success());

@@ -67,7 +67,7 @@ impl Demo<'_> {
     fn night(&self, suite: &str, place: &str, time: DateTime<Utc>, night: Night) -> Result<()> {
         let (number, time) = (time.timestamp() / 3600, time.to_rfc3339());
         let identity =
-            format!("--now {time} --run-id {number} --commit {}", &files::sha256(time[..10].as_bytes())[..40]);
+            format!("--now {time} --run-id {number} --commit {}", &files::sha256(&time.as_bytes()[..10])[..40]);
         let matrix =
             self.call(&format!("matrix benchmark/{suite}.yaml --event schedule {identity} --plan {place}plan.json"))?;
         files::write(&self.folder.join(format!("{place}matrix.json")), &matrix)?;

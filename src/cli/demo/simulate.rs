@@ -1,4 +1,5 @@
-//! Made-up results with a little story: a slowdown that stays, one that is accepted, a gain, a bad night and a dead server.
+//! Made-up results with a little story: a slowdown that stays, one that is accepted, a gain, a bad night and a dead
+//! server.
 //! Models take their parts by their position in the suite.
 
 use crate::files;
@@ -42,8 +43,13 @@ pub fn result(plan: &Plan, cell: &Cell, night: Night) -> Value {
     };
     if let Some(evaluation) = &cell.evaluation {
         let score = (plan.recipe(cell).gates.accuracy.unwrap_or(0.9) + 0.022) * wobble("score", 0.004);
-        let scores = json!({"exact_match,flexible-extract": score, "exact_match_stderr,flexible-extract": (score * (1.0 - score) / 1319.0).sqrt()});
-        return json!({"results": {&evaluation.task: scores}, "versions": {}, "n-shot": {&evaluation.task: evaluation.fewshot}});
+        let scores = json!({
+            "exact_match,flexible-extract": score,
+            "exact_match_stderr,flexible-extract": (score * (1.0 - score) / 1319.0).sqrt(),
+        });
+        return json!({
+            "results": {&evaluation.task: scores}, "versions": {}, "n-shot": {&evaluation.task: evaluation.fewshot},
+        });
     }
     let [isl, osl, concurrency, prompts] =
         [cell.isl, cell.osl, cell.concurrency, cell.prompts].map(|number| f64::from(number.unwrap_or(1)));
@@ -57,9 +63,11 @@ pub fn result(plan: &Plan, cell: &Cell, night: Night) -> Value {
     let alive = if is_dead { 0.0 } else { 1.0 };
     let [input, output] = [isl, osl].map(|tokens| (tokens * length * prompts).round() * alive);
     json!({
-        "model_id": cell.model_path, "num_prompts": prompts, "max_concurrency": concurrency, "request_rate": "inf", "gpu_name": "Simulated GPU",
+        "model_id": cell.model_path, "num_prompts": prompts, "max_concurrency": concurrency, "request_rate": "inf",
+        "gpu_name": "Simulated GPU",
         "duration": duration, "completed": prompts * alive, "total_input_tokens": input, "total_output_tokens": output,
         "output_throughput": output / duration, "total_token_throughput": (input + output) / duration,
-        "mean_ttft_ms": ttft * alive, "p99_ttft_ms": ttft * 2.6 * alive, "mean_tpot_ms": tpot * alive, "p99_tpot_ms": tpot * 1.2 * alive,
+        "mean_ttft_ms": ttft * alive, "p99_ttft_ms": ttft * 2.6 * alive, "mean_tpot_ms": tpot * alive,
+        "p99_tpot_ms": tpot * 1.2 * alive,
     })
 }

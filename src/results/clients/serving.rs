@@ -1,7 +1,8 @@
 //! vLLM's serving benchmark and its relatives: ATOM, InferenceX raw, vllm-omni and SGLang.
 
 use super::Measurement;
-use crate::series::{Real, metric};
+use crate::series::Real;
+use crate::series::metric::{self, Name};
 use crate::text::json::Json;
 use compact_str::format_compact;
 
@@ -52,32 +53,41 @@ pub fn read(json: &Json) -> Measurement {
 
 /// Copies the known figures, and nothing else: a file can also hold keys, paths and generated text.
 pub fn read_metrics(json: &Json, found: &mut Measurement) {
-    for (key, value) in json.entries() {
-        let number = value.number();
-        match (key.as_str(), metric::split_statistic(key)) {
-            ("total_token_throughput", _) => found.set(metric::TOTAL_THROUGHPUT, number),
-            ("duration", _) => found.set("duration_s", number),
-            (
-                "output_throughput"
-                | "total_throughput"
-                | "input_throughput"
-                | "request_throughput"
-                | "audio_throughput"
-                | "total_input_tokens"
-                | "total_output_tokens"
-                | "total_audio_duration_s"
-                | "accept_length"
-                | "acceptance_rate",
-                _,
-            ) => found.set(key, number),
-            ("spec_decode_acceptance_length", _) => found.set("accept_length", number),
-            ("spec_decode_acceptance_rate", _) => found.set("acceptance_rate", number.map(|percent| percent / 100.0)),
-            (_, Some((_, quantity))) if metric::is_distribution(quantity) => found.set(key, number),
-            (_, Some((statistic, "e2e_latency_ms"))) => found.set(&format_compact!("{statistic}_e2el_ms"), number),
-            (_, Some((_, "ttft" | "tpot" | "itl" | "e2el"))) => {
-                found.set(&format_compact!("{key}_ms"), number.map(|seconds| seconds * 1000.0))
-            }
-            _ => {}
+    let figure = |(key, value): &(Name, Json)| {
+        let (name, scale) = metric_of(key)?;
+        Some((name, scale(value.number()?)))
+    };
+    found.set_all(json.entries().iter().filter_map(figure));
+}
+
+type Scale = fn(f64) -> f64;
+
+/// The metric that a key holds, and what brings it to that metric's unit.
+fn metric_of(key: &Name) -> Option<(Name, Scale)> {
+    let name = match (key.as_str(), metric::split_statistic(key)) {
+        (_, Some((_, quantity))) if metric::is_distribution(quantity) => key.clone(),
+        (_, Some((statistic, "e2e_latency_ms"))) => format_compact!("{statistic}_e2el_ms"),
+        (_, Some((_, "ttft" | "tpot" | "itl" | "e2el"))) => {
+            return Some((format_compact!("{key}_ms"), |seconds| seconds * 1000.0));
         }
-    }
+        ("spec_decode_acceptance_rate", _) => return Some(("acceptance_rate".into(), |percent| percent / 100.0)),
+        ("spec_decode_acceptance_length", _) => "accept_length".into(),
+        ("total_token_throughput", _) => metric::TOTAL_THROUGHPUT.into(),
+        ("duration", _) => "duration_s".into(),
+        (
+            "output_throughput"
+            | "total_throughput"
+            | "input_throughput"
+            | "request_throughput"
+            | "audio_throughput"
+            | "total_input_tokens"
+            | "total_output_tokens"
+            | "total_audio_duration_s"
+            | "accept_length"
+            | "acceptance_rate",
+            _,
+        ) => key.clone(),
+        _ => return None,
+    };
+    Some((name, std::convert::identity))
 }

@@ -38,7 +38,8 @@ fn client(entry: &Json) -> Value {
     );
     let settings = crate::text::join_words([settings + &extra.unwrap_or_default()]);
     let command = format!(
-        "lm_eval --model {adapter}{flag} --model_args {settings} --tasks {{task}} --num_fewshot {{fewshot}} --output_path {{output_dir}}"
+        "lm_eval --model {adapter}{flag} --model_args {settings} --tasks {{task}} --num_fewshot {{fewshot}} \
+         --output_path {{output_dir}}"
     );
     json!({"preset": "lm-eval", "command": command})
 }
@@ -63,7 +64,10 @@ pub fn read(draft: &mut Draft, file: &str, entries: &[Json]) -> Result<()> {
         settings.set("gates", threshold.map(|threshold| json!({"accuracy": threshold})));
         let (fewshot, concurrency) =
             (entry.get("lm_eval_num_fewshot").whole(), entry.get("lm_eval_num_concurrent").positive());
-        let workload = json!({"task": "gsm8k", "fewshot": fewshot.unwrap_or(3), "metric": "exact_match", "filter": "flexible-extract", "concurrency": concurrency.unwrap_or(65)});
+        let workload = json!({
+            "task": "gsm8k", "fewshot": fewshot.unwrap_or(3), "metric": "exact_match", "filter": "flexible-extract",
+            "concurrency": concurrency.unwrap_or(65),
+        });
         settings.set("workloads", json!([workload]));
 
         let mut model = Model::single(slug(&name).to_lowercase(), name, None, settings);

@@ -101,7 +101,8 @@ fn distinct_names(draft: &mut Draft) {
                 match rival(&published, &id) {
                     Some(owner) => {
                         let message = format!(
-                            "`{id}` and `{owner}` share the dashboard name `{published}`; `{owner}` keeps that history, and `{id}` starts its own"
+                            "`{id}` and `{owner}` share the dashboard name `{published}`; `{owner}` keeps that \
+                             history, and `{id}` starts its own"
                         );
                         tell(&mut draft.warnings, comments, message);
                     }

@@ -142,7 +142,8 @@ impl Draft {
         );
     }
 
-    /// Plugin catalogs have no workloads: their workflows hold them. Each variant gets the usual ones, or what its limits name.
+    /// Plugin catalogs have no workloads: their workflows hold them. Each variant gets the usual ones, or what its
+    /// limits name.
     pub fn fill_workloads(&mut self) {
         const USUAL: [u32; 5] = [4, 8, 16, 32, 64];
         let mut has_guessed = false;
@@ -170,9 +171,9 @@ impl Draft {
             }
             let workload = |(pair, concurrency): (&str, Value)| {
                 let (isl, osl) = pair.split_once('x')?;
-                Some(
-                    json!({"isl": isl.parse::<u32>().ok()?, "osl": osl.parse::<u32>().ok()?, "concurrency": concurrency}),
-                )
+                Some(json!({
+                    "isl": isl.parse::<u32>().ok()?, "osl": osl.parse::<u32>().ok()?, "concurrency": concurrency,
+                }))
             };
             settings.set(
                 "workloads",
@@ -180,7 +181,11 @@ impl Draft {
             );
         }
         if has_guessed {
-            self.warnings.push("the catalog lists no workloads, so the suite starts with 1024/1024 and 8192/1024 at concurrency 4 to 64; check them".into());
+            self.warnings.push(
+                "the catalog lists no workloads, so the suite starts with 1024/1024 and 8192/1024 at \
+                concurrency 4 to 64; check them"
+                    .into(),
+            );
         }
     }
 }

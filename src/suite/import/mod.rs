@@ -61,7 +61,8 @@ fn read(draft: &mut Draft, file: &str, json: &Json) -> Result<()> {
             native::scenarios(json).map(|workloads| draft.workloads = Some(workloads))
         }
         _ => bail!(
-            "unknown form; expected one of ATOM's benchmark or accuracy catalogs, nightly_params.json, or vllm-omni's perf JSON"
+            "unknown form; expected one of ATOM's benchmark or accuracy catalogs, nightly_params.json, or \
+             vllm-omni's perf JSON"
         ),
     }
 }

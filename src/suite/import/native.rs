@@ -21,7 +21,10 @@ pub fn scenarios(list: &Json) -> Result<Value> {
             if let Json::List(items) = listed { items.as_slice() } else { std::slice::from_ref(listed) };
         let concurrency =
             concurrencies.iter().map(|c| whole("concurrency", c)).collect::<Result<indexmap::IndexSet<_>>>()?;
-        let mut workload = json!({"isl": whole("isl", scenario.get("isl"))?, "osl": whole("osl", scenario.get("osl"))?, "concurrency": concurrency});
+        let mut workload = json!({
+            "isl": whole("isl", scenario.get("isl"))?, "osl": whole("osl", scenario.get("osl"))?,
+            "concurrency": concurrency,
+        });
         if let Some(ratio) = scenario.get("random_range_ratio").number().filter(|ratio| *ratio != 0.8) {
             workload["ratio"] = Json::Number(ratio).to_serde();
         }

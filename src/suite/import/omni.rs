@@ -71,8 +71,8 @@ fn workloads(params: &Json, taken: &mut HashSet<String>) -> Result<Vec<Value>> {
     let is_fixed = params.get("random_range_ratio").number().is_none_or(|spread| spread == 0.0);
     let lengths = lengths.filter(|_| is_fixed && kind.is_some_and(|kind| kind.starts_with("random")));
     let is_flag = |key: &str| {
-        !NOT_FLAGS.contains(&key)
-            && !(lengths.is_some() && ["random_input_len", "random_output_len", "random_range_ratio"].contains(&key))
+        let is_length = ["random_input_len", "random_output_len", "random_range_ratio"].contains(&key);
+        !(NOT_FLAGS.contains(&key) || (is_length && lengths.is_some()))
     };
     let subset = params
         .entries()

@@ -73,7 +73,11 @@ pub fn suite(draft: &mut Draft, sources: &str) -> String {
             text::format::list(&draft.backends, 5)
         ));
     }
-    draft.warnings.push("schedules, pull-request rules and images are not in a catalog; the end of the suite has a commented place for them".into());
+    draft.warnings.push(
+        "schedules, pull-request rules and images are not in a catalog; the end of the suite has a \
+        commented place for them"
+            .into(),
+    );
     let mut out = yaml::comment(&format!("Imported from {sources}."), 0);
     if !draft.left_out.is_empty() {
         let message = format!(
