@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target", "demo", "fuzz", "benchgrid-results", "tests/fixtures"] },
+  { ignores: ["target", "demo", "benchgrid-results", "tests/fixtures"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "prefer-const": "error", "no-var": "error" } },
   {

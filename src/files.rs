@@ -104,7 +104,7 @@ pub fn write_with(path: &Path, content: impl FnOnce(&mut BufWriter<&File>) -> Re
     replace(parent(path), path, false, content)
 }
 
-/// Like [`write`], staging in `staging`. `durable` also survives a power cut.
+/// Like [`write`], staging in `staging`. A `durable` file is on the disk before it gets its name.
 pub fn write_via(staging: &Path, path: &Path, bytes: &[u8], durable: bool) -> Result<()> {
     replace(staging, path, durable, |out| Ok(out.write_all(bytes)?))
 }
@@ -130,12 +130,14 @@ fn replace(
             file.as_file().sync_all()?;
         }
         file.persist(path).map_err(|refusal| refusal.error)?;
-        if durable {
-            File::open(parent(path))?.sync_all()?;
-        }
         Ok(())
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Makes the names in a folder survive a power cut.
+pub fn sync_folder(path: &Path) -> Result<()> {
+    File::open(path).and_then(|folder| folder.sync_all()).with_context(|| format!("cannot write {}", path.display()))
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {

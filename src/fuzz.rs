@@ -7,8 +7,21 @@ use crate::suite::Suite;
 use crate::{history, results, suite, text};
 use std::sync::LazyLock;
 
+pub type Target = fn(&[u8]);
+
+/// Each target's name, the target, and a sound input to start from.
+pub const TARGETS: [(&str, Target, &str); 7] = [
+    ("json", json, include_str!("../fuzz/seeds/json")),
+    ("data_js", data_js, include_str!("../fuzz/seeds/data_js")),
+    ("history_csv", history_csv, include_str!("../fuzz/seeds/history_csv")),
+    ("param_lists", param_lists, include_str!("../fuzz/seeds/param_lists")),
+    ("selector", selector, include_str!("../fuzz/seeds/selector")),
+    ("image_reference", image_reference, include_str!("../fuzz/seeds/image_reference")),
+    ("suite_file", suite_file, include_str!("../templates/starter.yaml")),
+];
+
 /// What serde_json accepts, the lenient parser must accept too. Then the clients' readers get their turn.
-pub fn json(bytes: &[u8]) {
+fn json(bytes: &[u8]) {
     let Ok(text) = std::str::from_utf8(bytes) else { return results::read_bytes(bytes) };
     if serde_json::from_str::<serde_json::Value>(text).is_ok()
         && text.len() < 400
@@ -19,21 +32,21 @@ pub fn json(bytes: &[u8]) {
     results::read_bytes(bytes);
 }
 
-pub fn data_js(bytes: &[u8]) {
+fn data_js(bytes: &[u8]) {
     if let Ok(import) = history::data_js::import(bytes, None, None) {
         assert!(import.dropped.values().sum::<usize>() <= import.points);
         assert!(import.files.iter().all(|file| file.path.split('/').count() == 4 && !file.path.contains("..")));
     }
 }
 
-pub fn history_csv(bytes: &[u8]) {
+fn history_csv(bytes: &[u8]) {
     let text = format!("{}\n{}", history::csv::header()[..16].join(","), String::from_utf8_lossy(bytes));
     if let Ok(history) = CsvHistory::parse(&text) {
         _ = history.import(None, None);
     }
 }
 
-pub fn param_lists(bytes: &[u8]) {
+fn param_lists(bytes: &[u8]) {
     if let Ok(sets) = suite::parse_param_lists(&String::from_utf8_lossy(bytes)) {
         let typed: Vec<_> =
             sets.iter().map(|set| format!("{},{},{},{}", set.isl, set.osl, set.concurrency, set.ratio)).collect();
@@ -41,7 +54,7 @@ pub fn param_lists(bytes: &[u8]) {
     }
 }
 
-pub fn selector(bytes: &[u8]) {
+fn selector(bytes: &[u8]) {
     static SUITE: LazyLock<Suite> = LazyLock::new(|| {
         suite::parse("suite.yaml".as_ref(), include_str!("../templates/starter.yaml")).expect("the starter")
     });
@@ -50,7 +63,7 @@ pub fn selector(bytes: &[u8]) {
     }
 }
 
-pub fn image_reference(bytes: &[u8]) {
+fn image_reference(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     if let Ok(Reference { repository, tag, digest, .. }) = Reference::parse(&text) {
         let part = |mark: &str, part: Option<&str>| part.map(|part| format!("{mark}{part}")).unwrap_or_default();
@@ -59,7 +72,7 @@ pub fn image_reference(bytes: &[u8]) {
     }
 }
 
-pub fn suite_file(bytes: &[u8]) {
+fn suite_file(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     // These keys would make the fuzzer read whatever files it names.
     if !text.contains("include")
@@ -72,21 +85,10 @@ pub fn suite_file(bytes: &[u8]) {
 
 #[cfg(test)]
 mod tests {
-    type Target = fn(&[u8]);
-
     #[test]
     fn mutated_seeds_break_no_promise() {
-        let targets: [(Target, &str); 7] = [
-            (super::json, include_str!("../fuzz/seeds/json")),
-            (super::data_js, include_str!("../fuzz/seeds/data_js")),
-            (super::history_csv, include_str!("../fuzz/seeds/history_csv")),
-            (super::param_lists, include_str!("../fuzz/seeds/param_lists")),
-            (super::selector, include_str!("../fuzz/seeds/selector")),
-            (super::image_reference, include_str!("../fuzz/seeds/image_reference")),
-            (super::suite_file, include_str!("../templates/starter.yaml")),
-        ];
         let mut random = fastrand::Rng::with_seed(7);
-        for (target, seed) in targets {
+        for (_, target, seed) in super::TARGETS {
             for _ in 0..300 {
                 let mut bytes = seed.trim_end().as_bytes().to_vec();
                 for _ in 0..random.usize(0..4) {

@@ -47,7 +47,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        shard: ${{ fromJSON(needs.plan.outputs.shards) }}
+        shard: ${{ fromJSON(needs.plan.outputs.has_jobs == 'true' && needs.plan.outputs.shards || '[]') }}
     uses: ./.github/workflows/release-jobs.yml # zizmor: ignore[self-repository]
     with: { jobs: "${{ toJSON(matrix.shard) }}", plan: benchgrid-plan, prefix: result }
     secrets:

@@ -76,7 +76,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        shard: ${{ fromJSON(needs.plan.outputs.shards) }}
+        shard: ${{ fromJSON(needs.plan.outputs.has_jobs == 'true' && needs.plan.outputs.shards || '[]') }}
     uses: ./.github/workflows/sglang-accuracy-jobs.yml # zizmor: ignore[self-repository]
     with: { jobs: "${{ toJSON(matrix.shard) }}", plan: benchgrid-plan, prefix: result }
     secrets:
@@ -116,7 +116,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        shard: ${{ fromJSON(needs.suspects.outputs.shards) }}
+        shard: ${{ fromJSON(needs.suspects.outputs.has_jobs == 'true' && needs.suspects.outputs.shards || '[]') }}
     uses: ./.github/workflows/sglang-accuracy-jobs.yml # zizmor: ignore[self-repository]
     with: { jobs: "${{ toJSON(matrix.shard) }}", plan: benchgrid-rerun-plan, prefix: result-rerun }
     secrets:

@@ -20,6 +20,9 @@ for folder in sys.argv[1:]:
         with open(os.path.join(folder, name)) as file:
             json.load(file)";
 
+/// What ten times the input may cost, with a tenth for the noise of timing.
+const LINEAR: f64 = 11.0;
+
 struct Bench {
     folder: PathBuf,
     python: String,
@@ -29,6 +32,14 @@ struct Bench {
 
 fn no_reset(_: usize) -> Result<()> {
     Ok(())
+}
+
+/// Clears the way for the next round. Deleting would not do: ext4 is slow to make files where many were just deleted.
+fn set_aside(folder: &Path, name: &str) -> Result<()> {
+    if folder.join(name).exists() {
+        fs::rename(folder.join(name), tempfile::tempdir_in(folder)?.keep())?;
+    }
+    run(folder, &["sync"]).map(drop)
 }
 
 impl Bench {
@@ -51,7 +62,7 @@ impl Bench {
         }
         let report = benchgrid("report now --baseline before --out out");
         let load = [&self.python, "-I", "-S", "-c", JSON_LOAD, "now", "before"];
-        let [ours, python] = compare(&self.folder, 21, [&report, &load], no_reset)?;
+        let [ours, python] = compare(&self.folder, 41, [&report, &load], |_| set_aside(&self.folder, "out"))?;
         let ratio = ours.milliseconds / python.milliseconds;
         self.row("report, 3,200 small results against 3,200", ours, python, &[("time", ratio, 0.4)]);
         Ok(())
@@ -116,7 +127,7 @@ impl Bench {
 
         // benchgrid replaces files and never writes into them, so a copy can share them.
         let fresh_copy = |index: usize| {
-            _ = fs::remove_dir_all(self.folder.join("copy"));
+            set_aside(&self.folder, "copy")?;
             run(&self.folder, &["cp", "-al", &format!("{}/site", places[index]), "copy"])?;
             run(&self.folder, &["sync"]).map(drop)
         };
@@ -138,16 +149,13 @@ impl Bench {
             fs::write(self.folder.join(format!("{name}.js")), simulate::data_js(500 * scale, &mut self.random)?)?;
             fs::write(self.folder.join(format!("{name}.csv")), simulate::history_csv(70 * scale, &mut self.random)?)?;
         }
-        let no_site = |_| {
-            _ = fs::remove_dir_all(self.folder.join("site"));
-            run(&self.folder, &["sync"]).map(drop)
-        };
+        let no_site = |_| set_aside(&self.folder, "site");
         let imports = ["history import long.js --site site", "history import short.js --site site"].map(benchgrid);
         let costs = compare(&self.folder, 5, [&imports[0], &imports[1]], no_site)?;
-        self.scaling_row("history import, 375,000 points against 37,500", costs, 10.0);
+        self.scaling_row("history import, 375,000 points against 37,500", costs, LINEAR);
         let backtests = ["backtest long.csv", "backtest short.csv"].map(benchgrid);
         let costs = compare(&self.folder, 11, [&backtests[0], &backtests[1]], no_reset)?;
-        self.scaling_row("backtest, 52,500 rows against 5,250", costs, 10.0);
+        self.scaling_row("backtest, 52,500 rows against 5,250", costs, LINEAR);
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ use crate::files;
 use crate::series::{Acceptance, Origin, Run, RunOrder, Verdict};
 use anyhow::{Context, Result, bail};
 use chrono::{DateTime, Datelike, NaiveDateTime};
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -176,13 +177,15 @@ impl Store {
         }
     }
 
-    pub fn add(&mut self, entry: Entry, bytes: &[u8]) -> Result<()> {
-        files::write_via(&self.root, &self.root.join(&entry.path), bytes, true)?;
-        if let (Some(_), Err(place)) =
-            (entry.kind(), self.entries.binary_search_by(|other| other.path.cmp(&entry.path)))
-        {
-            self.entries.insert(place, entry);
+    pub fn add(&mut self, new: Vec<(Entry, &[u8])>) -> Result<()> {
+        let mut folders = BTreeSet::new();
+        for (entry, bytes) in new {
+            files::write_via(&self.root, &self.root.join(&entry.path), bytes, true)?;
+            folders.extend(Path::new(&entry.path).ancestors().skip(1).map(|folder| self.root.join(folder)));
+            self.entries.extend(entry.kind().map(|_| entry));
         }
-        Ok(())
+        self.entries.sort_by(|a, b| a.path.cmp(&b.path));
+        self.entries.dedup_by(|a, b| a.path == b.path);
+        folders.iter().try_for_each(|folder| files::sync_folder(folder))
     }
 }

@@ -105,7 +105,8 @@ impl Site {
     pub fn add(&mut self, files: &[NewFile], only: Option<&Run>, options: WriteOptions) -> Result<usize> {
         let root = self.store.root.clone();
         ownership::check_may_write(&root, options, self.is_empty())?;
-        let files: Vec<_> = files.iter().filter_map(|file| Some((self.store.missing(file)?, &file.bytes))).collect();
+        let files: Vec<_> =
+            files.iter().filter_map(|file| Some((self.store.missing(file)?, &file.bytes[..]))).collect();
         let added = files.iter().filter(|(entry, _)| entry.kind().is_some()).count();
         self.manifest = self.manifest.take().filter(|manifest| !options.rebuild && manifest.matches(&root));
         let appendable = only.filter(|_| added == 1).and_then(|run| Some((self.checkpoint_for(run)?, run.clone())));
@@ -114,7 +115,7 @@ impl Site {
             self.store.check_versions()?;
         }
         ownership::claim(&root, options)?;
-        files.into_iter().try_for_each(|(entry, bytes)| self.store.add(entry, bytes))?;
+        self.store.add(files)?;
 
         let manifest = match (self.manifest.take(), appendable) {
             (Some(manifest), _) if added == 0 => Some(manifest),

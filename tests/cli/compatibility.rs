@@ -19,7 +19,7 @@ fn a_version_1_suite_plans_the_same_cells() {
 }
 
 #[test]
-fn a_version_1_site_opens_whole_and_takes_a_version_1_plan_and_record() {
+fn a_version_1_site_opens_whole_and_takes_a_version_1_plan_and_records() {
     let project = version_1();
     let history = project.tree("site/history");
     assert_eq!(project.ok("history export --site site").out, project.read("export.csv"));
@@ -30,7 +30,9 @@ fn a_version_1_site_opens_whole_and_takes_a_version_1_plan_and_record() {
         column(&project.ok("matrix suite.yaml --rerun report.json --cells failed").json()["include"], "id"),
         ["m-eval-gsm8k"]
     );
-    lacks(project.ok("publish out --site site").err, &["damaged"]);
+    has(&report["cells"][2]["reason"], &["the server died"]);
+    lacks(project.ok("publish . --site site").err, &["damaged"]);
+    has(project.read("site/view/data/suite/summary.js"), &["throughput -25%"]);
     let after = project.tree("site/history");
     assert!(after.len() == history.len() + 1 && history.iter().all(|(name, content)| after[name] == *content));
 }

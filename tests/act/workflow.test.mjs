@@ -1,0 +1,175 @@
+// Runs generated workflows under act, with stand-ins for the artifact actions, Docker, the registry and the API.
+// act probes the network by itself, so this runs only in a namespace with nothing but loopback, as .ci/run starts it.
+import assert from "node:assert/strict";
+import { execFile, execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import os from "node:os";
+import path from "node:path";
+import { after, before, test } from "node:test";
+
+assert.deepEqual(Object.keys(os.networkInterfaces()), ["lo"], "start this under `unshare -n`, as .ci/run does");
+
+const root = path.resolve(import.meta.dirname, "../..");
+const binary = path.resolve(process.env.BENCHGRID ?? `${root}/target/debug/benchgrid`);
+const standIn = path.resolve(process.env.STAND_IN ?? `${root}/target/debug/examples/stand-in`);
+const standIns = `${import.meta.dirname}/stand-ins`;
+const scratch = fs.mkdtempSync(`${os.tmpdir()}/benchgrid-act-`);
+const [project, bare] = [`${scratch}/project`, `${scratch}/remote.git`];
+const DIGEST = `sha256:${"a".repeat(64)}`;
+const env = { PATH: `${standIns}:${process.env.PATH}`, HOME: `${scratch}/home` };
+
+const requests = [];
+const service = http.createServer((request, response) => {
+  requests.push(`${request.method} ${request.url.split("?")[0]}`);
+  response.writeHead(200, { "Content-Type": "application/json", "Docker-Content-Digest": DIGEST });
+  response.end(request.method === "GET" && request.url.includes("/issues") ? "[]" : "{}");
+});
+const host = () => `127.0.0.1:${service.address().port}`;
+
+const call = (program, ...args) => execFileSync(program, args, { cwd: project, env, encoding: "utf8", stdio: "pipe" });
+const commit = (message) => call("git", "-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "--allow-empty", "-m", message);
+const tip = () => call("git", "ls-remote", bare, "gh-pages");
+const published = (run) => call(binary, "history", "export", "--remote", bare).split("\n").filter((row) => row.startsWith(`nightly,${run},`));
+
+function write(name, text) {
+  fs.mkdirSync(path.dirname(name), { recursive: true });
+  fs.writeFileSync(name, text);
+}
+
+const install = () => `url: "file://${binary}", sha256: "${createHash("sha256").update(fs.readFileSync(binary)).digest("hex")}"`;
+
+const suite = () => `
+version: 1
+runner: gpu
+max_parallel: 1
+server: { command: "${standIn} server {port}", port: 18000 }
+client: { command: "${standIn} client {port} {result_file} {concurrency} {prompts}" }
+image: { latest: "${host()}/org/engine:latest" }
+workloads: [{ isl: 8, osl: 8, concurrency: [1, 2] }]
+models:
+  - { id: good, path: org/m }
+  - { id: broken, path: org/m, args: die, limits: { concurrency: 1 } }
+workflow:
+  install: { action: ./benchgrid, ${install()} }
+`;
+
+const handWritten = () => `
+on: { workflow_dispatch: { inputs: { good: { type: boolean } } } }
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    outputs: { matrix: "\${{ steps.grid.outputs.matrix }}", has_jobs: "\${{ steps.grid.outputs.has_jobs }}" }
+    steps:
+      - uses: actions/checkout@v7
+      - { id: grid, uses: ./benchgrid, with: { suite: nightly.yaml, ${install()} } }
+  bench:
+    needs: plan
+    if: needs.plan.outputs.has_jobs == 'true'
+    strategy: { matrix: "\${{ fromJSON(needs.plan.outputs.matrix) }}" }
+    runs-on: \${{ matrix.runner }}
+    steps:
+      - { env: { LOAD: "\${{ matrix.concurrency }}" }, run: 'touch "$ARTIFACTS/concurrency-$LOAD"' }
+`;
+
+before(async () => {
+  await once(service.listen(0, "127.0.0.1"), "listening");
+  write(`${env.HOME}/.gitconfig`, `[url "${bare}"]\n  insteadOf = https://github.com/team/project\n`);
+  write(`${project}/nightly.yaml`, suite());
+  write(`${project}/benchgrid/action.yml`, fs.readFileSync(`${root}/action.yml`));
+  write(`${project}/.github/workflows/by-hand.yml`, handWritten());
+  call("git", "init", "--bare", bare);
+  call("git", "init", "--initial-branch=main");
+  call(binary, "generate", "nightly.yaml");
+  call("git", "add", ".");
+  commit("Add the suite");
+});
+
+after(() => {
+  service.close();
+  fs.rmSync(scratch, { recursive: true, force: true });
+});
+
+/** Dispatches a workflow, and returns what it left. `run` is its id. */
+async function dispatch(run, inputs, { workflow = "nightly", isGreen = true, variables = {} } = {}) {
+  const [artifacts, dockerLog] = [`${scratch}/artifacts-${run}`, `${scratch}/docker-${run}.log`];
+  fs.mkdirSync(artifacts);
+  write(dockerLog, "");
+  requests.length = 0;
+  const pinned = fs.readFileSync(`${project}/.github/workflows/nightly.yml`, "utf8") + fs.readFileSync(`${root}/action.yml`, "utf8");
+  const local = (action, folder) => ["--local-repository", `${pinned.match(`actions/${action}@\\w+`)[0]}=${standIns}/${folder}`];
+  const pairs = (flag, values) => Object.entries(values).flatMap(([name, value]) => [flag, `${name}=${value}`]);
+  const args = [
+    "workflow_dispatch", "-W", `.github/workflows/${workflow}.yml`, "-P", "ubuntu-latest=-self-hosted", "-P", "gpu=-self-hosted",
+    "-s", "GITHUB_TOKEN=dummy-token", "--container-daemon-socket", "-", "--action-offline-mode", "--no-cache-server",
+    "--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1", "--artifact-server-path", `${scratch}/unused`,
+    ...local("upload-artifact", "upload"), ...local("download-artifact", "download"), ...local("cache", "cache"),
+    ...pairs("--input", inputs),
+    ...pairs("--env", { GITHUB_RUN_ID: run, GITHUB_REPOSITORY: "team/project", GITHUB_API_URL: `http://${host()}` }),
+    ...pairs("--env", { ARTIFACTS: artifacts, DOCKER_LOG: dockerLog, ...variables }),
+  ];
+  const closed = { ...env, ACT_DISABLE_VERSION_CHECK: "1", DOCKER_HOST: `unix://${scratch}/no-docker.sock` };
+  const { error, log } = await new Promise((resolve) => {
+    execFile("act", args, { cwd: project, env: closed, timeout: 180000, maxBuffer: 1 << 26 }, (error, out, err) => resolve({ error, log: out + err }));
+  });
+  assert.equal(error === null, isGreen, log);
+  const report = () => JSON.parse(fs.readFileSync(`${artifacts}/benchgrid-report/report.json`, "utf8"));
+  return { report, artifacts: fs.readdirSync(artifacts).sort(), docker: fs.readFileSync(dockerLog, "utf8") };
+}
+
+const column = (report, key) => report.cells.map((cell) => cell[key]);
+
+test("a run with nothing ticked is green and uses no runner", async () => {
+  const { artifacts, docker } = await dispatch(1, {});
+  assert.deepEqual([artifacts, docker, tip()], [[], "", ""]);
+});
+
+test("a run on main goes from dispatch to a pushed gh-pages branch, on a pinned image", async () => {
+  const { report, docker } = await dispatch(2, { good: true });
+  assert.deepEqual(column(report(), "status"), ["passed", "passed"]);
+  assert.ok(docker.includes(`pull ${host()}/org/engine:latest@${DIGEST}`) && !docker.includes("build "), docker);
+  assert.equal(published(2).length, 2);
+  const files = call("git", "--git-dir", bare, "ls-tree", "-r", "--name-only", "gh-pages").split("\n");
+  assert.ok(files.includes(".nojekyll") && files.includes("benchmark-dashboard/index.html"));
+  assert.ok(requests.includes("POST /repos/team/project/pages/builds"), requests.join("\n"));
+});
+
+test("a branch builds its image, is compared with main and publishes nothing", async () => {
+  const before = tip();
+  call("git", "switch", "--create", "faster");
+  commit("Go faster");
+  const { report, docker } = await dispatch(3, { good: true }).finally(() => call("git", "switch", "main"));
+  const [, image] = docker.match(/^build --pull --tag (\S+:nightly-benchmark-3-1-\w+) /);
+  assert.ok(docker.includes(`push ${image}\n`) && docker.includes(`pull ${image}\n`), docker);
+  assert.deepEqual([column(report(), "verdict"), tip(), requests], [["ok", "ok"], before, []]);
+});
+
+test("a slowdown is confirmed by a rerun the same night, and gets an issue", async () => {
+  const { report, artifacts } = await dispatch(4, { models: "good" }, { variables: { STAND_IN_THROUGHPUT: 70 } });
+  assert.deepEqual(column(report(), "verdict"), ["regressed", "regressed"]);
+  assert.equal(artifacts.filter((name) => name.startsWith("result-rerun-")).length, 2);
+  assert.equal(published(4).length, 2);
+  assert.ok(requests.includes("POST /repos/team/project/issues"), requests.join("\n"));
+});
+
+test("a regression is accepted from the browser", async () => {
+  await dispatch(5, { suite: "nightly", selector: "good", reason: 'Safer "cache"; $(touch ran)' }, { workflow: "benchgrid-accept" });
+  assert.match(call("git", "--git-dir", bare, "grep", "-hF", "$(touch ran)", "gh-pages", "--", "*.accept.json"), /Safer/);
+});
+
+test("the action gives a hand-written workflow its matrix", async () => {
+  const { artifacts } = await dispatch(6, { good: true }, { workflow: "by-hand" });
+  assert.deepEqual(artifacts, ["concurrency-1", "concurrency-2"]);
+});
+
+// Unlike GitHub, act ends the whole run when a called workflow fails, so the report is made here from the artifacts.
+test("a dead server turns its job red, stops no other job, and leaves its log for the report", async () => {
+  await dispatch(7, { models: "all" }, { isGreen: false });
+  const artifacts = `${scratch}/artifacts-7`;
+  call(binary, "report", artifacts, "--plan", `${artifacts}/benchgrid-plan/plan.json`, "--out", `${scratch}/report`);
+  const report = JSON.parse(fs.readFileSync(`${scratch}/report/report.json`, "utf8"));
+  assert.deepEqual(column(report, "status"), ["passed", "passed", "failed"]);
+  assert.match(report.cells[2].log_tail, /out of memory/);
+});
