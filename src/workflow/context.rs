@@ -101,7 +101,7 @@ fn fitting_checkboxes(suite: &Suite, room: usize) -> Vec<FormBox> {
         let size = if checkbox.covers == Covers::Model {
             String::new()
         } else {
-            format!(" ({})", count(checkbox.members.len(), "model"))
+            format!(" ({}): {}", count(checkbox.members.len(), "model"), text::format::list(&checkbox.members, 3))
         };
         FormBox { input: checkbox.input.clone(), label: format!("{}{size}", checkbox.label) }
     };

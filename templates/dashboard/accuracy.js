@@ -17,7 +17,7 @@ function withThreshold(spec, cell, points) {
     return score && error && !run.given ? [[run.time, score.value - error.value, score.value + error.value]] : [];
   });
   /** @type {XY[]} */
-  const gates = points.flatMap(({ run, gate }) => (gate === undefined ? [] : [[run.time, gate]]));
+  const gates = points.flatMap(({ run, gate }, index) => (gate === undefined ? [] : [[run.time, gate], [(points[index + 1]?.run ?? run).time, gate]]));
   const own = spec.lines.filter((line) => line.style !== "guide");
   return { ...spec, bands: [{ hue: cell.owner.hue, points: errors }], lines: [{ style: "limit", points: gates }, ...own] };
 }
@@ -62,7 +62,7 @@ async function accuracyView({ variants }) {
     const points = history.points.filter((point) => point.key === cell.key && point.run.time >= range.start);
     const detail = [cell.owner.backend, cell.workload, cell.gate !== undefined && `threshold ${cell.gate}`].filter(Boolean).join(" · ");
     const title = [...variantLink(cell.owner, { cell: cell.key, metric: metric.name }), html("div", { class: "muted small plain" }, detail)];
-    return trendCard(title, cell, metric, metric.name === "accuracy" ? withThreshold(spec, cell, points) : spec);
+    return trendCard(title, cell, metric, metric.name === "accuracy" ? withThreshold(spec, cell, points) : spec, points);
   };
   /** @type {(title: string, some: Cell[], metric: string | undefined, key: Child) => Promise<Child[]>} */
   const section = async (title, some, metric, key) => (some.length ? [heading(title, String(some.length)), key, ...(await chartGrid(some, cardFor(metric)))] : []);

@@ -1,14 +1,14 @@
 "use strict";
 // Starts the page, and draws the view that the address names.
 
-/** @type {{name: string, label: string, draw: (scope: Scope) => Promise<Child[]>}[]} */
+/** @type {{name: string, label: string, more?: string, draw: (scope: Scope) => Promise<Child[]>}[]} */
 const VIEWS = [
   { name: "overview", label: "Overview", draw: overviewView },
   { name: "trends", label: "Trends", draw: trendsView },
   { name: "tradeoff", label: "Trade-off", draw: tradeoffView },
   { name: "compare", label: "Compare", draw: compareView },
   { name: "accuracy", label: "Accuracy", draw: accuracyView },
-  { name: "runs", label: "Runs and data", draw: runsView },
+  { name: "runs", label: "Runs", more: " and data", draw: runsView },
 ];
 
 function setUpTheme() {
@@ -57,9 +57,13 @@ async function drawView({ suites, problems }) {
   if (drawing !== latestDrawing) return;
 
   const focused = document.activeElement?.id;
-  const tab = (/** @type {typeof view} */ other) => html("a", { id: `view-${other.name}`, href: viewAddress(other.name), "aria-current": other === view && "page" }, other.label);
+  const tab = (/** @type {typeof view} */ other) =>
+    html("a", { id: `view-${other.name}`, href: viewAddress(other.name), "aria-current": other === view && "page" },
+      other.label, html("span", { class: "wide-only" }, other.more));
   byId("views").replaceChildren(...VIEWS.map(tab));
   byId("filters").replaceChildren(...filterBar(everything));
+  const inUse = FILTERS.filter(({ name }) => setting(name)).length;
+  byId("show-filters").textContent = inUse ? `Filters (${inUse})` : "Filters";
   const main = byId("main");
   const place = `${view.name} ${setting("cell")}`;
   if (main.dataset.place !== place) scrollTo(0, 0);
@@ -70,6 +74,8 @@ async function drawView({ suites, problems }) {
 }
 
 setUpTheme();
+// On a phone the filters would fill the first screen, so there they open on request.
+byId("show-filters").addEventListener("click", () => byId("show-filters").setAttribute("aria-expanded", String(byId("filters").classList.toggle("open"))));
 loadSuites()
   .catch((error) => ({ suites: [], problems: [error.message] }))
   .then((site) => {

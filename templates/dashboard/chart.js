@@ -77,7 +77,10 @@ function makeScale(axis, values, [from, to], mostTicks) {
     linear: [1, 2, 5, 10].map((factor) => factor * power),
     log: [1, 2, 4, 32],
   }[axis.kind];
-  const ticks = multiplesBetween(low, high, steps.find((step) => step >= rough) ?? rough);
+  const step = steps.find((step) => step >= rough) ?? rough;
+  const coarse = multiplesBetween(low, high, step);
+  // Fewer than three values give no sense of scale.
+  const ticks = axis.kind === "linear" && coarse.length < 3 ? multiplesBetween(low, high, step / 2) : coarse;
   return {
     ticks: axis.kind === "log" ? ticks.map((exponent) => 2 ** exponent) : ticks,
     place: (value) => Math.round((from + ((warp(value) - low) / (high - low)) * (to - from)) * 10) / 10,

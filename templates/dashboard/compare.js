@@ -36,12 +36,12 @@ function comparison(suites, a, b, keyOf, controls) {
     const share = change(pair);
     if (share === null) return "";
     const direction = metric.better && Math.abs(share) >= 0.0005 ? ((share > 0) === (metric.better === "higher") ? " better" : " worse") : "";
-    return [signedPercent(share), html("span", { class: "muted small" }, direction)];
+    return [signedPercent(share), html("span", { class: "muted small direction" }, direction)];
   };
   /** @type {Column<Pair>[]} */
   const columns = [
     { title: "Model", style: "name", value: ({ cell }) => cell.owner.name, show: ({ cell }) => variantLink(cell.owner, { cell: cell.key, metric: metric.name }) },
-    { title: "Cell", value: ({ cell }) => cell.shape },
+    { title: "Cell", style: "wrapping", value: ({ cell }) => cell.shape },
     { title: "Change", style: "number", value: change, show: showChange },
     sideColumn("A", (pair) => pair.a),
     sideColumn("B", (pair) => pair.b),

@@ -7,7 +7,8 @@ const FINDINGS_SHOWN = 6;
 /** @param {{finding: Finding, variant: Variant}} item */
 function findingItem({ finding, variant }) {
   const { lastGood, firstBad } = finding;
-  const mark = (/** @type {Mark} */ { commit, run, time }) => [html("code", {}, shortCommit(commit) || `run ${run}`), ` (${dateLabel(time)})`];
+  const mark = (/** @type {Mark} */ { commit, run, time }) =>
+    html("span", { class: "unbroken" }, html("code", {}, shortCommit(commit) || `run ${run}`), ` (${dateLabel(time)})`);
   const images = distinctSorted([lastGood?.image ?? "", firstBad.image ?? ""]).length > 1 && ` · image ${lastGood?.image} → ${firstBad.image}`;
   return html(
     "li",
@@ -18,7 +19,7 @@ function findingItem({ finding, variant }) {
       {},
       html("strong", {}, variant.name), " ", html("span", { class: "muted" }, variant.backend),
       html("div", {}, finding.summary),
-      html("div", { class: "muted small" }, lastGood && ["Last good ", ...mark(lastGood), " · "], "first bad ", mark(firstBad), images,
+      html("div", { class: "muted small" }, lastGood && ["Last good ", mark(lastGood), " · "], "first bad ", mark(firstBad), images,
         isStale(variant) && ` · last ran ${ageLabel(variant.ran)}`),
     ),
     html("span", { class: "links" }, html("a", { href: `${finding.link}&suite=${variant.suite.folder}` }, "Chart"),

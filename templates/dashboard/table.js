@@ -4,7 +4,7 @@
 /**
  * @template T
  * @typedef {{title: string, value: (row: T) => string | number | null | undefined, show?: (row: T) => Child | Child[],
- *   style?: string}} Column `style` is "number", "name" or "wide-only"
+ *   style?: string}} Column `style` is "number", "name", "wrapping" or "wide-only"
  */
 
 const ROWS_AT_A_TIME = 100;

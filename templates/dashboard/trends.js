@@ -104,13 +104,18 @@ function trendChart(cell, history, metric, start) {
  * @param {Cell} cell
  * @param {Metric} metric
  * @param {Chart} spec
+ * @param {Point[]} points
  */
-function trendCard(title, cell, metric, spec) {
+function trendCard(title, cell, metric, spec, points) {
   const latest = cell.values.get(metric.name);
   const note = latest === undefined ? "" : `${amount(latest, cell.unit ?? metric.unit)}, ${ageLabel(cell.measured)}`;
   const head = html("div", {}, html("h3", {}, title), html("div", { class: "muted small" }, note));
   const body = spec.dots.length ? chart(spec) : emptyNote("No result in this time range.");
-  return html("section", { class: "card", "data-cell": cell.id }, html("div", { class: "card-head" }, head, stateTag(cell.state)), body);
+  // The state is the whole cell's, and may come from a metric that this chart does not show.
+  const readings = [...(points.filter((point) => point.key === cell.key && !point.run.given).pop()?.readings ?? [])];
+  const causes = readings.filter(([, { verdict }]) => verdict === cell.state && verdict in VERDICT_MARKS).map(([name]) => name);
+  const state = causes.length && !causes.includes(metric.name) ? `${metricOf([cell.owner.suite], causes[0]).label} ${cell.state}` : cell.state;
+  return html("section", { class: "card trend", "data-cell": cell.id }, html("div", { class: "card-head" }, head, stateTag(cell.state, state)), body);
 }
 
 /**
@@ -139,7 +144,7 @@ async function trendsView({ variants }) {
   const card = (/** @type {Cell} */ cell, /** @type {number} */ height) => {
     const title = html("a", { href: addressWith({ variant: variant.key, suite: variant.suite.folder, cell: cell.key }) }, cell.shape || variant.name);
     const hasTwin = cells.some((other) => other !== cell && other.shape === cell.shape);
-    return trendCard([title, hasTwin && ` ratio ${cell.ratio ?? "unknown"}`], cell, metric, { ...trendChart(cell, history, metric, range.start), height });
+    return trendCard([title, hasTwin && ` ratio ${cell.ratio ?? "unknown"}`], cell, metric, { ...trendChart(cell, history, metric, range.start), height }, history.points);
   };
   const focus = cells.length === 1 ? cells[0] : cells.find((cell) => cell.key === setting("cell"));
   const finding = variant.suite.findings.filter((finding) => finding.variant === variant.key);

@@ -80,6 +80,9 @@ test("every view draws from file://, dark and at a phone's width", () =>
   visit(`file://${scratch}/small/site/index.html`, async (page) => {
     await tour(page);
     assert.equal(await page.getAttribute("html", "data-theme"), "dark");
+    await page.click("#show-filters");
+    await choose(page, "backend", "FIRST");
+    assert.equal(await page.innerText("#show-filters"), "Filters (1)");
   }, { colorScheme: "dark", viewport: { width: 375, height: 700 } }));
 
 test("the overview leads with the report's finding, and markup stays text", () =>
