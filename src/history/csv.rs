@@ -130,7 +130,7 @@ impl CsvHistory {
     }
 
     fn add(&mut self, fields: &Fields) -> Result<(), String> {
-        let (suite, id) = (fields.required("suite")?, fields.required("run")?);
+        let (suite, id) = (fields.required("suite")?, &fields.conventions.id(fields.required("run")?));
         if id.to_uppercase().contains("E+") && id.replace(',', ".").parse::<f64>().is_ok() {
             return Err(fields.problem(
                 "run",
@@ -144,8 +144,9 @@ impl CsvHistory {
         let runs = &mut self.suites[suite];
         let time = fields.conventions.time((fields.text)("date")).map_err(|why| fields.problem("date", &why))?;
         if !runs.contains_key(id) {
-            let commit =
-                Some((fields.text)("commit")).filter(|commit| !commit.is_empty()).map(|commit| clip(commit, 64));
+            let commit = Some((fields.text)("commit"))
+                .filter(|commit| !commit.is_empty())
+                .map(|commit| clip(&fields.conventions.id(commit), 64));
             let moves_baseline = crate::text::flag((fields.text)("moves_baseline")).unwrap_or(true);
             runs.insert(id.into(), Rows { time, commit, moves_baseline, rows: Vec::new() });
         }

@@ -163,6 +163,18 @@ impl Conventions {
         number.filter(|number: &f64| number.is_finite()).map(Some).ok_or("is not a number".into())
     }
 
+    /// An id of digits, less the grouping or the decimals that a spreadsheet gave it as a number.
+    pub fn id(&self, text: &str) -> String {
+        let (grouping, decimal) = if self.decimal_comma { ('.', ',') } else { (',', '.') };
+        let whole =
+            text.rsplit_once(decimal).filter(|(_, zeros)| ["0", "00"].contains(zeros)).map_or(text, |(whole, _)| whole);
+        let separator = [grouping, ' ', '\u{a0}', '\u{202f}', '\'']
+            .into_iter()
+            .find(|c| whole.contains(*c) && could_be_grouped(whole, *c));
+        let digits: String = whole.chars().filter(|c| Some(*c) != separator).collect();
+        if !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()) { digits } else { text.into() }
+    }
+
     /// A time with no zone is taken as UTC.
     pub fn time(&self, text: &str) -> Result<DateTime<Utc>, String> {
         if let Ok(time) = text.parse() {

@@ -163,13 +163,13 @@ fn param_sets(suite: &Suite, text: &str) -> Result<Vec<ParamSet>> {
     if !suite.takes_param_lists() {
         bail!("the suite has no workload with lengths for it to replace");
     }
-    if let Some(allowed) = &suite.manual.allowed_concurrency
-        && let Some(set) = sets.iter().find(|set| !allowed.contains(&set.concurrency))
+    if let Some(allowed) = suite.manual.allowed_concurrency.as_ref().map(|list| &list.0)
+        && let Some(set) = sets.iter().find(|set| allowed.iter().all(|number| number.0 != set.concurrency))
     {
         bail!(
             "concurrency {} is not allowed; expected one of {}",
             set.concurrency,
-            list(allowed.iter().map(u32::to_string), 30)
+            list(allowed.iter().map(|number| number.0.to_string()), 30)
         );
     }
     Ok(sets)

@@ -174,7 +174,8 @@ pub fn take_in(assessed: &mut Assessed, mut found: Measurement, (score_metric, f
             outcome
                 .units
                 .extend(points.map(|point| (point.name.as_str().into(), Unit::infer(&point.name, &point.unit))));
-            outcome.metrics.is_empty().then(|| (Status::Failed, "nothing was measured".into()))
+            let nothing = outcome.metrics.is_empty().then(|| (Status::Failed, "nothing was measured".into()));
+            nothing.or(found.lost_points().map(|reason| (Status::Partial, reason)))
         }
     };
     (outcome.status, outcome.reason) =

@@ -35,6 +35,7 @@ pub struct Measurement {
     pub evaluation: Option<Evaluated>,
     /// The points of a custom `{name, unit, value}` list.
     pub points: Vec<Point>,
+    pub unreadable_points: usize,
     pub forbids_publishing: bool,
     /// Derived from another file of the same run, which may be present too.
     pub is_aggregate: bool,
@@ -94,6 +95,12 @@ impl Measurement {
 
     pub fn get(&self, name: &str) -> Option<f64> {
         self.metrics.get(name).copied()
+    }
+
+    /// Says so if a custom list had entries that gave no point.
+    pub fn lost_points(&self) -> Option<String> {
+        let (lost, all) = (self.unreadable_points, self.unreadable_points + self.points.len());
+        (lost > 0).then(|| format!("{lost} of the list's {all} entries had no name or no numeric value"))
     }
 
     /// Fills in what follows from the rest.

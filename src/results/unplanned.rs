@@ -95,6 +95,7 @@ fn read_file(file: &ResultFile, default_backend: &str) -> FileCells {
         Some(Content::Records(records, error)) => {
             read.cells.reserve_exact(records.len());
             for found in records {
+                read.stray = found.lost_points().and_then(stray).or(read.stray);
                 let into = if found.is_aggregate { &mut read.aggregates } else { &mut read.cells };
                 match found.points.as_slice() {
                     [] => into.push(cell(file, found, default_backend)),

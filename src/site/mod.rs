@@ -130,7 +130,7 @@ impl Site {
         let bytes = manifest.bytes() + self.store.entries.iter().map(|entry| entry.size).sum::<u64>();
         if bytes > LARGE_SITE_BYTES {
             self.warnings.push(format!(
-                "the site holds {} MiB, and GitHub Pages serves at most 1 GB; give each suite a site of its own",
+                "the site holds {} MiB, and GitHub Pages serves at most 1 GB; give each suite a repository of its own",
                 bytes >> 20
             ));
         }

@@ -2,7 +2,8 @@
 
 use super::command::Template;
 use super::scalars::{
-    Count, Day, Flexible, Labels, Number, Percent, Positive, Several, Words, flexible, nullable, scalar_map,
+    Count, Day, Flexible, Labels, Number, Percent, Positive, Several, Words, flexible, maybe_whole, nullable,
+    scalar_map, whole,
 };
 use super::settings::{Container, ImageRules, Manual, Publishing, PullRequests, Workflow};
 use indexmap::IndexMap;
@@ -54,6 +55,7 @@ layers! {
         /// Tensor-parallel size. It fills `{tp}` in the arguments, or else adds the server's flag.
         tp: Option<Positive>,
         /// GPUs in use. By default it is derived from the arguments; 0 means none.
+        #[serde(default, deserialize_with = "maybe_whole")]
         gpus: Option<u32>,
         /// Of those, the GPUs that decode, in disaggregated serving.
         decode_gpus: Option<Positive>,
@@ -90,6 +92,7 @@ layers! {
     /// A benchgrid suite.
     struct SuiteFile {
         /// The format's version: 1.
+        #[serde(deserialize_with = "whole")]
         pub version: u32,
         /// Names the history and the workflow. Default: the file's name.
         pub name: Option<String>,
@@ -121,8 +124,10 @@ layers! {
         pub dashboard: Option<RawDashboard>,
         pub workflow: Option<Workflow>,
         /// The most suspect cells that are run again the same night. Default 3.
+        #[serde(default, deserialize_with = "maybe_whole")]
         pub rerun_budget: Option<u32>,
         /// An older baseline is called stale, and fails `--fail-on acceptance`. Default 14.
+        #[serde(default, deserialize_with = "maybe_whole")]
         pub max_baseline_age_days: Option<u32>,
     }
 
@@ -161,6 +166,7 @@ layers! {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SharedFile {
+    #[serde(deserialize_with = "whole")]
     pub version: u32,
     pub include: Option<Labels>,
     #[serde(default)]
@@ -192,11 +198,13 @@ pub struct RawWorkload {
     pub dataset_env: Option<String>,
     /// The lm-eval task.
     pub task: Option<String>,
+    #[serde(default, deserialize_with = "maybe_whole")]
     pub fewshot: Option<u32>,
     /// The metric that is the score, such as exact_match.
     pub metric: Option<String>,
     /// The filter of that metric, such as flexible-extract.
     pub filter: Option<String>,
+    #[serde(default, deserialize_with = "maybe_whole")]
     pub retries: Option<u32>,
     /// Client arguments for this workload alone.
     pub client_args: Option<Words>,
@@ -225,6 +233,7 @@ pub struct ServerKeys {
     pub preset: Option<String>,
     pub command: Option<Template>,
     /// Default 8000.
+    #[serde(default, deserialize_with = "maybe_whole")]
     pub port: Option<std::num::NonZeroU16>,
     /// The path that answers 200 once the server is ready. Default /health.
     pub health: Option<String>,
@@ -302,9 +311,12 @@ pub struct FileGate {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WavFormat {
+    #[serde(default, deserialize_with = "maybe_whole")]
     pub sample_rate: Option<u32>,
     /// Bits of one PCM sample.
+    #[serde(default, deserialize_with = "maybe_whole")]
     pub bits: Option<u16>,
+    #[serde(default, deserialize_with = "maybe_whole")]
     pub channels: Option<u16>,
 }
 
@@ -362,5 +374,6 @@ pub struct RawDashboard {
     /// A PNG, JPEG, WebP or SVG file, relative to the suite.
     pub logo: Option<String>,
     /// Degrees by which this backend shifts each model's colour.
+    #[serde(deserialize_with = "whole")]
     pub hue_offset: i32,
 }

@@ -7,6 +7,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
+use std::num::{IntErrorKind, ParseIntError};
+use std::str::FromStr;
 
 pub type Env = IndexMap<String, String>;
 
@@ -169,6 +171,35 @@ impl Flexible for Positive {
     }
 }
 flexible!(Positive, |_| json_schema!({"type": "integer", "minimum": 1}));
+
+/// A whole number of any of Rust's types, also when quoted.
+pub struct Whole<T>(T);
+
+impl<T: FromStr<Err = ParseIntError>> Flexible for Whole<T> {
+    const EXPECTED: &'static str = "a whole number, such as 4";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        text.trim().parse().map(Self).map_err(|error| match error.kind() {
+            IntErrorKind::Zero => Positive::refuse(text),
+            IntErrorKind::PosOverflow => format!("found `{text}`; expected a smaller number"),
+            _ => Self::refuse(text),
+        })
+    }
+}
+
+impl<'de, T: FromStr<Err = ParseIntError>> Deserialize<'de> for Whole<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(FlexibleVisitor(PhantomData))
+    }
+}
+
+pub fn whole<'de, T: FromStr<Err = ParseIntError>, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
+    Whole::deserialize(from).map(|whole| whole.0)
+}
+
+pub fn maybe_whole<'de, T: FromStr<Err = ParseIntError>, D: Deserializer<'de>>(from: D) -> Result<Option<T>, D::Error> {
+    Ok(Option::<Whole<T>>::deserialize(from)?.map(|whole| whole.0))
+}
 
 /// A finite number, also when quoted.
 #[derive(Clone, Copy, Debug, PartialEq)]

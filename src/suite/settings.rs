@@ -1,6 +1,6 @@
 //! Suite-wide sections that are used just as they are typed.
 
-use super::scalars::{Labels, scalar_map};
+use super::scalars::{Labels, Positive, Several, maybe_whole, scalar_map};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ pub struct Manual {
     /// Used when the input is empty, in place of the workloads.
     pub param_lists: Option<String>,
     /// Any other concurrency in `param_lists` is an error.
-    pub allowed_concurrency: Option<Vec<u32>>,
+    pub allowed_concurrency: Option<Several<Positive>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -142,6 +142,7 @@ pub struct Workflow {
     pub actions: IndexMap<String, String>,
     pub steps: Steps,
     /// The most inputs that the form may have. Default 25; older Enterprise Servers allow 10.
+    #[serde(default, deserialize_with = "maybe_whole")]
     pub max_inputs: Option<u32>,
 }
 

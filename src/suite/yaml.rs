@@ -32,6 +32,14 @@ pub fn join(path: &str, key: &str) -> String {
 }
 
 pub fn parse<T: DeserializeOwned>(file: &str, text: &str) -> Result<(T, Source)> {
+    // Text copied from a web page fails in ways that never show their cause.
+    parse_exactly(file, text).map_err(|error| match text.lines().position(|line| line.contains('\u{a0}')) {
+        Some(index) => anyhow!("{error} (line {} has a no-break space, which is not a space to YAML)", index + 1),
+        None => error,
+    })
+}
+
+fn parse_exactly<T: DeserializeOwned>(file: &str, text: &str) -> Result<(T, Source)> {
     let source = index(file, text)?;
     match serde_yaml::from_str(text) {
         Ok(value) => Ok((value, source)),
@@ -54,12 +62,6 @@ fn explain(message: &str) -> String {
         }
     }
     let plain_words = [
-        ("expected u32", "expected a whole number, such as 4"),
-        ("expected u16", "expected a whole number up to 65535"),
-        ("expected i32", "expected a whole number, such as -30"),
-        ("expected a nonzero u32", "expected a whole number above 0"),
-        ("expected a nonzero u16", "expected a whole number from 1 to 65535"),
-        ("expected f64", "expected a number, such as 0.8"),
         ("expected a boolean", "expected true or false"),
         ("expected a sequence", "expected a list, such as [a, b]"),
         ("expected a string", "expected text"),

@@ -104,4 +104,7 @@ fn any_benchmark_can_join_through_a_custom_list() {
         &project.night(3, &[("lib-micro", list(10.0, 11.0))])["cells"][0]["reason"],
         &["heap 11 is above the maximum 10"],
     );
+    let with_hole = json!([{"name": "parse", "unit": "us", "value": null}, {"name": "heap", "unit": "MB", "value": 5}]);
+    has(&project.night(4, &[("lib-micro", with_hole)])["cells"][0], &["partial", "1 of the list's 2 entries"]);
+    has(&project.report("results")["unmatched_files"], &["1 of the list's 2 entries"]);
 }

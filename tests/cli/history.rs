@@ -139,12 +139,14 @@ fn a_csv_saved_by_a_spreadsheet_gives_the_same_history() {
         .replace(',', ";")
         .replace('.', ",")
         .replace("1234,5", "1.234,5")
+        .replace("23092471281", "23.092.471.281,0")
         .replace("2026-03-04T22:33:00Z", "04.03.2026 22:33");
     let titled = format!(
         "sep=;\nNightly results;;\n\n{};;;\n",
         german.replacen("suite;run", "Suite; RUN", 1).replace("\ns;", "\n;;\ns;")
     );
     let american = CSV
+        .replace("23092471281", "\"23,092,471,281\"")
         .replace("2469", "\"2,469\"")
         .replace("2026-03-04T22:33:00Z", "3/4/2026 10:33 PM")
         .replace("2026-03-14T22:33:00Z", "3/14/2026 22:33");

@@ -110,10 +110,13 @@ fn suites_as_people_save_them_plan_the_same() {
     has(&clean, &[A]);
     let as_json = serde_yaml::from_str::<serde_json::Value>(&suite).unwrap().to_string();
     let typed = suite.replace("[mon, tue]", "[Monday, TUE]").replace("isl: 128", "isl: '128'");
+    let typed = typed.replace("version: 1", "version: '1'\ngpus: '1'\nrerun_budget: '3'\nserver: { port: '8000' }");
     for variant in [utf16(&suite), format!("\u{feff}{suite}").into(), as_json.into(), typed.into()] {
         project.write("s.yaml", variant);
         assert_eq!(rows(), clean);
     }
+    project.write("s.yaml", suite.replace("backend: ", "backend:\u{a0}"));
+    has(project.refuses("check s.yaml"), &["line 2 has a no-break space"]);
 }
 
 #[test]

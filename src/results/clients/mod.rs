@@ -14,7 +14,8 @@ use crate::text::json::Json;
 pub fn read(json: &Json) -> Option<Vec<Measurement>> {
     let mut found = match json {
         Json::List(items) if items.iter().any(|item| item.has("name") && item.has("value")) => {
-            vec![Measurement { points: items.iter().filter_map(Point::from_json).collect(), ..Default::default() }]
+            let points: Vec<_> = items.iter().filter_map(Point::from_json).collect();
+            vec![Measurement { unreadable_points: items.len() - points.len(), points, ..Default::default() }]
         }
         Json::List(items) if !items.is_empty() => {
             return Some(items.iter().map(read).collect::<Option<Vec<_>>>()?.concat());
