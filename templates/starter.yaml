@@ -12,6 +12,7 @@ image:
   # build: { repository: registry.example.com/team/vllm }
 container:
   options: [--gpus, all, --ipc, host]
+  mounts: ["huggingface:/root/.cache/huggingface"] # a volume, so that a model is downloaded once
   secrets: [HF_TOKEN]
 
 # Each concurrency is a cell: 10 x that many prompts, after 2 x that many warm-ups, on a fresh server.

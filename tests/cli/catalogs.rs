@@ -40,10 +40,9 @@ fn a_nested_native_catalog_keeps_its_bands() {
         json!([{"suffix": ""}, {"suffix": "-big", "label": "Big", "conc_min": 512, "conc_max": 1024, "path": "org/n"}]);
     let model =
         json!({"prefix": "m", "path": "org/m", "config": {"tp": 2, "trust_remote_code": true}, "variants": variants});
-    let (_, _, plan) = import(&[(
-        "models.json",
-        json!({"default_scenarios": [{"isl": 1, "osl": 1, "concurrency": [256, 512]}], "models": [model]}),
-    )]);
+    let scenario = json!({"isl": 1, "osl": 1, "concurrency": [256, 512], "cadence": "weekly"});
+    let (warnings, _, plan) = import(&[("models.json", json!({"default_scenarios": [scenario], "models": [model]}))]);
+    has(warnings, &["were not carried over: cadence"]);
     assert_eq!(column(&plan["cells"], "id"), ["m-1-1-256-0.8", "m-big-1-1-512-0.8"]);
     assert_eq!(
         [&plan["cells"][1]["server_args"], &plan["cells"][1]["model_path"]],

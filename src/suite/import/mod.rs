@@ -58,7 +58,7 @@ fn read(draft: &mut Draft, file: &str, json: &Json) -> Result<()> {
         _ if any_has(&["args", "suffix"]) => native::read_flat(draft, entries),
         _ if any_has(&["prefix"]) => plugin::read_flat(draft, file, entries, json.get("templates")),
         Json::List(_) if any_has(&["isl"]) => {
-            native::scenarios(json).map(|workloads| draft.workloads = Some(workloads))
+            native::scenarios(draft, json).map(|workloads| draft.workloads = Some(workloads))
         }
         _ => bail!(
             "unknown form; expected one of ATOM's benchmark or accuracy catalogs, nightly_params.json, or \

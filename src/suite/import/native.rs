@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 /// The nested catalog's limit for a variant that states none.
 const USUAL_MAX_CONCURRENCY: u32 = 256;
 
-pub fn scenarios(list: &Json) -> Result<Value> {
+pub fn scenarios(draft: &mut Draft, list: &Json) -> Result<Value> {
     let mut workloads = Vec::new();
     each(list.items(), |scenario| {
+        draft.note_unknown_keys(scenario, &["isl", "osl", "concurrency", "random_range_ratio"]);
         let whole = |key: &str, value: &Json| {
             value
                 .positive()
@@ -118,7 +119,7 @@ pub fn read_nested(draft: &mut Draft, catalog: &Json, entries: &[Json]) -> Resul
             let own = [variant.get("scenarios"), entry.get("scenarios"), catalog.get("default_scenarios")]
                 .into_iter()
                 .find(|list| !list.items().is_empty());
-            settings.set("workloads", own.map(scenarios).transpose()?);
+            settings.set("workloads", own.map(|list| scenarios(draft, list)).transpose()?);
             let text = |key| variant.get(key).string().unwrap_or_default();
             model.variants.push(Variant {
                 suffix: text("suffix"),
