@@ -240,7 +240,7 @@ fn among_200_noisy_series_the_real_drop_stands_out() {
             row[7] != "m0" && row[5] == "regressed" && row[6] == "true" && row[1].parse::<u32>().unwrap() > 10
         })
         .count();
-    assert!(false_alarms * 100 <= 199 * 20 * 2, "{false_alarms} alarms in {} cell-nights", 199 * 20);
+    assert!(false_alarms * 1000 <= 199 * 20 * 15, "{false_alarms} alarms in {} cell-nights", 199 * 20);
 }
 
 #[test]
