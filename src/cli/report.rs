@@ -140,6 +140,7 @@ fn build(args: &Args, plan: Option<&Plan>) -> Result<Report> {
             Ok(judgements)
         })
     })?;
+    // Not worth freeing, like the report itself.
     std::mem::forget(ledger);
     report.warnings.extend(warnings);
     (report.strays, report.open_findings, report.title) = (collected.strays, open_findings, args.title.clone());

@@ -14,7 +14,7 @@ const MOST_LOGS: usize = 20;
 const MOST_OWN_METRICS: usize = 12;
 
 fn text(text: &str) -> String {
-    if text.len() <= 1000 { markdown(text).into_owned() } else { markdown(&clip(text, 1000)).into_owned() }
+    markdown(&clip(text, 1000)).into_owned()
 }
 
 fn link(label: &str, url: Option<&str>) -> String {

@@ -131,8 +131,8 @@ fn cell(file: &ResultFile, found: Measurement, default_backend: &str) -> Assesse
     let atom_name = from_atom_name(stem, &found);
     // A model can be named by a folder of the runner, of which only the last part may be published.
     let from_path = found.model.as_deref().and_then(|path| path.trim_end_matches('/').rsplit('/').next());
-    let model =
-        clip(atom_name.map(|(model, ..)| model).or(found.name.as_deref()).or(from_path).unwrap_or(&undated(stem)), 200);
+    let named = atom_name.map(|(model, ..)| model).or(found.name.as_deref()).or(from_path);
+    let model = clip(named.unwrap_or_else(|| undated(stem)), 200);
     let ratio = atom_name.map(|(.., ratio)| ratio).or(found.ratio);
     let workload = match (&found.evaluation, found.lengths.or(atom_name.map(|(_, lengths, _)| lengths))) {
         (Some(evaluated), _) => Workload::Evaluation { name: clip(&evaluated.task, 100) },
@@ -154,12 +154,12 @@ fn cell(file: &ResultFile, found: Measurement, default_backend: &str) -> Assesse
 }
 
 /// A file's name less any time stamp, so that it is the same from run to run.
-fn undated(stem: &str) -> String {
+fn undated(stem: &str) -> &str {
     let is_year = |digits: &[u8]| digits.starts_with(b"202") || digits.starts_with(b"203");
     let is_date = |rest: &[u8]| is_year(rest) && rest.iter().take(10).filter(|byte| byte.is_ascii_digit()).count() >= 8;
     let start =
         (1..stem.len()).find(|&at| matches!(stem.as_bytes()[at - 1], b'-' | b'_') && is_date(&stem.as_bytes()[at..]));
-    start.map_or(stem, |at| &stem[..at - 1]).to_string()
+    start.map_or(stem, |at| &stem[..at - 1])
 }
 
 /// An aggregate repeats its raw result. The raw one keeps its counts, and gains the lengths and GPUs.
@@ -199,7 +199,7 @@ fn tell_apart(cells: &mut [Assessed], shared: &HashSet<Series>) {
         let mut marks = Vec::new();
         if shared.contains(&outcome.series) {
             let name = details.file.as_deref().unwrap_or_default().rsplit('/').next().unwrap_or_default();
-            marks.push(undated(name.rsplit_once('.').map_or(name, |(stem, _)| stem)));
+            marks.push(undated(name.rsplit_once('.').map_or(name, |(stem, _)| stem)).to_string());
             outcome.series.variant = format!("-{}", marks[0]);
         }
         let ordinal = *seen.entry(outcome.series.clone()).and_modify(|count| *count += 1).or_insert(1);

@@ -1,7 +1,8 @@
 //! Numbers and lists as a reader wants them.
 
 pub fn clip(text: &str, chars: usize) -> String {
-    match text.char_indices().nth(chars) {
+    // No text has more characters than bytes, so most need no counting.
+    match (text.len() > chars).then(|| text.char_indices().nth(chars)).flatten() {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_string(),
     }

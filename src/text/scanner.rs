@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail};
 use compact_str::CompactString;
 use std::io::{Cursor, Read};
 
-const SMALL_BUFFER: usize = 4 << 10;
+const SMALL_BUFFER: usize = 2 << 10;
 const LARGE_BUFFER: usize = 128 << 10;
 /// What a value costs in its parent, with room for the parent's growth.
 const VALUE_COST: usize = 2 * size_of::<(CompactString, Json)>();

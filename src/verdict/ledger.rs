@@ -157,6 +157,7 @@ fn judge_variant<'a>(run: &Run, works: &mut [Work<'a>]) {
         }
     }
     for Work { cell, state, draft, readings, .. } in works {
+        let readings = &std::mem::take(readings);
         state.conclude(draft, readings, is_adaptive_night);
         draft.judgement.has_short_history &= run.policy.rule == Rule::Adaptive;
         if run.moves_baseline() {
