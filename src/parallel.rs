@@ -2,7 +2,7 @@
 
 use std::panic::resume_unwind;
 use std::sync::{Mutex, PoisonError};
-use std::thread;
+use std::thread::{self, ScopedJoinHandle};
 
 /// Each thread may hold one file's worth of memory.
 const MOST_THREADS: usize = 4;
@@ -30,7 +30,7 @@ fn share<B, R: Send>(batches: impl ExactSizeIterator<Item = B> + Send, work: imp
         let helpers: Vec<_> =
             (1..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok()).collect();
         let mut done = drain();
-        done.extend(helpers.into_iter().flat_map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic))));
+        done.extend(helpers.into_iter().flat_map(result_of));
         done
     });
     done.sort_by_key(|(place, _)| *place);
@@ -42,8 +42,12 @@ pub fn both<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B
     thread::scope(|scope| {
         let helper = thread::Builder::new().spawn_scoped(scope, &first);
         let second = second();
-        (helper.ok().and_then(|helper| helper.join().ok()).unwrap_or_else(&first), second)
+        (helper.map_or_else(|_| first(), result_of), second)
     })
+}
+
+fn result_of<R>(helper: ScopedJoinHandle<R>) -> R {
+    helper.join().unwrap_or_else(|panic| resume_unwind(panic))
 }
 
 #[cfg(test)]

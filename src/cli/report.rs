@@ -112,10 +112,11 @@ fn build(args: &Args, plan: Option<&Plan>) -> Result<Report> {
     {
         bail!("{} does not exist", path.display());
     }
-    let (earlier, found) = parallel::both(
-        || args.baseline.as_ref().map(|path| Found::under(std::slice::from_ref(path))),
-        || Found::under(&args.results),
-    );
+    let find_results = || Found::under(&args.results);
+    let (earlier, found) = match &args.baseline {
+        Some(path) => parallel::both(|| Some(Found::under(std::slice::from_ref(path))), find_results),
+        None => (None, find_results()),
+    };
     let (mut run, mut collected, baseline_cells) = collect(args, plan, &found, earlier.as_ref());
     run.policy.rule = args.rule;
     run.info.attempt = args.run.attempt.unwrap_or(run.info.attempt);
