@@ -251,37 +251,35 @@ pub fn write_run<'a>(
         dashboard_name,
         former,
     };
-    write_line(
-        out,
-        &StoredRun {
-            version: Version1,
-            suite: run.suite.clone(),
-            id: info.id,
-            attempt: info.attempt,
-            time: info.time,
-            commit: info.commit,
-            repository_url: info.repository_url,
-            url: info.url,
-            local: info.local,
-            on_main: info.on_main,
-            publish: run.publish,
-            origin: run.origin,
-            imported_from: run.imported_from.clone(),
-            group: run.group.clone(),
-            image_mode: image.mode,
-            image: image.reference,
-            versions: image.versions,
-            rule: policy.rule,
-            thresholds: policy.thresholds,
-            max_baseline_age_days: policy.max_baseline_age_days,
-            specified_image_moves_baseline: policy.specified_image_moves_baseline,
-            title: look.title,
-            logo: look.logo,
-            hue_offset: look.hue_offset,
-            names: run.names.iter().cloned().map(name).collect(),
-            cells: cells.map(|(cell, verdict)| store_cell(cell, verdict)).collect(),
-        },
-    )
+    let stored = StoredRun {
+        version: Version1,
+        suite: run.suite.clone(),
+        id: info.id,
+        attempt: info.attempt,
+        time: info.time,
+        commit: info.commit,
+        repository_url: info.repository_url,
+        url: info.url,
+        local: info.local,
+        on_main: info.on_main,
+        publish: run.publish,
+        origin: run.origin,
+        imported_from: run.imported_from.clone(),
+        group: run.group.clone(),
+        image_mode: image.mode,
+        image: image.reference,
+        versions: image.versions,
+        rule: policy.rule,
+        thresholds: policy.thresholds,
+        max_baseline_age_days: policy.max_baseline_age_days,
+        specified_image_moves_baseline: policy.specified_image_moves_baseline,
+        title: look.title,
+        logo: look.logo,
+        hue_offset: look.hue_offset,
+        names: run.names.iter().cloned().map(name).collect(),
+        cells: cells.map(|(cell, verdict)| store_cell(cell, verdict)).collect(),
+    };
+    write_line(out, &stored)
 }
 
 fn write_line(mut out: impl Write, value: &impl Serialize) -> Result<()> {
@@ -327,20 +325,18 @@ pub fn read_run(path: &Path) -> Result<(Run, Vec<Option<Verdict>>)> {
 pub fn acceptance_file(acceptance: &Acceptance) -> Result<Vec<u8>> {
     let Acceptance { suite, after, time, selector, reason, series } = acceptance.clone();
     let series = series.iter().map(StoredSeries::from).collect();
+    let stored = StoredAcceptance {
+        version: Version1,
+        suite,
+        after_second: after.second,
+        after_run: after.id,
+        time,
+        selector,
+        reason,
+        series,
+    };
     let mut bytes = Vec::new();
-    write_line(
-        &mut bytes,
-        &StoredAcceptance {
-            version: Version1,
-            suite,
-            after_second: after.second,
-            after_run: after.id,
-            time,
-            selector,
-            reason,
-            series,
-        },
-    )?;
+    write_line(&mut bytes, &stored)?;
     Ok(bytes)
 }
 
