@@ -187,12 +187,15 @@ fn rerunning_failed_jobs_gives_one_complete_run() {
 }
 
 /// Records its arguments, and runs a container's command on the host.
-const DOCKER: &str = r#"echo "$*" >> docker.log
-case $1 in
+/// The act tests' stand-in, with some images to list and a pull that can fail.
+const DOCKER: &str = concat!(
+    "DOCKER_LOG=docker.log\n",
+    include_str!("../act/stand-ins/docker"),
+    r#"case $1 in
   images) printf 'org/i:%s\n' s-benchmark-8-1-x s-benchmark-9-1-abc s-benchmark-10-1-x other-benchmark-8-1-x latest ;;
   pull) [ ! -e offline ] ;;
-  run) while [ "$1" != --entrypoint ]; do shift; done; program=$2; shift 3; exec "$program" "$@" ;;
-esac"#;
+esac"#
+);
 
 #[test]
 fn with_an_image_it_runs_in_containers_of_its_own() {
