@@ -1,4 +1,4 @@
-/// A large report makes millions of small allocations, which cost a third of its time with the system's allocator.
+/// A large report makes many small allocations, which are slower with the system's allocator.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -35,7 +35,7 @@ pub fn read(path: &Path, keep_source: bool) -> Content {
 
 fn read_into(path: &Path, keep_source: bool, records: &mut Vec<Measurement>) -> Result<Option<Content>> {
     let file = File::open(path)?;
-    // Most files are small, and asking for each one's size would cost as much as reading it.
+    // Most files are small. Reading first spares them the system call that asks for the size.
     let mut start = Vec::with_capacity(SMALL_FILE_BYTES);
     if (&file).take(SMALL_FILE_BYTES as u64).read_to_end(&mut start)? < SMALL_FILE_BYTES {
         return read_stream(start.as_slice(), keep_source, records);

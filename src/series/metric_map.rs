@@ -1,13 +1,12 @@
 //! One result's metrics by name, in the order of their names.
 //!
-//! A report looks up millions of names in maps of a few dozen. A sorted list that first compares lengths does that
-//! several times faster than a tree, in half the memory.
+//! A report holds thousands of maps of a few dozen names each. A sorted list keeps each in one allocation.
 
 use super::metric::Name;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::collections::BTreeMap;
 
-/// Up to this many entries, a scan beats a binary search.
+/// Up to this many entries, a lookup scans: most names differ in length, which is cheap to compare.
 const SHORT: usize = 48;
 
 #[derive(Clone, Debug, Default, PartialEq)]
