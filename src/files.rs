@@ -1,6 +1,6 @@
 //! Reading and writing whole files, with bounds and errors that name the file.
 
-use crate::text;
+use crate::{limits, text};
 use anyhow::{Context, Result, bail};
 use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
@@ -22,17 +22,13 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
         file.take(limit + 1).read_to_end(&mut bytes).with_context(cannot_read)?;
     }
     if size.max(bytes.len() as u64) > limit {
-        bail!("{}: {}", path.display(), too_large(limit));
+        bail!("{}: {}", path.display(), limits::too_large(limit));
     }
     Ok(bytes)
 }
 
-pub fn too_large(limit: u64) -> String {
-    format!("larger than the limit of {} MiB", limit >> 20)
-}
-
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    text::decode(read(path, limit)?).with_context(|| path.display().to_string())
+    text::decode(&read(path, limit)?).with_context(|| path.display().to_string())
 }
 
 /// A stored file that a later release wrote.
@@ -71,7 +67,7 @@ pub fn read_stored<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
     struct Versioned {
         version: u64,
     }
-    let text = read_text(path, crate::limits::DATA_BYTES)?;
+    let text = read_text(path, limits::DATA_BYTES)?;
     serde_json::from_str(&text).map_err(|error| match serde_json::from_str(&text) {
         Ok(Versioned { version }) if version > 1 => {
             anyhow::Error::new(NewerFormat(version)).context(path.display().to_string())

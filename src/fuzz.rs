@@ -27,7 +27,7 @@ fn json(bytes: &[u8]) {
         && text.len() < 400
         && text.matches(['[', '{']).count() < crate::limits::NESTING
     {
-        text::json::parse(text).expect("valid JSON was refused");
+        text::scanner::parse(text).expect("valid JSON was refused");
     }
     results::read_bytes(bytes);
 }

@@ -13,7 +13,7 @@ mod history;
 mod http;
 mod launch;
 mod limits;
-mod parallel;
+
 mod plan;
 mod registry;
 mod report;

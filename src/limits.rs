@@ -10,8 +10,7 @@ pub const CONFIG_BYTES: u64 = 4 * MIB;
 pub const DATA_BYTES: u64 = 512 * MIB;
 /// A history CSV, which is held in memory.
 pub const CSV_BYTES: u64 = 128 * MIB;
-/// UTF-16 is converted in memory, so it gets less room than streamed UTF-8.
-pub const UTF16_BYTES: u64 = 64 * MIB;
+
 /// Memory for what is kept of one result file. Per-request arrays are skipped and cost nothing.
 pub const RESULT_MEMORY: u64 = 96 * MIB;
 /// Memory for what is kept of one `data.js` entry.
@@ -31,3 +30,9 @@ pub const ID_CHARS: usize = 100;
 pub const ZIP_BYTES: u64 = 4096 * MIB;
 pub const ZIP_ENTRIES: usize = 100_000;
 pub const ZIP_DEPTH: usize = 2;
+
+pub const THREADS: usize = 4;
+
+pub fn too_large(limit: u64) -> String {
+    format!("larger than the limit of {} MiB", limit >> 20)
+}

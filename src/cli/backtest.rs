@@ -3,12 +3,12 @@
 use super::say;
 use super::site_flags::SiteFlags;
 use crate::history::{self, csv::field};
-use crate::parallel;
 use crate::series::{Event, Rule, Run, Threshold, Verdict, metric};
 use crate::text::escape::spreadsheet;
 use crate::text::{self, format::percent};
 use crate::verdict::Ledger;
 use anyhow::Result;
+use rayon::prelude::*;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -129,12 +129,16 @@ fn replay_all(args: &Args, rules: &[Rule]) -> Result<Vec<Vec<Tally>>> {
     let finish = |replays: Vec<Replay>| replays.into_iter().map(|replay| replay.tally).collect::<Vec<_>>();
     if let Some(file) = &args.file {
         let history = history::read_csv(file)?;
-        return Ok(parallel::map(&history.suites().collect::<Vec<_>>(), |suite| {
-            let mut replays = start();
-            history.runs(suite).for_each(|(run, _)| feed(&mut replays, Event::Run(run.into())));
-            finish(replays)
-        })
-        .collect());
+        return Ok(history
+            .suites()
+            .collect::<Vec<_>>()
+            .par_iter()
+            .map(|suite| {
+                let mut replays = start();
+                history.runs(suite).for_each(|(run, _)| feed(&mut replays, Event::Run(run.into())));
+                finish(replays)
+            })
+            .collect());
     }
     args.site.read_history(|timeline| {
         let replay_suite = |suite: &String| {

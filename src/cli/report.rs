@@ -3,6 +3,7 @@
 use super::site_flags::SiteFlags;
 use super::trigger_flags::RunFlags;
 use super::{Ending, matrix, say};
+use crate::files;
 use crate::github::runner;
 use crate::history::RUN_FILE;
 use crate::plan::Plan;
@@ -10,9 +11,9 @@ use crate::report::{self, FailOn, Report, baseline, fit, markdown};
 use crate::results::{self, Collected, Found};
 use crate::series::{Rule, Run, Verdict};
 use crate::verdict::Ledger;
-use crate::{files, parallel};
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -114,7 +115,7 @@ fn build(args: &Args, plan: Option<&Plan>) -> Result<Report> {
     }
     let find_results = || Found::under(&args.results);
     let (earlier, found) = match &args.baseline {
-        Some(path) => parallel::both(|| Some(Found::under(std::slice::from_ref(path))), find_results),
+        Some(path) => rayon::join(|| Some(Found::under(std::slice::from_ref(path))), find_results),
         None => (None, find_results()),
     };
     let (mut run, mut collected, baseline_cells) = collect(args, plan, &found, earlier.as_ref());
@@ -188,7 +189,7 @@ fn write(args: &Args, report: &Report, plan: Option<&Plan>) -> Result<String> {
         &|| write_summary(&args.out, summary.get_or_init(|| markdown::render(report))),
         &|| files::write_with(&args.out.join("results.csv"), |out| report::write_csv(report, out)),
     ];
-    parallel::map(&parts, |part| part()).collect::<Result<()>>()?;
+    parts.par_iter().try_for_each(|part| part())?;
     if let Some((name, logo)) = plan.and_then(|plan| plan.look.logo.as_ref().zip(plan.logo_base64.as_ref())) {
         files::write(&args.out.join(name), &BASE64_STANDARD.decode(logo).context("the plan's logo is damaged")?)?;
     }

@@ -3,7 +3,7 @@
 use crate::github::runner::{self, variable};
 use crate::plan::{Input, Trigger};
 use crate::series::RunInfo;
-use crate::text::json;
+use crate::text::scanner;
 use crate::{files, limits};
 use anyhow::{Context, Result};
 use chrono::{DateTime, Datelike, SubsecRound, Utc};
@@ -80,8 +80,8 @@ fn parse_input(text: &str) -> Result<Input, &'static str> {
 pub fn read_event(trigger: &mut Trigger, path: Option<PathBuf>) -> Result<()> {
     trigger.pull_request.base = variable("GITHUB_BASE_REF");
     if let Some(path) = path.or_else(|| variable("GITHUB_EVENT_PATH").map(PathBuf::from)) {
-        let event =
-            json::parse(&files::read_text(&path, limits::EVENT_BYTES)?).with_context(|| path.display().to_string())?;
+        let event = scanner::parse(&files::read_text(&path, limits::EVENT_BYTES)?)
+            .with_context(|| path.display().to_string())?;
         trigger.read_event(&event);
     }
     Ok(())

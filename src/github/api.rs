@@ -150,7 +150,7 @@ impl Api {
             while let Some(frame) = stream.frame().await {
                 let data = frame.map_err(no_answer)?.into_data().unwrap_or_default();
                 size += data.len() as u64;
-                anyhow::ensure!(size <= crate::limits::ZIP_BYTES, crate::files::too_large(crate::limits::ZIP_BYTES));
+                anyhow::ensure!(size <= crate::limits::ZIP_BYTES, crate::limits::too_large(crate::limits::ZIP_BYTES));
                 body.write_all(&data)?;
             }
             body.rewind()?;

@@ -5,7 +5,8 @@ use crate::series::points::{self, Point};
 use crate::series::{Better, Origin, Outcome, Run, RunInfo, metric};
 use crate::text::escape::web_url;
 use crate::text::format::clip;
-use crate::text::json::{Json, Scanner};
+use crate::text::json::Json;
+use crate::text::scanner::Scanner;
 use crate::{files, limits};
 use anyhow::{Result, anyhow, bail};
 use chrono::{DateTime, Utc};
@@ -44,7 +45,7 @@ struct Reader {
 
 /// `suite` replaces the name under which the runs are stored; `default_backend` labels names that have no prefix.
 pub fn import(source: impl Read, suite: Option<&str>, default_backend: Option<&str>) -> Result<Import> {
-    let mut scanner = Scanner::new(source, limits::ENTRY_MEMORY)?;
+    let mut scanner = Scanner::new(source, limits::ENTRY_MEMORY);
     let (mut reader, mut repository_url, mut has_entries) = (Reader::default(), None, false);
     if scanner.peek_token()? != Some(b'{') {
         scanner.expect(PREFIX)?;

@@ -2,8 +2,8 @@
 
 use super::csv::CsvHistory;
 use super::{Import, data_js};
-use crate::text::json::Scanner;
-use crate::{files, limits, text};
+use crate::text::scanner::Scanner;
+use crate::{limits, text};
 use anyhow::{Context, Result, bail};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Read};
@@ -17,7 +17,7 @@ enum Source {
 fn open(path: &Path) -> Result<Source> {
     let mut file = BufReader::new(File::open(path)?);
     if file.get_ref().metadata()?.len() > limits::DATA_BYTES {
-        bail!(files::too_large(limits::DATA_BYTES));
+        bail!(limits::too_large(limits::DATA_BYTES));
     }
     let mut source: Box<dyn Read> = if file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
         Box::new(flate2::bufread::MultiGzDecoder::new(file))
@@ -27,7 +27,7 @@ fn open(path: &Path) -> Result<Source> {
     let mut bytes = Vec::new();
     source.by_ref().take(1024).read_to_end(&mut bytes)?;
     let is_data_js = {
-        let mut start = Scanner::new(bytes.as_slice(), 0)?;
+        let mut start = Scanner::new(bytes.as_slice(), 0);
         let Some(first) = start.peek_token()? else { bail!("the file is empty; expected a data.js or a history CSV") };
         first == b'{' || start.expect("window").is_ok()
     };
@@ -36,9 +36,9 @@ fn open(path: &Path) -> Result<Source> {
     }
     source.take(limits::CSV_BYTES).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limits::CSV_BYTES {
-        bail!(files::too_large(limits::CSV_BYTES));
+        bail!(limits::too_large(limits::CSV_BYTES));
     }
-    Ok(Source::Csv(CsvHistory::parse(&text::decode(bytes)?)?))
+    Ok(Source::Csv(CsvHistory::parse(&text::decode(&bytes)?)?))
 }
 
 pub fn import_file(path: &Path, suite: Option<&str>, default_backend: Option<&str>) -> Result<Import> {

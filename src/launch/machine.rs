@@ -1,6 +1,6 @@
 //! Asks the machine's own tools short questions.
 
-use crate::text::json;
+use crate::text::{json, scanner};
 use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -40,7 +40,7 @@ pub fn gpus() -> Option<(String, u32)> {
     };
     let amd = || {
         let output = capture(&["rocm-smi", "--showproductname", "--json"], patience)?;
-        let cards = json::parse(&output[output.find('{')?..]).ok()?;
+        let cards = scanner::parse(&output[output.find('{')?..]).ok()?;
         let name = |card: &json::Json| {
             card.first(&["Card Series", "Card series", "Device Name", "Card Model", "Card model"]).string()
         };

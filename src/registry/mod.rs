@@ -1,7 +1,7 @@
 //! Resolves an image's tag to its digest, through the OCI distribution API.
 
 use crate::series::image::{self, Reference};
-use crate::{files, http};
+use crate::{files, http, limits};
 use anyhow::{Context, Result, anyhow, bail};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use std::collections::HashMap;
@@ -51,7 +51,7 @@ async fn body(mut response: Response) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(|error| anyhow!(http::cause(&error)))? {
         bytes.extend_from_slice(&chunk);
-        anyhow::ensure!(bytes.len() <= MOST_BYTES, "the answer is {}", files::too_large(MOST_BYTES as u64));
+        anyhow::ensure!(bytes.len() <= MOST_BYTES, "the answer is {}", limits::too_large(MOST_BYTES as u64));
     }
     Ok(bytes)
 }

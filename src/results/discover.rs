@@ -151,7 +151,7 @@ fn extract(archive: &mut zip::ZipArchive<File>, index: usize, name: &str, root: 
     }
     let size = member.size();
     if size > limits::DATA_BYTES {
-        bail!(files::too_large(limits::DATA_BYTES));
+        bail!(limits::too_large(limits::DATA_BYTES));
     }
     let target = root.join(name);
     files::create_dir(target.parent().unwrap_or(root))?;

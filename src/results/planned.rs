@@ -4,9 +4,10 @@ use super::assess::{self, assess_record};
 use super::discover::{Found, ResultFile};
 use super::reading::{self, Content};
 use super::{Assessed, Collected, RECORD_FILE, Record, Stray};
+use crate::files;
 use crate::plan::{Cell, Plan, RerunKind};
 use crate::series::Status;
-use crate::{files, parallel};
+use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
@@ -34,10 +35,10 @@ pub fn walk_plan(plan: &Plan, found: &Found, reruns: &Found, any_run: bool) -> C
         let leftovers = claim_records(plan, found, any_run, &mut claims, &mut strays);
         let leftovers = claim_files(plan, &leftovers, is_confirmation, &mut claims);
         if !any_run {
-            strays.extend(parallel::map(&leftovers, |file| explain_stray(file)).flatten());
+            strays.par_extend(leftovers.par_iter().filter_map(|file| explain_stray(file)));
         }
     }
-    let cells = parallel::map(&plan.cells, |cell| settle(plan, cell, &claims[cell.id.as_str()])).collect();
+    let cells = plan.cells.par_iter().map(|cell| settle(plan, cell, &claims[cell.id.as_str()])).collect();
     Collected { cells, strays }
 }
 

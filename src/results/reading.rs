@@ -3,8 +3,9 @@
 use super::clients;
 use super::discover::ResultFile;
 use super::measurement::Measurement;
-use crate::text::json::{Json, Scanner};
-use crate::{files, limits};
+use crate::limits;
+use crate::text::json::Json;
+use crate::text::scanner::Scanner;
 use anyhow::{Result, bail};
 use std::fs::File;
 use std::io::Read;
@@ -41,7 +42,7 @@ fn read_into(path: &Path, keep_source: bool, records: &mut Vec<Measurement>) -> 
         return read_stream(start.as_slice(), keep_source, records);
     }
     if file.metadata()?.len() > limits::DATA_BYTES {
-        bail!(files::too_large(limits::DATA_BYTES));
+        bail!(limits::too_large(limits::DATA_BYTES));
     }
     read_stream(start.as_slice().chain(file), keep_source, records)
 }
@@ -54,7 +55,7 @@ pub fn read_bytes(bytes: &[u8]) {
 }
 
 fn read_stream(source: impl Read, keep_source: bool, records: &mut Vec<Measurement>) -> Result<Option<Content>> {
-    let mut scanner = Scanner::new(source, limits::RESULT_MEMORY)?.skipping(clients::is_bulk);
+    let mut scanner = Scanner::new(source, limits::RESULT_MEMORY).skipping(&clients::is_bulk);
     match scanner.peek_token()? {
         None => bail!("the file is empty"),
         Some(b'w') if scanner.expect("window.BENCHMARK_DATA").is_ok() => {
@@ -102,9 +103,9 @@ pub fn is_companion(file: &ResultFile) -> bool {
 
 /// Whether a file is worth reading when nothing names it as a cell's result.
 pub fn may_hold_results(file: &ResultFile) -> bool {
-    let starts_like_json = || {
-        let scanner = File::open(&file.path).ok().and_then(|file| Scanner::new(file, 0).ok());
-        scanner.is_some_and(|mut scanner| matches!(scanner.peek_token(), Ok(Some(b'{' | b'w'))))
+    let starts_like_json = || match File::open(&file.path) {
+        Ok(file) => matches!(Scanner::new(file, 0).peek_token(), Ok(Some(b'{' | b'w'))),
+        Err(_) => false,
     };
     file.is_named || (!is_companion(file) && (file.json_stem().is_some() || starts_like_json()))
 }

@@ -6,11 +6,12 @@ use super::measurement::Measurement;
 use super::planned::outside_records;
 use super::reading::{self, Content};
 use super::{Assessed, Collected, RECORD_FILE, Record, Stray};
+use crate::files;
 use crate::series::{Load, Outcome, Real, Run, Series, Status, Workload, metric, points};
 use crate::text::format::clip;
-use crate::{files, parallel};
 use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::IndexMap;
+use rayon::prelude::*;
 
 /// Reads a run's results and, if there is one, its baseline. They are named together so that their cells pair up.
 pub fn cells_without_plan(
@@ -21,7 +22,7 @@ pub fn cells_without_plan(
     let files = outside_records(found);
     let earlier_files = baseline.map(outside_records).unwrap_or_default();
     let all = [files.as_slice(), &earlier_files].concat();
-    let mut read = parallel::map(&all, |file| read_file(file, default_backend));
+    let mut read = all.par_iter().map(|file| read_file(file, default_backend)).collect::<Vec<_>>().into_iter();
     let mut current = collect(found, read.by_ref().take(files.len()));
     let mut earlier = baseline.map(|found| collect(found, read));
     let mut sets: Vec<&mut Collected> = std::iter::once(&mut current).chain(&mut earlier).collect();

@@ -1,6 +1,5 @@
 //! JSON as Python writes it: several values in a file, bare `Infinity` and `NaN`, and numbers in strings.
 
-pub use super::scanner::Scanner;
 use compact_str::CompactString;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -11,43 +10,18 @@ pub enum Json {
     Number(f64),
     Text(CompactString),
     List(Vec<Json>),
-    Object(Object),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Object {
-    entries: Vec<(CompactString, Json)>,
-    /// A bit for each key. Readers ask for many more keys than a file has, and this answers most of them at once.
-    key_bits: [u64; 3],
-}
-
-fn key_bit(key: &str) -> (usize, u64) {
-    let byte = |byte: Option<&u8>| byte.map_or(0, |byte| usize::from(*byte));
-    let mixed = (key.len() * 29 + byte(key.as_bytes().first()) * 7 + byte(key.as_bytes().last())) % 192;
-    (mixed / 64, 1 << (mixed % 64))
+    Object(Vec<(CompactString, Json)>),
 }
 
 impl Json {
-    pub fn object(entries: Vec<(CompactString, Json)>) -> Self {
-        let mut key_bits = [0; 3];
-        entries.iter().map(|(key, _)| key_bit(key)).for_each(|(word, bit)| key_bits[word] |= bit);
-        Json::Object(Object { entries, key_bits })
-    }
-
     /// The value under a key, or null. Of repeated keys the last counts, as in Python.
     pub fn get(&self, key: &str) -> &Json {
         self.find(key).unwrap_or(&Json::Null)
     }
 
     fn find(&self, key: &str) -> Option<&Json> {
-        let (word, bit) = key_bit(key);
-        match self {
-            Json::Object(object) if object.key_bits[word] & bit != 0 => {
-                let is_key = |name: &CompactString| name.len() == key.len() && name == key;
-                object.entries.iter().rev().find(|(name, _)| is_key(name)).map(|(_, value)| value)
-            }
-            _ => None,
-        }
+        let (_, value) = self.entries().iter().rev().find(|(name, _)| name.len() == key.len() && name == key)?;
+        Some(value)
     }
 
     /// Follows a dotted path; a number indexes a list. A key that itself holds dots is found too.
@@ -76,7 +50,7 @@ impl Json {
     }
 
     pub fn entries(&self) -> &[(CompactString, Json)] {
-        if let Json::Object(object) = self { &object.entries } else { &[] }
+        if let Json::Object(entries) = self { entries } else { &[] }
     }
 
     pub fn items(&self) -> &[Json] {
@@ -142,42 +116,5 @@ impl Json {
             Json::List(items) => items.iter().map(Json::to_serde).collect(),
             Json::Object(_) => self.entries().iter().map(|(key, value)| (key.to_string(), value.to_serde())).collect(),
         }
-    }
-}
-
-/// Parses text that holds exactly one value.
-pub fn parse(text: &str) -> anyhow::Result<Json> {
-    let mut scanner = Scanner::new(text.as_bytes(), crate::limits::RESULT_MEMORY)?;
-    let value = scanner.value()?;
-    scanner.expect_end()?;
-    Ok(value)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn python_constants_are_numbers_only_outside_strings() {
-        let value = parse(r#"{"a": -Infinity, "b": NaN, "c": "Infinity \ud83d\ude00\n\ud83d", "d": " 12 "}"#).unwrap();
-        assert_eq!(value.get("a"), &Json::Number(f64::NEG_INFINITY));
-        assert_eq!(value.get("b").number(), None);
-        assert_eq!(value.get("c").text(), Some("Infinity 😀\n\u{fffd}"));
-        assert_eq!(value.get("d").whole(), Some(12));
-    }
-
-    #[test]
-    fn errors_give_the_line() {
-        let error = parse(&format!("[{}\n oops]", "1,\n".repeat(50_000))).unwrap_err().to_string();
-        assert!(error.contains("line 50002") && error.contains("oops"), "{error}");
-    }
-
-    #[test]
-    fn agrees_with_serde_json_across_buffer_boundaries() {
-        let mut random = fastrand::Rng::with_seed(3);
-        let item =
-            |_| serde_json::json!({"é\"\\": random.f64() + 0.5, "s": "😀x".repeat(random.usize(..9)), "n": null});
-        let value: serde_json::Value = (0..9000).map(item).collect();
-        assert_eq!(parse(&value.to_string()).unwrap().to_serde(), value);
     }
 }

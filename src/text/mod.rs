@@ -3,41 +3,25 @@
 pub mod escape;
 pub mod format;
 pub mod json;
-mod scanner;
+pub mod scanner;
 pub mod yaml;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
+use std::io::Read;
 
-/// Whether these first bytes are UTF-16, and if so, little-endian.
-fn utf16_order(start: &[u8]) -> Option<bool> {
-    match start {
-        [0xFF, 0xFE, ..] | [1..=255, 0, 1..=255, 0, ..] => Some(true),
-        [0xFE, 0xFF, ..] | [0, 1..=255, 0, 1..=255, ..] => Some(false),
-        _ => None,
-    }
+/// UTF-8 from a source that is UTF-8, or UTF-16 with a byte-order mark.
+fn decoding(source: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
 }
 
-/// Decodes UTF-8 or UTF-16, with or without a byte-order mark.
-pub fn decode(bytes: Vec<u8>) -> Result<String> {
-    let mut text = match utf16_order(&bytes) {
-        Some(_) if bytes.len() as u64 > crate::limits::UTF16_BYTES => {
-            bail!("UTF-16 text {}; save it as UTF-8", crate::files::too_large(crate::limits::UTF16_BYTES))
-        }
-        Some(little) => {
-            let read = if little { u16::from_le_bytes } else { u16::from_be_bytes };
-            let units = bytes.chunks_exact(2).map(|pair| read([pair[0], pair[1]]));
-            char::decode_utf16(units).collect::<Result<String, _>>().map_err(|_| anyhow!("not valid UTF-16 text"))?
-        }
-        None => String::from_utf8(bytes).map_err(|error| {
-            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            let line = memchr::memchr_iter(b'\n', valid).count() + 1;
-            anyhow!("line {line} is not UTF-8 or UTF-16 text; save the file as UTF-8")
-        })?,
-    };
-    if text.starts_with('\u{feff}') {
-        text.remove(0);
-    }
-    Ok(text)
+pub fn decode(bytes: &[u8]) -> Result<String> {
+    let mut decoded = Vec::with_capacity(bytes.len());
+    decoding(bytes).read_to_end(&mut decoded)?;
+    String::from_utf8(decoded).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = memchr::memchr_iter(b'\n', valid).count() + 1;
+        anyhow!("line {line} is not UTF-8 text; save the file as UTF-8")
+    })
 }
 
 /// Turns the full-width forms that a Chinese or Japanese keyboard types into ASCII.

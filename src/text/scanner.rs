@@ -1,10 +1,13 @@
-//! The streaming parser behind [`Json`]. Memory does not grow with the parts that it skips.
+//! The streaming parser behind [`Json`].
+//!
+//! serde_json refuses the bare `NaN` and `Infinity` that Python writes, and parses what it is told to ignore. This
+//! passes over per-request lists by their brackets, so that a result of 27 MB is read in a few MiB.
 
 use super::json::Json;
-use crate::{files, limits};
+use crate::limits;
 use anyhow::{Result, anyhow, bail};
 use compact_str::CompactString;
-use std::io::{Cursor, Read};
+use std::io::Read;
 
 const SMALL_BUFFER: usize = 2 << 10;
 const LARGE_BUFFER: usize = 128 << 10;
@@ -22,7 +25,7 @@ pub struct Scanner<'a> {
     scratch: Vec<u8>,
     memory_limit: u64,
     memory_used: u64,
-    is_bulk: fn(&str) -> bool,
+    is_bulk: &'a dyn Fn(&str) -> bool,
 }
 
 fn lossy(bytes: &[u8]) -> CompactString {
@@ -30,9 +33,9 @@ fn lossy(bytes: &[u8]) -> CompactString {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(source: impl Read + 'a, memory_limit: u64) -> Result<Self> {
-        let mut scanner = Self {
-            source: Box::new(source),
+    pub fn new(source: impl Read + 'a, memory_limit: u64) -> Self {
+        Self {
+            source: Box::new(super::decoding(source)),
             buffer: vec![0; SMALL_BUFFER],
             position: 0,
             end: 0,
@@ -41,20 +44,12 @@ impl<'a> Scanner<'a> {
             scratch: Vec::new(),
             memory_limit,
             memory_used: 0,
-            is_bulk: |_| false,
-        };
-        scanner.refill()?;
-        if super::utf16_order(scanner.rest()).is_some() {
-            let mut bytes = scanner.rest().to_vec();
-            scanner.source.by_ref().take(limits::UTF16_BYTES).read_to_end(&mut bytes)?;
-            scanner.source = Box::new(Cursor::new(super::decode(bytes)?));
-            scanner.end = 0;
+            is_bulk: &|_| false,
         }
-        Ok(scanner)
     }
 
     /// Lists under the keys that `is_bulk` names are passed over, and read as empty.
-    pub fn skipping(self, is_bulk: fn(&str) -> bool) -> Self {
+    pub fn skipping(self, is_bulk: &'a dyn Fn(&str) -> bool) -> Self {
         Self { is_bulk, ..self }
     }
 
@@ -77,7 +72,7 @@ impl<'a> Scanner<'a> {
         self.end = self.source.read(&mut self.buffer)?;
         self.bytes_read += self.end as u64;
         if self.bytes_read > limits::DATA_BYTES {
-            bail!(files::too_large(limits::DATA_BYTES));
+            bail!(limits::too_large(limits::DATA_BYTES));
         }
         Ok(self.end > 0)
     }
@@ -146,7 +141,7 @@ impl<'a> Scanner<'a> {
     fn spend(&mut self, bytes: usize) -> Result<()> {
         self.memory_used += bytes as u64;
         if self.memory_used > self.memory_limit {
-            bail!("line {}: in memory the values would be {}", self.line(), files::too_large(self.memory_limit));
+            bail!("line {}: in memory the values would be {}", self.line(), limits::too_large(self.memory_limit));
         }
         Ok(())
     }
@@ -206,7 +201,7 @@ impl<'a> Scanner<'a> {
                     Ok(())
                 })?;
                 self.spend((entries.capacity() - entries.len()) * VALUE_COST / 2)?;
-                Ok(Json::object(entries))
+                Ok(Json::Object(entries))
             }
             _ => self.word(),
         }
@@ -337,5 +332,42 @@ impl<'a> Scanner<'a> {
             self.check_depth(depth + open)?;
         }
         Err(self.unexpected("`]`"))
+    }
+}
+
+/// Parses text that holds exactly one value.
+pub fn parse(text: &str) -> Result<Json> {
+    let mut scanner = Scanner::new(text.as_bytes(), limits::RESULT_MEMORY);
+    let value = scanner.value()?;
+    scanner.expect_end()?;
+    Ok(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn python_constants_are_numbers_only_outside_strings() {
+        let value = parse(r#"{"a": -Infinity, "b": NaN, "c": "Infinity \ud83d\ude00\n\ud83d", "d": " 12 "}"#).unwrap();
+        assert_eq!(value.get("a"), &Json::Number(f64::NEG_INFINITY));
+        assert_eq!(value.get("b").number(), None);
+        assert_eq!(value.get("c").text(), Some("Infinity 😀\n\u{fffd}"));
+        assert_eq!(value.get("d").whole(), Some(12));
+    }
+
+    #[test]
+    fn errors_give_the_line() {
+        let error = parse(&format!("[{}\n oops]", "1,\n".repeat(50_000))).unwrap_err().to_string();
+        assert!(error.contains("line 50002") && error.contains("oops"), "{error}");
+    }
+
+    #[test]
+    fn agrees_with_serde_json_across_buffer_boundaries() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let item =
+            |_| serde_json::json!({"é\"\\": random.f64() + 0.5, "s": "😀x".repeat(random.usize(..9)), "n": null});
+        let value: serde_json::Value = (0..9000).map(item).collect();
+        assert_eq!(parse(&value.to_string()).unwrap().to_serde(), value);
     }
 }

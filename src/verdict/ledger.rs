@@ -4,10 +4,10 @@ use super::cell::{CellState, Draft, Reading};
 use super::margins::{MODEL_NOISE_WEIGHT, POOLED_CELLS, SHORT_HISTORY};
 use super::track::{STREAK, median};
 use super::{Finding, Judgement, Mark, findings};
-use crate::parallel;
 use crate::series::metric::{self, Name};
 use crate::series::{Acceptance, Event, Metrics, Outcome, Rule, Run, Series, Threshold, Thresholds, Verdict};
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -51,7 +51,7 @@ impl Ledger {
         if run.cells.len() < CELLS_WORTH_THREADS {
             variants.iter_mut().for_each(|works| judge_variant(run, works));
         } else {
-            parallel::for_each(&mut variants, |works| judge_variant(run, works));
+            variants.par_iter_mut().for_each(|works| judge_variant(run, works));
         }
         let mut judgements = vec![None; run.cells.len()];
         self.cells.reserve(run.cells.len().saturating_sub(self.cells.len()));

@@ -2,7 +2,8 @@
 
 use super::{Measurement, setting};
 use crate::series::{Real, metric};
-use crate::text::json::{self, Json};
+use crate::text::json::Json;
+use crate::text::scanner;
 
 pub fn recognises(json: &Json) -> bool {
     json.get("benchmarks").items().iter().any(|benchmark| benchmark.has("metrics"))
@@ -15,7 +16,7 @@ pub fn read(json: &Json) -> Vec<Measurement> {
 /// Lengths are inside a string, as `prompt_tokens=256,output_tokens=128` or as JSON.
 fn lengths(data: &Json) -> Option<(u32, u32)> {
     let text = data.text().unwrap_or_default().trim_matches(['[', ']', '\'']);
-    let parsed = json::parse(text).unwrap_or_default();
+    let parsed = scanner::parse(text).unwrap_or_default();
     let length = |key| {
         setting(text, key).and_then(|n| n.parse().ok()).or(parsed.get(key).positive()).or(data.get(key).positive())
     };

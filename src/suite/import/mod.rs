@@ -9,7 +9,8 @@ mod omni;
 mod plugin;
 mod write;
 
-use crate::text::json::{self, Json};
+use crate::text::json::Json;
+use crate::text::scanner;
 use anyhow::{Context, Result, bail};
 use draft::Draft;
 use std::path::Path;
@@ -23,7 +24,7 @@ pub struct Imported {
 pub fn import(catalogs: &[(String, String)], out: &Path) -> Result<Imported> {
     let mut draft = Draft::default();
     for (file, text) in catalogs {
-        json::parse(text).and_then(|json| read(&mut draft, file, &json)).with_context(|| file.clone())?;
+        scanner::parse(text).and_then(|json| read(&mut draft, file, &json)).with_context(|| file.clone())?;
     }
     if draft.models.is_empty() {
         bail!("the files hold no model; give a model catalog too");

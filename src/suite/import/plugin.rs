@@ -110,7 +110,7 @@ pub fn read_families(draft: &mut Draft, file: &str, catalog: &Json) -> Result<()
     let engine = engine(file, families).unwrap_or(("ATOM-vLLM", "vllm"));
     each(families, |family| {
         each(family.get("variants").items(), |variant| {
-            let merged = Json::object([family.entries(), variant.entries()].concat());
+            let merged = Json::Object([family.entries(), variant.entries()].concat());
             read_entry(draft, &merged, catalog.get("templates"), engine)
         })
     })
