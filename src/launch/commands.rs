@@ -1,8 +1,9 @@
 //! Works out the exact commands of a job on this machine.
 
 use super::container::Engine;
+use super::invocation::Invocation;
 use crate::plan::{Cell, Job, Plan};
-use crate::suite::{Env, Template, Values};
+use crate::suite::{Template, Values};
 use crate::text;
 use anyhow::{Context, Result, anyhow, bail};
 use std::path::{Path, PathBuf};
@@ -13,29 +14,6 @@ pub const OUTPUT_FOLDER: &str = "output";
 
 pub fn result_file(cell: &Cell) -> String {
     format!("{}.json", cell.id)
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Invocation {
-    pub arguments: Vec<String>,
-    pub env: Env,
-    /// The container that it starts, which must be removed afterwards.
-    pub container: Option<String>,
-    /// The command less any container around it.
-    pub inner: Vec<String>,
-}
-
-impl Invocation {
-    pub fn direct(arguments: Vec<String>, env: Env) -> Self {
-        Self { inner: arguments.clone(), arguments, env, container: None }
-    }
-}
-
-impl std::fmt::Display for Invocation {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.env.iter().try_for_each(|(name, value)| write!(f, "{name}={} ", text::join_words([value])))?;
-        f.write_str(&text::join_words(&self.arguments))
-    }
 }
 
 pub struct Launcher<'a> {

@@ -1,6 +1,6 @@
 //! Containers, through the docker or podman command line.
 
-use super::commands::Invocation;
+use super::invocation::Invocation;
 use super::machine::capture;
 use crate::suite::Env;
 use crate::suite::settings::Container;

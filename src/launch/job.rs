@@ -1,6 +1,7 @@
 //! Runs one job. Whatever goes wrong with a cell is recorded, and the next cell still runs.
 
-use super::commands::{Invocation, Launcher, OUTPUT_FOLDER, result_file};
+use super::commands::{Launcher, OUTPUT_FOLDER, result_file};
+use super::invocation::Invocation;
 use super::logs::Secrets;
 use super::process::{self, Interrupt, POLL, Process};
 use super::{health, image, machine};

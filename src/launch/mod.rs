@@ -4,6 +4,7 @@ mod commands;
 mod container;
 mod health;
 pub mod image;
+mod invocation;
 mod job;
 mod logs;
 mod machine;

@@ -1,6 +1,6 @@
 //! Starts a command in a process group of its own, and ends everything that it started.
 
-use super::commands::Invocation;
+use super::invocation::Invocation;
 use anyhow::{Context, Result};
 use rustix::process::{self as os, Pid, Signal};
 use std::fs::File;

@@ -1,5 +1,6 @@
 //! The suite file: as typed (`raw`), validated (`model`), its lints, and importers from other catalogs.
 
+mod at;
 mod command;
 pub mod import;
 mod layer;

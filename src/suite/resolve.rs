@@ -1,7 +1,8 @@
 //! Loads a suite file and what it includes, and validates it once.
 
+use super::at::At;
 use super::command::JOB_PLACEHOLDERS;
-use super::layer::{At, Merged};
+use super::layer::Merged;
 use super::model::{Job, Suite, Variant};
 use super::raw::{Family, RawJob, SharedFile, SuiteFile};
 use super::scalars::Labels;

@@ -1,7 +1,7 @@
 //! The validated schedule of a suite.
 
 use super::Suite;
-use super::layer::At;
+use super::at::At;
 use super::raw::RawSchedule;
 use super::scalars::{Day, Labels, Several};
 use crate::text;

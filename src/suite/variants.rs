@@ -1,6 +1,7 @@
 //! Builds each model's variants from the merged levels.
 
-use super::layer::{At, Merged};
+use super::at::At;
+use super::layer::Merged;
 use super::model::{Client, Recipe, Server, Variant};
 use super::raw::{Model, RawVariant};
 use super::scalars::{Count, Labels};

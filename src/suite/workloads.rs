@@ -1,6 +1,6 @@
 //! Turns workloads and `param_lists` into the shapes of cells, and applies a model's limits to them.
 
-use super::layer::At;
+use super::at::At;
 use super::raw::{Limits, RawWorkload};
 use super::scalars::{Count, Labels, Positive, Several};
 use crate::series::{Load, Real, Workload};

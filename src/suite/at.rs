@@ -1,0 +1,101 @@
+//! A place in a suite file, and the checks that name it when they fail.
+
+use super::Template;
+use super::command::CELL_PLACEHOLDERS;
+use super::scalars::{Labels, Number};
+use super::yaml::{Source, join};
+use anyhow::Result;
+
+/// Where something was written.
+#[derive(Clone)]
+pub struct At<'a> {
+    pub source: &'a Source,
+    pub path: String,
+}
+
+impl At<'_> {
+    pub fn key(&self, key: &str) -> Self {
+        Self { source: self.source, path: join(&self.path, key) }
+    }
+
+    pub fn item(&self, key: &str, index: usize) -> Self {
+        self.key(&format!("{key}[{index}]"))
+    }
+
+    pub fn error(&self, message: impl std::fmt::Display) -> anyhow::Error {
+        self.source.error(&self.path, message)
+    }
+
+    pub fn place(&self) -> String {
+        self.source.place(&self.path)
+    }
+
+    /// Checks a name that becomes part of file names, artifact names and tags.
+    pub fn id(&self, id: &str) -> Result<()> {
+        let is_valid = id.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && id.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+            && id.len() <= crate::limits::ID_CHARS;
+        let expected = "letters, digits, `.`, `_` and `-`, starting with a letter or digit";
+        if is_valid {
+            Ok(())
+        } else {
+            Err(self.error(format!("found `{id}`; expected up to {} {expected}", crate::limits::ID_CHARS)))
+        }
+    }
+
+    pub fn variable(&self, name: &str) -> Result<()> {
+        let is_valid = name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if is_valid {
+            Ok(())
+        } else {
+            Err(self.error(format!("found `{name}`; expected a variable's name, such as HF_HOME")))
+        }
+    }
+
+    pub fn minutes(&self, minutes: Option<Number>) -> Result<Option<f64>> {
+        match minutes {
+            Some(Number(minutes)) if minutes <= 0.0 || minutes > 7200.0 => {
+                Err(self.error(format!("found {minutes}; expected minutes above 0 and up to 7200, GitHub's five days")))
+            }
+            _ => Ok(minutes.map(|minutes| minutes.0)),
+        }
+    }
+
+    pub fn share(&self, share: Option<Number>) -> Result<Option<f64>> {
+        match share {
+            Some(Number(share)) if !(0.0..=1.0).contains(&share) => {
+                Err(self.error(format!("found {share}; expected a number from 0 to 1")))
+            }
+            _ => Ok(share.map(|share| share.0)),
+        }
+    }
+
+    pub fn runner(&self, runner: &Option<Labels>) -> Result<Option<Labels>> {
+        match runner {
+            Some(Labels(labels)) if labels.is_empty() || labels.iter().any(|label| label.trim().is_empty()) => {
+                Err(self.key("runner").error("is empty; expected a runner's label"))
+            }
+            _ => Ok(runner.clone()),
+        }
+    }
+
+    pub fn repository(&self, name: &Option<String>) -> Result<()> {
+        let is_valid = |name: &str| {
+            name.split('/').count() == 2 && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c))
+        };
+        match name {
+            Some(name) if !is_valid(name) => {
+                Err(self.key("repository").error(format!("found `{name}`; expected owner/name")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn command(&self, command: &Option<Template>) -> Result<()> {
+        command
+            .iter()
+            .try_for_each(|command| command.check(CELL_PLACEHOLDERS))
+            .map_err(|e| self.key("command").error(e))
+    }
+}
