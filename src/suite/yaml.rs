@@ -1,29 +1,52 @@
 //! The only module that touches `serde_yaml`. It adds what that crate lacks: bounds, places and suggestions.
 
 use crate::{limits, text};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anyhow::{Result, anyhow, bail};
 use saphyr_parser::{Event, Parser};
 use serde::de::DeserializeOwned;
 use std::collections::HashMap;
 
+const EXCERPT_CHARS: usize = 120;
+
 /// Knows the line of every key and list item in a file, by paths such as `models[2].family`.
 #[derive(Debug, Default)]
 pub struct Source {
     pub file: String,
+    text: String,
     lines: HashMap<String, usize>,
 }
 
 impl Source {
-    /// `file:line` of the path, or of the nearest thing around it.
-    pub fn place(&self, mut path: &str) -> String {
+    /// The line of the path, or of the nearest thing around it.
+    fn line(&self, mut path: &str) -> usize {
         while !self.lines.contains_key(path) && !path.is_empty() {
             path = &path[..path.rfind(['.', '[']).unwrap_or(0)];
         }
-        format!("{}:{}", self.file, self.lines.get(path).unwrap_or(&1))
+        self.lines.get(path).copied().unwrap_or(1)
+    }
+
+    /// As `file:line`.
+    pub fn place(&self, path: &str) -> String {
+        format!("{}:{}", self.file, self.line(path))
     }
 
     pub fn error(&self, path: &str, message: impl std::fmt::Display) -> anyhow::Error {
-        anyhow!("{}: {}{message}", self.place(path), if path.is_empty() { String::new() } else { format!("{path}: ") })
+        if path.is_empty() {
+            return self.error_on_line(self.line(path), message);
+        }
+        self.error_on_line(self.line(path), format!("{path}: {message}"))
+    }
+
+    /// The message, and under it the line that it is about.
+    fn error_on_line(&self, number: usize, message: impl std::fmt::Display) -> anyhow::Error {
+        let line = self.text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
+        let line = text::format::clip(line.trim_end(), EXCERPT_CHARS);
+        let indent = line.len() - line.trim_start().len();
+        let snippet =
+            Snippet::source(&line).line_start(number).annotation(AnnotationKind::Primary.span(indent..line.len()));
+        let excerpt = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
+        anyhow!("{}:{number}: {message}\n{excerpt}", self.file)
     }
 }
 
@@ -34,7 +57,7 @@ pub fn join(path: &str, key: &str) -> String {
 pub fn parse<T: DeserializeOwned>(file: &str, text: &str) -> Result<(T, Source)> {
     // Text copied from a web page fails in ways that never show their cause.
     parse_exactly(file, text).map_err(|error| match text.lines().position(|line| line.contains('\u{a0}')) {
-        Some(index) => anyhow!("{error} (line {} has a no-break space, which is not a space to YAML)", index + 1),
+        Some(index) => anyhow!("{error}\nline {} has a no-break space, which is not a space to YAML", index + 1),
         None => error,
     })
 }
@@ -44,7 +67,8 @@ fn parse_exactly<T: DeserializeOwned>(file: &str, text: &str) -> Result<(T, Sour
     match serde_yaml::from_str(text) {
         Ok(value) => Ok((value, source)),
         Err(error) => {
-            bail!("{file}:{}: {}", error.location().map_or(1, |place| place.line()), explain(&error.to_string()))
+            let line = error.location().map_or(1, |place| place.line());
+            Err(source.error_on_line(line, explain(&error.to_string())))
         }
     }
 }
@@ -87,7 +111,7 @@ struct Open {
 
 /// Walks the events once, to note lines and to refuse duplicate keys and files that expand without bound.
 fn index(file: &str, text: &str) -> Result<Source> {
-    let mut source = Source { file: file.to_string(), lines: HashMap::new() };
+    let mut source = Source { file: file.to_string(), text: text.to_string(), lines: HashMap::new() };
     let mut stack: Vec<Open> = Vec::new();
     let mut anchors: HashMap<usize, (u64, u64)> = HashMap::new();
     let (mut values, mut bytes) = (0, 0);

@@ -36,6 +36,17 @@ fn mistakes_name_the_file_the_line_and_the_remedy() {
 }
 
 #[test]
+fn an_error_shows_the_line_that_it_is_about() {
+    insta::assert_snapshot!(error_of(&format!("{SUITE}  - {{ id: d, path: x, family: qwn }}\n")), @r"
+    error: s.yaml:8: models[3].family: unknown family `qwn`; there is none to choose from
+      |
+    8 |   - { id: d, path: x, family: qwn }
+      |   ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+    error: 1 of 1 suite did not pass
+    ");
+}
+
+#[test]
 fn check_finds_clashes_and_dead_configuration() {
     has(error_of(&format!("{SUITE}  - {{ id: A, path: x }}\n")), &["s.yaml:8", "duplicate id `A`", "s.yaml:5"]);
     has(error_of(&format!("{SUITE}  - {{ id: d, name: a, path: x }}\n")), &["would share a series"]);
