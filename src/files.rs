@@ -2,7 +2,7 @@
 
 use crate::{limits, text};
 use anyhow::{Context, Result, bail};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 use std::fs::{self, File};
 use std::io::{BufWriter, Read, Write};
@@ -29,52 +29,6 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     text::decode(&read(path, limit)?).with_context(|| path.display().to_string())
-}
-
-/// A stored file that a later release wrote.
-#[derive(Debug)]
-pub struct NewerFormat(pub u64);
-
-impl std::fmt::Display for NewerFormat {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "format version {} is newer than this benchgrid, which reads version 1; upgrade benchgrid", self.0)
-    }
-}
-
-impl std::error::Error for NewerFormat {}
-
-/// The `version` key of a stored format. Reading any other version fails.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, serde::Deserialize)]
-#[serde(try_from = "u64", into = "u64")]
-pub struct Version1;
-
-impl TryFrom<u64> for Version1 {
-    type Error = String;
-    fn try_from(version: u64) -> Result<Self, String> {
-        if version == 1 { Ok(Self) } else { Err(format!("`version` is {version}; expected 1")) }
-    }
-}
-
-impl From<Version1> for u64 {
-    fn from(_: Version1) -> u64 {
-        1
-    }
-}
-
-/// Reads one of benchgrid's own JSON files; `what` names the kind in errors.
-pub fn read_stored<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
-    #[derive(serde::Deserialize)]
-    struct Versioned {
-        version: u64,
-    }
-    let text = read_text(path, limits::DATA_BYTES)?;
-    serde_json::from_str(&text).map_err(|error| match serde_json::from_str(&text) {
-        Ok(Versioned { version }) if version > 1 => {
-            anyhow::Error::new(NewerFormat(version)).context(path.display().to_string())
-        }
-        _ if text.trim().is_empty() => anyhow::anyhow!("{}: empty; expected {what}", path.display()),
-        _ => anyhow::anyhow!("{}: not {what}: {error}", path.display()),
-    })
 }
 
 pub fn create_dir(path: &Path) -> Result<()> {
@@ -144,7 +98,8 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
+    Sha256::digest(bytes).iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
 }
 
 /// A short fingerprint, for names and change detection.

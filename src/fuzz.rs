@@ -40,9 +40,9 @@ fn data_js(bytes: &[u8]) {
 }
 
 fn history_csv(bytes: &[u8]) {
-    let text = format!("{}\n{}", history::csv::header()[..16].join(","), String::from_utf8_lossy(bytes));
+    let text = format!("{}\n{}", history::csv_columns::header()[..16].join(","), String::from_utf8_lossy(bytes));
     if let Ok(history) = CsvHistory::parse(&text) {
-        _ = history.import(None, None);
+        _ = history.import(None);
     }
 }
 

@@ -4,6 +4,7 @@
 //! `docs/architecture.md` describes the modules.
 
 mod cli;
+mod clock;
 mod dashboard;
 mod files;
 #[cfg(any(test, fuzzing))]
@@ -23,6 +24,7 @@ mod site;
 mod suite;
 mod text;
 mod verdict;
+mod versioned;
 mod workflow;
 
 pub use cli::main;

@@ -23,6 +23,7 @@ pub const YAML_VALUES: u64 = 500_000;
 pub const YAML_TEXT_BYTES: u64 = 16 * MIB;
 pub const INCLUDES: usize = 100;
 pub const VARIANTS: usize = 5_000;
+pub const REPEATS: u32 = 100;
 pub const PLAN_CELLS: usize = 50_000;
 /// Arguments, environments and commands of a suite's variants, or of a plan's cells, added up.
 pub const EXPANDED_BYTES: usize = 128 * MIB as usize;

@@ -1,14 +1,13 @@
 //! `backtest`.
 
 use super::say;
-use super::site_flags::SiteFlags;
-use crate::history::{self, csv::field};
-use crate::series::{Event, Rule, Run, Threshold, Verdict, metric};
-use crate::text::escape::spreadsheet;
+use super::site_flags::{SiteFlags, heed};
+use crate::history;
+use crate::history::backtest::{Flagged, Tally, Trial};
+use crate::series::{Rule, Threshold, metric};
 use crate::text::{self, format::percent};
-use crate::verdict::Ledger;
 use anyhow::Result;
-use rayon::prelude::*;
+
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -47,154 +46,41 @@ fn parse_threshold(text: &str) -> Result<(metric::Name, Threshold), String> {
     Ok((name.into(), crate::suite::parse_threshold(change)?))
 }
 
-/// What one rule made of one suite.
-#[derive(Default)]
-struct Tally {
-    runs: usize,
-    cell_nights: usize,
-    warnings: usize,
-    alerts: usize,
-    runs_with_alert: usize,
-    flagged_rows: Vec<[String; 11]>,
-}
-
-struct Replay<'a> {
-    args: &'a Args,
-    rule: Rule,
-    ledger: Ledger,
-    tally: Tally,
-}
-
-impl Replay<'_> {
-    fn take_in(&mut self, event: &mut Event) {
-        let Event::Run(run) = event else { return self.ledger.take_in(event) };
-        run.policy.rule = self.rule;
-        for cell in run.cells.iter().filter(|_| !self.args.thresholds.is_empty()) {
-            run.policy
-                .thresholds
-                .entry(cell.series.variant_id())
-                .or_default()
-                .extend(self.args.thresholds.iter().cloned());
-        }
-        self.judge(run);
-    }
-
-    fn judge(&mut self, run: &Run) {
-        let (judgements, tally) = (self.ledger.judge(run), &mut self.tally);
-        let alerts_before = tally.alerts;
-        for (cell, judgement) in
-            run.cells.iter().zip(&judgements).filter_map(|(cell, judgement)| Some((cell, judgement.as_ref()?)))
-        {
-            tally.cell_nights += 1;
-            tally.warnings += usize::from(judgement.alert && judgement.verdict == Verdict::Suspect);
-            tally.alerts += usize::from(judgement.alert && judgement.verdict == Verdict::Regressed);
-            if let Some(lead) = judgement.lead().filter(|_| self.args.flagged && judgement.verdict.is_flagged()) {
-                let (isl, osl) = cell.series.workload.lengths().unzip();
-                let [suite, id, name, cell_id, metric] =
-                    [&run.suite, &run.info.id, &cell.name, &cell.id, lead.metric.as_str()]
-                        .map(|text| spreadsheet(text).into_owned());
-                let [isl, osl, concurrency] = [isl, osl, cell.series.load.concurrency].map(field);
-                let (verdict, alert, change) =
-                    (judgement.verdict.name().into(), judgement.alert.to_string(), format!("{:.4}", lead.change));
-                tally.flagged_rows.push([
-                    suite,
-                    id,
-                    isl,
-                    osl,
-                    concurrency,
-                    verdict,
-                    alert,
-                    name,
-                    cell_id,
-                    metric,
-                    change,
-                ]);
-            }
-        }
-        tally.runs += 1;
-        tally.runs_with_alert += usize::from(tally.alerts > alerts_before);
-    }
-}
-
-/// Each suite's tally under one rule.
-fn replay_all(args: &Args, rules: &[Rule]) -> Result<Vec<Vec<Tally>>> {
-    let start = || {
-        rules
-            .iter()
-            .map(|rule| Replay { args, rule: *rule, ledger: Ledger::default(), tally: Tally::default() })
-            .collect::<Vec<_>>()
-    };
-    let feed =
-        |replays: &mut [Replay], mut event: Event| replays.iter_mut().for_each(|replay| replay.take_in(&mut event));
-    let finish = |replays: Vec<Replay>| replays.into_iter().map(|replay| replay.tally).collect::<Vec<_>>();
-    if let Some(file) = &args.file {
-        let history = history::read_csv(file)?;
-        return Ok(history
-            .suites()
-            .collect::<Vec<_>>()
-            .par_iter()
-            .map(|suite| {
-                let mut replays = start();
-                history.runs(suite).for_each(|(run, _)| feed(&mut replays, Event::Run(run.into())));
-                finish(replays)
-            })
-            .collect());
-    }
-    args.site.read_history(|timeline| {
-        let replay_suite = |suite: &String| {
-            let mut replays = start();
-            timeline.replay(suite, None, |event| {
-                feed(&mut replays, event);
-                Ok(())
-            })?;
-            Ok(finish(replays))
-        };
-        timeline.suites().map(replay_suite).collect()
-    })
-}
-
 pub fn run(args: &Args) -> Result<()> {
-    let rules = args
-        .rule
-        .or(args.flagged.then_some(Rule::Adaptive))
-        .map_or(vec![Rule::Fixed, Rule::Adaptive], |rule| vec![rule]);
-    let suites = replay_all(args, &rules)?;
-    let mut out = say::output();
-    if args.flagged {
-        let mut writer = csv::Writer::from_writer(out);
-        writer.write_record([
-            "suite",
-            "run",
-            "isl",
-            "osl",
-            "concurrency",
-            "verdict",
-            "alert",
-            "model",
-            "cell_id",
-            "metric",
-            "change",
-        ])?;
-        suites.iter().flatten().flat_map(|tally| &tally.flagged_rows).try_for_each(|row| writer.write_record(row))?;
-        return Ok(writer.flush()?);
+    let rules = match args.rule {
+        Some(rule) => vec![rule],
+        None if args.flagged => vec![Rule::Adaptive],
+        None => vec![Rule::Fixed, Rule::Adaptive],
+    };
+    let trials = rules.iter().map(|&rule| Trial { rule, thresholds: &args.thresholds, lists_flagged: args.flagged });
+    let tallies: Vec<Tally> = match &args.file {
+        Some(file) => {
+            let history = history::read_csv(file)?;
+            trials.map(|trial| trial.of_csv(&history)).collect()
+        }
+        None => heed(
+            args.site.required()?.read_history(|timeline| trials.map(|trial| trial.of_site(&timeline)).collect())?,
+        ),
+    };
+    if args.flagged { print_flagged(&tallies) } else { print_counts(&rules, &tallies) }
+}
+
+fn print_flagged(tallies: &[Tally]) -> Result<()> {
+    let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(say::output());
+    writer.write_record(Flagged::COLUMNS)?;
+    for row in tallies.iter().flat_map(|tally| &tally.flagged) {
+        writer.serialize(row)?;
     }
-    writeln!(
-        out,
-        "{:<10}{:>7}{:>13}{:>10}{:>18}{:>22}",
-        "rule", "runs", "cell-nights", "suspects", "regression alerts", "runs with an alert"
-    )?;
-    for (index, rule) in rules.iter().enumerate() {
-        let total = |of: fn(&Tally) -> usize| suites.iter().map(|tallies| of(&tallies[index])).sum::<usize>();
-        let (runs, nights) = (total(|tally| tally.runs), total(|tally| tally.cell_nights));
+    Ok(writer.flush()?)
+}
+
+fn print_counts(rules: &[Rule], tallies: &[Tally]) -> Result<()> {
+    let mut out = say::output();
+    writeln!(out, "rule         runs  cell-nights  suspects regression alerts    runs with an alert")?;
+    for (rule, Tally { runs, cell_nights, suspects, alerts, runs_with_alert, .. }) in rules.iter().zip(tallies) {
         let share = |part: usize, whole: usize| format!("{part} ({})", percent(part as f64 / whole.max(1) as f64));
-        let (alerts, alerted_runs) =
-            (share(total(|tally| tally.alerts), nights), share(total(|tally| tally.runs_with_alert), runs));
-        writeln!(
-            out,
-            "{:<10}{runs:>7}{nights:>13}{:>10}{alerts:>18}{alerted_runs:>22}",
-            rule.name(),
-            total(|tally| tally.warnings)
-        )?;
+        let (alerts, alerted_runs) = (share(*alerts, *cell_nights), share(*runs_with_alert, *runs));
+        writeln!(out, "{:<10}{runs:>7}{cell_nights:>13}{suspects:>10}{alerts:>18}{alerted_runs:>22}", rule.name())?;
     }
     Ok(out.flush()?)
 }

@@ -1,16 +1,16 @@
 //! `check`.
 
 use super::say;
-use super::site_flags::SiteFlags;
+use super::site_flags::{SiteFlags, heed};
 use crate::history::{self, Timeline};
 use crate::plan::{self, lint};
-use crate::report::FailOn;
+
 use crate::suite::{self, Suite};
 use crate::text::format::{count, list};
-use anyhow::{Result, anyhow, bail};
-use clap::ValueEnum;
+use anyhow::{Result, bail};
+
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Validate suites, and show what each trigger would run
 #[derive(clap::Args)]
@@ -25,29 +25,11 @@ pub struct Args {
     site: SiteFlags,
 }
 
-/// Loads a suite, and checks the one setting whose values only the command line knows.
-pub fn load(path: &Path) -> Result<Suite> {
-    let suite = suite::load(path)?;
-    let gates = suite.pull_request.iter().flat_map(|rules| &rules.fail_on).flat_map(|gates| &gates.0);
-    for gate in gates.flat_map(|gates| gates.split(',')) {
-        let known =
-            FailOn::value_variants().iter().filter_map(|gate| Some(gate.to_possible_value()?.get_name().to_string()));
-        FailOn::from_str(gate, false).map_err(|_| {
-            anyhow!(
-                "{}: pull_request.fail_on: unknown value `{gate}`; {}",
-                suite.file,
-                crate::text::suggest(gate, known)
-            )
-        })?;
-    }
-    Ok(suite)
-}
-
 pub fn run(args: &Args) -> Result<()> {
     let mut files_by_name = HashMap::new();
     let mut broken = 0;
     for path in &args.suites {
-        let errors = load(path).and_then(|suite| {
+        let errors = suite::load(path).and_then(|suite| {
             if let Some(other) = files_by_name.insert(suite.name.clone(), path).filter(|other| *other != path) {
                 bail!(
                     "{}: {} is also called `{}`, so they would share a history; set `name`",
@@ -59,8 +41,12 @@ pub fn run(args: &Args) -> Result<()> {
             check(&suite, &args.site)
         });
         let errors = errors.unwrap_or_else(|error| vec![format!("{error:#}")]);
-        errors.iter().for_each(|error| say::error(error));
-        broken += usize::from(!errors.is_empty());
+        for error in &errors {
+            say::error(error);
+        }
+        if !errors.is_empty() {
+            broken += 1;
+        }
     }
     anyhow::ensure!(broken == 0, "{} of {} did not pass", broken, count(args.suites.len(), "suite"));
     Ok(())
@@ -76,16 +62,18 @@ fn check(suite: &Suite, site: &SiteFlags) -> Result<Vec<String>> {
     };
     let rows: String = review.triggers.iter().map(|(name, runs)| format!("  {name:width$}  {runs}\n")).collect();
     say::show(&format!("{}: suite {}, {contents}\n{rows}", suite.file, suite.name))?;
-    review.warnings.iter().for_each(|warning| say::warning(warning));
-    if site.is_given() {
-        say::show(&site.read_history(|timeline| coverage(suite, timeline))?)?;
+    for warning in &review.warnings {
+        say::warning(warning);
+    }
+    if let Some(site) = site.optional()? {
+        say::show(&heed(site.read_history(|timeline| coverage(suite, timeline))?))?;
     }
     Ok(review.errors)
 }
 
 fn coverage(suite: &Suite, timeline: Timeline) -> Result<String> {
     let plan = plan::whole_plan(suite)?;
-    let cells: Vec<_> = plan.cells.iter().map(|cell| (cell.id.clone(), cell.series())).collect();
+    let cells: Vec<_> = plan.cells.iter().map(|cell| (cell.id.clone(), cell.series.clone())).collect();
     let coverage = history::coverage(timeline, &suite.name, &plan.names, &cells)?;
     let mut lines = vec![format!(
         "  {} of {} have history",
@@ -96,9 +84,8 @@ fn coverage(suite: &Suite, timeline: Timeline) -> Result<String> {
     lines.extend(
         coverage.without_cell.iter().map(|(name, shapes)| format!("  matches no cell: {name} ({})", list(shapes, 4))),
     );
-    lines.extend(
-        (!coverage.without_cell.is_empty())
-            .then(|| "  To continue a series, list its name under the model's `formerly`.".into()),
-    );
+    if !coverage.without_cell.is_empty() {
+        lines.push("  To continue a series, list its name under the model's `formerly`.".into());
+    }
     Ok(lines.join("\n") + "\n")
 }

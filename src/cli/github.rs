@@ -1,20 +1,19 @@
 //! `github`: the commands that use the API.
 
-use super::report::SUMMARY_FILE;
 use super::{matrix, say, trigger_flags};
 use crate::github::api::{Api, ApiError, Settings};
 use crate::github::runner::variable;
 use crate::github::{artifacts, threads::Threads};
-use crate::history::{self, RUN_FILE};
-use crate::plan::{Plan, Trigger};
+use crate::plan::Trigger;
 use crate::report::saved::SavedReport;
-use crate::results::{self, Found};
+use crate::report::{self, SUMMARY_FILE};
+
 use crate::series::Series;
 use crate::text::format::count;
 use crate::{files, limits};
 use anyhow::{Context, Result};
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 #[derive(clap::Args)]
@@ -167,15 +166,15 @@ pub fn run(command: &Command) -> Result<()> {
             )
         }
         Command::Issues { report, api } => {
-            let report = SavedReport::read(report)?;
-            let Some(open) = report.open_findings.as_ref().filter(|_| report.publish) else {
+            let mut report = SavedReport::read(report)?;
+            let Some(open) = report.take_open_findings().filter(|_| report.publish) else {
                 say::progress(
                     "issues are left alone: only the newest published run on main, reported against a site, changes \
                      them",
                 );
                 return Ok(());
             };
-            let counts = Threads::new(&api.connect()?).sync_issues(&report, open);
+            let counts = Threads::new(&api.connect()?).sync_issues(&report, &open);
             if_allowed(
                 "keep issues",
                 "issues: write",
@@ -196,27 +195,11 @@ pub fn run(command: &Command) -> Result<()> {
     }
 }
 
-/// The series that passed in a downloaded run, by its report or else by its results.
-fn passed_series(folder: &Path, plan: Option<&Plan>) -> Vec<Series> {
-    let found = Found::under(&[folder.to_path_buf()]);
-    let runs: Vec<_> =
-        found.named(RUN_FILE).filter_map(|path| history::read_run(path).ok()).map(|(run, _)| run).collect();
-    let cells: Vec<_> = if runs.is_empty() {
-        let collected = plan.map_or_else(
-            || results::cells_without_plan(&found, None, "").0,
-            |plan| results::walk_plan(plan, &found, &Found::default(), true),
-        );
-        collected.cells.into_iter().filter(|cell| !cell.details.forbids_publishing).map(|cell| cell.outcome).collect()
-    } else {
-        runs.into_iter().filter(|run| run.moves_baseline()).flat_map(|run| run.cells).collect()
-    };
-    cells.into_iter().filter(|cell| cell.passed()).map(|cell| cell.series).collect()
-}
-
 fn baseline(args: &Baseline) -> Result<()> {
     let plan = args.plan.as_deref().map(matrix::read_plan).transpose()?;
     let api = args.api.connect()?;
-    let mut wanted: HashSet<Series> = plan.iter().flat_map(|plan| &plan.cells).map(|cell| cell.series()).collect();
+    let mut wanted: HashSet<Series> =
+        plan.iter().flat_map(|plan| &plan.cells).map(|cell| cell.series.clone()).collect();
     let mut used = 0;
     files::create_dir(&args.out)?;
     for run in artifacts::earlier_runs(
@@ -226,12 +209,16 @@ fn baseline(args: &Baseline) -> Result<()> {
         variable("GITHUB_RUN_ID").as_deref(),
         args.runs,
     )? {
-        // Padded, so that folders sort by age and the newest result of a cell counts.
+        // Padded, so that folders sort by age.
         let folder = args.out.join(format!("{run:0>20}"));
         artifacts::download(&api, &run, &args.pattern, &folder)?;
-        let passed = passed_series(&folder, plan.as_ref());
-        used += usize::from(!passed.is_empty());
-        passed.iter().for_each(|series| _ = wanted.remove(series));
+        let passed = report::passed_series(&folder, plan.as_ref());
+        if !passed.is_empty() {
+            used += 1;
+        }
+        for series in &passed {
+            wanted.remove(series);
+        }
         if used > 0 && wanted.is_empty() {
             break;
         }

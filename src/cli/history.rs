@@ -1,12 +1,13 @@
 //! `history import`, `export` and `rebuild`.
 
 use super::say;
-use super::site_flags::SiteFlags;
-use crate::history::{self, export};
+use super::site_flags::{SiteFlags, heed};
+use crate::history;
+use crate::history::export::{self, Rows};
 use crate::site::WriteOptions;
 use crate::text::format::count;
-use anyhow::{Result, bail};
-use std::path::PathBuf;
+use anyhow::Result;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -15,7 +16,7 @@ pub enum Command {
     Import {
         /// It may be gzipped
         file: PathBuf,
-        /// Store the runs under this name [default: imported, or the CSV's own]
+        /// Store the runs under this name; a file's several suites become NAME-SUITE [default: imported, or the CSV's own]
         #[arg(long, value_name = "NAME")]
         suite: Option<String>,
         /// The backend of series that name none [default: they match any]
@@ -29,6 +30,9 @@ pub enum Command {
     Export {
         #[arg(long, default_value = "csv")]
         format: Format,
+        /// In the CSV, list the cells that did not pass too
+        #[arg(long)]
+        all_cells: bool,
         /// Only the runs stored under this suite
         #[arg(long, value_name = "NAME")]
         suite: Option<String>,
@@ -52,44 +56,44 @@ pub enum Format {
 pub fn run(command: &Command) -> Result<()> {
     match command {
         Command::Import { file, suite, default_backend, site } => {
-            site.require()?;
-            let import = history::import_file(file, suite.as_deref(), default_backend.as_deref())?;
-            let added = site.write(&format!("Import {}", count(import.runs, "run")), |site, options| {
-                site.add(&import.files, None, options)
-            })?;
-            let kept = import.points - import.dropped.values().sum::<usize>();
-            say::progress(&format!(
-                "{}: kept {kept} of {}, in {}",
-                file.display(),
-                count(import.points, "point"),
-                count(import.runs, "run")
-            ));
-            import.dropped.iter().for_each(|(why, number)| say::progress(&format!("  {number} {why}")));
-            import.notes.iter().for_each(|note| say::progress(&format!("  {note}")));
-            say::progress(&format!(
-                "added {} to {}; {} were there already",
-                count(added, "record"),
-                site.describe(),
-                import.files.len() - added
-            ));
-            Ok(())
+            import(file, suite.as_deref(), default_backend.as_deref(), site)
         }
-        Command::Export { format, suite, site } => site.read_history(|timeline| {
-            if let Some(suite) = suite.as_ref().filter(|suite| !timeline.suites().any(|known| known == *suite)) {
-                bail!("the site has no suite `{suite}`; {}", crate::text::suggest(suite, timeline.suites()));
-            }
-            match format {
-                Format::Csv => export::to_csv(&timeline, suite.as_deref(), say::output()),
-                Format::DataJs => export::to_data_js(&timeline, suite.as_deref(), say::output()),
-            }
-        }),
+        Command::Export { format, all_cells, suite, site } => {
+            let rows = if *all_cells { Rows::All } else { Rows::Passed };
+            let told = site.required()?.read_history(|timeline| {
+                if let Some(suite) = suite {
+                    timeline.require_suite(suite)?;
+                }
+                match format {
+                    Format::Csv => export::to_csv(&timeline, suite.as_deref(), rows, say::output()),
+                    Format::DataJs => export::to_data_js(&timeline, suite.as_deref(), say::output()),
+                }
+            });
+            told.map(heed)
+        }
         Command::Rebuild { site } => {
-            site.require_existing()?;
-            site.write("Rebuild the dashboard", |site, options| {
-                site.add(&[], None, WriteOptions { rebuild: true, ..options })
-            })?;
-            say::progress(&format!("rebuilt {}", site.describe()));
+            let (location, options) = (site.existing()?, WriteOptions { rebuild: true, ..site.options() });
+            heed(location.write("Rebuild the dashboard", |site| site.add(&[], None, options))?);
+            say::progress(&format!("rebuilt {location}"));
             Ok(())
         }
     }
+}
+
+fn import(file: &Path, suite: Option<&str>, default_backend: Option<&str>, flags: &SiteFlags) -> Result<()> {
+    let location = flags.required()?;
+    let import = history::import_file(file, suite, default_backend)?;
+    let runs = count(import.runs, "run");
+    let added = heed(location.write(&format!("Import {runs}"), |site| site.add(&import.files, None, flags.options()))?);
+    let kept = import.points - import.dropped.values().sum::<usize>();
+    say::progress(&format!("{}: kept {kept} of {}, in {runs}", file.display(), count(import.points, "point")));
+    for (why, number) in &import.dropped {
+        say::progress(&format!("  {number} {why}"));
+    }
+    for note in &import.notes {
+        say::progress(&format!("  {note}"));
+    }
+    let present = import.files.len() - added;
+    say::progress(&format!("added {} to {location}; {present} were there already", count(added, "record")));
+    Ok(())
 }

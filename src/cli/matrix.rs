@@ -7,7 +7,7 @@ use crate::plan::matrix::{self, MAX_OUTPUT_CHARS};
 use crate::plan::{self, Decision, Plan, RerunKind, summary};
 use crate::report::saved::SavedReport;
 use crate::series::ImageMode;
-use crate::{files, registry, suite};
+use crate::{registry, suite};
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 
@@ -50,8 +50,7 @@ pub struct Args {
 }
 
 pub fn read_plan(path: &Path) -> Result<Plan> {
-    let mut plan: Plan = files::read_stored(path, "a plan from `benchgrid matrix --plan`")?;
-    plan.validate().with_context(|| path.display().to_string())?;
+    let mut plan = plan::file::read(path)?;
     runner::update_attempt(&mut plan.run);
     Ok(plan)
 }
@@ -71,9 +70,9 @@ fn decide(args: &Args) -> Result<Decision> {
 fn pin_image(plan: &mut Plan) {
     // A branch's image does not exist yet, and a rerun must keep the image that it had.
     let is_pinnable = plan.image.mode != ImageMode::Build && plan.rerun.is_none() && !plan.jobs.is_empty();
-    let Some(image) = plan.image.reference.as_mut().filter(|_| is_pinnable) else { return };
-    match registry::pin(image, variable("REGISTRY_USERNAME").zip(variable("REGISTRY_PASSWORD")).as_ref()) {
-        Ok(pinned) => *image = pinned,
+    let Some(image) = plan.image.reference.clone().filter(|_| is_pinnable) else { return };
+    match registry::pin(&image, variable("REGISTRY_USERNAME").zip(variable("REGISTRY_PASSWORD")).as_ref()) {
+        Ok(pinned) => plan.set_image(Some(pinned)),
         Err(error) => {
             say::warning(&format!("cannot pin {image}, so jobs use the tag and may get different images: {error:#}"))
         }
@@ -100,7 +99,9 @@ pub fn run(args: &Args) -> Result<()> {
         }
         say::warning(&problem);
     }
-    args.plan.iter().try_for_each(|path| files::write_json(path, plan))?;
+    if let Some(path) = &args.plan {
+        plan::file::write(plan, path)?;
+    }
     runner::set_outputs(&[
         (if args.shard { "shards" } else { "matrix" }, json.clone()),
         ("has_jobs", (!plan.jobs.is_empty()).to_string()),

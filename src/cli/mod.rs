@@ -4,6 +4,7 @@ mod accept;
 mod backtest;
 mod check;
 mod demo;
+mod exclude;
 mod generate;
 mod github;
 mod history;
@@ -50,6 +51,7 @@ enum Command {
     Report(report::Args),
     Publish(publish::Args),
     Accept(accept::Args),
+    Exclude(exclude::Args),
     /// Bring history in, take it out, or rebuild a site from it
     #[command(subcommand)]
     History(history::Command),
@@ -95,6 +97,7 @@ fn dispatch(command: Command) -> Result<Ending> {
         Command::Build(args) => run::build(&args),
         Command::Publish(args) => publish::run(&args),
         Command::Accept(args) => accept::run(&args),
+        Command::Exclude(args) => exclude::run(&args),
         Command::History(command) => history::run(&command),
         Command::Backtest(args) => backtest::run(&args),
         Command::Github(command) => github::run(&command),

@@ -4,12 +4,12 @@ use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
 use super::{Ending, matrix, report, say};
 use crate::launch::{self, Interrupt, Launcher, Progress};
-use crate::plan::{self, Input, Job, Plan, inputs, summary};
-use crate::series::metric;
+use crate::plan::{self, Job, Narrowing, Plan, summary};
+use crate::report::{Against, Extras, Request, Source};
+use crate::series::{Rule, metric};
 use crate::suite::{self, Suite};
-use crate::text::format::{figure, list};
-use crate::{files, text};
-use anyhow::{Result, bail};
+use crate::text::format::figure;
+use anyhow::Result;
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
@@ -95,7 +95,7 @@ pub fn run(args: &Args) -> Result<Ending> {
     };
     plan.run.attempt = args.trigger.run.attempt.unwrap_or(plan.run.attempt);
     if args.no_container {
-        plan.image.reference = None;
+        plan.set_image(None);
     }
     let jobs = args.job.as_ref().map_or(Ok(plan.jobs.iter().collect()), |id| plan.job(id).map(|job| vec![job]))?;
     let launcher = Launcher::new(&plan, &args.out, !args.no_container)?;
@@ -105,92 +105,70 @@ pub fn run(args: &Args) -> Result<Ending> {
         return say::show(&commands.join("\n")).map(|()| Ending::Done);
     }
     let reports = args.suite.is_some() && !plan.cells.is_empty();
-    let plan_file = args.out.join("plan.json");
+
     if reports {
-        files::write_json(&plan_file, &plan)?;
+        plan::file::write(&plan, &args.out.join(launch::PLAN_FILE))?;
     }
     let has_passed = execute(&launcher, &jobs, args.resume)?;
     if reports {
-        let out = args.out.join("report");
-        let flags = report::Args {
-            results: vec![args.out.clone()],
-            plan: Some(plan_file),
-            site: args.site.clone(),
-            out,
-            ..Default::default()
-        };
-        report::run(&flags)?;
-        say::show(&files::read_text(&flags.out.join(report::SUMMARY_FILE), crate::limits::DATA_BYTES)?)?;
+        report_on(&plan, args)?;
     }
     Ok(Ending::unless(!has_passed))
 }
 
+fn report_on(plan: &Plan, args: &Args) -> Result<()> {
+    let (out, site) = (args.out.join("report"), args.site.optional()?);
+    let mut finished = crate::report::make(&Request {
+        results: std::slice::from_ref(&args.out),
+        source: Source::Plan { plan, reruns: &[] },
+        against: site.as_ref().map_or(Against::Nothing, Against::Site),
+        rule: Rule::Adaptive,
+    })?;
+    finished.dashboard_url = args.site.page_url(&out);
+    let summary = crate::report::write(&finished, &out, Extras::default())?;
+    report::announce(&finished, &summary)?;
+    report::say_headline(&finished, &out);
+    say::show(&summary)
+}
+
 fn plan_locally(suite: &Suite, args: &Args) -> Result<Plan> {
     let mut trigger = args.trigger.trigger()?;
+    trigger.narrowing = Narrowing { tags: args.tags.clone(), filters: args.filters.clone() };
     trigger.run.commit = trigger.run.commit.or_else(launch::current_commit);
-    let chosen = inputs::read(suite, &trigger.inputs)?;
-    if chosen.ticked.is_empty() && chosen.models.is_none() && !(args.tags.is_empty() && args.filters.is_empty()) {
-        trigger.inputs.push(Input { name: inputs::MODELS.into(), value: "all".into(), is_explicit: true });
+    if trigger.git_ref.is_none() {
+        trigger.checkout = launch::current_branch();
     }
-    let earlier = matrix::read_plan(&args.out.join("plan.json"))
-        .ok()
-        .filter(|earlier| args.resume && earlier.suite == suite.name);
-    trigger.run = earlier.map_or(trigger.run, |earlier| crate::series::RunInfo {
-        attempt: earlier.run.attempt.saturating_add(1),
-        ..earlier.run
-    });
-    let plan::Decision { mut plan, reason, notices, .. } = plan::decide(suite, &trigger)?;
-    notices.iter().for_each(|notice| say::notice(notice));
-    narrow(&mut plan, "--tag", &args.tags, |tag, variant, _| suite.tagged(tag).contains(variant))?;
-    narrow(&mut plan, "--filter", &args.filters, |text, _, names| names.to_lowercase().contains(&text.to_lowercase()))?;
+    if args.resume {
+        trigger.run = launch::resumed(&args.out, &suite.name, trigger.run);
+    }
+    let plan::Decision { plan, reason, notices, .. } = plan::decide(suite, &trigger)?;
+    for notice in &notices {
+        say::notice(notice);
+    }
     let hint = if plan.jobs.is_empty() { "; choose with --input models=all, --tag or --filter" } else { "" };
     say::progress(&format!("{}: {} ({reason}){hint}", plan.suite, summary::size(&plan)));
     Ok(plan)
 }
 
-/// Keeps what any term matches. `matches` gets a term, a variant's or plain job's id, and the names of the cell or job.
-fn narrow(plan: &mut Plan, flag: &str, terms: &[String], matches: impl Fn(&str, &str, &str) -> bool) -> Result<()> {
-    let of_cell = |term: &str, cell: &plan::Cell| {
-        matches(term, &cell.series().variant_id(), &format!("{}\n{}", cell.id, cell.title()))
-    };
-    let of_job =
-        |term: &str, job: &Job| job.cells.is_empty() && matches(term, &job.id, &format!("{}\n{}", job.id, job.name));
-    if let Some(term) = terms.iter().find(|term| {
-        !plan.cells.iter().any(|cell| of_cell(term, cell)) && !plan.jobs.iter().any(|job| of_job(term, job))
-    }) {
-        bail!(
-            "{flag} {} matches nothing; the selected jobs are {}",
-            text::join_words([term]),
-            list(plan.jobs.iter().map(|job| &job.id), 5)
-        );
-    }
-    if !terms.is_empty() {
-        plan.jobs.retain(|job| !job.cells.is_empty() || terms.iter().any(|term| of_job(term, job)));
-        plan.retain_cells(|cell| terms.iter().any(|term| of_cell(term, cell)));
-    }
-    Ok(())
-}
-
 /// Returns whether everything passed.
 fn execute(launcher: &Launcher, jobs: &[&Job], resume: bool) -> Result<bool> {
     let interrupt = Interrupt::watch()?;
-    let (done, total) = (Cell::new(0), jobs.iter().map(|job| job.cells.len()).sum::<usize>());
+    let (done, total) = (
+        Cell::new(0),
+        jobs.iter().flat_map(|job| launcher.cells_of(job)).map(|cell| cell.settings.repeats).sum::<u32>(),
+    );
     let count_off =
         |message: String| say::progress(&format!("[{}/{total}] {message}", done.replace(done.get() + 1) + 1));
     let progress = |progress: Progress| match progress {
         Progress::Step(id, message) => say::progress(&format!("{id}: {message}")),
-        Progress::Finished(assessed) => {
-            let cell = &assessed.outcome;
-            let lead = cell.metrics.iter().min_by_key(|(name, _)| metric::rank(name));
-            let detail =
-                cell.reason.clone().or(lead.map(|(name, value)| format!("{} {}", metric::label(name), figure(*value))));
-            count_off(format!("{} {}: {}", cell.id, cell.status.name(), detail.unwrap_or_default()));
-            assessed
-                .details
-                .log_tail
-                .iter()
-                .flat_map(|tail| tail.lines())
-                .for_each(|line| say::progress(&format!("  | {line}")));
+        Progress::Finished(id, taken) => {
+            let sample = &taken.sample;
+            let lead = metric::headline(&sample.metrics)
+                .map(|(name, value)| format!("{} {}", metric::label(name), figure(value)));
+            count_off(format!("{id} {}: {}", sample.status.name(), sample.reason.clone().or(lead).unwrap_or_default()));
+            for line in taken.details.log_tail.iter().flat_map(|tail| tail.lines()) {
+                say::progress(&format!("  | {line}"));
+            }
         }
     };
     let mut all_passed = true;

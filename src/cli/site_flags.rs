@@ -3,9 +3,9 @@
 use super::say;
 use crate::github::runner::{self, variable};
 use crate::site::remote::Remote;
-use crate::site::{Site, WriteOptions};
-use anyhow::{Result, bail};
-use std::path::{Path, PathBuf};
+use crate::site::{Location, Told, WriteOptions};
+use anyhow::{Context, Result};
+use std::path::{Component, Path, PathBuf};
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "The site")]
@@ -31,37 +31,42 @@ pub struct SiteFlags {
 }
 
 impl SiteFlags {
-    pub fn is_given(&self) -> bool {
-        self.site.is_some() || self.remote.is_some()
+    pub fn optional(&self) -> Result<Option<Location>> {
+        let Some(url) = &self.remote else { return Ok(self.site.clone().map(Location::Folder)) };
+        let login = runner::token().map(|token| (runner::server_url(), token));
+        let mut remote = Remote::new(url, &self.branch, &self.dir, login)?;
+        remote.with_nojekyll = !self.data_only;
+        Ok(Some(Location::Branch(remote)))
     }
 
-    pub fn require(&self) -> Result<()> {
-        anyhow::ensure!(self.is_given(), "which site? Pass --site DIR or --remote URL");
-        Ok(())
+    pub fn required(&self) -> Result<Location> {
+        self.optional()?.context("which site? Pass --site DIR or --remote URL")
     }
 
     /// For a command that must not start a site.
-    pub fn require_existing(&self) -> Result<()> {
-        anyhow::ensure!(self.site.as_ref().is_none_or(|site| site.is_dir()), "there is no site at {}", self.describe());
-        self.require()
+    pub fn existing(&self) -> Result<Location> {
+        if let Some(folder) = &self.site {
+            anyhow::ensure!(folder.is_dir(), "there is no site at {}", folder.display());
+        }
+        self.required()
     }
 
-    fn remote(&self) -> Result<Option<Remote>> {
-        self.require()?;
-        let login = runner::token().map(|token| (runner::server_url(), token));
-        self.remote.as_ref().map(|url| Remote::new(url, &self.branch, &self.dir, login)).transpose()
+    pub fn options(&self) -> WriteOptions {
+        WriteOptions { adopt: self.adopt, data_only: self.data_only, rebuild: false }
     }
 
-    fn folder(&self) -> &Path {
-        self.site.as_deref().unwrap_or(Path::new("."))
-    }
-
-    pub fn describe(&self) -> String {
-        self.remote().ok().flatten().map_or(self.folder().display().to_string(), |remote| remote.to_string())
+    /// The address of the site's page, as seen from a report's folder.
+    pub fn page_url(&self, report: &Path) -> Option<String> {
+        match &self.site {
+            // A step summary could not follow a path.
+            Some(_) if runner::is_in_actions() => None,
+            Some(site) => Some(way(report, site)?.join(crate::dashboard::INDEX).display().to_string()),
+            None => self.pages_url(),
+        }
     }
 
     /// Where GitHub Pages serves the remote site, if this is a run on github.com.
-    pub fn pages_url(&self) -> Option<String> {
+    fn pages_url(&self) -> Option<String> {
         let repository = variable("GITHUB_REPOSITORY")
             .filter(|name| self.remote.as_ref().is_some_and(|url| url.contains(&format!("github.com/{name}"))))?;
         let (owner, name) = repository.split_once('/')?;
@@ -73,37 +78,19 @@ impl SiteFlags {
         ];
         Some(format!("https://{}/", parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/")))
     }
+}
 
-    /// The site's warnings are left for the caller to tell.
-    pub fn read<T>(&self, read: impl FnOnce(&mut Site) -> Result<T>) -> Result<T> {
-        let checkout = self.remote()?.map(|remote| remote.fetch()).transpose()?;
-        read(&mut Site::open_for_reading(checkout.as_ref().map_or(self.folder(), |checkout| &checkout.site))?)
-    }
+fn way(from: &Path, to: &Path) -> Option<PathBuf> {
+    let (from, to) = (std::path::absolute(from).ok()?, std::path::absolute(to).ok()?);
+    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    Some(up.chain(to.components().skip(shared)).collect())
+}
 
-    /// Reads a site that must have some history.
-    pub fn read_history<T>(&self, read: impl FnOnce(crate::history::Timeline) -> Result<T>) -> Result<T> {
-        self.read(|site| {
-            if site.is_empty() {
-                bail!("{} holds no history", self.describe());
-            }
-            let timeline = site.timeline()?;
-            site.warnings.iter().for_each(|warning| say::warning(warning));
-            read(timeline)
-        })
+/// Prints a site's warnings, and returns the rest.
+pub fn heed<T>(told: Told<T>) -> T {
+    for warning in &told.warnings {
+        say::warning(warning);
     }
-
-    /// `change` may be called again, on a newer copy of a remote site.
-    pub fn write<T>(&self, message: &str, mut change: impl FnMut(&mut Site, WriteOptions) -> Result<T>) -> Result<T> {
-        let options = WriteOptions { adopt: self.adopt, data_only: self.data_only, rebuild: false };
-        let mut apply = |folder: &Path| {
-            let mut site = Site::open_for_writing(folder)?;
-            Ok((change(&mut site, options)?, site.warnings))
-        };
-        let (outcome, warnings) = match self.remote()? {
-            Some(remote) => remote.change(message, !self.data_only, apply)?,
-            None => apply(self.folder())?,
-        };
-        warnings.iter().for_each(|warning| say::warning(warning));
-        Ok(outcome)
-    }
+    told.value
 }

@@ -4,7 +4,7 @@ use crate::github::runner::{self, variable};
 use crate::plan::{Input, Trigger};
 use crate::series::RunInfo;
 use crate::text::scanner;
-use crate::{files, limits};
+use crate::{clock, files, limits};
 use anyhow::{Context, Result};
 use chrono::{DateTime, Datelike, SubsecRound, Utc};
 use std::path::PathBuf;
@@ -35,23 +35,16 @@ pub fn parse_time(text: &str) -> Result<DateTime<Utc>, &'static str> {
 }
 
 impl RunFlags {
-    fn run_info(&self) -> RunInfo {
-        runner::run_info(
-            self.run_id.clone(),
-            self.attempt,
-            self.commit.clone(),
-            self.now.unwrap_or_else(|| Utc::now().trunc_subsecs(0)),
-        )
-    }
-
     /// The trigger, less any inputs.
-    pub fn trigger(&self) -> Trigger {
-        Trigger {
+    pub fn trigger(&self) -> Result<Trigger> {
+        let clock = clock::now()?;
+        let given = runner::Given { id: self.run_id.clone(), attempt: self.attempt, commit: self.commit.clone() };
+        Ok(Trigger {
             event: variable("GITHUB_EVENT_NAME").unwrap_or(Trigger::MANUAL.into()),
             git_ref: self.git_ref.clone().or_else(|| variable("GITHUB_REF")),
-            run: self.run_info(),
+            run: RunInfo { time: self.now.unwrap_or(clock.trunc_subsecs(0)), ..runner::run_info(given, clock) },
             ..Default::default()
-        }
+        })
     }
 }
 
@@ -89,7 +82,7 @@ pub fn read_event(trigger: &mut Trigger, path: Option<PathBuf>) -> Result<()> {
 
 impl TriggerFlags {
     pub fn trigger(&self) -> Result<Trigger> {
-        let mut trigger = self.run.trigger();
+        let mut trigger = self.run.trigger()?;
         trigger.event = self.event.clone().unwrap_or(trigger.event);
         read_event(&mut trigger, self.event_path.clone())?;
         trigger.inputs.extend(self.inputs.iter().cloned());

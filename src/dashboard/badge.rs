@@ -1,20 +1,38 @@
 //! A suite's status badge.
 
+use super::views::ModelState;
+use crate::series::Verdict;
 use crate::text::{escape, format};
 
-/// `states` holds each current model's state. The worst of them is shown, with its count.
-pub fn render(suite: &str, states: &[&str]) -> String {
-    let worst = [("regressed", "#c5221f"), ("failing", "#c5221f"), ("suspect", "#9a6700")]
-        .into_iter()
-        .find(|(state, _)| states.contains(state));
-    let (message, colour) = match worst {
-        Some((state, colour)) => {
-            (format!("{} {state}", states.iter().filter(|other| **other == state).count()), colour)
+const RED: &str = "#c5221f";
+const AMBER: &str = "#9a6700";
+const GREY: &str = "#6e7781";
+const GREEN: &str = "#1a7f37";
+
+/// The worst of the states with its count, and a colour.
+fn message(states: &[ModelState]) -> (String, &'static str) {
+    let count = |state: ModelState| states.iter().filter(|other| **other == state).count();
+    for (state, word, colour) in [
+        (ModelState::Judged(Verdict::Regressed), "regressed", RED),
+        (ModelState::Failing, "failing", RED),
+        (ModelState::Judged(Verdict::Suspect), "suspect", AMBER),
+    ] {
+        if count(state) > 0 {
+            return (format!("{} {word}", count(state)), colour);
         }
-        None if states.is_empty() => ("no results".into(), "#6e7781"),
-        None if states.iter().all(|state| *state == "new") => ("no baseline".into(), "#6e7781"),
-        None => ("ok".into(), "#1a7f37"),
-    };
+    }
+    if states.is_empty() {
+        ("no results".into(), GREY)
+    } else if count(ModelState::Judged(Verdict::New)) == states.len() {
+        ("no baseline".into(), GREY)
+    } else {
+        ("ok".into(), GREEN)
+    }
+}
+
+/// `states` holds each current model's state.
+pub fn render(suite: &str, states: &[ModelState]) -> String {
+    let (message, colour) = message(states);
     let suite = format::clip(suite, 40).replace(char::is_control, " ");
     let [left, right] = [&suite, &message].map(|text| text.chars().count() * 7 + 14);
     let (suite, width) = (escape::html(&suite), left + right);

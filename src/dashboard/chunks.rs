@@ -1,104 +1,112 @@
 //! What each run and acceptance appends to the files of its month.
 
-use super::{DataFile, data_file, rounded};
+use super::data::{DataFile, data_file, month, rounded};
+use super::latest::Latest;
+use super::views::{self, Reading};
 use crate::files;
-use crate::series::{Acceptance, Outcome, Run, Status, metric};
-use crate::verdict::Judgement;
-use chrono::{DateTime, Utc};
+use crate::series::metric::Name;
+use crate::series::{Acceptance, Metrics, Origin, Outcome, Part, Run, Status};
+use crate::verdict::{Judgement, Note};
 use indexmap::{IndexMap, IndexSet};
-use serde_json::{Value, json};
 
-pub fn month(time: DateTime<Utc>) -> String {
-    time.format("%Y-%m").to_string()
+/// One cell of a run, with all that is needed to draw it.
+pub struct Shown<'a> {
+    pub cell: &'a Outcome,
+    pub judgement: Option<&'a Judgement>,
+    pub latest: &'a Latest,
 }
 
-/// The metrics of a cell that the dashboard offers. The history keeps the rest.
-pub fn charted(cell: &Outcome) -> impl Iterator<Item = (&str, f64)> {
-    let is_charted = |name: &str| match metric::known(name) {
-        Some(known) => known.better.is_some() || name == metric::ACCURACY_STDERR,
-        None => cell.units.contains_key(name) && !name.starts_with('_'),
-    };
-    cell.metrics.iter().filter(move |(name, _)| is_charted(name)).map(|(name, value)| (name.as_str(), rounded(*value)))
-}
-
-fn describe(run: &Run, image: Option<&String>) -> Value {
+fn facts<'a>(run: &'a Run, image: Option<&'a str>) -> views::RunFacts<'a> {
     let info = &run.info;
-    json!({
-        "id": info.id, "time": info.time.timestamp_millis(), "commit": info.commit, "commitUrl": info.commit_url(),
-        "url": info.url,
-        "image": image, "given": !run.moves_baseline(),
-    })
+    views::RunFacts {
+        id: &info.id,
+        time: info.time.timestamp_millis(),
+        commit: info.commit.as_deref(),
+        commit_url: info.commit_url(),
+        url: info.url.as_deref(),
+        image,
+        given: !run.moves_baseline(),
+    }
 }
 
-fn point(cell: &Outcome, judgement: Option<&Judgement>, names: &IndexSet<&str>) -> Value {
-    let values: IndexMap<&str, f64> = charted(cell).collect();
-    let comparison = |name: &str| judgement?.comparisons.iter().find(|comparison| comparison.metric == name);
-    let entry = |name: &&str| match (values.get(name), comparison(name)) {
-        (Some(value), Some(c)) => json!([value, rounded(c.baseline), (c.margin * 1e4).round() / 1e4, c.verdict]),
-        (value, _) => json!(value),
+fn image_of(cell: &Outcome) -> Option<&str> {
+    cell.result().setup.image.as_deref()
+}
+
+fn point<'a>(shown: &Shown<'a>, figures: &Metrics, names: &IndexSet<Name>) -> views::Point<'a> {
+    let Shown { cell, judgement, latest } = *shown;
+    let comparisons = judgement.map_or(&[][..], |judgement| &judgement.comparisons);
+    let reading = |name: &Name| {
+        let value = *figures.get(name)?;
+        let Some(compared) = comparisons.iter().find(|comparison| comparison.metric == name) else {
+            return Some(Reading::Unjudged(value));
+        };
+        let baseline = rounded(compared.baseline * latest.factor(cell, name));
+        Some(Reading::Judged(value, baseline, (compared.margin * 1e4).round() / 1e4, compared.verdict))
     };
-    let mut point =
-        json!({"key": cell.series.key(), "status": cell.status, "values": names.iter().map(entry).collect::<Value>()});
-    let notes: Vec<&String> =
-        cell.reason.iter().chain(judgement.iter().flat_map(|judgement| &judgement.notes)).collect();
-    let optional = [
-        ("verdict", json!(judgement.map(|judgement| judgement.verdict))),
-        ("alert", json!(judgement.filter(|judgement| judgement.alert).map(|_| true))),
-        ("gate", json!(cell.accuracy_gate)),
-        ("notes", json!(Some(notes).filter(|notes| !notes.is_empty()))),
-    ];
-    optional.into_iter().filter(|(_, value)| !value.is_null()).for_each(|(key, value)| point[key] = value);
+    let mut point = views::Point {
+        key: cell.series.key(),
+        status: cell.status(),
+        values: names.iter().map(reading).collect(),
+        verdict: judgement.map(|judgement| judgement.verdict),
+        alert: judgement.is_some_and(|judgement| judgement.alert),
+        gate: cell.accuracy_gate,
+        image_change: None,
+        withdrawn: cell.excluded.as_deref(),
+        notes: cell.result().reason.iter().cloned().collect(),
+    };
+    for note in judgement.iter().flat_map(|judgement| &judgement.notes) {
+        match note {
+            Note::Changed(change) if change.part == Part::Image => point.image_change = Some(note.to_string()),
+            _ => point.notes.push(note.to_string()),
+        }
+    }
     point
 }
 
-pub fn run_chunks(run: &Run, judgements: &[Option<Judgement>]) -> Vec<DataFile> {
+/// `variants` holds the run's cells by their variant's key.
+pub fn of_run(run: &Run, variants: &IndexMap<String, Vec<Shown>>) -> Vec<DataFile> {
     let folder = format!("{}/{}", files::safe_name(&run.suite), month(run.info.time));
-    let mut variants: IndexMap<_, Vec<(&Outcome, Option<&Judgement>)>> = IndexMap::new();
-    for (cell, judgement) in run.cells.iter().zip(judgements) {
-        variants.entry(cell.series.variant_fields()).or_default().push((cell, judgement.as_ref()));
-    }
     let mut chunks = Vec::new();
-    let mut keys = Vec::new();
-    for cells in variants.values() {
-        let Some((first, _)) = cells.first() else { continue };
-        let names: IndexSet<&str> = cells.iter().flat_map(|(cell, _)| charted(cell)).map(|(name, _)| name).collect();
-        let points: Value = cells.iter().map(|(cell, judgement)| point(cell, *judgement, &names)).collect();
-        let image = cells.iter().find_map(|(cell, _)| cell.setup.image.as_ref());
-        let key = first.series.variant_key();
-        chunks.push(data_file(
-            &format!("{folder}/{key}"),
-            &json!({"run": describe(run, image), "metrics": names, "points": points}),
-        ));
-        keys.push(key);
+    for (key, cells) in variants {
+        let figures: Vec<Metrics> = cells.iter().map(|shown| shown.latest.charted(shown.cell)).collect();
+        let metrics: IndexSet<Name> = figures.iter().flat_map(Metrics::keys).cloned().collect();
+        let points = cells.iter().zip(&figures).map(|(shown, figures)| point(shown, figures, &metrics)).collect();
+        let run = facts(run, cells.iter().find_map(|shown| image_of(shown.cell)));
+        chunks.push(data_file(&format!("{folder}/{key}"), &views::Chunk { run, metrics, points }));
     }
-    let tally = |status| run.cells.iter().filter(|cell| cell.status == status).count();
-    let problem =
-        |cell: &Outcome| json!({"key": cell.series.key(), "id": cell.id, "status": cell.status, "reason": cell.reason});
-    let mut summary =
-        describe(run, run.image.reference.as_ref().or(run.cells.iter().find_map(|cell| cell.setup.image.as_ref())));
-    summary["group"] = json!(run.group);
-    summary["imported"] = json!(run.origin == crate::series::Origin::Imported);
-    summary["variants"] = json!(keys);
-    summary["counts"] = [Status::Passed, Status::Partial, Status::Failed, Status::Missing]
-        .iter()
-        .map(|s| (s.name(), tally(*s)))
-        .collect();
-    summary["problems"] = run.cells.iter().filter(|cell| !cell.passed()).map(problem).collect();
+    let tally = |status: Status| (status.name(), run.cells.iter().filter(|cell| cell.status() == status).count());
+    let problems = run.cells.iter().filter(|cell| !cell.passed()).map(|cell| views::Problem {
+        key: cell.series.key(),
+        id: &cell.id,
+        status: cell.status(),
+        reason: cell.result().reason.as_deref(),
+    });
+    let summary = views::Run {
+        facts: facts(run, run.image.reference.as_deref().or(run.cells.iter().find_map(image_of))),
+        group: run.group.as_deref(),
+        imported: run.origin == Origin::Imported,
+        variants: variants.keys().cloned().collect(),
+        counts: Status::ALL.map(tally).into(),
+        problems: problems.collect(),
+        withdrawn: run.cells.iter().filter(|cell| cell.excluded.is_some()).count(),
+    };
     chunks.push(data_file(&format!("{folder}/runs"), &summary));
     chunks
 }
 
 /// Filed with the last run before it. `month_of` gives the latest month in which a variant has data.
-pub fn acceptance_chunks<'a>(acceptance: &Acceptance, month_of: impl Fn(&str) -> Option<&'a String>) -> Vec<DataFile> {
+pub fn of_acceptance<'a>(acceptance: &Acceptance, month_of: impl Fn(&str) -> Option<&'a String>) -> Vec<DataFile> {
     let mut variants: IndexMap<String, Vec<String>> = IndexMap::new();
-    acceptance.series.iter().for_each(|series| variants.entry(series.variant_key()).or_default().push(series.key()));
-    let chunk = |(variant, cells): (String, Vec<String>)| {
-        let accepted =
-            json!({"time": acceptance.after.second.saturating_mul(1000), "reason": acceptance.reason, "cells": cells});
-        Some(data_file(
-            &format!("{}/{}/{variant}", files::safe_name(&acceptance.suite), month_of(&variant)?),
-            &json!({"accepted": accepted}),
-        ))
-    };
-    variants.into_iter().filter_map(chunk).collect()
+    for series in &acceptance.series {
+        variants.entry(series.variant_key()).or_default().push(series.key());
+    }
+    let mut chunks = Vec::new();
+    for (variant, cells) in variants {
+        let Some(month) = month_of(&variant) else { continue };
+        let time = acceptance.after.second.saturating_mul(1000);
+        let accepted = views::Decision::Accepted { time, reason: &acceptance.reason, cells };
+        chunks.push(data_file(&format!("{}/{month}/{variant}", files::safe_name(&acceptance.suite)), &accepted));
+    }
+    chunks
 }

@@ -6,19 +6,17 @@
 mod badge;
 mod board;
 mod chunks;
+mod data;
+mod latest;
+mod overview;
+mod views;
 
 pub use board::Board;
-pub use chunks::{month, run_chunks};
+pub use data::{DATA_PREFIX, DataFile, FOLDER, index_file, month};
 
-use crate::files;
-use serde::Serialize;
-
-/// Everything in this folder of a site is derived.
-pub const FOLDER: &str = "view";
 pub const INDEX: &str = "index.html";
 /// In the first lines of the page.
 pub const PAGE_MARKER: &str = "Written by benchgrid";
-pub const DATA_PREFIX: &str = "benchgrid.add(";
 
 macro_rules! assets {
     ($($name:literal),+ $(,)?) => {
@@ -45,25 +43,4 @@ pub fn page_files() -> impl Iterator<Item = (&'static str, &'static str)> {
         "app.js",
     ];
     assets.into_iter().chain([(INDEX, include_str!("../../templates/dashboard/index.html"))])
-}
-
-/// A file's path in the site, and text for it.
-pub type DataFile = (String, String);
-
-/// `key` is the file's name under the data folder, less its extension.
-fn data_file(key: &str, value: &impl Serialize) -> DataFile {
-    let (name, value) = (serde_json::json!(key), serde_json::to_string(value).unwrap_or_default());
-    (format!("{FOLDER}/data/{key}.js"), format!("{DATA_PREFIX}{name},{value});\n"))
-}
-
-/// The list of suites, which is the first thing that the page loads.
-pub fn index_file<'a>(suites: impl Iterator<Item = &'a String>) -> DataFile {
-    let folders: Vec<String> = suites.map(|suite| files::safe_name(suite)).collect();
-    data_file("index", &serde_json::json!({"version": 1, "suites": folders}))
-}
-
-/// Six significant digits are more than a chart can show, and a third of the bytes.
-fn rounded(value: f64) -> f64 {
-    let scale = if value == 0.0 { 1.0 } else { 10f64.powi(5 - value.abs().log10().floor() as i32) };
-    if scale >= 1.0 { (value * scale).round() / scale } else { value.round() }
 }

@@ -28,14 +28,21 @@ pub fn attempt() -> Option<u32> {
     variable("GITHUB_RUN_ATTEMPT")?.parse().ok()
 }
 
-/// The run's identity. With no id, it gets one that is unique and sorts by time.
-pub fn run_info(id: Option<String>, attempt: Option<u32>, commit: Option<String>, time: DateTime<Utc>) -> RunInfo {
+/// What flags say of a run. They win over the runner's variables.
+pub struct Given {
+    pub id: Option<String>,
+    pub attempt: Option<u32>,
+    pub commit: Option<String>,
+}
+
+/// The identity of a run that starts at `time`. With no id, it gets one that is unique and sorts by time.
+pub fn run_info(Given { id, attempt, commit }: Given, time: DateTime<Utc>) -> RunInfo {
     let id = id.or_else(|| variable("GITHUB_RUN_ID"));
     let repository_url = variable("GITHUB_REPOSITORY").map(|repository| format!("{}/{repository}", server_url()));
     RunInfo {
         url: repository_url.as_ref().zip(id.as_ref()).map(|(repository, id)| format!("{repository}/actions/runs/{id}")),
         local: id.is_none(),
-        id: id.unwrap_or_else(|| format!("local-{:014x}{:04x}", Utc::now().timestamp_micros(), fastrand::u16(..))),
+        id: id.unwrap_or_else(|| format!("local-{:014x}{:04x}", time.timestamp_micros(), fastrand::u16(..))),
         attempt: attempt.or_else(self::attempt).unwrap_or(1),
         commit: commit.or_else(|| variable("GITHUB_SHA")),
         on_main: false,

@@ -8,7 +8,7 @@ use crate::report::{fit, markdown};
 use crate::series::Verdict;
 use crate::text::escape::{self, web_url};
 use crate::text::format::{clip, list};
-use crate::verdict::Finding;
+use crate::verdict::{Finding, FindingKind};
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::cell::OnceCell;
@@ -70,7 +70,8 @@ impl<'a> Threads<'a> {
         let mut issues = self.open_issues(&prefix)?;
         let [mut opened, mut updated] = [0, 0];
         for finding in open.iter().filter(|finding| finding.verdict == Verdict::Regressed) {
-            let marker = format!("{prefix}{} -->", files::safe_name(&finding.key));
+            let kind = if finding.kind == FindingKind::Failure { "-failing" } else { "" };
+            let marker = format!("{prefix}{}{kind} -->", files::safe_name(&finding.key));
             let content = issue(&marker, report, finding);
             match issues.iter().position(|issue| self.is_ours(issue, &marker)).map(|index| issues.remove(index)) {
                 Some(issue) if issue["body"] == content["body"] => {}
@@ -103,21 +104,40 @@ impl<'a> Threads<'a> {
 }
 
 fn issue(marker: &str, report: &SavedReport, finding: &Finding) -> Value {
-    let words =
-        ["benchgrid", "accept", &finding.variant_id, "--suite", &report.suite, "--reason", "why", "--remote", "origin"];
+    let command = |verb: &str, subject: &str| {
+        let words = ["benchgrid", verb, subject, "--suite", &report.suite, "--reason", "why", "--remote", "origin"];
+        escape::code_block(&crate::text::join_words(words))
+    };
+    let (title, advice) = match finding.kind {
+        FindingKind::Drop => (
+            "Regression",
+            format!(
+                "This issue closes when the cells recover. If the new level is intended, run the workflow \
+                 \"Accept a regression\", or:\n\n{}",
+                command("accept", &finding.variant_id)
+            ),
+        ),
+        FindingKind::Failure => (
+            "Failure",
+            format!(
+                "This issue closes when the cells pass, or leave the suite. If a run itself was at fault, run the \
+                 workflow \"Withdraw a run\", or:\n\n{}",
+                command("exclude", &finding.onset.first_bad.run)
+            ),
+        ),
+    };
     let body = format!(
-        "{marker}\n{}\nCells: {}\n\nThis issue closes when the cells recover. If the new level is intended, run the \
-         workflow \"Accept a regression\", or:\n\n{}",
+        "{marker}\n{}\nCells: {}\n\n{advice}",
         markdown::finding(finding, report.dashboard_url.as_deref()),
         escape::markdown(&list(&finding.cells, 50)),
-        escape::code_block(&crate::text::join_words(words)),
     );
     // A title is plain text, but a mention in it still notifies.
-    let title = clip(&format!("Regression in {}: {}", report.suite, finding.name), 200)
+    let title = clip(&format!("{title} in {}: {}", report.suite, finding.name), 200)
         .replace(char::is_control, " ")
         .replace('@', "@\u{200b}");
     json!({
-        "title": title, "body": fit::fit(&body, fit::BODY_BYTES, "the run's report"),
+        "title": title,
+        "body": fit::fit(&body, fit::BODY_BYTES, "the run's report"),
         "labels": ["performance", "regression"],
     })
 }

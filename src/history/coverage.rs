@@ -1,8 +1,7 @@
 //! How a suite's cells line up with a site's history.
 
 use super::Timeline;
-use crate::series::names::{Named, fold};
-use crate::series::{Event, Origin, Outcome, Series};
+use crate::series::{Event, Named, Origin, Outcome, RunOrder, Series, fold};
 use anyhow::Result;
 use indexmap::IndexSet;
 use std::collections::{BTreeMap, HashSet};
@@ -16,29 +15,36 @@ pub struct Coverage {
 }
 
 pub fn coverage(mut timeline: Timeline, suite: &str, names: &[Named], cells: &[(String, Series)]) -> Result<Coverage> {
-    timeline.table_mut(suite).declare(names, cells.iter().map(|(_, series)| series));
+    let after_all = RunOrder::new(i64::MAX, "");
+    timeline.declared_mut(suite).declare(&after_all, names, cells.iter().map(|(_, series)| series));
     let planned: HashSet<&Series> = cells.iter().map(|(_, series)| series).collect();
     let (mut coverage, mut measured) = (Coverage::default(), HashSet::new());
-    let mut note_orphan =
-        |cell: &Outcome| {
-            let name = if cell.series.backend.is_empty() {
-                cell.name.clone()
-            } else {
-                format!("{}::{}", cell.series.backend, cell.name)
-            };
-            coverage.without_cell.entry(name).or_default().insert(
-                Some(cell.series.shape_label()).filter(|shape| !shape.is_empty()).unwrap_or("not a cell".into()),
-            );
+    let mut note_orphan = |cell: &Outcome| {
+        let name = if cell.series.backend.is_empty() {
+            cell.name.clone()
+        } else {
+            format!("{}::{}", cell.series.backend, cell.name)
         };
+        let shape = cell.series.shape_label();
+        coverage.without_cell.entry(name).or_default().insert(if shape.is_empty() {
+            "not a cell".into()
+        } else {
+            shape
+        });
+    };
     timeline.replay(suite, None, |event| {
         let Event::Run(run) = event else { return Ok(()) };
         for cell in run.cells.into_iter().filter(Outcome::passed) {
-            if planned.contains(&cell.series) { _ = measured.insert(cell.series) } else { note_orphan(&cell) }
+            if planned.contains(&cell.series) {
+                measured.insert(cell.series);
+            } else {
+                note_orphan(&cell);
+            }
         }
         Ok(())
     })?;
-    let table = timeline.table(suite);
-    let resolver = table.resolver();
+    let declared = timeline.declared(suite);
+    let resolver = declared.resolver();
     let could_be_ours =
         |backend: &str| backend.is_empty() || names.iter().any(|named| fold(&named.backend) == fold(backend));
     timeline.each_stored(|attempts| {

@@ -1,71 +1,19 @@
-//! The history CSV: one row for each passed cell of each run.
+//! Reads the history CSV.
 
+use super::csv_columns::{IDENTITY, METRIC_COLUMNS, header, metric_columns};
+use super::entry::NewFile;
+use super::import::{Import, given_name};
 use super::spreadsheet::{Conventions, Table, clean};
-use super::{Import, NewFile};
 use crate::series::metric::{self, HEADLINE};
-use crate::series::{ImageMode, Load, Origin, Outcome, Real, Run, RunInfo, Series, Status, Unit, Workload};
-use crate::text::escape::{from_spreadsheet, spreadsheet};
+use crate::series::names::pool_by_series;
+use crate::series::{Better, ImageMode, Load, Origin, Outcome, Real, Run, RunInfo, RunOrder};
+use crate::series::{Sample, Samples, Series, Status, Unit, Workload};
+use crate::text::escape::from_spreadsheet;
 use crate::text::format::clip;
 use anyhow::{Result, anyhow, bail};
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, Utc};
 use compact_str::CompactString;
 use indexmap::IndexMap;
-
-const IDENTITY: [&str; 10] =
-    ["suite", "run", "date", "commit", "backend", "model", "gpus", "isl", "osl", "concurrency"];
-const ADDED: [&str; 9] =
-    ["ratio", "cell_id", "rate", "kind", "workload", "fewshot", "moves_baseline", "unit", "filter"];
-const MORE_METRICS: [&str; 4] = [metric::ACCURACY, metric::ACCURACY_STDERR, "mean_audio_rtf", metric::VALUE];
-const METRIC_COLUMNS: usize = HEADLINE.len() + MORE_METRICS.len();
-
-fn metric_columns() -> impl Iterator<Item = &'static str> {
-    HEADLINE.into_iter().chain(MORE_METRICS)
-}
-
-pub fn header() -> Vec<&'static str> {
-    [&IDENTITY[..], &HEADLINE, &ADDED, &MORE_METRICS].concat()
-}
-
-pub fn field<T: ToString>(value: Option<T>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
-}
-
-pub fn row(run: &Run, cell: &Outcome) -> Vec<String> {
-    let text = |text: &str| spreadsheet(text).into_owned();
-    let Series { backend, workload, load, .. } = &cell.series;
-    let kind = match workload {
-        Workload::Synthetic { .. } => "synthetic",
-        Workload::Dataset { .. } => "dataset",
-        Workload::Evaluation { .. } => "evaluation",
-        Workload::External { .. } => "external",
-    };
-    let (isl, osl) = workload.lengths().unzip();
-    let date = run.info.time.to_rfc3339_opts(SecondsFormat::Secs, true);
-    let mut row = vec![
-        text(&run.suite),
-        text(&run.info.id),
-        date,
-        field(run.info.commit.as_deref().map(text)),
-        text(backend),
-        text(&cell.name),
-    ];
-    row.extend([cell.conditions.gpus, isl, osl, load.concurrency].map(field));
-    row.extend(HEADLINE.map(|name| field(cell.metrics.get(name))));
-    row.extend([
-        field(workload.ratio()),
-        text(&cell.id),
-        field(load.rate),
-        kind.into(),
-        field(workload.name().map(text)),
-    ]);
-    row.extend([field(cell.conditions.fewshot), run.moves_baseline().to_string()]);
-    row.extend(
-        [cell.units.get(metric::VALUE).map(|unit| &unit.unit), cell.conditions.filter.as_ref()]
-            .map(|value| field(value.map(|v| text(v)))),
-    );
-    row.extend(MORE_METRICS.map(|name| field(cell.metrics.get(name))));
-    row
-}
 
 /// A parsed row, kept small because a history can have millions.
 struct Row {
@@ -77,7 +25,19 @@ struct Row {
     fewshot: Option<u32>,
     /// NaN where nothing was measured.
     values: [f64; METRIC_COLUMNS],
-    unit_and_filter: Option<Box<(String, String)>>,
+    rare: Option<Box<Rare>>,
+}
+
+/// What few rows have.
+#[derive(Clone, Default, PartialEq)]
+struct Rare {
+    unit: String,
+    better: Option<Better>,
+    filter: Option<String>,
+    /// Absent for a pass.
+    status: Option<Status>,
+    reason: Option<String>,
+    excluded: Option<String>,
 }
 
 struct Rows {
@@ -160,46 +120,42 @@ impl CsvHistory {
         self.suites.keys()
     }
 
-    /// One suite's runs in order, each with the number of its rows that a later row replaced.
-    pub fn runs<'a>(&'a self, suite: &'a str) -> impl Iterator<Item = (Run, usize)> + 'a {
+    /// One suite's runs in order. Several rows for one cell are its samples.
+    pub fn runs<'a>(&'a self, suite: &'a str) -> impl Iterator<Item = Run> + 'a {
         let mut runs: Vec<_> = self.suites.get(suite).into_iter().flatten().collect();
-        runs.sort_by_cached_key(|(id, rows)| crate::series::RunOrder::new(rows.time.timestamp(), id));
+        runs.sort_by_cached_key(|(id, rows)| RunOrder::new(rows.time.timestamp(), id));
         runs.into_iter().map(move |(id, rows)| {
-            let by_series: IndexMap<_, &Row> =
-                rows.rows.iter().map(|row| ((&row.backend, &row.model, &row.workload, row.load), row)).collect();
-            let info = RunInfo {
-                id: id.clone(),
-                attempt: 1,
-                time: rows.time,
-                commit: rows.commit.clone(),
-                on_main: true,
-                ..Default::default()
-            };
+            let commit = rows.commit.clone();
+            let info =
+                RunInfo { id: id.clone(), attempt: 1, time: rows.time, commit, on_main: true, ..Default::default() };
             let mut run =
                 Run { suite: suite.into(), info, origin: Origin::Imported, publish: true, ..Default::default() };
             run.image.mode = if rows.moves_baseline { ImageMode::Latest } else { ImageMode::Specified };
-            run.cells = by_series.values().map(|row| row.outcome()).collect();
-            (run, rows.rows.len() - by_series.len())
+            run.cells = pool_by_series(rows.rows.iter().map(Row::outcome).collect());
+            run
         })
     }
 
-    pub fn import(&self, suite_name: Option<&str>, default_backend: Option<&str>) -> Result<Import> {
+    /// Gives the rows that name no backend this one.
+    pub fn set_default_backend(&mut self, backend: &str) {
+        for row in self.suites.values_mut().flat_map(|runs| runs.values_mut()).flat_map(|run| &mut run.rows) {
+            if row.backend.is_empty() {
+                row.backend = backend.into();
+            }
+        }
+    }
+
+    pub fn import(&self, given: Option<&str>) -> Result<Import> {
         let mut import = Import::default();
-        for (mut run, replaced) in self.suites().flat_map(|suite| self.runs(suite)) {
-            import.runs += 1;
-            import.points += run.cells.len() + replaced;
-            if replaced > 0 {
-                *import.dropped.entry("were followed by another row for the same cell and run").or_default() +=
-                    replaced;
-            }
-            run.suite = suite_name.map_or(run.suite, str::to_string);
-            for cell in &mut run.cells {
-                metric::add_per_gpu(&mut cell.metrics, cell.conditions.gpus, None);
-                if cell.series.backend.is_empty() {
-                    cell.series.backend = default_backend.unwrap_or_default().into();
+        for (suite, runs) in &self.suites {
+            import.points += runs.values().map(|run| run.rows.len()).sum::<usize>();
+            for mut run in self.runs(suite) {
+                if let Some(given) = given {
+                    run.suite = given_name(given, suite, self.suites.len());
                 }
+                import.runs += 1;
+                import.files.push(NewFile::of_run(&run, &[])?);
             }
-            import.files.push(NewFile::of_run(&run, &[])?);
         }
         Ok(import)
     }
@@ -207,31 +163,37 @@ impl CsvHistory {
 
 impl Row {
     fn outcome(&self) -> Outcome {
-        let (backend, model) = (self.backend.to_string(), self.model.to_string());
+        let rare = self.rare.as_deref().cloned().unwrap_or_default();
+        let mut sample = Sample {
+            attempt: 1,
+            status: rare.status.unwrap_or(Status::Passed),
+            reason: rare.reason,
+            ..Default::default()
+        };
+        (sample.conditions.gpus, sample.conditions.fewshot) = (self.gpus, self.fewshot);
+        sample.conditions.filter = rare.filter;
+        let figures = metric_columns().zip(self.values).filter(|(_, value)| !value.is_nan());
+        sample.metrics.extend(figures.map(|(name, value)| (name.into(), value)));
+        metric::add_per_gpu(&mut sample.metrics, self.gpus, None);
+        if let Some(score) = sample.metrics.remove(metric::ACCURACY) {
+            sample.set_score(score, rare.better);
+        }
+        if sample.metrics.contains_key(metric::VALUE) {
+            let unit = Unit::infer(&self.model, &rare.unit, None);
+            sample.units.insert(metric::VALUE.into(), Unit { better: rare.better.or(unit.better), ..unit });
+        }
+        if sample.metrics.is_empty() && sample.passed() {
+            sample.set_status(Status::Failed, "nothing was measured");
+        }
         let series = Series {
-            backend,
-            model: model.clone(),
+            backend: self.backend.to_string(),
+            model: self.model.to_string(),
             variant: String::new(),
             workload: self.workload.clone(),
             load: self.load,
         };
-        let mut cell = Outcome::new(series.cell_id(true), series, model);
-        cell.metrics.extend(
-            metric_columns()
-                .zip(self.values)
-                .filter(|(_, value)| !value.is_nan())
-                .map(|(name, value)| (name.into(), value)),
-        );
-        (cell.conditions.gpus, cell.conditions.fewshot) = (self.gpus, self.fewshot);
-        let (unit, filter) = self.unit_and_filter.as_deref().cloned().unwrap_or_default();
-        cell.conditions.filter = Some(filter).filter(|filter| !filter.is_empty());
-        if cell.metrics.contains_key(metric::VALUE) {
-            cell.units.insert(metric::VALUE.into(), Unit::infer(&cell.name, &unit));
-        }
-        if cell.metrics.is_empty() {
-            cell.set_status(Status::Failed, "nothing was measured");
-        }
-        cell
+        let outcome = Outcome::new(series.cell_id(true), series, self.model.to_string(), Samples::one(sample));
+        Outcome { excluded: rare.excluded, ..outcome }
     }
 }
 
@@ -274,6 +236,33 @@ impl<'a> Fields<'a> {
         self.number(name)?.map(whole).transpose()
     }
 
+    fn optional(&self, name: &str) -> Option<String> {
+        let text = (self.text)(name);
+        if text.is_empty() { None } else { Some(clip(text, 2000)) }
+    }
+
+    fn one_of<T: Copy>(&self, name: &str, choices: &[T], name_of: fn(T) -> &'static str) -> Result<Option<T>, String> {
+        let text = (self.text)(name);
+        match choices.iter().find(|choice| name_of(**choice).eq_ignore_ascii_case(text)) {
+            None if !text.is_empty() => {
+                let advice = crate::text::suggest(text, choices.iter().map(|choice| name_of(*choice)));
+                Err(self.problem(name, &format!("is unknown; {advice}")))
+            }
+            found => Ok(found.copied()),
+        }
+    }
+
+    fn rare(&self) -> Result<Rare, String> {
+        Ok(Rare {
+            unit: (self.text)("unit").into(),
+            better: self.one_of("better", &[Better::Higher, Better::Lower], Better::name)?,
+            filter: self.optional("filter"),
+            status: self.one_of("status", &Status::ALL, Status::name)?.filter(|status| *status != Status::Passed),
+            reason: self.optional("reason"),
+            excluded: self.optional("excluded"),
+        })
+    }
+
     fn row(&self) -> Result<Row, String> {
         let name = || (self.text)("workload").to_string();
         let workload = match (self.whole("isl")?.zip(self.whole("osl")?), (self.text)("kind").to_lowercase().as_str()) {
@@ -287,14 +276,14 @@ impl<'a> Fields<'a> {
             let may_be_zero = [metric::ACCURACY, metric::VALUE].contains(&name);
             *value = self.number(name)?.filter(|number| *number != 0.0 || may_be_zero).unwrap_or(f64::NAN);
         }
-        let (unit, filter) = ((self.text)("unit"), (self.text)("filter"));
+        let rare = self.rare()?;
         Ok(Row {
             backend: (self.text)("backend").into(),
             model: self.required("model")?.into(),
             load: Load { concurrency: self.whole("concurrency")?, rate: self.number("rate")?.map(Real) },
             gpus: self.whole("gpus")?.filter(|gpus| *gpus > 0),
             fewshot: self.whole("fewshot")?,
-            unit_and_filter: (!unit.is_empty() || !filter.is_empty()).then(|| Box::new((unit.into(), filter.into()))),
+            rare: if rare == Rare::default() { None } else { Some(Box::new(rare)) },
             workload,
             values,
         })

@@ -1,8 +1,9 @@
 //! Imports github-action-benchmark's `data.js`. Authors and commit messages are never kept.
 
-use super::{Import, NewFile};
+use super::entry::NewFile;
+use super::import::{Import, given_name};
 use crate::series::points::{self, Point};
-use crate::series::{Better, Origin, Outcome, Run, RunInfo, metric};
+use crate::series::{Better, Metrics, Origin, Run, RunInfo};
 use crate::text::escape::web_url;
 use crate::text::format::clip;
 use crate::text::json::Json;
@@ -21,6 +22,7 @@ pub const DEFAULT_SUITE: &str = "Benchmark";
 
 const UNREADABLE: &str = "had no name or no numeric value";
 const UNMEASURED: &str = "were a zero throughput or latency, which means not measured";
+const ALWAYS_ZERO: &str = "were 0 under a name that never has another value";
 const REPUBLISHED: &str = "repeated a point that the same run had already published";
 
 /// All entries of one workflow run.
@@ -33,13 +35,20 @@ struct Gathered {
 
 /// A point less its name. Many points share one `extra`.
 #[derive(Clone)]
-struct Value(f64, compact_str::CompactString, Arc<str>);
+struct Value {
+    number: f64,
+    unit: compact_str::CompactString,
+    extra: Arc<str>,
+    is_unmeasured: bool,
+}
 
 #[derive(Default)]
 struct Reader {
     runs: IndexMap<(String, String), Gathered>,
     entry_digests: HashSet<String>,
     extras: HashSet<Arc<str>>,
+    /// The names that have had a value other than 0.
+    measured_names: HashSet<String>,
     import: Import,
 }
 
@@ -83,12 +92,6 @@ fn entry_time(entry: &Json) -> Result<DateTime<Utc>> {
 }
 
 impl Reader {
-    fn drop(&mut self, reason: &'static str, count: usize) {
-        if count > 0 {
-            *self.import.dropped.entry(reason).or_default() += count;
-        }
-    }
-
     fn add_entry(&mut self, suite: &str, entry: &Json) -> Result<()> {
         let Json::List(benches) = entry.get("benches") else {
             bail!("`benches` is {}; expected a list", entry.get("benches").describe())
@@ -97,7 +100,7 @@ impl Reader {
         let commit = entry.at("commit.id").text().or(entry.get("commit").text()).map(|commit| clip(commit, 64));
         let points: Vec<Point> = benches.iter().filter_map(Point::from_json).collect();
         self.import.points += benches.len();
-        self.drop(UNREADABLE, benches.len() - points.len());
+        self.import.count_dropped(UNREADABLE, benches.len() - points.len());
 
         let url = points
             .iter()
@@ -109,7 +112,7 @@ impl Reader {
         let figures: Vec<_> = points.iter().map(|point| (&point.name, point.value)).collect();
         let is_repeat = !self.entry_digests.insert(files::digest(&serde_json::to_vec(&(suite, &commit, figures))?));
         if is_repeat && (run_id.is_none() || points.len() >= 8) {
-            self.drop(REPUBLISHED, points.len());
+            self.import.count_dropped(REPUBLISHED, points.len());
             return Ok(());
         }
         let id = run_id.map_or_else(|| format!("entry-{}", time.timestamp_millis()), str::to_string);
@@ -134,23 +137,26 @@ impl Reader {
         let (mut unmeasured, mut republished) = (0, 0);
         for point in points {
             let is_unmeasured = point.is_unmeasured();
+            if (point.value != 0.0 || point.is_score()) && !self.measured_names.contains(&point.name) {
+                self.measured_names.insert(point.name.clone());
+            }
             let values = run.points.entry(point.name).or_default();
-            let known = values.iter().position(|known| known.0 == point.value);
-            unmeasured += usize::from(is_unmeasured);
-            republished += usize::from(known.is_some() && !is_unmeasured);
-            // A zero stays only where it is all there is, to show that the cell failed.
+            if is_unmeasured {
+                unmeasured += 1;
+            } else if values.iter().any(|known| known.number == point.value) {
+                republished += 1;
+            }
+            // An unmeasured zero stays only where it is all there is, to show that the cell failed.
             if !is_unmeasured || values.is_empty() {
-                values.retain(|known| {
-                    known.0 != point.value && (known.0 != 0.0 || !metric::zero_is_unmeasured(&known.1))
-                });
+                values.retain(|known| known.number != point.value && !known.is_unmeasured);
                 let extra = self.extras.get(point.extra.as_str()).cloned().unwrap_or_else(|| point.extra.into());
                 self.extras.insert(extra.clone());
                 values.reserve_exact(1);
-                values.push(Value(point.value, point.unit.into(), extra));
+                values.push(Value { number: point.value, unit: point.unit.into(), extra, is_unmeasured });
             }
         }
-        self.drop(UNMEASURED, unmeasured);
-        self.drop(REPUBLISHED, republished);
+        self.import.count_dropped(UNMEASURED, unmeasured);
+        self.import.count_dropped(REPUBLISHED, republished);
         Ok(())
     }
 
@@ -161,11 +167,20 @@ impl Reader {
         repository_url: Option<&str>,
     ) -> Result<Import> {
         let mut superseded = 0;
-        for ((source, _), gathered) in self.runs.into_iter().filter(|(_, gathered)| !gathered.points.is_empty()) {
+        let sources = self.runs.keys().map(|(source, _)| source).collect::<HashSet<_>>().len();
+        for ((source, _), mut gathered) in self.runs {
+            let names = gathered.points.len();
+            gathered.points.retain(|name, values| {
+                self.measured_names.contains(name) || values.iter().any(|value| value.is_unmeasured)
+            });
+            self.import.count_dropped(ALWAYS_ZERO, names - gathered.points.len());
+            if gathered.points.is_empty() {
+                continue;
+            }
             let own_name =
                 if source == DEFAULT_SUITE { "imported".into() } else { format!("imported-{}", clip(&source, 80)) };
             let mut run = Run {
-                suite: suite.map_or(own_name, str::to_string),
+                suite: suite.map_or(own_name, |given| given_name(given, &source, sources)),
                 info: RunInfo { repository_url: repository_url.map(str::to_string), ..gathered.info },
                 origin: Origin::Imported,
                 imported_from: Some(source),
@@ -174,16 +189,19 @@ impl Reader {
             };
             superseded += gathered.points.values().map(|values| values.len().saturating_sub(1)).sum::<usize>();
             // Where a run gave a name several values, each is kept, as an attempt.
-            let mut earlier: IndexMap<_, Outcome> = IndexMap::new();
+            let mut earlier: IndexMap<_, Metrics> = IndexMap::new();
             for attempt in 0..gathered.points.values().map(Vec::len).max().unwrap_or(0) {
                 let point = |(name, values): (&String, &Vec<Value>)| {
-                    let Value(value, unit, extra) = values.get(attempt).or(values.last())?;
-                    Some(Point { name: name.clone(), unit: unit.to_string(), value: *value, extra: extra.to_string() })
+                    let Value { number, unit, extra, .. } = values.get(attempt).or(values.last())?;
+                    Some(Point { name: name.clone(), unit: unit.to_string(), value: *number, extra: extra.to_string() })
                 };
                 let points: Vec<Point> = gathered.points.iter().filter_map(point).collect();
-                run.cells = points::into_cells(&points, gathered.direction, default_backend.unwrap_or_default());
-                run.cells.retain(|cell| earlier.insert(cell.series.clone(), cell.clone()).as_ref() != Some(cell));
                 run.info.attempt = attempt as u32 + 1;
+                let backend = default_backend.unwrap_or_default();
+                run.cells = points::into_cells(&points, gathered.direction, backend, run.info.attempt);
+                run.cells.retain(|cell| {
+                    earlier.insert(cell.series.clone(), cell.metrics().clone()).as_ref() != Some(cell.metrics())
+                });
                 self.import.files.push(NewFile::of_run(&run, &[])?);
             }
             self.import.runs += 1;

@@ -1,6 +1,6 @@
 //! Writes the history out, for spreadsheets and for dashboards that read `data.js`.
 
-use super::{Timeline, csv, data_js};
+use super::{Timeline, csv_columns, data_js};
 use crate::series::{Better, Run, Unit, points};
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -13,16 +13,23 @@ fn each_run(timeline: &Timeline, suite: Option<&str>, mut visit: impl FnMut(Vec<
     })
 }
 
-pub fn to_csv(timeline: &Timeline, suite: Option<&str>, out: impl Write) -> Result<()> {
-    let mut writer = ::csv::Writer::from_writer(out);
-    writer.write_record(csv::header())?;
+/// Which cells an export lists.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rows {
+    Passed,
+    /// With their status, and the figures that they have.
+    All,
+}
+
+pub fn to_csv(timeline: &Timeline, suite: Option<&str>, rows: Rows, out: impl Write) -> Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(csv_columns::header())?;
     each_run(timeline, suite, |attempts| {
-        let Some(run) = super::timeline::merge(attempts) else { return Ok(()) };
-        Ok(run
-            .cells
-            .iter()
-            .filter(|cell| cell.passed())
-            .try_for_each(|cell| writer.write_record(csv::row(&run, cell)))?)
+        let Some(run) = Run::merge(attempts) else { return Ok(()) };
+        for cell in run.cells.iter().filter(|cell| rows == Rows::All || cell.passed()) {
+            writer.write_record(csv_columns::row(&run, cell))?;
+        }
+        Ok(())
     })?;
     Ok(writer.flush()?)
 }
@@ -38,7 +45,7 @@ pub fn to_data_js(timeline: &Timeline, suite: Option<&str>, mut out: impl Write)
                 continue;
             }
             let is_smaller =
-                benches.iter().all(|point| Unit::infer(&point.name, &point.unit).better == Some(Better::Lower));
+                benches.iter().all(|point| Unit::infer(&point.name, &point.unit, None).better == Some(Better::Lower));
             // The stock page reads these keys, but people's names are not stored.
             let nobody = json!({"name": "", "username": ""});
             let commit = json!({

@@ -44,7 +44,10 @@ fn open(path: &Path) -> Result<Source> {
 pub fn import_file(path: &Path, suite: Option<&str>, default_backend: Option<&str>) -> Result<Import> {
     let import = open(path).and_then(|source| match source {
         Source::DataJs(source) => data_js::import(source, suite, default_backend),
-        Source::Csv(history) => history.import(suite, default_backend),
+        Source::Csv(mut history) => {
+            history.set_default_backend(default_backend.unwrap_or_default());
+            history.import(suite)
+        }
     });
     import.with_context(|| path.display().to_string())
 }

@@ -1,111 +1,14 @@
-//! The history folder: `<suite>/<month>/<time>.<run id>.<attempt>.<fingerprint>.<kind>.json`.
-//! A name tells a file's place in history, so that most work needs only the listing.
+//! The history folder: listing it, and adding to it.
 
+use super::entry::{Entry, FOLDER, NewFile};
 use super::stored;
 use crate::files;
-use crate::series::{Acceptance, Origin, Run, RunOrder, Verdict};
-use anyhow::{Context, Result, bail};
-use chrono::{DateTime, Datelike, NaiveDateTime};
-use std::collections::BTreeSet;
+use crate::series::Run;
+use crate::versioned::NewerFormat;
+use anyhow::{Context, Result};
+use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-
-const FOLDER: &str = "history";
-const STAMP: &str = "%Y%m%dT%H%M%SZ";
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Run,
-    Import,
-    Acceptance,
-}
-
-impl Kind {
-    const NAMES: [(Self, &str); 3] = [(Self::Run, "run"), (Self::Import, "import"), (Self::Acceptance, "accept")];
-}
-
-#[derive(Clone, Debug)]
-pub struct Entry {
-    /// Relative to the site.
-    pub path: String,
-    pub size: u64,
-}
-
-impl Entry {
-    /// The name of the suite's folder.
-    pub fn folder(&self) -> &str {
-        self.path.split('/').nth(1).unwrap_or_default()
-    }
-
-    fn part(&self, index: usize) -> Option<&str> {
-        self.path.rsplit('/').next()?.split('.').nth(index)
-    }
-
-    /// The run's id, as it appears in file names.
-    pub fn run_id(&self) -> &str {
-        self.part(1).unwrap_or_default()
-    }
-
-    pub fn kind(&self) -> Option<Kind> {
-        Kind::NAMES.iter().find(|(_, name)| self.part(4) == Some(name)).map(|(kind, _)| *kind)
-    }
-
-    pub fn order(&self) -> Option<RunOrder> {
-        let time = NaiveDateTime::parse_from_str(self.part(0)?, STAMP).ok()?;
-        Some(RunOrder::from_file_name(time.and_utc().timestamp(), self.run_id().into()))
-    }
-}
-
-/// A record that is ready to be added.
-#[derive(Debug)]
-pub struct NewFile {
-    pub path: String,
-    pub bytes: Vec<u8>,
-}
-
-impl NewFile {
-    fn new(suite: &str, order: &RunOrder, attempt: u32, kind: Kind, identity: &[u8], bytes: Vec<u8>) -> Result<Self> {
-        let Some(time) = DateTime::from_timestamp(order.second, 0).filter(|time| (1970..=9999).contains(&time.year()))
-        else {
-            bail!("run {} is dated outside the years 1970 to 9999", order.id);
-        };
-        let kind = Kind::NAMES.iter().find(|(known, _)| *known == kind).map_or("", |(_, name)| name);
-        let name = format!("{}.{}.{attempt}.{}.{kind}.json", time.format(STAMP), order.id, files::digest(identity));
-        Ok(Self { path: format!("{FOLDER}/{}/{}/{name}", files::safe_name(suite), time.format("%Y-%m")), bytes })
-    }
-
-    /// The fingerprint leaves out the verdicts, so that reporting the same results again adds nothing.
-    pub fn of_run(run: &Run, verdicts: &[Option<Verdict>]) -> Result<Self> {
-        let identity = stored::run_file(run, run.cells.iter().map(|cell| (cell, None)))?;
-        let bytes = if verdicts.is_empty() {
-            identity.clone()
-        } else {
-            stored::run_file(run, run.cells.iter().zip(verdicts.iter().copied()))?
-        };
-        let kind = if run.origin == Origin::Imported { Kind::Import } else { Kind::Run };
-        Self::new(&run.suite, &run.info.order(), run.info.attempt, kind, &identity, bytes)
-    }
-
-    pub fn of_acceptance(acceptance: &Acceptance) -> Result<Self> {
-        let bytes = stored::acceptance_file(acceptance)?;
-        Self::new(&acceptance.suite, &acceptance.after, 0, Kind::Acceptance, &bytes.clone(), bytes)
-    }
-
-    /// A logo is kept with the history, since nothing else could bring it back.
-    pub fn of_logo(name: &str, bytes: Vec<u8>) -> Self {
-        Self { path: Self::logo_path(name), bytes }
-    }
-
-    /// The name comes from a record, so it is not trusted to stay in its folder.
-    pub fn logo_name(name: &str) -> String {
-        let name = name.trim_start_matches("logo-").replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
-        format!("logo-{name}")
-    }
-
-    pub fn logo_path(name: &str) -> String {
-        format!("{FOLDER}/{}", Self::logo_name(name))
-    }
-}
 
 #[derive(Debug)]
 pub struct Store {
@@ -118,13 +21,10 @@ impl Store {
     pub fn list(root: &Path) -> Result<Self> {
         let folder = root.join(FOLDER);
         let mut entries = Vec::new();
-        for found in walkdir::WalkDir::new(&folder)
-            .follow_links(true)
-            .min_depth(3)
-            .max_depth(3)
-            .into_iter()
-            .filter(|_| folder.exists())
-        {
+        if !folder.exists() {
+            return Ok(Self { root: root.to_path_buf(), entries });
+        }
+        for found in walkdir::WalkDir::new(&folder).follow_links(true).min_depth(3).max_depth(3) {
             let found = found.with_context(|| format!("cannot list {}", folder.display()))?;
             if found.file_type().is_file() && found.path().extension().is_some_and(|extension| extension == "json") {
                 let path = found.path().strip_prefix(root)?.to_string_lossy().into_owned();
@@ -142,14 +42,18 @@ impl Store {
         files::digest(listing.as_bytes())
     }
 
-    /// Fails if any file is of a newer format. The version comes first in a file, so its start is enough.
+    /// Fails if any file is of a newer format. The version comes first in a file, so its start is usually enough.
     pub fn check_versions(&self) -> Result<()> {
-        for path in self.entries.iter().map(|entry| self.root.join(&entry.path)) {
+        let known: Vec<String> = (1..=stored::VERSION).map(|version| format!(r#"{{"version":{version},"#)).collect();
+        for entry in &self.entries {
             let mut start = [0; 13];
-            let is_current = std::fs::File::open(&path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-                && start == *br#"{"version":1,"#;
-            if !is_current
-                && let Some(error) = stored::read_run(&path).err().filter(|error| error.is::<files::NewerFormat>())
+            let read =
+                std::fs::File::open(self.root.join(&entry.path)).and_then(|mut file| file.read_exact(&mut start));
+            if read.is_ok() && known.iter().any(|known| known.as_bytes() == start) {
+                continue;
+            }
+            if let Err(error) = entry.read(&self.root)
+                && error.is::<NewerFormat>()
             {
                 return Err(error);
             }
@@ -157,24 +61,45 @@ impl Store {
         Ok(())
     }
 
-    /// The path at which the file must be written, or `None` if the history has it. A damaged copy stays, and gets a
-    /// sound one beside it.
-    pub fn missing(&self, file: &NewFile) -> Option<Entry> {
+    /// The files that the history lacks, each with the entry that it must be written as.
+    pub fn lacking<'a>(&self, files: &'a [NewFile]) -> Vec<(Entry, &'a [u8])> {
+        let mut by_attempt: HashMap<_, Vec<&Entry>> = HashMap::new();
+        for entry in &self.entries {
+            by_attempt.entry(entry.attempt_key()).or_default().push(entry);
+        }
+        let mut lacking = Vec::new();
+        for file in files {
+            let Some(entry) = self.place_for(file) else { continue };
+            let others = by_attempt.get(&entry.attempt_key()).map_or(&[][..], Vec::as_slice);
+            if !self.repeats_the_last_word(file, others) {
+                lacking.push((entry, file.bytes.as_slice()));
+            }
+        }
+        lacking
+    }
+
+    /// `None` if this very file is there. A damaged copy stays, and gets a sound one beside it.
+    fn place_for(&self, file: &NewFile) -> Option<Entry> {
         let mut entry = Entry { path: file.path.clone(), size: file.bytes.len() as u64 };
-        loop {
-            let path = self.root.join(&entry.path);
-            let is_sound = match entry.kind() {
-                _ if !path.exists() => return Some(entry),
-                _ if std::fs::read(&path).is_ok_and(|bytes| bytes == file.bytes) => true,
-                Some(Kind::Run | Kind::Import) => stored::read_run(&path).is_ok(),
-                Some(Kind::Acceptance) => stored::read_acceptance(&path).is_ok(),
-                None => return Some(entry),
-            };
-            if is_sound {
+        while let Ok(present) = std::fs::read(self.root.join(&entry.path)) {
+            if present.trim_ascii_end() == file.bytes.trim_ascii_end() {
                 return None;
+            }
+            if entry.kind().is_none() {
+                break;
             }
             entry.path = format!("{}.again.json", entry.path.trim_end_matches(".json"));
         }
+        Some(entry)
+    }
+
+    /// Whether the latest of `others`, the records of the same attempt, already has these results.
+    fn repeats_the_last_word(&self, file: &NewFile, others: &[&Entry]) -> bool {
+        let parse = |text: &str| stored::parse_run(Path::new(&file.path), text).ok().map(|report| report.run);
+        let stored = others.iter().filter_map(|entry| parse(&entry.read(&self.root).ok()?));
+        let Some(last) = stored.max_by_key(Run::edition) else { return false };
+        let Some(run) = parse(&String::from_utf8_lossy(&file.bytes)) else { return false };
+        Run { reported: last.reported, ..run } == last
     }
 
     pub fn add(&mut self, new: Vec<(Entry, &[u8])>) -> Result<()> {
@@ -182,7 +107,9 @@ impl Store {
         for (entry, bytes) in new {
             files::write_via(&self.root, &self.root.join(&entry.path), bytes, true)?;
             folders.extend(Path::new(&entry.path).ancestors().skip(1).map(|folder| self.root.join(folder)));
-            self.entries.extend(entry.kind().map(|_| entry));
+            if entry.kind().is_some() {
+                self.entries.push(entry);
+            }
         }
         self.entries.sort_by(|a, b| a.path.cmp(&b.path));
         self.entries.dedup_by(|a, b| a.path == b.path);

@@ -1,16 +1,19 @@
-//! Reads the history in order: attempts merged, renames resolved, and imported series joined to their suites.
-//! Runs are read one at a time, so memory does not grow with the history.
+//! Reads the history in order: reports merged, renames resolved, exclusions marked, and imported series joined to their
+//! suites. Runs are read one at a time, so memory does not grow with the history.
 
-use super::{Entry, Kind, Store, stored};
-use crate::files::NewerFormat;
-use crate::series::names::{NameTable, Resolver};
-use crate::series::{Acceptance, Event, Origin, Outcome, Run, RunOrder};
+use super::entry::{Entry, Kind};
+use super::store::Store;
+use super::stored;
+use crate::series::names::{Declarations, Resolver, pool_by_series};
+use crate::series::{Acceptance, Event, Exclusion, Origin, Outcome, Run, RunOrder};
+use crate::verdict::Ledger;
+use crate::versioned::NewerFormat;
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-/// The files of one run.
+/// The records of one run.
 #[derive(Debug)]
 struct RunFiles {
     order: RunOrder,
@@ -20,9 +23,12 @@ struct RunFiles {
 
 #[derive(Debug, Default)]
 struct SuiteFiles {
+    /// In order.
     runs: Vec<RunFiles>,
     acceptances: Vec<Acceptance>,
-    table: NameTable,
+    /// By run id, in order.
+    exclusions: BTreeMap<String, Vec<Exclusion>>,
+    declared: Declarations,
 }
 
 #[derive(Debug, Default)]
@@ -32,107 +38,202 @@ pub struct Timeline {
     pub damaged: Vec<String>,
 }
 
-impl Timeline {
-    /// Reads every file once. Fails only if one is of a newer format.
-    pub fn survey(store: &Store) -> Result<Self> {
-        let mut timeline = Self::default();
-        let mut groups: IndexMap<(&str, &str), Vec<&Entry>> = IndexMap::new();
-        for entry in &store.entries {
-            match entry.kind().filter(|_| entry.order().is_some()) {
-                Some(Kind::Acceptance) => {
-                    if let Some(acceptance) =
-                        timeline.tolerate(&store.root, stored::read_acceptance(&store.root.join(&entry.path)))?
-                    {
-                        timeline.suites.entry(acceptance.suite.clone()).or_default().acceptances.push(acceptance);
-                    }
-                }
-                Some(_) => groups.entry((entry.folder(), entry.run_id())).or_default().push(entry),
-                None => {
-                    _ = timeline
-                        .tolerate::<()>(&store.root, Err(anyhow!("{}: not named like a history file", entry.path)))?
+impl SuiteFiles {
+    fn exclusions_of(&self, run: &RunOrder) -> &[Exclusion] {
+        self.exclusions.get(&run.id).map_or(&[], Vec::as_slice)
+    }
+
+    fn is_wholly_excluded(&self, run: &RunOrder) -> bool {
+        self.exclusions_of(run).last().is_some_and(|last| last.series.is_none() && !last.is_undo)
+    }
+
+    /// Marks the withdrawn cells of a run.
+    fn exclude(&self, run: &mut Run) {
+        for exclusion in self.exclusions_of(&run.info.order()) {
+            let chosen: Option<BTreeSet<_>> = exclusion.series.as_ref().map(|series| series.iter().collect());
+            for cell in &mut run.cells {
+                if chosen.as_ref().is_none_or(|chosen| chosen.contains(&cell.series)) {
+                    cell.excluded = if exclusion.is_undo { None } else { Some(exclusion.reason.clone()) };
                 }
             }
         }
-        groups.sort_by_cached_key(|_, entries| entries.iter().filter_map(|entry| entry.order()).min());
-        for entries in groups.into_values() {
-            let (mut attempts, mut paths) = (Vec::new(), Vec::new());
+    }
+}
+
+impl Timeline {
+    /// Reads and checks every file once. Fails only if one is of a newer format.
+    pub fn survey(store: &Store) -> Result<Self> {
+        let mut timeline = Self::default();
+        let mut by_run: IndexMap<[&str; 2], Vec<&Entry>> = IndexMap::new();
+        for entry in &store.entries {
+            if matches!(entry.kind(), Some(Kind::Run | Kind::Import)) && entry.order().is_some() {
+                by_run.entry([entry.folder(), entry.run_id()]).or_default().push(entry);
+            } else if let Err(error) = timeline.add_decision(&store.root, entry) {
+                timeline.note_damage(&store.root, error)?;
+            }
+        }
+        by_run.sort_by_cached_key(|_, entries| entries.iter().filter_map(|entry| entry.order()).min());
+        for mut entries in by_run.into_values() {
             // A run that benchgrid measured itself says more than an imported copy of it.
-            let has_own = entries.iter().any(|entry| entry.kind() == Some(Kind::Run));
-            for path in entries
-                .iter()
-                .filter(|entry| !has_own || entry.kind() == Some(Kind::Run))
-                .map(|entry| store.root.join(&entry.path))
-            {
-                if let Some((run, _)) = timeline.tolerate(&store.root, stored::read_run(&path))? {
-                    attempts.push(run);
-                    paths.push(path);
+            if entries.iter().any(|entry| entry.kind() == Some(Kind::Run)) {
+                entries.retain(|entry| entry.kind() == Some(Kind::Run));
+            }
+            let (mut reports, mut paths) = (Vec::new(), Vec::new());
+            for entry in entries {
+                let path = store.root.join(&entry.path);
+                match entry.read(&store.root).and_then(|text| stored::parse_run(&path, &text)) {
+                    Ok(report) => {
+                        reports.push(report.run);
+                        paths.push(path);
+                    }
+                    Err(error) => timeline.note_damage(&store.root, error)?,
                 }
             }
-            if let Some(run) = merge(attempts) {
-                let suite = timeline.suites.entry(run.suite.clone()).or_default();
-                suite.table.absorb(&run);
-                suite.runs.push(RunFiles { order: run.info.order(), is_import: !has_own, paths });
-            }
+            timeline.add_run(reports, paths);
         }
         Ok(timeline)
     }
 
-    fn tolerate<T>(&mut self, root: &Path, read: Result<T>) -> Result<Option<T>> {
-        match read {
-            Err(error) if error.is::<NewerFormat>() => Err(error),
-            Err(error) => {
-                self.damaged.push(format!("{error:#}").replacen(&root.join("").display().to_string(), "", 1));
-                Ok(None)
+    /// The history that some reports' records would make, if they were published.
+    pub fn of_reports<'a>(paths: impl Iterator<Item = &'a Path>) -> Self {
+        let mut timeline = Self::default();
+        let mut by_run: IndexMap<[String; 2], (Vec<Run>, Vec<PathBuf>)> = IndexMap::new();
+        for path in paths {
+            match stored::read_run(path) {
+                Ok(report) if report.run.moves_baseline() => {
+                    let (reports, paths) =
+                        by_run.entry([report.run.suite.clone(), report.run.info.id.clone()]).or_default();
+                    reports.push(report.run);
+                    paths.push(path.to_path_buf());
+                }
+                Ok(_) => {}
+                Err(error) => timeline.damaged.push(format!("{error:#}")),
             }
-            Ok(value) => Ok(Some(value)),
         }
+        by_run.sort_by_cached_key(|_, (reports, _)| reports.iter().map(|run| run.info.order()).min());
+        for (reports, paths) in by_run.into_values() {
+            timeline.add_run(reports, paths);
+        }
+        timeline
+    }
+
+    /// Runs must be added in order, and after the decisions about them.
+    fn add_run(&mut self, reports: Vec<Run>, paths: Vec<PathBuf>) {
+        let Some(run) = Run::merge(reports) else { return };
+        let (suite, order) = (self.suites.entry(run.suite.clone()).or_default(), run.info.order());
+        if !suite.is_wholly_excluded(&order) {
+            suite.declared.absorb(&run);
+        }
+        suite.runs.push(RunFiles { order, is_import: run.origin == Origin::Imported, paths });
+    }
+
+    fn add_decision(&mut self, root: &Path, entry: &Entry) -> Result<()> {
+        let path = root.join(&entry.path);
+        match entry.kind() {
+            Some(Kind::Acceptance) => {
+                let acceptance = stored::parse_acceptance(&path, &entry.read(root)?)?;
+                self.suites.entry(acceptance.suite.clone()).or_default().acceptances.push(acceptance);
+            }
+            Some(Kind::Exclusion) => {
+                let exclusion = stored::parse_exclusion(&path, &entry.read(root)?)?;
+                let suite = self.suites.entry(exclusion.suite.clone()).or_default();
+                let of_run = suite.exclusions.entry(exclusion.run.id.clone()).or_default();
+                of_run.push(exclusion);
+                of_run.sort_by_key(|exclusion| (exclusion.number, exclusion.time));
+            }
+            _ => return Err(anyhow!("{}: not named like a history file", entry.path)),
+        }
+        Ok(())
+    }
+
+    fn note_damage(&mut self, root: &Path, error: anyhow::Error) -> Result<()> {
+        if error.is::<NewerFormat>() {
+            return Err(error);
+        }
+        self.damaged.push(format!("{error:#}").replacen(&root.join("").display().to_string(), "", 1));
+        Ok(())
     }
 
     pub fn suites(&self) -> impl Iterator<Item = &String> {
         self.suites.keys()
     }
 
-    pub fn table(&self, suite: &str) -> NameTable {
-        self.suites.get(suite).map(|files| files.table.clone()).unwrap_or_default()
+    pub fn require_suite(&self, suite: &str) -> Result<()> {
+        if self.suites.contains_key(suite) {
+            return Ok(());
+        }
+        Err(anyhow!("the site has no suite `{suite}`; {}", crate::text::suggest(suite, self.suites())))
+    }
+
+    pub fn declared(&self, suite: &str) -> Declarations {
+        self.suites.get(suite).map(|files| files.declared.clone()).unwrap_or_default()
     }
 
     /// A suite's declarations, to which a run that is not stored yet can add its own.
-    pub fn table_mut(&mut self, suite: &str) -> &mut NameTable {
-        &mut self.suites.entry(suite.into()).or_default().table
+    pub fn declared_mut(&mut self, suite: &str) -> &mut Declarations {
+        &mut self.suites.entry(suite.into()).or_default().declared
     }
 
-    /// Where a run stands in history: at its first attempt, if one is stored.
-    pub fn place_of(&self, run: &Run) -> RunOrder {
-        let order = run.info.order();
-        let stored =
-            self.suites.get(&run.suite).and_then(|suite| suite.runs.iter().find(|files| files.order.id == order.id));
-        stored.map_or(order.clone(), |files| files.order.clone().min(order))
+    /// The places of a suite's own runs, in order.
+    pub fn runs(&self, suite: &str) -> Vec<&RunOrder> {
+        self.suites.get(suite).iter().flat_map(|files| &files.runs).map(|run| &run.order).collect()
     }
 
-    pub fn has_events_after(&self, suite: &str, order: &RunOrder) -> bool {
-        let is_later = |suite: &SuiteFiles| {
-            suite.runs.iter().any(|run| run.order > *order) || suite.acceptances.iter().any(|a| a.after >= *order)
-        };
-        self.suites.get(suite).is_some_and(is_later)
+    /// The same, less the runs that were withdrawn.
+    pub fn standing_runs(&self, suite: &str) -> Vec<&RunOrder> {
+        let mut runs = self.runs(suite);
+        runs.retain(|run| !self.suites[suite].is_wholly_excluded(run));
+        runs
     }
 
-    /// Visits each stored run under its own suite, in order of time: a list of its attempts, with current names.
+    pub fn acceptances(&self, suite: &str) -> &[Acceptance] {
+        self.suites.get(suite).map_or(&[], |files| &files.acceptances)
+    }
+
+    pub fn exclusions(&self, suite: &str, run: &RunOrder) -> &[Exclusion] {
+        self.suites.get(suite).map_or(&[], |files| files.exclusions_of(run))
+    }
+
+    /// One of a suite's own runs, under the names that it had, with its withdrawn cells marked.
+    pub fn run(&self, suite: &str, order: &RunOrder) -> Result<Option<Run>> {
+        let Some(suite) = self.suites.get(suite) else { return Ok(None) };
+        let Some(files) = suite.runs.iter().find(|files| files.order == *order) else { return Ok(None) };
+        read_merged(files, suite)
+    }
+
+    /// Visits each stored run under its own suite, in order of time, with current names. An imported run comes as all of
+    /// its attempts, since each holds points that were published.
     pub fn each_stored(&self, mut visit: impl FnMut(Vec<Run>) -> Result<()>) -> Result<()> {
-        let resolvers: Vec<_> = self.suites.values().map(|suite| suite.table.resolver()).collect();
-        let mut all: Vec<_> = self
-            .suites
-            .values()
-            .zip(&resolvers)
-            .flat_map(|(suite, r)| suite.runs.iter().map(move |files| (files, r)))
-            .collect();
-        all.sort_by_key(|(files, _)| &files.order);
-        for (files, resolver) in all {
-            let mut attempts = read_attempts(files)?;
-            let planned = attempts.iter_mut().filter(|run| run.origin == Origin::Planned);
-            planned.flat_map(|run| &mut run.cells).for_each(|cell| resolver.rename(cell));
-            visit(if files.is_import { attempts } else { merge(attempts).into_iter().collect() })?;
+        let resolvers: Vec<_> = self.suites.values().map(|suite| suite.declared.resolver()).collect();
+        let mut all = Vec::new();
+        for (suite, resolver) in self.suites.values().zip(&resolvers) {
+            all.extend(suite.runs.iter().map(|files| (files, suite, resolver)));
+        }
+        all.sort_by_key(|(files, ..)| &files.order);
+        for (files, suite, resolver) in all {
+            let mut reports = read_reports(files)?;
+            if !files.is_import {
+                reports = Run::merge(reports).into_iter().collect();
+            }
+            for run in &mut reports {
+                suite.exclude(run);
+                if run.origin == Origin::Planned {
+                    resolver.rename(run);
+                }
+            }
+            visit(reports)?;
         }
         Ok(())
+    }
+
+    /// A suite's ledger, after all that comes before `until`.
+    pub fn ledger(&self, suite: &str, until: Option<&RunOrder>) -> Result<Ledger> {
+        let mut ledger = Ledger::watching(self.declared(suite).watched);
+        self.replay(suite, until, |event| {
+            ledger.take_in(&event);
+            Ok(())
+        })?;
+        Ok(ledger)
     }
 
     /// Visits what a suite's fold sees, in order, stopping before `until`.
@@ -144,94 +245,81 @@ impl Timeline {
     ) -> Result<()> {
         let Some(suite) = self.suites.get(name) else { return Ok(()) };
         let resolvers: BTreeMap<&str, Resolver> =
-            self.suites.iter().map(|(name, suite)| (name.as_str(), suite.table.resolver())).collect();
-        let own_ids: BTreeSet<&String> =
-            suite.runs.iter().map(|files| &files.order.id).chain(until.map(|order| &order.id)).collect();
-        let can_claim = suite.table != NameTable::default();
-        let foreign =
-            self.suites.iter().filter(|(other, _)| can_claim && *other != name).flat_map(|(_, other)| &other.runs);
-        let mut runs: Vec<&RunFiles> = suite
-            .runs
-            .iter()
-            .chain(foreign.filter(|files| files.is_import && !own_ids.contains(&files.order.id)))
-            .collect();
-        runs.sort_by_key(|files| &files.order);
-        let mut acceptances = suite.acceptances.clone();
-        acceptances.sort_by(|a, b| (&b.after, b.time).cmp(&(&a.after, a.time)));
-
+            self.suites.iter().map(|(name, suite)| (name.as_str(), suite.declared.resolver())).collect();
         let is_in_time = |order: &RunOrder| until.is_none_or(|until| order < until);
-        for files in runs.into_iter().filter(|files| is_in_time(&files.order)).map(Some).chain([None]) {
-            let is_due = |acceptance: &mut Acceptance| {
-                files.is_none_or(|files| acceptance.after < files.order) && is_in_time(&acceptance.after)
-            };
-            while let Some(mut acceptance) = acceptances.pop_if(is_due) {
-                acceptance.series =
-                    acceptance.series.iter().map(|series| resolvers[name].rename_series(series)).collect();
+
+        let mut acceptances: Vec<Acceptance> =
+            suite.acceptances.iter().filter(|a| is_in_time(&a.after)).cloned().collect();
+        acceptances.sort_by(|a, b| (&a.after, a.time).cmp(&(&b.after, b.time)));
+        for acceptance in &mut acceptances {
+            for series in &mut acceptance.series {
+                *series = resolvers[name].rename_series(series, &acceptance.after);
+            }
+        }
+        let mut acceptances = acceptances.into_iter().peekable();
+
+        for (files, home) in self.runs_seen_by(name, until) {
+            if !is_in_time(&files.order) {
+                break;
+            }
+            while let Some(acceptance) = acceptances.next_if(|acceptance| acceptance.after < files.order) {
                 visit(Event::Acceptance(acceptance))?;
             }
-            let run = files.map(read_attempts).transpose()?.and_then(merge);
-            if let Some(run) = run.and_then(|run| as_seen_by(name, run, &resolvers)) {
+            if let Some(run) = read_merged(files, home)?.and_then(|run| as_seen_by(name, run, &resolvers)) {
                 visit(Event::Run(run.into()))?;
             }
         }
-        Ok(())
+        acceptances.try_for_each(|acceptance| visit(Event::Acceptance(acceptance)))
+    }
+
+    /// A suite's own runs, and other suites' imports that it may continue, in order. Each comes with its own suite.
+    fn runs_seen_by(&self, name: &str, upcoming: Option<&RunOrder>) -> Vec<(&RunFiles, &SuiteFiles)> {
+        let Some(suite) = self.suites.get(name) else { return Vec::new() };
+        let mut runs: Vec<_> = suite.runs.iter().map(|files| (files, suite)).collect();
+        if suite.declared.is_empty() {
+            return runs;
+        }
+        let own_ids: BTreeSet<&String> = self.runs(name).into_iter().chain(upcoming).map(|order| &order.id).collect();
+        for other in self.suites.values() {
+            let imports = other.runs.iter().filter(|files| files.is_import && !own_ids.contains(&files.order.id));
+            runs.extend(imports.map(|files| (files, other)));
+        }
+        runs.sort_by_key(|(files, _)| &files.order);
+        runs
     }
 }
 
-fn read_attempts(files: &RunFiles) -> Result<Vec<Run>> {
-    let mut attempts = files.paths.iter().map(|path| Ok(stored::read_run(path)?.0)).collect::<Result<Vec<_>>>()?;
-    sort_attempts(&mut attempts);
-    Ok(attempts)
-}
-
-/// Of two records of one attempt, the one that holds more came later.
-fn sort_attempts(attempts: &mut [Run]) {
-    let count = |run: &Run, each: fn(&Outcome) -> usize| run.cells.iter().map(each).sum::<usize>();
-    attempts.sort_by_cached_key(|run| {
-        (run.info.attempt, count(run, |cell| cell.reruns.len()), count(run, |cell| cell.passed().into()))
-    });
-}
-
-pub(super) fn merge(mut attempts: Vec<Run>) -> Option<Run> {
-    sort_attempts(&mut attempts);
-    attempts.into_iter().reduce(|mut run, later| {
-        run.merge_attempt(later);
-        run
-    })
-}
-
-/// Gives a suite's own run its current names.
-pub fn resolve_own(run: &mut Run, resolver: &Resolver) {
-    if run.origin == Origin::Planned {
-        run.cells.iter_mut().for_each(|cell| resolver.rename(cell));
-    } else {
-        let continued =
-            |cell: Outcome| Some(resolver.claim(&cell)).filter(|claimed| !claimed.is_empty()).unwrap_or(vec![cell]);
-        run.cells = distinct(std::mem::take(&mut run.cells).into_iter().flat_map(continued));
+fn read_reports(files: &RunFiles) -> Result<Vec<Run>> {
+    let mut reports = Vec::new();
+    for path in &files.paths {
+        reports.push(stored::read_run(path)?.run);
     }
+    reports.sort_by_cached_key(Run::edition);
+    Ok(reports)
 }
 
-/// Two old names can lead to one series. The later cell counts.
-fn distinct(cells: impl Iterator<Item = Outcome>) -> Vec<Outcome> {
-    cells.map(|cell| (cell.series.clone(), cell)).collect::<IndexMap<_, _>>().into_values().collect()
+fn read_merged(files: &RunFiles, suite: &SuiteFiles) -> Result<Option<Run>> {
+    let Some(mut run) = Run::merge(read_reports(files)?) else { return Ok(None) };
+    suite.exclude(&mut run);
+    Ok(Some(run))
 }
 
 /// An imported cell appears in the suites that continue it, and in its own only if none does.
 fn as_seen_by(suite: &str, mut run: Run, resolvers: &BTreeMap<&str, Resolver>) -> Option<Run> {
     let (ours, theirs) = (resolvers.get(suite)?, resolvers.get(run.suite.as_str())?);
-    if run.origin == Origin::Imported {
-        let stays_home = |cell: &Outcome| {
-            !theirs.claim(cell).is_empty() || resolvers.values().all(|other| other.claim(cell).is_empty())
-        };
-        if run.suite == suite {
-            run.cells.retain(stays_home);
-        } else {
-            run.cells = distinct(
-                run.cells.iter().filter(|cell| theirs.claim(cell).is_empty()).flat_map(|cell| ours.claim(cell)),
-            );
-            return (!run.cells.is_empty()).then(|| Run { suite: suite.into(), ..run });
-        }
+    let is_claimed_at_home = |cell: &Outcome| !theirs.claim(cell).is_empty();
+    if run.origin != Origin::Imported {
+        ours.resolve(&mut run);
+        return Some(run);
     }
-    resolve_own(&mut run, ours);
-    (run.origin != Origin::Imported || !run.cells.is_empty()).then_some(run)
+    if run.suite == suite {
+        run.cells
+            .retain(|cell| is_claimed_at_home(cell) || resolvers.values().all(|other| other.claim(cell).is_empty()));
+        ours.resolve(&mut run);
+    } else {
+        let claimed = run.cells.iter().filter(|cell| !is_claimed_at_home(cell)).flat_map(|cell| ours.claim(cell));
+        run.cells = pool_by_series(claimed.collect());
+        run.suite = suite.into();
+    }
+    if run.cells.is_empty() { None } else { Some(run) }
 }

@@ -4,10 +4,11 @@ use super::commands::{Launcher, OUTPUT_FOLDER, result_file};
 use super::invocation::Invocation;
 use super::logs::Secrets;
 use super::process::{self, Interrupt, POLL, Process};
-use super::{health, image, machine};
+use super::{health, image, machine, resume};
 use crate::files;
-use crate::plan::{Cell, Job, Plan};
-use crate::results::{self, Assessed, RECORD_FILE, Record};
+use crate::plan::file::StoredCell;
+use crate::plan::{Cell, Job};
+use crate::results::{self, RECORD_FILE, Record, Taken};
 use anyhow::{Context, Result};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ const PORT_RELEASE: Duration = Duration::from_secs(2);
 
 pub enum Progress<'a> {
     Step(&'a str, String),
-    Finished(&'a Assessed),
+    Finished(&'a str, &'a Taken),
 }
 
 /// Why a cell failed, and the log that tells more.
@@ -58,6 +59,13 @@ struct Server<'a> {
     start_seconds: f64,
 }
 
+enum ServerState<'a> {
+    Down,
+    Up(Server<'a>),
+    /// A server that could not start once will not start for the next sample, and each try costs GPU time.
+    Broken(Failure),
+}
+
 struct Runner<'a> {
     launcher: &'a Launcher<'a>,
     job: &'a Job,
@@ -66,21 +74,6 @@ struct Runner<'a> {
     secrets: Secrets,
     started: Instant,
     gpus: Option<(String, u32)>,
-}
-
-/// Whether an earlier `run` of the same commands left a pass for this cell.
-pub fn has_passed(launcher: &Launcher, cell: &Cell) -> bool {
-    let (plan, folder) = (launcher.plan, launcher.folder(cell));
-    let Ok(record) = files::read_stored::<Record>(&folder.join(RECORD_FILE), "a cell's record") else { return false };
-    let settings = |cell: &Cell| serde_json::to_string(&Cell { recipe: 0, ..cell.clone() }).ok();
-    let is_same = record.run.id == plan.run.id
-        && settings(&record.cell) == settings(cell)
-        && record.recipe_digest == recipe_digest(plan, cell);
-    is_same && record.image == plan.image && results::assess_record(&record, &folder).outcome.passed()
-}
-
-fn recipe_digest(plan: &Plan, cell: &Cell) -> String {
-    files::digest(&serde_json::to_vec(plan.recipe(cell)).unwrap_or_default())
 }
 
 /// Runs the job's `cells`, or its commands if it is a plain job. Returns whether everything passed.
@@ -180,46 +173,86 @@ impl<'a> Runner<'a> {
     }
 
     fn run_cells(&'a self, cells: &[&Cell]) -> Result<bool> {
-        let (mut server, mut all_passed) = (None, true);
-        let mut pulled = None;
-        // A server that could not start once will not start for the next cell, and each try costs GPU time.
-        let mut cannot_start: Option<Failure> = None;
-        for cell in cells {
-            let folder = self.launcher.folder(cell);
-            let mut record = self.new_record(cell);
-            self.clear(&folder, &record)?;
-            let outcome = (|| {
-                self.must_stop()
-                    .map_or(Ok(()), |cause| Err(Failure { cause: format!("not run: {cause}"), log: None }))?;
-                pulled.get_or_insert_with(|| self.pull_image(&folder.join("pull.log"))).clone()?;
-                cannot_start.clone().map_or(Ok(()), Err)?;
-                if server.as_mut().is_none_or(|server: &mut Server| server.running.process.exit_status().is_some()) {
-                    server = None;
-                    process::end_orphans();
-                    server =
-                        self.start_server(cell, &folder).inspect_err(|failure| cannot_start = Some(failure.clone()))?;
+        let mut server = ServerState::Down;
+        let mut all_passed = true;
+        for (index, cell) in cells.iter().enumerate() {
+            for repeat in 1..=cell.settings.repeats {
+                let folder = self.launcher.folder(cell, repeat);
+                let mut record = self.new_record(cell);
+                self.clear(&folder, &record)?;
+                if index == 0
+                    && repeat == 1
+                    && let Err(failure) = self.pull_image(&folder.join("pull.log"))
+                {
+                    server = ServerState::Broken(failure);
                 }
-                self.run_client(cell, &folder, server.as_mut(), &mut record)
-            })();
-            if let Some(server) = &server {
-                (record.server_command, record.server_start_seconds) =
-                    (Some(server.command.clone()), Some(server.start_seconds));
+                let ending = self.take_sample(cell, &folder, &mut server, &mut record);
+                // After a hang or a crash the server's state is unknown, so the next sample gets a new one.
+                if matches!(server, ServerState::Up(_)) && (ending.is_err() || !cell.settings.recipe.server.shared) {
+                    server = ServerState::Down;
+                }
+                all_passed &= self.record(cell, &folder, record, ending)?;
             }
-            let log = outcome.as_ref().map_or_else(|failure| failure.log.clone(), |()| Some(folder.join(CLIENT_LOG)));
-            record.failure = outcome.err().map(|failure| self.secrets.hide(&failure.cause));
-            self.launcher.engine.iter().for_each(|engine| engine.return_ownership(&folder));
-            let mut assessed = results::assess_record(&record, &folder);
-            if !assessed.outcome.passed() {
-                record.log_tail = log.and_then(|log| self.secrets.tail(&log));
-                assessed.details.log_tail.clone_from(&record.log_tail);
-            }
-            files::write_json(&folder.join(RECORD_FILE), &record)?;
-            all_passed &= assessed.outcome.passed();
-            (self.progress)(Progress::Finished(&assessed));
-            // After a hang or a crash the server's state is unknown, so the next cell gets a new one.
-            server = server.filter(|_| record.failure.is_none());
         }
         Ok(all_passed)
+    }
+
+    fn take_sample(
+        &'a self,
+        cell: &Cell,
+        folder: &Path,
+        server: &mut ServerState<'a>,
+        record: &mut Record,
+    ) -> Result<(), Failure> {
+        if let Some(cause) = self.must_stop() {
+            return Err(Failure { cause: format!("not run: {cause}"), log: None });
+        }
+        if let ServerState::Up(up) = server
+            && up.running.process.exit_status().is_some()
+        {
+            *server = ServerState::Down;
+        }
+        if let ServerState::Down = server {
+            process::end_orphans();
+            match self.start_server(cell, folder) {
+                Ok(Some(up)) => {
+                    record.server_start_seconds = Some(up.start_seconds);
+                    *server = ServerState::Up(up);
+                }
+                Ok(None) => {}
+                Err(failure) => *server = ServerState::Broken(failure),
+            }
+        }
+        match server {
+            ServerState::Broken(failure) => Err(failure.clone()),
+            ServerState::Down => self.run_client(cell, folder, None, record),
+            ServerState::Up(up) => {
+                record.server_command = Some(up.command.clone());
+                self.run_client(cell, folder, Some(up), record)
+            }
+        }
+    }
+
+    /// Writes how a sample ended, and returns whether it passed.
+    fn record(&self, cell: &Cell, folder: &Path, mut record: Record, ending: Result<(), Failure>) -> Result<bool> {
+        let mut log = Some(folder.join(CLIENT_LOG));
+        record.failure = None;
+        if let Err(failure) = ending {
+            record.failure = Some(self.secrets.hide(&failure.cause));
+            log = failure.log;
+        }
+        if let Some(engine) = &self.launcher.engine {
+            engine.return_ownership(folder);
+        }
+        let taken = results::of_record(&record, cell, folder).into_iter().min_by_key(|taken| taken.sample.status);
+        let mut taken = taken.unwrap_or_default();
+        if !taken.sample.passed() {
+            record.log_tail = log.and_then(|log| self.secrets.tail(&log));
+            taken.details.log_tail.clone_from(&record.log_tail);
+        }
+        files::write_json(&folder.join(RECORD_FILE), &record)?;
+        (self.progress)(Progress::Finished(&cell.id, &taken));
+        Ok(taken.sample.passed())
     }
 
     fn new_record(&self, cell: &Cell) -> Record {
@@ -230,10 +263,13 @@ impl<'a> Runner<'a> {
             suite: plan.suite.clone(),
             run: plan.run.clone(),
             publish: plan.publish,
-            is_confirmation: cell.first_sample.is_some(),
-            cell: cell.clone(),
-            gates: plan.recipe(cell).gates.clone(),
-            recipe_digest: recipe_digest(plan, cell),
+            is_confirmation: cell.in_doubt.is_some(),
+            cell: StoredCell::new(cell, 0),
+            gates: cell.gates().clone(),
+            recipe_digest: resume::recipe_digest(cell),
+            setup: cell.setup().parts.as_deref().cloned(),
+            runner: crate::github::runner::variable("RUNNER_NAME"),
+            driver: None,
             image: plan.image.clone(),
             server_command: None,
             client_command: Vec::new(),
@@ -265,8 +301,10 @@ impl<'a> Runner<'a> {
     }
 
     fn start_server(&'a self, cell: &Cell, folder: &Path) -> Result<Option<Server<'a>>, Failure> {
-        let (settings, log) = (&self.launcher.plan.recipe(cell).server, folder.join(SERVER_LOG));
-        let Some(invocation) = self.launcher.server(cell).map_err(|error| failure(format!("{error:#}"), &log))? else {
+        let (settings, log) = (&cell.settings.recipe.server, folder.join(SERVER_LOG));
+        let Some(invocation) =
+            self.launcher.server(cell, folder).map_err(|error| failure(format!("{error:#}"), &log))?
+        else {
             return Ok(None);
         };
         let asked = Instant::now();
@@ -299,8 +337,8 @@ impl<'a> Runner<'a> {
         mut server: Option<&mut Server>,
         record: &mut Record,
     ) -> Result<(), Failure> {
-        let (settings, log) = (&self.launcher.plan.recipe(cell).client, folder.join(CLIENT_LOG));
-        let invocation = self.launcher.client(cell).map_err(|error| failure(format!("{error:#}"), &log))?;
+        let (settings, log) = (&cell.settings.recipe.client, folder.join(CLIENT_LOG));
+        let invocation = self.launcher.client(cell, folder).map_err(|error| failure(format!("{error:#}"), &log))?;
         record.client_command.clone_from(&invocation.inner);
         self.say(&cell.id, "running the client");
         let mut server_death = || {

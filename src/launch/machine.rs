@@ -61,3 +61,9 @@ pub fn gpus() -> Option<(String, u32)> {
 pub fn current_commit() -> Option<String> {
     capture(&["git", "rev-parse", "HEAD"], Duration::from_secs(10)).map(|commit| commit.trim().to_string())
 }
+
+/// The branch that the current folder's repository is on, if it is one.
+pub fn current_branch() -> Option<String> {
+    let branch = capture(&["git", "branch", "--show-current"], Duration::from_secs(10))?;
+    Some(if branch.trim().is_empty() { "a detached commit" } else { branch.trim() }.to_string())
+}

@@ -9,8 +9,10 @@ mod job;
 mod logs;
 mod machine;
 mod process;
+mod resume;
 
 pub use commands::Launcher;
-pub use job::{Progress, has_passed, run_job};
-pub use machine::current_commit;
+pub use job::{Progress, run_job};
+pub use machine::{current_branch, current_commit};
 pub use process::Interrupt;
+pub use resume::{PLAN_FILE, has_passed, resumed};

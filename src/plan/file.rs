@@ -1,192 +1,237 @@
-//! The plan file. It holds all that later commands need, so that they never read the suite again.
+//! The plan file, version 1.
 
-use crate::files::Version1;
-use crate::series::names::Named;
-use crate::series::{Image, Load, Look, Metrics, Origin, Policy, Real, Run, RunInfo, Series, Workload};
+use super::{Cell, Job, Plan, RerunKind};
+use crate::series::{Image, Load, Look, Metrics, Named, Policy, Real, RunInfo, Series, Workload};
 use crate::suite::settings::{Build, Container};
-use crate::suite::{Env, Evaluation, Labels, Recipe};
-use crate::text;
-use anyhow::{Result, bail};
+use crate::suite::{Evaluation, Labels, Random, Recipe, Settings, Shape};
+use crate::versioned::{self, Format, Version};
+use crate::{files, text};
+use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
-use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Plan {
-    pub version: Version1,
-    pub suite: String,
-    pub suite_file: String,
-    pub group: Option<String>,
-    pub publish: bool,
-    pub image: Image,
-    pub run: RunInfo,
-    /// The sets that replaced the workloads, if any did.
-    pub param_lists: Option<String>,
-    pub rerun: Option<RerunKind>,
-    pub max_parallel: Option<u32>,
-    pub cells: Vec<Cell>,
-    pub jobs: Vec<Job>,
-    pub recipes: Vec<Recipe>,
-    /// Present when this run builds its image.
-    pub build: Option<Build>,
-    /// What every branch image of this suite is called, up to the run id.
-    pub branch_image_prefix: Option<String>,
-    pub container: Container,
-    pub policy: Policy,
-    pub names: Vec<Named>,
-    pub look: Look,
-    pub logo_base64: Option<String>,
+#[derive(Serialize, Deserialize)]
+struct StoredPlan {
+    version: Version<1>,
+    suite: String,
+    suite_file: String,
+    group: Option<String>,
+    publish: bool,
+    image: Image,
+    run: RunInfo,
+    param_lists: Option<String>,
+    rerun: Option<RerunKind>,
+    max_parallel: Option<u32>,
+    cells: Vec<StoredCell>,
+    jobs: Vec<Job>,
+    recipes: Vec<Arc<Recipe>>,
+    build: Option<Build>,
+    branch_image_prefix: Option<String>,
+    container: Container,
+    policy: Policy,
+    names: Vec<Named>,
+    look: Look,
+    logo_base64: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum RerunKind {
-    /// The worst suspects, as extra samples that confirm or clear them
-    Suspects,
-    /// The missing, partial and failed cells, as a later attempt
-    Failed,
+impl Format for StoredPlan {
+    const WHAT: &str = "a plan from `benchgrid matrix --plan`";
+    const VERSION: u64 = 1;
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Cell {
+/// A cell as the plan file and a cell's record have it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredCell {
     pub id: String,
     /// The variant's display name.
-    pub name: String,
-    pub backend: String,
-    pub model: String,
-    pub variant: String,
-    pub model_path: String,
-    pub workload: Workload,
-    pub isl: Option<u32>,
-    pub osl: Option<u32>,
-    pub concurrency: Option<u32>,
-    pub ratio: Option<f64>,
+    name: String,
+    backend: String,
+    model: String,
+    variant: String,
+    model_path: String,
+    workload: Workload,
+    isl: Option<u32>,
+    osl: Option<u32>,
+    concurrency: Option<u32>,
+    ratio: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub rate: Option<Real>,
-    pub prompts: Option<u32>,
-    pub warmups: Option<u32>,
-    pub runner: Labels,
-    pub server_args: String,
-    pub client_args: String,
-    pub tp: u32,
-    pub gpus: Option<u32>,
+    rate: Option<Real>,
+    prompts: Option<u32>,
+    warmups: Option<u32>,
+    runner: Labels,
+    server_args: String,
+    client_args: String,
+    tp: u32,
+    gpus: Option<u32>,
+    #[serde(default)]
+    image: Option<String>,
+    #[serde(default = "one")]
+    repeats: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub decode_gpus: Option<u32>,
+    decode_gpus: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub dataset: Option<String>,
+    dataset: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub dataset_name: Option<String>,
+    dataset_name: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub dataset_env: Option<String>,
+    dataset_env: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub evaluation: Option<Evaluation>,
+    evaluation: Option<Evaluation>,
     /// An index into the plan's recipes.
-    pub recipe: usize,
+    recipe: usize,
     /// In a rerun of suspects, the measurement that is in doubt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub first_sample: Option<Metrics>,
+    first_sample: Option<Metrics>,
 }
 
-impl Cell {
-    pub fn series(&self) -> Series {
-        Series {
-            backend: self.backend.clone(),
-            model: self.model.clone(),
-            variant: self.variant.clone(),
-            workload: self.workload.clone(),
-            load: Load { concurrency: self.concurrency, rate: self.rate },
+fn one() -> u32 {
+    1
+}
+
+impl StoredCell {
+    pub fn new(cell: &Cell, recipe: usize) -> Self {
+        let Cell { id, name, series, shape, settings, image, in_doubt } = cell.clone();
+        Self {
+            id,
+            name,
+            backend: series.backend,
+            model: series.model,
+            variant: series.variant,
+            model_path: settings.path,
+            workload: series.workload,
+            isl: shape.random.map(|random| random.isl),
+            osl: shape.random.map(|random| random.osl),
+            concurrency: series.load.concurrency,
+            ratio: shape.random.map(|random| random.ratio),
+            rate: series.load.rate,
+            prompts: shape.prompts,
+            warmups: shape.warmups,
+            runner: settings.runner,
+            server_args: text::join_words(&settings.server_args),
+            client_args: text::join_words(&settings.client_args),
+            tp: settings.tp,
+            gpus: settings.gpus,
+            image,
+            repeats: settings.repeats,
+            decode_gpus: settings.decode_gpus,
+            dataset: shape.dataset,
+            dataset_name: shape.dataset_name,
+            dataset_env: shape.dataset_env,
+            evaluation: shape.evaluation,
+            recipe,
+            first_sample: in_doubt,
         }
     }
 
-    pub fn title(&self) -> String {
-        format!("{} {}", self.name, self.series().shape_label())
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Job {
-    pub id: String,
-    pub name: String,
-    pub runner: Labels,
-    pub timeout_minutes: f64,
-    /// The ids of its cells. A plain job has none.
-    pub cells: Vec<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub commands: Vec<Vec<String>>,
-    #[serde(default, skip_serializing_if = "Env::is_empty")]
-    pub env: Env,
-}
-
-impl Plan {
-    /// Checks a plan that was read from a file. Its ids become file names, and its indexes are followed.
-    pub fn validate(&self) -> Result<()> {
-        let is_safe = |id: &str| {
-            id.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && id.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+    /// The run's own image, where it has one, is that of all its cells.
+    pub fn into_cell(self, recipe: Arc<Recipe>, run_image: &Image) -> Result<Cell> {
+        let words = |text: &str| text::split_words(text).map_err(|error| anyhow!("cell `{}`: {error}", self.id));
+        let settings = Settings {
+            server_args: words(&self.server_args)?,
+            client_args: words(&self.client_args)?,
+            path: self.model_path,
+            runner: self.runner,
+            // By now it is the job's.
+            timeout_minutes: 0.0,
+            tp: self.tp,
+            gpus: self.gpus,
+            decode_gpus: self.decode_gpus,
+            repeats: self.repeats.clamp(1, crate::limits::REPEATS),
+            recipe,
         };
-        let ids = self.cells.iter().map(|cell| &cell.id).chain(self.jobs.iter().map(|job| &job.id));
-        if let Some(id) = ids.chain([&self.suite]).chain(&self.look.logo).find(|id| !is_safe(id)) {
-            bail!("found the id `{id}`; expected letters, digits, `.`, `_` and `-`");
-        }
-        if self.cells.len() > crate::limits::PLAN_CELLS {
-            bail!("has {} cells; the limit is {}", self.cells.len(), crate::limits::PLAN_CELLS);
-        }
-        let mut cells = HashSet::new();
-        for cell in &self.cells {
-            if !cells.insert(cell.id.as_str()) {
-                bail!("duplicate id: two cells are called `{}`; rename a model, variant or workload", cell.id);
-            }
-            if cell.recipe >= self.recipes.len() {
-                bail!("cell `{}` uses recipe {}, which the plan does not have", cell.id, cell.recipe);
-            }
-        }
-        let mut jobs = HashSet::new();
-        for job in &self.jobs {
-            if !jobs.insert(&job.id) {
-                bail!("duplicate id: two jobs are called `{}`; rename one", job.id);
-            }
-            if let Some(id) = job.cells.iter().find(|id| !cells.contains(id.as_str())) {
-                bail!("job `{}` holds the cell `{id}`, which the plan does not have", job.id);
-            }
-        }
-        Ok(())
+        let load = Load { concurrency: self.concurrency, rate: self.rate };
+        let shape = Shape {
+            workload: self.workload.clone(),
+            load,
+            random: self.isl.zip(self.osl).map(|(isl, osl)| Random { isl, osl, ratio: self.ratio.unwrap_or(1.0) }),
+            id_has_load: false,
+            prompts: self.prompts,
+            warmups: self.warmups,
+            dataset: self.dataset,
+            dataset_name: self.dataset_name,
+            dataset_env: self.dataset_env,
+            evaluation: self.evaluation,
+            client_args: Vec::new(),
+        };
+        let series =
+            Series { backend: self.backend, model: self.model, variant: self.variant, workload: self.workload, load };
+        let image = run_image.reference.clone().or(self.image);
+        Ok(Cell { id: self.id, name: self.name, series, shape, settings, image, in_doubt: self.first_sample })
     }
+}
 
-    pub fn job(&self, id: &str) -> Result<&Job> {
-        match self.jobs.iter().find(|job| job.id == id) {
-            Some(job) => Ok(job),
-            None => bail!("the plan has no job `{id}`; {}", text::suggest(id, self.jobs.iter().map(|job| &job.id))),
+pub fn write(plan: &Plan, path: &Path) -> Result<()> {
+    let mut recipes: Vec<Arc<Recipe>> = Vec::new();
+    let mut cells = Vec::with_capacity(plan.cells.len());
+    for cell in &plan.cells {
+        let recipe = &cell.settings.recipe;
+        // A variant's cells follow each other, so its recipe is usually the last.
+        let known = recipes.iter().rposition(|known| Arc::ptr_eq(known, recipe) || known == recipe);
+        cells.push(StoredCell::new(cell, known.unwrap_or(recipes.len())));
+        if known.is_none() {
+            recipes.push(recipe.clone());
         }
     }
+    let stored = StoredPlan {
+        version: Version,
+        cells,
+        recipes,
+        suite: plan.suite.clone(),
+        suite_file: plan.suite_file.clone(),
+        group: plan.group.clone(),
+        publish: plan.publish,
+        image: plan.image.clone(),
+        run: plan.run.clone(),
+        param_lists: plan.param_lists.clone(),
+        rerun: plan.rerun,
+        max_parallel: plan.max_parallel,
+        jobs: plan.jobs.clone(),
+        build: plan.build.clone(),
+        branch_image_prefix: plan.branch_image_prefix.clone(),
+        container: plan.container.clone(),
+        policy: plan.policy.clone(),
+        names: plan.names.clone(),
+        look: plan.look.clone(),
+        logo_base64: plan.logo_base64.clone(),
+    };
+    files::write_json(path, &stored)
+}
 
-    pub fn cells_by_id(&self) -> HashMap<&str, &Cell> {
-        self.cells.iter().map(|cell| (cell.id.as_str(), cell)).collect()
-    }
+pub fn read(path: &Path) -> Result<Plan> {
+    versioned::read::<StoredPlan>(path)?.into_plan().with_context(|| path.display().to_string())
+}
 
-    pub fn recipe(&self, cell: &Cell) -> &Recipe {
-        &self.recipes[cell.recipe]
-    }
-
-    /// Keeps only some cells, and the jobs that still have something to do.
-    pub fn retain_cells(&mut self, keep: impl Fn(&Cell) -> bool) {
-        self.cells.retain(keep);
-        let kept: HashSet<&String> = self.cells.iter().map(|cell| &cell.id).collect();
-        self.jobs.iter_mut().for_each(|job| job.cells.retain(|id| kept.contains(id)));
-        self.jobs.retain(|job| !job.cells.is_empty() || !job.commands.is_empty());
-    }
-
-    /// This plan's run, with no results yet.
-    pub fn empty_run(&self) -> Run {
-        Run {
-            suite: self.suite.clone(),
-            info: self.run.clone(),
-            origin: Origin::Planned,
-            group: self.group.clone(),
+impl StoredPlan {
+    fn into_plan(self) -> Result<Plan> {
+        let mut cells = Vec::with_capacity(self.cells.len());
+        for cell in self.cells {
+            let recipe = self.recipes.get(cell.recipe).cloned().with_context(|| {
+                format!("cell `{}` uses recipe {}, which the plan does not have", cell.id, cell.recipe)
+            })?;
+            cells.push(cell.into_cell(recipe, &self.image)?);
+        }
+        let plan = Plan {
+            cells,
+            suite: self.suite,
+            suite_file: self.suite_file,
+            group: self.group,
             publish: self.publish,
-            image: self.image.clone(),
-            policy: self.policy.clone(),
-            look: self.look.clone(),
-            names: self.names.clone(),
-            ..Default::default()
-        }
+            image: self.image,
+            run: self.run,
+            param_lists: self.param_lists,
+            rerun: self.rerun,
+            max_parallel: self.max_parallel,
+            jobs: self.jobs,
+            build: self.build,
+            branch_image_prefix: self.branch_image_prefix,
+            container: self.container,
+            policy: self.policy,
+            names: self.names,
+            look: self.look,
+            logo_base64: self.logo_base64,
+        };
+        plan.validate()?;
+        Ok(plan)
     }
 }

@@ -24,7 +24,7 @@ fn describe(Decision { plan, reason, .. }: &Decision) -> String {
         return format!("nothing ({reason})");
     }
     let plain_jobs = plan.jobs.iter().filter(|job| job.cells.is_empty()).map(|job| &job.id);
-    let models: IndexSet<_> = plan.cells.iter().map(|cell| &cell.model).chain(plain_jobs).collect();
+    let models: IndexSet<_> = plan.cells.iter().map(|cell| &cell.series.model).chain(plain_jobs).collect();
     let group = plan.group.as_ref().map(|group| format!("{group}: ")).unwrap_or_default();
     let shards = if plan.jobs.len() > matrix::MAX_JOBS { ", needs --shard" } else { "" };
     format!("{group}{}{shards} ({})", summary::size(plan), list(models, 3))

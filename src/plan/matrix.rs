@@ -2,6 +2,7 @@
 
 use super::{Cell, Job, Plan};
 use crate::suite::{Env, Evaluation, Labels};
+use crate::text;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
@@ -48,7 +49,7 @@ struct ServerFields<'a> {
     model: &'a str,
     variant: &'a str,
     model_path: &'a str,
-    server_args: &'a str,
+    server_args: String,
     tp: u32,
     gpus: Option<u32>,
 }
@@ -61,7 +62,9 @@ struct WorkloadFields<'a> {
     ratio: Option<f64>,
     prompts: Option<u32>,
     warmups: Option<u32>,
-    client_args: &'a str,
+    client_args: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repeats: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rate: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,22 +76,24 @@ struct WorkloadFields<'a> {
 }
 
 fn workload_fields(cell: &Cell) -> WorkloadFields<'_> {
+    let shape = &cell.shape;
     WorkloadFields {
-        isl: cell.isl,
-        osl: cell.osl,
-        concurrency: cell.concurrency,
-        ratio: cell.ratio,
-        prompts: cell.prompts,
-        warmups: cell.warmups,
-        client_args: &cell.client_args,
-        rate: cell.rate.map(|rate| rate.0),
-        workload: cell.workload.name(),
-        dataset: cell.dataset.as_deref(),
-        evaluation: cell.evaluation.as_ref(),
+        isl: shape.random.map(|random| random.isl),
+        osl: shape.random.map(|random| random.osl),
+        concurrency: shape.load.concurrency,
+        ratio: shape.random.map(|random| random.ratio),
+        prompts: shape.prompts,
+        warmups: shape.warmups,
+        client_args: text::join_words(&cell.settings.client_args),
+        repeats: Some(cell.settings.repeats).filter(|repeats| *repeats > 1),
+        rate: shape.load.rate.map(|rate| rate.0),
+        workload: shape.workload.name(),
+        dataset: shape.dataset.as_deref(),
+        evaluation: shape.evaluation.as_ref(),
     }
 }
 
-fn row<'a>(plan: &'a Plan, job: &'a Job, cells: &[&'a Cell], options: Options) -> Row<'a> {
+fn row<'a>(job: &'a Job, cells: &[&'a Cell], options: Options) -> Row<'a> {
     let shown = if options.slim { &[] } else { cells };
     let shared = |cell: &&'a Cell| SharedCell { id: &cell.id, workload: workload_fields(cell) };
     Row {
@@ -97,16 +102,16 @@ fn row<'a>(plan: &'a Plan, job: &'a Job, cells: &[&'a Cell], options: Options) -
         runner: &job.runner,
         timeout_minutes: job.timeout_minutes.ceil() as u32 + TEARDOWN_MINUTES,
         server: shown.first().map(|cell| ServerFields {
-            model: &cell.model,
-            variant: &cell.variant,
-            model_path: &cell.model_path,
-            server_args: &cell.server_args,
-            tp: cell.tp,
-            gpus: cell.gpus,
+            model: &cell.series.model,
+            variant: &cell.series.variant,
+            model_path: &cell.settings.path,
+            server_args: text::join_words(&cell.settings.server_args),
+            tp: cell.settings.tp,
+            gpus: cell.settings.gpus,
         }),
         workload: if let [only] = shown { Some(workload_fields(only)) } else { None },
         cells: if shown.len() > 1 { shown.iter().map(shared).collect() } else { Vec::new() },
-        env: options.with_env.then(|| cells.first().map_or(&job.env, |cell| &plan.recipe(cell).env)),
+        env: options.with_env.then(|| cells.first().map_or(&job.env, |cell| &cell.settings.recipe.env)),
     }
 }
 
@@ -123,7 +128,7 @@ pub fn render(plan: &Plan, options: Options) -> Result<String> {
     }
     let by_id = plan.cells_by_id();
     let cells_of = |job: &Job| job.cells.iter().filter_map(|id| by_id.get(id.as_str()).copied()).collect::<Vec<_>>();
-    let rows: Vec<Row> = plan.jobs.iter().map(|job| row(plan, job, &cells_of(job), options)).collect();
+    let rows: Vec<Row> = plan.jobs.iter().map(|job| row(job, &cells_of(job), options)).collect();
     if options.shard {
         return Ok(serde_json::to_string(&shards(&rows).map(|include| Matrix { include }).collect::<Vec<_>>())?);
     }

@@ -1,15 +1,24 @@
-//! Decides everything about one run, as data. The matrix, the dry run and the summary are views of it. No I/O.
+//! Decides everything about one run, as data. The matrix, the dry run and the summary are views of it.
+//! Only `file` does any I/O.
 
 mod build;
-mod file;
+mod cell;
+mod expand;
+pub mod file;
+mod image;
 pub mod inputs;
+mod jobs;
 pub mod lint;
 pub mod matrix;
+mod model;
+mod narrowing;
 pub mod rotation;
 mod selection;
 pub mod summary;
 mod trigger;
 
 pub use build::{Decision, Rerun, decide, decide_rerun, whole_plan};
-pub use file::{Cell, Job, Plan, RerunKind};
+pub use cell::Cell;
+pub use model::{Job, Plan, RerunKind};
+pub use narrowing::Narrowing;
 pub use trigger::{Input, Trigger};

@@ -76,6 +76,10 @@ fn by_hand(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selectio
         ids.extend(select(models)?);
         reasons.push(format!("models is {}", crate::text::format::clip(models, 500)));
     }
+    if reasons.is_empty() && !trigger.narrowing.is_empty() {
+        ids = select("all")?;
+        reasons.push("what --tag and --filter match".into());
+    }
     if reasons.is_empty() && suite.manual.nothing_ticked == NothingTicked::All && trigger.event == Trigger::MANUAL {
         ids = select("all")?;
         reasons.push("nothing was ticked, which this suite takes as all".into());

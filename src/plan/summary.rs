@@ -30,11 +30,14 @@ pub fn step_summary(decision: &Decision) -> String {
     lines.extend(other_notices.map(|notice| format!("- **Note:** {}", text(notice))));
 
     let mut by_variant: IndexMap<&String, Vec<&Cell>> = IndexMap::new();
-    plan.cells.iter().for_each(|cell| by_variant.entry(&cell.name).or_default().push(cell));
+    for cell in &plan.cells {
+        by_variant.entry(&cell.name).or_default().push(cell);
+    }
     let variant_rows = by_variant.iter().map(|(name, cells)| {
-        let workloads: IndexSet<_> = cells.iter().map(|cell| cell.workload.label()).collect();
-        let loads: IndexSet<_> = cells.iter().filter_map(|cell| cell.concurrency).map(|c| c.to_string()).collect();
-        let runner = cells.first().map(|cell| cell.runner.0.join(", ")).unwrap_or_default();
+        let workloads: IndexSet<_> = cells.iter().map(|cell| cell.series.workload.label()).collect();
+        let loads: IndexSet<_> =
+            cells.iter().filter_map(|cell| cell.series.load.concurrency).map(|c| c.to_string()).collect();
+        let runner = cells.first().map(|cell| cell.settings.runner.0.join(", ")).unwrap_or_default();
         format!(
             "| {} | {} | {} | {} | {} |",
             text(name),

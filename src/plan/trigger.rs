@@ -1,5 +1,6 @@
 //! What started a run.
 
+use super::Narrowing;
 use crate::series::RunInfo;
 use crate::text::json::Json;
 
@@ -8,6 +9,9 @@ pub struct Trigger {
     pub event: String,
     /// The full ref, or a bare branch name. Absent means the main branch.
     pub git_ref: Option<String>,
+    /// The branch that a local run's folder is on, where no ref was given.
+    pub checkout: Option<String>,
+    pub narrowing: Narrowing,
     pub cron: Option<String>,
     pub inputs: Vec<Input>,
     pub pull_request: PullRequest,

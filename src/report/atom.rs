@@ -1,6 +1,6 @@
 //! The files that ATOM's scripts and github-action-benchmark expect, for teams that are moving over.
 
-use super::{Report, Row};
+use super::model::{Report, Row};
 use crate::series::Verdict;
 use crate::series::metric::{HEADLINE, TOTAL_THROUGHPUT};
 use crate::series::points::{self, Point};
@@ -38,7 +38,7 @@ pub fn regression_report(report: &Report) -> Value {
     };
     let result = |row: Row| {
         let mut entry = identity(&row);
-        entry.extend(HEADLINE.map(|name| (atom_key(name), json!(row.cell.metrics.get(name)))));
+        entry.extend(HEADLINE.map(|name| (atom_key(name), json!(row.cell.metrics().get(name)))));
         entry
     };
     let regressions: Vec<_> =

@@ -1,16 +1,15 @@
 //! `report.json`, version 1.
 
-use super::{Report, Row};
-use crate::files::Version1;
-use crate::results::Stray;
-use crate::series::{Image, Metrics, Real, Rule, RunInfo, Status, Verdict};
-use crate::verdict::{Baseline, Comparison, Finding};
+use super::format::{Comparison, Finding, Mark};
+use super::model::{Report, Row};
+use crate::series::{Image, Metrics, Real, Rule, RunInfo, Samples, Status, Verdict};
+use crate::versioned::Version;
 use indexmap::IndexMap;
 use serde::Serialize;
 
 #[derive(Serialize)]
 struct File<'a> {
-    version: Version1,
+    version: Version<1>,
     suite: &'a str,
     suite_file: Option<&'a str>,
     param_lists: Option<&'a str>,
@@ -22,10 +21,38 @@ struct File<'a> {
     dashboard_url: Option<&'a str>,
     counts: IndexMap<&'a str, usize>,
     warnings: &'a [String],
-    findings: &'a [Finding],
-    open_findings: Option<&'a [Finding]>,
-    unmatched_files: &'a [Stray],
+    findings: Vec<Finding>,
+    open_findings: Option<Vec<Finding>>,
+    unmatched_files: Vec<Unmatched<'a>>,
     cells: [(); 0],
+}
+
+#[derive(Serialize)]
+struct Unmatched<'a> {
+    file: &'a str,
+    reason: &'a str,
+}
+
+#[derive(Serialize)]
+struct Baseline {
+    #[serde(flatten)]
+    latest: Mark,
+    results: u32,
+    age_days: i64,
+    is_stale: bool,
+}
+
+#[derive(Serialize)]
+struct Spread {
+    min: f64,
+    max: f64,
+}
+
+#[derive(Serialize)]
+struct Interval {
+    change: f64,
+    low: f64,
+    high: f64,
 }
 
 #[derive(Serialize)]
@@ -49,31 +76,67 @@ struct Cell<'a> {
     completed: Option<u32>,
     requested: Option<u32>,
     metrics: &'a Metrics,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    reruns: &'a [Metrics],
-    baseline: Option<&'a Baseline>,
-    comparisons: &'a [Comparison],
+    samples: usize,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    spread: IndexMap<&'a str, Spread>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reruns: Vec<&'a Metrics>,
+    baseline: Option<Baseline>,
+    comparisons: Vec<Comparison>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    changes: IndexMap<&'a str, Interval>,
     short_history: bool,
-    notes: Vec<&'a String>,
+    notes: Vec<String>,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     shown: &'a IndexMap<String, String>,
     image: Option<&'a str>,
     hardware: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    driver: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    runner: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seconds: Option<f64>,
     file: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     log_tail: Option<&'a str>,
 }
 
+fn spread(samples: &Samples) -> IndexMap<&str, Spread> {
+    let mut spread = IndexMap::new();
+    if samples.measurements().len() > 1 {
+        for name in samples.result().metrics.keys() {
+            if let Some(range) = samples.range(name) {
+                spread.insert(name.as_str(), Spread { min: *range.start(), max: *range.end() });
+            }
+        }
+    }
+    spread
+}
+
 fn cell<'a>(row: &'a Row) -> Cell<'a> {
     let Row { cell, details, judgement } = *row;
-    let series = &cell.series;
+    let (series, result) = (&cell.series, cell.result());
+    let comparisons = judgement.map_or(&[][..], |judgement| &judgement.comparisons);
+    let mut changes = IndexMap::new();
+    for comparison in comparisons {
+        if let Some(crate::verdict::Interval { change, low, high }) = comparison.interval {
+            changes.insert(comparison.metric.as_str(), Interval { change, low, high });
+        }
+    }
+    let baseline = judgement.and_then(|judgement| judgement.baseline.as_ref()).map(|baseline| Baseline {
+        latest: (&*baseline.latest).into(),
+        results: baseline.results,
+        age_days: baseline.age_days,
+        is_stale: baseline.is_stale,
+    });
     let (isl, osl) = series.workload.lengths().unzip();
     Cell {
         id: &cell.id,
-        status: cell.status,
+        status: result.status,
         verdict: row.verdict(),
         alert: judgement.is_some_and(|judgement| judgement.alert),
-        reason: cell.reason.as_deref(),
+        reason: result.reason.as_deref(),
         name: &cell.name,
         backend: &series.backend,
         model: &series.model,
@@ -84,28 +147,40 @@ fn cell<'a>(row: &'a Row) -> Cell<'a> {
         ratio: series.workload.ratio(),
         concurrency: series.load.concurrency,
         rate: series.load.rate,
-        gpus: cell.conditions.gpus,
-        completed: cell.completed,
-        requested: cell.requested,
-        metrics: &cell.metrics,
-        reruns: &cell.reruns,
-        baseline: judgement.and_then(|judgement| judgement.baseline.as_ref()),
-        comparisons: judgement.map_or(&[], |judgement| &judgement.comparisons),
+        gpus: result.conditions.gpus,
+        completed: result.completed,
+        requested: result.requested,
+        metrics: &result.metrics,
+        samples: cell.samples.measurements().iter().filter(|sample| sample.status != Status::Missing).count(),
+        spread: spread(&cell.samples),
+        reruns: cell
+            .samples
+            .confirmations()
+            .iter()
+            .filter(|rerun| rerun.passed())
+            .map(|rerun| &rerun.metrics)
+            .collect(),
+        baseline,
+        comparisons: comparisons.iter().map(Comparison::from).collect(),
+        changes,
         short_history: judgement.is_some_and(|judgement| judgement.has_short_history),
-        notes: row.notes().collect(),
+        notes: row.notes(),
         shown: &details.shown,
-        image: cell.setup.image.as_deref(),
-        hardware: cell.setup.hardware.as_deref(),
+        image: result.setup.image.as_deref(),
+        hardware: result.machine.gpu.as_deref(),
+        driver: result.machine.driver.as_deref(),
+        runner: result.machine.runner.as_deref(),
+        seconds: result.seconds,
         file: details.file.as_deref(),
         log_tail: details.log_tail.as_deref(),
     }
 }
 
 /// The head is indented for reading, and each cell has one line, so that `grep` finds it whole.
-pub fn write_json(report: &Report, mut out: impl std::io::Write) -> anyhow::Result<()> {
+pub fn write(report: &Report, mut out: impl std::io::Write) -> anyhow::Result<()> {
     let run = &report.run;
     let head = serde_json::to_vec_pretty(&File {
-        version: Version1,
+        version: Version,
         suite: &run.suite,
         suite_file: report.suite_file.as_deref(),
         param_lists: report.param_lists.as_deref(),
@@ -115,11 +190,15 @@ pub fn write_json(report: &Report, mut out: impl std::io::Write) -> anyhow::Resu
         image: &run.image,
         rule: run.policy.rule,
         dashboard_url: report.dashboard_url.as_deref(),
-        counts: report.counts().into_iter().collect(),
+        counts: report.counts().map(|count| (count.name, count.cells)).collect(),
         warnings: &report.warnings,
-        findings: &report.findings,
-        open_findings: report.open_findings.as_deref(),
-        unmatched_files: &report.strays,
+        findings: report.verdicts.findings.iter().map(Finding::from).collect(),
+        open_findings: report.open_findings.as_ref().map(|open| open.iter().map(Finding::from).collect()),
+        unmatched_files: report
+            .strays
+            .iter()
+            .map(|stray| Unmatched { file: &stray.file, reason: &stray.reason })
+            .collect(),
         cells: [],
     })?;
     out.write_all(&head[..head.len() - "]\n}".len()])?;

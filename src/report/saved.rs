@@ -1,9 +1,10 @@
 //! What later commands read back from a `report.json`.
 
-use crate::files::{self, Version1};
+use super::format::{Comparison, Finding};
 use crate::plan::{Rerun, RerunKind};
 use crate::series::{Image, Metrics, RunInfo, Status, Verdict, metric};
-use crate::verdict::{Comparison, Finding};
+use crate::verdict;
+use crate::versioned::{self, Format, Version};
 use anyhow::Result;
 use serde::Deserialize;
 use std::path::Path;
@@ -11,7 +12,7 @@ use std::path::Path;
 #[derive(Deserialize)]
 pub struct SavedReport {
     #[serde(rename = "version")]
-    _version: Version1,
+    _version: Version<1>,
     pub suite: String,
     pub suite_file: Option<String>,
     param_lists: Option<String>,
@@ -20,8 +21,13 @@ pub struct SavedReport {
     pub publish: bool,
     image: Image,
     pub dashboard_url: Option<String>,
-    pub open_findings: Option<Vec<Finding>>,
+    open_findings: Option<Vec<Finding>>,
     cells: Vec<SavedCell>,
+}
+
+impl Format for SavedReport {
+    const WHAT: &str = "a report.json";
+    const VERSION: u64 = 1;
 }
 
 #[derive(Deserialize)]
@@ -49,7 +55,11 @@ impl SavedCell {
 impl SavedReport {
     /// Takes the file, or the folder that holds it.
     pub fn read(path: &Path) -> Result<Self> {
-        files::read_stored(&if path.is_dir() { path.join("report.json") } else { path.to_path_buf() }, "a report.json")
+        versioned::read(&if path.is_dir() { path.join("report.json") } else { path.to_path_buf() })
+    }
+
+    pub fn take_open_findings(&mut self) -> Option<Vec<verdict::Finding>> {
+        Some(self.open_findings.take()?.into_iter().map(verdict::Finding::from).collect())
     }
 
     /// At most `budget` cells to run again.

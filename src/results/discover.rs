@@ -1,6 +1,6 @@
 //! Finds the files under the paths given, opening artifact zips on the way.
 
-use super::Stray;
+use super::record::EARLIER_FOLDER;
 use crate::{files, limits};
 use anyhow::{Context, Result, bail};
 use std::collections::HashSet;
@@ -8,6 +8,13 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
+
+/// A file that gave no cell, and why.
+#[derive(Clone, Debug)]
+pub struct Stray {
+    pub file: String,
+    pub reason: String,
+}
 
 #[derive(Debug)]
 pub struct ResultFile {
@@ -29,6 +36,10 @@ impl ResultFile {
         (extension.eq_ignore_ascii_case("json") || extension.eq_ignore_ascii_case("jsonl")).then_some(stem)
     }
 
+    pub fn stray(&self, reason: impl Into<String>) -> Stray {
+        Stray { file: self.shown.clone(), reason: reason.into() }
+    }
+
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
     }
@@ -48,7 +59,9 @@ impl Found {
     /// A path that does not exist is named among the strays: when every job fails, no artifact folder is made.
     pub fn under(paths: &[PathBuf]) -> Self {
         let mut found = Self::default();
-        paths.iter().for_each(|path| found.walk(path, &path.to_string_lossy(), 0));
+        for path in paths {
+            found.walk(path, &path.to_string_lossy(), 0);
+        }
         found
     }
 
@@ -84,8 +97,7 @@ impl Found {
             let needs_check = entry.file_type().is_dir() || entry.path_is_symlink() || is_named;
             let is_repeat = needs_check && entry.path().canonicalize().is_ok_and(|real| !self.visited.insert(real));
             if entry.file_type().is_dir()
-                && (is_repeat
-                    || (!is_named && [".git", super::EARLIER_FOLDER].iter().any(|name| entry.file_name() == *name)))
+                && (is_repeat || (!is_named && [".git", EARLIER_FOLDER].iter().any(|name| entry.file_name() == *name)))
             {
                 walker.skip_current_dir();
             } else if is_repeat || entry.file_type().is_dir() {

@@ -7,42 +7,53 @@ use crate::suite::settings::{FileGate, WavFormat};
 use crate::text::format::{clip, count};
 use crate::text::json::Json;
 use indexmap::IndexMap;
+use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 use wildmatch::WildMatch;
 
-pub fn need_source(gates: &Gates) -> bool {
-    !(gates.min.is_empty() && gates.max.is_empty() && gates.fields.is_empty() && gates.show.is_empty())
+/// The paths in a result that the gates may look up.
+pub fn fields(gates: &Gates) -> Vec<&str> {
+    let bounded = gates.min.keys().chain(gates.max.keys());
+    bounded.chain(gates.fields.keys()).chain(gates.show.values()).map(String::as_str).collect()
 }
 
 /// Every gate that the result misses. `folder` holds the cell's files, if it is known.
-pub fn missed(gates: &Gates, cell: &Cell, metrics: &Metrics, source: &Json, folder: Option<&Path>) -> Vec<String> {
-    let value = |name: &str| {
-        metrics.get(name).copied().or_else(|| source.at(name).number().filter(|_| !metric::is_standard(name)))
+pub fn missed(cell: &Cell, metrics: &Metrics, source: &Json, folder: Option<&Path>) -> Vec<String> {
+    let gates = cell.gates();
+    let value = |name: &str| match metrics.get(name) {
+        None if !metric::is_standard(name) => source.at(name).number(),
+        measured => measured.copied(),
     };
-    let minimums = gates
-        .accuracy
-        .iter()
-        .map(|bound| (metric::ACCURACY, bound))
-        .chain(gates.min.iter().map(|(name, bound)| (name.as_str(), bound)));
-    let bounds = minimums
-        .map(|(name, bound)| (name, *bound, true))
-        .chain(gates.max.iter().map(|(name, bound)| (name.as_str(), *bound, false)));
-    let bounds = bounds.filter_map(|(name, bound, is_minimum)| match (value(name), is_minimum) {
-        (None, _) => Some(format!("{name} is missing, and has a gate of {bound}")),
-        (Some(value), true) if value < bound => {
-            Some(format!("{name} {} is below the minimum {bound}", distinct(value, bound)))
-        }
-        (Some(value), false) if value > bound => {
-            Some(format!("{name} {} is above the maximum {bound}", distinct(value, bound)))
-        }
-        _ => None,
-    });
-    let fields = gates.fields.iter().filter_map(|(path, expected)| {
-        let expected = expected.as_ref().map(|text| text.replace("{prompts}", &cell.prompts.unwrap_or(0).to_string()));
-        missed_field(path, source.at(path), expected.as_deref())
-    });
-    let files = if gates.files.is_empty() { Vec::new() } else { folder.map(files_under).unwrap_or_default() };
-    bounds.chain(fields).chain(gates.files.iter().filter_map(|gate| missed_file(gate, cell, &files))).collect()
+    let mut missed = Vec::new();
+    if let Some(bound) = gates.accuracy {
+        missed.extend(missed_bound(metric::ACCURACY, value(metric::ACCURACY), bound, Ordering::Less));
+    }
+    for (name, bound) in &gates.min {
+        missed.extend(missed_bound(name, value(name), *bound, Ordering::Less));
+    }
+    for (name, bound) in &gates.max {
+        missed.extend(missed_bound(name, value(name), *bound, Ordering::Greater));
+    }
+    let prompts = cell.shape.prompts.unwrap_or(0).to_string();
+    for (path, expected) in &gates.fields {
+        let expected = expected.as_ref().map(|text| text.replace("{prompts}", &prompts));
+        missed.extend(missed_field(path, source.at(path), expected.as_deref()));
+    }
+    if !gates.files.is_empty() {
+        let files = folder.map(files_under).unwrap_or_default();
+        missed.extend(gates.files.iter().filter_map(|gate| missed_file(gate, cell, &files)));
+    }
+    missed
+}
+
+/// `wrong` is the side of the bound that misses it.
+fn missed_bound(name: &str, value: Option<f64>, bound: f64, wrong: Ordering) -> Option<String> {
+    let Some(value) = value else { return Some(format!("{name} is missing, and has a gate of {bound}")) };
+    if value.partial_cmp(&bound) != Some(wrong) {
+        return None;
+    }
+    let side = if wrong == Ordering::Less { "below the minimum" } else { "above the maximum" };
+    Some(format!("{name} {} is {side} {bound}", distinct(value, bound)))
 }
 
 /// A short form of the value, unless that would look equal to the bound.
@@ -83,7 +94,7 @@ pub fn files_under(folder: &Path) -> Vec<(String, PathBuf)> {
 fn missed_file(gate: &FileGate, cell: &Cell, files: &[(String, PathBuf)]) -> Option<String> {
     let pattern = WildMatch::new(&format!("*/{}", gate.path.trim_start_matches("**/")));
     let matching: Vec<_> = files.iter().filter(|(name, _)| pattern.matches(&format!("/{name}"))).collect();
-    let needed = if gate.per_prompt { cell.prompts.unwrap_or(1) as usize } else { 1 };
+    let needed = if gate.per_prompt { cell.shape.prompts.unwrap_or(1) as usize } else { 1 };
     if matching.len() < needed {
         return Some(format!("the required file {} is missing: found {} of {needed}", gate.path, matching.len()));
     }

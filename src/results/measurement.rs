@@ -1,7 +1,7 @@
 //! The one type that every client's result is read into.
 
 use crate::series::points::Point;
-use crate::series::{Metrics, Real, Status, metric};
+use crate::series::{Better, Metrics, Real, Status, metric};
 use crate::text::json::Json;
 
 #[derive(Clone, Debug, Default)]
@@ -57,6 +57,7 @@ pub struct Score {
     pub key: String,
     pub value: Option<f64>,
     pub stderr: Option<f64>,
+    pub better: Option<Better>,
 }
 
 impl Evaluated {
@@ -126,8 +127,9 @@ impl Measurement {
         }
     }
 
-    /// What is wrong with the requests, given how many there should have been.
-    pub fn problem(&self, requested: Option<u32>) -> Option<(Status, String)> {
+    /// What is wrong with the requests.
+    pub fn problem(&self) -> Option<(Status, String)> {
+        let requested = self.requested;
         let counts = match (self.completed, requested) {
             (Some(completed), Some(requested)) => format!("{completed} of {requested} requests completed"),
             (Some(completed), None) => format!("{completed} requests completed"),

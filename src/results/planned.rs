@@ -1,123 +1,193 @@
 //! Walks the plan, so that every cell gets a status whether or not anything came back for it.
 
-use super::assess::{self, assess_record};
-use super::discover::{Found, ResultFile};
+use super::assess;
+use super::discover::{Found, ResultFile, Stray};
 use super::reading::{self, Content};
-use super::{Assessed, Collected, RECORD_FILE, Record, Stray};
-use crate::files;
+use super::record::{RECORD_FILE, Record};
+use super::taken::{Assessed, Collected, Taken, settle};
 use crate::plan::{Cell, Plan, RerunKind};
-use crate::series::Status;
+use crate::series::{Outcome, Purpose, Setup, Status};
+use crate::versioned;
 use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 /// One thing that claims to be a cell's result.
-enum Candidate<'a> {
+enum Claim<'a> {
     Record(Box<Record>, &'a ResultFile),
     DamagedRecord(String, &'a ResultFile),
-    /// A file, and the folder that holds the files which go with it.
-    File(&'a ResultFile, Option<&'a Path>),
+    /// `folder` holds the files which go with it.
+    File {
+        file: &'a ResultFile,
+        folder: Option<&'a Path>,
+        purpose: Purpose,
+    },
 }
 
-#[derive(Default)]
-struct Claims<'a> {
-    first: Vec<Candidate<'a>>,
-    confirmations: Vec<Candidate<'a>>,
+#[derive(Clone, Copy, PartialEq)]
+enum Of {
+    ThisRun,
+    /// As a baseline is.
+    AnyRun,
 }
 
-type ClaimsById<'a> = HashMap<&'a str, Claims<'a>>;
+struct Walk<'a> {
+    plan: &'a Plan,
+    of: Of,
+    claims: HashMap<&'a str, Vec<Claim<'a>>>,
+    strays: Vec<Stray>,
+}
 
-/// `reruns` hold confirming samples. With `any_run`, records of other runs count too, as they must for a baseline.
-pub fn walk_plan(plan: &Plan, found: &Found, reruns: &Found, any_run: bool) -> Collected {
-    let mut claims: ClaimsById = plan.cells.iter().map(|cell| (cell.id.as_str(), Claims::default())).collect();
-    let mut strays = [found.strays.clone(), reruns.strays.clone()].concat();
-    for (found, is_confirmation) in [(found, plan.rerun == Some(RerunKind::Suspects)), (reruns, true)] {
-        let leftovers = claim_records(plan, found, any_run, &mut claims, &mut strays);
-        let leftovers = claim_files(plan, &leftovers, is_confirmation, &mut claims);
-        if !any_run {
-            strays.par_extend(leftovers.par_iter().filter_map(|file| explain_stray(file)));
-        }
+/// What came back for the plan's run. Plain files in `reruns` are confirmations.
+pub fn of_run(plan: &Plan, found: &Found, reruns: &Found) -> Collected {
+    let mut walk = Walk::new(plan, Of::ThisRun);
+    let purpose = if plan.rerun == Some(RerunKind::Suspects) { Purpose::Confirm } else { Purpose::Measure };
+    let mut leftovers = walk.claim(found, purpose);
+    leftovers.extend(walk.claim(reruns, Purpose::Confirm));
+    walk.strays.par_extend(leftovers.par_iter().filter_map(|file| explain_stray(file)));
+    walk.settle()
+}
+
+/// What a folder holds of the plan's cells, from whatever runs.
+pub fn of_any_run(plan: &Plan, found: &Found) -> Collected {
+    let mut walk = Walk::new(plan, Of::AnyRun);
+    walk.claim(found, Purpose::Measure);
+    walk.settle()
+}
+
+impl<'a> Walk<'a> {
+    fn new(plan: &'a Plan, of: Of) -> Self {
+        let claims = plan.cells.iter().map(|cell| (cell.id.as_str(), Vec::new())).collect();
+        Self { plan, of, claims, strays: Vec::new() }
     }
-    let cells = plan.cells.par_iter().map(|cell| settle(plan, cell, &claims[cell.id.as_str()])).collect();
-    Collected { cells, strays }
-}
 
-/// The files that lie outside the folders of `run`'s records, which own everything beneath them.
-pub(super) fn outside_records(found: &Found) -> Vec<&ResultFile> {
-    let owned: HashSet<&Path> =
-        found.files.iter().filter(|file| file.name() == RECORD_FILE).map(ResultFile::folder).collect();
-    let reports = reading::report_folders(&found.files);
-    let is_owned = |file: &ResultFile| !owned.is_empty() && file.path.ancestors().any(|folder| owned.contains(folder));
-    found.files.iter().filter(|file| !is_owned(file) && !reading::is_report_output(file, &reports)).collect()
-}
-
-fn claim_records<'a>(
-    plan: &Plan,
-    found: &'a Found,
-    any_run: bool,
-    claims: &mut ClaimsById<'a>,
-    strays: &mut Vec<Stray>,
-) -> Vec<&'a ResultFile> {
-    for file in found.files.iter().filter(|file| file.name() == RECORD_FILE) {
-        let mut stray = |reason: String| strays.push(Stray { file: file.shown.clone(), reason });
-        match files::read_stored::<Record>(&file.path, "a cell's record") {
-            Ok(record) if !any_run && (record.run.id != plan.run.id || record.suite != plan.suite) => {
-                stray(format!("left by another run ({} of {})", record.run.id, record.suite));
+    /// Returns the files that belong to no cell.
+    fn claim(&mut self, found: &'a Found, purpose: Purpose) -> Vec<&'a ResultFile> {
+        self.strays.extend(found.strays.iter().cloned());
+        for file in found.files.iter().filter(|file| file.name() == RECORD_FILE) {
+            if let Err(reason) = self.claim_record(file) {
+                self.strays.push(file.stray(reason));
             }
-            Ok(record) => match claims.get_mut(record.cell.id.as_str()) {
-                Some(claims) if record.is_confirmation => {
-                    claims.confirmations.push(Candidate::Record(record.into(), file))
-                }
-                Some(claims) => claims.first.push(Candidate::Record(record.into(), file)),
-                None => stray(format!("belongs to no planned cell: it is of {}", record.cell.id)),
-            },
-            Err(error) => match file.folder().file_name().and_then(|name| claims.get_mut(name.to_str()?)) {
-                Some(claims) => claims.first.push(Candidate::DamagedRecord(format!("{error:#}"), file)),
-                None => stray(format!("{error:#}")),
-            },
         }
+        self.claim_files(reading::outside_records(&found.files), purpose)
     }
-    outside_records(found)
+
+    fn claim_record(&mut self, file: &'a ResultFile) -> Result<(), String> {
+        let record: Record = match versioned::read(&file.path) {
+            Ok(record) => record,
+            Err(error) => {
+                let error = format!("{error:#}");
+                let folder = file.folder().file_name().and_then(|name| name.to_str()).unwrap_or_default();
+                self.claims.get_mut(folder).ok_or(&error)?.push(Claim::DamagedRecord(error, file));
+                return Ok(());
+            }
+        };
+        if self.of == Of::ThisRun && (record.run.id != self.plan.run.id || record.suite != self.plan.suite) {
+            return Err(format!("left by another run ({} of {})", record.run.id, record.suite));
+        }
+        let Some(claims) = self.claims.get_mut(record.cell.id.as_str()) else {
+            return Err(format!("belongs to no planned cell: it is of {}", record.cell.id));
+        };
+        claims.push(Claim::Record(record.into(), file));
+        Ok(())
+    }
+
+    /// Claims `<cell id>.json`, or else the results in a folder named after the cell. Returns the other files.
+    fn claim_files(&mut self, files: Vec<&'a ResultFile>, purpose: Purpose) -> Vec<&'a ResultFile> {
+        let cells = self.plan.cells_by_id();
+        let cell_named = |name: Option<&str>| cells.get(name?).copied();
+        let (named, others): (Vec<&ResultFile>, Vec<_>) =
+            files.into_iter().partition(|file| cell_named(file.json_stem()).is_some());
+        let (mut named_ids, mut gated_folders) = (HashSet::new(), HashSet::new());
+        for file in &named {
+            let Some(cell) = cell_named(file.json_stem()) else { continue };
+            let folder = if cell.gates().files.is_empty() { None } else { gated_folder(cell, file, &named, &others) };
+            named_ids.insert(&cell.id);
+            gated_folders.extend(folder);
+            self.claims.entry(&cell.id).or_default().push(Claim::File { file, folder, purpose });
+        }
+        let mut leftovers = Vec::new();
+        for file in others {
+            let mut above = file.folder().ancestors();
+            let Some((cell, folder)) =
+                above.find_map(|folder| Some((cell_named(folder.file_name()?.to_str())?, folder)))
+            else {
+                if !file.path.ancestors().any(|folder| gated_folders.contains(folder)) {
+                    leftovers.push(file);
+                }
+                continue;
+            };
+            if !named_ids.contains(&cell.id)
+                && reading::may_hold_results(file)
+                && matches!(reading::read(&file.path, &[]), Content::Records(..))
+            {
+                self.claims.entry(&cell.id).or_default().push(Claim::File { file, folder: Some(folder), purpose });
+            }
+        }
+        leftovers
+    }
+
+    fn settle(self) -> Collected {
+        let cells = self.plan.cells.par_iter().map(|cell| self.settle_cell(cell)).collect();
+        Collected { cells, strays: self.strays }
+    }
+
+    fn settle_cell(&self, cell: &Cell) -> Assessed {
+        let mut blank = assess::missing(cell, self.plan.run.attempt);
+        if self.of == Of::AnyRun {
+            // The plan's image and arguments are tonight's, and say nothing of what a baseline's file ran on.
+            blank.sample.setup = Setup::default();
+        } else {
+            blank.run = Some(self.plan.run.id.clone());
+        }
+        let mut all = Vec::new();
+        for claim in &self.claims[cell.id.as_str()] {
+            all.extend(claim.samples(cell, &blank));
+        }
+        let mut wanted = if self.of == Of::ThisRun { cell.settings.repeats } else { 1 };
+        if all.iter().all(|taken| taken.sample.purpose == Purpose::Confirm) {
+            if let Some(metrics) = &cell.in_doubt {
+                // A rerun's plan stands in for the measurement that it is about.
+                (blank.sample.status, blank.sample.reason, wanted) = (Status::Passed, None, 1);
+                blank.sample.metrics.clone_from(metrics);
+                match all.first() {
+                    Some(rerun) => blank.sample.units.clone_from(&rerun.sample.units),
+                    None => blank.details.notes.push("the rerun left no result".into()),
+                }
+                blank.sample.attempt = all.iter().map(|taken| taken.sample.attempt).min().unwrap_or(1);
+            }
+            all.push(blank);
+        }
+        let (samples, details) = settle(all, wanted);
+        let outcome = Outcome::new(cell.id.clone(), cell.series.clone(), cell.name.clone(), samples);
+        Assessed { outcome: Outcome { accuracy_gate: cell.gates().accuracy, ..outcome }, details }
+    }
 }
 
-/// Claims `<cell id>.json`, or else the results in a folder named after the cell. Returns the other files.
-fn claim_files<'a>(
-    plan: &Plan,
-    files: &[&'a ResultFile],
-    is_confirmation: bool,
-    claims: &mut ClaimsById<'a>,
-) -> Vec<&'a ResultFile> {
-    let cells = plan.cells_by_id();
-    let cell_of = |file: &ResultFile| file.json_stem().and_then(|stem| cells.get(stem).copied());
-    let folder_of = |file: &'a ResultFile| {
-        file.folder().ancestors().find_map(|folder| Some((*cells.get(folder.file_name()?.to_str()?)?, folder)))
-    };
-    let (named, mut others): (Vec<&ResultFile>, Vec<_>) = files.iter().partition(|file| cell_of(file).is_some());
-    let named_ids: HashSet<&str> = named.iter().filter_map(|file| file.json_stem()).collect();
-    let mut add = |cell: &Cell, candidate| {
-        if let Some(claims) = claims.get_mut(cell.id.as_str()) {
-            if is_confirmation { claims.confirmations.push(candidate) } else { claims.first.push(candidate) }
-        }
-    };
-    let mut gated_folders = HashSet::new();
-    for (file, cell) in named.iter().filter_map(|file| Some((*file, cell_of(file)?))) {
-        let has_file_gates = !plan.recipe(cell).gates.files.is_empty();
-        let folder = has_file_gates.then(|| gated_folder(cell, file, &named, &others)).flatten();
-        gated_folders.extend(folder);
-        add(cell, Candidate::File(file, folder));
-    }
-    others.retain(|file| {
-        let Some((cell, folder)) = folder_of(file) else {
-            return !file.path.ancestors().any(|folder| gated_folders.contains(folder));
+impl Claim<'_> {
+    fn samples(&self, cell: &Cell, blank: &Taken) -> Vec<Taken> {
+        let unreadable = |error: String| {
+            let mut taken = assess::failed(blank.clone(), "its record is unreadable");
+            taken.details.notes.push(error);
+            vec![taken]
         };
-        let is_result =
-            || reading::may_hold_results(file) && matches!(reading::read(&file.path, false), Content::Records(..));
-        if !named_ids.contains(cell.id.as_str()) && is_result() {
-            add(cell, Candidate::File(file, Some(folder)));
+        let (file, mut all) = match self {
+            Self::Record(record, file) => match record.cell() {
+                Ok(recorded) => (file, assess::of_record(record, &recorded, file.folder())),
+                Err(error) => (file, unreadable(format!("{error:#}"))),
+            },
+            Self::DamagedRecord(error, file) => (file, unreadable(error.clone())),
+            Self::File { file, folder, purpose } => {
+                let mut blank = blank.clone();
+                blank.sample.purpose = *purpose;
+                (file, assess::of_file(&blank, cell, &file.path, *folder))
+            }
+        };
+        for taken in &mut all {
+            taken.details.file = Some(file.shown.clone());
         }
-        false
-    });
-    others
+        all
+    }
 }
 
 /// A folder beside the result that is named after the cell or its workload, or else the result's own if it has that to
@@ -134,85 +204,19 @@ fn gated_folder<'a>(
         beneath.clone().filter(|folder| folder.ends_with(name)).min_by_key(|folder| folder.components().count())
     };
     let is_alone = results.iter().filter(|other| other.path.starts_with(result.folder())).count() == 1;
-    called(&cell.id).or(is_alone.then(|| result.folder())).or_else(|| called(cell.workload.name()?))
+    called(&cell.id).or(is_alone.then(|| result.folder())).or_else(|| called(cell.series.workload.name()?))
 }
 
 fn explain_stray(file: &ResultFile) -> Option<Stray> {
-    let reason = match reading::may_hold_results(file).then(|| reading::read(&file.path, false)) {
-        Some(Content::Derived) => return None,
-        None if reading::is_companion(file) => return None,
-        Some(Content::Unknown(why) | Content::Unreadable(why)) => {
-            format!("belongs to no planned cell; {}", assess::without_content(&why))
-        }
-        _ => "belongs to no planned cell".into(),
-    };
-    Some(Stray { file: file.shown.clone(), reason })
-}
-
-/// The outcome that stands among several attempts: the latest, unless it measured nothing.
-fn latest(plan: &Plan, cell: &Cell, candidates: &[Candidate]) -> Option<Assessed> {
-    let gates = &plan.recipe(cell).gates;
-    let mut ordered: Vec<&Candidate> = candidates.iter().collect();
-    ordered.sort_by_key(|candidate| {
-        if let Candidate::Record(record, _) = candidate {
-            (record.run.time, record.run.attempt)
-        } else {
-            Default::default()
-        }
-    });
-    let assessed = ordered.into_iter().map(|candidate| {
-        let mut assessed = assess::missing(cell, gates, plan.image.reference.as_ref());
-        let file = match candidate {
-            Candidate::Record(record, file) => {
-                assessed = assess_record(record, file.folder());
-                file
-            }
-            Candidate::DamagedRecord(error, file) => {
-                assessed.outcome.set_status(Status::Failed, "its record is unreadable");
-                assessed.details.notes.push(error.clone());
-                file
-            }
-            Candidate::File(file, folder) => {
-                assess::assess_file(&mut assessed, cell, gates, &file.path, *folder);
-                file
-            }
-        };
-        assessed.found_in(file)
-    });
-    let mut standing =
-        assessed.reduce(|earlier, later| if later.outcome.replaces(&earlier.outcome) { later } else { earlier })?;
-    if candidates.iter().filter(|candidate| matches!(candidate, Candidate::File(..))).count() > 1 {
-        let used = standing.details.file.as_deref().unwrap_or_default();
-        standing.details.notes.push(format!(
-            "{} files hold this cell, and {used} counts; pass confirming reruns with --rerun",
-            candidates.len()
-        ));
+    let stray = "belongs to no planned cell";
+    if !reading::may_hold_results(file) {
+        return if reading::is_companion(file) { None } else { Some(file.stray(stray)) };
     }
-    Some(standing)
-}
-
-fn settle(plan: &Plan, cell: &Cell, claims: &Claims) -> Assessed {
-    let mut assessed = latest(plan, cell, &claims.first).unwrap_or_else(|| {
-        let mut assessed = assess::missing(cell, &plan.recipe(cell).gates, plan.image.reference.as_ref());
-        if let Some(metrics) = &cell.first_sample {
-            (assessed.outcome.status, assessed.outcome.reason) = (Status::Passed, None);
-            assessed.outcome.metrics.clone_from(metrics);
+    match reading::read(&file.path, &[]) {
+        Content::Derived => None,
+        Content::Unknown(why) | Content::Unreadable(why) => {
+            Some(file.stray(format!("{stray}; {}", assess::without_content(&why))))
         }
-        assessed
-    });
-    match latest(plan, cell, &claims.confirmations) {
-        Some(rerun) if rerun.outcome.passed() && assessed.outcome.passed() => {
-            assessed.outcome.conditions.learn(&rerun.outcome.conditions);
-            assessed.outcome.units.extend(rerun.outcome.units);
-            assessed.outcome.reruns.push(rerun.outcome.metrics);
-            assessed.details.forbids_publishing |= rerun.details.forbids_publishing;
-        }
-        Some(rerun) if rerun.outcome.passed() => return rerun,
-        Some(rerun) => {
-            assessed.details.notes.push(format!("the rerun did not pass: {}", rerun.outcome.reason.unwrap_or_default()))
-        }
-        None if cell.first_sample.is_some() => assessed.details.notes.push("the rerun left no result".into()),
-        None => {}
+        Content::Records(..) => Some(file.stray(stray)),
     }
-    assessed
 }

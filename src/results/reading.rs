@@ -3,15 +3,15 @@
 use super::clients;
 use super::discover::ResultFile;
 use super::measurement::Measurement;
+use super::record::RECORD_FILE;
 use crate::limits;
 use crate::text::json::Json;
 use crate::text::scanner::Scanner;
 use anyhow::{Result, bail};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
-
-const SMALL_FILE_BYTES: usize = 4 << 10;
 
 #[derive(Debug)]
 pub enum Content {
@@ -24,9 +24,10 @@ pub enum Content {
     Unreadable(String),
 }
 
-pub fn read(path: &Path, keep_source: bool) -> Content {
+/// `fields` are the dotted paths that gates will look up. Where there are any, each measurement keeps its source.
+pub fn read(path: &Path, fields: &[&str]) -> Content {
     let mut records = Vec::new();
-    match read_into(path, keep_source, &mut records) {
+    match read_into(path, fields, &mut records) {
         Ok(Some(other)) => other,
         Ok(None) => Content::Records(records, None),
         Err(error) if records.is_empty() => Content::Unreadable(format!("{error:#}")),
@@ -34,28 +35,25 @@ pub fn read(path: &Path, keep_source: bool) -> Content {
     }
 }
 
-fn read_into(path: &Path, keep_source: bool, records: &mut Vec<Measurement>) -> Result<Option<Content>> {
+fn read_into(path: &Path, fields: &[&str], records: &mut Vec<Measurement>) -> Result<Option<Content>> {
     let file = File::open(path)?;
-    // Most files are small. Reading first spares them the system call that asks for the size.
-    let mut start = Vec::with_capacity(SMALL_FILE_BYTES);
-    if (&file).take(SMALL_FILE_BYTES as u64).read_to_end(&mut start)? < SMALL_FILE_BYTES {
-        return read_stream(start.as_slice(), keep_source, records);
-    }
     if file.metadata()?.len() > limits::DATA_BYTES {
         bail!(limits::too_large(limits::DATA_BYTES));
     }
-    read_stream(start.as_slice().chain(file), keep_source, records)
+    read_stream(file, fields, records)
 }
 
 #[cfg(any(test, fuzzing))]
 pub fn read_bytes(bytes: &[u8]) {
     let mut records = Vec::new();
-    _ = read_stream(bytes, false, &mut records);
+    _ = read_stream(bytes, &[], &mut records);
     assert!(records.iter().flat_map(|found| found.metrics.values()).all(|value| value.is_finite() && *value > 0.0));
 }
 
-fn read_stream(source: impl Read, keep_source: bool, records: &mut Vec<Measurement>) -> Result<Option<Content>> {
-    let mut scanner = Scanner::new(source, limits::RESULT_MEMORY).skipping(&clients::is_bulk);
+fn read_stream(source: impl Read, fields: &[&str], records: &mut Vec<Measurement>) -> Result<Option<Content>> {
+    let is_unneeded =
+        |key: &str| clients::is_bulk(key) && fields.iter().all(|path| path.split('.').all(|part| part != key));
+    let mut scanner = Scanner::new(source, limits::RESULT_MEMORY).skipping(&is_unneeded);
     match scanner.peek_token()? {
         None => bail!("the file is empty"),
         Some(b'w') if scanner.expect("window.BENCHMARK_DATA").is_ok() => {
@@ -69,10 +67,12 @@ fn read_stream(source: impl Read, keep_source: bool, records: &mut Vec<Measureme
         let json = scanner.value()?;
         match clients::read(&json) {
             Some(mut found) => {
-                if keep_source {
-                    found.iter_mut().for_each(|measurement| measurement.source = json.clone());
+                if !fields.is_empty() {
+                    for measurement in &mut found {
+                        measurement.source = json.clone();
+                    }
                 }
-                if records.is_empty() { *records = found } else { records.append(&mut found) }
+                records.append(&mut found);
             }
             None if !records.is_empty() => bail!("line {}: a record of unknown form", scanner.line()),
             None if is_derived(&json) => return Ok(Some(Content::Derived)),
@@ -110,14 +110,18 @@ pub fn may_hold_results(file: &ResultFile) -> bool {
     file.is_named || (!is_companion(file) && (file.json_stem().is_some() || starts_like_json()))
 }
 
-/// The folders that an earlier `report` wrote.
-pub fn report_folders(files: &[ResultFile]) -> Vec<&Path> {
-    files.iter().filter(|file| file.name() == "report.json").map(ResultFile::folder).collect()
-}
-
-/// Whether this is one of the files that `report` writes, and so no result.
-pub fn is_report_output(file: &ResultFile, report_folders: &[&Path]) -> bool {
-    let name = file.name();
-    let is_ours = ["summary.md", "results.csv", "benchmark-action.json"].contains(&name) || name.starts_with("logo-");
-    is_ours && report_folders.contains(&file.folder())
+/// The files that may be results: not what `report` wrote, and not under one of `run`'s records, which own their folder.
+pub fn outside_records(files: &[ResultFile]) -> Vec<&ResultFile> {
+    let folders_of = |name: &str| -> HashSet<&Path> {
+        files.iter().filter(|file| file.name() == name).map(ResultFile::folder).collect()
+    };
+    let (owned, reports) = (folders_of(RECORD_FILE), folders_of("report.json"));
+    let is_owned = |file: &ResultFile| !owned.is_empty() && file.path.ancestors().any(|folder| owned.contains(folder));
+    let is_report_output = |file: &ResultFile| {
+        let name = file.name();
+        let is_ours =
+            ["summary.md", "results.csv", "benchmark-action.json"].contains(&name) || name.starts_with("logo-");
+        is_ours && reports.contains(file.folder())
+    };
+    files.iter().filter(|file| !is_owned(file) && !is_report_output(file)).collect()
 }

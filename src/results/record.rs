@@ -1,10 +1,13 @@
-//! What `run` writes beside each cell's result: what ran, and how it ended.
+//! What `run` writes beside each sample's result: what ran, and how it ended. This is version 1 of that file.
 
-use crate::files::Version1;
 use crate::plan::Cell;
-use crate::series::{Image, RunInfo};
-use crate::suite::Gates;
+use crate::plan::file::StoredCell;
+use crate::series::{Image, Parts, RunInfo};
+use crate::suite::{Gates, Recipe};
+use crate::versioned::{Format, Version};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 pub const RECORD_FILE: &str = "benchgrid-cell.json";
 /// Where `run` keeps the results that it found in its way. `report` does not look there.
@@ -12,27 +15,44 @@ pub const EARLIER_FOLDER: &str = ".earlier";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
-    pub version: Version1,
+    pub version: Version<1>,
     pub suite: String,
     pub run: RunInfo,
     pub publish: bool,
     /// An extra sample that confirms or clears a suspect.
     pub is_confirmation: bool,
-    pub cell: Cell,
+    pub cell: StoredCell,
     pub gates: Gates,
     /// Tells whether the commands or the environment have changed since.
     pub recipe_digest: String,
+    pub setup: Option<Parts>,
     pub image: Image,
     pub server_command: Option<Vec<String>>,
     pub client_command: Vec<String>,
+    /// Absent where the sample found its server running.
     pub server_start_seconds: Option<f64>,
     pub client_seconds: Option<f64>,
+    pub runner: Option<String>,
     pub gpu_name: Option<String>,
     /// The GPUs that the machine has. The cell may use fewer.
     pub gpu_count: Option<u32>,
+    pub driver: Option<String>,
     /// The client's result, relative to this file's folder.
     pub result: Option<String>,
     /// Why the cell failed before there was a result to judge.
     pub failure: Option<String>,
     pub log_tail: Option<String>,
+}
+
+impl Format for Record {
+    const WHAT: &str = "a cell's record";
+    const VERSION: u64 = 1;
+}
+
+impl Record {
+    /// The cell as it was planned, less its commands.
+    pub fn cell(&self) -> Result<Cell> {
+        let recipe = Recipe { gates: self.gates.clone(), ..Default::default() };
+        self.cell.clone().into_cell(Arc::new(recipe), &self.image)
+    }
 }

@@ -1,220 +1,233 @@
-//! With no plan, every record found is a cell of its own, named after what the file says of itself.
+//! With no plan, the results themselves say which cells there are. Those that say the same are repeats.
 
-use super::assess::{self, assess_record};
-use super::discover::{Found, ResultFile};
+use super::discover::{Found, ResultFile, Stray};
 use super::measurement::Measurement;
-use super::planned::outside_records;
 use super::reading::{self, Content};
-use super::{Assessed, Collected, RECORD_FILE, Record, Stray};
-use crate::files;
-use crate::series::{Load, Outcome, Real, Run, Series, Status, Workload, metric, points};
-use crate::text::format::clip;
-use foldhash::{HashMap, HashMapExt, HashSet};
-use indexmap::IndexMap;
+use super::record::{RECORD_FILE, Record};
+use super::taken::{Assessed, Collected, Details, Taken, settle};
+use super::{assess, naming};
+use crate::series::{Conditions, Outcome, Run, Samples, Series, metric, points};
+use crate::versioned;
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-/// Reads a run's results and, if there is one, its baseline. They are named together so that their cells pair up.
-pub fn cells_without_plan(
-    found: &Found,
-    baseline: Option<&Found>,
-    default_backend: &str,
-) -> (Collected, Option<Collected>) {
-    let files = outside_records(found);
-    let earlier_files = baseline.map(outside_records).unwrap_or_default();
-    let all = [files.as_slice(), &earlier_files].concat();
-    let mut read = all.par_iter().map(|file| read_file(file, default_backend)).collect::<Vec<_>>().into_iter();
-    let mut current = collect(found, read.by_ref().take(files.len()));
-    let mut earlier = baseline.map(|found| collect(found, read));
-    let mut sets: Vec<&mut Collected> = std::iter::once(&mut current).chain(&mut earlier).collect();
-    let shared: HashSet<Series> = sets.iter().flat_map(|set| repeated_series(&set.cells)).collect();
-    sets.iter_mut().for_each(|set| tell_apart(&mut set.cells, &shared));
-    (current, earlier)
+/// How plain files are read.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    pub default_backend: &'a str,
+    pub attempt: u32,
 }
 
-fn collect(found: &Found, files: impl Iterator<Item = FileCells>) -> Collected {
-    let mut collected = Collected { cells: Vec::with_capacity(found.files.len()), strays: found.strays.clone() };
-    collect_records(found, &mut collected);
-    let mut aggregates = Vec::new();
-    for read in files {
-        collected.cells.extend(read.cells);
-        collected.strays.extend(read.stray);
-        aggregates.extend(read.aggregates);
+/// One sample, and the cell that it says it is of.
+struct Entry {
+    cell: Outcome,
+    taken: Taken,
+    /// How many samples its run was to take.
+    wanted: u32,
+    is_aggregate: bool,
+    /// The record does not say which model it is of.
+    is_anonymous: bool,
+}
+
+#[derive(Default)]
+struct Entries {
+    entries: Vec<Entry>,
+    strays: Vec<Stray>,
+}
+
+impl Reader<'_> {
+    pub fn alone(self, found: &Found) -> Collected {
+        let mut read = self.read(found);
+        set_conflicting_apart(&mut [&mut read]);
+        number_anonymous(&mut read.entries);
+        read.settle()
     }
-    aggregates.into_iter().for_each(|aggregate| merge_aggregate(&mut collected.cells, aggregate));
-    collected
+
+    /// A run's results and its baseline. They are named together, so that their cells pair up.
+    pub fn with_baseline(self, found: &Found, baseline: &Found) -> (Collected, Collected) {
+        let (mut current, mut earlier) = rayon::join(|| self.read(found), || self.read(baseline));
+        set_conflicting_apart(&mut [&mut current, &mut earlier]);
+        rayon::join(|| current.settle(), || earlier.settle())
+    }
+
+    fn read(self, found: &Found) -> Entries {
+        let mut all = Entries { entries: Vec::with_capacity(found.files.len()), strays: found.strays.clone() };
+        for file in found.files.iter().filter(|file| file.name() == RECORD_FILE) {
+            match of_record(file) {
+                Ok(entries) => all.entries.extend(entries),
+                Err(error) => all.strays.push(file.stray(format!("{error:#}"))),
+            }
+        }
+        let files = reading::outside_records(&found.files);
+        let mut aggregates = Vec::new();
+        for read in files.par_iter().map(|file| self.read_file(file)).collect::<Vec<_>>() {
+            all.strays.extend(read.strays);
+            for entry in read.entries {
+                if entry.is_aggregate { aggregates.push(entry) } else { all.entries.push(entry) }
+            }
+        }
+        for aggregate in aggregates {
+            merge_aggregate(&mut all.entries, aggregate);
+        }
+        all
+    }
+
+    fn read_file(self, file: &ResultFile) -> Entries {
+        let mut read = Entries::default();
+        if !reading::may_hold_results(file) {
+            if !reading::is_companion(file) {
+                read.strays.push(file.stray("unknown form: not JSON"));
+            }
+            return read;
+        }
+        let (records, error) = match reading::read(&file.path, &[]) {
+            Content::Records(records, error) => (records, error),
+            Content::Unreadable(error) if file.json_stem().is_some() => (Vec::new(), Some(error)),
+            Content::Unknown(why) | Content::Unreadable(why) => {
+                read.strays.push(file.stray(assess::without_content(&why)));
+                return read;
+            }
+            Content::Derived => return read,
+        };
+        read.entries.reserve_exact(records.len());
+        for found in records {
+            read.strays.extend(found.lost_points().map(|lost| file.stray(lost)));
+            if found.points.is_empty() {
+                read.entries.push(self.entry(file, found));
+                continue;
+            }
+            for mut cell in points::into_cells(&found.points, None, self.default_backend, self.attempt) {
+                let sample = std::mem::take(&mut cell.samples).result().clone();
+                let details = Details { file: Some(file.shown.clone()), ..Default::default() };
+                let taken = Taken { sample, details, run: None };
+                read.entries.push(Entry { cell, taken, wanted: 1, is_aggregate: false, is_anonymous: false });
+            }
+        }
+        if let Some(error) = error {
+            let entry = self.entry(file, Measurement::default());
+            let reason = format!("unreadable result: {}", assess::without_content(&error));
+            read.entries.push(Entry { taken: assess::failed(entry.taken, reason), ..entry });
+        }
+        read
+    }
+
+    fn entry(self, file: &ResultFile, found: Measurement) -> Entry {
+        let cell = naming::cell(file, &found, self.default_backend);
+        let details = Details { file: Some(file.shown.clone()), model_path: found.model.clone(), ..Default::default() };
+        let (is_aggregate, is_anonymous) = (found.is_aggregate, found.model.is_none() && found.name.is_none());
+        let mut taken = Taken { details, ..Default::default() };
+        taken.sample.attempt = self.attempt;
+        assess::take_in(&mut taken, found, None);
+        Entry { cell, taken, wanted: 1, is_aggregate, is_anonymous }
+    }
+}
+
+/// `run`'s records carry their own identity.
+fn of_record(file: &ResultFile) -> Result<Vec<Entry>> {
+    let record: Record = versioned::read(&file.path)?;
+    let planned = record.cell()?;
+    let mut cell = Outcome::new(planned.id.clone(), planned.series.clone(), planned.name.clone(), Samples::default());
+    cell.accuracy_gate = record.gates.accuracy;
+    let mut entries = Vec::new();
+    for mut taken in assess::of_record(&record, &planned, file.folder()) {
+        taken.details.file = Some(file.shown.clone());
+        let wanted = planned.settings.repeats;
+        entries.push(Entry { cell: cell.clone(), taken, wanted, is_aggregate: false, is_anonymous: false });
+    }
+    Ok(entries)
 }
 
 /// The run that `run`'s records belong to, if there are any. Of several, the latest.
 pub fn recorded_run(found: &Found) -> Option<Run> {
-    let records =
-        found.named(RECORD_FILE).filter_map(|path| files::read_stored::<Record>(path, "a cell's record").ok());
+    let records = found.named(RECORD_FILE).filter_map(|path| versioned::read::<Record>(path).ok());
     let Record { suite, run, publish, image, .. } =
         records.max_by_key(|record| (record.run.time, record.run.attempt))?;
     Some(Run { suite, info: run, publish, image, ..Default::default() })
 }
 
-/// `run`'s records carry their own identity.
-fn collect_records(found: &Found, collected: &mut Collected) {
-    let mut records = Vec::new();
-    for file in found.files.iter().filter(|file| file.name() == RECORD_FILE) {
-        match files::read_stored::<Record>(&file.path, "a cell's record") {
-            Ok(record) => records.push((record, file)),
-            Err(error) => collected.strays.push(Stray { file: file.shown.clone(), reason: format!("{error:#}") }),
-        }
-    }
-    records.sort_by_key(|(record, _)| (record.is_confirmation, record.run.time, record.run.attempt));
-    let mut cells: IndexMap<Series, Assessed> = IndexMap::new();
-    for (record, file) in records {
-        let later = assess_record(&record, file.folder()).found_in(file);
-        match cells.get_mut(&later.outcome.series) {
-            Some(first) if record.is_confirmation => {
-                first.outcome.reruns.extend(later.outcome.passed().then_some(later.outcome.metrics))
-            }
-            Some(earlier) if !later.outcome.replaces(&earlier.outcome) => {}
-            _ => drop(cells.insert(later.outcome.series.clone(), later)),
-        }
-    }
-    collected.cells.extend(cells.into_values());
-}
-
-#[derive(Default)]
-struct FileCells {
-    cells: Vec<Assessed>,
-    aggregates: Vec<Assessed>,
-    stray: Option<Stray>,
-}
-
-fn read_file(file: &ResultFile, default_backend: &str) -> FileCells {
-    let mut read = FileCells::default();
-    let stray = |reason: String| Some(Stray { file: file.shown.clone(), reason });
-    let broken = |error: &str| {
-        let mut cell = cell(file, Measurement::default(), default_backend);
-        cell.outcome.set_status(Status::Failed, format!("unreadable result: {}", assess::without_content(error)));
-        cell
-    };
-    match reading::may_hold_results(file).then(|| reading::read(&file.path, false)) {
-        Some(Content::Records(records, error)) => {
-            read.cells.reserve_exact(records.len());
-            for found in records {
-                read.stray = found.lost_points().and_then(stray).or(read.stray);
-                let into = if found.is_aggregate { &mut read.aggregates } else { &mut read.cells };
-                match found.points.as_slice() {
-                    [] => into.push(cell(file, found, default_backend)),
-                    points => {
-                        let cells = points::into_cells(points, None, default_backend).into_iter();
-                        into.extend(cells.map(|outcome| Assessed::new(outcome, None).found_in(file)));
-                    }
-                }
-            }
-            read.cells.extend(error.as_deref().map(broken));
-        }
-        Some(Content::Unreadable(error)) if file.json_stem().is_some() => read.cells.push(broken(&error)),
-        Some(Content::Unknown(why) | Content::Unreadable(why)) => read.stray = stray(assess::without_content(&why)),
-        None if !reading::is_companion(file) => read.stray = stray("unknown form: not JSON".into()),
-        None | Some(Content::Derived) => {}
-    }
-    read
-}
-
-/// ATOM names its files `<model>-<isl>-<osl>-<concurrency>-<ratio>`, and older ones say these nowhere else.
-fn from_atom_name<'a>(stem: &'a str, found: &Measurement) -> Option<(&'a str, (u32, u32), Real)> {
-    let [ratio, concurrency, osl, isl, model] = stem.rsplitn(5, '-').collect::<Vec<_>>()[..] else { return None };
-    let lengths = (isl.parse().ok()?, osl.parse().ok()?);
-    let ratio = ratio.parse().ok().filter(|ratio| (0.0..=1.0).contains(ratio))?;
-    let concurrency: u32 = concurrency.parse().ok()?;
-    let agrees =
-        found.concurrency.is_none_or(|own| own == concurrency) && found.lengths.is_none_or(|own| own == lengths);
-    agrees.then_some((model, lengths, Real(ratio)))
-}
-
-fn cell(file: &ResultFile, found: Measurement, default_backend: &str) -> Assessed {
-    let stem = file.json_stem().unwrap_or(file.name());
-    let atom_name = from_atom_name(stem, &found);
-    // A model can be named by a folder of the runner, of which only the last part may be published.
-    let from_path = found.model.as_deref().and_then(|path| path.trim_end_matches('/').rsplit('/').next());
-    let named = atom_name.map(|(model, ..)| model).or(found.name.as_deref()).or(from_path);
-    let model = clip(named.unwrap_or_else(|| undated(stem)), 200);
-    let ratio = atom_name.map(|(.., ratio)| ratio).or(found.ratio);
-    let workload = match (&found.evaluation, found.lengths.or(atom_name.map(|(_, lengths, _)| lengths))) {
-        (Some(evaluated), _) => Workload::Evaluation { name: clip(&evaluated.task, 100) },
-        (None, Some((isl, osl))) => Workload::Synthetic { isl, osl, ratio },
-        (None, None) => Workload::Dataset { name: clip(found.dataset.as_deref().unwrap_or_default(), 100) },
-    };
-    let series = Series {
-        backend: clip(found.backend.as_deref().unwrap_or(default_backend), 100),
-        model: model.clone(),
-        variant: String::new(),
-        workload,
-        load: Load { concurrency: found.concurrency, rate: found.rate.flatten() },
-    };
-    let id = if atom_name.is_some() { stem.to_string() } else { series.cell_id(true) };
-    let name = found.name.as_deref().map_or(model, |name| clip(name, 200));
-    let mut assessed = Assessed::new(Outcome::new(id, series, name), found.model.clone()).found_in(file);
-    assess::take_in(&mut assessed, found, (None, None));
-    assessed
-}
-
-/// A file's name less any time stamp, so that it is the same from run to run.
-fn undated(stem: &str) -> &str {
-    let is_year = |digits: &[u8]| digits.starts_with(b"202") || digits.starts_with(b"203");
-    let is_date = |rest: &[u8]| is_year(rest) && rest.iter().take(10).filter(|byte| byte.is_ascii_digit()).count() >= 8;
-    let start =
-        (1..stem.len()).find(|&at| matches!(stem.as_bytes()[at - 1], b'-' | b'_') && is_date(&stem.as_bytes()[at..]));
-    start.map_or(stem, |at| &stem[..at - 1])
-}
-
 /// An aggregate repeats its raw result. The raw one keeps its counts, and gains the lengths and GPUs.
-fn merge_aggregate(cells: &mut Vec<Assessed>, aggregate: Assessed) {
-    let is_same_run = |raw: &&mut Assessed| {
-        let agrees = |name| {
-            raw.outcome
-                .metrics
-                .get(name)
-                .zip(aggregate.outcome.metrics.get(name))
-                .is_some_and(|(a, b)| (a / b - 1.0).abs() < 1e-9)
+fn merge_aggregate(entries: &mut Vec<Entry>, aggregate: Entry) {
+    let from = &aggregate.taken.sample;
+    let is_same_run = |raw: &&mut Entry| {
+        let agrees = |name: &str| match (raw.taken.sample.metrics.get(name), from.metrics.get(name)) {
+            (Some(own), Some(other)) => (own / other - 1.0).abs() < 1e-9,
+            _ => false,
         };
-        raw.outcome.series.load.concurrency == aggregate.outcome.series.load.concurrency
+        raw.cell.series.load.concurrency == aggregate.cell.series.load.concurrency
             && agrees(metric::TTFT)
             && agrees(metric::TPOT)
     };
-    let Some(raw) = cells.iter_mut().find(is_same_run) else { return cells.push(aggregate) };
-    let (from, into) = (aggregate.outcome, &mut raw.outcome);
-    (into.id, into.series, into.conditions, into.setup) = (from.id, from.series, from.conditions, from.setup);
+    let Some(raw) = entries.iter_mut().find(is_same_run) else { return entries.push(aggregate) };
+    (raw.cell.id, raw.cell.series) = (aggregate.cell.id, aggregate.cell.series);
+    let (from, into) = (aggregate.taken.sample, &mut raw.taken.sample);
+    (into.conditions, into.setup, into.machine) = (from.conditions, from.setup, from.machine);
     let own = std::mem::replace(&mut into.metrics, from.metrics);
     into.metrics.absorb(own);
 }
 
-fn repeated_series(cells: &[Assessed]) -> Vec<Series> {
-    let mut files: HashMap<&Series, &Option<String>> = HashMap::with_capacity(cells.len());
-    let repeats = cells.iter().filter(|cell| {
-        files.insert(&cell.outcome.series, &cell.details.file).is_some_and(|other| *other != cell.details.file)
-    });
-    repeats.map(|cell| cell.outcome.series.clone()).collect()
+/// Results of one series under conflicting conditions are no repeats, so each set of conditions gets a cell.
+fn set_conflicting_apart(sets: &mut [&mut Entries]) {
+    let mut conflicting: HashSet<Series> = HashSet::default();
+    for set in sets.iter() {
+        let mut seen: HashMap<&Series, &Conditions> = HashMap::default();
+        seen.reserve(set.entries.len());
+        for Entry { cell, taken, .. } in &set.entries {
+            let first = seen.entry(&cell.series).or_insert(&taken.sample.conditions);
+            if taken.sample.conditions.conflict(first).is_some() {
+                conflicting.insert(cell.series.clone());
+            }
+        }
+    }
+    for entry in sets.iter_mut().flat_map(|set| &mut set.entries) {
+        if conflicting.contains(&entry.cell.series) {
+            naming::set_apart(&mut entry.cell, &entry.taken.sample.conditions.label());
+        }
+    }
 }
 
-/// Records that say the same of themselves are told apart by their file's name, and then by their order.
-fn tell_apart(cells: &mut [Assessed], shared: &HashSet<Series>) {
-    let mut seen: HashMap<Series, usize> = HashMap::with_capacity(cells.len());
-    let mut ids: HashMap<String, usize> = HashMap::with_capacity(cells.len());
-    for Assessed { outcome, details } in cells {
-        let mut marks = Vec::new();
-        if shared.contains(&outcome.series) {
-            let name = details.file.as_deref().unwrap_or_default().rsplit('/').next().unwrap_or_default();
-            marks.push(undated(name.rsplit_once('.').map_or(name, |(stem, _)| stem)).to_string());
-            outcome.series.variant = format!("-{}", marks[0]);
+/// One file can collect the results of several servers. Where they do not say which, and there is nothing to compare
+/// them with, each is shown by itself.
+fn number_anonymous(entries: &mut [Entry]) {
+    let mut seen: HashMap<(Series, Option<String>), usize> = HashMap::default();
+    for entry in entries.iter_mut().filter(|entry| entry.is_anonymous) {
+        let count = seen.entry((entry.cell.series.clone(), entry.taken.details.file.clone())).or_default();
+        *count += 1;
+        if *count > 1 {
+            naming::set_apart(&mut entry.cell, &count.to_string());
         }
-        let ordinal = *seen.entry(outcome.series.clone()).and_modify(|count| *count += 1).or_insert(1);
-        if ordinal > 1 {
-            marks.push(ordinal.to_string());
-            outcome.series.variant += &format!("-{ordinal}");
+    }
+}
+
+impl Entries {
+    fn settle(self) -> Collected {
+        let mut places: HashMap<&Series, usize> = HashMap::default();
+        places.reserve(self.entries.len());
+        let mut place_of_each = Vec::with_capacity(self.entries.len());
+        for entry in &self.entries {
+            let next = places.len();
+            place_of_each.push(*places.entry(&entry.cell.series).or_insert(next));
         }
-        if !marks.is_empty() {
-            outcome.name += &format!(" ({})", marks.join(", "));
-            outcome.id = outcome.series.cell_id(true);
+        let mut groups: Vec<(Outcome, u32, Vec<Taken>)> = Vec::with_capacity(places.len());
+        for (entry, place) in self.entries.into_iter().zip(place_of_each) {
+            match groups.get_mut(place) {
+                Some((_, _, all)) => all.push(entry.taken),
+                None => groups.push((entry.cell, entry.wanted, vec![entry.taken])),
+            }
         }
-        let repeat = *ids.entry(outcome.id.clone()).and_modify(|count| *count += 1).or_insert(1);
-        if repeat > 1 {
-            outcome.id += &format!("-{repeat}");
+        let mut ids: HashMap<String, usize> = HashMap::default();
+        let mut cells = Vec::with_capacity(groups.len());
+        for (mut outcome, wanted, all) in groups {
+            let details;
+            (outcome.samples, details) = settle(all, wanted);
+            // An id leaves out the backend.
+            let uses = ids.entry(outcome.id.clone()).or_default();
+            *uses += 1;
+            if *uses > 1 {
+                outcome.id += &format!("-{uses}");
+            }
+            cells.push(Assessed { outcome, details });
         }
+        Collected { cells, strays: self.strays }
     }
 }

@@ -1,6 +1,7 @@
 //! The identity of a series within a suite.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use std::cmp::Ordering;
 use std::fmt;
 
@@ -143,18 +144,42 @@ impl Series {
         parts.join("-")
     }
 
-    /// A key that is unique in the suite and stable over time, for links and data files.
+    /// The cell id less its variant's.
+    pub fn shape_id(&self) -> String {
+        self.cell_id(true).split_off(self.model.len() + self.variant.len())
+    }
+
+    /// A key that is unique in the suite. It is in people's links, so the text that it is made from never changes.
     pub fn key(&self) -> String {
-        crate::files::digest(&serde_json::to_vec(self).unwrap_or_default())[..10].to_string()
+        let named = |kind: &str, name: &str| json!({"kind": kind, "name": name});
+        let workload = match &self.workload {
+            Workload::Synthetic { isl, osl, ratio } => {
+                json!({"kind": "synthetic", "isl": isl, "osl": osl, "ratio": ratio})
+            }
+            Workload::Dataset { name } => named("dataset", name),
+            Workload::Evaluation { name } => named("evaluation", name),
+            Workload::External { name } => named("external", name),
+        };
+        short_digest(&json!({
+            "backend": self.backend,
+            "model": self.model,
+            "variant": self.variant,
+            "workload": workload,
+            "load": {"concurrency": self.load.concurrency, "rate": self.load.rate},
+        }))
     }
 
     /// Like [`Self::key`], for all cells of the variant.
     pub fn variant_key(&self) -> String {
-        crate::files::digest(&serde_json::to_vec(&self.variant_fields()).unwrap_or_default())[..10].to_string()
+        short_digest(&json!([self.backend, self.model, self.variant]))
     }
 
     /// The workload and load, as `1024/1024 c=4`.
     pub fn shape_label(&self) -> String {
         format!("{} {}", self.workload.label(), self.load.label()).trim().to_string()
     }
+}
+
+fn short_digest(fields: &serde_json::Value) -> String {
+    crate::files::digest(fields.to_string().as_bytes())[..10].to_string()
 }

@@ -1,13 +1,13 @@
 //! Metrics are an open map. The known ones get their label, unit and direction here; others carry their own.
 
 use super::Metrics;
-use compact_str::CompactString;
+use super::unit::{Better, Unit, Units};
+
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-pub type Name = CompactString;
-/// The units of metrics that the table does not know.
-pub type Units = BTreeMap<Name, Unit>;
+pub use super::metric_map::Name;
+
 pub type Thresholds = BTreeMap<Name, Threshold>;
 
 pub const OUTPUT_THROUGHPUT: &str = "output_throughput";
@@ -25,70 +25,6 @@ pub const OUTPUT_LENGTH: &str = "mean_output_tokens";
 pub const VALUE: &str = "value";
 /// The columns of the history CSV, and of ATOM's reports.
 pub const HEADLINE: [&str; 4] = [OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT, TTFT, TPOT];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Better {
-    Higher,
-    Lower,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Unit {
-    pub unit: String,
-    /// Absent when the direction is unknown; such a metric is shown but not judged.
-    pub better: Option<Better>,
-}
-
-const COST_WORDS: [&str; 11] =
-    ["latency", "time", "ttft", "tpot", "itl", "rtf", "wer", "loss", "error", "errors", "perplexity"];
-
-impl Unit {
-    /// Works out the direction from the unit, then from words in the name.
-    pub fn infer(name: &str, unit: &str) -> Self {
-        let (name, lower) = (name.to_lowercase(), unit.trim().to_lowercase());
-        let has_word = |words: &[&str]| name.split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word));
-        let is_size = ["b", "kb", "mb", "gb", "kib", "mib", "gib", "bytes", "allocs"].contains(&numerator(&lower));
-        let is_cost = has_word(&COST_WORDS);
-        let better = if is_rate(&lower) {
-            Some(Better::Higher)
-        } else if milliseconds_in(numerator(&lower)).is_some() || is_size || is_cost {
-            Some(Better::Lower)
-        } else if lower == "score" || has_word(&["throughput", "tput", "accuracy", "acceptance", "score", "speedup"]) {
-            Some(Better::Higher)
-        } else {
-            None
-        };
-        Self { unit: unit.trim().to_string(), better }
-    }
-}
-
-/// Whether a zero in this unit means that nothing was measured, as it does for a time or a rate.
-pub fn zero_is_unmeasured(unit: &str) -> bool {
-    let unit = unit.to_lowercase();
-    is_rate(&unit) || milliseconds_in(numerator(&unit)).is_some()
-}
-
-fn numerator(unit: &str) -> &str {
-    unit.split('/').next().unwrap_or_default().trim()
-}
-
-fn is_rate(unit: &str) -> bool {
-    ["qps", "rps", "tps", "fps", "hz", "tflops", "gflops"].contains(&unit)
-        || unit.split('/').skip(1).any(|part| milliseconds_in(part.trim()).is_some())
-}
-
-/// How many milliseconds one of this unit of time is.
-pub fn milliseconds_in(unit: &str) -> Option<f64> {
-    match unit {
-        "ns" | "nanoseconds" => Some(1e-6),
-        "us" | "µs" | "μs" | "microseconds" => Some(1e-3),
-        "ms" | "milliseconds" => Some(1.0),
-        "s" | "sec" | "second" | "seconds" => Some(1e3),
-        "min" | "minutes" => Some(6e4),
-        _ => None,
-    }
-}
 
 /// The smallest change of a metric that matters, or that it is never judged.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -185,6 +121,12 @@ pub fn is_distribution(quantity: &str) -> bool {
     )
 }
 
+/// Whether a client's figure under this very name is taken as it is. The others are worked out by benchgrid.
+pub fn is_reported_by_clients(name: &str) -> bool {
+    let derived = [ACCURACY, ACCURACY_STDERR, TOTAL_PER_GPU, OUTPUT_PER_GPU, OUTPUT_PER_DECODE_GPU];
+    known(name).is_some() && !derived.contains(&name)
+}
+
 /// Whether benchgrid's readers can produce this metric.
 pub fn is_standard(name: &str) -> bool {
     known(name).is_some() || split_statistic(name).is_some_and(|(_, quantity)| is_distribution(quantity))
@@ -202,49 +144,55 @@ pub fn unit_of(name: &str, own: &Units) -> Unit {
     match (own.get(name), known(name)) {
         (Some(unit), _) => unit.clone(),
         (None, Some(metric)) => Unit { unit: metric.unit.into(), better: metric.better },
-        (None, None) => Unit::infer(name, if name.ends_with("_ms") { "ms" } else { "" }),
+        (None, None) => Unit::infer(name, if name.ends_with("_ms") { "ms" } else { "" }, None),
     }
 }
 
-/// How one metric is judged.
+/// What a metric is like, whether or not a suite has it judged.
 #[derive(Clone, Copy, Debug)]
-pub struct Judged {
+pub struct Nature {
     pub kind: Kind,
     pub better: Better,
-    /// The suite's own threshold, if it set one.
-    pub threshold: Option<f64>,
+    /// Judged without a threshold that asks for it.
+    pub is_main: bool,
 }
 
-/// The metrics of a result that are judged: the main ones, a median where its mean is absent, and any with a threshold.
-pub fn judged<'a>(metrics: &'a Metrics, own: &Units, thresholds: &Thresholds) -> Vec<(&'a Name, f64, Judged)> {
-    let stands_in = |name: &str| match name {
-        "median_ttft_ms" if !metrics.contains_key(TTFT) => Some(TTFT),
-        "median_tpot_ms" if !metrics.contains_key(TPOT) => Some(TPOT),
-        "request_throughput" | TOTAL_PER_GPU if !metrics.contains_key(TOTAL_THROUGHPUT) => Some(TOTAL_THROUGHPUT),
-        _ => None,
+/// The main metric that this one stands in for, because the result lacks it.
+fn stands_in_for(name: &str, metrics: &Metrics) -> Option<&'static str> {
+    let main = match name {
+        "median_ttft_ms" => TTFT,
+        "median_tpot_ms" => TPOT,
+        "request_throughput" | TOTAL_PER_GPU => TOTAL_THROUGHPUT,
+        _ => return None,
     };
-    let judge = |(name, value): (&'a Name, &f64)| {
-        let threshold = match thresholds.get(name) {
-            Some(Threshold::Off) => return None,
-            Some(Threshold::Share(share)) => Some(*share),
-            None => None,
-        };
-        let role = stands_in(name).unwrap_or(name);
-        let (kind, better) =
-            match KNOWN.iter().take_while(|known| known.kind.is_some()).find(|known| known.name == role) {
-                Some(known) => (known.kind?, known.better?),
-                None if threshold.is_none() && !own.contains_key(name) => return None,
-                None => match unit_of(name, own).better? {
-                    Better::Higher => (Kind::Rate, Better::Higher),
-                    Better::Lower if name.contains("ttf") => (Kind::Wait, Better::Lower),
-                    Better::Lower => (Kind::Cost, Better::Lower),
-                },
-            };
-        (*value > 0.0 || kind == Kind::Score).then_some((name, *value, Judged { kind, better, threshold }))
+    if metrics.contains_key(main) { None } else { Some(main) }
+}
+
+/// The nature of a metric that is judged unasked: a main one, its stand-in, or one of the result's own.
+pub fn main_nature(name: &str, metrics: &Metrics, own: &Units) -> Option<Nature> {
+    if own.contains_key(name) {
+        return Some(Nature { is_main: true, ..nature(name, own)? });
+    }
+    let role = stands_in_for(name, metrics).unwrap_or(name);
+    let main = KNOWN.iter().take_while(|known| known.kind.is_some()).find(|known| known.name == role)?;
+    Some(Nature { kind: main.kind?, better: main.better?, is_main: true })
+}
+
+/// The nature of any metric whose direction is known.
+pub fn nature(name: &str, own: &Units) -> Option<Nature> {
+    let better = unit_of(name, own).better?;
+    let kind = match better {
+        Better::Higher => Kind::Rate,
+        Better::Lower if name.contains("ttf") => Kind::Wait,
+        Better::Lower => Kind::Cost,
     };
-    let mut found: Vec<_> = metrics.iter().filter_map(judge).collect();
-    found.sort_by_key(|(name, ..)| rank(name));
-    found
+    Some(Nature { kind, better, is_main: false })
+}
+
+/// The most important metric of a result.
+pub fn headline(metrics: &Metrics) -> Option<(&Name, f64)> {
+    let (name, value) = metrics.iter().min_by_key(|(name, _)| rank(name))?;
+    Some((name, *value))
 }
 
 /// Adds the per-GPU figures, whose names say what the divisor is.

@@ -2,9 +2,11 @@
 //!
 //! A report holds thousands of maps of a few dozen names each. A sorted list keeps each in one allocation.
 
-use super::metric::Name;
+use compact_str::CompactString;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::collections::BTreeMap;
+
+pub type Name = CompactString;
 
 /// Up to this many entries, a lookup scans: most names differ in length, which is cheap to compare.
 const SHORT: usize = 48;
@@ -44,6 +46,11 @@ impl Metrics {
     /// Takes in another map, whose values count where both have a name.
     pub fn absorb(&mut self, other: Self) {
         if self.is_empty() { *self = other } else { self.extend(other.0) }
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<f64> {
+        let place = self.search(name).ok()?;
+        Some(self.0.remove(place).1)
     }
 
     pub fn is_empty(&self) -> bool {

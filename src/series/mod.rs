@@ -1,16 +1,30 @@
 //! What is measured, and what makes two measurements the same benchmark. No I/O.
 
+mod conditions;
+mod fail_on;
 mod identity;
 pub mod image;
 pub mod metric;
 mod metric_map;
+mod named;
 pub mod names;
 mod outcome;
 pub mod points;
 mod run;
+mod sample;
+mod samples;
+mod setup;
+pub mod unit;
 
+pub use conditions::Conditions;
+pub use fail_on::FailOn;
 pub use identity::{Load, Real, Series, Workload};
-pub use metric::{Better, Threshold, Thresholds, Unit, Units};
+pub use metric::{Threshold, Thresholds};
 pub use metric_map::Metrics;
-pub use outcome::{Conditions, Outcome, Setup, Status, Verdict};
-pub use run::{Acceptance, Event, Image, ImageMode, Look, Origin, Policy, Rule, Run, RunInfo, RunOrder};
+pub use named::{Named, fold};
+pub use outcome::{Outcome, Verdict};
+pub use run::{Acceptance, Event, Exclusion, Image, ImageMode, Look, Origin, Policy, Rule, Run, RunInfo, RunOrder};
+pub use sample::{Purpose, Sample, Status};
+pub use samples::{Samples, median};
+pub use setup::{Change, Machine, Part, Parts, Setup};
+pub use unit::{Better, Unit, Units};

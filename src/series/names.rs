@@ -1,116 +1,154 @@
 //! Resolves renamed and imported series to a suite's current ones. History itself is never rewritten.
 
-use super::{Load, Origin, Outcome, Run, Series, Workload};
+use super::metric::Name;
+use super::{Load, Named, Origin, Outcome, Run, RunOrder, Samples, Series, Workload, fold};
+use indexmap::IndexMap;
+use indexmap::map::Entry;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// The names of one variant.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Named {
-    pub backend: String,
-    pub model: String,
-    pub variant: String,
-    pub name: String,
-    /// Its name in github-action-benchmark's files, where that differs.
-    pub dashboard_name: Option<String>,
-    /// Earlier ids and display names.
-    pub former: Vec<String>,
-}
-
-impl Named {
-    pub fn id(&self) -> String {
-        [self.model.as_str(), &self.variant].concat()
-    }
-
-    /// Every name that leads to this variant, folded.
-    pub fn aliases(&self) -> BTreeSet<String> {
-        [&self.id(), &self.name]
-            .into_iter()
-            .chain(&self.dashboard_name)
-            .chain(&self.former)
-            .map(|name| fold(name))
-            .collect()
-    }
-
-    fn adopt(&self, workload: Workload, load: Load) -> Series {
-        Series {
-            backend: self.backend.clone(),
-            model: self.model.clone(),
-            variant: self.variant.clone(),
-            workload,
-            load,
-        }
-    }
-}
-
-/// Names are matched without regard to case, and a space equals a hyphen.
-pub fn fold(name: &str) -> String {
-    name.trim().to_lowercase().replace(' ', "-")
-}
-
-/// All variants and workloads that a suite's runs have declared.
+/// All that a suite's runs have declared. How the earlier runs are read depends on it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct NameTable {
+pub struct Declarations {
     variants: BTreeMap<String, Named>,
+    /// By the id that was given up, oldest first. An id can be used again, so a rename holds only for the runs before it.
+    renames: BTreeMap<String, Vec<Rename>>,
     shapes: BTreeSet<(Workload, Load)>,
+    /// The metrics that were ever given a threshold. They are followed from the first run on.
+    pub watched: BTreeSet<Name>,
 }
 
-impl NameTable {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Rename {
+    at: RunOrder,
+    to: String,
+}
+
+impl Declarations {
     /// Takes in a run's declarations. Runs must come in order, since later ones win.
     pub fn absorb(&mut self, run: &Run) {
         if run.origin == Origin::Planned {
-            self.declare(&run.names, run.cells.iter().map(|cell| &cell.series));
+            self.declare(&run.info.order(), &run.names, run.cells.iter().map(|cell| &cell.series));
+            self.watched.extend(run.policy.thresholds.values().flat_map(|thresholds| thresholds.keys().cloned()));
         }
     }
 
-    pub fn declare<'a>(&mut self, names: &[Named], series: impl Iterator<Item = &'a Series>) {
-        let given_up: BTreeSet<String> = names.iter().flat_map(|named| &named.former).map(|name| fold(name)).collect();
-        self.variants.retain(|id, _| !given_up.contains(&fold(id)));
+    pub fn declare<'a>(&mut self, at: &RunOrder, names: &[Named], series: impl Iterator<Item = &'a Series>) {
+        let present: BTreeSet<String> = names.iter().map(Named::id).collect();
+        let mut heirs = HashMap::new();
+        for named in names {
+            heirs.extend(named.former.iter().map(|former| (fold(former), named)));
+        }
+        self.variants.retain(|id, old| {
+            let heir = heirs.get(&fold(id)).or_else(|| heirs.get(&fold(&old.name)));
+            let Some(heir) = heir.filter(|_| !present.contains(id)) else { return true };
+            self.renames.entry(id.clone()).or_default().push(Rename { at: at.clone(), to: heir.id() });
+            false
+        });
         self.variants.extend(names.iter().map(|named| (named.id(), named.clone())));
         self.shapes.extend(series.map(|series| (series.workload.clone(), series.load)));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.variants.is_empty()
+    }
+
+    /// The variants that are not among `names`, and that none of those continues.
+    pub fn departed(&self, names: &[Named]) -> Vec<&Named> {
+        let present: BTreeSet<String> = names.iter().map(Named::id).collect();
+        self.variants.iter().filter(|(id, _)| !present.contains(*id)).map(|(_, named)| named).collect()
+    }
+
     pub fn resolver(&self) -> Resolver<'_> {
-        let by_alias = self.variants.values().flat_map(|named| named.aliases().into_iter().map(move |a| (a, named)));
-        Resolver { table: self, by_alias: by_alias.collect() }
+        let mut by_alias = HashMap::new();
+        for named in self.variants.values() {
+            by_alias.extend(named.aliases().into_iter().map(|alias| (alias, named)));
+        }
+        Resolver { declared: self, by_alias }
     }
 }
 
 pub struct Resolver<'a> {
-    table: &'a NameTable,
+    declared: &'a Declarations,
     by_alias: HashMap<String, &'a Named>,
 }
 
 impl Resolver<'_> {
-    /// The variant that one of the suite's own series is called today.
-    fn current(&self, series: &Series) -> Option<&Named> {
-        let id = series.variant_id();
-        self.table.variants.get(&id).or_else(|| self.by_alias.get(&fold(&id)).copied())
-    }
-
-    pub fn rename_series(&self, series: &Series) -> Series {
-        self.current(series).map_or_else(|| series.clone(), |named| named.adopt(series.workload.clone(), series.load))
-    }
-
-    /// Gives a planned cell its current names.
-    pub fn rename(&self, cell: &mut Outcome) {
-        if let Some(named) = self.current(&cell.series) {
-            cell.series = named.adopt(cell.series.workload.clone(), cell.series.load);
-            cell.name.clone_from(&named.name);
+    /// What the variant that had this id at the time `at` is called today.
+    fn current(&self, id: &str, at: &RunOrder) -> Option<&Named> {
+        let (mut id, mut at) = (id, at);
+        while let Some(renames) = self.declared.renames.get(id)
+            && let Some(rename) = renames.iter().find(|rename| rename.at > *at)
+        {
+            (id, at) = (&rename.to, &rename.at);
         }
+        self.declared.variants.get(id).or_else(|| self.by_alias.get(&fold(id)).copied())
+    }
+
+    pub fn rename_series(&self, series: &Series, at: &RunOrder) -> Series {
+        match self.current(&series.variant_id(), at) {
+            Some(named) => named.series(series.workload.clone(), series.load),
+            None => series.clone(),
+        }
+    }
+
+    /// Gives a planned run's cells, variants and thresholds their current names.
+    pub fn rename(&self, run: &mut Run) {
+        let at = run.info.order();
+        for cell in &mut run.cells {
+            if let Some(named) = self.current(&cell.series.variant_id(), &at) {
+                cell.series = named.series(cell.series.workload.clone(), cell.series.load);
+                cell.name.clone_from(&named.name);
+            }
+        }
+        for old in &mut run.names {
+            if let Some(named) = self.current(&old.id(), &at).filter(|named| named.id() != old.id()) {
+                *old = Named { shapes: std::mem::take(&mut old.shapes), ..named.clone() };
+            }
+        }
+        for (id, thresholds) in std::mem::take(&mut run.policy.thresholds) {
+            let id = self.current(&id, &at).map_or(id, Named::id);
+            run.policy.thresholds.insert(id, thresholds);
+        }
+    }
+
+    /// Makes one of the suite's own runs what its fold sees: current names, and one cell for each series.
+    pub fn resolve(&self, run: &mut Run) {
+        if run.origin == Origin::Planned {
+            self.rename(run);
+            run.cells = pool_by_series(std::mem::take(&mut run.cells));
+            return;
+        }
+        let mut cells = Vec::new();
+        for cell in std::mem::take(&mut run.cells) {
+            let claimed = self.claim(&cell);
+            if claimed.is_empty() {
+                cells.push(cell);
+            }
+            cells.extend(claimed);
+        }
+        run.cells = pool_by_series(cells);
     }
 
     /// The suite's cells that an imported or unplanned cell continues into. A field that it lacks matches anything.
     pub fn claim(&self, cell: &Outcome) -> Vec<Outcome> {
         let Series { backend, workload, load, .. } = &cell.series;
-        let is_same_backend = |named: &&&Named| backend.is_empty() || fold(backend) == fold(&named.backend);
         let by_name = |name: &str| self.by_alias.get(&fold(name));
-        let Some(named) = by_name(&cell.series.variant_id()).or_else(|| by_name(&cell.name)).filter(is_same_backend)
-        else {
+        let Some(named) = by_name(&cell.series.variant_id()).or_else(|| by_name(&cell.name)) else { return Vec::new() };
+        if !backend.is_empty() && fold(backend) != fold(&named.backend) {
             return Vec::new();
-        };
-        let is_like = |other: &Workload| match (workload, other) {
-            (Workload::Synthetic { ratio, .. }, _) => {
+        }
+        let mut claimed = Vec::new();
+        for (workload, load) in self.shapes_like(workload, *load) {
+            let series = named.series(workload, load);
+            claimed.push(Outcome { id: series.cell_id(false), series, name: named.name.clone(), ..cell.clone() });
+        }
+        claimed
+    }
+
+    fn shapes_like(&self, workload: &Workload, load: Load) -> Vec<(Workload, Load)> {
+        let is_like = |other: &Workload| match workload {
+            Workload::Synthetic { ratio, .. } => {
                 workload.lengths() == other.lengths() && (ratio.is_none() || *ratio == other.ratio())
             }
             _ => workload.name().map(fold) == other.name().map(fold),
@@ -119,19 +157,33 @@ impl Resolver<'_> {
             (load.concurrency.is_none() || load.concurrency == other.concurrency)
                 && (load.rate.is_none() || load.rate == other.rate)
         };
-        let mut shapes: Vec<_> = self.table.shapes.iter().filter(|(w, l)| is_like(w) && fits(l)).cloned().collect();
-        if shapes.iter().any(|(_, other)| other == load) {
-            shapes.retain(|(_, other)| other == load);
+        let declared = &self.declared.shapes;
+        let mut shapes: Vec<_> = declared.iter().filter(|(other, at)| is_like(other) && fits(at)).cloned().collect();
+        if shapes.iter().any(|(_, other)| *other == load) {
+            shapes.retain(|(_, other)| *other == load);
         }
         // A concurrency that the suite no longer runs stays with its model; another kind of benchmark does not.
-        let is_sibling = |other: &Workload| other.lengths().is_some() && workload.lengths().is_some();
-        if shapes.is_empty() && self.table.shapes.iter().any(|(other, _)| is_sibling(other)) {
-            shapes.push((workload.clone(), *load));
+        let has_siblings = workload.lengths().is_some() && declared.iter().any(|(other, _)| other.lengths().is_some());
+        if shapes.is_empty() && has_siblings {
+            shapes.push((workload.clone(), load));
         }
-        let continued = |(workload, load)| {
-            let series = named.adopt(workload, load);
-            Outcome { id: series.cell_id(false), series, name: named.name.clone(), ..cell.clone() }
-        };
-        shapes.into_iter().map(continued).collect()
+        shapes
     }
+}
+
+/// Two old names can lead to one series. Their results are then repeats of each other, less any that was withdrawn.
+pub fn pool_by_series(cells: Vec<Outcome>) -> Vec<Outcome> {
+    let mut by_series: IndexMap<Series, Outcome> = IndexMap::with_capacity(cells.len());
+    for cell in cells {
+        match by_series.entry(cell.series.clone()) {
+            Entry::Vacant(place) => _ = place.insert(cell),
+            Entry::Occupied(_) if cell.excluded.is_some() => {}
+            Entry::Occupied(mut first) if first.get().excluded.is_some() => _ = first.insert(cell),
+            Entry::Occupied(first) => {
+                let first = first.into_mut();
+                first.samples = Samples::pool([std::mem::take(&mut first.samples), cell.samples]);
+            }
+        }
+    }
+    by_series.into_values().collect()
 }

@@ -1,10 +1,12 @@
 //! github-action-benchmark's `{name, unit, value}` points, with the identity that ATOM packs into their names.
 
+use super::metric::Name;
 use super::metric::{self, ACCURACY, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT, TPOT, TTFT, VALUE};
-use super::{Better, Load, Outcome, Real, Run, Series, Status, Unit, Workload};
+use super::{Better, Load, Outcome, Real, Run, Sample, Samples, Series, Status, Unit, Workload, unit};
 use crate::text::{format::clip, json::Json};
 use indexmap::IndexMap;
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Point {
@@ -47,8 +49,13 @@ impl Point {
         self.extra.split(" | ").find_map(|part| part.strip_prefix(label)?.strip_prefix(": ")).map(str::trim)
     }
 
+    /// A serving cell has no figure that is truly zero, and nor has a time or a rate.
     pub fn is_unmeasured(&self) -> bool {
-        self.value == 0.0 && metric::zero_is_unmeasured(&self.unit)
+        self.value == 0.0 && (unit::zero_is_unmeasured(&self.unit) || self.identify().0.workload.lengths().is_some())
+    }
+
+    pub fn is_score(&self) -> bool {
+        self.identify().1 == ACCURACY
     }
 
     /// The series that the name stands for, and the label of the metric within it.
@@ -92,51 +99,89 @@ impl Point {
     }
 }
 
-/// Gathers points into cells. A later point of a name replaces an earlier one.
-/// `fallback` is the direction for a metric whose unit and name give none.
-pub fn into_cells<'a>(
-    points: impl IntoIterator<Item = &'a Point>,
-    fallback: Option<Better>,
-    default_backend: &str,
-) -> Vec<Outcome> {
-    let mut cells: IndexMap<Series, Outcome> = IndexMap::new();
+/// What the points of one series add up to.
+struct Gathered {
+    sample: Sample,
+    accuracy_gate: Option<f64>,
+    original_names: BTreeMap<Name, String>,
+}
+
+impl Gathered {
+    fn add(&mut self, point: &Point, label: &str, stated: Option<Better>) {
+        let sample = &mut self.sample;
+        if let Some(image) = point.label("Docker") {
+            sample.setup.image = Some(clip(image, 200));
+        }
+        if let Some(gpu) = point.label("GPU") {
+            sample.machine.gpu = Some(clip(gpu, 200));
+        }
+        if point.is_unmeasured() {
+            return;
+        }
+        let standard = CELL_LABELS.iter().find(|(known, unit, ..)| *known == label && *unit == point.unit);
+        let (name, value) = match standard {
+            Some((.., name, factor)) => (*name, point.value / factor),
+            None => (label, point.value),
+        };
+        if name == ACCURACY {
+            sample.conditions.fewshot = point.label("fewshot").and_then(|shots| shots.parse().ok());
+            let gate = point.label("Threshold").and_then(|gate| gate.parse::<f64>().ok());
+            self.accuracy_gate = gate.filter(|gate| gate.is_finite());
+        } else if standard.is_none() {
+            let mut unit = Unit::infer(if name == VALUE { &point.name } else { name }, &point.unit, stated);
+            if name.starts_with('_') {
+                unit.better = None;
+            }
+            sample.units.insert(name.into(), unit);
+        }
+        if name == GPU_COUNT {
+            sample.conditions.gpus = Json::Number(value).positive();
+        }
+        sample.metrics.insert(name.into(), value);
+        self.original_names.insert(name.into(), point.name.clone());
+    }
+}
+
+/// Gathers points into cells of one sample each. `stated` is the direction that their source gives them.
+pub fn into_cells(points: &[Point], stated: Option<Better>, default_backend: &str, attempt: u32) -> Vec<Outcome> {
+    let mut by_series: IndexMap<Series, Gathered> = IndexMap::new();
     for point in points {
         let (mut series, label) = point.identify();
         if series.backend.is_empty() && label != VALUE {
             series.backend = default_backend.into();
         }
-        let cell =
-            cells.entry(series).or_insert_with_key(|s| Outcome::new(s.cell_id(true), s.clone(), s.model.clone()));
-        let text = |label| point.label(label).map(|text| clip(text, 200));
-        cell.setup.image = text("Docker").or(cell.setup.image.take());
-        cell.setup.hardware = text("GPU").or(cell.setup.hardware.take());
-        if point.is_unmeasured() {
-            continue;
-        }
-        let standard = CELL_LABELS.iter().find(|(known, unit, ..)| *known == label && *unit == point.unit);
-        let (name, value) = standard.map_or((label, point.value), |(.., name, factor)| (name, point.value / factor));
-        if name == ACCURACY {
-            cell.conditions.fewshot = point.label("fewshot").and_then(|shots| shots.parse().ok());
-            cell.accuracy_gate =
-                point.label("Threshold").and_then(|gate| gate.parse().ok()).filter(|g: &f64| g.is_finite());
-        } else if standard.is_none() {
-            let mut unit = Unit::infer(if name == VALUE { &point.name } else { name }, &point.unit);
-            unit.better = unit.better.or(fallback).filter(|_| !name.starts_with('_'));
-            cell.units.insert(name.into(), unit);
-        }
-        if name == GPU_COUNT {
-            cell.conditions.gpus = Json::Number(value).positive();
-        }
-        cell.metrics.insert(name.into(), value);
-        cell.original_names.insert(name.into(), point.name.clone());
+        let gathered = by_series.entry(series).or_insert_with(|| Gathered {
+            sample: Sample { attempt, status: Status::Passed, ..Default::default() },
+            accuracy_gate: None,
+            original_names: BTreeMap::new(),
+        });
+        gathered.add(point, label, stated);
     }
-    for cell in cells.values_mut() {
-        metric::add_per_gpu(&mut cell.metrics, cell.conditions.gpus, None);
-        if cell.metrics.keys().all(|name| name.starts_with('_')) {
-            cell.set_status(Status::Failed, "nothing was measured");
+    let mut cells = Vec::with_capacity(by_series.len());
+    for (series, Gathered { mut sample, accuracy_gate, original_names }) in by_series {
+        metric::add_per_gpu(&mut sample.metrics, sample.conditions.gpus, None);
+        if sample.metrics.keys().all(|name| name.starts_with('_')) {
+            sample.set_status(Status::Failed, "nothing was measured");
         }
+        let (id, name) = (series.cell_id(true), series.model.clone());
+        cells.push(Outcome { accuracy_gate, original_names, ..Outcome::new(id, series, name, Samples::one(sample)) });
     }
-    cells.into_values().collect()
+    cells
+}
+
+/// Splits a list so that no part has a name twice: the first of each name, then the second, and so on.
+pub fn split_repeats(points: Vec<Point>) -> Vec<Vec<Point>> {
+    let mut seen: IndexMap<String, usize> = IndexMap::new();
+    let mut parts: Vec<Vec<Point>> = Vec::new();
+    for point in points {
+        let earlier = seen.entry(point.name.clone()).or_default();
+        if *earlier == parts.len() {
+            parts.push(Vec::new());
+        }
+        parts[*earlier].push(point);
+        *earlier += 1;
+    }
+    parts
 }
 
 /// The points of some cells of one run: under their original names if they have them, else named as ATOM does.
@@ -153,37 +198,37 @@ pub fn from_cells(run: &Run, cells: &[Outcome]) -> Vec<Point> {
 }
 
 fn cell_points(run: &Run, cell: &Outcome, shows_ratio: bool) -> Vec<Point> {
+    let result = cell.result();
     let labelled = [
         ("Run", run.info.url.clone()),
         ("Threshold", cell.accuracy_gate.map(|gate| gate.to_string())),
-        ("GPU", cell.setup.hardware.clone()),
-        ("Docker", cell.setup.image.clone()),
-        ("fewshot", cell.conditions.fewshot.map(|shots| shots.to_string())),
+        ("GPU", result.machine.gpu.clone()),
+        ("Docker", result.setup.image.clone()),
+        ("fewshot", result.conditions.fewshot.map(|shots| shots.to_string())),
     ];
     let extra: Vec<_> =
         labelled.into_iter().filter_map(|(label, value)| Some(format!("{label}: {}", value?))).collect();
     let point = |name: String, metric: &str, value: f64, scale: f64| {
         let standard = CELL_LABELS.iter().find(|(.., known, _)| *known == metric);
-        let unit = if metric == ACCURACY { "score".into() } else { metric::unit_of(metric, &cell.units).unit };
+        let unit = if metric == ACCURACY { "score".into() } else { metric::unit_of(metric, &result.units).unit };
         let (unit, factor) = standard.map_or((unit, 1.0), |(_, unit, _, factor)| (unit.to_string(), *factor));
         let value = if scale > 0.0 || factor != 1.0 { rounded(value * factor, scale) } else { value };
         Point { name, unit, value, extra: if metric.starts_with('_') { String::new() } else { extra.join(" | ") } }
     };
     if !cell.original_names.is_empty() {
-        let original = |(metric, name): (&metric::Name, &String)| {
-            Some(point(name.clone(), metric, *cell.metrics.get(metric)?, 0.0))
-        };
+        let original =
+            |(metric, name): (&Name, &String)| Some(point(name.clone(), metric, *result.metrics.get(metric)?, 0.0));
         return cell.original_names.iter().filter_map(original).collect();
     }
     // A score under its gate is a true measurement, and the old page shows it against its threshold.
-    if !cell.passed() && !cell.metrics.contains_key(ACCURACY) {
+    if !cell.passed() && !result.metrics.contains_key(ACCURACY) {
         return Vec::new();
     }
     let Series { backend, workload, load, .. } = &cell.series;
     let named = run.names.iter().find(|named| named.model == cell.series.model && named.variant == cell.series.variant);
     let name = named.and_then(|named| named.dashboard_name.as_ref()).unwrap_or(&cell.name);
     let model = if backend.is_empty() { name.clone() } else { format!("{backend}::{name}") };
-    if let Some(score) = cell.metrics.get(ACCURACY) {
+    if let Some(score) = result.metrics.get(ACCURACY) {
         return vec![point(format!("{model} accuracy ({})", workload.label().to_uppercase()), ACCURACY, *score, 1e4)];
     }
     let parts = [
@@ -196,15 +241,15 @@ fn cell_points(run: &Run, cell: &Outcome, shows_ratio: bool) -> Vec<Point> {
     let stem = parts.into_iter().flatten().collect::<Vec<_>>().join(" ");
     let mut points = Vec::new();
     for (label, _, metric, _) in CELL_LABELS {
-        points.extend(cell.metrics.get(metric).map(|value| point(format!("{stem} {label}"), metric, *value, 100.0)));
+        points.extend(result.metrics.get(metric).map(|value| point(format!("{stem} {label}"), metric, *value, 100.0)));
     }
     for (metric, value) in
-        cell.metrics.iter().filter(|(name, _)| cell.units.contains_key(*name) || *name == "mean_audio_rtf")
+        result.metrics.iter().filter(|(name, _)| result.units.contains_key(*name) || *name == "mean_audio_rtf")
     {
         let name = if metric == VALUE { stem.clone() } else { format!("{stem} {}", metric::label(metric)) };
         points.push(point(name, metric, *value, 0.0));
     }
-    let gpus = cell.conditions.gpus.filter(|_| workload.lengths().is_some());
+    let gpus = result.conditions.gpus.filter(|_| workload.lengths().is_some());
     points.extend(gpus.map(|gpus| point(format!("{stem} {GPU_COUNT}"), GPU_COUNT, gpus.into(), 0.0)));
     points
 }

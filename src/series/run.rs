@@ -1,8 +1,8 @@
-//! One run of a suite, and the acceptances between runs.
+//! One run of a suite, and what people decide about runs.
 
-use super::names::Named;
-use super::{Outcome, Series, Thresholds};
+use super::{Named, Outcome, Sample, Samples, Series, Thresholds};
 use chrono::{DateTime, Utc};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -148,6 +148,8 @@ pub struct Run {
     pub look: Look,
     /// Every variant that the suite had at the time, planned or not.
     pub names: Vec<Named>,
+    /// When the report was made, which orders two reports of one attempt.
+    pub reported: Option<DateTime<Utc>>,
     pub cells: Vec<Outcome>,
 }
 
@@ -157,25 +159,59 @@ impl Run {
         self.info.on_main && (self.image.mode != ImageMode::Specified || self.policy.specified_image_moves_baseline)
     }
 
-    /// Lays a later attempt of the same run over this one. The run keeps its first place in history.
-    pub fn merge_attempt(&mut self, mut later: Run) {
-        let mut cells = std::mem::take(&mut self.cells);
-        let places: BTreeMap<Series, usize> = cells.iter().map(|cell| cell.series.clone()).zip(0..).collect();
-        for mut cell in std::mem::take(&mut later.cells) {
-            match places.get(&cell.series).map(|place| &mut cells[*place]) {
-                Some(earlier) if cell.replaces(earlier) => {
-                    if cell.reruns.is_empty() && cell.metrics == earlier.metrics {
-                        cell.reruns = std::mem::take(&mut earlier.reruns);
-                    }
-                    *earlier = cell;
-                }
-                Some(_) => {}
-                None => cells.push(cell),
-            }
+    /// The reports of one run as one. The run keeps its first place in history, and all else of its last report.
+    pub fn merge(mut reports: Vec<Run>) -> Option<Run> {
+        if reports.len() == 1 {
+            return reports.pop();
         }
-        later.info.time = later.info.time.min(self.info.time);
-        *self = Run { cells, ..later };
+        reports.sort_by_cached_key(Run::edition);
+        let time = reports.iter().map(|report| report.info.time).min()?;
+        let mut by_series: IndexMap<Series, Vec<Outcome>> = IndexMap::new();
+        for cell in reports.iter_mut().flat_map(|report| std::mem::take(&mut report.cells)) {
+            by_series.entry(cell.series.clone()).or_default().push(cell);
+        }
+        let mut run = reports.pop()?;
+        run.info.time = time;
+        for mut tellings in by_series.into_values() {
+            let told: Vec<Vec<Sample>> =
+                tellings.iter_mut().map(|cell| std::mem::take(&mut cell.samples).into_all()).collect();
+            run.cells.extend(tellings.pop().map(|last| Outcome { samples: Samples::count(told), ..last }));
+        }
+        Some(run)
     }
+
+    /// Where this report stands among those of its run.
+    pub fn edition(&self) -> Edition {
+        Edition {
+            attempt: self.info.attempt,
+            reported: self.reported,
+            confirmations: self.cells.iter().map(|cell| cell.samples.confirmations().len()).sum(),
+            passes: self.cells.iter().filter(|cell| cell.passed()).count(),
+        }
+    }
+}
+
+/// Version 1 of the history has no time of reporting. There, the report that holds more came later.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edition {
+    attempt: u32,
+    reported: Option<DateTime<Utc>>,
+    confirmations: usize,
+    passes: usize,
+}
+
+/// A decision to withdraw a run's results from baselines and findings, or to take that back.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exclusion {
+    pub suite: String,
+    pub run: RunOrder,
+    /// Orders the decisions about one run, which no clock can be trusted to do.
+    pub number: u32,
+    pub time: DateTime<Utc>,
+    pub reason: String,
+    /// Under the names that they had in that run. Absent for the whole run.
+    pub series: Option<Vec<Series>>,
+    pub is_undo: bool,
 }
 
 /// A decision that some series' regressed level is the new normal.

@@ -2,19 +2,20 @@
 
 use super::manifest::Manifest;
 use crate::dashboard::{self, Board, DataFile};
-use crate::files::{self, Version1};
-use crate::history::{self, Kind, Store, Timeline};
-use crate::series::names::NameTable;
+use crate::files;
+use crate::history::{self, Before, Kind, Store};
+use crate::series::names::Declarations;
 use crate::series::{Event, Origin, Run, RunOrder};
-use crate::verdict::{Judgement, Ledger};
+use crate::verdict::Ledger;
+use crate::versioned::Version;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Checkpoint {
-    version: Version1,
-    table: NameTable,
+    version: Version<1>,
+    table: Declarations,
     last: Option<RunOrder>,
     ledger: Ledger,
     board: Board,
@@ -25,8 +26,12 @@ fn path(suite: &str) -> String {
 }
 
 impl Checkpoint {
-    pub fn new(table: NameTable) -> Self {
-        Self { table, ..Default::default() }
+    pub fn new(table: Declarations) -> Self {
+        Self { ledger: Ledger::watching(table.watched.clone()), table, ..Default::default() }
+    }
+
+    pub fn into_before(self) -> Before {
+        Before::newest(self.ledger, self.table)
     }
 
     pub fn read(root: &Path, suite: &str, manifest: &Manifest) -> Option<Self> {
@@ -37,7 +42,7 @@ impl Checkpoint {
         self.last.is_none()
     }
 
-    /// Whether the run comes after all else, and changes no name that earlier runs are resolved by.
+    /// Whether the run comes after all else, and declares nothing that changes how earlier runs are read.
     pub fn can_append(&self, run: &Run, store: &Store) -> bool {
         let (order, folder) = (run.info.order(), files::safe_name(&run.suite));
         let is_this_run = |entry: &history::Entry| {
@@ -53,7 +58,7 @@ impl Checkpoint {
 
     /// Takes in a run that is not from the timeline, and so has not been given its current names.
     pub fn append(&mut self, mut run: Run) -> Vec<DataFile> {
-        history::resolve_own(&mut run, &self.table.resolver());
+        self.table.resolver().resolve(&mut run);
         self.take_in(Event::Run(run.into()))
     }
 
@@ -61,10 +66,10 @@ impl Checkpoint {
     pub fn take_in(&mut self, event: Event) -> Vec<DataFile> {
         match event {
             Event::Run(run) => {
-                let judgements = self.ledger.judge(&run);
-                self.board.add_run(&run, &judgements);
+                let judgements = self.ledger.judge_cells(&run);
+
                 self.last = Some(run.info.order());
-                dashboard::run_chunks(&run, &judgements)
+                self.board.add_run(&run, &judgements)
             }
             Event::Acceptance(acceptance) => {
                 self.ledger.accept(&acceptance);
@@ -75,51 +80,8 @@ impl Checkpoint {
 
     /// The files that tell the suite's present state, this checkpoint among them.
     pub fn files(&self, suite: &str) -> Result<Vec<DataFile>> {
-        let mut files = self.board.files(suite, &self.ledger.open_findings()).to_vec();
+        let mut files = self.board.files(suite, &self.ledger).to_vec();
         files.push((path(suite), serde_json::to_string(self)?));
         Ok(files)
-    }
-}
-
-/// What a new run is judged by.
-#[derive(Default)]
-pub struct Before {
-    pub ledger: Ledger,
-    table: NameTable,
-    /// No stored run of the suite comes later.
-    pub is_newest: bool,
-}
-
-impl From<Checkpoint> for Before {
-    fn from(checkpoint: Checkpoint) -> Self {
-        Self { ledger: checkpoint.ledger, table: checkpoint.table, is_newest: true }
-    }
-}
-
-impl Before {
-    pub(super) fn replay(mut timeline: Timeline, run: &Run) -> Result<Self> {
-        let place = timeline.place_of(run);
-        let is_newest = !timeline.has_events_after(&run.suite, &place);
-        timeline.table_mut(&run.suite).absorb(run);
-        let mut ledger = Ledger::default();
-        timeline.replay(&run.suite, Some(&place), |event| {
-            ledger.take_in(&event);
-            Ok(())
-        })?;
-        Ok(Self { ledger, table: timeline.table(&run.suite), is_newest })
-    }
-
-    /// Judges each of the run's cells under the name that the history knows it by.
-    pub fn judge(&mut self, run: &Run) -> Vec<Option<Judgement>> {
-        if run.origin == Origin::Planned || self.table == NameTable::default() {
-            return self.ledger.judge(run);
-        }
-        let resolver = self.table.resolver();
-        let cells = run
-            .cells
-            .iter()
-            .map(|cell| resolver.claim(cell).into_iter().next().unwrap_or_else(|| cell.clone()))
-            .collect();
-        self.ledger.judge(&Run { cells, ..run.clone() })
     }
 }

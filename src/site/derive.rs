@@ -71,12 +71,13 @@ pub fn rebuild(store: &Store, timeline: &Timeline) -> Result<Manifest> {
         Writer { root: &store.root, manifest: Manifest::new(timeline.damaged.clone()), pending: BTreeMap::new() };
     let mut suites = Vec::new();
     for suite in timeline.suites() {
-        let mut checkpoint = Checkpoint::new(timeline.table(suite));
+        let mut checkpoint = Checkpoint::new(timeline.declared(suite));
         let mut month = None;
         timeline.replay(suite, None, |event| {
             if let Event::Run(run) = &event {
                 let this_month = Some(dashboard::month(run.info.time));
-                if std::mem::replace(&mut month, this_month) != month {
+                if month != this_month {
+                    month = this_month;
                     writer.flush()?;
                 }
             }

@@ -1,6 +1,7 @@
 //! The record of what was derived, and from which history.
 
-use crate::files::{self, Version1};
+use crate::files;
+use crate::versioned::{self, Format, Version};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs;
@@ -12,13 +13,18 @@ const GENERATOR: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("BENCHGRID_
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {
-    version: Version1,
+    version: Version<1>,
     generator: String,
     /// The digest of the history's listing.
     pub history: String,
     pub damaged: Vec<String>,
     /// Each derived file's size and digest.
     files: BTreeMap<String, (u64, String)>,
+}
+
+impl Format for Manifest {
+    const WHAT: &str = "a manifest";
+    const VERSION: u64 = 1;
 }
 
 /// The files of past months are many, and are checked by size alone until they are next read.
@@ -28,13 +34,11 @@ fn is_monthly(path: &str) -> bool {
 
 impl Manifest {
     pub fn new(damaged: Vec<String>) -> Self {
-        Self { version: Version1, generator: GENERATOR.into(), history: String::new(), damaged, files: BTreeMap::new() }
+        Self { version: Version, generator: GENERATOR.into(), history: String::new(), damaged, files: BTreeMap::new() }
     }
 
     pub fn read(root: &Path) -> Option<Self> {
-        files::read_stored::<Self>(&root.join(PATH), "a manifest")
-            .ok()
-            .filter(|manifest| manifest.generator == GENERATOR)
+        versioned::read::<Self>(&root.join(PATH)).ok().filter(|manifest| manifest.generator == GENERATOR)
     }
 
     pub fn lists(&self, path: &str) -> bool {

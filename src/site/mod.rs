@@ -6,17 +6,20 @@
 mod checkpoint;
 mod derive;
 mod git;
+mod location;
 mod manifest;
 mod ownership;
+pub mod publish;
 pub mod remote;
 
-pub use checkpoint::Before;
+pub use location::{Location, Told};
 
 use crate::files;
-use crate::history::{NewFile, Store, Timeline};
+use crate::history::{Before, NewFile, Store, Timeline};
 use crate::series::Run;
 use anyhow::{Context, Result};
 use checkpoint::Checkpoint;
+use chrono::{DateTime, Utc};
 use manifest::Manifest;
 use std::fs::{self, File};
 use std::path::Path;
@@ -93,10 +96,10 @@ impl Site {
     }
 
     /// What is known from the runs before this one.
-    pub fn before(&mut self, run: &Run) -> Result<Before> {
+    pub fn before(&mut self, run: &Run, now: DateTime<Utc>) -> Result<Before> {
         match self.checkpoint_for(run) {
-            Some(checkpoint) => Ok(checkpoint.into()),
-            None => Before::replay(self.timeline()?, run),
+            Some(checkpoint) => Ok(checkpoint.into_before()),
+            None => Before::replay(self.timeline()?, run, now),
         }
     }
 
@@ -105,8 +108,7 @@ impl Site {
     pub fn add(&mut self, files: &[NewFile], only: Option<&Run>, options: WriteOptions) -> Result<usize> {
         let root = self.store.root.clone();
         ownership::check_may_write(&root, options, self.is_empty())?;
-        let files: Vec<_> =
-            files.iter().filter_map(|file| Some((self.store.missing(file)?, &file.bytes[..]))).collect();
+        let files = self.store.lacking(files);
         let added = files.iter().filter(|(entry, _)| entry.kind().is_some()).count();
         self.manifest = self.manifest.take().filter(|manifest| !options.rebuild && manifest.matches(&root));
         let appendable = only.filter(|_| added == 1).and_then(|run| Some((self.checkpoint_for(run)?, run.clone())));

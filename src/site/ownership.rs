@@ -2,7 +2,8 @@
 
 use super::{WriteOptions, write_if_changed};
 use crate::dashboard::{self, INDEX, PAGE_MARKER};
-use crate::files::{self, NewerFormat, Version1};
+use crate::versioned::{self, Format, NewerFormat, Version};
+use crate::{files, history};
 use anyhow::{Result, bail};
 use std::fs;
 use std::path::Path;
@@ -12,12 +13,17 @@ const MARKER: &str = "benchgrid.json";
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 struct Marker {
-    version: Version1,
+    version: Version<{ history::VERSION }>,
+}
+
+impl Format for Marker {
+    const WHAT: &str = "a site's marker";
+    const VERSION: u64 = history::VERSION;
 }
 
 /// A marker that is merely damaged is written again, like any derived file.
 pub fn check_version(root: &Path) -> Result<()> {
-    match files::read_stored::<Marker>(&root.join(MARKER), "a site's marker") {
+    match versioned::read::<Marker>(&root.join(MARKER)) {
         Err(error) if error.is::<NewerFormat>() => Err(error),
         _ => Ok(()),
     }
@@ -27,7 +33,7 @@ pub fn check_may_write(root: &Path, options: WriteOptions, has_no_history: bool)
     if options.adopt {
         return Ok(());
     }
-    let has_marker = files::read_stored::<Marker>(&root.join(MARKER), "a site's marker").is_ok();
+    let has_marker = versioned::read::<Marker>(&root.join(MARKER)).is_ok();
     let is_site = has_marker || !has_no_history;
     if !is_site && let Some(name) = [MARKER, dashboard::FOLDER].into_iter().find(|name| root.join(name).exists()) {
         bail!(

@@ -16,6 +16,8 @@ pub struct Remote {
     branch: String,
     dir: String,
     login: Option<(String, String)>,
+    /// Whether Pages is told to serve the files as they are.
+    pub with_nojekyll: bool,
 }
 
 impl std::fmt::Display for Remote {
@@ -43,7 +45,13 @@ impl Remote {
         }
         let url = if url.contains([':', '/']) { url.to_string() } else { git::remote_url(url).unwrap_or(url.into()) };
         let url = Path::new(&url).canonicalize().map_or(url, |path| path.display().to_string());
-        Ok(Self { url, branch: branch.into(), dir: if dir.is_empty() { "." } else { dir }.into(), login })
+        Ok(Self {
+            url,
+            branch: branch.into(),
+            dir: if dir.is_empty() { "." } else { dir }.into(),
+            login,
+            with_nojekyll: true,
+        })
     }
 
     fn reference(&self) -> String {
@@ -83,18 +91,13 @@ impl Remote {
     }
 
     /// Applies `change` to the branch's site and pushes. `change` is called again after each lost race.
-    pub fn change<T>(
-        &self,
-        message: &str,
-        with_nojekyll: bool,
-        mut change: impl FnMut(&Path) -> Result<T>,
-    ) -> Result<T> {
+    pub fn change<T>(&self, message: &str, mut change: impl FnMut(&Path) -> Result<T>) -> Result<T> {
         let mut checkout = self.fetch()?;
         for race in 1..=MOST_RACES {
             let outcome = change(&checkout.site)?;
             let git = &checkout.git;
             let nojekyll = git.path().join(".nojekyll");
-            if with_nojekyll && !nojekyll.exists() {
+            if self.with_nojekyll && !nojekyll.exists() {
                 crate::files::write(&nojekyll, b"")?;
             }
             git.run(&["add", "--force", "--all", "."])?;

@@ -2,11 +2,11 @@
 
 use super::at::At;
 use super::raw::{ClientKeys, Layer, Limits, RawGates, RawWorkload, ServerKeys};
-use super::scalars::{Count, Env, Labels, Words};
+use super::scalars::{Count, Env, Labels, Positive, Words};
 
 use super::{Gates, presets, workloads};
 use crate::series::{Thresholds, metric};
-use crate::text;
+use crate::{limits, text};
 use anyhow::Result;
 
 #[derive(Clone, Default)]
@@ -26,6 +26,7 @@ pub struct Merged<'a> {
     pub prompts: Option<Count>,
     pub warmups: Option<Count>,
     pub ratio: Option<f64>,
+    pub repeats: Option<u32>,
     pub server: ServerKeys,
     pub client: ClientKeys,
     pub gates: Gates,
@@ -66,6 +67,12 @@ impl<'a> Merged<'a> {
         overlay!(self, layer, path, gpus, prompts, warmups);
         self.tp = layer.tp.map(|tp| tp.0).or(self.tp);
         self.decode_gpus = layer.decode_gpus.map(|gpus| gpus.0).or(self.decode_gpus);
+        if let Some(Positive(repeats)) = *layer.repeats {
+            if repeats > limits::REPEATS {
+                return Err(at.key("repeats").error(format!("found {repeats}; expected at most {}", limits::REPEATS)));
+            }
+            self.repeats = Some(repeats);
+        }
         self.runner = at.runner(layer.runner)?.or(self.runner);
         self.ratio = at.key("ratio").share(*layer.ratio)?.or(self.ratio);
         self.timeout_minutes = at.key("timeout_minutes").minutes(*layer.timeout_minutes)?.or(self.timeout_minutes);

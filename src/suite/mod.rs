@@ -8,6 +8,7 @@ mod model;
 mod presets;
 mod raw;
 mod resolve;
+mod resolved;
 mod scalars;
 mod schedule;
 pub mod settings;
@@ -16,11 +17,12 @@ mod workloads;
 mod yaml;
 
 pub use command::{Template, Values};
-pub use model::{Gates, Job, Recipe, Suite, Variant};
+pub use model::{Job, Suite, Variant};
 pub use resolve::{load, parse};
+pub use resolved::{Gates, Recipe, Settings};
 pub use scalars::{Env, Labels};
 pub use schedule::{Group, Schedule};
-pub use workloads::{Evaluation, ParamSet, Shape, parse_param_lists};
+pub use workloads::{Evaluation, ParamSet, Random, Shape, parse_param_lists};
 
 /// The JSON Schema of a suite file, for editors.
 pub fn schema() -> String {

@@ -1,14 +1,12 @@
 //! A suite once its defaults are applied and everything in it has been checked.
 
 use super::raw::Limits;
-use super::settings::{Container, FileGate, ImageRules, Manual, Publishing, PullRequests, Workflow};
+use super::settings::{Container, ImageRules, Manual, Publishing, PullRequests, Workflow};
 use super::workloads::ShapeDefaults;
-use super::{Env, Labels, Schedule, Shape, Template};
-use crate::series::names::Named;
-use crate::series::{Look, Policy, Thresholds};
+use super::{Env, Labels, Schedule, Settings, Shape, Template};
+use crate::series::{Look, Named, Policy, Thresholds};
 use crate::text;
-use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+
 use std::collections::BTreeSet;
 use wildmatch::WildMatch;
 
@@ -44,21 +42,13 @@ pub struct Variant {
     pub model_name: String,
     /// `file:line`, for messages.
     pub place: String,
-    pub path: String,
     /// Its tags and its families' names.
     pub tags: Vec<String>,
-    pub runner: Labels,
-    pub timeout_minutes: f64,
-    pub server_args: Vec<String>,
-    pub client_args: Vec<String>,
-    pub tp: u32,
-    pub gpus: Option<u32>,
-    pub decode_gpus: Option<u32>,
+    pub settings: Settings,
     pub shapes: Vec<Shape>,
     pub defaults: ShapeDefaults,
     pub limits: Limits,
     pub thresholds: Thresholds,
-    pub recipe: Recipe,
 }
 
 fn bytes_of(words: &[String]) -> usize {
@@ -68,52 +58,19 @@ fn bytes_of(words: &[String]) -> usize {
 impl Variant {
     /// What each cell costs in memory, since it carries its own copy of these settings.
     pub fn bytes_per_cell(&self) -> usize {
-        let names = self.path.len() + self.named.name.len() + self.named.backend.len();
-        bytes_of(&self.server_args) + bytes_of(&self.client_args) + bytes_of(&self.runner.0) + names
+        let names = self.settings.path.len() + self.named.name.len() + self.named.backend.len();
+        bytes_of(&self.settings.server_args)
+            + bytes_of(&self.settings.client_args)
+            + bytes_of(&self.settings.runner.0)
+            + names
     }
 
     pub fn approximate_bytes(&self) -> usize {
         let shape = |shape: &Shape| bytes_of(&shape.client_args) + shape.dataset.as_ref().map_or(0, String::len);
-        let recipe = serde_json::to_vec(&self.recipe).map_or(0, |json| json.len() * 4);
+        let recipe = serde_json::to_vec(&self.settings.recipe).map_or(0, |json| json.len() * 4);
         let cells = self.bytes_per_cell() * (self.shapes.len() + 1) + self.shapes.iter().map(shape).sum::<usize>();
         recipe + bytes_of(&self.tags) + bytes_of(&self.named.former) + cells
     }
-}
-
-/// How a variant's cells are run and checked. A plan holds each distinct one once.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Recipe {
-    pub server: Server,
-    pub client: Client,
-    pub env: Env,
-    pub gates: Gates,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Server {
-    /// Absent when the client needs no server, or finds one running.
-    pub command: Option<Template>,
-    pub port: u16,
-    pub health: String,
-    pub ready_minutes: f64,
-    pub shared: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Client {
-    pub command: Option<Template>,
-    pub result: Option<String>,
-    pub timeout_minutes: Option<f64>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Gates {
-    pub accuracy: Option<f64>,
-    pub min: IndexMap<String, f64>,
-    pub max: IndexMap<String, f64>,
-    pub fields: IndexMap<String, Option<String>>,
-    pub files: Vec<FileGate>,
-    pub show: IndexMap<String, String>,
 }
 
 /// A job with no workload.

@@ -77,6 +77,8 @@ layers! {
         warmups: Option<Count>,
         /// Random lengths lie between this share of the nominal length and all of it. Default 0.8.
         ratio: Option<Number>,
+        /// Samples of each cell, whose medians are reported. Default 1.
+        repeats: Option<Positive>,
         /// A ready-made server's name, or settings. Merged by key.
         server: Option<RawServer>,
         /// A ready-made client's name, or settings. Merged by key.

@@ -9,8 +9,7 @@ use super::scalars::Labels;
 use super::settings::Container;
 use super::yaml::{self, Source};
 use super::{parse_param_lists, schedule, variants};
-use crate::series::names::fold;
-use crate::series::{Look, Policy};
+use crate::series::{FailOn, Look, Policy, fold};
 use crate::{files, limits, text};
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
@@ -264,6 +263,7 @@ fn check_settings(suite: &Suite, at: &At) -> Result<()> {
     if let Some(rules) = &suite.pull_request {
         schedule::select(suite, &rules.models, &at.key("pull_request"))?;
         at.key("pull_request").repository(&rules.repository)?;
+        check_gates(&rules.fail_on, &at.key("pull_request.fail_on"))?;
     }
     if let Some(sets) = &suite.manual.param_lists {
         parse_param_lists(sets).map_err(|error| at.key("manual.param_lists").error(error))?;
@@ -281,6 +281,15 @@ fn check_settings(suite: &Suite, at: &At) -> Result<()> {
         install.sha256.as_ref().is_some_and(|hex| hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
     if install.url.is_some() != is_digest {
         return Err(at.key("workflow.install").error("expected both `url` and a `sha256` of 64 hexadecimal digits"));
+    }
+    Ok(())
+}
+
+fn check_gates(gates: &Option<Labels>, at: &At) -> Result<()> {
+    for gate in gates.iter().flat_map(|gates| &gates.0).flat_map(|gates| gates.split(',')) {
+        if FailOn::names().all(|known| known != gate) {
+            return Err(at.error(format!("unknown value `{gate}`; {}", text::suggest(gate, FailOn::names()))));
+        }
     }
     Ok(())
 }

@@ -2,14 +2,15 @@
 
 use super::at::At;
 use super::layer::Merged;
-use super::model::{Client, Recipe, Server, Variant};
+use super::model::Variant;
 use super::raw::{Model, RawVariant};
+use super::resolved::{Client, Recipe, Server, Settings};
 use super::scalars::{Count, Labels};
 use super::workloads::{self, ShapeDefaults};
-use crate::series::names::Named;
-use crate::series::{Workload, metric};
+use crate::series::{Named, Workload, metric};
 use crate::text;
 use anyhow::Result;
+use std::sync::Arc;
 
 pub const DEFAULT_TIMEOUT_MINUTES: f64 = 180.0;
 
@@ -18,7 +19,7 @@ pub fn default_runner() -> Labels {
 }
 
 pub fn build(backend: &str, model: &Model, variant: Option<&RawVariant>, merged: Merged, at: &At) -> Result<Variant> {
-    let named = name(backend, model, variant);
+    let mut named = name(backend, model, variant);
     at.key("suffix").id(&named.id())?;
     let defaults = ShapeDefaults {
         prompts: merged.prompts.unwrap_or(Count::Times(10)),
@@ -49,39 +50,48 @@ pub fn build(backend: &str, model: &Model, variant: Option<&RawVariant>, merged:
     let server_args = server_args(&merged, at)?;
     let (tp, derived_gpus) = parallelism(&server_args);
     let tp = merged.tp.unwrap_or(tp);
-    Ok(Variant {
-        model_name: model.name.clone().unwrap_or(model.id.clone()),
-        place: at.place(),
+    for shape in shapes.iter().filter(|shape| merged.limits.refuses(shape).is_none()) {
+        let id = named.series(shape.workload.clone(), shape.load).shape_id();
+        named.shapes.insert(id);
+    }
+    let recipe = Recipe {
+        server: Server {
+            command: merged.server.command,
+            port: merged.server.port.map_or(8000, u16::from),
+            health: merged.server.health.unwrap_or("/health".into()),
+            ready_minutes: merged.server.ready_minutes.map_or(60.0, |minutes| minutes.0),
+            shared: merged.server.shared.unwrap_or(false),
+        },
+        client: Client {
+            command: merged.client.command,
+            result: merged.client.result,
+            timeout_minutes: merged.client.timeout_minutes.map(|minutes| minutes.0),
+        },
+        env: merged.env,
+        gates: merged.gates,
+    };
+    let settings = Settings {
+        path,
         runner: merged.runner.unwrap_or_else(default_runner),
         timeout_minutes: merged.timeout_minutes.unwrap_or(DEFAULT_TIMEOUT_MINUTES),
+        server_args,
+        client_args: merged.client_args,
+        tp,
         gpus: Some(merged.gpus.unwrap_or(derived_gpus.max(tp))).filter(|gpus| *gpus > 0),
         decode_gpus: merged.decode_gpus,
-        recipe: Recipe {
-            server: Server {
-                command: merged.server.command,
-                port: merged.server.port.map_or(8000, u16::from),
-                health: merged.server.health.unwrap_or("/health".into()),
-                ready_minutes: merged.server.ready_minutes.map_or(60.0, |minutes| minutes.0),
-                shared: merged.server.shared.unwrap_or(false),
-            },
-            client: Client {
-                command: merged.client.command,
-                result: merged.client.result,
-                timeout_minutes: merged.client.timeout_minutes.map(|minutes| minutes.0),
-            },
-            env: merged.env,
-            gates: merged.gates,
-        },
-        tags: merged.tags,
-        client_args: merged.client_args,
-        limits: merged.limits,
-        thresholds: merged.thresholds,
+        repeats: merged.repeats.unwrap_or(1),
+        recipe: Arc::new(recipe),
+    };
+    Ok(Variant {
         named,
-        path,
-        server_args,
-        tp,
+        model_name: model.name.clone().unwrap_or(model.id.clone()),
+        place: at.place(),
+        tags: merged.tags,
+        settings,
         shapes,
         defaults,
+        limits: merged.limits,
+        thresholds: merged.thresholds,
     })
 }
 
@@ -112,6 +122,7 @@ fn name(backend: &str, model: &Model, variant: Option<&RawVariant>) -> Named {
         name: labelled(display),
         dashboard_name,
         former,
+        shapes: Default::default(),
     }
 }
 

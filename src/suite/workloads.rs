@@ -9,13 +9,28 @@ use anyhow::Result;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+/// Prompts with lengths from `ratio` times these up to these.
+#[derive(Clone, Copy, Debug)]
+pub struct Random {
+    pub isl: u32,
+    pub osl: u32,
+    pub ratio: f64,
+}
+
+impl Random {
+    /// The middle of the range of a length.
+    pub fn mean(self, length: u32) -> f64 {
+        f64::from(length) * (1.0 + self.ratio) / 2.0
+    }
+}
+
 /// One workload at one load: a cell, less its model.
 #[derive(Clone, Debug)]
 pub struct Shape {
     pub workload: Workload,
     pub load: Load,
-    /// Lengths and ratio of random prompts, which a named workload can have too.
-    pub random: Option<(u32, u32, f64)>,
+    /// A named workload can have random prompts too.
+    pub random: Option<Random>,
     /// Whether the id needs the load, because the named workload has several.
     pub id_has_load: bool,
     pub prompts: Option<u32>,
@@ -55,18 +70,18 @@ impl ParamSet {
     pub fn shape(self, defaults: ShapeDefaults) -> Shape {
         let workload = Workload::Synthetic { isl: self.isl, osl: self.osl, ratio: Some(self.ratio) };
         let load = Load { concurrency: Some(self.concurrency), rate: None };
-        Shape::new(workload, load, Some((self.isl, self.osl, self.ratio.0)), &RawWorkload::default(), defaults)
+        Shape::new(
+            workload,
+            load,
+            Some(Random { isl: self.isl, osl: self.osl, ratio: self.ratio.0 }),
+            &RawWorkload::default(),
+            defaults,
+        )
     }
 }
 
 impl Shape {
-    fn new(
-        workload: Workload,
-        load: Load,
-        random: Option<(u32, u32, f64)>,
-        raw: &RawWorkload,
-        defaults: ShapeDefaults,
-    ) -> Self {
+    fn new(workload: Workload, load: Load, random: Option<Random>, raw: &RawWorkload, defaults: ShapeDefaults) -> Self {
         let sends_prompts = matches!(workload, Workload::Synthetic { .. } | Workload::Dataset { .. });
         let count =
             |own: Option<Count>, default| own.or(sends_prompts.then_some(default)).map(|c| c.at(load.concurrency));
@@ -127,7 +142,9 @@ pub fn expand(workloads: &[RawWorkload], at: &At, defaults: ShapeDefaults) -> Re
     for (index, raw) in workloads.iter().enumerate() {
         let at = at.item("workloads", index);
         let random = match (raw.isl, raw.osl) {
-            (Some(isl), Some(osl)) => Some((isl.0, osl.0, at.key("ratio").share(raw.ratio)?.unwrap_or(defaults.ratio))),
+            (Some(Positive(isl)), Some(Positive(osl))) => {
+                Some(Random { isl, osl, ratio: at.key("ratio").share(raw.ratio)?.unwrap_or(defaults.ratio) })
+            }
             (None, None) => None,
             _ => return Err(at.error("has only one of `isl` and `osl`; expected both")),
         };
@@ -143,12 +160,16 @@ pub fn expand(workloads: &[RawWorkload], at: &At, defaults: ShapeDefaults) -> Re
         }
     }
     let mut loads_by_workload = std::collections::HashMap::new();
-    seen.iter().for_each(|(workload, _)| *loads_by_workload.entry(workload).or_insert(0) += 1);
-    shapes.iter_mut().for_each(|shape| shape.id_has_load = loads_by_workload.get(&shape.workload) > Some(&1));
+    for (workload, _) in &seen {
+        *loads_by_workload.entry(workload).or_insert(0) += 1;
+    }
+    for shape in &mut shapes {
+        shape.id_has_load = loads_by_workload.get(&shape.workload) > Some(&1);
+    }
     Ok(shapes)
 }
 
-fn classify(raw: &RawWorkload, random: Option<(u32, u32, f64)>, at: &At) -> Result<Workload> {
+fn classify(raw: &RawWorkload, random: Option<Random>, at: &At) -> Result<Workload> {
     let has_dataset = raw.dataset.is_some() || raw.dataset_name.is_some();
     let is_scored = raw.fewshot.is_some() || raw.metric.is_some() || raw.filter.is_some() || raw.retries.is_some();
     if raw.task.is_some() && (has_dataset || random.is_some()) {
@@ -166,7 +187,7 @@ fn classify(raw: &RawWorkload, random: Option<(u32, u32, f64)>, at: &At) -> Resu
     }
     raw.dataset_env.iter().try_for_each(|name| at.key("dataset_env").variable(name))?;
     let Some(name) = raw.name.clone().or(raw.task.clone()) else {
-        let (isl, osl, ratio) =
+        let Random { isl, osl, ratio } =
             random.filter(|_| !has_dataset).ok_or_else(|| at.error("needs `isl` and `osl`, a `task`, or a `name`"))?;
         return Ok(Workload::Synthetic { isl, osl, ratio: Some(Real(ratio)) });
     };

@@ -43,3 +43,8 @@ pub fn change(share: f64) -> String {
 pub fn short_commit(commit: &str) -> String {
     commit.chars().take(9).collect()
 }
+
+/// A value, or nothing, for a table.
+pub fn field<T: ToString>(value: Option<T>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}

@@ -3,6 +3,7 @@
 pub mod escape;
 pub mod format;
 pub mod json;
+pub mod markdown;
 pub mod scanner;
 pub mod yaml;
 

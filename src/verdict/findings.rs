@@ -1,153 +1,241 @@
-//! Findings: the flagged cells of one variant, told as one event.
+//! Findings: the troubled cells of one variant, told as one event.
 
-use super::track::median;
-use super::{Comparison, Judgement, Onset};
-use crate::series::{Series, Verdict, metric};
+use super::judgement::{Comparison, Judgement, Onset};
+use super::memory::Failure;
+use crate::series::metric::{self, Name};
+use crate::series::{Outcome, Series, Verdict, median};
 use crate::text::escape::web_url;
-use crate::text::format::{change, figure, percent};
+use crate::text::format::{change, clip, figure, percent};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A model that is already down alerts again only for a drop this many times as large.
+const LOUDER: f64 = 1.5;
+
+/// Ordered by urgency.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    /// Cells crash, or miss a gate.
+    Failure,
+    /// Cells pass, with worse figures.
+    #[default]
+    Drop,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     /// The same for as long as the variant keeps its id.
     pub key: String,
+    pub kind: FindingKind,
     pub name: String,
     pub model: String,
     pub variant_id: String,
+    /// Suspect, or regressed once it is confirmed.
     pub verdict: Verdict,
+    /// This run brought news of the model.
     pub alert: bool,
     /// The finding in one line of plain text, less the name.
     pub summary: String,
-    pub metric: metric::Name,
-    /// The median change of that metric over the cells.
+    /// Empty for a failure of cells that never passed.
+    pub metric: Name,
+    /// The median change of that metric over the cells; -1 where they give no figures.
     pub change: f64,
+    /// The size of the deepest drop in one cell.
+    pub worst: f64,
     /// Cell ids, worst first.
     pub cells: Vec<String>,
     /// The dashboard's key for the worst cell.
     pub series: String,
-    #[serde(flatten)]
     pub onset: Onset,
-    pub compare_url: Option<String>,
 }
 
 impl Finding {
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.key == other.key && self.kind == other.kind && self.verdict == other.verdict
+    }
+
+    /// What a reader calls it.
+    pub fn label(&self) -> &'static str {
+        if self.kind == FindingKind::Failure { "failing" } else { self.verdict.name() }
+    }
+
     /// The part of a dashboard address that opens this finding's chart.
     pub fn fragment(&self) -> String {
-        let encode = |byte: u8| {
+        let mut metric = String::new();
+        for byte in self.metric.bytes() {
             if byte.is_ascii_alphanumeric() || byte == b'_' {
-                char::from(byte).to_string()
+                metric.push(char::from(byte));
             } else {
-                format!("%{byte:02X}")
+                metric += &format!("%{byte:02X}");
             }
-        };
-        format!(
-            "#view=trends&variant={}&metric={}&cell={}",
-            self.key,
-            self.metric.bytes().map(encode).collect::<String>(),
-            self.series
-        )
+        }
+        format!("#view=trends&variant={}&metric={metric}&cell={}", self.key, self.series)
+    }
+
+    /// The commits between the last good and the first bad run.
+    pub fn compare_url(&self) -> Option<String> {
+        let good = self.onset.last_good.as_ref()?.commit.as_ref()?;
+        let bad = self.onset.first_bad.commit.as_ref().filter(|bad| *bad != good)?;
+        let url = format!("{}/compare/{good}...{bad}", self.onset.first_bad.repository_url.as_ref()?);
+        web_url(&url).map(str::to_string)
     }
 }
 
-struct Flagged<'a> {
-    series: &'a Series,
-    id: &'a str,
-    name: &'a str,
-    judgement: &'a Judgement,
+/// One cell in view.
+pub struct Subject<'a> {
+    pub series: &'a Series,
+    pub id: &'a str,
+    pub name: &'a str,
+    pub judgement: Option<&'a Judgement>,
+    pub failure: Option<&'a Failure>,
 }
 
-/// Takes every cell in view, with its id, name and judgement if it has one. Worst findings come first.
-pub fn findings<'a>(
-    cells: impl Iterator<Item = (&'a Series, Option<(&'a str, &'a str, &'a Judgement)>)>,
-) -> Vec<Finding> {
-    let mut variants: IndexMap<_, (usize, Vec<Flagged>)> = IndexMap::new();
-    for (series, judged) in cells {
-        let (total, flagged) = variants.entry(series.variant_fields()).or_default();
-        *total += 1;
-        flagged.extend(judged.filter(|(.., j)| j.verdict.is_flagged()).map(|(id, name, judgement)| Flagged {
-            series,
-            id,
-            name,
-            judgement,
-        }));
+impl<'a> Subject<'a> {
+    pub fn of(cell: &'a Outcome, judgement: Option<&'a Judgement>) -> Self {
+        Self { series: &cell.series, id: &cell.id, name: &cell.name, judgement, failure: None }
     }
-    let of_variant = |(total, flagged): &(usize, Vec<Flagged>)| {
-        [Verdict::Regressed, Verdict::Suspect].map(|verdict| finding(verdict, flagged, *total))
-    };
-    let mut found: Vec<Finding> = variants.values().flat_map(of_variant).flatten().collect();
+}
+
+/// Worst findings come first.
+pub fn of<'a>(subjects: impl Iterator<Item = Subject<'a>>) -> Vec<Finding> {
+    let mut variants: IndexMap<_, Vec<Subject>, foldhash::fast::RandomState> = IndexMap::default();
+    for subject in subjects {
+        variants.entry(subject.series.variant_fields()).or_default().push(subject);
+    }
+    let mut found = Vec::new();
+    for cells in variants.values() {
+        found.extend(failure(cells));
+        found.extend(drop(cells, Verdict::Regressed));
+        found.extend(drop(cells, Verdict::Suspect));
+    }
     found.sort_by(|a, b| {
-        let weight = |finding: &Finding| (finding.verdict, metric::rank(&finding.metric));
-        weight(a).cmp(&weight(b)).then(b.change.abs().total_cmp(&a.change.abs())).then(a.key.cmp(&b.key))
+        let urgency = |finding: &Finding| (finding.verdict, finding.kind, metric::rank(&finding.metric));
+        urgency(a).cmp(&urgency(b)).then(b.change.abs().total_cmp(&a.change.abs())).then(a.key.cmp(&b.key))
     });
     found
 }
 
-fn finding(verdict: Verdict, flagged: &[Flagged], total: usize) -> Option<Finding> {
-    let with_verdict = flagged.iter().filter(|cell| cell.judgement.verdict == verdict);
-    let mut cells: Vec<(&Flagged, &Comparison)> =
-        with_verdict.filter_map(|cell| Some((cell, cell.judgement.lead()?))).collect();
-    cells.sort_by(|(a_cell, a), (b_cell, b)| {
-        metric::rank(&a.metric)
-            .cmp(&metric::rank(&b.metric))
-            .then(b.change.abs().total_cmp(&a.change.abs()))
-            .then(a_cell.id.cmp(b_cell.id))
-    });
-    let (worst, lead) = *cells.first()?;
-    let leads: Vec<&Comparison> =
-        cells.iter().map(|(_, comparison)| *comparison).filter(|c| c.metric == lead.metric).collect();
-    let typical = median(&mut leads.iter().map(|comparison| comparison.change).collect::<Vec<_>>())?;
-    let noise = median(&mut leads.iter().filter_map(|comparison| comparison.noise).collect::<Vec<_>>());
-    // The middle onset, since one noisy cell may have slipped a night before the rest.
-    let mut onsets: Vec<&Onset> = leads.iter().filter_map(|comparison| comparison.onset.as_ref()).collect();
-    onsets.sort_by_key(|onset| onset.first_bad.time);
-    let onset = (*onsets.get(onsets.len().checked_sub(1)? / 2)?).clone();
+/// An alert is raised once for a model: cells that follow it into a finding that is open raise none.
+pub fn quieten(findings: &mut [Finding], open_before: &[Finding]) {
+    let mut open: HashMap<(&str, FindingKind), Vec<&Finding>> = HashMap::new();
+    for finding in open_before {
+        open.entry((&finding.key, finding.kind)).or_default().push(finding);
+    }
+    for finding in findings {
+        let Some(earlier) = open.get(&(finding.key.as_str(), finding.kind)) else { continue };
+        let is_known = earlier.iter().any(|earlier| {
+            let is_larger = finding.worst >= LOUDER * earlier.worst && finding.metric == earlier.metric;
+            let is_weightier = metric::rank(&finding.metric) < metric::rank(&earlier.metric);
+            earlier.verdict <= finding.verdict && (finding.kind == FindingKind::Failure || !(is_larger || is_weightier))
+        });
+        if is_known {
+            finding.alert = false;
+        }
+    }
+}
 
-    let extent = if total > 1 { format!("{} of {total} cells, ", cells.len()) } else { String::new() };
-    let mut summary = format!("{extent}{} {}", metric::label(&lead.metric), change(typical));
+/// The middle onset, since one noisy cell may have slipped a night before the rest.
+fn typical_onset(mut onsets: Vec<&Onset>) -> Option<Onset> {
+    onsets.sort_by_key(|onset| onset.first_bad.time);
+    Some((*onsets.get(onsets.len().checked_sub(1)? / 2)?).clone())
+}
+
+fn extent(troubled: usize, all: usize) -> String {
+    if all > 1 { format!("{troubled} of {all} cells, ") } else { String::new() }
+}
+
+fn since(onset: &Onset) -> String {
+    let since = if onset.is_gradual { "drifting since before" } else { "since" };
+    format!("{since} {}", onset.first_bad.time.format("%-d %b"))
+}
+
+fn failure(all: &[Subject]) -> Option<Finding> {
+    let mut cells: Vec<(&Subject, &Failure)> = all.iter().filter_map(|cell| Some((cell, cell.failure?))).collect();
+    cells.retain(|(_, failure)| failure.verdict.is_some());
+    cells.sort_by_key(|(cell, failure)| (failure.verdict, cell.id));
+    let (worst, lead) = *cells.first()?;
+    let confirmed = cells.iter().filter(|(_, failure)| failure.verdict == lead.verdict);
+    let onset = typical_onset(confirmed.clone().map(|(_, failure)| &failure.onset).collect())?;
+    let change = lead.change.unwrap_or(-1.0);
+    Some(Finding {
+        key: worst.series.variant_key(),
+        kind: FindingKind::Failure,
+        name: worst.name.into(),
+        model: worst.series.model.clone(),
+        variant_id: worst.series.variant_id(),
+        verdict: lead.verdict?,
+        alert: confirmed.clone().any(|(_, failure)| failure.alert),
+        summary: format!("{}{}, {}", extent(cells.len(), all.len()), clip(&lead.reason, 300), since(&onset)),
+        metric: lead.metric.clone().unwrap_or_default(),
+        change,
+        worst: change.abs(),
+        cells: cells.iter().map(|(cell, _)| cell.id.to_string()).collect(),
+        series: worst.series.key(),
+        onset,
+    })
+}
+
+struct Dropped<'a> {
+    cell: &'a Subject<'a>,
+    alert: bool,
+    lead: &'a Comparison,
+}
+
+fn drop(all: &[Subject], verdict: Verdict) -> Option<Finding> {
+    let mut cells = Vec::new();
+    for cell in all {
+        if let Some(judgement) = cell.judgement.filter(|judgement| judgement.verdict == verdict)
+            && let Some(lead) = judgement.lead()
+        {
+            cells.push(Dropped { cell, alert: judgement.alert, lead });
+        }
+    }
+    cells.sort_by(|a, b| {
+        let by_metric = metric::rank(&a.lead.metric).cmp(&metric::rank(&b.lead.metric));
+        by_metric.then(b.lead.change.abs().total_cmp(&a.lead.change.abs())).then(a.cell.id.cmp(b.cell.id))
+    });
+    let Dropped { cell: worst, lead, .. } = *cells.first()?;
+    let leads: Vec<&Comparison> = cells.iter().map(|cell| cell.lead).filter(|own| own.metric == lead.metric).collect();
+    let typical = median(&mut leads.iter().map(|lead| lead.change).collect::<Vec<_>>())?;
+    let noise = median(&mut leads.iter().filter_map(|lead| lead.noise).collect::<Vec<_>>());
+    let onset = typical_onset(leads.iter().filter_map(|lead| lead.onset.as_deref()).collect())?;
+
+    let mut summary = format!("{}{} {}", extent(cells.len(), all.len()), metric::label(&lead.metric), change(typical));
     if leads.len() == 1 {
         summary += &format!(" ({} to {})", figure(lead.baseline), figure(lead.value));
     }
     if leads.len() < cells.len() {
         summary += &format!(" in {} of them", leads.len());
     }
-    summary.extend(noise.map(|noise| format!(", usual noise {}", percent(noise))));
-    summary += &format!(
-        ", {} {}",
-        if onset.is_gradual { "drifting since before" } else { "since" },
-        onset.first_bad.time.format("%-d %b")
-    );
+    if let Some(noise) = noise {
+        summary += &format!(", usual noise {}", percent(noise));
+    }
     Some(Finding {
         key: worst.series.variant_key(),
+        kind: FindingKind::Drop,
         name: worst.name.into(),
         model: worst.series.model.clone(),
         variant_id: worst.series.variant_id(),
-        alert: cells.iter().any(|(cell, _)| cell.judgement.alert),
+        verdict,
+        alert: cells.iter().any(|cell| cell.alert),
+        summary: format!("{summary}, {}", since(&onset)),
         metric: lead.metric.clone(),
         change: typical,
-        cells: cells.iter().map(|(cell, _)| cell.id.to_string()).collect(),
+        worst: leads.iter().map(|lead| lead.depth.unwrap_or(lead.change.abs())).fold(0.0, f64::max),
+        cells: cells.iter().map(|dropped| dropped.cell.id.to_string()).collect(),
         series: worst.series.key(),
-        compare_url: compare_url(&onset),
-        verdict,
-        summary,
         onset,
     })
-}
-
-fn compare_url(onset: &Onset) -> Option<String> {
-    let (good, bad) = (onset.last_good.as_ref()?.commit.as_ref()?, onset.first_bad.commit.as_ref()?);
-    let url = format!("{}/compare/{good}...{bad}", onset.first_bad.repository_url.as_ref()?);
-    web_url(&url).filter(|_| good != bad).map(str::to_string)
 }
 
 /// Says so when most of the `judged_models` fell on one night.
 pub fn common_cause(findings: &[Finding], judged_models: usize) -> Option<String> {
     let mut by_night: IndexMap<_, IndexSet<&String>> = IndexMap::new();
-    for finding in findings {
-        by_night
-            .entry((&finding.onset.first_bad.run, finding.onset.first_bad.time))
-            .or_default()
-            .insert(&finding.model);
+    for finding in findings.iter().filter(|finding| finding.kind == FindingKind::Drop) {
+        let night = &finding.onset.first_bad;
+        by_night.entry((&night.run, night.time)).or_default().insert(&finding.model);
     }
     let ((_, time), models) =
         by_night.iter().find(|(_, models)| models.len() >= 2 && models.len() * 2 > judged_models)?;

@@ -1,215 +1,246 @@
 //! The state of the fold for one suite.
 
-use super::cell::{CellState, Draft, Reading};
-use super::margins::{MODEL_NOISE_WEIGHT, POOLED_CELLS, SHORT_HISTORY};
-use super::track::{STREAK, median};
-use super::{Finding, Judgement, Mark, findings};
-use crate::series::metric::{self, Name};
-use crate::series::{Acceptance, Event, Metrics, Outcome, Rule, Run, Series, Threshold, Thresholds, Verdict};
+use super::case::Case;
+use super::findings::{self, Finding, Subject};
+use super::judgement::{Judgement, Mark};
+use super::memory::Memory;
+use super::model::Evidence;
+use super::state::State;
+use super::{judge, night};
+use crate::series::metric::Name;
+use crate::series::{Acceptance, Event, Origin, Outcome, Rule, Run, Series, Verdict};
 use indexmap::IndexMap;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-
-const CELLS_WORTH_THREADS: usize = 1000;
 
 type FastMap<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
+    /// Metrics that are followed even where they are not judged, so that a threshold added later has a history.
+    watched: BTreeSet<Name>,
     #[serde(with = "indexmap::map::serde_seq")]
-    cells: FastMap<Series, CellState>,
+    cells: FastMap<Series, Memory>,
 }
 
-/// One passed cell while its run is being judged.
-struct Work<'a> {
-    index: usize,
-    cell: &'a Outcome,
-    state: CellState,
-    draft: Draft,
-    readings: Vec<Reading<'a>>,
+/// What was made of one run.
+#[derive(Default)]
+pub struct Verdicts {
+    /// One for each cell of the run, absent where it did not pass or was withdrawn.
+    pub judgements: Vec<Option<Judgement>>,
+    pub findings: Vec<Finding>,
+}
+
+/// A cell that `accept` can settle.
+pub struct Acceptable<'a> {
+    pub series: &'a Series,
+    pub id: &'a str,
+    pub name: &'a str,
+}
+
+/// The cells of one model, by their place in the run.
+type Group<'a> = Vec<(usize, Case<'a>)>;
+
+/// Cells on one image share their mark.
+struct Marks<'a> {
+    run: &'a Run,
+    last: Arc<Mark>,
+}
+
+impl<'a> Marks<'a> {
+    fn new(run: &'a Run) -> Self {
+        Self { run, last: Mark::new(run, None) }
+    }
+
+    fn of(&mut self, cell: &Outcome) -> Arc<Mark> {
+        let image = &cell.result().setup.image;
+        if self.last.image != *image {
+            self.last = Mark::new(self.run, image.as_ref());
+        }
+        self.last.clone()
+    }
+}
+
+fn groups<'a>(run: &'a Run, watched: &'a BTreeSet<Name>) -> impl Iterator<Item = Group<'a>> {
+    let mut marks = Marks::new(run);
+    let mut by_model: FastMap<_, Group> = FastMap::default();
+    for (place, cell) in run.cells.iter().enumerate() {
+        if cell.passed() && cell.excluded.is_none() {
+            let case = Case::new(run, cell, marks.of(cell), watched);
+            by_model.entry(cell.series.variant_fields()).or_default().push((place, case));
+        }
+    }
+    by_model.into_values()
 }
 
 impl Ledger {
-    /// Judges a run by those before it: one entry for each cell, absent where it did not pass.
-    /// The run becomes part of the state only if it moves the baseline.
-    pub fn judge(&mut self, run: &Run) -> Vec<Option<Judgement>> {
-        let mut variants: FastMap<_, Vec<Work>> = FastMap::default();
-        let mut last_mark: Option<Arc<Mark>> = None;
-        for (index, cell) in run.cells.iter().enumerate().filter(|(_, cell)| cell.passed()) {
-            let mark =
-                last_mark.take().filter(|mark| mark.image == cell.setup.image).unwrap_or_else(|| mark_of(run, cell));
-            let known = self.cells.get_mut(&cell.series);
-            let mut state = known
-                .map(|state| if run.moves_baseline() { std::mem::take(state) } else { state.clone() })
-                .unwrap_or_default();
-            let draft = state.begin(run, cell, last_mark.insert(mark).clone());
-            let work = Work { index, cell, state, draft, readings: Vec::new() };
-            variants.entry(cell.series.variant_fields()).or_default().push(work);
+    pub fn watching(watched: BTreeSet<Name>) -> Self {
+        Self { watched, cells: FastMap::default() }
+    }
+
+    pub fn take_in(&mut self, event: &Event) {
+        match event {
+            Event::Run(run) if run.moves_baseline() => _ = self.advance(run),
+            Event::Run(_) => {}
+            Event::Acceptance(acceptance) => self.accept(acceptance),
         }
-        let mut variants: Vec<Vec<Work>> = variants.into_values().collect();
-        if run.cells.len() < CELLS_WORTH_THREADS {
-            variants.iter_mut().for_each(|works| judge_variant(run, works));
-        } else {
-            variants.par_iter_mut().for_each(|works| judge_variant(run, works));
+    }
+
+    /// Judges a run by those before it. It becomes part of the state only if it moves the baseline.
+    pub fn judge_cells(&mut self, run: &Run) -> Vec<Option<Judgement>> {
+        if run.moves_baseline() { self.advance(run) } else { self.judge_aside(run) }
+    }
+
+    /// The same, with the run's findings.
+    pub fn judge(&mut self, run: &Run) -> Verdicts {
+        if !run.moves_baseline() {
+            let judgements = self.judge_aside(run);
+            let subjects = run.cells.iter().zip(&judgements).map(|(cell, found)| Subject::of(cell, found.as_ref()));
+            return Verdicts { findings: findings::of(subjects), judgements };
         }
+        let open_before = self.open_findings();
+        let judgements = self.advance(run);
+        let subjects = run.cells.iter().zip(&judgements).map(|(cell, judgement)| Subject {
+            failure: self.cells.get(&cell.series).and_then(Memory::failure).filter(|_| cell.excluded.is_none()),
+            ..Subject::of(cell, judgement.as_ref())
+        });
+        let mut findings = findings::of(subjects);
+        findings::quieten(&mut findings, &open_before);
+        Verdicts { judgements, findings }
+    }
+
+    /// For a branch or a given image.
+    fn judge_aside(&self, run: &Run) -> Vec<Option<Judgement>> {
         let mut judgements = vec![None; run.cells.len()];
-        self.cells.reserve(run.cells.len().saturating_sub(self.cells.len()));
-        for Work { index, cell, state, draft, .. } in variants.into_iter().flatten() {
-            judgements[index] = Some(draft.judgement);
-            match self.cells.get_mut(&cell.series) {
-                _ if !run.moves_baseline() => {}
-                Some(known) => *known = state,
-                None => drop(self.cells.insert(cell.series.clone(), state)),
+        let no_history = State::default();
+        for group in groups(run, &self.watched) {
+            let memory_of = |case: &Case| self.cells.get(&case.cell.series);
+            let state_of = |case: &Case| memory_of(case).and_then(|memory| memory.state_for(case.cell.result()));
+            let model = Evidence::gather(group.iter().map(|(_, case)| (state_of(case).unwrap_or(&no_history), case)));
+            for (place, case) in &group {
+                let state = state_of(case).unwrap_or(&no_history);
+                let mut judgement = match run.policy.rule {
+                    Rule::Adaptive => judge::one_off(state, case, &model),
+                    Rule::Fixed => judge::fixed(state, case),
+                };
+                if judgement.verdict == Verdict::New
+                    && let Some(earlier) = memory_of(case).and_then(Memory::latest_state)
+                {
+                    judge::incomparable(&mut judgement, earlier, case);
+                }
+                judgements[*place] = Some(judgement);
             }
         }
         judgements
     }
 
-    pub fn accept(&mut self, acceptance: &Acceptance) {
-        acceptance.series.iter().for_each(|series| self.cells.get_mut(series).into_iter().for_each(CellState::accept));
+    fn advance(&mut self, run: &Run) -> Vec<Option<Judgement>> {
+        let mut marks = Marks::new(run);
+        for cell in run.cells.iter().filter(|cell| cell.excluded.is_none()) {
+            if !self.cells.contains_key(&cell.series) {
+                self.cells.insert(cell.series.clone(), Memory::default());
+            }
+            let memory = &mut self.cells[&cell.series];
+            memory.id.clone_from(&cell.id);
+            memory.name.clone_from(&cell.name);
+            memory.is_retired = false;
+            if !cell.passed() {
+                memory.fail(cell, &marks.of(cell));
+            }
+        }
+        let mut judgements = vec![None; run.cells.len()];
+        for group in groups(run, &self.watched) {
+            let mut states = Vec::with_capacity(group.len());
+            for (_, case) in &group {
+                states.push(self.cells[&case.cell.series].take_state_for(case.cell.result()).unwrap_or_default());
+            }
+            let model = Evidence::gather(states.iter().zip(group.iter().map(|(_, case)| case)));
+            for ((place, case), state) in group.iter().zip(states) {
+                let (mut judgement, state) = match run.policy.rule {
+                    Rule::Adaptive => night::night(state, case, &model),
+                    Rule::Fixed => fixed_night(state, case, &model),
+                };
+                let memory = &mut self.cells[&case.cell.series];
+                if judgement.verdict == Verdict::New
+                    && let Some(earlier) = memory.latest_state()
+                {
+                    judge::incomparable(&mut judgement, earlier, case);
+                }
+                memory.keep(state);
+                judgements[*place] = Some(judgement);
+            }
+        }
+        self.retire_what_left(run);
+        judgements
     }
 
-    pub fn take_in(&mut self, event: &Event) {
-        match event {
-            Event::Run(run) => drop(self.judge(run)),
-            Event::Acceptance(acceptance) => self.accept(acceptance),
+    fn retire_what_left(&mut self, run: &Run) {
+        if run.origin != Origin::Planned || run.cells.iter().all(|cell| cell.excluded.is_some()) {
+            return;
+        }
+        let shapes: HashMap<String, &BTreeSet<String>> =
+            run.names.iter().map(|named| (named.id(), &named.shapes)).collect();
+        let has_run: BTreeSet<usize> =
+            run.cells.iter().filter_map(|cell| self.cells.get_index_of(&cell.series)).collect();
+        for (place, (series, memory)) in self.cells.iter_mut().enumerate() {
+            let Some(shapes) = shapes.get(&series.variant_id()) else {
+                memory.is_retired = true;
+                continue;
+            };
+            let is_listed = shapes.contains(&series.shape_id());
+            memory.is_retired = memory.was_listed && !is_listed && !shapes.is_empty() && !has_run.contains(&place);
+            memory.was_listed |= is_listed;
         }
     }
 
-    /// The regressed cells: series, id and display name.
-    pub fn regressed(&self) -> impl Iterator<Item = (&Series, &str, &str)> {
-        let standing = self.cells.iter().filter_map(|(series, state)| Some((series, state.standing.as_ref()?)));
-        standing
-            .filter(|(_, s)| s.judgement.verdict == Verdict::Regressed)
-            .map(|(series, s)| (series, s.id.as_str(), s.name.as_str()))
+    pub fn accept(&mut self, acceptance: &Acceptance) {
+        for series in &acceptance.series {
+            if let Some(memory) = self.cells.get_mut(series) {
+                memory.accept();
+            }
+        }
+    }
+
+    pub fn is_retired(&self, series: &Series) -> bool {
+        self.cells.get(series).is_some_and(|memory| memory.is_retired)
+    }
+
+    /// The cells that are regressed, or have lost a metric.
+    pub fn acceptable(&self) -> Vec<Acceptable<'_>> {
+        let mut cells = Vec::new();
+        for (series, memory) in &self.cells {
+            if memory
+                .standing()
+                .is_some_and(|standing| standing.verdict == Verdict::Regressed || standing.has_lost_a_metric())
+            {
+                cells.push(Acceptable { series, id: &memory.id, name: &memory.name });
+            }
+        }
+        cells
     }
 
     /// All findings that still stand, whether or not their cells ran last.
     pub fn open_findings(&self) -> Vec<Finding> {
-        findings(self.cells.iter().map(|(series, state)| {
-            (series, state.standing.as_ref().map(|s| (s.id.as_str(), s.name.as_str(), &s.judgement)))
-        }))
+        let current = self.cells.iter().filter(|(_, memory)| !memory.is_retired);
+        let mut findings = findings::of(current.map(|(series, memory)| Subject {
+            series,
+            id: &memory.id,
+            name: &memory.name,
+            judgement: memory.standing(),
+            failure: memory.failure(),
+        }));
+        for finding in &mut findings {
+            finding.alert = false;
+        }
+        findings
     }
 }
 
-fn mark_of(run: &Run, cell: &Outcome) -> Arc<Mark> {
-    let info = run.info.clone();
-    Arc::new(Mark {
-        run: info.id,
-        time: info.time,
-        commit: info.commit,
-        image: cell.setup.image.clone(),
-        repository_url: info.repository_url,
-    })
-}
-
-/// Judges one variant's cells together, a sample at a time: first the run's, then each rerun's.
-fn judge_variant<'a>(run: &Run, works: &mut [Work<'a>]) {
-    let no_thresholds = Thresholds::new();
-    let thresholds = works
-        .first()
-        .and_then(|work| run.policy.thresholds.get(&work.cell.series.variant_id()))
-        .unwrap_or(&no_thresholds);
-    let is_adaptive_night = run.moves_baseline() && run.policy.rule == Rule::Adaptive;
-    works.iter_mut().for_each(|work| work.state.drop_tracks(|name| thresholds.get(name) == Some(&Threshold::Off)));
-    let rounds = works.iter().map(|work| work.cell.reruns.len() + 1).max().unwrap_or(0);
-    let keeps_before = run.policy.rule == Rule::Fixed && rounds > 1;
-    let before: Vec<_> = works.iter().map(|work| keeps_before.then(|| Box::new(work.state.clone()))).collect();
-    for round in 0..rounds {
-        let sample_of = |work: &Work<'a>| work.cell.samples().nth(round);
-        let mut noises = ModelNoise::default();
-        let readings: Vec<_> =
-            works.iter().map(|work| Some(read(work, sample_of(work)?, thresholds, works, &mut noises))).collect();
-        let mut active = Vec::new();
-        for ((work, readings), before) in works.iter_mut().zip(readings).zip(&before) {
-            let Some(readings) = readings else { continue };
-            let at_once = match run.policy.rule {
-                Rule::Fixed => {
-                    Some(before.as_deref().unwrap_or(&work.state).compare_with_latest(&work.draft, &readings))
-                }
-                Rule::Adaptive => (!is_adaptive_night).then(|| work.state.compare_with_level(&work.draft, &readings)),
-            };
-            // Where nothing later can confirm a drop, a rerun that does not show it clears it.
-            let worst =
-                |comparisons: &[super::Comparison]| comparisons.iter().map(|comparison| comparison.verdict).min();
-            let standing = &mut work.draft.judgement.comparisons;
-            if let Some(comparisons) =
-                at_once.filter(|_| round == 0 || worst(standing).is_some_and(Verdict::is_flagged))
-            {
-                *standing = comparisons;
-            }
-            if run.moves_baseline() {
-                work.state.push(&work.draft, &readings);
-            }
-            work.readings = readings;
-            active.push(work);
-        }
-        if run.moves_baseline() {
-            let drops = if round == 0 { common_drops(&active) } else { Metrics::new() };
-            for work in active {
-                let comparisons =
-                    work.state.step(&mut work.draft, &work.readings, round > 0, |name| drops.get(name).copied());
-                if is_adaptive_night {
-                    work.draft.judgement.comparisons = comparisons;
-                }
-            }
-        }
-    }
-    for Work { cell, state, draft, readings, .. } in works {
-        let readings = &std::mem::take(readings);
-        state.conclude(draft, readings, is_adaptive_night);
-        draft.judgement.has_short_history &= run.policy.rule == Rule::Adaptive;
-        if run.moves_baseline() {
-            state.remember(cell, draft, readings, is_adaptive_night);
-        } else if state.is_open() {
-            draft
-                .judgement
-                .notes
-                .push("main has an open regression here, and this is judged against its lower level".into());
-        }
-    }
-}
-
-/// The median noise of a variant's cells, for each metric.
-type ModelNoise = std::collections::BTreeMap<Name, Option<f64>>;
-
-fn read<'a>(
-    work: &Work<'a>,
-    sample: &'a Metrics,
-    thresholds: &Thresholds,
-    all: &[Work],
-    model: &mut ModelNoise,
-) -> Vec<Reading<'a>> {
-    let reading = |(name, value, judged): (&'a Name, f64, _)| {
-        let track = work.state.tracks.get(name).filter(|track| track.results() >= SHORT_HISTORY as usize);
-        let noise = track.and_then(|track| track.noise()).map(|(own, steps)| {
-            let own_noises =
-                || all.iter().filter_map(|work| Some(work.state.tracks.get(name)?.noise()?.0)).collect::<Vec<_>>();
-            let shared = model.entry(name.clone()).or_insert_with(|| median(&mut own_noises())).unwrap_or(own);
-            (own * steps as f64 + shared * MODEL_NOISE_WEIGHT) / (steps as f64 + MODEL_NOISE_WEIGHT)
-        });
-        Reading { name, value, judged, stderr: sample.get(metric::ACCURACY_STDERR).copied(), noise }
-    };
-    metric::judged(sample, &work.cell.units, thresholds).into_iter().map(reading).collect()
-}
-
-/// For each metric, the drop that the typical cell has shown on three nights running.
-fn common_drops(works: &[&mut Work]) -> Metrics {
-    let mut shifts: FastMap<&Name, Vec<[f64; STREAK]>> = FastMap::default();
-    for work in works {
-        for reading in work.readings.iter().filter(|reading| reading.judged.kind == metric::Kind::Rate) {
-            let streak = work.state.tracks.get(reading.name).and_then(|track| track.streak_shifts());
-            shifts.entry(reading.name).or_default().extend(streak);
-        }
-    }
-    let common = |cells: &[[f64; STREAK]]| {
-        let mut nights = [0, 1, 2]
-            .map(|night| median(&mut cells.iter().map(|shifts| shifts[night]).collect::<Vec<_>>()).unwrap_or(0.0));
-        let (tonight, is_steady) = (nights[STREAK - 1], nights.iter().all(|shift| *shift > 0.0));
-        median(&mut nights)
-            .filter(|_| is_steady && cells.len() >= POOLED_CELLS)
-            .map(|typical| typical.min(2.0 * tonight))
-    };
-    shifts.into_iter().filter_map(|(name, cells)| Some((name.clone(), common(&cells)?))).collect()
+/// The tracks go on, so that the history is there when the suite changes its rule. The fixed rule keeps no drop open.
+fn fixed_night(state: State, case: &Case, model: &Evidence) -> (Judgement, State) {
+    let judgement = judge::fixed(&state, case);
+    let (_, mut state) = night::night(state, case, model);
+    state.standing = night::standing_of(&judgement);
+    (judgement, state)
 }

@@ -1,34 +1,45 @@
-//! One metric of one series over time: its level, its noise, and any drop that is still open.
+//! One metric of one series over time: its level, its noise, and any drop that is still open. All values are badness.
 
-use super::Onset;
-use super::margins::{ANCHOR_RESULTS, LEVEL_RESULTS, Margins, NOISE_RESULTS, POOLED_SHARE, POOLED_SLACK};
+use super::judgement::Onset;
+use super::rule::{DEEP, DRIFT, FURTHER, LEVEL_RESULTS, Margins, NOISE_RESULTS, POOLED_SHARE, STREAK};
+use crate::series::median;
 use serde::{Deserialize, Serialize};
 
 /// Turns the median step between results into the standard deviation of one result.
 const STEP_TO_DEVIATION: f64 = 1.048;
-/// The most results that any test looks at as "tonight and just before".
-pub const STREAK: usize = 3;
+/// A level's first results, as many as are kept, anchor the test for drift.
+const KEPT_RESULTS: usize = LEVEL_RESULTS + STREAK + 1;
 
-/// All values are badness.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Track {
     /// The latest results, across changes of level, for the noise.
     recent: Vec<f64>,
     /// The latest results since the level last changed.
-    run: Vec<f64>,
+    at_level: Vec<f64>,
     anchor: Option<f64>,
     open: Option<Box<OpenDrop>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct OpenDrop {
-    level_before: f64,
+    from: f64,
     results_before: Vec<f64>,
     size: f64,
-    /// A result this near the old level counts as recovered.
-    recovery_margin: f64,
-    good_results: u32,
+    good_results: usize,
     onset: Onset,
+}
+
+struct Drop {
+    /// How many results ago it began.
+    span: usize,
+    from: f64,
+    size: f64,
+    is_gradual: bool,
+}
+
+pub struct Noise {
+    pub size: f64,
+    pub steps: usize,
 }
 
 /// What the newest result did.
@@ -36,15 +47,18 @@ struct OpenDrop {
 pub enum Step {
     Steady,
     Suspect,
-    /// A drop was confirmed: the first, or a further one. It began this many results ago.
-    Dropped(usize),
+    Dropped,
+    DroppedFurther,
     StillDown,
-    /// One result is back at the old level. It is `clearly` so when the drop was far beyond the noise.
-    Recovering {
-        clearly: bool,
-    },
-    Recovered,
+    /// Back at the old level, but one such result does not close so deep a drop.
+    Recovering,
     Improved,
+}
+
+/// A step, and the level that the result was measured against.
+pub struct Move {
+    pub step: Step,
+    pub level: f64,
 }
 
 fn last(values: &[f64], count: usize) -> &[f64] {
@@ -59,141 +73,158 @@ fn least(values: &[f64]) -> f64 {
     values.iter().copied().fold(f64::INFINITY, f64::min)
 }
 
-pub fn median(values: &mut [f64]) -> Option<f64> {
-    values.sort_unstable_by(f64::total_cmp);
-    Some((values.get(values.len() / 2)? + values.get(values.len().checked_sub(1)? / 2)?) / 2.0)
-}
-
 /// Of two middle values this takes the worse, so that one lucky result among few does not lift the level.
 fn level_of(values: &[f64]) -> Option<f64> {
-    let mut sorted = [0.0; ANCHOR_RESULTS];
-    let values = last(values, ANCHOR_RESULTS);
-    let sorted = &mut sorted[..values.len()];
-    sorted.copy_from_slice(values);
+    let mut sorted = values.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
     sorted.get(sorted.len() / 2).copied()
 }
 
 impl Track {
-    pub fn results(&self) -> usize {
-        self.recent.len()
-    }
-
     pub fn onset(&self) -> Option<&Onset> {
         self.open.as_ref().map(|open| &open.onset)
     }
 
-    /// The cell's own noise and the number of steps behind it. The last result is left out, as it may be under test.
-    pub fn noise(&self) -> Option<(f64, usize)> {
-        let settled = last(self.recent.split_last()?.1, NOISE_RESULTS);
-        let mut steps = [0.0; NOISE_RESULTS];
-        settled.windows(2).zip(&mut steps).for_each(|(pair, step)| *step = (pair[1] - pair[0]).abs());
-        let count = settled.len().checked_sub(1)?;
-        Some((STEP_TO_DEVIATION * median(&mut steps[..count])?, count))
+    /// How far the present level lies from the one before an open drop.
+    pub fn depth(&self) -> Option<f64> {
+        Some(self.level()? - self.open.as_ref()?.from)
+    }
+
+    /// The cell's own noise, once its history is long enough to tell.
+    pub fn noise(&self) -> Option<Noise> {
+        if self.recent.len() < LEVEL_RESULTS {
+            return None;
+        }
+        let mut steps: Vec<f64> = self.recent.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
+        Some(Noise { size: STEP_TO_DEVIATION * median(&mut steps)?, steps: steps.len() })
     }
 
     /// The level that the series is at now, be it a regressed one.
     pub fn level(&self) -> Option<f64> {
-        level_of(last(&self.run, LEVEL_RESULTS))
+        level_of(last(&self.at_level, LEVEL_RESULTS))
     }
 
     /// The level before the last `count` results. A new, lower level needs two results before it is trusted.
     fn level_before(&self, count: usize) -> Option<f64> {
-        let earlier = &self.run[..self.run.len().checked_sub(count)?];
-        level_of(last(earlier, LEVEL_RESULTS)).filter(|_| self.open.is_none() || earlier.len() >= 2)
+        let earlier = &self.at_level[..self.at_level.len().checked_sub(count)?];
+        if self.open.is_some() && earlier.len() < 2 {
+            return None;
+        }
+        level_of(last(earlier, LEVEL_RESULTS))
     }
 
-    pub fn push(&mut self, value: f64) {
+    /// How far the last two results and `next` lie from the level before them.
+    pub fn shifts_with(&self, next: f64) -> Option<[f64; STREAK]> {
+        let level = self.level_before(STREAK - 1)?;
+        let [.., first, second] = self.at_level[..] else { return None };
+        Some([first - level, second - level, next - level])
+    }
+
+    /// Takes in a result without judging it.
+    pub fn follow(&mut self, value: f64) {
+        self.open = None;
+        self.push(value);
+    }
+
+    fn push(&mut self, value: f64) {
         self.recent.push(value);
-        self.run.push(value);
-        keep_last(&mut self.recent, NOISE_RESULTS + 1);
-        keep_last(&mut self.run, ANCHOR_RESULTS);
+        self.at_level.push(value);
+        keep_last(&mut self.recent, NOISE_RESULTS);
+        keep_last(&mut self.at_level, KEPT_RESULTS);
     }
 
-    /// How far each of the last three results lies from the level before them.
-    pub fn streak_shifts(&self) -> Option<[f64; STREAK]> {
-        let level = self.level_before(STREAK)?;
-        <[f64; STREAK]>::try_from(last(&self.run, STREAK)).ok().map(|values| values.map(|value| value - level))
+    /// The drop that `next` would confirm. `common` is what the model's cells lost together.
+    fn find_drop(&self, next: f64, margins: Margins, common: Option<f64>) -> Option<Drop> {
+        if let Some(mut shifts) = self.shifts_with(next) {
+            let smallest = least(&shifts);
+            let is_interrupted = margins.allows_a_gap && shifts[0].min(shifts[2]) > margins.two;
+            let shares_in_model = common.is_some_and(|common| smallest > POOLED_SHARE * common);
+            if smallest > margins.three || shares_in_model || is_interrupted {
+                let (from, size) = (self.level_before(STREAK - 1)?, median(&mut shifts)?);
+                return Some(Drop { span: STREAK, from, size, is_gradual: false });
+            }
+        }
+        let from = self.level_before(1)?;
+        let size = self.at_level.last()?.min(next) - from;
+        if size > margins.two {
+            return Some(Drop { span: 2, from, size, is_gradual: false });
+        }
+        let from = self.anchor?;
+        let size = least(last(&self.at_level, STREAK - 1)).min(next) - from;
+        if size > DRIFT * margins.three { Some(Drop { span: STREAK, from, size, is_gradual: true }) } else { None }
     }
 
-    /// The number of results that a confirmed drop spans, the level that it fell from, and its size.
-    fn find_drop(&self, margins: Margins, common_drop: Option<f64>) -> Option<(usize, f64, f64)> {
-        let over = |count, size: f64, margin| (size > margin).then_some((count, self.level_before(count)?, size));
-        let shifts = self.streak_shifts();
-        let three = || {
-            let shared = common_drop.map_or(margins.three, |common| margins.three.min(common * POOLED_SHARE));
-            over(STREAK, least(&shifts?), shared)
-        };
-        let two = || over(2, least(last(&self.run, 2)) - self.level_before(2)?, margins.two);
-        let with_model = || {
-            let mut shifts = shifts.filter(|shifts| least(shifts) > -POOLED_SLACK)?;
-            over(STREAK, median(&mut shifts)?, common_drop? * POOLED_SHARE)
-        };
-        let interrupted = || shifts.and_then(|[first, _, third]| over(STREAK, first.min(third), margins.interrupted));
-        three().or_else(two).or_else(with_model).or_else(interrupted)
-    }
-
-    fn find_drift(&self, margins: Margins) -> Option<(usize, f64, f64)> {
-        let anchor = self.anchor.filter(|_| self.open.is_none())?;
-        let size = least(last(&self.run, STREAK)) - anchor;
-        (size > margins.drift).then_some((STREAK, anchor, size))
-    }
-
-    /// Judges the result just pushed, and returns the level that it is measured against.
-    /// `onset` gives the beginning of a drop that spans so many results.
-    pub fn step(
+    /// Judges a result and takes it in. `onset` gives the beginning of a drop that spans so many results.
+    /// The first result of all makes no move.
+    pub fn advance(
         &mut self,
+        value: f64,
         margins: Margins,
-        common_drop: Option<f64>,
+        common: Option<f64>,
         onset: impl Fn(usize) -> Onset,
-    ) -> Option<(Step, f64)> {
-        let value = *self.run.last()?;
-        let sudden = self.find_drop(margins, common_drop);
-        if let Some((count, level, size)) = sudden.or_else(|| self.find_drift(margins)) {
-            let earlier: Vec<f64> = self.run.drain(..self.run.len().saturating_sub(count)).collect();
-            let open = self.open.get_or_insert_with(|| {
-                Box::new(OpenDrop {
-                    level_before: level,
-                    results_before: earlier,
-                    size,
-                    recovery_margin: margins.recovery(size),
-                    good_results: 0,
-                    onset: Onset { is_gradual: sudden.is_none(), ..onset(count) },
-                })
-            });
-            open.good_results = 0;
-            return Some((Step::Dropped(count), open.level_before));
+    ) -> Option<Move> {
+        let drop = self.find_drop(value, margins, common);
+        let (level, level_before_streak) = (self.level(), self.level_before(STREAK - 1));
+        let has_improved = self.shifts_with(value).is_some_and(|shifts| shifts.iter().all(|s| -s > margins.two));
+        self.push(value);
+        if self.open.is_some() {
+            return self.advance_while_down(value, margins, drop);
         }
-        if let Some(open) = &mut self.open {
-            let level = open.level_before;
-            open.good_results = if value - level < open.recovery_margin { open.good_results + 1 } else { 0 };
-            return Some(match open.good_results {
-                0 => (Step::StillDown, level),
-                1 => (Step::Recovering { clearly: open.size > margins.clear_drop() }, level),
-                _ => {
-                    self.run = [&open.results_before, last(&self.run, 2)].concat();
-                    (self.open, self.anchor) = (None, None);
-                    (Step::Recovered, level)
-                }
-            });
+        if let Some(Drop { span, from, size, is_gradual }) = drop {
+            let results_before = self.start_level(span);
+            let onset = Onset { is_gradual, ..onset(span) };
+            self.open = Some(Box::new(OpenDrop { from, results_before, size, good_results: 0, onset }));
+            return Some(Move { step: Step::Dropped, level: from });
         }
-        let level = self.level_before(1)?;
-        let has_improved = self.streak_shifts().is_some_and(|shifts| shifts.iter().all(|shift| -shift > margins.two));
-        if let Some(old_level) = self.level_before(STREAK).filter(|_| has_improved) {
-            keep_last(&mut self.run, STREAK);
-            self.anchor = None;
-            return Some((Step::Improved, old_level));
+        if has_improved {
+            self.start_level(STREAK);
+            return Some(Move { step: Step::Improved, level: level_before_streak? });
         }
-        if self.run.len() >= ANCHOR_RESULTS {
-            self.anchor = level_of(&self.run).map(|median| self.anchor.map_or(median, |best| best.min(median)));
+        if self.anchor.is_none() && self.at_level.len() == KEPT_RESULTS {
+            self.anchor = level_of(&self.at_level);
         }
-        Some((if value - level > margins.one { Step::Suspect } else { Step::Steady }, level))
+        let level = level?;
+        Some(Move { step: if value - level > margins.one { Step::Suspect } else { Step::Steady }, level })
     }
 
-    /// Takes the present level as normal. With no drop open, that is the last result.
+    fn advance_while_down(&mut self, value: f64, margins: Margins, drop: Option<Drop>) -> Option<Move> {
+        let mut open = self.open.take()?;
+        let level = open.from;
+        let step = match drop {
+            Some(further) if further.size >= FURTHER * margins.three => {
+                self.start_level(further.span);
+                Step::DroppedFurther
+            }
+            _ if value - level < margins.three => Step::Recovering,
+            _ => Step::StillDown,
+        };
+        open.good_results = if step == Step::Recovering { open.good_results + 1 } else { 0 };
+        let needed = if open.size > DEEP * margins.three { 2 } else { 1 };
+        if open.good_results >= needed {
+            self.at_level = [&open.results_before, last(&self.at_level, open.good_results)].concat();
+            keep_last(&mut self.at_level, KEPT_RESULTS);
+            return Some(Move { step: Step::Steady, level });
+        }
+        self.open = Some(open);
+        Some(Move { step, level })
+    }
+
+    /// Starts a new level with the last `count` results, and returns those before them.
+    fn start_level(&mut self, count: usize) -> Vec<f64> {
+        self.anchor = None;
+        self.at_level.drain(..self.at_level.len().saturating_sub(count)).collect()
+    }
+
+    /// Takes the present level as normal.
     pub fn accept(&mut self) {
-        if self.open.take().is_none() {
-            keep_last(&mut self.run, 1);
+        // The person may have seen a drop that this rule has not confirmed: by the fixed rule, or in an earlier release.
+        if self.open.take().is_none()
+            && let Some(level) = self.level()
+        {
+            let fallen = self.at_level.iter().rev().take_while(|value| **value > level).count();
+            if fallen > 0 {
+                self.start_level(fallen);
+            }
         }
         self.anchor = None;
     }

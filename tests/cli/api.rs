@@ -244,3 +244,17 @@ fn a_baseline_is_gathered_from_earlier_runs_on_main() {
         ["ok", "regressed", "null"]
     );
 }
+
+#[test]
+fn a_model_that_keeps_crashing_gets_an_issue_with_its_last_good_commit() {
+    let api = thread_store(Vec::new());
+    let project = connected(&api);
+    project.night(1, &[(A, result(100.0))]);
+    for day in [2, 3] {
+        project.night(day, &[(A, json!({"completed": 0, "duration": 1}))]);
+        call(&project, 0, "issues out");
+    }
+    let posts = api.asked("POST");
+    assert_eq!((posts.len(), &posts[0].body["title"]), (1, &json!("Failure in s: a")));
+    has(&posts[0].body["body"], &["0 of 40 requests completed", "last good: c001"]);
+}

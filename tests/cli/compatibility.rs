@@ -22,7 +22,11 @@ fn a_version_1_suite_plans_the_same_cells() {
 fn a_version_1_site_opens_whole_and_takes_a_version_1_plan_and_records() {
     let project = version_1();
     let history = project.tree("site/history");
-    assert_eq!(project.ok("history export --site site").out, project.read("export.csv"));
+    let (exported, stored) = (project.ok("history export --site site").out, project.read("export.csv"));
+    assert_eq!(exported.lines().count(), stored.lines().count());
+    for (row, old_row) in exported.lines().zip(stored.lines()) {
+        assert!(row.starts_with(&format!("{old_row},")), "only columns may be added: {row}");
+    }
     has(project.ok("run --plan plan.json --dry-run").out, &["vllm serve org/m"]);
     let report = project.report("results --plan plan.json --site site");
     assert_eq!(column(&report["cells"], "verdict"), ["ok", "regressed", "null"]);
@@ -33,6 +37,14 @@ fn a_version_1_site_opens_whole_and_takes_a_version_1_plan_and_records() {
     has(&report["cells"][2]["reason"], &["the server died"]);
     lacks(project.ok("publish . --site site").err, &["damaged"]);
     has(project.read("site/view/data/suite/summary.js"), &["throughput -25%"]);
+    for key in ["173ee195e8", "ec3f7458cf"] {
+        has(project.read("site/view/data/suite/summary.js"), &[key]);
+    }
+    has(
+        project.read("site/view/data/suite/cells.js"),
+        &[project.json("report.json")["findings"][0]["series"].as_str().unwrap()],
+    );
+    assert_eq!(project.json("site/benchgrid.json")["version"], 2, "an older benchgrid must refuse the site now");
     let after = project.tree("site/history");
     assert!(after.len() == history.len() + 1 && history.iter().all(|(name, content)| after[name] == *content));
 }

@@ -52,17 +52,26 @@ fn a_killed_writer_loses_nothing() {
     let project = prepared();
     for writer in WRITERS {
         fresh_copy(&project, "whole");
-        let started = std::time::Instant::now();
         project.ok(&format!("{writer} --site whole"));
-        let whole = started.elapsed();
-        for step in 0..25 {
+        let records = |site: &str| walkdir::WalkDir::new(project.path(site).join("history")).into_iter().count();
+        let mut kills_in_mid_write = 0;
+        for step in 0..200 {
             fresh_copy(&project, "hurt");
+            let before = records("hurt");
             let mut child = project.command(&format!("{writer} --site hurt")).stderr(Stdio::null()).spawn().unwrap();
-            std::thread::sleep(whole * step / 24);
+            while records("hurt") == before && child.try_wait().unwrap().is_none() {}
+            std::thread::sleep(std::time::Duration::from_micros(step % 5 * 700));
             child.kill().unwrap();
             child.wait().unwrap();
+            if timeless(project.tree("hurt")) != timeless(project.tree("whole")) {
+                kills_in_mid_write += 1;
+            }
             check_recovery(&project, writer);
+            if kills_in_mid_write == 5 {
+                break;
+            }
         }
+        assert_eq!(kills_in_mid_write, 5, "{writer} was too seldom killed between its history and its manifest");
     }
 }
 
@@ -141,13 +150,24 @@ fn a_newer_format_is_refused_untouched() {
     let run_file = format!("history/{}", project.tree("site/history").pop_first().unwrap().0);
     for name in ["benchgrid.json", &run_file] {
         fresh_copy(&project, "newer");
-        project.write(&format!("newer/{name}"), r#"{"version": 2, "other": []}"#);
+        project.write(&format!("newer/{name}"), r#"{"version": 3, "other": []}"#);
         let before = project.tree("newer");
         for command in WRITERS.into_iter().chain(["report results --plan plan.json --out x", "history rebuild"]) {
-            has(project.refuses(&format!("{command} --site newer --adopt")), &["version 2 is newer", "upgrade"]);
+            has(project.refuses(&format!("{command} --site newer --adopt")), &["version 3 is newer", "upgrade"]);
         }
         assert_eq!(project.tree("newer"), before);
     }
     project.write("plan.json", project.read("plan.json").replacen("\"version\": 1", "\"version\": 2", 1));
     has(project.refuses("run --plan plan.json"), &["version 2 is newer"]);
+}
+
+#[test]
+fn a_changed_digit_is_damage_and_a_changed_line_end_is_not() {
+    let project = Project::new();
+    project.night(1, &[(A, result(996.0))]);
+    let (name, record) = project.tree("site/history").pop_first().unwrap();
+    project.write(&format!("site/history/{name}"), record.replace('\n', "\r\n"));
+    lacks(project.ok("history rebuild --site site").err, &["damaged"]);
+    project.write(&format!("site/history/{name}"), record.replace("996.0", "196.0"));
+    has(project.ok("history rebuild --site site").err, &[&name, "does not match the fingerprint"]);
 }

@@ -86,3 +86,13 @@ fn omni_checks_its_files_and_only_shows_eligibility() {
     has(&reasons[1], &["has 16000 Hz; expected 24000 (2 of 4 files)"]);
     has(&reasons[2], &["events.json is missing: found 3 of 4"]);
 }
+
+#[test]
+fn a_gate_sees_a_list_that_is_otherwise_passed_over() {
+    let project = Project::with_suite(&format!("{SUITE}gates: {{ fields: {{ errors.0: fine }} }}"));
+    let report = project.night(
+        1,
+        &[(A, with(result(9.0), json!({"errors": ["fine"]}))), (B, with(result(9.0), json!({"errors": ["boom"]})))],
+    );
+    assert_eq!(column(&report["cells"], "status")[..2], ["passed", "failed"]);
+}

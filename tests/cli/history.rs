@@ -170,3 +170,20 @@ fn an_ambiguous_csv_is_refused_with_the_cause() {
         has(project.refuses("backtest h.csv"), &["h.csv", complaint]);
     }
 }
+
+#[test]
+fn the_suites_of_one_file_stay_apart_under_a_given_name() {
+    let project = Project::new();
+    project.write("h.csv", CSV.replace("\ns,23092471282", "\nt,23092471281"));
+    project.ok("history import h.csv --suite x --site site");
+    has(project.ok("history export --site site").out, &["\nx-s,23092471281,", "\nx-t,23092471281,"]);
+}
+
+#[test]
+fn a_name_whose_only_value_is_zero_is_dropped_and_counted() {
+    let project = Project::new();
+    let entries = [(1, vec![("idle (point)", 0.0), ("hits (%)", 45.0)]), (2, vec![("hits (%)", 0.0)])];
+    project.write("data.js", data_js(&entries));
+    has(project.ok("history import data.js --site site").err, &["kept 2 of 3 points", "1 were 0 under a name"]);
+    lacks(project.ok("history export --site site --all-cells").out, &["idle"]);
+}

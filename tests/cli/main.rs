@@ -3,7 +3,9 @@
 mod api;
 mod catalogs;
 mod compatibility;
+mod decisions;
 mod faults;
+mod findings;
 mod formats;
 mod gates;
 mod generate;
@@ -15,6 +17,7 @@ mod registry;
 mod remote;
 mod report;
 mod run;
+mod samples;
 mod site;
 mod suites;
 mod support;

@@ -282,3 +282,27 @@ fn vllm_is_given_the_same_range_of_lengths_in_its_own_terms() {
         &["--random-input-len 900 --random-output-len 90 --random-range-ratio 0.1111 "],
     );
 }
+
+#[test]
+fn each_repeat_gets_a_fresh_server_and_local_runs_are_samples_of_each_other() {
+    let mut project = project("repeats: 2");
+    for (folder, speed) in [("a/1", 100), ("a/2", 101), ("b/1", 90), ("b/2", 91)] {
+        project.set("STAND_IN_THROUGHPUT", speed);
+        project.ok(&format!("run s.yaml --filter c=1 --out {folder}"));
+    }
+    assert_eq!((starts(&project), &project.json("a/1/report/report.json")["cells"][0]["samples"]), (8, &2.into()));
+    let found = project.report("b --baseline a")["cells"][0].take();
+    assert_eq!((&found["samples"], &found["verdict"]), (&4.into(), &"regressed".into()));
+    assert!(found["changes"]["output_throughput"]["high"].as_f64().unwrap() < -0.05);
+}
+
+#[test]
+fn a_local_run_on_a_feature_branch_is_not_of_main() {
+    let project = Project::with_suite("version: 1\njobs: [{ id: j, commands: ['true'], on_main: [touch moved] }]");
+    project.git("init --quiet --initial-branch feature");
+    has(project.ok("run s.yaml --filter j").err, &["the checkout is on feature, not main"]);
+    assert!(!project.path("moved").exists());
+    project.git("switch --quiet --create main");
+    project.ok("run s.yaml --filter j");
+    assert!(project.path("moved").exists());
+}

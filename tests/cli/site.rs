@@ -25,28 +25,6 @@ fn the_latest_attempt_wins_but_a_crash_never_replaces_a_pass() {
 }
 
 #[test]
-fn the_order_of_publishing_does_not_change_the_site() {
-    let project = Project::new();
-    let mut random = fastrand::Rng::with_seed(9);
-    let days = [1, 2, 3, 20, 31, 32, 33, 34, 70];
-    for (index, day) in days.into_iter().chain([32]).enumerate() {
-        if day == 33 {
-            project.write("s.yaml", SUITE.replace("id: b,", "id: renamed, formerly: b,"));
-        }
-        let results = [A, B, "renamed-128-16-4-0.8"].map(|id| (id, result(f64::from(random.u32(70..110)))));
-        project.night_with(day, &results, &format!("--attempt {}", index + 1), "");
-        project.copy("out", &format!("r{index}"));
-    }
-    let mut order: Vec<usize> = (0..=days.len()).collect();
-    for _ in 0..4 {
-        random.shuffle(&mut order);
-        project.remove("other");
-        order.iter().for_each(|index| drop(project.ok(&format!("publish r{index} --site other"))));
-        assert_eq!(project.tree("other"), project.tree("site"), "{order:?}");
-    }
-}
-
-#[test]
 fn everything_else_is_rebuilt_from_the_history() {
     let project = Project::with_suite(&format!("{SUITE}dashboard: {{ title: T, logo: logo.svg }}"));
     project.write("logo.svg", "<svg/>");

@@ -246,11 +246,24 @@ impl Project {
         self.night_with(day, results, "", "")
     }
 
-    /// The verdicts of cell A over nights with these throughputs, as their first letters.
+    /// The verdicts of cell A over nights with these throughputs, as `new, ok x3, suspect`.
     pub fn verdicts(&self, first_day: u32, throughputs: &[f64]) -> String {
-        let night = |(day, throughput): (u32, &f64)| {
-            cell(&self.night(day, &[(A, result(*throughput))]), A)["verdict"].as_str().unwrap()[..1].to_string()
-        };
-        (first_day..).zip(throughputs).map(night).collect()
+        let mut verdicts = Vec::new();
+        for (day, throughput) in (first_day..).zip(throughputs) {
+            verdicts
+                .push(cell(&self.night(day, &[(A, result(*throughput))]), A)["verdict"].as_str().unwrap().to_string());
+        }
+        let stretch =
+            |same: &[String]| if same.len() > 1 { format!("{} x{}", same[0], same.len()) } else { same[0].clone() };
+        verdicts.chunk_by(|a, b| a == b).map(stretch).collect::<Vec<_>>().join(", ")
     }
+}
+
+const STEADY: [f64; 8] = [100.0, 100.6, 99.5, 100.2, 99.8, 100.4, 99.6, 100.0];
+
+/// Eight steady nights of cell A.
+pub fn steady() -> Project {
+    let project = Project::new();
+    assert_eq!(project.verdicts(1, &STEADY), "new, ok x7");
+    project
 }

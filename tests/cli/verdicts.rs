@@ -1,55 +1,50 @@
 use crate::support::*;
 use serde_json::{Value, json};
 
-const STEADY: [f64; 8] = [100.0, 100.6, 99.5, 100.2, 99.8, 100.4, 99.6, 100.0];
-
-fn steady() -> Project {
-    let project = Project::new();
-    assert_eq!(project.verdicts(1, &STEADY), "nooooooo");
-    project
-}
-
 #[test]
 fn a_lasting_drop_stays_regressed_until_it_recovers() {
     let project = steady();
-    assert_eq!(project.verdicts(9, &[80.3, 79.8, 80.0].repeat(4)), "srrrrrrrrrrr");
+    assert_eq!(project.verdicts(9, &[80.3, 79.8, 80.0].repeat(4)), "suspect, regressed x11");
     let finding = project.json("out/report.json")["findings"][0].take();
     has(&finding["summary"], &["throughput -20", "usual noise 0.", "since 9 Jan"]);
     assert_eq!([&finding["last_good"]["commit"], &finding["first_bad"]["commit"]], ["c008", "c009"]);
     assert_eq!(project.night(21, &[])["open_findings"].as_array().unwrap().len(), 1, "a missing cell is no recovery");
-    assert_eq!(project.verdicts(22, &[100.0, 80.0, 100.0]), "oro");
+    assert_eq!(project.verdicts(22, &[100.0, 80.0, 100.0]), "ok, regressed, ok");
     assert_eq!(
         project.json("out/report.json")["open_findings"].as_array().unwrap().len(),
         1,
         "one good night does not close it"
     );
-    assert_eq!(project.verdicts(25, &[100.0, 100.0]), "oo");
+    assert_eq!(project.verdicts(25, &[100.0, 100.0]), "ok x2");
     assert_eq!(project.json("out/report.json")["open_findings"], json!([]));
 }
 
 #[test]
 fn one_bad_or_lucky_night_starts_nothing_and_a_lasting_gain_is_the_new_level() {
     let project = steady();
-    assert_eq!(project.verdicts(9, &[85.0, 100.0, 100.0, 100.0, 130.0, 100.0, 100.0, 100.0]), "sooooooo");
-    assert_eq!(project.verdicts(17, &[120.0, 120.0, 120.0, 120.0, 100.0, 100.0]), "ooiosr");
+    assert_eq!(project.verdicts(9, &[85.0, 100.0, 100.0, 100.0, 130.0, 100.0, 100.0, 100.0]), "suspect, ok x7");
+    assert_eq!(
+        project.verdicts(17, &[120.0, 120.0, 120.0, 120.0, 100.0, 100.0]),
+        "ok x2, improved, ok, suspect, regressed"
+    );
 }
 
 #[test]
 fn with_a_short_history_the_fixed_thresholds_apply_and_still_stick() {
     let project = Project::new();
-    assert_eq!(project.verdicts(1, &[100.0, 100.0, 100.0, 80.0]), "noos");
+    assert_eq!(project.verdicts(1, &[100.0, 100.0, 100.0, 80.0]), "new, ok x2, suspect");
     has(project.read("out/summary.md"), &["fewer than 5 earlier results"]);
-    assert_eq!(project.verdicts(5, &[80.0, 80.0]), "rr");
-    assert_eq!(Project::new().verdicts(1, &[100.0, 130.0, 100.0, 100.0]), "nooo");
+    assert_eq!(project.verdicts(5, &[80.0, 80.0]), "regressed x2");
+    assert_eq!(Project::new().verdicts(1, &[100.0, 130.0, 100.0, 100.0]), "new, ok x3");
 }
 
 #[test]
 fn drift_is_caught_however_slow() {
     let decline =
         |step: f64, nights: i32| (1..=nights).map(|night| 100.0 * (1.0 - step).powi(night)).collect::<Vec<_>>();
-    assert!(steady().verdicts(9, &decline(0.02, 10)).ends_with("rrrrrr"));
+    assert_eq!(steady().verdicts(9, &decline(0.02, 10)), "ok x2, regressed x8");
     let project = steady();
-    assert!(project.verdicts(9, &decline(0.003, 30)).ends_with("rrr"));
+    assert_eq!(project.verdicts(9, &decline(0.003, 30)), "ok x21, regressed x9");
     has(project.read("out/summary.md"), &["drifting since before"]);
 }
 
@@ -66,7 +61,7 @@ fn a_further_drop_alerts_again_and_accept_ends_the_finding() {
     project.ok("accept a --suite s --reason 'New allocator' --site site");
     has(project.ok("accept a --suite s --reason 'New allocator' --site site").err, &["already recorded"]);
     has(project.tree("site/history").into_values().collect::<String>(), &["New allocator"]);
-    assert_eq!(project.verdicts(16, &[60.0, 60.0, 50.0, 50.0]), "oosr");
+    assert_eq!(project.verdicts(16, &[60.0, 60.0, 50.0, 50.0]), "ok x2, suspect, regressed");
 }
 
 #[test]
@@ -135,10 +130,10 @@ fn another_gpu_count_is_incomparable_once_and_other_changes_are_shown() {
     let report = project.night(2, &[(A, with(result(100.0), json!({"gpu_name": "Y"})))]);
     has(
         &cell(&report, A)["notes"],
-        &["image changed from org/i:1 to org/i:2", "server arguments changed", "hardware changed from X to Y"],
+        &["image changed from org/i:1 to org/i:2", "server argument --fast was added", "hardware changed from X to Y"],
     );
     project.write("s.yaml", format!("{SUITE}tp: 4"));
-    assert_eq!(project.verdicts(3, &[50.0, 50.0]), "io");
+    assert_eq!(project.verdicts(3, &[50.0, 50.0]), "incomparable, ok");
 }
 
 #[test]
@@ -246,7 +241,7 @@ fn among_200_noisy_series_the_real_drop_stands_out() {
 #[test]
 fn a_small_drop_is_found_only_when_a_models_cells_share_it() {
     let regressed = |cells| {
-        backtest(1, cells, 14, |night, _| if night > 10 { 97.8 } else { 100.0 })
+        backtest(1, cells, 14, |night, _| if night > 10 { 98.3 } else { 100.0 })
             .iter()
             .filter(|row| row[1] == "13")
             .count()
@@ -294,4 +289,84 @@ fn backtest_agrees_with_night_by_night_reports() {
             assert_eq!(rows.collect::<Vec<_>>(), expected, "seed {seed}, {source}");
         }
     }
+}
+
+#[test]
+fn where_nothing_changes_a_noisy_cell_is_seldom_regressed() {
+    let mut random = fastrand::Rng::with_seed(21);
+    let rows = backtest(20, 10, 31, |_, _| 100.0 * (0.05 * normal(&mut random)).exp());
+    let regressed = rows.iter().filter(|row| row[5] == "regressed" && row[1].parse::<u32>().unwrap() > 11).count();
+    assert!(regressed * 100 <= 200 * 20 * 3, "{regressed} of {} cell-nights", 200 * 20);
+}
+
+#[test]
+fn a_cell_too_noisy_for_a_small_drop_says_how_many_repeats_it_needs() {
+    let project = Project::new();
+    project.verdicts(1, &[100.0, 104.0, 99.0, 103.0, 98.0, 102.0, 100.0]);
+    has(project.read("out/summary.md"), &["too noisy to show a 5% drop; about 7 repeats would"]);
+    lacks(steady().read("out/summary.md"), &["too noisy"]);
+}
+
+#[test]
+fn a_score_is_judged_in_the_direction_that_its_source_gives() {
+    let project = Project::with_suite("version: 1\nworkloads: [{ task: asr }]\nmodels: [{ id: m, path: x }]");
+    let scored = |score: f64| json!({"results": {"asr": {"miss,none": score}}, "versions": {}, "higher_is_better": {"asr": {"miss": false}}});
+    for (day, score) in (1..).zip([0.05, 0.05, 0.4, 0.4]) {
+        project.night(day, &[("m-asr", scored(score))]);
+    }
+    has(project.read("out/summary.md"), &["**regressed** m: miss +700% (0.05 to 0.4)"]);
+    project.write("history.csv", project.ok("history export --site site").out);
+    has(project.ok("backtest history.csv --flagged").out, &["regressed,true,m,m-asr,miss,7.0000"]);
+}
+
+#[test]
+fn units_are_converted_or_the_cell_is_incomparable() {
+    let project = Project::with_suite("version: 1\nworkloads: [{ name: micro }]\nmodels: [{ id: lib }]");
+    let night = |day, value: f64, unit: &str| {
+        project.night(day, &[("lib-micro", json!([{"name": "load", "unit": unit, "value": value}]))])["cells"][0].take()
+    };
+    night(1, 900.0, "ms");
+    assert_eq!(night(2, 0.9, "s")["verdict"], "ok");
+    let slower = night(3, 1.8, "s");
+    assert_eq!([&slower["comparisons"][0]["baseline"], &slower["comparisons"][0]["change"]], [0.9, 1.0]);
+    has(project.read("site/view/data/s/summary.js"), &["[900.0,900.0,1800.0]"]);
+    has(night(4, 5.0, "MB"), &["incomparable", "the unit of load changed from `s` to `MB`"]);
+}
+
+#[test]
+fn a_threshold_added_today_uses_the_history_that_is_there() {
+    let project = Project::new();
+    let tail = |p99: f64| [(A, with(result(100.0), json!({"p99_ttft_ms": p99})))];
+    for day in 1..=6 {
+        project.night(day, &tail(200.0));
+    }
+    project.write("s.yaml", format!("{SUITE}thresholds: {{ p99_ttft_ms: 20% }}"));
+    assert_eq!(cell(&project.night(7, &tail(900.0)), A)["verdict"], "suspect");
+}
+
+#[test]
+fn a_named_workload_with_other_lengths_is_incomparable_and_another_revision_is_named() {
+    let suite = |workload: &str| {
+        format!("version: 1\nworkloads: [{{ name: w, concurrency: 4, {workload} }}]\nmodels: [{{ id: m, path: x }}]")
+    };
+    let project = Project::new();
+    let night = |day, workload: &str| {
+        project.write("s.yaml", suite(workload));
+        project.night(day, &[("m-w", result(100.0))])["cells"][0].take()
+    };
+    night(1, "isl: 128, osl: 16");
+    has(night(2, "isl: 256, osl: 16"), &["incomparable", "the lengths changed from 128/16 at ratio 0.8 to 256/16"]);
+    night(3, "dataset: org/set@v1");
+    has(night(4, "dataset: org/set@v2"), &["dataset changed from org/set@v1 to org/set@v2"]);
+}
+
+#[test]
+fn a_judged_metric_that_vanishes_is_incomparable_until_that_is_accepted() {
+    let project = steady();
+    let without_waits = [(A, with(result(100.0), json!({"mean_ttft_ms": null})))];
+    for day in 9..=20 {
+        has(cell(&project.night(day, &without_waits), A), &["incomparable", "TTFT is no longer measured"]);
+    }
+    project.ok("accept a --suite s --reason 'Another client' --site site");
+    assert_eq!(cell(&project.night(21, &without_waits), A)["verdict"], "ok");
 }

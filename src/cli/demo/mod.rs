@@ -37,9 +37,9 @@ impl Demo<'_> {
     /// Runs this very program, as it would run outside Actions, and returns what it printed.
     fn call(&self, line: &str) -> Result<Vec<u8>> {
         let mut command = Command::new(&self.program);
-        std::env::vars_os()
-            .filter(|(name, _)| name.to_string_lossy().starts_with("GITHUB_"))
-            .for_each(|(name, _)| _ = command.env_remove(name));
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("GITHUB_")) {
+            command.env_remove(name);
+        }
         let output = command
             .args(crate::text::split_words(line).unwrap_or_default())
             .current_dir(self.folder)
@@ -91,7 +91,9 @@ impl Demo<'_> {
 
 fn prepare(folder: &Path) -> Result<()> {
     if folder.join(MARKER).exists() {
-        ["site", "accuracy"].iter().for_each(|name| _ = std::fs::remove_dir_all(folder.join(name)));
+        for name in ["site", "accuracy"] {
+            _ = std::fs::remove_dir_all(folder.join(name));
+        }
     } else if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         bail!("{} is not empty; name a new folder with --out", folder.display());
     }
@@ -109,7 +111,7 @@ pub fn run(args: &Args) -> Result<()> {
     prepare(&args.out)?;
     let demo = Demo { folder: &args.out, program: std::env::current_exe().context("cannot find benchgrid itself")? };
     // It ends on the latest Friday whose run is over, so that every model has just run.
-    let yesterday = Utc::now().date_naive() - Days::new(1);
+    let yesterday = crate::clock::now()?.date_naive() - Days::new(1);
     let last_friday = yesterday - Days::new(yesterday.weekday().days_since(Weekday::Fri).into());
     say::progress(&format!("simulating {WEEKS} weeks of the SGLang rotation through matrix, report and publish"));
     let plan = crate::plan::whole_plan(&crate::suite::load(&args.out.join("benchmark/sglang.yaml"))?)?;

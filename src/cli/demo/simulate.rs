@@ -4,6 +4,7 @@
 
 use crate::files;
 use crate::plan::{Cell, Plan};
+use crate::suite::Random;
 use serde_json::{Value, json};
 
 const SLOWED_MODEL: usize = 0;
@@ -30,19 +31,19 @@ fn speed(model: usize, cell: &Cell, night: Night) -> f64 {
         (SLOWED_MODEL, 0..=9) => 0.92,
         (ACCEPTED_MODEL, 0..=22) => 0.93,
         (IMPROVED_MODEL, 0..=18) => 1.09,
-        (_, 11) if cell.concurrency == Some(8) && model == 1 && !night.is_rerun => 0.8,
+        (_, 11) if cell.shape.load.concurrency == Some(8) && model == 1 && !night.is_rerun => 0.8,
         _ => 1.0,
     }
 }
 
 /// What the cell's client would have written.
 pub fn result(plan: &Plan, cell: &Cell, night: Night) -> Value {
-    let model = plan.names.iter().position(|named| named.model == cell.model).unwrap_or(0);
+    let model = plan.names.iter().position(|named| named.model == cell.series.model).unwrap_or(0);
     let wobble = |what: &str, size: f64| {
         1.0 + size * noise(&format!("{} {} {} {what}", cell.id, night.days_left, night.is_rerun))
     };
-    if let Some(evaluation) = &cell.evaluation {
-        let score = (plan.recipe(cell).gates.accuracy.unwrap_or(0.9) + 0.022) * wobble("score", 0.004);
+    if let Some(evaluation) = &cell.shape.evaluation {
+        let score = (cell.gates().accuracy.unwrap_or(0.9) + 0.022) * wobble("score", 0.004);
         let scores = json!({
             "exact_match,flexible-extract": score,
             "exact_match_stderr,flexible-extract": (score * (1.0 - score) / 1319.0).sqrt(),
@@ -51,19 +52,21 @@ pub fn result(plan: &Plan, cell: &Cell, night: Night) -> Value {
             "results": {&evaluation.task: scores}, "versions": {}, "n-shot": {&evaluation.task: evaluation.fewshot},
         });
     }
-    let [isl, osl, concurrency, prompts] =
-        [cell.isl, cell.osl, cell.concurrency, cell.prompts].map(|number| f64::from(number.unwrap_or(1)));
+    let random = cell.shape.random.unwrap_or(Random { isl: 1, osl: 1, ratio: 1.0 });
+    let (isl, osl) = (f64::from(random.isl), f64::from(random.osl));
+    let [concurrency, prompts] =
+        [cell.shape.load.concurrency, cell.shape.prompts].map(|number| f64::from(number.unwrap_or(1)));
     let is_dead = model == CRASHED_MODEL && night.days_left == 0 && concurrency == 64.0 && isl > 4096.0;
-    let base = (9.0 + 1.4 * noise(&cell.model).clamp(-1.5, 1.5)) * (8.0 / f64::from(cell.tp)).powf(0.3);
+    let base = (9.0 + 1.4 * noise(&cell.series.model).clamp(-1.5, 1.5)) * (8.0 / f64::from(cell.settings.tp)).powf(0.3);
     let tpot = base * (1.0 + concurrency.powf(0.8) * (0.035 + isl / 300_000.0)) / speed(model, cell, night)
         * wobble("speed", 0.007);
     let ttft = (45.0 + isl / 40.0) * (1.0 + concurrency / 24.0) * wobble("wait", 0.03);
-    let length = (1.0 + cell.ratio.unwrap_or(1.0)) / 2.0;
+    let length = (1.0 + random.ratio) / 2.0;
     let duration = prompts / concurrency * (ttft + tpot * osl * length) / 1000.0;
     let alive = if is_dead { 0.0 } else { 1.0 };
     let [input, output] = [isl, osl].map(|tokens| (tokens * length * prompts).round() * alive);
     json!({
-        "model_id": cell.model_path, "num_prompts": prompts, "max_concurrency": concurrency, "request_rate": "inf",
+        "model_id": cell.settings.path, "num_prompts": prompts, "max_concurrency": concurrency, "request_rate": "inf",
         "gpu_name": "Simulated GPU",
         "duration": duration, "completed": prompts * alive, "total_input_tokens": input, "total_output_tokens": output,
         "output_throughput": output / duration, "total_token_throughput": (input + output) / duration,

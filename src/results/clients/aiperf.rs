@@ -1,7 +1,7 @@
 //! NVIDIA's aiperf, and genai-perf before it. Every metric states its unit.
 
 use super::Measurement;
-use crate::series::{Real, metric};
+use crate::series::{Real, metric, unit};
 use crate::text::json::Json;
 
 pub fn recognises(json: &Json) -> bool {
@@ -9,7 +9,11 @@ pub fn recognises(json: &Json) -> bool {
     json.has("aiperf_version") || (json.has("input_config") && has_metrics)
 }
 
-pub fn read(json: &Json) -> Measurement {
+pub fn read(json: &Json) -> Vec<Measurement> {
+    vec![measurement(json)]
+}
+
+fn measurement(json: &Json) -> Measurement {
     let config = json.get("input_config");
     let average = |key: &str| json.get(key).get("avg");
     let listed_errors = json.get("error_summary").items().iter().map(|error| error.get("count").whole().unwrap_or(1));
@@ -58,7 +62,7 @@ pub fn read(json: &Json) -> Measurement {
         found.set(name, average(key).number());
     }
     let milliseconds = |key: &str, statistic: &str| {
-        Some(json.get(key).get(statistic).number()? * metric::milliseconds_in(json.get(key).get("unit").text()?)?)
+        Some(json.get(key).get(statistic).number()? * unit::milliseconds_in(json.get(key).get("unit").text()?)?)
     };
     found.set("duration_s", milliseconds("benchmark_duration", "avg").map(|ms| ms / 1000.0));
     // Their inter-token latency leaves out the first token, which makes it vLLM's TPOT and not its ITL.

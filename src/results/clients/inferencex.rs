@@ -8,7 +8,11 @@ pub fn recognises(json: &Json) -> bool {
     ["tput_per_gpu", "conc", "hw"].iter().all(|key| json.has(key))
 }
 
-pub fn read(json: &Json) -> Measurement {
+pub fn read(json: &Json) -> Vec<Measurement> {
+    vec![measurement(json)]
+}
+
+fn measurement(json: &Json) -> Measurement {
     let mut found = Measurement {
         model: json.get("model").string(),
         backend: json.get("framework").string(),

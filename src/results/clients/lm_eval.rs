@@ -2,6 +2,7 @@
 
 use super::{Measurement, setting};
 use crate::results::measurement::{Evaluated, Score};
+use crate::series::Better;
 use crate::text::json::Json;
 
 pub fn recognises(json: &Json) -> bool {
@@ -26,16 +27,21 @@ pub fn read(json: &Json) -> Vec<Measurement> {
                 .get("effective")
                 .positive()
                 .or(json.at("config.limit").positive()),
-            scores: scores(results),
+            scores: scores(results, json.get("higher_is_better").get(task)),
         }),
         ..Default::default()
     };
     // A heading of a group of tasks has an alias and nothing else.
     let tasks = json.get("results").entries();
-    tasks.iter().filter(|(_, results)| tasks.len() == 1 || !scores(results).is_empty()).map(measure).collect()
+    tasks
+        .iter()
+        .filter(|(_, results)| tasks.len() == 1 || !scores(results, &Json::Null).is_empty())
+        .map(measure)
+        .collect()
 }
 
-fn scores(results: &Json) -> Vec<Score> {
+/// `higher_is_better` has an answer for each metric.
+fn scores(results: &Json, higher_is_better: &Json) -> Vec<Score> {
     let score = |(key, value): &(compact_str::CompactString, Json)| {
         let (metric, filter) = key.split_at(key.find(',').unwrap_or(key.len()));
         let is_score = !metric.ends_with("_stderr")
@@ -45,6 +51,10 @@ fn scores(results: &Json) -> Vec<Score> {
         is_score.then(|| Score {
             key: key.to_string(),
             value: usable(value),
+            better: higher_is_better
+                .get(metric)
+                .flag()
+                .map(|is_higher| if is_higher { Better::Higher } else { Better::Lower }),
             stderr: usable(results.get(&format!("{metric}_stderr{filter}"))),
         })
     };

@@ -1,32 +1,38 @@
 //! One reader for each family of clients. Files are recognised by content, never by name.
 
 mod aiperf;
+mod custom;
 mod guidellm;
 mod inferencex;
 mod lm_eval;
 mod serving;
 
 use super::measurement::Measurement;
-use crate::series::points::Point;
+
 use crate::text::json::Json;
+
+struct Format {
+    recognises: fn(&Json) -> bool,
+    read: fn(&Json) -> Vec<Measurement>,
+}
+
+/// The first that recognises a value reads it, so the most general comes last.
+const FORMATS: &[Format] = &[
+    Format { recognises: custom::recognises, read: custom::read },
+    Format { recognises: guidellm::recognises, read: guidellm::read },
+    Format { recognises: aiperf::recognises, read: aiperf::read },
+    Format { recognises: lm_eval::recognises, read: lm_eval::read },
+    Format { recognises: inferencex::recognises, read: inferencex::read },
+    Format { recognises: serving::recognises, read: serving::read },
+];
 
 /// The measurements in one JSON value, or `None` if its form is unknown.
 pub fn read(json: &Json) -> Option<Vec<Measurement>> {
-    let mut found = match json {
-        Json::List(items) if items.iter().any(|item| item.has("name") && item.has("value")) => {
-            let points: Vec<_> = items.iter().filter_map(Point::from_json).collect();
-            vec![Measurement { unreadable_points: items.len() - points.len(), points, ..Default::default() }]
-        }
-        Json::List(items) if !items.is_empty() => {
-            return Some(items.iter().map(read).collect::<Option<Vec<_>>>()?.concat());
-        }
-        _ if guidellm::recognises(json) => guidellm::read(json),
-        _ if aiperf::recognises(json) => vec![aiperf::read(json)],
-        _ if lm_eval::recognises(json) => lm_eval::read(json),
-        _ if inferencex::recognises(json) => vec![inferencex::read(json)],
-        _ if serving::recognises(json) => vec![serving::read(json)],
-        _ => return None,
+    let Some(format) = FORMATS.iter().find(|format| (format.recognises)(json)) else {
+        let of_items: Vec<Vec<Measurement>> = json.items().iter().map(read).collect::<Option<_>>()?;
+        return if of_items.is_empty() { None } else { Some(of_items.concat()) };
     };
+    let mut found = (format.read)(json);
     for measurement in &mut found {
         measurement.forbids_publishing = json.get("dashboard_publish_allowed").flag() == Some(false);
         measurement.derive();
@@ -34,7 +40,7 @@ pub fn read(json: &Json) -> Option<Vec<Measurement>> {
     Some(found)
 }
 
-/// Whether a key holds per-request detail, which can be tens of megabytes and is never needed.
+/// Whether a key holds per-request detail, which can be tens of megabytes and which only a gate can need.
 pub fn is_bulk(key: &str) -> bool {
     matches!(
         key,

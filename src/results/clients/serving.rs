@@ -14,7 +14,11 @@ pub fn recognises(json: &Json) -> bool {
         || (json.has("completed") && has_figures())
 }
 
-pub fn read(json: &Json) -> Measurement {
+pub fn read(json: &Json) -> Vec<Measurement> {
+    vec![measurement(json)]
+}
+
+fn measurement(json: &Json) -> Measurement {
     let mut found = Measurement::default();
     read_metrics(json, &mut found);
     // SGLang writes the random lengths for every dataset, so they count only for a random one.
@@ -74,19 +78,7 @@ fn metric_of(key: &Name) -> Option<(Name, Scale)> {
         ("spec_decode_acceptance_length", _) => "accept_length".into(),
         ("total_token_throughput", _) => metric::TOTAL_THROUGHPUT.into(),
         ("duration", _) => "duration_s".into(),
-        (
-            "output_throughput"
-            | "total_throughput"
-            | "input_throughput"
-            | "request_throughput"
-            | "audio_throughput"
-            | "total_input_tokens"
-            | "total_output_tokens"
-            | "total_audio_duration_s"
-            | "accept_length"
-            | "acceptance_rate",
-            _,
-        ) => key.clone(),
+        _ if metric::is_reported_by_clients(key) => key.clone(),
         _ => return None,
     };
     Some((name, std::convert::identity))

@@ -1,7 +1,7 @@
 //! Resolves what a catalog may hold and a suite may not. Each case leaves a warning and a comment.
 
 use super::draft::{Draft, Model, Variant, slug};
-use crate::series::names::fold;
+use crate::series::fold;
 use std::collections::{HashMap, HashSet};
 
 fn tell(warnings: &mut Vec<String>, comments: &mut Vec<String>, message: String) {

@@ -1,0 +1,62 @@
+//! `exclude`.
+
+use super::say;
+use super::site_flags::{SiteFlags, heed};
+use crate::clock;
+use crate::history::NewFile;
+use crate::history::decide::{self, Withdrawal};
+use crate::text::format::{count, list};
+use anyhow::Result;
+
+/// Withdraw a bad run's results from baselines and findings, or bring them back
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  benchgrid exclude 123456 --suite sglang --reason 'The client counted tokens twice' --remote origin
+  benchgrid exclude 123456 --suite sglang --cells 'qwen*' --undo --reason 'These were right' --remote origin")]
+pub struct Args {
+    run_id: String,
+    /// The suite's name
+    #[arg(long, value_name = "NAME")]
+    suite: String,
+    /// Why; it is kept in the history and shown on the dashboard
+    #[arg(long, value_name = "TEXT")]
+    reason: String,
+    /// Model ids, cell ids, display names or patterns, separated by commas [default: the whole run]
+    #[arg(long, value_name = "SELECTOR")]
+    cells: Option<String>,
+    /// Let withdrawn results count again
+    #[arg(long)]
+    undo: bool,
+    #[command(flatten)]
+    site: SiteFlags,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    anyhow::ensure!(!args.reason.trim().is_empty(), "--reason is empty; say why");
+    let (location, now) = (args.site.existing()?, clock::now()?);
+    let asked = Withdrawal {
+        suite: &args.suite,
+        run_id: &args.run_id,
+        cells: args.cells.as_deref(),
+        reason: &args.reason,
+        is_undo: args.undo,
+    };
+    let (verb, done) = if args.undo { ("Restore", "restored") } else { ("Withdraw", "withdrew") };
+    let cells = heed(location.write(&format!("{verb} run {} of {}", args.run_id, args.suite), |site| {
+        let decided = decide::exclusion(&site.timeline()?, &asked, now)?;
+        let file = decided.as_ref().map(|decided| NewFile::of_exclusion(&decided.record)).transpose()?;
+        site.add(file.as_slice(), None, args.site.options())?;
+        Ok(decided.map(|decided| decided.cells))
+    })?);
+    match cells {
+        Some(cells) => say::progress(&format!(
+            "{done} {}: {}\nrecorded in {location}",
+            count(cells.len(), "cell"),
+            list(&cells, 10)
+        )),
+        None if args.undo => say::progress(&format!("nothing to undo: those results are not withdrawn in {location}")),
+        None => say::progress(&format!("already withdrawn in {location}")),
+    }
+    Ok(())
+}

@@ -1,0 +1,119 @@
+//! What a new run is judged by.
+
+use super::timeline::Timeline;
+use crate::clock;
+use crate::series::names::Declarations;
+use crate::series::{Origin, Run, RunOrder, Verdict, fold};
+use crate::text::format::count;
+use crate::verdict::{Finding, Ledger, Verdicts};
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use std::collections::{HashMap, HashSet};
+
+pub struct Before {
+    ledger: Ledger,
+    declared: Declarations,
+    /// Nothing that counts comes later in the suite's history.
+    is_newest: bool,
+    warnings: Vec<String>,
+}
+
+/// A run's verdicts, and what the history has to say of it.
+pub struct Judged {
+    pub verdicts: Verdicts,
+    /// All of the suite's open findings after this run. Known only when it is the newest run on main.
+    pub open_findings: Option<Vec<Finding>>,
+    pub warnings: Vec<String>,
+}
+
+impl Before {
+    /// For a run that comes after all of the history that made this ledger.
+    pub fn newest(ledger: Ledger, declared: Declarations) -> Self {
+        Self { ledger, declared, is_newest: true, warnings: Vec::new() }
+    }
+
+    pub fn replay(mut timeline: Timeline, run: &Run, now: DateTime<Utc>) -> Result<Self> {
+        // A run stands at its first attempt.
+        let order = run.info.order();
+        let stored = timeline.runs(&run.suite).into_iter().find(|other| other.id == order.id);
+        let place = stored.map_or(&order, |stored| stored.min(&order)).clone();
+
+        let mut later: Vec<&RunOrder> = timeline.standing_runs(&run.suite);
+        later.retain(|other| **other > place && other.id != place.id);
+        let mut warnings = Vec::new();
+        if let Some(newest) = later.last().filter(|newest| clock::is_future(newest.second, run.info.time)) {
+            warnings.push(format!(
+                "This run is dated {}, before {} of the history, up to run {} of {}. It is judged only by earlier ones. \
+                 If a clock was wrong, withdraw the misdated run with `benchgrid exclude`.",
+                run.info.time.format("%Y-%m-%d"),
+                count(later.len(), "run"),
+                newest.id,
+                DateTime::from_timestamp(newest.second, 0).unwrap_or_default().format("%Y-%m-%d"),
+            ));
+        }
+        // A run with a wrong clock must not keep every later one from being the newest.
+        let present = now.max(run.info.time);
+        let is_newest = later.iter().all(|other| clock::is_future(other.second, present))
+            && timeline
+                .acceptances(&run.suite)
+                .iter()
+                .all(|acceptance| acceptance.after < place || clock::is_future(acceptance.after.second, present));
+
+        timeline.declared_mut(&run.suite).absorb(run);
+        let ledger = timeline.ledger(&run.suite, Some(&place))?;
+        Ok(Self { ledger, declared: timeline.declared(&run.suite), is_newest, warnings })
+    }
+
+    /// Judges each of the run's cells under the name that the history knows it by.
+    pub fn judge(mut self, run: &Run) -> Judged {
+        let verdicts = if run.origin == Origin::Planned || self.declared.is_empty() {
+            self.ledger.judge(run)
+        } else {
+            self.ledger.judge(&self.claimed(run))
+        };
+        self.warnings.extend(self.forgotten_renames(run, &verdicts));
+        let mut open_findings = None;
+        if self.is_newest && run.moves_baseline() {
+            let mut open = self.ledger.open_findings();
+            for finding in &mut open {
+                finding.alert = verdicts.findings.iter().any(|tonight| tonight.alert && tonight.is_same_as(finding));
+            }
+            open_findings = Some(open);
+        }
+        Judged { verdicts, open_findings, warnings: self.warnings }
+    }
+
+    fn claimed(&self, run: &Run) -> Run {
+        let resolver = self.declared.resolver();
+        let (mut claimed, mut taken) = (run.clone(), HashSet::new());
+        for cell in &mut claimed.cells {
+            if let Some(continued) = resolver.claim(cell).into_iter().next()
+                && taken.insert(continued.series.clone())
+            {
+                cell.series = continued.series;
+            }
+        }
+        claimed
+    }
+
+    /// A variant with next to no history, whose display name is that of one which has left the suite.
+    fn forgotten_renames(&self, run: &Run, verdicts: &Verdicts) -> Vec<String> {
+        let mut departed: HashMap<String, String> = HashMap::new();
+        if run.origin == Origin::Planned {
+            departed.extend(self.declared.departed(&run.names).iter().map(|named| (fold(&named.name), named.id())));
+        }
+        let mut warnings = Vec::new();
+        for (cell, judgement) in run.cells.iter().zip(&verdicts.judgements) {
+            let is_young =
+                judgement.as_ref().is_some_and(|found| found.verdict == Verdict::New || found.has_short_history);
+            if is_young && let Some(former) = departed.remove(&fold(&cell.name)) {
+                let id = cell.series.variant_id();
+                warnings.push(format!(
+                    "`{id}` starts a new history, but `{former}` had the same name. If it was renamed, give it \
+                     `formerly: {former}`, and its baselines and findings come back."
+                ));
+            }
+        }
+        warnings
+    }
+}

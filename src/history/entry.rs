@@ -1,0 +1,150 @@
+//! A record's name: `<suite>/<month>/<time>.<run id>.<attempt>.<fingerprint>.<kind>.json`.
+//!
+//! It tells the record's place in history, so that most work needs only the listing, and its fingerprint shows damage.
+
+use super::stored;
+use crate::series::{Acceptance, Exclusion, Origin, Run, RunOrder, Verdict};
+use crate::versioned::{self, NewerFormat};
+use crate::{files, limits};
+use anyhow::{Result, bail};
+use chrono::{DateTime, Datelike, NaiveDateTime};
+use std::path::Path;
+
+pub const FOLDER: &str = "history";
+const STAMP: &str = "%Y%m%dT%H%M%SZ";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Run,
+    Import,
+    Acceptance,
+    Exclusion,
+}
+
+impl Kind {
+    const ALL: [Self; 4] = [Self::Run, Self::Import, Self::Acceptance, Self::Exclusion];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Run => "run",
+            Self::Import => "import",
+            Self::Acceptance => "accept",
+            Self::Exclusion => "exclude",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Relative to the site.
+    pub path: String,
+    pub size: u64,
+}
+
+impl Entry {
+    /// The name of the suite's folder.
+    pub fn folder(&self) -> &str {
+        self.path.split('/').nth(1).unwrap_or_default()
+    }
+
+    fn part(&self, index: usize) -> Option<&str> {
+        self.path.rsplit('/').next()?.split('.').nth(index)
+    }
+
+    /// The run's id, as it appears in file names.
+    pub fn run_id(&self) -> &str {
+        self.part(1).unwrap_or_default()
+    }
+
+    pub fn kind(&self) -> Option<Kind> {
+        Kind::ALL.into_iter().find(|kind| self.part(4) == Some(kind.name()))
+    }
+
+    pub fn order(&self) -> Option<RunOrder> {
+        let time = NaiveDateTime::parse_from_str(self.part(0)?, STAMP).ok()?;
+        Some(RunOrder::from_file_name(time.and_utc().timestamp(), self.run_id().into()))
+    }
+
+    /// What the records of one attempt of one run share.
+    pub fn attempt_key(&self) -> [&str; 4] {
+        [self.folder(), self.run_id(), self.part(2).unwrap_or_default(), self.part(4).unwrap_or_default()]
+    }
+
+    /// The record's text, if it is as it was written.
+    pub fn read(&self, root: &Path) -> Result<String> {
+        let path = root.join(&self.path);
+        let text = files::read_text(&path, limits::DATA_BYTES)?;
+        if self.part(3) == Some(&fingerprint(&text)) {
+            return Ok(text);
+        }
+        if let Some(found) = versioned::version_of(&text).filter(|version| *version > stored::VERSION) {
+            return Err(anyhow::Error::new(NewerFormat { found, known: stored::VERSION }).context(self.path.clone()));
+        }
+        bail!("{}: its content does not match the fingerprint in its name", path.display())
+    }
+}
+
+fn fingerprint(text: &str) -> String {
+    // git may have changed the line's end.
+    let mut line = format!("{}\n", text.trim_end());
+    if line.starts_with(r#"{"version":1,"#) {
+        // Version 1 left the verdicts out.
+        for verdict in Verdict::ALL {
+            line = line.replace(&format!(r#","verdict":"{}","metrics":"#, verdict.name()), r#","metrics":"#);
+        }
+    }
+    files::digest(line.as_bytes())
+}
+
+/// A record that is ready to be added.
+#[derive(Debug)]
+pub struct NewFile {
+    pub path: String,
+    pub bytes: Vec<u8>,
+}
+
+impl NewFile {
+    fn new(suite: &str, order: &RunOrder, number: u32, kind: Kind, bytes: Vec<u8>) -> Result<Self> {
+        let Some(time) = DateTime::from_timestamp(order.second, 0).filter(|time| (1970..=9999).contains(&time.year()))
+        else {
+            bail!("run {} is dated outside the years 1970 to 9999", order.id);
+        };
+        let name =
+            format!("{}.{}.{number}.{}.{}.json", time.format(STAMP), order.id, files::digest(&bytes), kind.name());
+        Ok(Self { path: format!("{FOLDER}/{}/{}/{name}", files::safe_name(suite), time.format("%Y-%m")), bytes })
+    }
+
+    /// `verdicts` are those of the run's cells, or empty.
+    pub fn of_run(run: &Run, verdicts: &[Option<Verdict>]) -> Result<Self> {
+        let cells = run.cells.iter().enumerate().map(|(place, cell)| (cell, verdicts.get(place).copied().flatten()));
+        let mut bytes = Vec::new();
+        stored::write_run(&mut bytes, run, cells)?;
+        bytes.shrink_to_fit();
+        let kind = if run.origin == Origin::Imported { Kind::Import } else { Kind::Run };
+        Self::new(&run.suite, &run.info.order(), run.info.attempt, kind, bytes)
+    }
+
+    pub fn of_acceptance(acceptance: &Acceptance) -> Result<Self> {
+        Self::new(&acceptance.suite, &acceptance.after, 0, Kind::Acceptance, stored::acceptance_file(acceptance)?)
+    }
+
+    pub fn of_exclusion(exclusion: &Exclusion) -> Result<Self> {
+        let bytes = stored::exclusion_file(exclusion)?;
+        Self::new(&exclusion.suite, &exclusion.run, exclusion.number, Kind::Exclusion, bytes)
+    }
+
+    /// A logo is kept with the history, since nothing else could bring it back.
+    pub fn of_logo(name: &str, bytes: Vec<u8>) -> Self {
+        Self { path: Self::logo_path(name), bytes }
+    }
+
+    /// The name comes from a record, so it is not trusted to stay in its folder.
+    pub fn logo_name(name: &str) -> String {
+        let name = name.trim_start_matches("logo-").replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
+        format!("logo-{name}")
+    }
+
+    pub fn logo_path(name: &str) -> String {
+        format!("{FOLDER}/{}", Self::logo_name(name))
+    }
+}

@@ -1,0 +1,181 @@
+//! A cell of a run's record, with its samples.
+
+use super::is_default;
+use super::series::StoredSeries;
+use crate::series::metric::Name;
+use crate::series::{Conditions, Machine, Metrics, Outcome, Parts, Purpose, Sample, Samples, Setup};
+use crate::series::{Status, Units, Verdict};
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredCell<'a> {
+    id: Cow<'a, str>,
+    name: Cow<'a, str>,
+    series: StoredSeries,
+    /// As reported at the time. Nothing is derived from it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub verdict: Option<Verdict>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    accuracy_gate: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    original_names: BTreeMap<Name, String>,
+    /// Only an imported cell comes withdrawn. Others are withdrawn by a record of their own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    excluded: Option<String>,
+    samples: Vec<StoredSample<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredSample<'a> {
+    #[serde(default, skip_serializing_if = "is_default")]
+    purpose: Purpose,
+    attempt: u32,
+    status: Status,
+    #[serde(default, skip_serializing_if = "is_default")]
+    reason: Option<String>,
+    metrics: Cow<'a, Metrics>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    units: Units,
+    #[serde(default, skip_serializing_if = "is_default")]
+    seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    completed: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    requested: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    gpus: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    fewshot: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    filter: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    questions: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    lengths: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    image: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    prompts: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    server_args_digest: Option<String>,
+    /// An index into the record's setups.
+    #[serde(default, skip_serializing_if = "is_default")]
+    setup: Option<usize>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    runner: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    hardware: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    driver: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredSetup {
+    path: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    dataset: Option<String>,
+    commands: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    args: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    client_args: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    env: BTreeMap<String, String>,
+}
+
+impl From<&Parts> for StoredSetup {
+    fn from(parts: &Parts) -> Self {
+        let Parts { path, dataset, commands, args, client_args, env } = parts.clone();
+        Self { path, dataset, commands, args, client_args, env }
+    }
+}
+
+impl From<StoredSetup> for Parts {
+    fn from(stored: StoredSetup) -> Self {
+        let StoredSetup { path, dataset, commands, args, client_args, env } = stored;
+        Self { path, dataset, commands, args, client_args, env }
+    }
+}
+
+impl<'a> StoredCell<'a> {
+    /// `setups` gains those of the cell that it lacks.
+    pub fn new(cell: &'a Outcome, verdict: Option<Verdict>, setups: &mut IndexSet<&'a Parts>) -> Self {
+        let samples = cell.samples.measurements().iter().chain(cell.samples.confirmations());
+        Self {
+            id: cell.id.as_str().into(),
+            name: cell.name.as_str().into(),
+            series: (&cell.series).into(),
+            verdict,
+            accuracy_gate: cell.accuracy_gate,
+            original_names: cell.original_names.clone(),
+            excluded: cell.excluded.clone(),
+            samples: samples.map(|sample| StoredSample::new(sample, setups)).collect(),
+        }
+    }
+
+    pub fn into_outcome(self, setups: &[Arc<Parts>]) -> Outcome {
+        let samples = self.samples.into_iter().map(|sample| sample.into_sample(setups)).collect();
+        Outcome {
+            id: self.id.into_owned(),
+            series: self.series.into(),
+            name: self.name.into_owned(),
+            samples: Samples::count([samples]),
+            accuracy_gate: self.accuracy_gate,
+            original_names: self.original_names,
+            excluded: self.excluded,
+        }
+    }
+}
+
+impl<'a> StoredSample<'a> {
+    fn new(sample: &'a Sample, setups: &mut IndexSet<&'a Parts>) -> Self {
+        let Conditions { gpus, fewshot, filter, questions, lengths } = sample.conditions.clone();
+        let Machine { runner, gpu, driver } = sample.machine.clone();
+        Self {
+            purpose: sample.purpose,
+            attempt: sample.attempt,
+            status: sample.status,
+            reason: sample.reason.clone(),
+            metrics: Cow::Borrowed(&sample.metrics),
+            units: sample.units.clone(),
+            seconds: sample.seconds,
+            completed: sample.completed,
+            requested: sample.requested,
+            gpus,
+            fewshot,
+            filter,
+            questions,
+            lengths,
+            image: sample.setup.image.clone(),
+            prompts: sample.setup.prompts,
+            server_args_digest: sample.setup.server_args.clone(),
+            setup: sample.setup.parts.as_deref().map(|parts| setups.insert_full(parts).0),
+            runner,
+            hardware: gpu,
+            driver,
+        }
+    }
+
+    fn into_sample(self, setups: &[Arc<Parts>]) -> Sample {
+        let Self { gpus, fewshot, filter, questions, lengths, .. } = self;
+        let parts = self.setup.and_then(|index| setups.get(index)).cloned();
+        Sample {
+            purpose: self.purpose,
+            attempt: self.attempt,
+            setup: Setup { image: self.image, prompts: self.prompts, server_args: self.server_args_digest, parts },
+            machine: Machine { runner: self.runner, gpu: self.hardware, driver: self.driver },
+            seconds: self.seconds,
+            status: self.status,
+            reason: self.reason,
+            metrics: self.metrics.into_owned(),
+            units: self.units,
+            conditions: Conditions { gpus, fewshot, filter, questions, lengths },
+            completed: self.completed,
+            requested: self.requested,
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! The record of one report of one run. The two versions differ in their cells.
+
+use super::cell::{StoredCell, StoredSetup};
+use super::cell_v1::CellV1;
+use super::{VERSION, is_default, write_line};
+use crate::series::{Image, ImageMode, Look, Named, Origin, Outcome, Parts, Policy, Rule, Run, RunInfo};
+use crate::series::{Thresholds, Verdict};
+use crate::versioned::{self, Format, Version};
+use crate::{files, limits};
+use anyhow::{Result, bail};
+use chrono::{DateTime, Utc};
+use indexmap::IndexSet;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+/// The run's record in a report's folder.
+pub const RUN_FILE: &str = "run.json";
+
+/// Far above any measurement, and far enough below the largest number that no sum overflows.
+const LARGEST_VALUE: f64 = 1e60;
+
+/// A run, and each cell's verdict as it was reported.
+pub struct StoredReport {
+    pub run: Run,
+    pub verdicts: Vec<Option<Verdict>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredRun<Cell> {
+    version: Version<VERSION>,
+    suite: String,
+    id: String,
+    attempt: u32,
+    time: DateTime<Utc>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    reported: Option<DateTime<Utc>>,
+    commit: Option<String>,
+    repository_url: Option<String>,
+    url: Option<String>,
+    local: bool,
+    on_main: bool,
+    publish: bool,
+    origin: Origin,
+    imported_from: Option<String>,
+    group: Option<String>,
+    image_mode: ImageMode,
+    image: Option<String>,
+    versions: BTreeMap<String, String>,
+    rule: Rule,
+    thresholds: BTreeMap<String, Thresholds>,
+    max_baseline_age_days: Option<u32>,
+    specified_image_moves_baseline: bool,
+    title: Option<String>,
+    logo: Option<String>,
+    hue_offset: i32,
+    names: Vec<StoredName>,
+    #[serde(default)]
+    setups: Vec<StoredSetup>,
+    cells: Vec<Cell>,
+}
+
+impl<Cell: DeserializeOwned> Format for StoredRun<Cell> {
+    const WHAT: &str = "a run's record";
+    const VERSION: u64 = VERSION;
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredName {
+    backend: String,
+    model: String,
+    variant: String,
+    name: String,
+    dashboard_name: Option<String>,
+    former: Vec<String>,
+    #[serde(default)]
+    shapes: BTreeSet<String>,
+}
+
+impl From<Named> for StoredName {
+    fn from(Named { backend, model, variant, name, dashboard_name, former, shapes }: Named) -> Self {
+        Self { backend, model, variant, name, dashboard_name, former, shapes }
+    }
+}
+
+impl From<StoredName> for Named {
+    fn from(StoredName { backend, model, variant, name, dashboard_name, former, shapes }: StoredName) -> Self {
+        Self { backend, model, variant, name, dashboard_name, former, shapes }
+    }
+}
+
+/// Writes the stored form of a run with these cells, each with its verdict as reported.
+pub fn write_run<'a>(
+    out: impl Write,
+    run: &Run,
+    cells: impl Iterator<Item = (&'a Outcome, Option<Verdict>)>,
+) -> Result<()> {
+    let mut setups = IndexSet::new();
+    let cells = cells.map(|(cell, verdict)| StoredCell::new(cell, verdict, &mut setups)).collect();
+    let (info, image, policy, look) = (run.info.clone(), run.image.clone(), run.policy.clone(), run.look.clone());
+    let stored = StoredRun {
+        version: Version,
+        suite: run.suite.clone(),
+        id: info.id,
+        attempt: info.attempt,
+        time: info.time,
+        reported: run.reported,
+        commit: info.commit,
+        repository_url: info.repository_url,
+        url: info.url,
+        local: info.local,
+        on_main: info.on_main,
+        publish: run.publish,
+        origin: run.origin,
+        imported_from: run.imported_from.clone(),
+        group: run.group.clone(),
+        image_mode: image.mode,
+        image: image.reference,
+        versions: image.versions,
+        rule: policy.rule,
+        thresholds: policy.thresholds,
+        max_baseline_age_days: policy.max_baseline_age_days,
+        specified_image_moves_baseline: policy.specified_image_moves_baseline,
+        title: look.title,
+        logo: look.logo,
+        hue_offset: look.hue_offset,
+        names: run.names.iter().cloned().map(StoredName::from).collect(),
+        setups: setups.into_iter().map(StoredSetup::from).collect(),
+        cells,
+    };
+    write_line(out, &stored)
+}
+
+impl<Cell> StoredRun<Cell> {
+    /// `read_cell` also gets the record's setups.
+    fn into_report(self, read_cell: impl Fn(Cell, &[Arc<Parts>]) -> (Option<Verdict>, Outcome)) -> StoredReport {
+        let setups: Vec<Arc<Parts>> = self.setups.into_iter().map(|setup| Arc::new(setup.into())).collect();
+        let (verdicts, cells) = self.cells.into_iter().map(|cell| read_cell(cell, &setups)).unzip();
+        let Self { id, attempt, time, commit, repository_url, url, local, on_main, .. } = self;
+        let Self { rule, thresholds, max_baseline_age_days, specified_image_moves_baseline, .. } = self;
+        let run = Run {
+            suite: self.suite,
+            info: RunInfo { id, attempt, time, commit, repository_url, url, local, on_main },
+            origin: self.origin,
+            imported_from: self.imported_from,
+            group: self.group,
+            publish: self.publish,
+            image: Image { mode: self.image_mode, reference: self.image, versions: self.versions },
+            policy: Policy { rule, thresholds, max_baseline_age_days, specified_image_moves_baseline },
+            look: Look { title: self.title, logo: self.logo, hue_offset: self.hue_offset },
+            names: self.names.into_iter().map(Named::from).collect(),
+            reported: self.reported,
+            cells,
+        };
+        StoredReport { run, verdicts }
+    }
+}
+
+pub fn read_run(path: &Path) -> Result<StoredReport> {
+    parse_run(path, &files::read_text(path, limits::DATA_BYTES)?)
+}
+
+pub fn parse_run(path: &Path, text: &str) -> Result<StoredReport> {
+    // benchgrid writes the version first, which spares a pass over the file.
+    let is_version_1 = match text.strip_prefix(r#"{"version":"#) {
+        Some(rest) => rest.trim_start().starts_with("1,"),
+        None => versioned::version_of(text) == Some(1),
+    };
+    let report = if is_version_1 {
+        let stored: StoredRun<CellV1> = versioned::parse(path, text)?;
+        let attempt = stored.attempt;
+        stored.into_report(|cell, _| (cell.verdict, cell.into_outcome(attempt)))
+    } else {
+        let stored: StoredRun<StoredCell> = versioned::parse(path, text)?;
+        stored.into_report(|cell, setups| (cell.verdict, cell.into_outcome(setups)))
+    };
+    for cell in &report.run.cells {
+        let samples = cell.samples.measurements().iter().chain(cell.samples.confirmations());
+        if let Some(value) = samples.flat_map(|sample| sample.metrics.values()).find(|v| v.abs() > LARGEST_VALUE) {
+            bail!("{}: {} holds the value {value:e}; expected a measurement", path.display(), cell.id);
+        }
+    }
+    Ok(report)
+}

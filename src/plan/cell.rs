@@ -1,0 +1,49 @@
+//! One planned measurement, with all that decides how it is taken.
+
+use crate::series::{Metrics, Parts, Series, Setup};
+use crate::suite::{Gates, Settings, Shape};
+use crate::{files, text};
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub id: String,
+    /// The variant's display name.
+    pub name: String,
+    pub series: Series,
+    pub shape: Shape,
+    pub settings: Settings,
+    pub image: Option<String>,
+    /// In a rerun of suspects, the figures that are in doubt. The cell's samples then confirm or clear them.
+    pub in_doubt: Option<Metrics>,
+}
+
+impl Cell {
+    pub fn title(&self) -> String {
+        format!("{} {}", self.name, self.series.shape_label())
+    }
+
+    pub fn gates(&self) -> &Gates {
+        &self.settings.recipe.gates
+    }
+
+    /// The setup, in the form that may be published.
+    pub fn setup(&self) -> Setup {
+        let Settings { path, server_args, client_args, recipe, .. } = &self.settings;
+        let commands = serde_json::to_string(&[&recipe.server.command, &recipe.client.command]).unwrap_or_default();
+        let parts = Parts {
+            path: Parts::location(path),
+            dataset: self.shape.dataset.as_deref().map(Parts::location),
+            commands: Parts::fingerprint(&commands),
+            args: Parts::by_flag(server_args),
+            client_args: Parts::by_flag(client_args),
+            env: recipe.env.iter().map(|(name, value)| (name.clone(), Parts::value(value))).collect(),
+        };
+        Setup {
+            image: self.image.clone(),
+            prompts: self.shape.prompts,
+            server_args: Some(files::digest(text::join_words(server_args).as_bytes())),
+            parts: Some(Arc::new(parts)),
+        }
+    }
+}

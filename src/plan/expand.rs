@@ -1,0 +1,88 @@
+//! The first step of planning: from variants to their cells.
+
+use super::Cell;
+use crate::limits;
+use crate::suite::{self, ParamSet, Shape, Suite, Variant};
+use crate::text::format::list;
+use anyhow::{Context, Result, anyhow, bail};
+use indexmap::IndexMap;
+use std::collections::BTreeSet;
+
+#[derive(Default)]
+pub struct Expanded {
+    pub cells: Vec<Cell>,
+    /// What the variants' own limits left out.
+    pub dropped: Vec<String>,
+}
+
+/// The cells of the variants with these ids: on their own workloads, or on `param_lists`.
+pub fn expand(suite: &Suite, ids: &BTreeSet<String>, param_lists: Option<&str>) -> Result<Expanded> {
+    let sets = param_lists.map(|text| param_sets(suite, text)).transpose();
+    let sets = sets.with_context(|| format!("{}: input `param_lists`", suite.file))?;
+    let mut expanded = Expanded::default();
+    let mut bytes = 0;
+    for variant in suite.variants.iter().filter(|variant| ids.contains(&variant.named.id())) {
+        let Some(sets) = &sets else {
+            expanded.add(variant, &variant.shapes, |shape| variant.limits.refuses(shape));
+            continue;
+        };
+        bytes += variant.bytes_per_cell().saturating_mul(sets.len());
+        if expanded.cells.len() + sets.len() > limits::PLAN_CELLS || bytes > limits::EXPANDED_BYTES {
+            let (cells, mib) = (limits::PLAN_CELLS, limits::EXPANDED_BYTES >> 20);
+            bail!("param_lists passes the limit of {cells} cells or {mib} MiB in a plan");
+        }
+        let given: Vec<Shape> = sets.iter().map(|set| set.shape(variant.defaults)).collect();
+        if variant.shapes.iter().any(|own| own.workload.lengths().is_some()) {
+            expanded.add(variant, &given, |shape| variant.limits.refuses(shape));
+        } else {
+            expanded.add(variant, &given, |_| Some("it has no workload with lengths".into()));
+        }
+    }
+    Ok(expanded)
+}
+
+impl Expanded {
+    /// `refusal` says why a shape does not run, if it does not.
+    fn add(&mut self, variant: &Variant, shapes: &[Shape], refusal: impl Fn(&Shape) -> Option<String>) {
+        let mut refused: IndexMap<String, Vec<String>> = IndexMap::new();
+        for shape in shapes {
+            match refusal(shape) {
+                Some(why) => {
+                    refused.entry(why).or_default().push(format!("{} {}", shape.workload.label(), shape.load.label()))
+                }
+                None => self.cells.push(cell(variant, shape)),
+            }
+        }
+        for (why, shapes) in refused {
+            self.dropped.push(format!("{}: {} ({why})", variant.named.id(), list(shapes, 8)));
+        }
+    }
+}
+
+fn cell(variant: &Variant, shape: &Shape) -> Cell {
+    let series = variant.named.series(shape.workload.clone(), shape.load);
+    let (mut shape, mut settings) = (shape.clone(), variant.settings.clone());
+    settings.client_args.append(&mut shape.client_args);
+    let id = series.cell_id(shape.id_has_load);
+    Cell { id, name: variant.named.name.clone(), series, shape, settings, image: None, in_doubt: None }
+}
+
+fn param_sets(suite: &Suite, text: &str) -> Result<Vec<ParamSet>> {
+    let sets = suite::parse_param_lists(text).map_err(|error| anyhow!(error))?;
+    if sets.is_empty() {
+        bail!("`{text}` holds no set; expected isl,osl,concurrency,ratio");
+    }
+    if !suite.takes_param_lists() {
+        bail!("the suite has no workload with lengths for it to replace");
+    }
+    if let Some(allowed) = suite.manual.allowed_concurrency.as_ref().map(|list| &list.0)
+        && let Some(set) = sets.iter().find(|set| allowed.iter().all(|number| number.0 != set.concurrency))
+    {
+        bail!(
+            "concurrency {} is not allowed; expected one of {}",
+            set.concurrency,
+            list(allowed.iter().map(|number| number.0.to_string()), 30)
+        );
+    }
+    Ok(sets)
+}

@@ -1,0 +1,126 @@
+//! The plan. It holds all that later commands need, so that they never read the suite again.
+
+use super::Cell;
+use crate::series::{Image, Look, Named, Origin, Policy, Run, RunInfo};
+use crate::suite::settings::{Build, Container};
+use crate::suite::{Env, Labels};
+use crate::text;
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+use std::collections::{HashMap, HashSet};
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub suite: String,
+    pub suite_file: String,
+    pub group: Option<String>,
+    pub publish: bool,
+    pub image: Image,
+    pub run: RunInfo,
+    /// The sets that replaced the workloads, if any did.
+    pub param_lists: Option<String>,
+    pub rerun: Option<RerunKind>,
+    pub max_parallel: Option<u32>,
+    pub cells: Vec<Cell>,
+    pub jobs: Vec<Job>,
+    /// Present when this run builds its image.
+    pub build: Option<Build>,
+    /// What every branch image of this suite is called, up to the run id.
+    pub branch_image_prefix: Option<String>,
+    pub container: Container,
+    pub policy: Policy,
+    pub names: Vec<Named>,
+    pub look: Look,
+    pub logo_base64: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum RerunKind {
+    /// The worst suspects, as extra samples that confirm or clear them
+    Suspects,
+    /// The missing, partial and failed cells, as a later attempt
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub id: String,
+    pub name: String,
+    pub runner: Labels,
+    pub timeout_minutes: f64,
+    /// The ids of its cells. A plain job has none.
+    pub cells: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Env::is_empty")]
+    pub env: Env,
+}
+
+impl Plan {
+    /// Ids become file names, and a plan may have been edited.
+    pub fn validate(&self) -> Result<()> {
+        let is_safe = |id: &str| {
+            id.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && id.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        };
+        let ids = self.cells.iter().map(|cell| &cell.id).chain(self.jobs.iter().map(|job| &job.id));
+        if let Some(id) = ids.chain([&self.suite]).chain(&self.look.logo).find(|id| !is_safe(id)) {
+            bail!("found the id `{id}`; expected letters, digits, `.`, `_` and `-`");
+        }
+        if self.cells.len() > crate::limits::PLAN_CELLS {
+            bail!("has {} cells; the limit is {}", self.cells.len(), crate::limits::PLAN_CELLS);
+        }
+        let mut cells = HashSet::new();
+        for cell in &self.cells {
+            if !cells.insert(cell.id.as_str()) {
+                bail!("duplicate id: two cells are called `{}`; rename a model, variant or workload", cell.id);
+            }
+        }
+        let mut jobs = HashSet::new();
+        for job in &self.jobs {
+            if !jobs.insert(&job.id) {
+                bail!("duplicate id: two jobs are called `{}`; rename one", job.id);
+            }
+            if let Some(id) = job.cells.iter().find(|id| !cells.contains(id.as_str())) {
+                bail!("job `{}` holds the cell `{id}`, which the plan does not have", job.id);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn job(&self, id: &str) -> Result<&Job> {
+        match self.jobs.iter().find(|job| job.id == id) {
+            Some(job) => Ok(job),
+            None => bail!("the plan has no job `{id}`; {}", text::suggest(id, self.jobs.iter().map(|job| &job.id))),
+        }
+    }
+
+    pub fn cells_by_id(&self) -> HashMap<&str, &Cell> {
+        self.cells.iter().map(|cell| (cell.id.as_str(), cell)).collect()
+    }
+
+    /// Puts the run, and each of its cells, on another image or on none.
+    pub fn set_image(&mut self, reference: Option<String>) {
+        for cell in &mut self.cells {
+            cell.image.clone_from(&reference);
+        }
+        self.image.reference = reference;
+    }
+
+    /// This plan's run, with no results yet.
+    pub fn empty_run(&self) -> Run {
+        Run {
+            suite: self.suite.clone(),
+            info: self.run.clone(),
+            origin: Origin::Planned,
+            group: self.group.clone(),
+            publish: self.publish,
+            image: self.image.clone(),
+            policy: self.policy.clone(),
+            look: self.look.clone(),
+            names: self.names.clone(),
+            ..Default::default()
+        }
+    }
+}

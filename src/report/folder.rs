@@ -1,0 +1,105 @@
+//! A baseline from a folder, for teams with no site: earlier reports, or plain results.
+
+use crate::history::{self, Before, Judged, RUN_FILE, Timeline};
+use crate::plan::Plan;
+use crate::results::unplanned::Reader;
+use crate::results::{Assessed, Collected, Details, Found, planned};
+use crate::series::{Event, Outcome, Run, RunInfo, Sample, Samples, Series, Status};
+use crate::verdict;
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use foldhash::HashSet;
+use indexmap::IndexMap;
+use std::path::Path;
+
+pub struct Folder<'a> {
+    /// Its unpacked zips must outlast the reading of the reports.
+    _found: &'a Found,
+    /// The results that the folder holds of each cell. For reports, the latest.
+    results: Run,
+    /// Present when the folder holds earlier reports of the suite.
+    reports: Option<Timeline>,
+    warnings: Vec<String>,
+}
+
+fn usable(collected: Collected) -> Vec<Outcome> {
+    let usable = collected.cells.into_iter().filter(|cell| cell.outcome.passed() && !cell.details.forbids_publishing);
+    usable.map(|cell| cell.outcome).collect()
+}
+
+impl<'a> Folder<'a> {
+    /// `plain` are the results that the folder holds.
+    pub fn new(run: &Run, found: &'a Found, plain: Collected) -> Result<Self> {
+        let info = RunInfo { id: "baseline".into(), time: run.info.time, on_main: true, ..Default::default() };
+        let mut folder = Self {
+            _found: found,
+            results: Run { info, cells: usable(plain), ..Default::default() },
+            reports: None,
+            warnings: Vec::new(),
+        };
+
+        let reports = Timeline::of_reports(found.named(RUN_FILE));
+        folder.warnings.extend(reports.damaged.iter().map(|problem| format!("Skipped in the baseline: {problem}")));
+        let mut latest: IndexMap<Series, Outcome> = IndexMap::new();
+        let (mut has_reports, mut are_all_local) = (false, true);
+        reports.replay(&run.suite, None, |event| {
+            if let Event::Run(earlier) = event
+                && earlier.info.id != run.info.id
+            {
+                has_reports = true;
+                are_all_local &= earlier.info.local;
+                latest
+                    .extend(earlier.cells.into_iter().filter(Outcome::passed).map(|cell| (cell.series.clone(), cell)));
+            }
+            Ok(())
+        })?;
+        // `run` leaves a report beside its results. Such runs by hand are samples of one state, not a history of nights.
+        let has_plain = !folder.results.cells.is_empty();
+        if has_reports && !(are_all_local && has_plain) {
+            folder.reports = Some(reports);
+            folder.results.cells = latest.into_values().collect();
+        }
+        if folder.results.cells.is_empty() {
+            folder.warnings.push("The baseline folder holds no passed result, so there is no baseline.".into());
+        }
+        Ok(folder)
+    }
+
+    /// With no plan to say what is missing, the baseline does.
+    pub fn add_missing(&self, cells: &mut Vec<Assessed>) {
+        let present: HashSet<&Series> = cells.iter().map(|cell| &cell.outcome.series).collect();
+        let mut missing = Vec::new();
+        for cell in self.results.cells.iter().filter(|cell| !present.contains(&cell.series)) {
+            let mut sample = Sample::default();
+            sample.set_status(Status::Missing, "the baseline has this cell, and these results do not");
+            let outcome = Outcome::new(cell.id.clone(), cell.series.clone(), cell.name.clone(), Samples::one(sample));
+            missing.push(Assessed { outcome, details: Details::default() });
+        }
+        cells.extend(missing);
+    }
+
+    pub fn judge(mut self, run: &Run, now: DateTime<Utc>) -> Result<Judged> {
+        let verdicts = match self.reports {
+            Some(reports) => {
+                let judged = Before::replay(reports, run, now)?.judge(run);
+                self.warnings.extend(judged.warnings);
+                verdict::by_intervals(judged.verdicts, run, &self.results)
+            }
+            None => verdict::against_folder(run, &self.results),
+        };
+        Ok(Judged { verdicts, open_findings: None, warnings: self.warnings })
+    }
+}
+
+/// The series that passed in a downloaded run, by its report or else by its results.
+pub fn passed_series(folder: &Path, plan: Option<&Plan>) -> Vec<Series> {
+    let found = Found::under(&[folder.to_path_buf()]);
+    let runs: Vec<Run> =
+        found.named(RUN_FILE).filter_map(|path| history::read_run(path).ok()).map(|report| report.run).collect();
+    let cells: Vec<Outcome> = match plan {
+        _ if !runs.is_empty() => runs.into_iter().filter(Run::moves_baseline).flat_map(|run| run.cells).collect(),
+        Some(plan) => usable(planned::of_any_run(plan, &found)),
+        None => usable(Reader { default_backend: "", attempt: 1 }.alone(&found)),
+    };
+    cells.into_iter().filter(Outcome::passed).map(|cell| cell.series).collect()
+}

@@ -1,0 +1,181 @@
+//! The parts of `report.json`, version 1, that later commands read back. They are a promise, and so types of their own.
+
+use crate::series::metric::Name;
+use crate::series::{Change, Part, Verdict};
+use crate::verdict::{self, FindingKind};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+#[derive(Serialize, Deserialize)]
+pub struct Mark {
+    run: String,
+    time: DateTime<Utc>,
+    commit: Option<String>,
+    image: Option<String>,
+    repository_url: Option<String>,
+}
+
+impl From<&verdict::Mark> for Mark {
+    fn from(mark: &verdict::Mark) -> Self {
+        let verdict::Mark { run, time, commit, image, repository_url } = mark.clone();
+        Self { run, time, commit, image, repository_url }
+    }
+}
+
+impl Mark {
+    fn into_mark(self) -> Arc<verdict::Mark> {
+        let Self { run, time, commit, image, repository_url } = self;
+        Arc::new(verdict::Mark { run, time, commit, image, repository_url })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SetupChange {
+    part: Part,
+    name: Option<String>,
+    from: Option<String>,
+    to: Option<String>,
+    text: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Onset {
+    last_good: Option<Mark>,
+    first_bad: Mark,
+    is_gradual: bool,
+    #[serde(default)]
+    changed: Vec<SetupChange>,
+}
+
+impl From<&verdict::Onset> for Onset {
+    fn from(onset: &verdict::Onset) -> Self {
+        let changed = |change: &Change| {
+            let Change { part, name, from, to } = change.clone();
+            SetupChange { part, name, from, to, text: change.to_string() }
+        };
+        Self {
+            last_good: onset.last_good.as_deref().map(Mark::from),
+            first_bad: (&*onset.first_bad).into(),
+            is_gradual: onset.is_gradual,
+            changed: onset.changes.iter().map(changed).collect(),
+        }
+    }
+}
+
+impl From<Onset> for verdict::Onset {
+    fn from(onset: Onset) -> Self {
+        let change = |SetupChange { part, name, from, to, .. }| Change { part, name, from, to };
+        Self {
+            last_good: onset.last_good.map(Mark::into_mark),
+            first_bad: onset.first_bad.into_mark(),
+            is_gradual: onset.is_gradual,
+            changes: onset.changed.into_iter().map(change).collect(),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Comparison {
+    pub metric: Name,
+    value: f64,
+    baseline: f64,
+    pub change: f64,
+    is_worse: bool,
+    pub verdict: Verdict,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    noise: Option<f64>,
+    margin: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    onset: Option<Box<Onset>>,
+}
+
+impl From<&verdict::Comparison> for Comparison {
+    fn from(comparison: &verdict::Comparison) -> Self {
+        let verdict::Comparison { value, baseline, change, is_worse, verdict, noise, margin, .. } = *comparison;
+        let onset = comparison.onset.as_deref().map(|onset| Box::new(onset.into()));
+        Self { metric: comparison.metric.clone(), value, baseline, change, is_worse, verdict, noise, margin, onset }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Finding {
+    key: String,
+    #[serde(default)]
+    kind: FindingKind,
+    name: String,
+    model: String,
+    variant_id: String,
+    verdict: Verdict,
+    alert: bool,
+    summary: String,
+    metric: Name,
+    change: f64,
+    cells: Vec<String>,
+    series: String,
+    #[serde(flatten)]
+    onset: Onset,
+    compare_url: Option<String>,
+}
+
+impl From<&verdict::Finding> for Finding {
+    fn from(finding: &verdict::Finding) -> Self {
+        let verdict::Finding {
+            key,
+            kind,
+            name,
+            model,
+            variant_id,
+            verdict,
+            alert,
+            summary,
+            metric,
+            change,
+            cells,
+            series,
+            ..
+        } = finding.clone();
+        let (onset, compare_url) = ((&finding.onset).into(), finding.compare_url());
+        Self {
+            key,
+            kind,
+            name,
+            model,
+            variant_id,
+            verdict,
+            alert,
+            summary,
+            metric,
+            change,
+            cells,
+            series,
+            onset,
+            compare_url,
+        }
+    }
+}
+
+impl From<Finding> for verdict::Finding {
+    fn from(finding: Finding) -> Self {
+        let Finding {
+            key, kind, name, model, variant_id, verdict, alert, summary, metric, change, cells, series, ..
+        } = finding;
+        let (onset, worst) = (finding.onset.into(), change.abs());
+        Self {
+            key,
+            kind,
+            name,
+            model,
+            variant_id,
+            verdict,
+            alert,
+            summary,
+            metric,
+            change,
+            worst,
+            cells,
+            series,
+            onset,
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! A finished report.
+
+use crate::results::{Details, Stray};
+use crate::series::{FailOn, Outcome, Run, Status, Verdict};
+use crate::text::format::{count, list};
+use crate::verdict::{self, Finding, Judgement, Verdicts};
+use foldhash::HashSet;
+
+#[derive(Default)]
+pub struct Report {
+    pub run: Run,
+    /// One for each cell of the run.
+    pub details: Vec<Details>,
+    pub verdicts: Verdicts,
+    /// All of the suite's open findings after this run. Known only when it is the newest run on main of a site.
+    pub open_findings: Option<Vec<Finding>>,
+    pub warnings: Vec<String>,
+    pub strays: Vec<Stray>,
+    pub title: Option<String>,
+    pub dashboard_url: Option<String>,
+    pub suite_file: Option<String>,
+    pub param_lists: Option<String>,
+    pub logo_base64: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    pub cell: &'a Outcome,
+    pub details: &'a Details,
+    pub judgement: Option<&'a Judgement>,
+}
+
+/// The number of cells that have a status or a verdict.
+pub struct Count {
+    pub name: &'static str,
+    pub cells: usize,
+}
+
+impl Row<'_> {
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.judgement.map(|judgement| judgement.verdict)
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let judged = self.judgement.iter().flat_map(|judgement| &judgement.notes);
+        self.details.notes.iter().cloned().chain(judged.map(ToString::to_string)).collect()
+    }
+
+    fn has_stale_baseline(&self) -> bool {
+        self.judgement.and_then(|judgement| judgement.baseline.as_ref()).is_some_and(|baseline| baseline.is_stale)
+    }
+
+    fn trips(&self, gate: FailOn) -> bool {
+        match gate {
+            FailOn::Regressed => self.verdict() == Some(Verdict::Regressed),
+            FailOn::Suspect => self.verdict() == Some(Verdict::Suspect),
+            FailOn::Incomparable => self.verdict() == Some(Verdict::Incomparable),
+            FailOn::Undecided => self.verdict() == Some(Verdict::Undecided),
+            FailOn::New => self.verdict() == Some(Verdict::New),
+            FailOn::Stale => self.has_stale_baseline(),
+            FailOn::Failed => self.cell.status() == Status::Failed,
+            FailOn::Partial => self.cell.status() == Status::Partial,
+            FailOn::Missing => self.cell.status() == Status::Missing,
+            FailOn::Acceptance => {
+                !matches!(self.verdict(), Some(Verdict::Ok | Verdict::Improved)) || self.has_stale_baseline()
+            }
+        }
+    }
+}
+
+impl Report {
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> + Clone {
+        let parts = self.run.cells.iter().zip(&self.details).zip(&self.verdicts.judgements);
+        parts.map(|((cell, details), judgement)| Row { cell, details, judgement: judgement.as_ref() })
+    }
+
+    pub(super) fn withhold_what_must_not_be_published(&mut self) {
+        let withheld = self.details.iter().filter(|details| details.forbids_publishing).count();
+        if withheld > 0 && self.run.publish {
+            let has_others = self.rows().any(|row| row.cell.passed() && !row.details.forbids_publishing);
+            self.run.publish = has_others;
+            let results = count(withheld, "result");
+            self.warnings.push(format!("{results} will not be published: dashboard_publish_allowed is false."));
+        }
+    }
+
+    pub(super) fn warn_of_patterns(&mut self) {
+        let compared = self.rows().filter(|row| row.verdict().is_some_and(|verdict| verdict != Verdict::New));
+        let models = compared.map(|row| &row.cell.series.model).collect::<HashSet<_>>().len();
+        self.warnings.extend(verdict::common_cause(&self.verdicts.findings, models));
+        let stale = self.rows().filter(Row::has_stale_baseline).count();
+        if stale > 0 {
+            let (cells, days) = (count(stale, "cell"), self.run.policy.max_baseline_age_days());
+            self.warnings
+                .push(format!("Stale baseline: for {cells} the latest result on main is more than {days} days old."));
+        }
+    }
+
+    /// The metrics that any cell has.
+    pub(super) fn measured(&self) -> HashSet<&str> {
+        let mut unlike: Vec<_> = self.run.cells.iter().map(Outcome::metrics).collect();
+        unlike.dedup_by(|a, b| a.keys().eq(b.keys()));
+        unlike.into_iter().flat_map(|metrics| metrics.keys()).map(|name| name.as_str()).collect()
+    }
+
+    fn with_status(&self, status: Status) -> Count {
+        Count { name: status.name(), cells: self.run.cells.iter().filter(|cell| cell.status() == status).count() }
+    }
+
+    pub fn with_verdict(&self, verdict: Verdict) -> Count {
+        Count { name: verdict.name(), cells: self.rows().filter(|row| row.verdict() == Some(verdict)).count() }
+    }
+
+    /// For each status, and then for each verdict.
+    pub fn counts(&self) -> impl Iterator<Item = Count> {
+        let statuses = Status::ALL.map(|status| self.with_status(status));
+        statuses.into_iter().chain(Verdict::ALL.map(|verdict| self.with_verdict(verdict)))
+    }
+
+    /// As `48 of 50 cells passed, 1 failed, 1 missing; 9 regressed, 39 ok`.
+    pub fn headline(&self) -> String {
+        let passed = self.with_status(Status::Passed).cells;
+        let mut headline = format!("{passed} of {} passed", count(self.run.cells.len(), "cell"));
+        for status in [Status::Partial, Status::Failed, Status::Missing] {
+            if let Count { name, cells: cells @ 1.. } = self.with_status(status) {
+                headline += &format!(", {cells} {name}");
+            }
+        }
+        let mut separator = ";";
+        for verdict in Verdict::ALL {
+            if let Count { name, cells: cells @ 1.. } = self.with_verdict(verdict) {
+                let gloss = if verdict == Verdict::New { " (no baseline)" } else { "" };
+                headline += &format!("{separator} {cells} {name}{gloss}");
+                separator = ",";
+            }
+        }
+        headline
+    }
+
+    /// What each of these gates caught.
+    pub fn tripped(&self, gates: &[FailOn]) -> Vec<String> {
+        let mut tripped = Vec::new();
+        for &gate in gates {
+            let ids: Vec<_> = self.rows().filter(|row| row.trips(gate)).map(|row| &row.cell.id).collect();
+            if !ids.is_empty() {
+                tripped.push(format!("--fail-on {}: {} ({})", gate.name(), count(ids.len(), "cell"), list(&ids, 3)));
+            } else if gate == FailOn::Acceptance && self.run.cells.is_empty() {
+                tripped.push("--fail-on acceptance: nothing was measured".into());
+            }
+        }
+        tripped
+    }
+}

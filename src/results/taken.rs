@@ -1,0 +1,99 @@
+//! A sample as it was found, and a cell once all of its samples have been.
+
+use super::discover::Stray;
+use crate::series::{Outcome, Purpose, Sample, Samples, Status};
+use crate::text::format::list;
+use indexmap::{IndexMap, IndexSet};
+use std::collections::BTreeMap;
+
+/// What the report shows of a cell and the history does not keep.
+#[derive(Clone, Debug, Default)]
+pub struct Details {
+    pub notes: Vec<String>,
+    /// Values that the suite asks to see.
+    pub shown: IndexMap<String, String>,
+    pub log_tail: Option<String>,
+    pub file: Option<String>,
+    /// The model's hub id or folder.
+    pub model_path: Option<String>,
+    pub forbids_publishing: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Taken {
+    pub sample: Sample,
+    pub details: Details,
+    /// The id of the run that it is from, where a record tells.
+    pub run: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Assessed {
+    pub outcome: Outcome,
+    pub details: Details,
+}
+
+#[derive(Debug, Default)]
+pub struct Collected {
+    pub cells: Vec<Assessed>,
+    pub strays: Vec<Stray>,
+}
+
+/// Counts the samples of one cell, of which each attempt should have `wanted`. Those of several runs are repeats.
+pub fn settle(mut all: Vec<Taken>, wanted: u32) -> (Samples, Details) {
+    if wanted == 1
+        && let Some(only) = all.pop_if(|last| last.sample.purpose == Purpose::Measure)
+    {
+        if all.is_empty() {
+            return (Samples::one(only.sample), only.details);
+        }
+        all.push(only);
+    }
+    let mut by_run: IndexMap<&Option<String>, Vec<Sample>> = IndexMap::new();
+    for taken in &all {
+        by_run.entry(&taken.run).or_default().push(taken.sample.clone());
+    }
+    let mut runs: Vec<Samples> =
+        by_run.into_values().map(|samples| Samples::count([filled_up(samples, wanted)])).collect();
+    let samples = if runs.len() == 1 { runs.remove(0) } else { Samples::pool(runs) };
+    let details = details_of(&samples, all, wanted);
+    (samples, details)
+}
+
+/// Adds a missing sample for each that an attempt lacks.
+fn filled_up(mut samples: Vec<Sample>, wanted: u32) -> Vec<Sample> {
+    let mut counts: BTreeMap<u32, u32> = BTreeMap::new();
+    for sample in samples.iter().filter(|sample| sample.purpose == Purpose::Measure && sample.status != Status::Missing)
+    {
+        *counts.entry(sample.attempt).or_default() += 1;
+    }
+    for (attempt, count) in counts {
+        let missing = Sample { attempt, reason: Some("no result was found".into()), ..Default::default() };
+        samples.extend(std::iter::repeat_n(missing, wanted.saturating_sub(count) as usize));
+    }
+    samples
+}
+
+/// The details of the sample that explains the cell: one that did not pass, if any that counts did not.
+fn details_of(samples: &Samples, all: Vec<Taken>, wanted: u32) -> Details {
+    let counts = |taken: &&Taken| {
+        let own = &taken.sample;
+        samples.measurements().iter().any(|counted| counted.metrics == own.metrics && counted.reason == own.reason)
+    };
+    let counted: Vec<&Taken> = all.iter().filter(counts).collect();
+    let telling = counted.iter().rev().min_by_key(|taken| taken.sample.status);
+    let mut details = telling.map(|taken| taken.details.clone()).unwrap_or_default();
+    let notes: IndexSet<&String> = counted.iter().flat_map(|taken| &taken.details.notes).collect();
+    details.notes = notes.into_iter().cloned().collect();
+    details.forbids_publishing = all.iter().any(|taken| taken.details.forbids_publishing);
+
+    let found = samples.measurements().len();
+    if found > wanted as usize {
+        let files: IndexSet<&String> = counted.iter().filter_map(|taken| taken.details.file.as_ref()).collect();
+        details.notes.push(format!("{found} results are of this one cell, and count as repeats: {}", list(files, 3)));
+    }
+    if let Some(rerun) = samples.confirmation().filter(|rerun| !rerun.passed()) {
+        details.notes.push(format!("the rerun did not pass: {}", rerun.reason.unwrap_or_default()));
+    }
+    details
+}

@@ -1,0 +1,31 @@
+//! What can be asked to fail a report.
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum FailOn {
+    Regressed,
+    Suspect,
+    Incomparable,
+    /// An interval too wide to tell
+    Undecided,
+    /// A cell with no baseline
+    New,
+    /// A baseline older than the suite allows
+    Stale,
+    Failed,
+    Partial,
+    Missing,
+    /// Anything short of every cell passed, and ok or improved, against a baseline that is not stale
+    Acceptance,
+}
+
+impl FailOn {
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_string()).unwrap_or_default()
+    }
+
+    pub fn names() -> impl Iterator<Item = String> {
+        Self::value_variants().iter().map(|gate| gate.name())
+    }
+}

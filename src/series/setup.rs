@@ -1,0 +1,206 @@
+//! What may explain a change without forbidding the comparison: the setup that the suite decides, and the machine.
+//!
+//! A history is often public, and arguments and variables can hold keys. So a value is kept as it is only where it is
+//! plainly harmless, and otherwise as a fingerprint.
+
+use crate::files;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+const FINGERPRINT: char = '#';
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub image: Option<String>,
+    pub prompts: Option<u32>,
+    /// A fingerprint of all server arguments, which is all that version 1 of the history has of them.
+    pub server_args: Option<String>,
+    /// Known only for a planned cell.
+    pub parts: Option<Arc<Parts>>,
+}
+
+/// The parts of a setup that the cells of a model usually share.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Parts {
+    pub path: String,
+    /// With its revision.
+    pub dataset: Option<String>,
+    /// A fingerprint of the server's and the client's command.
+    pub commands: String,
+    pub args: BTreeMap<String, String>,
+    pub client_args: BTreeMap<String, String>,
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Machine {
+    pub runner: Option<String>,
+    pub gpu: Option<String>,
+    pub driver: Option<String>,
+}
+
+impl Parts {
+    pub fn fingerprint(text: &str) -> String {
+        format!("{FINGERPRINT}{}", &files::digest(text.as_bytes())[..8])
+    }
+
+    /// A short number or a yes or no as it is, and anything else as a fingerprint.
+    pub fn value(text: &str) -> String {
+        let is_short_number = text.len() <= 6 && text.parse::<f64>().is_ok();
+        if text.is_empty() || is_short_number || crate::text::flag(text).is_some() {
+            text.to_string()
+        } else {
+            Self::fingerprint(text)
+        }
+    }
+
+    /// A hub id as it is, and a folder as a fingerprint.
+    pub fn location(text: &str) -> String {
+        let is_hub_id = text.split('/').count() == 2 && !text.starts_with(['/', '.', '~', '$']) && text.len() <= 200;
+        if is_hub_id { text.to_string() } else { Self::fingerprint(text) }
+    }
+
+    /// Arguments by flag. Those before the first flag go under `(positional)`.
+    pub fn by_flag(words: &[String]) -> BTreeMap<String, String> {
+        let mut values: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        let mut flag = "(positional)";
+        for word in words {
+            let (name, attached) = word.split_once('=').unwrap_or((word, ""));
+            let value = if is_flag(name) {
+                flag = name;
+                attached
+            } else {
+                word
+            };
+            values.entry(flag).or_default().push(value);
+        }
+        values.into_iter().map(|(flag, words)| (flag.to_string(), Self::value(words.join(" ").trim()))).collect()
+    }
+}
+
+fn is_flag(word: &str) -> bool {
+    let name = word.trim_start_matches('-');
+    let longest = if word.starts_with("--") { 60 } else { 4 };
+    word.starts_with('-')
+        && name.len() <= longest
+        && name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Image,
+    Path,
+    Dataset,
+    Prompts,
+    Commands,
+    Arguments,
+    Argument,
+    ClientArgument,
+    Variable,
+    Gpu,
+    Driver,
+    Runner,
+}
+
+impl Part {
+    fn label(self) -> &'static str {
+        match self {
+            Self::Image => "image",
+            Self::Path => "model path",
+            Self::Dataset => "dataset",
+            Self::Prompts => "prompt count",
+            Self::Commands => "server or client command",
+            Self::Arguments => "server arguments",
+            Self::Argument => "server argument",
+            Self::ClientArgument => "client argument",
+            Self::Variable => "variable",
+            Self::Gpu => "hardware",
+            Self::Driver => "driver",
+            Self::Runner => "runner",
+        }
+    }
+}
+
+/// One difference between two samples. A side is absent where an argument or variable was not set.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Change {
+    pub part: Part,
+    /// The argument's or variable's name.
+    pub name: Option<String>,
+    pub from: Option<String>,
+    pub to: Option<String>,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.part.label())?;
+        if let Some(name) = &self.name {
+            write!(f, " {name}")?;
+        }
+        let is_shown = |value: &str| !value.is_empty() && !value.starts_with(FINGERPRINT);
+        match (&self.from, &self.to) {
+            (None, _) => f.write_str(" was added"),
+            (_, None) => f.write_str(" was removed"),
+            (Some(from), Some(to)) if is_shown(from) && is_shown(to) => write!(f, " changed from {from} to {to}"),
+            _ => f.write_str(" changed"),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Changes(Vec<Change>);
+
+impl Changes {
+    /// For a part that may be unknown, which is no change.
+    fn of_known<T: ToString + PartialEq>(&mut self, part: Part, from: Option<T>, to: Option<T>) {
+        if let (Some(from), Some(to)) = (from, to)
+            && from != to
+        {
+            self.0.push(Change { part, name: None, from: Some(from.to_string()), to: Some(to.to_string()) });
+        }
+    }
+
+    fn by_name(&mut self, part: Part, from: &BTreeMap<String, String>, to: &BTreeMap<String, String>) {
+        for name in from.keys().chain(to.keys()).collect::<BTreeSet<_>>() {
+            let (from, to) = (from.get(name), to.get(name));
+            if from != to {
+                self.0.push(Change { part, name: Some(name.clone()), from: from.cloned(), to: to.cloned() });
+            }
+        }
+    }
+}
+
+impl Setup {
+    pub fn changes_since(&self, earlier: &Self) -> Vec<Change> {
+        let mut changes = Changes::default();
+        changes.of_known(Part::Image, earlier.image.as_ref(), self.image.as_ref());
+        changes.of_known(Part::Prompts, earlier.prompts, self.prompts);
+        if let (Some(from), Some(to)) = (&earlier.parts, &self.parts) {
+            changes.of_known(Part::Path, Some(&from.path), Some(&to.path));
+            changes.of_known(Part::Dataset, from.dataset.as_ref(), to.dataset.as_ref());
+            changes.of_known(Part::Commands, Some(&from.commands), Some(&to.commands));
+            changes.by_name(Part::Argument, &from.args, &to.args);
+            changes.by_name(Part::ClientArgument, &from.client_args, &to.client_args);
+            changes.by_name(Part::Variable, &from.env, &to.env);
+        } else {
+            let marked = |setup: &Self| setup.server_args.as_ref().map(|digest| format!("{FINGERPRINT}{digest}"));
+            changes.of_known(Part::Arguments, marked(earlier), marked(self));
+        }
+        changes.0
+    }
+}
+
+impl Machine {
+    pub fn changes_since(&self, earlier: &Self) -> Vec<Change> {
+        let mut changes = Changes::default();
+        changes.of_known(Part::Gpu, earlier.gpu.as_ref(), self.gpu.as_ref());
+        changes.of_known(Part::Driver, earlier.driver.as_ref(), self.driver.as_ref());
+        changes.of_known(Part::Runner, earlier.runner.as_ref(), self.runner.as_ref());
+        changes.0
+    }
+}

@@ -1,0 +1,72 @@
+//! Which reports are published, and as which files.
+
+use crate::history::{self, NewFile, RUN_FILE, StoredReport};
+use crate::series::Run;
+use crate::text::format::count;
+use crate::{clock, files, limits};
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use std::path::PathBuf;
+
+#[derive(Default)]
+pub struct Publication {
+    pub runs: Vec<Run>,
+    pub files: Vec<NewFile>,
+    /// For each run that is left out, its name and why.
+    pub skipped: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+pub fn name(run: &Run) -> String {
+    format!("run {} of {}", run.info.id, run.suite)
+}
+
+fn why_not(run: &Run) -> Option<&'static str> {
+    if !run.info.on_main {
+        Some("it is not of the main branch")
+    } else if !run.publish {
+        Some("publishing is off for it")
+    } else if run.cells.is_empty() {
+        Some("it has no cells")
+    } else {
+        None
+    }
+}
+
+impl Publication {
+    /// `folders` are what `report` wrote.
+    pub fn of(folders: &[PathBuf], now: DateTime<Utc>) -> Result<Self> {
+        let mut publication = Self::default();
+        for folder in folders {
+            let StoredReport { run, verdicts } = history::read_run(&folder.join(RUN_FILE))?;
+            if let Some(why) = why_not(&run) {
+                publication.skipped.push(format!("{}: {why}", name(&run)));
+                continue;
+            }
+            if clock::is_future(run.info.time.timestamp(), now) {
+                publication.warnings.push(format!(
+                    "{} is dated {}, which is in the future; if a clock was wrong, withdraw it with `benchgrid exclude`",
+                    name(&run),
+                    run.info.time.format("%Y-%m-%d")
+                ));
+            }
+            if let Some(logo) = &run.look.logo {
+                match files::read(&folder.join(NewFile::logo_name(logo)), limits::LOGO_BYTES) {
+                    Ok(bytes) => publication.files.push(NewFile::of_logo(logo, bytes)),
+                    Err(error) => publication.warnings.push(format!("the logo is left out: {error:#}")),
+                }
+            }
+            publication.files.push(NewFile::of_run(&run, &verdicts)?);
+            publication.runs.push(run);
+        }
+        Ok(publication)
+    }
+
+    pub fn only_run(&self) -> Option<&Run> {
+        if let [only] = self.runs.as_slice() { Some(only) } else { None }
+    }
+
+    pub fn describe(&self) -> String {
+        self.only_run().map_or_else(|| count(self.runs.len(), "run"), name)
+    }
+}

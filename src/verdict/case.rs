@@ -1,0 +1,113 @@
+//! What a judge is given: one passed cell of one run, and the readings of its samples.
+
+use super::judgement::{Comparison, Mark};
+use super::rule::{self, Gauge};
+use crate::series::metric::{self, Name};
+use crate::series::{Better, Outcome, Run, Sample, Threshold, Thresholds, Verdict};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub struct Case<'a> {
+    pub run: &'a Run,
+    pub cell: &'a Outcome,
+    pub mark: Arc<Mark>,
+    thresholds: Option<&'a Thresholds>,
+    /// Metrics that are followed even where they are not judged.
+    watched: &'a BTreeSet<Name>,
+    /// Of the cell's result, most important first.
+    pub readings: Vec<Reading>,
+}
+
+/// One metric of one sample.
+pub struct Reading {
+    pub name: Name,
+    pub value: f64,
+    /// Brings the value to its base unit, in which histories are kept.
+    pub to_base: f64,
+    pub gauge: Gauge,
+    pub is_judged: bool,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(run: &'a Run, cell: &'a Outcome, mark: Arc<Mark>, watched: &'a BTreeSet<Name>) -> Self {
+        let mut case = Self { run, cell, mark, thresholds: None, watched, readings: Vec::new() };
+        if !run.policy.thresholds.is_empty() {
+            case.thresholds = run.policy.thresholds.get(&cell.series.variant_id());
+        }
+        case.readings = case.read(cell.result());
+        case
+    }
+
+    pub fn threshold(&self, name: &str) -> Option<Threshold> {
+        self.thresholds?.get(name).copied()
+    }
+
+    pub fn judged(&self) -> impl Iterator<Item = &Reading> {
+        self.readings.iter().filter(|reading| reading.is_judged)
+    }
+
+    /// The readings of the same night's rerun, if one passed under the same conditions.
+    pub fn confirmation(&self) -> Option<Vec<Reading>> {
+        let rerun = self.cell.samples.confirmation()?;
+        let is_usable = rerun.passed() && rerun.conditions.conflict(&self.cell.result().conditions).is_none();
+        if is_usable { Some(self.read(&rerun)) } else { None }
+    }
+
+    fn read(&self, sample: &Sample) -> Vec<Reading> {
+        let mut readings = Vec::new();
+        for (name, &value) in sample.metrics.iter() {
+            let threshold = self.threshold(name);
+            let nature = match metric::main_nature(name, &sample.metrics, &sample.units) {
+                None if threshold.is_some() || self.watched.contains(name) => metric::nature(name, &sample.units),
+                main => main,
+            };
+            let Some(nature) = nature.filter(|_| value >= 0.0) else { continue };
+            let (is_judged, threshold) = match threshold {
+                Some(Threshold::Share(share)) => (true, Some(share)),
+                Some(Threshold::Off) => (false, None),
+                None => (nature.is_main, None),
+            };
+            let stderr = sample.metrics.get(metric::ACCURACY_STDERR).copied();
+            let to_base = sample.units.get(name).map_or(1.0, |unit| unit.scale().factor);
+            let gauge = Gauge { nature, threshold, stderr };
+            readings.push(Reading { name: name.clone(), value, to_base, gauge, is_judged });
+        }
+        readings.sort_by_key(|reading| metric::rank(&reading.name));
+        readings
+    }
+}
+
+impl Reading {
+    pub fn badness(&self) -> f64 {
+        rule::badness(self.value * self.to_base, self.gauge.nature)
+    }
+
+    /// An `ok` comparison with a baseline in this reading's unit. `margin` is a share.
+    pub fn against(&self, baseline: f64, margin: f64) -> Comparison {
+        let is_worse = match self.gauge.nature.better {
+            Better::Higher => self.value < baseline,
+            Better::Lower => self.value > baseline,
+        };
+        Comparison {
+            metric: self.name.clone(),
+            value: self.value,
+            baseline,
+            change: if baseline > 0.0 { self.value / baseline - 1.0 } else { self.value },
+            is_worse,
+            verdict: Verdict::Ok,
+            noise: None,
+            margin,
+            depth: None,
+            onset: None,
+            interval: None,
+        }
+    }
+
+    /// The same, for a level and a margin in badness.
+    pub fn against_level(&self, level: f64, margin: f64) -> Comparison {
+        let baseline = rule::value_of(level, self.gauge.nature) / self.to_base;
+        // Twelve digits undo the rounding of a trip through logarithms.
+        let scale = if baseline > 0.0 { 10f64.powi(11 - baseline.log10().floor() as i32) } else { 1.0 };
+        self.against((baseline * scale).round() / scale, rule::share_of(margin, level, self.gauge.nature))
+    }
+}

@@ -1,0 +1,144 @@
+//! What a judge says of one cell.
+
+use super::intervals::Interval;
+use crate::series::metric::{self, Name};
+use crate::series::{Change, Run, Verdict};
+use crate::text::format::{figure, percent};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::sync::Arc;
+
+/// A run, as a verdict refers to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub run: String,
+    pub time: DateTime<Utc>,
+    pub commit: Option<String>,
+    pub image: Option<String>,
+    pub repository_url: Option<String>,
+}
+
+impl Mark {
+    pub fn new(run: &Run, image: Option<&String>) -> Arc<Self> {
+        Arc::new(Self {
+            run: run.info.id.clone(),
+            time: run.info.time,
+            commit: run.info.commit.clone(),
+            image: image.cloned(),
+            repository_url: run.info.repository_url.clone(),
+        })
+    }
+}
+
+/// Where a drop or a failure began.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Onset {
+    pub last_good: Option<Arc<Mark>>,
+    pub first_bad: Arc<Mark>,
+    /// A slow drift, which began before `first_bad`.
+    pub is_gradual: bool,
+    /// What differs between the last good and the first bad sample.
+    pub changes: Vec<Change>,
+}
+
+/// One metric of one cell against its baseline.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
+    pub metric: Name,
+    pub value: f64,
+    /// In the unit of `value`.
+    pub baseline: f64,
+    /// Relative to the baseline, with its plain sign: 1.3 is +130%.
+    pub change: f64,
+    pub is_worse: bool,
+    pub verdict: Verdict,
+    /// The usual night-to-night move, as a share. Absent while the history is short.
+    pub noise: Option<f64>,
+    /// How far one result may be from the baseline and still be ok, as a share.
+    pub margin: f64,
+    /// For a confirmed drop, its size as a shift. One more bad result does not move it.
+    pub depth: Option<f64>,
+    pub onset: Option<Box<Onset>>,
+    pub interval: Option<Interval>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    /// The latest passed result before this one.
+    pub latest: Arc<Mark>,
+    /// How many passed results the cell has had under these conditions.
+    pub results: u32,
+    pub age_days: i64,
+    pub is_stale: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Note {
+    Changed(Change),
+    /// Holds the conflict.
+    NotComparable(String),
+    LengthsDiffer {
+        of: String,
+        now: f64,
+        before: f64,
+    },
+    NoBaselineFor(Name),
+    Vanished(Name),
+    Recovering,
+    MainIsRegressed,
+    TooNoisy {
+        drop: f64,
+        repeats: u32,
+    },
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Changed(change) => change.fmt(f),
+            Self::NotComparable(conflict) => write!(f, "not comparable: {conflict}"),
+            Self::LengthsDiffer { of, now, before } => {
+                write!(f, "the measured mean {of} lengths differ: {} against {}", figure(*now), figure(*before))
+            }
+            Self::NoBaselineFor(name) => {
+                write!(f, "{} is not comparable: the baseline did not measure it", metric::label(name))
+            }
+            Self::Vanished(name) => write!(
+                f,
+                "{} is no longer measured; if that is intended, accept it or set its threshold to off",
+                metric::label(name)
+            ),
+            Self::Recovering => f.write_str("back at its earlier level; one more such result closes the finding"),
+            Self::MainIsRegressed => {
+                f.write_str("main has an open regression here, and this is judged against its lower level")
+            }
+            Self::TooNoisy { drop, repeats } => {
+                write!(f, "too noisy to show a {} drop; about {repeats} repeats would", percent(*drop))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// The cell newly became suspect or regressed, or fell further.
+    pub alert: bool,
+    pub baseline: Option<Baseline>,
+    pub comparisons: Vec<Comparison>,
+    pub notes: Vec<Note>,
+    /// The fixed thresholds stood in, because there were too few results to know the noise.
+    pub has_short_history: bool,
+}
+
+impl Judgement {
+    /// The most important of the metrics that decided the verdict.
+    pub fn lead(&self) -> Option<&Comparison> {
+        self.comparisons.iter().find(|comparison| comparison.verdict == self.verdict)
+    }
+
+    pub fn has_lost_a_metric(&self) -> bool {
+        self.notes.iter().any(|note| matches!(note, Note::Vanished(_)))
+    }
+}

@@ -1,0 +1,125 @@
+//! What is remembered of one series: a state for each set of conditions, and a failure that goes on.
+
+use super::judgement::{Judgement, Mark, Onset};
+use super::rule::LEVEL_RESULTS;
+use super::state::State;
+use crate::series::metric::{self, Name};
+use crate::series::{Outcome, Sample, Status, Verdict};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    pub id: String,
+    pub name: String,
+    /// The most recently used is last.
+    states: Vec<State>,
+    /// How many results in a row the last state has had.
+    unbroken: usize,
+    failure: Option<Failure>,
+    /// The suite has listed this cell, as it has not one from `param_lists`.
+    pub was_listed: bool,
+    /// The suite no longer has it.
+    pub is_retired: bool,
+}
+
+/// A cell that did not pass on its latest nights.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub onset: Onset,
+    pub reason: String,
+    /// Suspect, or regressed once it is confirmed. Absent while it may be only a lost artifact.
+    pub verdict: Option<Verdict>,
+    pub alert: bool,
+    /// The main metric of the last pass, and how it has changed where the failed cell still has figures.
+    pub metric: Option<Name>,
+    pub change: Option<f64>,
+}
+
+impl Memory {
+    pub fn state_for(&self, sample: &Sample) -> Option<&State> {
+        self.states.iter().rfind(|state| state.conflict(sample).is_none())
+    }
+
+    pub fn latest_state(&self) -> Option<&State> {
+        self.states.last()
+    }
+
+    /// Takes out the state that this sample belongs to. [`Self::keep`] puts it back.
+    pub fn take_state_for(&mut self, sample: &Sample) -> Option<State> {
+        let place = self.states.iter().rposition(|state| state.conflict(sample).is_none());
+        if place.is_none_or(|place| place + 1 < self.states.len()) {
+            self.unbroken = 0;
+        }
+        Some(self.states.remove(place?))
+    }
+
+    /// Keeps the state after a pass.
+    pub fn keep(&mut self, state: State) {
+        self.states.push(state);
+        self.unbroken += 1;
+        self.failure = None;
+    }
+
+    /// The worst judgement that still stands. One under earlier conditions does until the new ones have a level.
+    pub fn standing(&self) -> Option<&Judgement> {
+        let in_use = if self.unbroken >= LEVEL_RESULTS { 1 } else { self.states.len() };
+        let standing = self.states.iter().rev().take(in_use).filter_map(|state| state.standing.as_ref());
+        standing.min_by_key(|judgement| judgement.verdict)
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        self.failure.as_ref()
+    }
+
+    pub fn accept(&mut self) {
+        let latest = self.states.len().saturating_sub(1);
+        for (place, state) in self.states.iter_mut().enumerate() {
+            if place == latest || state.standing.is_some() {
+                state.accept();
+            }
+        }
+    }
+
+    /// Takes in a night on which the cell did not pass.
+    pub fn fail(&mut self, cell: &Outcome, mark: &Arc<Mark>) {
+        let sample = cell.result();
+        let earlier = self.failure.take();
+        // A missing result says little: nothing of a cell that never passed, and nothing new of a troubled one.
+        let is_troubled =
+            self.standing().is_some() || earlier.as_ref().is_some_and(|failure| failure.verdict.is_some());
+        let is_missing_again = earlier.as_ref().is_some_and(|failure| failure.reason == reason_of(sample));
+        if sample.status == Status::Missing && (self.states.is_empty() || (is_troubled && !is_missing_again)) {
+            self.failure = earlier.map(|failure| Failure { alert: false, ..failure });
+            return;
+        }
+        let earlier_verdict = earlier.as_ref().and_then(|failure| failure.verdict);
+        let has_missed_a_gate = sample.status == Status::Failed && sample.has_figures();
+        let verdict = if has_missed_a_gate || earlier_verdict.is_some() {
+            Some(Verdict::Regressed)
+        } else if sample.status == Status::Missing && earlier.is_none() {
+            None
+        } else {
+            Some(Verdict::Suspect)
+        };
+        let never_passed = State::default();
+        let state = self.latest_state().unwrap_or(&never_passed);
+        let lead = metric::headline(&state.latest);
+        let change = lead.and_then(|(name, before)| {
+            let to_base = sample.units.get(name).map_or(1.0, |unit| unit.scale().factor);
+            Some(sample.metrics.get(name)? * to_base / before - 1.0).filter(|change| change.is_finite())
+        });
+        self.failure = Some(Failure {
+            onset: earlier.map_or_else(|| state.onset_at(sample, mark), |failure| failure.onset),
+            reason: reason_of(sample).to_string(),
+            alert: verdict != earlier_verdict,
+            metric: lead.map(|(name, _)| name.clone()),
+            change,
+            verdict,
+        });
+    }
+}
+
+fn reason_of(sample: &Sample) -> &str {
+    sample.reason.as_deref().unwrap_or(sample.status.name())
+}

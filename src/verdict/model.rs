@@ -1,0 +1,71 @@
+//! What the cells of one model show together: their usual noise, and a drop that they have in common.
+
+use super::case::{Case, Reading};
+use super::rule::{MODEL_NOISE_WEIGHT, POOLED_CELLS, STREAK};
+use super::state::State;
+use super::track::Track;
+use crate::series::median;
+use crate::series::metric::{Kind, Name};
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+pub struct Evidence(BTreeMap<Name, OfMetric>);
+
+#[derive(Default)]
+struct OfMetric {
+    noise: Option<f64>,
+    /// The typical cell's shift on each of the last three nights, and how many cells have that many.
+    shifts: [f64; STREAK],
+    cells: usize,
+}
+
+#[derive(Default)]
+struct Gathered {
+    noises: Vec<f64>,
+    nights: [Vec<f64>; STREAK],
+}
+
+impl Evidence {
+    pub fn gather<'a>(cells: impl Iterator<Item = (&'a State, &'a Case<'a>)>) -> Self {
+        let mut by_metric: BTreeMap<&Name, Gathered> = BTreeMap::new();
+        for (state, case) in cells {
+            for reading in case.judged() {
+                let Some(track) = state.tracks.get(&reading.name) else { continue };
+                let gathered = by_metric.entry(&reading.name).or_default();
+                gathered.noises.extend(track.noise().map(|noise| noise.size));
+                if let Some(shifts) = track.shifts_with(reading.badness()) {
+                    for (night, shift) in gathered.nights.iter_mut().zip(shifts) {
+                        night.push(shift);
+                    }
+                }
+            }
+        }
+        let mut evidence = Self::default();
+        for (name, mut gathered) in by_metric {
+            let cells = gathered.nights[0].len();
+            let shifts = gathered.nights.map(|mut night| median(&mut night).unwrap_or(0.0));
+            evidence.0.insert(name.clone(), OfMetric { noise: median(&mut gathered.noises), shifts, cells });
+        }
+        evidence
+    }
+
+    /// A cell's noise, pulled toward its model's, which ten results alone tell poorly.
+    pub fn noise(&self, name: &str, track: &Track) -> Option<f64> {
+        let own = track.noise()?;
+        let shared = self.0.get(name).and_then(|metric| metric.noise).unwrap_or(own.size);
+        let steps = own.steps as f64;
+        Some((own.size * steps + shared * MODEL_NOISE_WEIGHT) / (steps + MODEL_NOISE_WEIGHT))
+    }
+
+    /// What the typical cell has lost on three nights running, if that is past the pooled margin.
+    pub fn common_drop(&self, reading: &Reading) -> Option<f64> {
+        let metric = self.0.get(&reading.name)?;
+        if reading.gauge.nature.kind != Kind::Rate || metric.cells < POOLED_CELLS {
+            return None;
+        }
+        let margin = reading.gauge.pooled_margin(metric.noise?, metric.cells);
+        let typical = median(&mut metric.shifts.clone())?;
+        let is_steady = metric.shifts.iter().all(|shift| *shift > margin / 2.0);
+        if typical > margin && is_steady { Some(typical) } else { None }
+    }
+}

@@ -1,0 +1,122 @@
+//! The judge of a night on main: it waits for confirmation, and keeps a drop open until it recovers.
+
+use super::case::{Case, Reading};
+use super::judge;
+use super::judgement::{Comparison, Judgement, Note};
+use super::model::Evidence;
+use super::rule::{self, STREAK};
+use super::state::State;
+use super::track::{Move, Step};
+use crate::series::metric::Kind;
+use crate::series::{Purpose, Threshold, Verdict};
+
+/// The drop that a cell is expected to be able to show.
+const DROP_TO_SHOW: f64 = 0.05;
+
+/// What one result did to a cell's tracks.
+#[derive(Default)]
+struct Round {
+    comparisons: Vec<Comparison>,
+    has_new_drop: bool,
+    is_recovering: bool,
+}
+
+pub fn night(mut state: State, case: &Case, model: &Evidence) -> (Judgement, State) {
+    let mut opening = judge::opening(&state, case);
+    opening.has_short_history = judge::has_short_history(&state);
+    // A metric that is switched off leaves no drop open, whether or not it is still measured.
+    state
+        .tracks
+        .retain(|name, _| case.threshold(name) != Some(Threshold::Off) || case.cell.metrics().contains_key(name));
+    let was_down = state.is_down();
+
+    let mut round = take_in(&mut state, case, &case.readings, Purpose::Measure, model);
+    if let Some(rerun) = case.confirmation() {
+        let first = round;
+        round = take_in(&mut state, case, &rerun, Purpose::Confirm, model);
+        round.has_new_drop |= first.has_new_drop;
+    }
+    state.remember(case);
+
+    let mut judgement = judge::conclude(opening, case, round.comparisons);
+    if round.is_recovering && !judgement.verdict.is_flagged() {
+        judgement.notes.push(Note::Recovering);
+    }
+    judgement.notes.extend(too_noisy(case, &judgement));
+
+    let standing = state.standing.as_ref().map(|standing| standing.verdict);
+    // One event can take a few nights to show in each metric.
+    let is_same_event = was_down && state.alerted_at.is_some_and(|at| state.results - at < STREAK as u32);
+    judgement.alert = match judgement.verdict {
+        Verdict::Regressed => round.has_new_drop && !is_same_event,
+        Verdict::Suspect => !standing.is_some_and(Verdict::is_flagged),
+        _ => false,
+    };
+    if judgement.alert && judgement.verdict == Verdict::Regressed {
+        state.alerted_at = Some(state.results);
+    }
+    let keeps_its_finding = state.is_down() && judgement.verdict != Verdict::Regressed;
+    if !keeps_its_finding {
+        state.standing = standing_of(&judgement);
+    }
+    (judgement, state)
+}
+
+pub fn standing_of(judgement: &Judgement) -> Option<Judgement> {
+    if judgement.verdict.is_flagged() || judgement.has_lost_a_metric() { Some(judgement.clone()) } else { None }
+}
+
+fn take_in(state: &mut State, case: &Case, readings: &[Reading], purpose: Purpose, model: &Evidence) -> Round {
+    state.see(case);
+    let is_down = |reading: &&Reading| state.tracks.get(&reading.name).is_some_and(|track| track.onset().is_some());
+    let was_slower = readings.iter().filter(is_down).any(|reading| reading.gauge.nature.kind == Kind::Rate);
+    let mut tracks = std::mem::take(&mut state.tracks);
+    let mut round = Round::default();
+    for reading in readings {
+        let track = tracks.entry(reading.name.clone()).or_default();
+        if !reading.is_judged {
+            track.follow(reading.badness());
+            continue;
+        }
+        let noise = model.noise(&reading.name, track);
+        let mut margins = reading.gauge.margins(noise);
+        let mut common = None;
+        match purpose {
+            Purpose::Measure if noise.is_some() => common = model.common_drop(reading),
+            Purpose::Measure => {}
+            // A rerun was asked for to settle the matter, so a second suspect result does.
+            Purpose::Confirm => margins.two = margins.one,
+        }
+        let onset = |span: usize| state.onset_spanning(span, &case.mark);
+        let Some(Move { step, level }) = track.advance(reading.badness(), margins, common, onset) else { continue };
+
+        // Total throughput and time per token only repeat a loss of throughput.
+        let is_echo = was_slower && reading.gauge.nature.kind != Kind::Wait;
+        round.has_new_drop |= step == Step::DroppedFurther || (step == Step::Dropped && !is_echo);
+        round.is_recovering |= step == Step::Recovering;
+        let (verdict, onset) = match step {
+            Step::Steady | Step::Recovering => (Verdict::Ok, None),
+            Step::Improved => (Verdict::Improved, None),
+            Step::Suspect => (Verdict::Suspect, Some(onset(1))),
+            Step::Dropped | Step::DroppedFurther | Step::StillDown => (Verdict::Regressed, track.onset().cloned()),
+        };
+        let comparison = reading.against_level(level, margins.one);
+        round.comparisons.push(Comparison {
+            verdict,
+            noise,
+            depth: track.depth(),
+            onset: onset.map(Box::new),
+            ..comparison
+        });
+    }
+    state.tracks = tracks;
+    round
+}
+
+fn too_noisy(case: &Case, judgement: &Judgement) -> Option<Note> {
+    let lead = case.judged().next().filter(|lead| matches!(lead.gauge.nature.kind, Kind::Rate | Kind::Cost))?;
+    let noise = judgement.comparisons.iter().find(|comparison| comparison.metric == lead.name)?.noise?;
+    let drop = lead.gauge.threshold.unwrap_or(0.0).max(DROP_TO_SHOW);
+    let repeats = rule::repeats_needed(drop, noise, case.cell.samples.measurements().len())?;
+    Some(Note::TooNoisy { drop, repeats })
+}

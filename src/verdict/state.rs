@@ -1,0 +1,145 @@
+//! What is remembered of one series under one set of conditions.
+
+use super::case::Case;
+use super::judgement::{Baseline, Judgement, Mark, Note, Onset};
+use super::rule::STREAK;
+use super::track::Track;
+use crate::series::metric::{self, Name};
+use crate::series::{Change, Conditions, Machine, Metrics, Part, Sample, Setup, Units};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Mean prompt lengths that differ by more than this share did not measure the same thing.
+const LENGTH_TOLERANCE: f64 = 0.2;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    conditions: Conditions,
+    units: Units,
+    pub tracks: BTreeMap<Name, Track>,
+    /// The latest value of each followed metric, in its base unit.
+    pub latest: Metrics,
+    /// The metrics that have been judged, and are expected to stay.
+    pub expected: Vec<Name>,
+    mean_input_length: Option<f64>,
+    mean_output_length: Option<f64>,
+    pub results: u32,
+    /// The last few results, newest last.
+    seen: Vec<Seen>,
+    setup: Setup,
+    machine: Machine,
+    /// The count of results at the last confirmed alert.
+    pub alerted_at: Option<u32>,
+    /// Present while the cell needs a person: it is part of a finding, or has lost a metric.
+    pub standing: Option<Judgement>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Seen {
+    mark: Arc<Mark>,
+    /// Since the result before it.
+    changes: Vec<Change>,
+}
+
+impl State {
+    pub fn is_down(&self) -> bool {
+        self.tracks.values().any(|track| track.onset().is_some())
+    }
+
+    /// Why this sample cannot be compared with those here.
+    pub fn conflict(&self, sample: &Sample) -> Option<String> {
+        for (name, unit) in &sample.units {
+            if let Some(known) = self.units.get(name)
+                && unit.factor_to(known).is_none()
+            {
+                return Some(format!("the unit of {name} changed from `{}` to `{}`", known.unit, unit.unit));
+            }
+        }
+        sample.conditions.conflict(&self.conditions)
+    }
+
+    fn changes(&self, sample: &Sample) -> Vec<Change> {
+        let mut changes = sample.setup.changes_since(&self.setup);
+        changes.extend(sample.machine.changes_since(&self.machine));
+        changes
+    }
+
+    pub fn baseline(&self, case: &Case) -> Option<Baseline> {
+        let latest = self.seen.last()?.mark.clone();
+        let age = case.run.info.time - latest.time;
+        let is_stale = age.num_seconds() > case.run.policy.max_baseline_age_days() * 86_400;
+        Some(Baseline { latest, results: self.results, age_days: age.num_days(), is_stale })
+    }
+
+    /// How this sample differs from the last, in ways that may explain its figures.
+    pub fn notes(&self, sample: &Sample) -> Vec<Note> {
+        // A pool hands out another runner most nights, so that is told only in a finding.
+        let changes = self.changes(sample).into_iter().filter(|change| change.part != Part::Runner);
+        let mut notes: Vec<Note> = changes.map(Note::Changed).collect();
+        for (of, name, before) in [
+            ("input", metric::INPUT_LENGTH, self.mean_input_length),
+            ("output", metric::OUTPUT_LENGTH, self.mean_output_length),
+        ] {
+            if let (Some(&now), Some(before)) = (sample.metrics.get(name), before)
+                && (now - before).abs() > LENGTH_TOLERANCE * now.max(before)
+            {
+                notes.push(Note::LengthsDiffer { of: of.into(), now, before });
+            }
+        }
+        notes
+    }
+
+    /// The onset of a trouble that begins with this sample, which is not remembered.
+    pub fn onset_at(&self, sample: &Sample, mark: &Arc<Mark>) -> Onset {
+        let last_good = self.seen.last().map(|seen| seen.mark.clone());
+        Onset { last_good, first_bad: mark.clone(), is_gradual: false, changes: self.changes(sample) }
+    }
+
+    /// The onset of a drop that spans the last `span` remembered results, of which the last is of the run `newest`.
+    pub fn onset_spanning(&self, span: usize, newest: &Arc<Mark>) -> Onset {
+        let began = self.seen.get(self.seen.len().saturating_sub(span));
+        let first_bad = began.map_or(newest, |seen| &seen.mark).clone();
+        // A rerun is a second result of the same run.
+        let place = self.seen.iter().position(|seen| seen.mark.run == first_bad.run).unwrap_or(0);
+        let last_good = self.seen[..place].last().map(|seen| seen.mark.clone());
+        let changes = self.seen.get(place).map(|seen| seen.changes.clone()).unwrap_or_default();
+        Onset { last_good, first_bad, is_gradual: false, changes }
+    }
+
+    /// Notes where a result of the case came from, before the tracks take it in.
+    pub fn see(&mut self, case: &Case) {
+        let sample = case.cell.result();
+        self.seen.push(Seen { mark: case.mark.clone(), changes: self.changes(sample) });
+        self.seen.drain(..self.seen.len().saturating_sub(STREAK + 2));
+        self.setup.clone_from(&sample.setup);
+        self.machine.clone_from(&sample.machine);
+    }
+
+    /// Makes the case's result the latest.
+    pub fn remember(&mut self, case: &Case) {
+        let sample = case.cell.result();
+        self.results = self.results.saturating_add(1);
+        self.conditions.learn(&sample.conditions);
+        self.units.extend(sample.units.clone());
+        self.mean_input_length = sample.metrics.get(metric::INPUT_LENGTH).copied();
+        self.mean_output_length = sample.metrics.get(metric::OUTPUT_LENGTH).copied();
+        self.latest.extend(case.readings.iter().map(|reading| (reading.name.clone(), reading.value * reading.to_base)));
+        // What is measured and no longer judged is not expected either.
+        self.expected.retain(|name| !sample.metrics.contains_key(name));
+        self.expected.extend(case.judged().map(|reading| reading.name.clone()));
+    }
+
+    /// Takes the present level, and the present set of metrics, as normal.
+    pub fn accept(&mut self) {
+        for note in self.standing.take().into_iter().flat_map(|standing| standing.notes) {
+            if let Note::Vanished(name) = note {
+                self.tracks.remove(&name);
+                self.expected.retain(|expected| *expected != name);
+            }
+        }
+        for track in self.tracks.values_mut() {
+            track.accept();
+        }
+    }
+}

@@ -1,0 +1,114 @@
+use crate::support::*;
+use serde_json::{Value, json};
+
+fn open(report: &Value) -> Vec<String> {
+    let findings = report["open_findings"].as_array().unwrap();
+    findings
+        .iter()
+        .map(|found| format!("{} {} {}", found["name"], found["kind"], found["verdict"]).replace('"', ""))
+        .collect()
+}
+
+fn dead() -> Value {
+    json!({"num_prompts": 40, "completed": 0, "duration": 1})
+}
+
+#[test]
+fn a_model_that_starts_to_crash_is_a_finding_until_it_passes() {
+    let project = steady();
+    assert_eq!(open(&project.night(9, &[(A, dead())])), ["a failure suspect"]);
+    let second = project.night(10, &[(A, dead())]);
+    assert_eq!(open(&second), ["a failure regressed"]);
+    assert_eq!(
+        [&second["findings"][0]["last_good"]["commit"], &second["findings"][0]["first_bad"]["commit"]],
+        ["c008", "c009"]
+    );
+    let third = project.night(11, &[(A, dead())]);
+    assert_eq!([&second["findings"][0]["alert"], &third["findings"][0]["alert"]], [true, false]);
+    assert_eq!(open(&project.night(12, &[])), ["a failure regressed"]);
+    assert!(open(&project.night(13, &[(A, result(100.0))])).is_empty());
+}
+
+#[test]
+fn one_missing_night_is_no_finding_and_several_are() {
+    let project = steady();
+    let story = [9, 10, 11].map(|day| open(&project.night(day, &[])).join(""));
+    assert_eq!(story, ["", "a failure suspect", "a failure regressed"]);
+}
+
+#[test]
+fn a_score_under_its_gate_is_confirmed_at_once_and_can_be_exported() {
+    let project = Project::with_suite(
+        "version: 1\nworkloads: [{ task: gsm8k }]\nmodels: [{ id: m, path: x }]\ngates: { accuracy: 0.9 }",
+    );
+    project.night(1, &[("m-gsm8k", evaluation(json!(0.95), 5, 1319))]);
+    let report = project.night(2, &[("m-gsm8k", evaluation(json!(0.19), 5, 1319))]);
+    assert_eq!(open(&report), ["m failure regressed"]);
+    assert_eq!(report["findings"][0]["change"].as_f64().map(|change| (change * 100.0).round()), Some(-80.0));
+    lacks(project.ok("history export --site site").out, &[",0.19,"]);
+    has(project.ok("history export --site site --all-cells").out, &[",0.19,", ",failed,accuracy 0.19 is below"]);
+}
+
+#[test]
+fn a_finding_names_what_changed_for_as_long_as_it_is_open() {
+    let suite = |settings: &str| SUITE.replace("path: org/a", settings);
+    let project = Project::with_suite(&suite("path: org/a, args: --seqs 128 --api-key old-key, env: { FAST: 1 }"));
+    project.verdicts(1, &[100.0; 6]);
+    project.write("s.yaml", suite("path: org/other, args: --seqs=256 --api-key new-key --eager, env: { MODE: slow }"));
+    project.verdicts(7, &[70.0; 9]);
+    let summary = project.read("out/summary.md");
+    insta::assert_snapshot!(summary.split("### ").nth(1).unwrap().split("  - [chart]").next().unwrap(), @r"
+    Findings
+
+    - **regressed** a: throughput -30% (100 to 70), usual noise 0%, since 7 Jan
+      - last good: c006 (6 Jan)
+      - first bad: c007 (7 Jan)
+      - between them: model path changed from org/a to org/other, server argument --api-key changed, server argument --eager was added, server argument --seqs changed from 128 to 256, variable FAST was removed, variable MODE was added
+    ");
+    for content in project.tree("site").values() {
+        lacks(content, &["old-key", "new-key"]);
+    }
+}
+
+#[test]
+fn a_night_on_other_gpus_erases_no_finding_and_a_move_to_them_ends_it() {
+    let project = steady();
+    project.verdicts(9, &[70.0; 3]);
+    project.write("s.yaml", format!("{SUITE}tp: 2"));
+    assert_eq!(project.verdicts(12, &[140.0]), "incomparable");
+    assert_eq!(open(&project.json("out/report.json")), ["a drop regressed"]);
+    project.write("s.yaml", SUITE);
+    assert_eq!(project.verdicts(13, &[70.0]), "regressed");
+    project.write("s.yaml", format!("{SUITE}tp: 2"));
+    assert_eq!(project.verdicts(14, &[140.0; 5]), "ok x5");
+    assert!(open(&project.json("out/report.json")).is_empty());
+}
+
+#[test]
+fn a_model_or_a_cell_that_left_the_suite_has_no_finding() {
+    for smaller in
+        [SUITE.replace("  - { id: a, path: org/a }\n", ""), SUITE.replace("concurrency: 4", "concurrency: 8")]
+    {
+        let project = steady();
+        project.verdicts(9, &[70.0; 3]);
+        assert_eq!(open(&project.night_with(12, &[], "--input models=b", "")), ["a drop regressed"]);
+        project.write("s.yaml", smaller);
+        assert!(open(&project.night(13, &[])).is_empty());
+        lacks(project.read("site/view/badges/s.svg"), &["regressed"]);
+    }
+}
+
+#[test]
+fn a_model_alerts_once_and_again_only_for_a_much_larger_drop() {
+    let project = Project::with_suite(&SUITE.replace("concurrency: 4", "concurrency: [4, 8], prompts: 40"));
+    let speeds =
+        [[100.0, 100.0]; 6].into_iter().chain([[80.0, 100.0]; 2]).chain([[80.0, 80.0]; 5]).chain([[80.0, 40.0]; 2]);
+    let mut alerts = Vec::new();
+    for (day, [first, second]) in (1..).zip(speeds) {
+        let report = project.night(day, &[(A, result(first)), ("a-128-16-8-0.8", result(second))]);
+        if report["findings"].as_array().unwrap().iter().any(|finding| finding["alert"] == true) {
+            alerts.push(day);
+        }
+    }
+    assert_eq!(alerts, [7, 8, 15]);
+}

@@ -1,0 +1,97 @@
+use crate::support::*;
+use serde_json::{Value, json};
+
+fn lines(speeds: &[f64]) -> String {
+    speeds.iter().map(|speed| format!("{}\n", result(*speed))).collect()
+}
+
+#[test]
+fn results_of_one_cell_in_a_file_or_a_folder_are_its_samples() {
+    let project = Project::new();
+    project.plan_day(1, "");
+    project.write(&format!("results/{A}.jsonl"), lines(&[100.0, 70.0]));
+    project.write(&format!("results/again/{A}.json"), lines(&[101.0]));
+    let report = project.report("results --plan plan.json");
+    let found = cell(&report, A);
+    assert_eq!((&found["samples"], &found["metrics"]["output_throughput"]), (&json!(3), &json!(100.0)));
+    assert_eq!(found["spread"]["output_throughput"], json!({"min": 70.0, "max": 101.0}));
+    has(
+        project.read("out/summary.md"),
+        &["| 3 | 70 to 101 (31%) |", "3 results are of this one cell, and count as repeats"],
+    );
+}
+
+#[test]
+fn a_cell_with_fewer_passes_than_its_repeats_is_partial_and_a_retry_is_not() {
+    let project = Project::with_suite(&SUITE.replace("id: a,", "id: a, repeats: 3,"));
+    project.plan_day(1, "");
+    project.write(&format!("results/{A}.jsonl"), lines(&[100.0, 101.0]));
+    project
+        .write(&format!("results/{B}.jsonl"), format!("{}\n{}", json!({"completed": 0, "duration": 1}), lines(&[9.0])));
+    let report = project.report("results --plan plan.json");
+    assert_eq!(column(&report["cells"], "status"), ["partial", "passed", "missing"]);
+    has(&cell(&report, A)["reason"], &["2 of 3 samples passed"]);
+    has(&cell(&report, B)["notes"], &["passed over 1 earlier record in its file"]);
+    project.ok("publish out --site site");
+    has(project.ok("history export --site site --all-cells").out, &["2 of 3 samples passed"]);
+}
+
+fn two_folders(before: &[f64], after: &[f64]) -> Value {
+    let project = Project::new();
+    project.write("before/x.jsonl", lines(before));
+    project.write("after/x.jsonl", lines(after));
+    project.report("after --baseline before")["cells"][0].take()
+}
+
+#[test]
+fn two_folders_are_judged_at_once_and_by_intervals_from_three_samples() {
+    let steady = [100.0, 100.3, 99.7, 100.1];
+    for (after, verdict, has_interval) in [
+        (&[90.0][..], "regressed", false),
+        (&[97.0, 97.2], "ok", false),
+        (&[97.0, 97.2, 96.9], "regressed", true),
+        (&[103.0, 103.2, 102.9], "improved", true),
+        (&[100.2, 99.9, 100.0], "ok", true),
+        (&[80.0, 93.0, 108.0], "undecided", true),
+    ] {
+        let found = two_folders(&steady, after);
+        assert_eq!(
+            (found["verdict"].as_str(), found["changes"].is_object()),
+            (Some(verdict), has_interval),
+            "{after:?}"
+        );
+    }
+    let interval = two_folders(&steady, &[97.0, 97.2, 96.9])["changes"]["output_throughput"].take();
+    assert!(interval["low"].as_f64() < Some(-0.03) && interval["high"].as_f64() > Some(-0.03), "{interval}");
+}
+
+#[test]
+fn without_a_plan_results_under_other_conditions_are_no_repeats() {
+    let project = Project::new();
+    let on = |gpus: u32| with(result(9.0), json!({"model_id": "org/m", "num_gpus": gpus}));
+    project.results("results", &[("1", on(4)), ("2", on(8)), ("3", on(4))]);
+    let cells = project.report("results")["cells"].take();
+    assert_eq!([column(&cells, "id"), column(&cells, "samples")], [["m-4gpus", "m-8gpus"], ["2", "1"]]);
+}
+
+#[test]
+fn the_later_of_two_reports_of_one_attempt_counts() {
+    let project = Project::new();
+    for speed in [500.0, 100.0, 300.0, 100.0] {
+        project.night(1, &[(A, result(speed))]);
+        has(project.ok("history export --site site").out, &[&format!(",4,{speed},")]);
+    }
+}
+
+#[test]
+fn earlier_reports_judge_as_a_site_does() {
+    let project = Project::new();
+    for (number, (day, speed)) in [(1, 100.0), (2, 100.0), (3, 80.0), (3, 80.5)].into_iter().enumerate() {
+        project.night_with(day, &[(A, result(speed))], &format!("--attempt {}", number + 1), "");
+        project.copy("out", &format!("earlier/{number}"));
+    }
+    project.plan_day(4, "");
+    project.results("results", &[(A, result(99.0))]);
+    let with_site = project.report("results --plan plan.json --site site")["cells"].take();
+    assert_eq!(project.report("results --plan plan.json --baseline earlier")["cells"], with_site);
+}
