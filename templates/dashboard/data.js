@@ -3,9 +3,9 @@
 
 /**
  * @typedef {{name: string, label: string, unit: string, better: "higher" | "lower" | null}} Metric
- * @typedef {{run: string, time: number, commit: string | null, image: string | null}} Mark
- * @typedef {{variant: string, verdict: string, summary: string, link: string, compareUrl: string | null,
- *   lastGood: Mark | null, firstBad: Mark}} Finding
+ * @typedef {{run: string, time: number, commit: string | null}} Mark
+ * @typedef {{variant: string, label: string, summary: string, link: string, compareUrl: string | null,
+ *   lastGood: Mark | null, firstBad: Mark, changes: string[]}} Finding
  * @typedef {{cell: string, shape: string, metric: string, value: number, unit: string | null, sparkline: number[]}} Headline
  * @typedef {{key: string, pairing: string, name: string, backend: string, hue: number, kinds: string[], state: string, failing: number,
  *   cells: number, ran: number, measured: number | null, headline: Headline | null, months: string[], workloads: string[],
@@ -19,9 +19,10 @@
  * @typedef {{id: string, time: number, commit: string | null, commitUrl: string | null, url: string | null,
  *   image: string | null, given: boolean}} RunFacts
  * @typedef {RunFacts & {group: string | null, imported: boolean, variants: string[], counts: Record<string, number>,
- *   problems: {key: string, id: string, status: string, reason: string | null}[], suite: Suite, month: string}} Run
+ *   problems: {key: string, id: string, status: string, reason: string | null}[], withdrawn: number, suite: Suite, month: string}} Run
  * @typedef {{value: number, baseline?: number, margin?: number, verdict?: string}} Reading
- * @typedef {{key: string, status: string, verdict?: string, alert?: boolean, gate?: number, notes?: string[]}} PointFacts
+ * @typedef {{key: string, status: string, verdict?: string, alert?: boolean, gate?: number, imageChange?: string,
+ *   withdrawn?: string, notes?: string[]}} PointFacts
  * @typedef {PointFacts & {run: RunFacts, readings: Map<string, Reading>}} Point
  * @typedef {{time: number, reason: string, cells: string[]}} Accepted
  * @typedef {{run: RunFacts, metrics: string[], accepted?: Accepted,

@@ -84,7 +84,7 @@ function emptyNote(text) {
 const STATE_SIGNS = {
   regressed: ["▼", "bad"], failing: ["✕", "bad"], failed: ["✕", "bad"], missing: ["✕", "bad"], partial: ["◐", "warn"],
   suspect: ["?", "warn"], stale: ["○", ""], incomparable: ["≠", ""], improved: ["▲", "good"], ok: ["✓", "good"],
-  passed: ["✓", "good"], new: ["+", ""],
+  passed: ["✓", "good"], new: ["+", ""], retired: ["–", ""],
 };
 
 /**

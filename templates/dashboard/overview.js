@@ -1,7 +1,7 @@
 "use strict";
 // Did anything get slower, and since when? Open findings first, then every model.
 
-const STATE_ORDER = ["regressed", "failing", "suspect", "incomparable", "improved", "ok", "new"];
+const STATE_ORDER = ["regressed", "failing", "suspect", "incomparable", "improved", "ok", "new", "retired"];
 const FINDINGS_SHOWN = 6;
 
 /** @param {{finding: Finding, variant: Variant}} item */
@@ -9,17 +9,17 @@ function findingItem({ finding, variant }) {
   const { lastGood, firstBad } = finding;
   const mark = (/** @type {Mark} */ { commit, run, time }) =>
     html("span", { class: "unbroken" }, html("code", {}, shortCommit(commit) || `run ${run}`), ` (${dateLabel(time)})`);
-  const images = distinctSorted([lastGood?.image ?? "", firstBad.image ?? ""]).length > 1 && ` · image ${lastGood?.image} → ${firstBad.image}`;
+  const changes = finding.changes.map((change) => ` · ${change}`);
   return html(
     "li",
     {},
-    stateTag(finding.verdict),
+    stateTag(finding.label),
     html(
       "div",
       {},
       html("strong", {}, variant.name), " ", html("span", { class: "muted" }, variant.backend),
       html("div", {}, finding.summary),
-      html("div", { class: "muted small" }, lastGood && ["Last good ", mark(lastGood), " · "], "first bad ", mark(firstBad), images,
+      html("div", { class: "muted small" }, lastGood && ["Last good ", mark(lastGood), " · "], "first bad ", mark(firstBad), changes,
         isStale(variant) && ` · last ran ${ageLabel(variant.ran)}`),
     ),
     html("span", { class: "links" }, html("a", { href: `${finding.link}&suite=${variant.suite.folder}` }, "Chart"),
@@ -32,13 +32,13 @@ function findingsSection({ suites, variants }) {
   const items = suites.flatMap((suite) =>
     suite.findings.flatMap((finding) => variants.filter((variant) => variant.suite === suite && variant.key === finding.variant).map((variant) => ({ finding, variant }))),
   );
-  const rank = (/** @type {typeof items[0]} */ { finding, variant }) => Number(isStale(variant)) * 10 + STATE_ORDER.indexOf(finding.verdict);
+  const rank = (/** @type {typeof items[0]} */ { finding, variant }) => Number(isStale(variant)) * 10 + STATE_ORDER.indexOf(finding.label);
   items.sort((a, b) => rank(a) - rank(b) || b.finding.firstBad.time - a.finding.firstBad.time);
   const list = (/** @type {typeof items} */ some) => html("ul", { class: "card findings" }, some.map(findingItem));
   const rest = items.slice(FINDINGS_SHOWN);
   return [
     heading("Open findings", items.length ? String(items.length) : ""),
-    items.length ? list(items.slice(0, FINDINGS_SHOWN)) : html("div", { class: "card" }, "No model is regressed or suspect."),
+    items.length ? list(items.slice(0, FINDINGS_SHOWN)) : html("div", { class: "card" }, "No model is regressed, failing or suspect."),
     rest.length > 0 && html("details", {}, html("summary", {}, `${rest.length} more`), list(rest)),
   ];
 }

@@ -11,7 +11,7 @@ function runsTable(runs) {
     const problems = run.problems.map(({ id, status, reason }) => html("li", {}, html("code", {}, id), ` ${status}: ${reason ?? ""}`));
     return problems.length ? html("details", {}, html("summary", {}, tags), html("ul", {}, problems)) : tags;
   };
-  const notes = (/** @type {Run} */ run) => [run.group, run.imported && !run.suite.name.startsWith("imported") && "imported", run.given && "given image"].filter(Boolean).join(", ");
+  const notes = (/** @type {Run} */ run) => [run.group, run.imported && !run.suite.name.startsWith("imported") && "imported", run.given && "given image", run.withdrawn > 0 && `${run.withdrawn} withdrawn`].filter(Boolean).join(", ");
   /** @type {Column<Run>[]} */
   const columns = [
     { title: "Planned (UTC)", value: (run) => run.time, show: (run) => outsideLink(timeLabel(run.time), run.url) },

@@ -8,6 +8,7 @@ const VERDICT_MARKS = {
   improved: { shape: "up", tone: "good" },
 };
 const FAILED_MARK = { shape: "cross", tone: "bad" };
+const WITHDRAWN_MARK = { shape: "hollow-square", tone: "muted" };
 
 /** No line is drawn across a longer gap, since nothing is known of it. */
 const LONGEST_JOINED_GAP = 32 * DAY_MS;
@@ -27,6 +28,7 @@ function trendLegend() {
     { label: "Noise band", line: "band" },
     ...Object.entries(VERDICT_MARKS).map(([verdict, mark]) => ({ label: verdict.charAt(0).toUpperCase() + verdict.slice(1), ...mark })),
     { label: "Did not pass", ...FAILED_MARK },
+    { label: "Withdrawn", ...WITHDRAWN_MARK },
     { label: "Accepted level", shape: "flag" },
     { label: "Image changed", shape: "tick" },
     { label: "Given image", shape: "hollow-circle" },
@@ -38,17 +40,17 @@ function trendLegend() {
  * @param {Metric} metric
  * @returns {Child[]}
  */
-function pointTip({ run, readings, status, verdict, notes = [] }, metric) {
+function pointTip({ run, readings, status, verdict, withdrawn, notes = [] }, metric) {
   const reading = readings.get(metric.name);
   const error = metric.name === "accuracy" ? readings.get("accuracy_stderr") : undefined;
   const value = reading && html("strong", {}, amount(reading.value, metric.unit), error && ` ± ${figure(error.value)}`, " ");
   return [
-    html("span", {}, value, stateTag(reading?.verdict ?? verdict ?? status)),
+    html("span", {}, value, withdrawn === undefined ? stateTag(reading?.verdict ?? verdict ?? status) : `withdrawn: ${withdrawn}`),
     reading?.baseline ? `${signedPercent(reading.value / reading.baseline - 1)} against ${amount(reading.baseline, metric.unit)}` : null,
     html("span", { class: "muted" }, `${timeLabel(run.time)} UTC`),
     html("span", {}, "Run ", outsideLink(run.id, run.url), run.commit && [" · commit ", outsideLink(shortCommit(run.commit), run.commitUrl)]),
     run.image && html("span", {}, run.given ? "Given image " : "Image ", html("code", {}, run.image)),
-    ...notes.filter((note) => !note.startsWith("image changed")),
+    ...notes,
   ];
 }
 
@@ -65,7 +67,7 @@ function trendChart(cell, history, metric, start) {
   const points = history.points.filter((point) => point.key === cell.key && point.run.time >= start);
   // A partial run's figures flatter it, so only a score is drawn for a cell that did not pass.
   const readingOf = (/** @type {Point} */ point) => (point.status === "passed" || metric.name === "accuracy" ? point.readings.get(metric.name) : undefined);
-  const measured = points.filter((point) => !point.run.given).flatMap((point) => {
+  const measured = points.filter((point) => !point.run.given && point.withdrawn === undefined).flatMap((point) => {
     const reading = readingOf(point);
     return reading ? [{ time: point.run.time, ...reading }] : [];
   });
@@ -74,12 +76,12 @@ function trendChart(cell, history, metric, start) {
   const dots = points.flatMap((point) => {
     const reading = readingOf(point);
     const usual = { shape: point.run.given ? "hollow-circle" : "dot", hue };
-    const mark = point.status === "passed" ? (!point.run.given && VERDICT_MARKS[reading?.verdict ?? ""]) || usual : FAILED_MARK;
+    const judged = point.status === "passed" ? (!point.run.given && VERDICT_MARKS[reading?.verdict ?? ""]) || usual : FAILED_MARK;
+    const mark = point.withdrawn === undefined ? judged : WITHDRAWN_MARK;
     return reading || point.status !== "passed" ? [{ x: point.run.time, y: reading?.value ?? null, ...mark, tip: () => pointTip(point, metric) }] : [];
   });
-  for (const { run, notes = [] } of points) {
-    const change = notes.find((note) => note.startsWith("image changed"));
-    if (change) dots.push({ x: run.time, y: null, shape: "tick", tip: () => [`${timeLabel(run.time)} UTC`, change] });
+  for (const { run, imageChange } of points) {
+    if (imageChange) dots.push({ x: run.time, y: null, shape: "tick", tip: () => [`${timeLabel(run.time)} UTC`, imageChange] });
   }
   for (const { time, reason } of history.accepted.filter(({ time, cells }) => time >= start && cells.includes(cell.key))) {
     dots.push({ x: time, y: null, shape: "flag", tip: () => [html("strong", {}, "Accepted as the new level"), reason] });
