@@ -13,6 +13,8 @@ mod history;
 mod limits;
 mod matrix;
 mod mock;
+mod names;
+mod order;
 mod registry;
 mod remote;
 mod report;
