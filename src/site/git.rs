@@ -63,6 +63,11 @@ impl Git {
         let git =
             Self { folder: tempfile::tempdir().context("cannot make a scratch folder for git")?, settings, secrets };
         git.run(&["init", "--quiet", "--template="])?;
+        // These win over the branch's own attributes, which could have git change a record's bytes.
+        crate::files::write(
+            &git.path().join(".git/info/attributes"),
+            b"* -text -filter -ident -working-tree-encoding\n",
+        )?;
         Ok(git)
     }
 
@@ -107,6 +112,13 @@ impl Git {
             .collect::<Vec<_>>()
             .join(" ");
         self.secrets.iter().fold(text, |text, secret| text.replace(secret, "***"))
+    }
+
+    /// The paths that the index holds with this mode.
+    pub fn paths_with_mode(&self, mode: &str) -> Result<Vec<String>> {
+        let listing = self.run(&["ls-files", "--stage", "-z"])?;
+        let entries = listing.split('\0').filter(|entry| entry.starts_with(mode));
+        Ok(entries.filter_map(|entry| Some(entry.split_once('\t')?.1.to_string())).collect())
     }
 
     /// Runs a command that must succeed, and returns what it printed.

@@ -9,6 +9,8 @@ use std::time::Duration;
 const MOST_RACES: u32 = 100;
 /// A push that fails while the branch stands still is not a race.
 const MOST_REFUSALS: u32 = 4;
+const LINK_MODE: &str = "120000";
+const SUBMODULE_MODE: &str = "160000";
 
 #[derive(Clone, Debug)]
 pub struct Remote {
@@ -100,7 +102,7 @@ impl Remote {
             if self.with_nojekyll && !nojekyll.exists() {
                 crate::files::write(&nojekyll, b"")?;
             }
-            git.run(&["add", "--force", "--all", "."])?;
+            self.stage(git)?;
             if git.run(&["status", "--porcelain"])?.is_empty() {
                 return Ok(outcome);
             }
@@ -112,6 +114,22 @@ impl Remote {
             self.update(&mut checkout)?;
         }
         bail!("lost the race to push to {self} {MOST_RACES} times; nothing was changed, so run the command again")
+    }
+
+    /// Stages every change, as a plain file. git would silently drop one inside a submodule, and store one over a link
+    /// as that link's target.
+    fn stage(&self, git: &Git) -> Result<()> {
+        for path in git.paths_with_mode(SUBMODULE_MODE)? {
+            if git.path().join(&path).read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+                bail!("`{path}` is a submodule on {self}, so nothing can be stored in it; choose another --dir");
+            }
+        }
+        for path in git.paths_with_mode(LINK_MODE)? {
+            if !git.run(&["diff", "--name-only", "--", &path])?.is_empty() {
+                git.run(&["update-index", "--force-remove", "--", &path])?;
+            }
+        }
+        git.run(&["add", "--force", "--all", "."]).map(drop)
     }
 
     /// Returns false if another writer got there first.

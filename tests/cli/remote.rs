@@ -94,3 +94,45 @@ fn the_token_goes_to_githubs_own_server_only() {
         [true, false]
     );
 }
+
+/// A remote whose gh-pages has what `prepare` stages, and one report to publish.
+fn with_branch(prepare: impl Fn(&Project)) -> Project {
+    let project = Project::new();
+    reports(&project, 1);
+    project.git("init --quiet --bare pages.git");
+    project.git("init --quiet --initial-branch gh-pages .");
+    prepare(&project);
+    project.git("commit --quiet --message theirs");
+    project.git("push --quiet pages.git gh-pages");
+    project
+}
+
+#[test]
+fn a_branchs_own_attributes_change_no_byte() {
+    let project = with_branch(|project| {
+        project.write(".gitattributes", "* text eol=crlf\n");
+        project.git("add .gitattributes");
+    });
+    project.ok("publish r1 --remote pages.git");
+    project.ok("publish r1 --remote pages.git");
+    assert_eq!(project.git("-C pages.git rev-list --count gh-pages"), "2\n");
+}
+
+#[test]
+fn an_adopted_link_becomes_a_plain_file() {
+    let project = with_branch(|project| {
+        project.write("benchmark-dashboard/other.html", "<p></p>");
+        std::os::unix::fs::symlink("other.html", project.path("benchmark-dashboard/index.html")).unwrap();
+        project.git("add benchmark-dashboard");
+    });
+    project.ok("publish r1 --remote pages.git --adopt");
+    has(project.git("-C pages.git ls-tree gh-pages benchmark-dashboard/index.html"), &["100644"]);
+}
+
+#[test]
+fn a_site_inside_a_submodule_is_refused() {
+    let project = with_branch(|project| {
+        _ = project.git(&format!("update-index --add --cacheinfo 160000,{},docs", "1".repeat(40)))
+    });
+    has(project.refuses("publish r1 --remote pages.git --dir docs/bench"), &["`docs` is a submodule"]);
+}
