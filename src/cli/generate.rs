@@ -1,8 +1,8 @@
 //! `generate`.
 
-use super::{Ending, check, say};
+use super::{Ending, say};
 use crate::workflow::{self, Workflow};
-use crate::{files, limits, text};
+use crate::{files, limits, suite, text};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
@@ -35,9 +35,9 @@ fn path_in_repository(path: &Path) -> Result<String> {
 }
 
 fn render_all(args: &Args) -> Result<Vec<Workflow>> {
-    let (mut workflows, mut accept) = (Vec::new(), None);
+    let (mut workflows, mut shared) = (Vec::new(), None);
     for path in &args.suites {
-        let suite = check::load(path)?;
+        let suite = suite::load(path)?;
         if suite.local_only {
             say::progress(&format!("{} is local only, and has no workflow", suite.file));
             continue;
@@ -50,11 +50,11 @@ fn render_all(args: &Args) -> Result<Vec<Workflow>> {
             ));
         }
         workflows.extend(workflow::for_suite(&suite, &path_in_repository(path)?)?);
-        if accept.is_none() && suite.publish.enabled && !suite.variants.is_empty() && !args.warn {
-            accept = Some(workflow::for_accepting(&suite)?);
+        if shared.is_none() && suite.publish.enabled && !suite.variants.is_empty() && !args.warn {
+            shared = Some(workflow::for_deciding(&suite)?);
         }
     }
-    workflows.extend(accept);
+    workflows.extend(shared.into_iter().flatten());
     let mut names = std::collections::HashSet::new();
     if let Some(twice) = workflows.iter().find(|workflow| !names.insert(workflow.file.to_lowercase())) {
         bail!("two suites would write {}; give one another `name`", twice.file);

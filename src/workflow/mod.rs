@@ -12,7 +12,6 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 
 /// How every generated file starts.
 pub const HEADER: &str = "# Written by `benchgrid generate";
-const ACCEPT_FILE: &str = "benchgrid-accept.yml";
 
 pub struct Workflow {
     pub file: String,
@@ -32,6 +31,7 @@ fn environment() -> Result<Environment<'static>> {
     environment.add_template("main", include_str!("../../templates/workflows/main.yml.j2"))?;
     environment.add_template("jobs", include_str!("../../templates/workflows/jobs.yml.j2"))?;
     environment.add_template("accept", include_str!("../../templates/workflows/accept.yml.j2"))?;
+    environment.add_template("exclude", include_str!("../../templates/workflows/exclude.yml.j2"))?;
     Ok(environment)
 }
 
@@ -48,7 +48,11 @@ pub fn for_suite(suite: &Suite, path: &str) -> Result<[Workflow; 2]> {
     ])
 }
 
-/// The one workflow that runs `accept` for any suite, set up like this one.
-pub fn for_accepting(suite: &Suite) -> Result<Workflow> {
-    render("accept", ACCEPT_FILE.into(), &WorkflowContext::new(suite, "").with_context(|| suite.file.clone())?)
+/// The workflows that run `accept` and `exclude` for any suite, set up like this one.
+pub fn for_deciding(suite: &Suite) -> Result<[Workflow; 2]> {
+    let context = WorkflowContext::new(suite, "").with_context(|| suite.file.clone())?;
+    Ok([
+        render("accept", "benchgrid-accept.yml".into(), &context)?,
+        render("exclude", "benchgrid-exclude.yml".into(), &context)?,
+    ])
 }

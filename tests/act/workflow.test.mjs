@@ -159,6 +159,14 @@ test("a regression is accepted from the browser", async () => {
   assert.match(call("git", "--git-dir", bare, "grep", "-hF", "$(touch ran)", "gh-pages", "--", "*.accept.json"), /Safer/);
 });
 
+test("a run is withdrawn from the browser, and brought back", async () => {
+  const asked = { suite: "nightly", run: 4, reason: "A noisy neighbour", cells: "good-8-8-1-*" };
+  await dispatch(50, asked, { workflow: "benchgrid-exclude" });
+  assert.deepEqual(published(4).map((row) => row.endsWith(",A noisy neighbour")), [true, false]);
+  await dispatch(51, { ...asked, cells: "", undo: true }, { workflow: "benchgrid-exclude" });
+  assert.ok(published(4).every((row) => row.endsWith(",")));
+});
+
 test("the action gives a hand-written workflow its matrix", async () => {
   const { artifacts } = await dispatch(6, { good: true }, { workflow: "by-hand" });
   assert.deepEqual(artifacts, ["concurrency-1", "concurrency-2"]);

@@ -1,0 +1,39 @@
+# Written by `benchgrid generate`. Edit the suites, not this file.
+name: Withdraw a run
+on:
+  workflow_dispatch:
+    inputs:
+      suite: { description: "The suite's name", type: string, required: true }
+      run: { description: "The run's id", type: string, required: true }
+      reason: { description: Why its results should not count, type: string, required: true }
+      cells: { description: "Model or cell ids, or patterns, separated by commas (empty: the whole run)", type: string }
+      undo: { description: Let withdrawn results count again, type: boolean, default: false }
+      branch: { description: "The site's branch", type: string, default: gh-pages }
+      dir: { description: "The site's folder", type: string, default: benchmark-dashboard }
+
+permissions: {}
+
+defaults:
+  run: { shell: bash }
+
+jobs:
+  exclude:
+    runs-on: ubuntu-latest
+    permissions: { contents: write, pages: write }
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false }
+      - uses: "./" # zizmor: ignore[self-repository]
+      - env:
+          GITHUB_TOKEN: ${{ github.token }}
+          SUITE: ${{ inputs.suite }}
+          RUN: ${{ inputs.run }}
+          REASON: ${{ inputs.reason }}
+          CELLS: ${{ inputs.cells }}
+          UNDO: ${{ inputs.undo && 'yes' || '' }}
+          BRANCH: ${{ inputs.branch }}
+          DIR: ${{ inputs.dir }}
+        run: |
+          benchgrid exclude --suite="$SUITE" --reason="$REASON" ${CELLS:+"--cells=$CELLS"} ${UNDO:+--undo} \
+            --branch="$BRANCH" --dir="$DIR" --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" -- "$RUN"
+          benchgrid github pages
