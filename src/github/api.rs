@@ -1,14 +1,15 @@
-//! The REST API, with octocrab as the transport. Its own retries repeat a POST and its models refuse nulls,
-//! so retries, redirects and paging are done here.
+//! The REST API, through octocrab. Its own retries would repeat a POST and its own models refuse nulls, so retries are
+//! done here, and replies are read into the types of `replies`.
 
 use super::runner;
 use crate::text::format::clip;
 use anyhow::{Context, Result, anyhow, bail};
-use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
-use http_body_util::BodyExt;
-use octocrab::service::middleware::reqwest_connector::ReqwestConnector;
-use octocrab::{AuthState, Octocrab, OctocrabBuilder};
+use http::{HeaderMap, Method, StatusCode, header};
+use http_body_util::{BodyExt, Full};
+use octocrab::{FromResponse, Octocrab, Page};
 use reqwest::Url;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::io::{Read, Seek, Write};
 use std::ops::ControlFlow;
@@ -64,6 +65,11 @@ pub struct Api {
     settings: Settings,
 }
 
+#[derive(Default, Deserialize)]
+struct Refusal {
+    message: String,
+}
+
 pub struct Reply {
     status: StatusCode,
     headers: HeaderMap,
@@ -75,21 +81,30 @@ impl Reply {
         self.headers.get(name)?.to_str().ok()
     }
 
-    fn json(&mut self) -> Result<Value> {
+    fn bytes(&mut self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         (&mut self.body).take(REPLY_BYTES).read_to_end(&mut bytes)?;
-        if bytes.is_empty() {
-            Ok(Value::Null)
-        } else {
-            serde_json::from_slice(&bytes).context("GitHub's answer is not JSON")
-        }
+        Ok(bytes)
+    }
+
+    fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
+        serde_json::from_slice(&self.bytes()?).context("GitHub's answer is not of the expected form")
+    }
+
+    async fn page<T: DeserializeOwned>(mut self) -> Result<Page<T>> {
+        let mut response = http::Response::new(Full::from(self.bytes()?).map_err(|never| match never {}));
+        *response.headers_mut() = self.headers;
+        Page::from_response(response)
+            .await
+            .map_err(|error| anyhow!("the answer holds no list: {}", crate::http::cause(&error)))
     }
 
     /// How long GitHub asks us to wait, if this is a rate limit.
     fn rate_limit(&self, message: &str, tries: u32) -> Option<Duration> {
         let number = |name| self.header(name)?.trim().parse::<i64>().ok();
-        let until_reset =
-            || Some(number("x-ratelimit-reset")?.saturating_sub(chrono::Utc::now().timestamp()).saturating_add(1));
+        let until_reset = || {
+            Some(number("x-ratelimit-reset")?.saturating_sub(crate::clock::now().ok()?.timestamp()).saturating_add(1))
+        };
         let is_limited = self.status == StatusCode::TOO_MANY_REQUESTS || message.to_lowercase().contains("rate limit");
         let seconds = number("retry-after")
             .or_else(|| number("x-ratelimit-remaining").filter(|left| *left == 0).and_then(|_| until_reset()));
@@ -109,10 +124,14 @@ impl Api {
             bail!("GITHUB_TOKEN holds a space, a line break or another character that no token has");
         }
         let runtime = crate::http::runtime()?;
-        let connector = ReqwestConnector::new(crate::http::client(&base, settings.timeout)?);
-        let Ok(transport) = runtime.block_on(async {
-            OctocrabBuilder::new_empty().with_service(connector).with_auth(AuthState::None).build()
-        });
+        // octocrab sends the token to these addresses alone. With no path in them, it leaves a download's as it is.
+        let origin = base.origin().ascii_serialization();
+        let mut builder = Octocrab::builder().base_uri(&origin)?.upload_uri(&origin)?;
+        if let Some(token) = &token {
+            builder = builder.personal_token(token.clone());
+        }
+        let client = crate::http::client(&base, settings.timeout)?;
+        let transport = runtime.block_on(async { builder.build_with_reqwest(client) })?;
         Ok(Self { runtime, transport, base, token, settings })
     }
 
@@ -131,17 +150,11 @@ impl Api {
         Ok(self.base.join(&path)?)
     }
 
-    /// One exchange. The token goes to the API's own origin and nowhere else.
     fn exchange(&self, method: &Method, url: &Url, body: Option<&Value>) -> Result<Reply> {
-        let mut builder = http::Request::builder()
+        let builder = http::Request::builder()
             .method(method)
             .uri(url.as_str())
             .header(header::ACCEPT, "application/vnd.github+json");
-        if let Some(token) = self.token.as_ref().filter(|_| url.origin() == self.base.origin()) {
-            let mut value = HeaderValue::from_str(&format!("Bearer {token}"))?;
-            value.set_sensitive(true);
-            builder = builder.header(header::AUTHORIZATION, value).header("x-github-api-version", "2022-11-28");
-        }
         let no_answer = |error: octocrab::Error| anyhow!("no answer: {}", crate::http::cause(&error));
         self.runtime.block_on(async {
             let request = self.transport.build_request(builder, body).map_err(no_answer)?;
@@ -183,19 +196,15 @@ impl Api {
             let (status, message, limit) = match self.follow(&method, url, body) {
                 Ok(reply) if reply.status.is_success() => return Ok(reply),
                 Ok(mut reply) => {
-                    let message = reply
-                        .json()
-                        .ok()
-                        .and_then(|json| json["message"].as_str().map(|text| clip(text, 300)))
-                        .unwrap_or_default();
+                    let message = clip(&reply.json::<Refusal>().unwrap_or_default().message, 300);
                     (Some(reply.status), format!("{} {message}", reply.status), reply.rate_limit(&message, tries))
                 }
                 Err(error) => (None, format!("{error:#}"), None),
             };
-            let message = self
-                .token
-                .iter()
-                .fold(format!("{method} {}: {}", url.path(), message.trim()), |text, token| text.replace(token, "***"));
+            let mut message = format!("{method} {}: {}", url.path(), message.trim());
+            if let Some(token) = &self.token {
+                message = message.replace(token, "***");
+            }
             let mut error = ApiError { status, is_rate_limit: limit.is_some(), message };
             let wait = match limit {
                 Some(wait) if wait > self.settings.max_wait => {
@@ -216,7 +225,7 @@ impl Api {
         self.request(Method::GET, &self.url(path)?, None)
     }
 
-    pub fn get(&self, path: &str) -> Result<Value> {
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.download(path)?.json()
     }
 
@@ -242,38 +251,31 @@ impl Api {
         }
     }
 
-    /// Visits each page's items, which lie under `key` or are the page itself, until `visit` has had enough.
-    pub fn each_page(
+    /// Visits each page's items, until `visit` has had enough.
+    pub fn each_page<T: DeserializeOwned>(
         &self,
         path: &str,
         query: &[(&str, &str)],
-        key: &str,
-        mut visit: impl FnMut(Vec<Value>) -> Result<ControlFlow<()>>,
+        mut visit: impl FnMut(Vec<T>) -> ControlFlow<()>,
     ) -> Result<()> {
         let mut url = self.url(path)?;
         url.query_pairs_mut().extend_pairs(query).append_pair("per_page", "100");
         for _ in 0..MOST_PAGES {
-            let mut reply = self.request(Method::GET, &url, None)?;
-            let mut page = reply.json()?;
-            let Value::Array(items) = page.get_mut(key).map(Value::take).unwrap_or(page) else {
-                bail!("GET {}: the answer holds no list", url.path())
-            };
-            let next = reply
-                .header("link")
-                .and_then(|links| links.split('<').find(|link| link.contains("rel=\"next\""))?.split('>').next());
-            match (visit(items)?, next) {
-                (ControlFlow::Continue(()), Some(next)) => url = url.join(next)?,
+            let reply = self.request(Method::GET, &url, None)?;
+            let page: Page<T> = self.runtime.block_on(reply.page()).with_context(|| format!("GET {}", url.path()))?;
+            match (visit(page.items), page.next) {
+                (ControlFlow::Continue(()), Some(next)) => url = url.join(&next.to_string())?,
                 _ => return Ok(()),
             }
         }
         bail!("GET {}: more than {MOST_PAGES} pages", url.path())
     }
 
-    pub fn all(&self, path: &str, query: &[(&str, &str)], key: &str) -> Result<Vec<Value>> {
+    pub fn all<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<Vec<T>> {
         let mut all = Vec::new();
-        self.each_page(path, query, key, |items| {
+        self.each_page(path, query, |items| {
             all.extend(items);
-            Ok(ControlFlow::Continue(()))
+            ControlFlow::Continue(())
         })?;
         Ok(all)
     }

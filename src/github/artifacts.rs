@@ -1,9 +1,9 @@
 //! Downloads a run's artifacts, and finds earlier runs on main.
 
 use super::api::{Api, ApiError, Reply};
+use super::replies::{Artifact, WorkflowRun};
 use crate::files;
 use anyhow::{Context, Result};
-use serde_json::Value;
 use std::collections::BTreeMap;
 use std::io::{Read, Seek};
 use std::ops::ControlFlow;
@@ -20,33 +20,46 @@ pub struct Downloaded {
 /// Saves the newest artifact of each matching name: a zip as `<name>.zip`, any other file under its own name.
 pub fn download(api: &Api, run: &str, pattern: &str, out: &Path) -> Result<Downloaded> {
     let pattern = WildMatch::new(pattern);
-    let mut listed = api.all(&format!("actions/runs/{run}/artifacts"), &[], "artifacts")?;
-    listed.sort_by_key(|artifact| artifact["id"].as_u64());
-    let named = listed
-        .iter()
-        .filter_map(|artifact| Some((artifact["name"].as_str().filter(|name| pattern.matches(name))?, artifact)));
+    let mut listed: Vec<Artifact> = api.all(&format!("actions/runs/{run}/artifacts"), &[])?;
+    listed.retain(|artifact| pattern.matches(&artifact.name));
+    // Ids are not in order of time.
+    listed.sort_by(|a, b| (&a.created_at, a.id).cmp(&(&b.created_at, b.id)));
+    let newest: BTreeMap<&str, &Artifact> = listed.iter().map(|artifact| (artifact.name.as_str(), artifact)).collect();
     let mut downloaded = Downloaded::default();
     files::create_dir(out)?;
-    for (name, artifact) in named.collect::<BTreeMap<_, _>>() {
-        let fetch = || {
-            save(api.download(&format!("actions/artifacts/{}/zip", artifact["id"].as_u64().unwrap_or(0)))?, name, out)
-        };
-        match (artifact["expired"] != true).then(fetch) {
-            Some(Ok(())) => downloaded.saved += 1,
-            Some(Err(error)) if error.downcast_ref().is_some_and(|error: &ApiError| error.is_rate_limit) => {
-                return Err(error);
-            }
-            Some(Err(error)) if !ApiError::has_status(&error, &[410]) => {
-                api.warn(&format!("artifact {name} could not be downloaded: {error:#}"));
-                downloaded.failed += 1;
-            }
-            _ => {
+    for (name, artifact) in newest {
+        match fetch(api, artifact, out) {
+            Ok(Fetched::Saved) => downloaded.saved += 1,
+            Ok(Fetched::Expired) => {
                 api.warn(&format!("artifact {name} has expired"));
                 downloaded.expired += 1;
+            }
+            Err(error) if error.downcast_ref().is_some_and(|error: &ApiError| error.is_rate_limit) => {
+                return Err(error);
+            }
+            Err(error) => {
+                api.warn(&format!("artifact {name} could not be downloaded: {error:#}"));
+                downloaded.failed += 1;
             }
         }
     }
     Ok(downloaded)
+}
+
+enum Fetched {
+    Saved,
+    Expired,
+}
+
+fn fetch(api: &Api, artifact: &Artifact, out: &Path) -> Result<Fetched> {
+    if artifact.expired {
+        return Ok(Fetched::Expired);
+    }
+    match api.download(&format!("actions/artifacts/{}/zip", artifact.id)) {
+        Ok(reply) => save(reply, &artifact.name, out).map(|()| Fetched::Saved),
+        Err(error) if ApiError::has_status(&error, &[410]) => Ok(Fetched::Expired),
+        Err(error) => Err(error),
+    }
 }
 
 fn save(mut reply: Reply, name: &str, out: &Path) -> Result<()> {
@@ -70,23 +83,18 @@ pub fn earlier_runs(
     most: usize,
 ) -> Result<Vec<String>> {
     // A fork's branch can be called main too.
-    let is_ours = |run: &Value| {
-        let is_elsewhere = run["head_repository"]["full_name"]
-            .as_str()
-            .is_some_and(|name| !name.eq_ignore_ascii_case(api.repository()));
-        let is_pull_request = run["event"].as_str().is_some_and(|event| event.starts_with("pull_request"));
-        let is_finished = run["status"].as_str().is_none_or(|status| status == "completed");
-        run["head_branch"].as_str() == Some(branch) && is_finished && !is_elsewhere && !is_pull_request
+    let is_ours = |run: &WorkflowRun| {
+        let is_here =
+            run.head_repository.as_ref().is_none_or(|head| head.full_name.eq_ignore_ascii_case(api.repository()));
+        let is_pull_request = run.event.as_ref().is_some_and(|event| event.starts_with("pull_request"));
+        let is_finished = run.status.as_ref().is_none_or(|status| status == "completed");
+        run.head_branch.as_deref() == Some(branch) && is_finished && is_here && !is_pull_request
     };
-    let mut runs = Vec::new();
-    api.each_page(&format!("actions/workflows/{workflow}/runs"), &[("branch", branch)], "workflow_runs", |page| {
-        let dated = page
-            .iter()
-            .filter(|run| is_ours(run))
-            .filter_map(|run| Some((run["created_at"].as_str().map(str::to_string), run["id"].as_u64()?)));
-        runs.extend(dated.filter(|(_, id)| current != Some(&id.to_string())));
-        Ok(if runs.len() >= most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    let mut runs: Vec<WorkflowRun> = Vec::new();
+    api.each_page(&format!("actions/workflows/{workflow}/runs"), &[("branch", branch)], |page| {
+        runs.extend(page.into_iter().filter(|run| is_ours(run) && current != Some(&run.id.to_string())));
+        if runs.len() >= most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-    runs.sort_by(|a, b| b.cmp(a));
-    Ok(runs.into_iter().take(most).map(|(_, id)| id.to_string()).collect())
+    runs.sort_by(|a, b| (&b.created_at, b.id).cmp(&(&a.created_at, a.id)));
+    Ok(runs.iter().take(most).map(|run| run.id.to_string()).collect())
 }

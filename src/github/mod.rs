@@ -2,5 +2,6 @@
 
 pub mod api;
 pub mod artifacts;
+mod replies;
 pub mod runner;
 pub mod threads;

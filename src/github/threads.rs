@@ -2,6 +2,7 @@
 //! author.
 
 use super::api::Api;
+use super::replies::{Post, User};
 use crate::files;
 use crate::report::saved::SavedReport;
 use crate::report::{fit, markdown};
@@ -27,13 +28,11 @@ impl<'a> Threads<'a> {
     }
 
     /// Anyone can type the marker, so the author must be a bot or the token's own user.
-    fn is_ours(&self, post: &Value, marker: &str) -> bool {
-        let own_login =
-            || self.login.get_or_init(|| self.api.get("/user").ok()?["login"].as_str().map(str::to_string)).as_deref();
-        let author = post["user"]["login"].as_str();
-        let is_bot = post["user"]["type"] == "Bot" || author.is_some_and(|login| login.ends_with("[bot]"));
-        post["body"].as_str().is_some_and(|body| body.starts_with(marker))
-            && (is_bot || (author.is_some() && author == own_login()))
+    fn is_ours(&self, post: &Post, marker: &str) -> bool {
+        let (Some(body), Some(User { login, kind })) = (&post.body, &post.user) else { return false };
+        let own_login = || self.login.get_or_init(|| self.api.get::<User>("/user").ok()?.login);
+        let is_bot = kind.as_deref() == Some("Bot") || login.as_ref().is_some_and(|login| login.ends_with("[bot]"));
+        body.starts_with(marker) && (is_bot || (login.is_some() && login == own_login()))
     }
 
     /// Returns what was done.
@@ -47,11 +46,11 @@ impl<'a> Threads<'a> {
             .map_or("the run's summary".into(), |url| format!("[the run's summary]({url})"));
         let body = json!({"body": format!("{marker}\n{}", fit::fit(summary, fit::BODY_BYTES, &rest_is))});
         let path = format!("issues/{number}/comments");
-        let find = || Ok(self.api.all(&path, &[], "")?.into_iter().find(|comment| self.is_ours(comment, &marker)));
+        let find = || Ok(self.api.all::<Post>(&path, &[])?.into_iter().find(|comment| self.is_ours(comment, &marker)));
         match find()? {
-            Some(comment) if comment["body"] == body["body"] => Ok("the comment is up to date"),
+            Some(comment) if comment.body.as_deref() == body["body"].as_str() => Ok("the comment is up to date"),
             Some(comment) => {
-                self.api.patch(&format!("issues/comments/{}", comment["id"]), &body).map(|()| "updated the comment")
+                self.api.patch(&format!("issues/comments/{}", comment.id), &body).map(|()| "updated the comment")
             }
             None => {
                 self.api.create(&path, Some(&body), || find().map(|found| found.is_some())).map(|()| "added a comment")
@@ -59,9 +58,9 @@ impl<'a> Threads<'a> {
         }
     }
 
-    fn open_issues(&self, marker: &str) -> Result<Vec<Value>> {
-        let issues = self.api.all("issues", &[("state", "open")], "")?;
-        Ok(issues.into_iter().filter(|issue| issue["pull_request"].is_null() && self.is_ours(issue, marker)).collect())
+    fn open_issues(&self, marker: &str) -> Result<Vec<Post>> {
+        let issues: Vec<Post> = self.api.all("issues", &[("state", "open")])?;
+        Ok(issues.into_iter().filter(|issue| issue.pull_request.is_none() && self.is_ours(issue, marker)).collect())
     }
 
     /// Makes the suite's open issues match its confirmed findings. Returns how many were opened, updated and closed.
@@ -74,9 +73,9 @@ impl<'a> Threads<'a> {
             let marker = format!("{prefix}{}{kind} -->", files::safe_name(&finding.key));
             let content = issue(&marker, report, finding);
             match issues.iter().position(|issue| self.is_ours(issue, &marker)).map(|index| issues.remove(index)) {
-                Some(issue) if issue["body"] == content["body"] => {}
+                Some(issue) if issue.body.as_deref() == content["body"].as_str() => {}
                 Some(issue) => {
-                    self.api.patch(&format!("issues/{}", issue["number"]), &json!({"body": content["body"]}))?;
+                    self.api.patch(&format!("issues/{}", issue.number), &json!({"body": content["body"]}))?;
                     updated += 1;
                 }
                 None if opened == MOST_NEW_ISSUES => self
@@ -93,9 +92,9 @@ impl<'a> Threads<'a> {
                 "**Closed:** as of run {}, this has recovered or been accepted.",
                 escape::markdown(&report.run.id)
             );
-            let body = format!("{}\n\n{ending}", issue["body"].as_str().unwrap_or_default());
+            let body = format!("{}\n\n{ending}", issue.body.as_deref().unwrap_or_default());
             self.api.patch(
-                &format!("issues/{}", issue["number"]),
+                &format!("issues/{}", issue.number),
                 &json!({"state": "closed", "state_reason": "completed", "body": body}),
             )?;
         }

@@ -1,0 +1,46 @@
+//! The parts of GitHub's replies that benchgrid reads. Whatever its OpenAPI lets be null is optional.
+
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+pub struct Artifact {
+    pub id: u64,
+    pub name: String,
+    #[serde(default)]
+    pub expired: bool,
+    pub created_at: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct WorkflowRun {
+    pub id: u64,
+    pub event: Option<String>,
+    pub status: Option<String>,
+    pub head_branch: Option<String>,
+    pub head_repository: Option<Repository>,
+    pub created_at: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Repository {
+    pub full_name: String,
+}
+
+/// An issue, or a comment.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Post {
+    pub id: u64,
+    pub number: u64,
+    pub body: Option<String>,
+    pub user: Option<User>,
+    /// Present where the issue is a pull request.
+    pub pull_request: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+pub struct User {
+    pub login: Option<String>,
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+}
