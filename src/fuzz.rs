@@ -10,15 +10,21 @@ use std::sync::LazyLock;
 pub type Target = fn(&[u8]);
 
 /// Each target's name, the target, and a sound input to start from.
-pub const TARGETS: [(&str, Target, &str); 7] = [
+pub const TARGETS: [(&str, Target, &str); 9] = [
     ("json", json, include_str!("../fuzz/seeds/json")),
     ("data_js", data_js, include_str!("../fuzz/seeds/data_js")),
     ("history_csv", history_csv, include_str!("../fuzz/seeds/history_csv")),
     ("param_lists", param_lists, include_str!("../fuzz/seeds/param_lists")),
     ("selector", selector, include_str!("../fuzz/seeds/selector")),
     ("image_reference", image_reference, include_str!("../fuzz/seeds/image_reference")),
+    ("cron", cron, include_str!("../fuzz/seeds/cron")),
+    ("catalog", catalog, include_str!("../fuzz/seeds/catalog")),
     ("suite_file", suite_file, include_str!("../templates/starter.yaml")),
 ];
+
+static SUITE: LazyLock<Suite> = LazyLock::new(|| {
+    suite::parse("suite.yaml".as_ref(), include_str!("../templates/starter.yaml")).expect("the starter")
+});
 
 /// What serde_json accepts, the lenient parser must accept too. Then the clients' readers get their turn.
 fn json(bytes: &[u8]) {
@@ -55,9 +61,6 @@ fn param_lists(bytes: &[u8]) {
 }
 
 fn selector(bytes: &[u8]) {
-    static SUITE: LazyLock<Suite> = LazyLock::new(|| {
-        suite::parse("suite.yaml".as_ref(), include_str!("../templates/starter.yaml")).expect("the starter")
-    });
     if let Ok(ids) = SUITE.select(&String::from_utf8_lossy(bytes)) {
         assert!(ids.iter().all(|id| SUITE.variants.iter().any(|variant| variant.named.id() == *id)));
     }
@@ -69,6 +72,19 @@ fn image_reference(bytes: &[u8]) {
         let part = |mark: &str, part: Option<&str>| part.map(|part| format!("{mark}{part}")).unwrap_or_default();
         assert_eq!(format!("{repository}{}{}", part(":", tag), part("@", digest)), text);
         assert!(!text.starts_with('-') && !text.contains(char::is_whitespace));
+    }
+}
+
+fn cron(bytes: &[u8]) {
+    let schedule = SUITE.schedule.as_ref().expect("the starter's schedule");
+    _ = crate::plan::rotation::group_named_by(schedule, &String::from_utf8_lossy(bytes), Default::default());
+}
+
+/// What is imported must be a suite.
+fn catalog(bytes: &[u8]) {
+    let catalogs = [("models.json".to_string(), String::from_utf8_lossy(bytes).into_owned())];
+    if let Ok(imported) = suite::import::import(&catalogs, "suite.yaml".as_ref()) {
+        suite::parse("suite.yaml".as_ref(), &imported.text).expect("the imported suite was refused");
     }
 }
 
