@@ -1,7 +1,7 @@
 //! One planned measurement, with all that decides how it is taken.
 
 use crate::series::{Metrics, Parts, Series, Setup};
-use crate::suite::{Gates, Settings, Shape};
+use crate::suite::{Gates, Settings, Shape, Template};
 use crate::{files, text};
 use std::sync::Arc;
 
@@ -25,6 +25,12 @@ impl Cell {
 
     pub fn gates(&self) -> &Gates {
         &self.settings.recipe.gates
+    }
+
+    /// The client's command and arguments.
+    pub fn client_words(&self) -> impl Iterator<Item = &str> {
+        let command = self.settings.recipe.client.command.iter().flat_map(Template::words);
+        command.chain(&self.settings.client_args).map(String::as_str)
     }
 
     /// The setup, in the form that may be published.

@@ -6,7 +6,7 @@ use crate::series::metric::{self, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT};
 use crate::series::{ImageMode, Verdict};
 use crate::text::escape::code_block;
 use crate::text::format::{change, count, field, figure, list, percent, short_commit};
-use crate::text::markdown::{Column, link, section, table, text};
+use crate::text::markdown::{Column, item, link, section, table, text};
 use crate::verdict::{Comparison, Finding, Mark};
 use indexmap::IndexMap;
 
@@ -14,7 +14,7 @@ const MOST_LOGS: usize = 20;
 
 pub fn render(report: &Report) -> String {
     let findings = report.verdicts.findings.iter().map(|found| finding(found, report.dashboard_url.as_deref()));
-    let strays = report.strays.iter().map(|stray| format!("- {}: {}\n", text(&stray.file), text(&stray.reason)));
+    let strays = report.strays.iter().map(|stray| format!("- {}: {}\n", item(&stray.file), text(&stray.reason)));
     let sections = [
         heading(report),
         section("Findings", findings),
@@ -166,6 +166,6 @@ fn notes(report: &Report) -> impl Iterator<Item = String> {
     }
     cells_by_note.into_iter().map(|(note, ids)| {
         let cells = if ids.len() > 3 { count(ids.len(), "cell") } else { ids.join(", ") };
-        format!("- {}: {}\n", text(&cells), text(&note))
+        format!("- {}: {}\n", item(&cells), text(&note))
     })
 }

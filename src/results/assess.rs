@@ -3,6 +3,7 @@
 use super::measurement::{Evaluated, Measurement};
 use super::reading::{self, Content};
 use super::record::Record;
+use super::requests::{self, Requests};
 use super::taken::{Details, Taken};
 use super::{gates, plan_check};
 use crate::plan::Cell;
@@ -112,18 +113,22 @@ fn of_measurement(blank: &Taken, cell: &Cell, mut found: Measurement, folder: Op
     let contradiction = plan_check::contradiction(cell, &found);
     taken.details.notes = plan_check::notes(cell, &found);
     let source = std::mem::take(&mut found.source);
-    found.requested = found.requested.or(cell.shape.prompts);
+    let shortfall = plan_check::too_few_questions(cell, &found);
+    found.requested = found.requested.or(plan_check::planned_prompts(cell));
     if !found.is_aggregate || found.gpus.is_none() {
         found.gpus = cell.settings.gpus.or(found.gpus);
         found.decode_gpus = cell.settings.decode_gpus.or(found.decode_gpus);
     }
-    take_in(&mut taken, found, cell.shape.evaluation.as_ref());
+    take_in(&mut taken, found, Some(cell));
     if let Some(contradiction) = contradiction {
         taken.sample.metrics = Default::default();
         return failed(taken, contradiction);
     }
     if taken.sample.status == Status::Failed {
         return taken;
+    }
+    if let Some(shortfall) = shortfall {
+        taken.sample.set_status(Status::Partial, shortfall);
     }
     taken.details.shown = gates::shown(cell.gates(), &taken.sample.metrics, &source);
     let missed = gates::missed(cell, &taken.sample.metrics, &source, folder);
@@ -135,15 +140,24 @@ fn of_measurement(blank: &Taken, cell: &Cell, mut found: Measurement, folder: Op
 }
 
 /// Fills a sample from a measurement, and sets its status as far as the result alone decides it.
-pub fn take_in(taken: &mut Taken, found: Measurement, planned: Option<&Evaluation>) {
+pub fn take_in(taken: &mut Taken, found: Measurement, planned: Option<&Cell>) {
     let sample = &mut taken.sample;
     (sample.status, sample.reason) = (Status::Passed, None);
     if let Some(evaluated) = &found.evaluation {
-        take_score(sample, evaluated, planned);
+        take_score(sample, evaluated, planned.and_then(|cell| cell.shape.evaluation.as_ref()));
+        if let (Some(questions), Some(all)) = (evaluated.questions, evaluated.all_questions)
+            && questions < all
+        {
+            taken.details.notes.push(format!("scored on {questions} of the task's {all} questions"));
+        }
     } else if !found.points.is_empty() {
         take_points(sample, &found);
-    } else if let Some((status, reason)) = found.problem() {
-        sample.set_status(status, reason);
+    } else {
+        match requests::check(&found, planned.and_then(|cell| cell.gates().failed_requests).unwrap_or(0.0)) {
+            Requests::Complete => {}
+            Requests::Tolerated(note) => taken.details.notes.push(note),
+            Requests::Problem(status, reason) => sample.set_status(status, reason),
+        }
     }
     if sample.status != Status::Failed {
         sample.metrics.absorb(found.metrics);

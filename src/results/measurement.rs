@@ -1,7 +1,7 @@
 //! The one type that every client's result is read into.
 
 use crate::series::points::Point;
-use crate::series::{Better, Metrics, Real, Status, metric};
+use crate::series::{Better, Metrics, Real, metric};
 use crate::text::json::Json;
 
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Measurement {
     pub completed: Option<u32>,
     pub requested: Option<u32>,
     pub errors: Option<u32>,
+    /// Requests that the end of a timed run cut off, where they are more than that explains.
+    pub unfinished: Option<u32>,
     /// The run ended by the clock, so that fewer requests than planned are normal.
     pub is_timed: bool,
     pub was_cancelled: bool,
@@ -48,6 +50,8 @@ pub struct Evaluated {
     pub task: String,
     pub fewshot: Option<u32>,
     pub questions: Option<u32>,
+    /// The questions that the task has.
+    pub all_questions: Option<u32>,
     pub scores: Vec<Score>,
 }
 
@@ -127,32 +131,7 @@ impl Measurement {
         }
     }
 
-    /// What is wrong with the requests.
-    pub fn problem(&self) -> Option<(Status, String)> {
-        let requested = self.requested;
-        let counts = match (self.completed, requested) {
-            (Some(completed), Some(requested)) => format!("{completed} of {requested} requests completed"),
-            (Some(completed), None) => format!("{completed} requests completed"),
-            (None, _) => "the request count is unknown".into(),
-        };
-        let outputs = [
-            metric::OUTPUT_THROUGHPUT,
-            metric::OUTPUT_PER_GPU,
-            metric::OUTPUT_PER_DECODE_GPU,
-            "audio_throughput",
-            "mean_audio_rtf",
-            "total_audio_duration_s",
-        ];
-        let has_output = outputs.iter().any(|name| self.metrics.contains_key(name))
-            || (self.generates_nothing && self.get("request_throughput").is_some());
-        let is_short = self.completed.zip(requested).is_some_and(|(completed, requested)| completed < requested);
-        match self.errors {
-            _ if self.completed == Some(0) => Some((Status::Failed, counts)),
-            _ if !has_output => Some((Status::Failed, format!("no tokens or audio were produced ({counts})"))),
-            _ if self.was_cancelled => Some((Status::Partial, format!("the run was cancelled ({counts})"))),
-            _ if is_short && !self.is_timed => Some((Status::Partial, counts)),
-            Some(errors @ 1..) => Some((Status::Partial, format!("{counts}, and {errors} failed"))),
-            _ => None,
-        }
+    pub fn has_audio(&self) -> bool {
+        ["audio_throughput", "mean_audio_rtf", "total_audio_duration_s"].iter().any(|name| self.get(name).is_some())
     }
 }

@@ -10,6 +10,7 @@ mod plan_check;
 pub mod planned;
 mod reading;
 mod record;
+mod requests;
 mod taken;
 pub mod unplanned;
 

@@ -2,8 +2,15 @@
 
 use super::measurement::Measurement;
 use crate::plan::Cell;
-use crate::series::{Real, metric};
+use crate::series::{Real, Threshold, metric};
+use crate::suite::Random;
 use crate::text::format::{clip, figure};
+use std::ops::RangeInclusive;
+
+/// Decoding random tokens and encoding them again changes their number by a few percent.
+const LENGTH_TOLERANCE: f64 = 0.1;
+/// What a chat template with a system prompt can add to the input.
+const CHAT_TEMPLATE_TOKENS: f64 = 128.0;
 
 fn differs<T: PartialEq + std::fmt::Display>(what: &str, found: Option<T>, planned: Option<T>) -> Option<String> {
     match (found, planned) {
@@ -30,6 +37,8 @@ pub fn contradiction(cell: &Cell, found: &Measurement) -> Option<String> {
         ),
         fewer_prompts(cell, found),
         other_model(cell, found),
+        other_output_length(cell, found),
+        other_input_length(cell, found),
         differs("a few-shot count of", fewshot, shape.evaluation.as_ref().and_then(|planned| planned.fewshot)),
     ];
     contradictions.into_iter().flatten().next()
@@ -44,23 +53,99 @@ fn other_lengths(cell: &Cell, found: &Measurement) -> Option<String> {
     differs("lengths", Some(format!("{isl}/{osl}")), Some(format!("{}/{}", planned.isl, planned.osl)))
 }
 
-fn fewer_prompts(cell: &Cell, found: &Measurement) -> Option<String> {
-    let is_overridden = cell.settings.client_args.iter().any(|word| word.starts_with("--num-prompts"));
-    if found.is_timed || is_overridden || found.completed != found.requested || found.requested >= cell.shape.prompts {
-        return None;
-    }
-    differs("a prompt count of", found.requested, cell.shape.prompts)
+/// The prompt count, unless the client's own arguments overrule it.
+pub fn planned_prompts(cell: &Cell) -> Option<u32> {
+    let flags = ["--num-prompts", "--request-count", "--num-requests"];
+    let is_overruled = cell.settings.client_args.iter().any(|word| flags.iter().any(|flag| word.starts_with(flag)));
+    cell.shape.prompts.filter(|_| !is_overruled)
 }
 
-fn last_part(path: &str) -> String {
-    path.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_lowercase()
+fn fewer_prompts(cell: &Cell, found: &Measurement) -> Option<String> {
+    let planned = planned_prompts(cell);
+    if found.is_timed || found.completed != found.requested || found.requested >= planned {
+        return None;
+    }
+    differs("a prompt count of", found.requested, planned)
+}
+
+/// The mean lengths that prompts drawn for a planned length can have.
+fn fitting_means(cell: &Cell, found: &Measurement, planned: Random, length: u32) -> Option<RangeInclusive<f64>> {
+    let tolerance = match cell.gates().token_lengths {
+        Some(Threshold::Off) => return None,
+        Some(Threshold::Share(share)) => share,
+        None => LENGTH_TOLERANCE,
+    };
+    let requests = f64::from(found.completed.or(cell.shape.prompts).unwrap_or(1).max(1));
+    // Three standard errors of the mean of a uniform draw.
+    let chance = 3.0 * f64::from(length) * (1.0 - planned.ratio) / (12.0 * requests).sqrt();
+    let shortest = planned.mean(length) * (1.0 - tolerance) - chance - 1.0;
+    // A client that spreads lengths to both sides has the nominal one as its mean.
+    let longest = f64::from(length) * (1.0 + tolerance) + chance + 1.0;
+    Some(shortest..=longest)
+}
+
+fn mean_length(what: &str, measured: f64, planned: f64) -> String {
+    format!("the mean {what} length is {} tokens, against {} planned", figure(measured), figure(planned))
+}
+
+fn other_output_length(cell: &Cell, found: &Measurement) -> Option<String> {
+    let (planned, measured) = (cell.shape.random?, found.get(metric::OUTPUT_LENGTH)?);
+    let fitting = fitting_means(cell, found, planned, planned.osl)?;
+    // Speech ends with its text, however many tokens were allowed.
+    if fitting.contains(&measured) || found.has_audio() {
+        return None;
+    }
+    let hint =
+        if measured < *fitting.start() { "; the server stopped early, as it may without ignore_eos" } else { "" };
+    Some(mean_length("output", measured, planned.mean(planned.osl)) + hint)
+}
+
+fn other_input_length(cell: &Cell, found: &Measurement) -> Option<String> {
+    let (planned, measured) = (cell.shape.random?, found.get(metric::INPUT_LENGTH)?);
+    let fitting = fitting_means(cell, found, planned, planned.isl)?;
+    let adds_input = |word: &str| ["prefix", "-mm", "image", "audio", "video"].iter().any(|part| word.contains(part));
+    let has_more_input = cell.client_words().any(|word| word.starts_with("--") && adds_input(word))
+        || cell.shape.dataset_name.as_deref().is_some_and(adds_input);
+    if measured >= *fitting.start() && (has_more_input || measured <= fitting.end() + CHAT_TEMPLATE_TOKENS) {
+        return None;
+    }
+    Some(mean_length("input", measured, planned.mean(planned.isl)))
+}
+
+/// The questions that the suite asks for, of a task that has `all`. lm-eval takes a limit below 1 as a share.
+fn planned_questions(cell: &Cell, all: Option<u32>) -> Option<u32> {
+    let words: Vec<&str> = cell.client_words().flat_map(|word| word.splitn(2, '=')).collect();
+    if words.iter().any(|word| ["--samples", "-E"].contains(word)) {
+        return None;
+    }
+    let flag = words.windows(2).rfind(|pair| ["--limit", "-L"].contains(&pair[0]));
+    let limit = flag.and_then(|pair| pair[1].parse::<f64>().ok()).or(cell.shape.prompts.map(f64::from));
+    match limit {
+        None => all,
+        Some(share) if share < 1.0 => Some((share * f64::from(all?)) as u32),
+        Some(limit) => Some((limit as u32).min(all?)),
+    }
+}
+
+pub fn too_few_questions(cell: &Cell, found: &Measurement) -> Option<String> {
+    let evaluated = found.evaluation.as_ref()?;
+    let (scored, planned) = (evaluated.questions?, planned_questions(cell, evaluated.all_questions)?);
+    (scored < planned).then(|| {
+        format!("only {scored} of {planned} questions were scored; to ask for fewer, put --limit in client_args")
+    })
+}
+
+/// A model's name without its folders, which may be private. The hub's cache keeps it as `models--org--name`.
+fn model_name(path: &str) -> &str {
+    let cached = path.split('/').find(|part| part.starts_with("models--")).and_then(|part| part.rsplit("--").next());
+    cached.or(path.trim_end_matches('/').rsplit('/').next()).unwrap_or_default()
 }
 
 /// A bare name may be a served alias, and a folder may be called anything; only another hub id is telling.
 fn other_model(cell: &Cell, found: &Measurement) -> Option<String> {
     let is_hub_id = |path: &str| path.split('/').count() == 2 && !path.starts_with(['/', '.', '~']);
     let (model, planned) = (found.model.as_ref()?, &cell.settings.path);
-    if !is_hub_id(model) || !is_hub_id(planned) || last_part(model) == last_part(planned) {
+    if !is_hub_id(model) || !is_hub_id(planned) || model_name(model).eq_ignore_ascii_case(model_name(planned)) {
         return None;
     }
     differs("the model", Some(clip(model, 100)), Some(planned.clone()))
@@ -69,13 +154,17 @@ fn other_model(cell: &Cell, found: &Measurement) -> Option<String> {
 /// What is odd about a result without failing it.
 pub fn notes(cell: &Cell, found: &Measurement) -> Vec<String> {
     let mut notes = Vec::new();
-    if let (Some(planned), Some(measured)) = (cell.shape.random, found.get(metric::INPUT_LENGTH)) {
-        // The allowance covers chat templates, which add a few dozen tokens.
-        let expected = planned.mean(planned.isl);
-        if measured < expected * 0.75 || measured > expected * 1.25 + 64.0 {
-            let (measured, expected) = (figure(measured), figure(expected));
-            notes.push(format!("the measured mean input length is {measured} tokens against {expected} planned"));
-        }
+    let planned = &cell.settings.path;
+    if let Some(model) = found.model.as_deref().map(model_name)
+        && !model.eq_ignore_ascii_case(model_name(planned))
+    {
+        notes.push(format!("the result names the model {}, and the plan {}", clip(model, 100), model_name(planned)));
+    }
+    if let (Some(sent), Some(planned)) = (found.requested, planned_prompts(cell))
+        && sent > planned
+        && !found.is_timed
+    {
+        notes.push(format!("{sent} requests were sent, against {planned} planned"));
     }
     notes
 }

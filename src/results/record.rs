@@ -3,7 +3,7 @@
 use crate::plan::Cell;
 use crate::plan::file::StoredCell;
 use crate::series::{Image, Parts, RunInfo};
-use crate::suite::{Gates, Recipe};
+use crate::suite::{Gates, Recipe, Template};
 use crate::versioned::{Format, Version};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -50,9 +50,10 @@ impl Format for Record {
 }
 
 impl Record {
-    /// The cell as it was planned, less its commands.
+    /// The cell as it was planned, with the client's command as it ran.
     pub fn cell(&self) -> Result<Cell> {
-        let recipe = Recipe { gates: self.gates.clone(), ..Default::default() };
+        let mut recipe = Recipe { gates: self.gates.clone(), ..Default::default() };
+        recipe.client.command = Some(Template::of_words(self.client_command.clone()));
         self.cell.clone().into_cell(Arc::new(recipe), &self.image)
     }
 }

@@ -89,7 +89,7 @@ impl Flexible for Template {
     const EXPECTED: &'static str = "a command, as text or as a list of arguments";
 
     fn from_text(text: &str) -> Result<Self, String> {
-        Ok(Self(text::split_words(text)?.into_iter().map(Argument::Word).collect()))
+        text::split_words(text).map(Self::of_words)
     }
     fn from_list<'de, A: SeqAccess<'de>>(list: A) -> Result<Self, A::Error> {
         elements(list).map(Self)
@@ -127,12 +127,19 @@ pub fn fill(word: &str, mut value_of: impl FnMut(&str) -> Option<String>) -> Res
 }
 
 impl Template {
+    pub fn of_words(words: Vec<String>) -> Self {
+        Self(words.into_iter().map(Argument::Word).collect())
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().flat_map(Argument::words)
+    }
+
     pub fn check(&self, known: &[&str]) -> Result<(), String> {
         if self.0.is_empty() {
             return Err("the command is empty; expected a program and its arguments".into());
         }
-        for word in self.0.iter().flat_map(Argument::words).filter(|word| *word != "{args}" || !known.contains(&"args"))
-        {
+        for word in self.words().filter(|word| *word != "{args}" || !known.contains(&"args")) {
             fill(word, |name| (known.contains(&name) && name != "args").then(String::new)).map_err(
                 |name| match name.as_str() {
                     "args" => "`{args}` must be an argument of its own, in a server's or client's command".to_string(),

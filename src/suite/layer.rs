@@ -124,6 +124,8 @@ impl<'a> Merged<'a> {
 
     fn merge_gates(&mut self, gates: &RawGates, at: &At) -> Result<()> {
         self.gates.accuracy = at.key("accuracy").share(gates.accuracy)?.or(self.gates.accuracy);
+        self.gates.failed_requests = gates.failed_requests.map(|share| share.0).or(self.gates.failed_requests);
+        self.gates.token_lengths = gates.token_lengths.map(|percent| percent.0).or(self.gates.token_lengths);
         self.gates.min.extend(gates.min.iter().map(|(name, bound)| (name.clone(), bound.0)));
         self.gates.max.extend(gates.max.iter().map(|(name, bound)| (name.clone(), bound.0)));
         self.gates.fields.extend(gates.fields.clone());

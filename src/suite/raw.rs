@@ -2,7 +2,7 @@
 
 use super::command::Template;
 use super::scalars::{
-    Count, Day, Flexible, Labels, Number, Percent, Positive, Several, Words, flexible, maybe_whole, nullable,
+    Count, Day, Flexible, Labels, Number, Percent, Positive, Several, Share, Words, flexible, maybe_whole, nullable,
     scalar_map, whole,
 };
 use super::settings::{Container, ImageRules, Manual, Publishing, PullRequests, Workflow};
@@ -285,6 +285,10 @@ preset_or_keys!(RawClient, ClientKeys);
 pub struct RawGates {
     /// The lowest score, from 0 to 1, that passes.
     pub accuracy: Option<Number>,
+    /// The share of requests that may fail, such as `1%`. Default none.
+    pub failed_requests: Option<Share>,
+    /// How far the mean input and output lengths may be from the planned ones: `10%` by default, or `off`.
+    pub token_lengths: Option<Percent>,
     /// The lowest value that passes, by metric or by path in the result.
     pub min: IndexMap<String, Number>,
     /// The highest value that passes, likewise.

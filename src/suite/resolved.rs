@@ -2,6 +2,7 @@
 
 use super::raw::FileGate;
 use super::{Env, Labels, Template};
+use crate::series::Threshold;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -55,4 +56,8 @@ pub struct Gates {
     pub fields: IndexMap<String, Option<String>>,
     pub files: Vec<FileGate>,
     pub show: IndexMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_requests: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token_lengths: Option<Threshold>,
 }

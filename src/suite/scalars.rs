@@ -293,6 +293,25 @@ impl Flexible for Percent {
 }
 flexible!(Percent, |_| json_schema!({"type": ["string", "boolean"], "pattern": "^([0-9.]+ ?%|off)$"}));
 
+/// A part of a whole, from 0 up to but not including 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Share(pub f64);
+
+impl Flexible for Share {
+    const EXPECTED: &'static str = "a share below 100% with a percent sign, such as 1%, or 0";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        if text::flag(text) == Some(false) {
+            return Ok(Self(0.0));
+        }
+        match text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok()) {
+            Some(percent @ 0.0..100.0) => Ok(Self(percent / 100.0)),
+            _ => Err(Self::refuse(text)),
+        }
+    }
+}
+flexible!(Share, |_| json_schema!({"type": ["string", "integer"], "pattern": "^[0-9.]+ ?%$"}));
+
 #[derive(Clone, Copy, Debug)]
 pub struct Day(pub chrono::Weekday);
 

@@ -7,6 +7,17 @@ pub fn text(text: &str) -> String {
     if text.len() <= 1000 { markdown(text).into_owned() } else { markdown(&clip(text, 1000)).into_owned() }
 }
 
+/// Text at the start of a list item, where `1. x` or `- x` would open another list.
+pub fn item(start: &str) -> String {
+    let start = text(start.trim_start());
+    let digits = start.bytes().take_while(u8::is_ascii_digit).count();
+    let markers: &[char] = if digits > 0 { &['.', ')'] } else { &['-', '+', '='] };
+    match start.split_at(digits) {
+        (number, rest) if rest.starts_with(markers) => format!("{number}\\{rest}"),
+        _ => start,
+    }
+}
+
 pub fn link(label: &str, url: Option<&str>) -> String {
     match url.and_then(web_url) {
         Some(url) => format!("[{}]({url})", text(label)),

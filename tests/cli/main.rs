@@ -23,4 +23,5 @@ mod samples;
 mod site;
 mod suites;
 mod support;
+mod validity;
 mod verdicts;

@@ -29,6 +29,11 @@ fn measurement(json: &Json) -> Measurement {
     let output_length =
         config.first(&["input.prompt.output_tokens.mean", "input.output_tokens.mean", "datasets.0.prompts.osl.mean"]);
     let dataset = config.first(&["input.public_dataset", "input.custom_dataset_type"]).string();
+    let measuring = config.at("perf_analyzer.measurement");
+    let genai_perf_count = measuring
+        .get("num")
+        .positive()
+        .filter(|_| measuring.get("mode").text().is_some_and(|mode| mode.eq_ignore_ascii_case("request_count")));
     let mut found = Measurement {
         model: config.first(&["endpoint.model_names.0", "model_names.0", "models.items.0.name", "model.0"]).string(),
         lengths: input_length.positive().zip(output_length.positive()).filter(|_| dataset.is_none()),
@@ -38,7 +43,10 @@ fn measurement(json: &Json) -> Measurement {
             .number()
             .map(|rate| Some(Real(rate))),
         completed: average("request_count").whole().or((errors > 0).then_some(0)),
-        requested: load(&["loadgen.request_count"], "requests").positive().filter(|_| !is_timed),
+        requested: load(&["loadgen.request_count", "request_count"], "requests")
+            .positive()
+            .or(genai_perf_count)
+            .filter(|_| !is_timed),
         errors: Some(errors),
         was_cancelled: json.get("was_cancelled").flag().unwrap_or(false),
         generates_nothing: config

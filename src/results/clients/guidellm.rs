@@ -23,6 +23,16 @@ fn lengths(data: &Json) -> Option<(u32, u32)> {
     length("prompt_tokens").zip(length("output_tokens"))
 }
 
+/// The end of a timed run cuts off what is in flight: one request for each stream, or a few percent at a steady rate.
+fn unfinished(totals: &Json, strategy: &Json) -> Option<u32> {
+    let count = |key| totals.get(key).whole().unwrap_or(0);
+    let cut_off = count("incomplete");
+    let share = f64::from(cut_off) / (f64::from(cut_off) + f64::from(count("successful")));
+    // This strategy floods the server on purpose.
+    let usual_share = if strategy.get("type_").text() == Some("throughput") { 0.5 } else { 0.15 };
+    (cut_off > strategy.get("streams").positive().unwrap_or(1) && share > usual_share).then_some(cut_off)
+}
+
 fn read_benchmark(benchmark: &Json, file: &Json) -> Measurement {
     let totals = benchmark.first(&["request_totals", "metrics.request_totals", "scheduler_metrics.requests_made"]);
     let strategy = benchmark.first(&["args.strategy", "config.strategy", "scheduler.strategy"]);
@@ -43,6 +53,7 @@ fn read_benchmark(benchmark: &Json, file: &Json) -> Measurement {
         // Requests still in flight when a timed run ends are normal, so they are not counted as asked for.
         requested: completed.map(|completed| completed.saturating_add(errors.unwrap_or(0))),
         is_timed: true,
+        unfinished: unfinished(totals, strategy),
         completed,
         errors,
         ..Default::default()

@@ -27,6 +27,7 @@ pub fn read(json: &Json) -> Vec<Measurement> {
                 .get("effective")
                 .positive()
                 .or(json.at("config.limit").positive()),
+            all_questions: json.get("n-samples").get(task).get("original").positive(),
             scores: scores(results, json.get("higher_is_better").get(task)),
         }),
         ..Default::default()

@@ -1,0 +1,72 @@
+//! What a result's request counts say of it.
+
+use super::measurement::Measurement;
+use crate::series::{Status, metric};
+use crate::text::format::percent;
+
+pub enum Requests {
+    Complete,
+    /// Some failed, within the share that the suite allows. This is the note that says so.
+    Tolerated(String),
+    Problem(Status, String),
+}
+
+fn counts(found: &Measurement) -> String {
+    match (found.completed, found.requested) {
+        (Some(completed), Some(requested)) => format!("{completed} of {requested} requests completed"),
+        (Some(completed), None) => format!("{completed} requests completed"),
+        (None, _) => "the request count is unknown".into(),
+    }
+}
+
+fn has_output(found: &Measurement) -> bool {
+    let outputs = [metric::OUTPUT_THROUGHPUT, metric::OUTPUT_PER_GPU, metric::OUTPUT_PER_DECODE_GPU];
+    outputs.iter().any(|name| found.get(name).is_some())
+        || found.has_audio()
+        || (found.generates_nothing && found.get("request_throughput").is_some())
+}
+
+/// `allowed` is the share of requests that may fail.
+pub fn check(found: &Measurement, allowed: f64) -> Requests {
+    let counts = || counts(found);
+    if found.completed == Some(0) {
+        return Requests::Problem(Status::Failed, counts());
+    }
+    if !has_output(found) {
+        return Requests::Problem(Status::Failed, format!("no tokens or audio were produced ({})", counts()));
+    }
+    if found.was_cancelled {
+        return Requests::Problem(Status::Partial, format!("the run was cancelled ({})", counts()));
+    }
+    if let Some(unfinished) = found.unfinished {
+        return Requests::Problem(Status::Partial, format!("{}, and {unfinished} were left unfinished", counts()));
+    }
+    let (completed, errors) = (found.completed.unwrap_or(0), found.errors.unwrap_or(0));
+    let sent = match found.requested {
+        Some(requested) if !found.is_timed && found.completed.is_some() => requested,
+        _ => completed.saturating_add(errors),
+    };
+    if completed > sent {
+        return Requests::Problem(Status::Failed, format!("the counts are impossible: {}", counts()));
+    }
+    let lost = errors.max(sent - completed);
+    if lost == 0 {
+        return Requests::Complete;
+    }
+    let described = if completed.saturating_add(errors) > sent || found.requested.is_none() || found.is_timed {
+        format!("{}, and {errors} failed", counts())
+    } else {
+        counts()
+    };
+    if allowed == 0.0 {
+        return Requests::Problem(Status::Partial, described);
+    }
+    let share = f64::from(lost) / f64::from(sent);
+    // A share that equals the bound passes, whichever way each was rounded.
+    if share <= allowed * (1.0 + 1e-9) {
+        Requests::Tolerated(format!("{described}, within the {} that may fail", percent(allowed)))
+    } else {
+        let reason = format!("{described}: {} failed, and {} may", percent(share), percent(allowed));
+        Requests::Problem(Status::Partial, reason)
+    }
+}
