@@ -1,7 +1,7 @@
 //! Turns a suite and a trigger into a plan: variants expand to cells, some are kept, and those are grouped into jobs.
 
 use super::expand::{Expanded, expand};
-use super::image::{branch_image_prefix, choose_image};
+use super::image::{branch_image_prefix, build_of, choose_image};
 use super::{Cell, Plan, RerunKind, Trigger, inputs, jobs, selection};
 use crate::series::{Image, ImageMode, Metrics, RunInfo};
 use crate::suite::{self, Suite};
@@ -124,8 +124,8 @@ fn assemble(suite: &Suite, image: Image, run: RunInfo, cells: Vec<Cell>, plain_j
         max_parallel: suite.max_parallel,
         jobs: jobs::group(&cells),
         cells,
-        build: suite.image.as_ref().filter(|_| image.mode == ImageMode::Build).map(|rules| rules.build.clone()),
-        branch_image_prefix: branch_image_prefix(suite),
+        build: build_of(suite, &run).filter(|_| image.mode == ImageMode::Build),
+        branch_image_prefix: branch_image_prefix(suite, &run),
         container: suite.container.clone(),
         policy: suite.policy.clone(),
         names: suite.variants.iter().map(|variant| variant.named.clone()).collect(),

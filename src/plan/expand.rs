@@ -1,6 +1,6 @@
 //! The first step of planning: from variants to their cells.
 
-use super::Cell;
+use super::{Cell, placeholders};
 use crate::limits;
 use crate::suite::{self, ParamSet, Shape, Suite, Variant};
 use crate::text::format::list;
@@ -37,6 +37,9 @@ pub fn expand(suite: &Suite, ids: &BTreeSet<String>, param_lists: Option<&str>) 
         } else {
             expanded.add(variant, &given, |_| Some("it has no workload with lengths".into()));
         }
+    }
+    for cell in &mut expanded.cells {
+        placeholders::fill_cell(cell).with_context(|| suite.file.clone())?;
     }
     Ok(expanded)
 }

@@ -8,6 +8,7 @@ use crate::versioned::{self, Format, Version};
 use crate::{files, text};
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -163,15 +164,19 @@ impl StoredCell {
 
 pub fn write(plan: &Plan, path: &Path) -> Result<()> {
     let mut recipes: Vec<Arc<Recipe>> = Vec::new();
-    let mut cells = Vec::with_capacity(plan.cells.len());
+    let mut places: HashMap<Vec<u8>, usize> = HashMap::new();
+    let mut cells: Vec<StoredCell> = Vec::with_capacity(plan.cells.len());
     for cell in &plan.cells {
         let recipe = &cell.settings.recipe;
-        // A variant's cells follow each other, so its recipe is usually the last.
-        let known = recipes.iter().rposition(|known| Arc::ptr_eq(known, recipe) || known == recipe);
-        cells.push(StoredCell::new(cell, known.unwrap_or(recipes.len())));
-        if known.is_none() {
+        // A variant's cells follow each other, so its recipe is usually the last cell's.
+        let place = match cells.last() {
+            Some(last) if recipes[last.recipe] == *recipe => last.recipe,
+            _ => *places.entry(serde_json::to_vec(recipe)?).or_insert(recipes.len()),
+        };
+        if place == recipes.len() {
             recipes.push(recipe.clone());
         }
+        cells.push(StoredCell::new(cell, place));
     }
     let stored = StoredPlan {
         version: Version,

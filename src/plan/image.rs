@@ -1,18 +1,36 @@
 //! The branch rules: which image a run uses.
 
 use super::inputs::Inputs;
+use super::placeholders::{fill, of_run};
 use crate::files;
 use crate::series::image::Reference;
 use crate::series::{Image, ImageMode, RunInfo};
 use crate::suite::Suite;
+use crate::suite::settings::Build;
 use crate::text::format::short_commit;
 use anyhow::{Result, anyhow};
 
-pub fn branch_image_prefix(suite: &Suite) -> Option<String> {
-    let rules = suite.image.as_ref()?;
-    let repository =
-        rules.build.repository.as_deref().or(Reference::parse(&rules.latest).ok().map(|latest| latest.repository))?;
+pub fn branch_image_prefix(suite: &Suite, run: &RunInfo) -> Option<String> {
+    let (rules, values) = (suite.image.as_ref()?, of_run(run));
+    let named = fill(rules.build.repository.as_ref().unwrap_or(&rules.latest), &values);
+    let repository = Reference::parse(&named).ok()?.repository;
     Some(format!("{repository}:{}-benchmark-", suite.name.chars().take(40).collect::<String>()))
+}
+
+/// How the suite builds this run's image.
+pub fn build_of(suite: &Suite, run: &RunInfo) -> Option<Build> {
+    let (mut build, values) = (suite.image.as_ref()?.build.clone(), of_run(run));
+    for value in build.args.values_mut().chain(build.base.iter_mut().flat_map(|base| base.args.values_mut())) {
+        *value = fill(value, &values);
+    }
+    Some(build)
+}
+
+/// The image that a name with the run's placeholders stands for.
+fn named(name: &str, key: &str, run: &RunInfo) -> Result<String> {
+    let name = fill(name, &of_run(run));
+    Reference::parse(&name).map_err(|error| anyhow!("{key}: {error}"))?;
+    Ok(name)
 }
 
 pub fn choose_image(suite: &Suite, inputs: &Inputs, run: &RunInfo, notices: &mut Vec<String>) -> Result<Image> {
@@ -20,15 +38,18 @@ pub fn choose_image(suite: &Suite, inputs: &Inputs, run: &RunInfo, notices: &mut
     let image = |mode, reference| Image { mode, reference, versions: Default::default() };
     match &inputs.image {
         Some(given) if run.on_main || rules.is_some_and(|rules| rules.allow_on_branches) => {
-            Reference::parse(given).map_err(|error| anyhow!("input `{}`: {error}", suite.image_input()))?;
-            return Ok(image(ImageMode::Specified, Some(given.clone())));
+            let given = named(given, &format!("input `{}`", suite.image_input()), run)?;
+            return Ok(image(ImageMode::Specified, Some(given)));
         }
         Some(given) => notices.push(format!(
             "{} ({given}) was ignored: only {} takes a given image",
             suite.image_input(),
             suite.main_branch
         )),
-        None if run.on_main => return Ok(image(ImageMode::Latest, rules.map(|rules| rules.latest.clone()))),
+        None if run.on_main => {
+            let latest = rules.map(|rules| named(&rules.latest, "image.latest", run)).transpose()?;
+            return Ok(image(ImageMode::Latest, latest));
+        }
         None => {}
     }
     let commit = run.commit.as_deref().map_or("local".into(), |commit| files::safe_name(&short_commit(commit)));
@@ -36,6 +57,6 @@ pub fn choose_image(suite: &Suite, inputs: &Inputs, run: &RunInfo, notices: &mut
     let is_version =
         |name: &str| ["VERSION", "REF", "COMMIT"].iter().any(|ending| name.to_uppercase().ends_with(ending));
     let versions =
-        rules.iter().flat_map(|rules| rules.build.args.clone()).filter(|(name, _)| is_version(name)).collect();
-    Ok(Image { versions, ..image(ImageMode::Build, branch_image_prefix(suite).map(tag)) })
+        build_of(suite, run).into_iter().flat_map(|build| build.args).filter(|(name, _)| is_version(name)).collect();
+    Ok(Image { versions, ..image(ImageMode::Build, branch_image_prefix(suite, run).map(tag)) })
 }

@@ -1,8 +1,7 @@
 //! The last step of planning: from cells, and from a suite's plain jobs, to jobs.
 
-use super::{Cell, Job, Plan};
-use crate::suite::{self, Values};
-use crate::text::format::short_commit;
+use super::{Cell, Job, Plan, placeholders};
+use crate::suite;
 use anyhow::{Result, anyhow};
 
 /// One job for each cell, or for all the cells of a variant that shares its server.
@@ -31,15 +30,8 @@ pub fn group(cells: &[Cell]) -> Vec<Job> {
 
 pub fn plain_job(plan: &Plan, job: &suite::Job) -> Result<Job> {
     let run = &plan.run;
-    let commit = run.commit.clone().unwrap_or("local".into());
-    let mut values = Values::from([
-        ("job_id", job.id.clone()),
-        ("run_id", run.id.clone()),
-        ("attempt", run.attempt.to_string()),
-        ("short_commit", short_commit(&commit)),
-        ("commit", commit),
-        ("date", run.time.format("%Y%m%d").to_string()),
-    ]);
+    let mut values = placeholders::of_run(run);
+    values.insert("job_id", job.id.clone());
     values.extend(plan.image.reference.clone().map(|image| ("image", image)));
     let templates = job.commands.iter().chain(job.on_main.iter().filter(|_| run.on_main));
     Ok(Job {
@@ -52,6 +44,6 @@ pub fn plain_job(plan: &Plan, job: &suite::Job) -> Result<Job> {
             .map(|template| template.render(&values, &[]))
             .collect::<Result<_, _>>()
             .map_err(|error| anyhow!(error))?,
-        env: job.env.clone(),
+        env: job.env.iter().map(|(name, value)| (name.clone(), placeholders::fill(value, &values))).collect(),
     })
 }

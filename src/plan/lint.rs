@@ -1,6 +1,6 @@
 //! What `check` knows beyond a suite's syntax: dead configuration, and what each trigger would run.
 
-use super::{Decision, Input, Trigger, decide, inputs, matrix, rotation, summary, whole_plan};
+use super::{Decision, Input, Trigger, cautions, decide, inputs, matrix, rotation, summary, whole_plan};
 use crate::suite::{Schedule, Suite};
 use crate::text::format::list;
 use anyhow::Result;
@@ -31,7 +31,7 @@ fn describe(Decision { plan, reason, .. }: &Decision) -> String {
 }
 
 pub fn review(suite: &Suite) -> Result<Review> {
-    let mut review = Review::default();
+    let mut review = Review { warnings: cautions::of_suite(suite), ..Default::default() };
     whole_plan(suite)?;
     let mut dead = IndexSet::new();
     for variant in suite

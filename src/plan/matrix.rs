@@ -1,10 +1,11 @@
 //! The plan as a GitHub matrix.
 
-use super::{Cell, Job, Plan};
+use super::{Cell, Job, Plan, placeholders};
 use crate::suite::{Env, Evaluation, Labels};
 use crate::text;
 use anyhow::{Result, bail};
 use serde::Serialize;
+use std::collections::HashMap;
 
 /// GitHub's limit for one matrix.
 pub const MAX_JOBS: usize = 256;
@@ -126,7 +127,11 @@ pub fn render(plan: &Plan, options: Options) -> Result<String> {
     struct Matrix<'a> {
         include: &'a [Row<'a>],
     }
-    let by_id = plan.cells_by_id();
+    let mut completed = if options.slim && !options.with_env { Vec::new() } else { plan.cells.clone() };
+    for cell in &mut completed {
+        cell.settings = placeholders::completed(cell, &plan.run, cell.image.as_deref())?;
+    }
+    let by_id: HashMap<&str, &Cell> = completed.iter().map(|cell| (cell.id.as_str(), cell)).collect();
     let cells_of = |job: &Job| job.cells.iter().filter_map(|id| by_id.get(id.as_str()).copied()).collect::<Vec<_>>();
     let rows: Vec<Row> = plan.jobs.iter().map(|job| row(job, &cells_of(job), options)).collect();
     if options.shard {

@@ -2,6 +2,7 @@
 //! Only `file` does any I/O.
 
 mod build;
+mod cautions;
 mod cell;
 mod expand;
 pub mod file;
@@ -12,6 +13,7 @@ pub mod lint;
 pub mod matrix;
 mod model;
 mod narrowing;
+pub mod placeholders;
 pub mod rotation;
 mod selection;
 pub mod summary;

@@ -6,6 +6,7 @@ use schemars::json_schema;
 use serde::Serialize;
 use serde::de::{self, MapAccess, SeqAccess};
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// Placeholders of a server's or client's command.
 pub const CELL_PLACEHOLDERS: &[&str] = &[
@@ -39,9 +40,18 @@ pub const CELL_PLACEHOLDERS: &[&str] = &[
     "retries",
     "output_dir",
     "result_file",
+    "seed",
+    "shared_seed",
+    "image",
+    "commit",
 ];
 /// Placeholders of a plain job's commands.
 pub const JOB_PLACEHOLDERS: &[&str] = &["job_id", "run_id", "attempt", "commit", "short_commit", "date", "image"];
+
+/// Placeholders of `args`, `client_args` and `env`.
+pub const ARGUMENT_PLACEHOLDERS: &[&str] = &["tp", "gpus", "isl", "osl", "concurrency", "image", "commit"];
+/// Placeholders of an image's name.
+pub const RUN_PLACEHOLDERS: &[&str] = &["run_id", "attempt", "commit", "short_commit", "date"];
 
 /// What each placeholder stands for. One that is absent has no value in this cell.
 pub type Values = BTreeMap<&'static str, String>;
@@ -126,6 +136,34 @@ pub fn fill(word: &str, mut value_of: impl FnMut(&str) -> Option<String>) -> Res
     Ok(out + rest)
 }
 
+/// Where each `{name}` stands in text that also has braces of its own: JSON, `${name}` or `{{name}}`.
+fn braced(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.match_indices('{').filter_map(|(start, _)| {
+        let (before, after) = (&text[..start], &text[start + 1..]);
+        let length = after.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte)).count();
+        let tail = after[length..].strip_prefix('}')?;
+        let is_foreign = before.ends_with('$') || (before.ends_with('{') && tail.starts_with('}'));
+        (length > 0 && !is_foreign).then_some(start..start + length + 2)
+    })
+}
+
+/// The names in braces in such text.
+pub fn braced_names(text: &str) -> impl Iterator<Item = &str> {
+    braced(text).map(|place| &text[place.start + 1..place.end - 1])
+}
+
+/// Fills the names that have a value, and leaves all other braces as they are.
+pub fn fill_known(text: &str, value_of: impl Fn(&str) -> Option<String>) -> String {
+    let (mut out, mut done) = (String::new(), 0);
+    for place in braced(text) {
+        if let Some(value) = value_of(&text[place.start + 1..place.end - 1]) {
+            out.extend([&text[done..place.start], &value]);
+            done = place.end;
+        }
+    }
+    out + &text[done..]
+}
+
 impl Template {
     pub fn of_words(words: Vec<String>) -> Self {
         Self(words.into_iter().map(Argument::Word).collect())
@@ -133,6 +171,10 @@ impl Template {
 
     pub fn words(&self) -> impl Iterator<Item = &String> {
         self.0.iter().flat_map(Argument::words)
+    }
+
+    pub fn uses(&self, placeholder: &str) -> bool {
+        self.words().any(|word| braced_names(word).any(|name| name == placeholder))
     }
 
     pub fn check(&self, known: &[&str]) -> Result<(), String> {

@@ -28,6 +28,8 @@ pub struct Merged<'a> {
     pub ratio: Option<f64>,
     pub repeats: Option<u32>,
     pub server: ServerKeys,
+    /// The port that the ready-made server is known by.
+    pub usual_port: Option<u16>,
     pub client: ClientKeys,
     pub gates: Gates,
     pub thresholds: Thresholds,
@@ -148,9 +150,10 @@ impl<'a> Merged<'a> {
             let preset = presets::server(name).map_err(|error| at.error(error))?;
             self.server.tp_flag.clone_from(&preset.tp_flag);
             self.server.command.clone_from(&preset.command);
-            self.server.port = self.server.port.or(preset.port);
+            self.server.exclusive = self.server.exclusive.or(preset.exclusive);
+            self.usual_port = preset.port.map(u16::from);
         }
-        overlay!(self.server, keys, command, port, health, ready_minutes, shared, tp_flag);
+        overlay!(self.server, keys, command, port, health, ready_minutes, shared, exclusive, tp_flag);
         Ok(())
     }
 

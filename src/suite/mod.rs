@@ -16,10 +16,10 @@ mod variants;
 mod workloads;
 mod yaml;
 
-pub use command::{Template, Values};
+pub use command::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Template, Values, braced_names, fill_known};
 pub use model::{Job, Suite, Variant};
 pub use resolve::{load, parse};
-pub use resolved::{Gates, Recipe, Settings};
+pub use resolved::{Gates, Recipe, Server, Settings};
 pub use scalars::{Env, Labels};
 pub use schedule::{Group, Schedule};
 pub use workloads::{Evaluation, ParamSet, Random, Shape, parse_param_lists};

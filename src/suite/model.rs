@@ -63,13 +63,17 @@ impl Variant {
             + bytes_of(&self.settings.client_args)
             + bytes_of(&self.settings.runner.0)
             + names
+            + if self.settings.recipe.env.values().any(|value| value.contains('{')) { self.recipe_bytes() } else { 0 }
+    }
+
+    fn recipe_bytes(&self) -> usize {
+        serde_json::to_vec(&self.settings.recipe).map_or(0, |json| json.len() * 4)
     }
 
     pub fn approximate_bytes(&self) -> usize {
         let shape = |shape: &Shape| bytes_of(&shape.client_args) + shape.dataset.as_ref().map_or(0, String::len);
-        let recipe = serde_json::to_vec(&self.settings.recipe).map_or(0, |json| json.len() * 4);
         let cells = self.bytes_per_cell() * (self.shapes.len() + 1) + self.shapes.iter().map(shape).sum::<usize>();
-        recipe + bytes_of(&self.tags) + bytes_of(&self.named.former) + cells
+        self.recipe_bytes() + bytes_of(&self.tags) + bytes_of(&self.named.former) + cells
     }
 }
 

@@ -5,7 +5,7 @@ use super::scalars::{
     Count, Day, Flexible, Labels, Number, Percent, Positive, Several, Share, Words, flexible, maybe_whole, nullable,
     scalar_map, whole,
 };
-use super::settings::{Container, ImageRules, Manual, Publishing, PullRequests, Workflow};
+use super::settings::{Container, ImageRules, Manual, Publishing, PullRequests, Steps, Workflow};
 use indexmap::IndexMap;
 use schemars::{JsonSchema, json_schema};
 use serde::de::{MapAccess, value::MapAccessDeserializer};
@@ -98,7 +98,7 @@ layers! {
         pub version: u32,
         /// Names the history and the workflow. Default: the file's name.
         pub name: Option<String>,
-        /// Files with shared `families` and `container`, relative to this one.
+        /// Files with shared `families`, `container` and `workflow.steps`, relative to this one.
         pub include: Option<Labels>,
         /// The label of what is measured, such as the engine. Default: the suite's name.
         pub backend: Option<String>,
@@ -174,6 +174,14 @@ pub struct SharedFile {
     #[serde(default)]
     pub families: IndexMap<String, Family>,
     pub container: Option<Container>,
+    #[serde(default)]
+    pub workflow: SharedWorkflow,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SharedWorkflow {
+    pub steps: Steps,
 }
 
 /// Synthetic (`isl`, `osl`), a dataset (`dataset`), an evaluation (`task`), or external (only a `name`).
@@ -234,7 +242,7 @@ pub struct ServerKeys {
     /// vllm, vllm-omni, sglang or atom.
     pub preset: Option<String>,
     pub command: Option<Template>,
-    /// Default 8000.
+    /// Default: a free one.
     #[serde(default, deserialize_with = "maybe_whole")]
     pub port: Option<std::num::NonZeroU16>,
     /// The path that answers 200 once the server is ready. Default /health.
@@ -243,6 +251,8 @@ pub struct ServerKeys {
     pub ready_minutes: Option<Number>,
     /// One server, and so one job, for all cells of a variant.
     pub shared: Option<bool>,
+    /// Whether the server needs its GPUs to itself, and sees no others. Default true.
+    pub exclusive: Option<bool>,
     /// The flag that `tp` adds. Default --tensor-parallel-size.
     pub tp_flag: Option<String>,
 }

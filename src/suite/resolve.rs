@@ -1,14 +1,15 @@
 //! Loads a suite file and what it includes, and validates it once.
 
 use super::at::At;
-use super::command::JOB_PLACEHOLDERS;
+use super::command::{JOB_PLACEHOLDERS, RUN_PLACEHOLDERS, braced_names, fill_known};
 use super::layer::Merged;
 use super::model::{Job, Suite, Variant};
 use super::raw::{Family, RawJob, SharedFile, SuiteFile};
 use super::scalars::Labels;
-use super::settings::Container;
+use super::settings::{Container, ImageRules, Steps, Workflow};
 use super::yaml::{self, Source};
 use super::{parse_param_lists, schedule, variants};
+use crate::series::image::Reference;
 use crate::series::{FailOn, Look, Policy, fold};
 use crate::{files, limits, text};
 use anyhow::{Result, bail};
@@ -52,7 +53,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Suite> {
         image: raw.image.clone(),
         container: pick_container(&raw, &at, &shared)?,
         publish: raw.publish.clone().unwrap_or_default(),
-        workflow: raw.workflow.clone().unwrap_or_default(),
+        workflow: gather_workflow(&raw, &shared),
         rerun_budget: raw.rerun_budget.unwrap_or(3),
         policy: Policy {
             rule: Default::default(),
@@ -140,6 +141,17 @@ fn gather_families<'a>(raw: &'a SuiteFile, at: &At<'a>, shared: &'a Shared) -> R
         }
     }
     Ok(families)
+}
+
+/// The suite's own steps come after those of the files that it includes.
+fn gather_workflow(raw: &SuiteFile, shared: &Shared) -> Workflow {
+    let own = raw.workflow.clone().unwrap_or_default();
+    let mut steps = Steps::default();
+    for (file, _) in shared {
+        steps.extend(&file.workflow.steps);
+    }
+    steps.extend(&own.steps);
+    Workflow { steps, ..own }
 }
 
 fn pick_container(raw: &SuiteFile, at: &At, shared: &Shared) -> Result<Container> {
@@ -269,8 +281,7 @@ fn check_settings(suite: &Suite, at: &At) -> Result<()> {
         parse_param_lists(sets).map_err(|error| at.key("manual.param_lists").error(error))?;
     }
     if let Some(image) = &suite.image {
-        crate::series::image::Reference::parse(&image.latest).map_err(|error| at.key("image.latest").error(error))?;
-        at.key("image.build").runner(&image.build.runner)?;
+        check_image(image, &at.key("image"))?;
     }
     at.key("workflow").runner(&suite.workflow.runner)?;
     if suite.local_only && (suite.schedule.is_some() || suite.pull_request.is_some()) {
@@ -283,6 +294,22 @@ fn check_settings(suite: &Suite, at: &At) -> Result<()> {
         return Err(at.key("workflow.install").error("expected both `url` and a `sha256` of 64 hexadecimal digits"));
     }
     Ok(())
+}
+
+fn check_image(image: &ImageRules, at: &At) -> Result<()> {
+    for (key, name) in [("latest", Some(&image.latest)), ("build.repository", image.build.repository.as_ref())] {
+        let Some(name) = name else { continue };
+        if let Some(unknown) = braced_names(name).find(|name| !RUN_PLACEHOLDERS.contains(name)) {
+            let advice = text::suggest(unknown, RUN_PLACEHOLDERS);
+            return Err(at.key(key).error(format!("unknown placeholder `{{{unknown}}}`; {advice}")));
+        }
+        Reference::parse(&fill_known(name, |_| Some("0".into()))).map_err(|error| at.key(key).error(error))?;
+    }
+    let uses_base = image.build.args.values().flat_map(|value| braced_names(value)).any(|name| name == "base");
+    if uses_base != image.build.base.is_some() {
+        return Err(at.key("build").error("expected both a `base` and a build argument that holds `{base}`"));
+    }
+    at.key("build").runner(&image.build.runner).map(drop)
 }
 
 fn check_gates(gates: &Option<Labels>, at: &At) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The settings of a cell, resolved once from all of a suite's levels.
 
 use super::raw::FileGate;
-use super::{Env, Labels, Template};
+use super::{Env, Labels, Template, braced_names, fill_known};
 use crate::series::Threshold;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,26 @@ pub struct Settings {
     pub recipe: Arc<Recipe>,
 }
 
+impl Settings {
+    /// The arguments and the variables' values, which may hold placeholders.
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        self.server_args.iter().chain(&self.client_args).chain(self.recipe.env.values())
+    }
+
+    /// Fills those of their placeholders that have a value.
+    pub fn fill(&mut self, value_of: &dyn Fn(&str) -> Option<String>) {
+        for word in self.server_args.iter_mut().chain(&mut self.client_args).filter(|word| word.contains('{')) {
+            *word = fill_known(word, value_of);
+        }
+        // Cells share their recipe, unless this makes them differ.
+        if self.recipe.env.values().flat_map(|value| braced_names(value)).any(|name| value_of(name).is_some()) {
+            for value in Arc::make_mut(&mut self.recipe).env.values_mut() {
+                *value = fill_known(value, value_of);
+            }
+        }
+    }
+}
+
 /// How a variant's cells are run and checked. A plan holds each distinct one once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
@@ -36,6 +56,12 @@ pub struct Server {
     /// Absent when the client needs no server, or finds one running.
     pub command: Option<Template>,
     pub port: u16,
+    /// Whether any free port may take the place of `port`.
+    #[serde(default)]
+    pub any_port: bool,
+    /// The server uses whatever GPUs it likes, even ones that are in use.
+    #[serde(default)]
+    pub shares_gpus: bool,
     pub health: String,
     pub ready_minutes: f64,
     pub shared: bool,

@@ -84,6 +84,29 @@ pub struct Build {
     /// Build arguments. Results record those whose names end in VERSION, REF or COMMIT.
     #[schemars(schema_with = "scalar_map")]
     pub args: IndexMap<String, String>,
+    /// An image that is built first, and that `{base}` names in the build arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<BuildStep>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct BuildStep {
+    /// Default Dockerfile.
+    pub dockerfile: Option<String>,
+    /// Default: the repository's root.
+    pub context: Option<String>,
+    pub target: Option<String>,
+    #[schemars(schema_with = "scalar_map")]
+    pub args: IndexMap<String, String>,
+}
+
+impl Build {
+    /// The step that gives the image itself.
+    pub fn last_step(&self) -> BuildStep {
+        let Self { dockerfile, context, target, args, .. } = self.clone();
+        BuildStep { dockerfile, context, target, args }
+    }
 }
 
 /// How the image is run.
@@ -162,8 +185,25 @@ pub struct Install {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Steps {
-    pub before_build: Vec<IndexMap<String, serde_json::Value>>,
-    pub before_job: Vec<IndexMap<String, serde_json::Value>>,
+    /// First in the build job and in each benchmark job, such as to wipe what a container left in the workspace.
+    pub before_checkout: Vec<Step>,
+    pub before_build: Vec<Step>,
+    /// These run even when the build fails, unless they have their own `if`.
+    pub after_build: Vec<Step>,
+    pub before_job: Vec<Step>,
     /// These run even when the job fails, unless they have their own `if`.
-    pub after_job: Vec<IndexMap<String, serde_json::Value>>,
+    pub after_job: Vec<Step>,
+}
+
+pub type Step = IndexMap<String, serde_json::Value>;
+
+impl Steps {
+    pub fn extend(&mut self, later: &Self) {
+        let Self { before_checkout, before_build, after_build, before_job, after_job } = later.clone();
+        self.before_checkout.extend(before_checkout);
+        self.before_build.extend(before_build);
+        self.after_build.extend(after_build);
+        self.before_job.extend(before_job);
+        self.after_job.extend(after_job);
+    }
 }

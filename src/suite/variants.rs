@@ -54,10 +54,14 @@ pub fn build(backend: &str, model: &Model, variant: Option<&RawVariant>, merged:
         let id = named.series(shape.workload.clone(), shape.load).shape_id();
         named.shapes.insert(id);
     }
+    let port = merged.server.port.map(u16::from).or(merged.usual_port).unwrap_or(8000);
+    let any_port = takes_any_port(&merged, &shapes, port);
     let recipe = Recipe {
         server: Server {
             command: merged.server.command,
-            port: merged.server.port.map_or(8000, u16::from),
+            port,
+            any_port,
+            shares_gpus: merged.server.exclusive == Some(false),
             health: merged.server.health.unwrap_or("/health".into()),
             ready_minutes: merged.server.ready_minutes.map_or(60.0, |minutes| minutes.0),
             shared: merged.server.shared.unwrap_or(false),
@@ -93,6 +97,21 @@ pub fn build(backend: &str, model: &Model, variant: Option<&RawVariant>, merged:
         limits: merged.limits,
         thresholds: merged.thresholds,
     })
+}
+
+/// Whether the server and the client learn the port from their placeholders alone.
+fn takes_any_port(merged: &Merged, shapes: &[workloads::Shape], usual: u16) -> bool {
+    let (Some(server), Some(client), None) = (&merged.server.command, &merged.client.command, merged.server.port)
+    else {
+        return false;
+    };
+    let arguments = merged.args.iter().chain(&merged.client_args).chain(shapes.iter().flat_map(|s| &s.client_args));
+    let sets_port = |word: &String| matches!(flag_name(word).as_deref(), Some("port" | "server-port" | "base-url"));
+    let address = format!(":{usual}");
+    let mut texts = arguments.clone().chain(merged.env.values()).chain(server.words()).chain(client.words());
+    [server, client].iter().all(|command| command.uses("port") || command.uses("url"))
+        && !arguments.clone().any(sets_port)
+        && !texts.any(|text| text.contains(&address))
 }
 
 fn name(backend: &str, model: &Model, variant: Option<&RawVariant>) -> Named {

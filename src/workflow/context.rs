@@ -50,7 +50,9 @@ pub struct WorkflowContext {
     /// The secrets that the container gets, and all that a job's steps use.
     container_secrets: Vec<String>,
     job_secrets: IndexSet<String>,
+    before_checkout: String,
     before_build: String,
+    after_build: String,
     before_job: String,
     after_job: String,
 }
@@ -194,7 +196,10 @@ impl WorkflowContext {
             steps("before_job", &settings.steps.before_job, None)?,
             steps("after_job", &settings.steps.after_job, Some("always()"))?,
         );
-        let used = suite.container.secrets.iter().cloned().chain(secrets_in(&before_job)).chain(secrets_in(&after_job));
+        let before_checkout = steps("before_checkout", &settings.steps.before_checkout, None)?;
+        let in_steps: Vec<_> =
+            [&before_checkout, &before_job, &after_job].into_iter().flat_map(|steps| secrets_in(steps)).collect();
+        let used = suite.container.secrets.iter().cloned().chain(in_steps);
         Ok(Self {
             name: suite.name.clone(),
             suite: shell_word("the suite's path", path)?,
@@ -226,6 +231,8 @@ impl WorkflowContext {
             container_secrets: suite.container.secrets.clone(),
             job_secrets: used.filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("GITHUB_TOKEN")).collect(),
             before_build: steps("before_build", &settings.steps.before_build, None)?,
+            after_build: steps("after_build", &settings.steps.after_build, Some("always()"))?,
+            before_checkout,
             before_job,
             after_job,
             param_lists_help,

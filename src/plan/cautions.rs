@@ -1,0 +1,59 @@
+//! What is legal in a suite, and most likely not what was meant.
+
+use crate::suite::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Suite, Variant, braced_names};
+use crate::text::format::list;
+use indexmap::IndexMap;
+
+pub fn of_suite(suite: &Suite) -> Vec<String> {
+    // A slip in a family is in each of its models, and is told once.
+    let mut slips: IndexMap<String, &str> = IndexMap::new();
+    for variant in &suite.variants {
+        let of_workloads = variant.shapes.iter().flat_map(|shape| &shape.client_args);
+        for text in variant.settings.texts().chain(of_workloads) {
+            for slip in braced_names(text).filter_map(|name| near_miss(name, text)) {
+                slips.entry(slip).or_insert(&variant.place);
+            }
+        }
+    }
+    let mut cautions: Vec<String> = slips.into_iter().map(|(slip, place)| format!("{place}: {slip}")).collect();
+    let downloading: Vec<_> = suite.variants.iter().filter(|variant| downloads_each_time(suite, variant)).collect();
+    if !downloading.is_empty() {
+        cautions.push(format!(
+            "{}: each container downloads its model again ({}); add container.model_dirs, or mount a cache such as \
+             huggingface:/root/.cache/huggingface",
+            suite.file,
+            list(downloading.iter().map(|variant| variant.named.id()), 3)
+        ));
+    }
+    cautions
+}
+
+fn near_miss(name: &str, text: &str) -> Option<String> {
+    if ARGUMENT_PLACEHOLDERS.contains(&name) {
+        return None;
+    }
+    let is_near = |known: &&&str| strsim::damerau_levenshtein(&name.to_lowercase(), known) <= 1 + known.len() / 6;
+    if let Some(known) = ARGUMENT_PLACEHOLDERS.iter().find(is_near) {
+        return Some(format!("`{{{name}}}` is passed on as it is; did you mean `{{{known}}}`?"));
+    }
+    // Within a sentence it is more likely a chat template's own.
+    let is_alone = CELL_PLACEHOLDERS.contains(&name) && name != "model" && !text.contains(' ');
+    is_alone.then(|| format!("`{{{name}}}` is passed on as it is; only a server's or client's `command` fills it"))
+}
+
+fn downloads_each_time(suite: &Suite, variant: &Variant) -> bool {
+    let (container, settings) = (&suite.container, &variant.settings);
+    if suite.image.is_none() || settings.recipe.server.command.is_none() || !container.model_dirs.is_empty() {
+        return false;
+    }
+    if settings.path.starts_with(['/', '.', '~']) {
+        return false;
+    }
+    let caches = ["HF_HOME", "HF_HUB_CACHE"].map(|name| settings.recipe.env.get(name));
+    let holds_cache = |mount: &String| {
+        let mut inside = mount.split([':', ',', '=']).skip(1).filter(|part| part.starts_with('/'));
+        ["huggingface", "hf", "cache", "model"].iter().any(|word| mount.contains(word))
+            || inside.any(|folder| caches.iter().flatten().any(|cache| cache.starts_with(folder)))
+    };
+    !container.mounts.iter().chain(&container.options).any(holds_cache)
+}
