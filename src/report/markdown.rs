@@ -8,7 +8,7 @@ use crate::text::escape::code_block;
 use crate::text::format::{change, count, field, figure, list, percent, short_commit};
 use crate::text::markdown::{Column, item, link, section, table, text};
 use crate::verdict::{Comparison, Finding, Mark};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 const MOST_LOGS: usize = 20;
 
@@ -42,6 +42,10 @@ fn heading(report: &Report) -> String {
     if let Some(image) = &run.image.reference {
         let is_aside = run.image.mode == ImageMode::Specified && !run.moves_baseline();
         facts.push(format!("image {}{}", text(image), if is_aside { " (given; moves no baseline)" } else { "" }));
+    }
+    let machines: IndexSet<String> = run.cells.iter().filter_map(|cell| cell.result().machine.describe_gpu()).collect();
+    if !machines.is_empty() {
+        facts.push(format!("on {}", text(&list(machines, 4))));
     }
     if !run.info.on_main {
         facts.push("compared with main".into());

@@ -113,6 +113,7 @@ fn shown_metrics(report: &Report) -> IndexMap<&str, &Units> {
         (OUTPUT_PER_GPU, measured.contains(OUTPUT_PER_DECODE_GPU)),
         (OUTPUT_PER_DECODE_GPU, true),
         ("mean_audio_rtf", true),
+        (metric::POWER, true),
     ];
     let mut shown = IndexMap::new();
     for (name, is_wanted) in usual {

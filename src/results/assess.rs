@@ -2,7 +2,7 @@
 
 use super::measurement::{Evaluated, Measurement};
 use super::reading::{self, Content};
-use super::record::Record;
+use super::record::{Power, Record};
 use super::requests::{self, Requests};
 use super::taken::{Details, Taken};
 use super::{gates, plan_check};
@@ -48,10 +48,36 @@ pub fn of_record(record: &Record, cell: &Cell, folder: &Path) -> Vec<Taken> {
     if let (Some(first), Some(client)) = (all.first_mut(), record.client_seconds) {
         first.sample.seconds = Some(client + record.server_start_seconds.unwrap_or(0.0));
     }
-    for taken in all.iter_mut().filter(|taken| !taken.sample.passed()) {
-        taken.details.log_tail.clone_from(&record.log_tail);
+    for taken in &mut all {
+        if !taken.sample.passed() {
+            taken.details.log_tail.clone_from(&record.log_tail);
+        }
+        if let Some(power) = record.power.as_ref().filter(|_| !taken.sample.metrics.is_empty()) {
+            add_power(taken, power);
+        }
     }
     all
+}
+
+fn add_power(taken: &mut Taken, power: &Power) {
+    let throttled = f64::from(power.throttled) / f64::from(power.readings.max(1));
+    let figures = [
+        (metric::POWER, power.mean_watts),
+        (metric::PEAK_POWER, power.peak_watts),
+        (metric::THROTTLED, Some(throttled)),
+    ];
+    for (name, value) in figures {
+        if let Some(value) = value {
+            taken.sample.metrics.insert(name.into(), value);
+        }
+    }
+    if power.throttled > 0 {
+        let (causes, readings) = (
+            list(power.throttled_by.iter().map(|cause| clip(cause, 40)), 4),
+            count(power.readings as usize, "reading"),
+        );
+        taken.details.notes.push(format!("a GPU was throttled by {causes}, in {} of {readings}", power.throttled));
+    }
 }
 
 /// A sample for each record in a file, on top of what `blank` knows. `folder` holds the files that gates may ask for.

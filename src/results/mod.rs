@@ -19,5 +19,5 @@ pub use discover::{Found, Stray};
 pub use gates::files_under;
 #[cfg(any(test, fuzzing))]
 pub use reading::read_bytes;
-pub use record::{EARLIER_FOLDER, RECORD_FILE, Record};
+pub use record::{EARLIER_FOLDER, Power, RECORD_FILE, Record};
 pub use taken::{Assessed, Collected, Details, Taken};

@@ -36,12 +36,27 @@ pub struct Record {
     pub gpu_name: Option<String>,
     /// The GPUs that the machine has. The cell may use fewer.
     pub gpu_count: Option<u32>,
+    /// The ones that its server was given, by their numbers in the maker's tool.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gpus_used: Vec<u32>,
     pub driver: Option<String>,
+    pub power: Option<Power>,
     /// The client's result, relative to this file's folder.
     pub result: Option<String>,
     /// Why the cell failed before there was a result to judge.
     pub failure: Option<String>,
     pub log_tail: Option<String>,
+}
+
+/// What the server's GPUs drew together while the client ran.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Power {
+    pub readings: u32,
+    pub mean_watts: Option<f64>,
+    pub peak_watts: Option<f64>,
+    /// The readings at which any of the GPUs was held back.
+    pub throttled: u32,
+    pub throttled_by: Vec<String>,
 }
 
 impl Format for Record {

@@ -21,6 +21,11 @@ pub const ACCURACY: &str = "accuracy";
 pub const ACCURACY_STDERR: &str = "accuracy_stderr";
 pub const INPUT_LENGTH: &str = "mean_input_tokens";
 pub const OUTPUT_LENGTH: &str = "mean_output_tokens";
+pub const POWER: &str = "mean_power_w";
+pub const PEAK_POWER: &str = "peak_power_w";
+pub const THROTTLED: &str = "throttled_share";
+/// These tell of the GPUs, and are never what a cell set out to measure.
+const OF_THE_MACHINE: [&str; 3] = [POWER, PEAK_POWER, THROTTLED];
 /// The one metric of a series that is not an LLM cell.
 pub const VALUE: &str = "value";
 /// The columns of the history CSV, and of ATOM's reports.
@@ -91,6 +96,9 @@ pub const KNOWN: &[Known] = &[
     row("p99_tpot_ms", "p99 TPOT", "ms", LOWER, None),
     row("accept_length", "accept length", "tok/fwd", HIGHER, None),
     row("acceptance_rate", "acceptance rate", "", HIGHER, None),
+    row(POWER, "power", "W", LOWER, None),
+    row(PEAK_POWER, "peak power", "W", LOWER, None),
+    row(THROTTLED, "share of time throttled", "", LOWER, None),
     row(ACCURACY_STDERR, "standard error", "", None, None),
     row("duration_s", "duration", "s", None, None),
     row("total_input_tokens", "input tokens", "", None, None),
@@ -124,7 +132,7 @@ pub fn is_distribution(quantity: &str) -> bool {
 /// Whether a client's figure under this very name is taken as it is. The others are worked out by benchgrid.
 pub fn is_reported_by_clients(name: &str) -> bool {
     let derived = [ACCURACY, ACCURACY_STDERR, TOTAL_PER_GPU, OUTPUT_PER_GPU, OUTPUT_PER_DECODE_GPU];
-    known(name).is_some() && !derived.contains(&name)
+    known(name).is_some() && !derived.contains(&name) && !OF_THE_MACHINE.contains(&name)
 }
 
 /// Whether benchgrid's readers can produce this metric.
@@ -191,7 +199,8 @@ pub fn nature(name: &str, own: &Units) -> Option<Nature> {
 
 /// The most important metric of a result.
 pub fn headline(metrics: &Metrics) -> Option<(&Name, f64)> {
-    let (name, value) = metrics.iter().min_by_key(|(name, _)| rank(name))?;
+    let measured = metrics.iter().filter(|(name, _)| !OF_THE_MACHINE.contains(&name.as_str()));
+    let (name, value) = measured.min_by_key(|(name, _)| rank(name))?;
     Some((name, *value))
 }
 

@@ -196,6 +196,11 @@ impl Setup {
 }
 
 impl Machine {
+    pub fn describe_gpu(&self) -> Option<String> {
+        let driver = self.driver.as_ref().map(|driver| format!(" (driver {driver})"));
+        Some(format!("{}{}", self.gpu.as_ref()?, driver.unwrap_or_default()))
+    }
+
     pub fn changes_since(&self, earlier: &Self) -> Vec<Change> {
         let mut changes = Changes::default();
         changes.of_known(Part::Gpu, earlier.gpu.as_ref(), self.gpu.as_ref());
