@@ -1,0 +1,134 @@
+//! Gives a server GPUs that are its own, and empty.
+
+use super::{Gpu, Inventory, Maker, Visible};
+use crate::launch::supervisor::{Failure, Supervisor};
+use crate::launch::{lease, locks};
+use crate::suite::Env;
+use crate::text::format::{count, list};
+use std::fs::File;
+use std::time::{Duration, Instant};
+
+/// How long memory may stay in use without falling. A process that has ended is no longer named, and may be slow to let go.
+const PATIENCE_WITH_HOLDER: Duration = Duration::from_secs(20);
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub struct Claim {
+    pub indexes: Vec<u32>,
+    /// What makes a server see these GPUs and no others.
+    pub env: Env,
+    _locks: Vec<File>,
+}
+
+impl Claim {
+    /// No claim at all: the server uses these along with whoever else does.
+    pub fn shared(gpus: &[Gpu]) -> Self {
+        Self { indexes: gpus.iter().map(|gpu| gpu.index).collect(), ..Default::default() }
+    }
+}
+
+/// One look at the GPUs.
+#[derive(Default)]
+struct Look {
+    claim: Claim,
+    with_other_jobs: usize,
+    busy: Vec<String>,
+    busy_mib: f64,
+    has_holder: bool,
+}
+
+fn look(inventory: &Inventory, visible: &Visible, needed: usize) -> Result<Look, Failure> {
+    let (mut look, users) = (Look::default(), inventory.maker.users());
+    for gpu in &visible.gpus {
+        if look.claim.indexes.len() == needed {
+            break;
+        }
+        match locks::try_take(&format!("gpu-{}{}", gpu.index, gpu.uuid))? {
+            None => look.with_other_jobs += 1,
+            Some(_) if gpu.is_busy(&users) => {
+                look.busy.push(gpu.why_busy(&users));
+                look.busy_mib += gpu.used_mib;
+                look.has_holder |= !gpu.holders(&users).is_empty();
+            }
+            Some(lock) => {
+                look.claim.indexes.push(gpu.index);
+                look.claim._locks.push(lock);
+            }
+        }
+    }
+    Ok(look)
+}
+
+fn narrowing(inventory: &Inventory, visible: &Visible, indexes: &[u32], env: &Env) -> Env {
+    let mut narrowing = Env::new();
+    if indexes.len() == inventory.gpus.len() && visible.narrowed_by.is_none() {
+        return narrowing;
+    }
+    let position = |index: &u32| inventory.gpus.iter().position(|gpu| gpu.index == *index);
+    let mut numbers: Vec<usize> = indexes.iter().filter_map(position).collect();
+    let usual = if inventory.maker == Maker::Nvidia { "CUDA_VISIBLE_DEVICES" } else { "HIP_VISIBLE_DEVICES" };
+    for variable in inventory.maker.variables() {
+        let is_set = env.contains_key(*variable) || std::env::var_os(variable).is_some();
+        if is_set || (*variable == usual && visible.narrowed_by.is_none()) {
+            narrowing.insert(variable.to_string(), numbers.iter().map(usize::to_string).collect::<Vec<_>>().join(","));
+            if *variable == "ROCR_VISIBLE_DEVICES" {
+                numbers = (0..numbers.len()).collect();
+            }
+        }
+    }
+    if inventory.maker == Maker::Nvidia {
+        // CUDA's own order is by speed, and nvidia-smi's by bus.
+        narrowing.insert("CUDA_DEVICE_ORDER".into(), "PCI_BUS_ID".into());
+    }
+    narrowing
+}
+
+/// Waits for other jobs as long as this one may last, and for a stranger's memory up to `longest`.
+pub fn claim(
+    maker: Maker,
+    needed: u32,
+    env: &Env,
+    longest: Duration,
+    supervisor: &Supervisor,
+) -> Result<Claim, Failure> {
+    let gpus = count(needed as usize, "GPU");
+    let (mut least_mib, mut last_fall, mut stuck) = (f64::MAX, Instant::now(), Instant::now());
+    loop {
+        // One job chooses at a time, so that two cannot each hold half of what both need.
+        let Some(turn) = locks::try_take("gpu-choice")? else {
+            supervisor.pause(&gpus)?;
+            continue;
+        };
+        let inventory = maker.inventory().ok_or(Failure::new("the GPU driver has stopped answering"))?;
+        let Some(visible) = inventory.visible(env) else { return Ok(Claim::default()) };
+        if let Some(problem) = visible.too_few(needed) {
+            return Err(Failure::new(format!("too few GPUs: {problem}")));
+        }
+        let Look { mut claim, with_other_jobs, busy, busy_mib, has_holder } =
+            look(&inventory, &visible, needed as usize)?;
+        let free = claim.indexes.len();
+        if free == needed as usize {
+            claim.env = narrowing(&inventory, &visible, &claim.indexes, env);
+            return Ok(claim);
+        }
+        drop((claim, turn));
+        if free + with_other_jobs >= needed as usize {
+            supervisor.say(&format!("waiting for {gpus}: other jobs have {with_other_jobs}"));
+            (least_mib, stuck) = (f64::MAX, Instant::now());
+        } else {
+            supervisor.say("waiting for GPU memory to be freed");
+            if busy_mib < least_mib {
+                (least_mib, last_fall) = (busy_mib, Instant::now());
+            }
+            let patience = if has_holder { PATIENCE_WITH_HOLDER } else { PATIENCE };
+            if last_fall.elapsed() > patience || stuck.elapsed() > longest {
+                return Err(Failure::new(format!("it needs {gpus}, and has {free} free: {}", list(busy, 2))));
+            }
+        }
+        lease::sweep();
+        // Asking the driver often would disturb the job that is measuring.
+        for _ in 0..4 {
+            supervisor.pause(&gpus)?;
+        }
+    }
+}
