@@ -1,56 +1,87 @@
-//! Keeps secrets out of logs, and reads a log's end.
+//! Where a command's output goes, and the end of a log.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use super::secrets::{Filter, Secrets};
+use crate::text::escape;
+use anyhow::{Context, Result};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, PipeReader, Read, Seek, SeekFrom, Write};
+use std::os::fd::OwnedFd;
 use std::path::Path;
+use std::sync::mpsc;
+use std::time::Duration;
 
 const TAIL_LINES: usize = 25;
-const TAIL_BYTES: u64 = 3000;
-/// A shorter value would blank out ordinary words.
-const SHORTEST_SECRET: usize = 4;
+const TAIL_BYTES: usize = 3000;
+const LONGEST_LINE: u64 = 64 << 10;
 
-/// The values of the variables that the suite calls secrets.
-pub struct Secrets(Vec<String>);
+#[derive(Clone, Copy)]
+pub enum Output<'a> {
+    Log(&'a Path),
+    /// Standard error.
+    Console,
+}
 
-impl Secrets {
-    pub fn from_environment(names: &[String]) -> Self {
-        let values = names.iter().filter_map(|name| std::env::var(name).ok());
-        let lines = values.flat_map(|value| value.lines().map(|line| line.trim().to_string()).collect::<Vec<_>>());
-        Self(lines.filter(|line| line.len() >= SHORTEST_SECRET).collect())
+/// The thread that passes a command's output on. Dropping it waits for the rest, unless a stray process holds the pipe.
+pub struct Pump(mpsc::Receiver<()>);
+
+impl Drop for Pump {
+    fn drop(&mut self) {
+        _ = self.0.recv_timeout(Duration::from_secs(1));
     }
+}
 
-    pub fn hide(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_string(), |text, secret| text.replace(secret, "***"))
-    }
-
-    /// Rewrites a finished log, since it is uploaded with the results. If that fails, the log is removed.
-    pub fn scrub(&self, log: &Path) {
-        let rewrite = || {
-            let mut clean = tempfile::NamedTempFile::new_in(log.parent().unwrap_or(Path::new(".")))?;
-            let mut writer = std::io::BufWriter::new(clean.as_file_mut());
-            for line in BufReader::new(File::open(log)?).split(b'\n') {
-                writeln!(writer, "{}", self.hide(&String::from_utf8_lossy(&line?)))?;
-            }
-            writer.into_inner()?.set_permissions(fs::metadata(log)?.permissions())?;
-            std::io::Result::Ok(clean.persist(log)?)
+impl Output<'_> {
+    /// What the command is to write to. A secret is hidden before it reaches the disk, so that a kill leaves none there.
+    pub fn open(self, secrets: &Secrets) -> Result<(OwnedFd, Option<Pump>)> {
+        let log = match self {
+            Self::Log(path) => Some(File::create(path).with_context(|| format!("cannot write {}", path.display()))?),
+            Self::Console => None,
         };
-        if !self.0.is_empty() && rewrite().is_err() {
-            _ = fs::remove_file(log);
+        let log = match log {
+            Some(log) if secrets.is_empty() => return Ok((log.into(), None)),
+            other => other,
+        };
+        let ((mut reader, writer), filter) = (io::pipe()?, secrets.filter());
+        let (done, ending) = mpsc::channel();
+        std::thread::Builder::new().spawn(move || {
+            _ = match log {
+                Some(log) => filter.copy(&reader, log).map(drop),
+                None => show_lines(&reader, filter),
+            };
+            // A full disk must not leave the command blocked on its output.
+            _ = io::copy(&mut reader, &mut io::sink());
+            _ = done.send(());
+        })?;
+        Ok((writer.into(), Some(Pump(ending))))
+    }
+}
+
+fn show_lines(reader: &PipeReader, mut filter: Filter) -> io::Result<()> {
+    let mut reader = BufReader::new(reader);
+    loop {
+        let mut bytes = Vec::new();
+        reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes)?;
+        for line in String::from_utf8_lossy(&filter.pass(&bytes)).lines() {
+            // Hiding a value is the one workflow command that must get through.
+            let is_mask = line.starts_with("::add-mask::") && !line.contains(char::is_control);
+            writeln!(io::stderr(), "{}", if is_mask { line.to_string() } else { escape::log(line) })?;
+        }
+        if bytes.is_empty() {
+            return Ok(());
         }
     }
+}
 
-    pub fn tail(&self, log: &Path) -> Option<String> {
-        let mut file = File::open(log).ok()?;
-        // Read more than is kept, so that a secret which the start cuts in two is not among what is kept.
-        let start = file.metadata().ok()?.len().saturating_sub(4 * TAIL_BYTES);
-        let mut bytes = Vec::new();
-        file.seek(SeekFrom::Start(start)).and_then(|_| file.take(4 * TAIL_BYTES).read_to_end(&mut bytes)).ok()?;
-        let text = self.hide(&String::from_utf8_lossy(&bytes));
-        // A progress bar redraws one line many times, and only its last state matters.
-        let lines: Vec<&str> =
-            text.lines().filter_map(|line| line.rsplit('\r').find(|part| !part.trim().is_empty())).collect();
-        let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
-        let cut = (tail.len().saturating_sub(TAIL_BYTES as usize)..).find(|at| tail.is_char_boundary(*at))?;
-        Some(tail[cut..].to_string()).filter(|tail| !tail.is_empty())
-    }
+pub fn tail(log: &Path) -> Option<String> {
+    let (mut file, most) = (File::open(log).ok()?, 4 * TAIL_BYTES as u64);
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(most))).ok()?;
+    let mut bytes = Vec::new();
+    file.take(most).read_to_end(&mut bytes).ok()?;
+    let text = anstream::adapter::strip_str(&String::from_utf8_lossy(&bytes)).to_string();
+    // A progress bar redraws one line many times, and only its last state matters.
+    let lines: Vec<&str> =
+        text.lines().filter_map(|line| line.rsplit('\r').find(|part| !part.trim().is_empty())).collect();
+    let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
+    let cut = (tail.len().saturating_sub(TAIL_BYTES)..).find(|at| tail.is_char_boundary(*at))?;
+    Some(tail[cut..].to_string()).filter(|tail| !tail.is_empty())
 }

@@ -1,0 +1,152 @@
+//! Watches over a job's commands: its time limit, signals, and what a person is told meanwhile.
+
+use super::lease::Guard;
+use super::logs::Output;
+use super::place::Invocation;
+use super::process::{POLL, Process};
+use super::secrets::Secrets;
+use super::{family, lease};
+use crate::results::Taken;
+use anyhow::Result;
+use rustix::process::{WaitOptions, wait};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+pub enum Progress<'a> {
+    /// A sample of the cell with this id begins.
+    Began(&'a str),
+    /// What that cell, or a plain job, is doing now.
+    Phase(&'a str),
+    Finished(&'a Taken),
+}
+
+/// Why a cell failed, and the log that tells more.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub cause: String,
+    pub log: Option<PathBuf>,
+}
+
+impl Failure {
+    pub fn new(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), log: None }
+    }
+
+    pub fn with_log(cause: impl Into<String>, log: &Path) -> Self {
+        Self { cause: cause.into(), log: Some(log.into()) }
+    }
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        Self::new(format!("{error:#}"))
+    }
+}
+
+/// What a process that runs jobs sets up once: it hears Ctrl-C, SIGTERM and SIGHUP, and has a guard for SIGKILL.
+pub struct Watch {
+    interrupted: Arc<AtomicBool>,
+    guard: Guard,
+    /// A container engine's daemons and helpers are not a job's to end.
+    ends_orphans: bool,
+}
+
+impl Watch {
+    pub fn begin(uses_containers: bool) -> Result<Self> {
+        let interrupted = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, interrupted.clone())?;
+        }
+        if !uses_containers {
+            family::adopt_orphans();
+        }
+        lease::sweep();
+        Ok(Self { interrupted, guard: Guard::post()?, ends_orphans: !uses_containers })
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
+    }
+
+    /// Ends whatever is still running beneath this process. Call it only when no [`Process`] is alive.
+    pub fn end_orphans(&self) {
+        if self.ends_orphans {
+            let is_orphan = |member: &family::Member| member.pid != self.guard.pid();
+            family::kill_all(|| family::own_descendants().into_iter().filter(is_orphan).collect());
+            while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
+        }
+    }
+}
+
+pub fn minutes(minutes: f64) -> Duration {
+    Duration::try_from_secs_f64(minutes * 60.0).unwrap_or(Duration::MAX)
+}
+
+pub fn seconds_since(start: Instant) -> f64 {
+    start.elapsed().as_millis() as f64 / 1000.0
+}
+
+pub struct Supervisor<'a> {
+    pub watch: &'a Watch,
+    pub progress: &'a dyn Fn(Progress),
+    pub secrets: Secrets,
+    pub started: Instant,
+    pub timeout_minutes: f64,
+}
+
+impl Supervisor<'_> {
+    pub fn say(&self, phase: &str) {
+        (self.progress)(Progress::Phase(phase));
+    }
+
+    /// Why the whole job must stop, if it must.
+    pub fn must_stop(&self) -> Option<String> {
+        if self.watch.is_interrupted() {
+            return Some("the run was interrupted".into());
+        }
+        let is_late = self.started.elapsed() >= minutes(self.timeout_minutes);
+        is_late.then(|| format!("the job reached its time limit of {} minutes", self.timeout_minutes))
+    }
+
+    /// Lets a moment pass in a wait for `what`, unless the job must stop.
+    pub fn pause(&self, what: &str) -> Result<(), Failure> {
+        std::thread::sleep(Duration::from_millis(fastrand::u64(200..400)));
+        match self.must_stop() {
+            Some(cause) => Err(Failure::new(format!("{cause} while it waited for {what}"))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn start(&self, invocation: &Invocation, output: Output) -> Result<Process, Failure> {
+        Ok(Process::start(invocation, output, &self.secrets)?)
+    }
+
+    /// Waits for a command to end, unless the job must stop or `trouble` finds a reason to.
+    pub fn finish(
+        &self,
+        invocation: &Invocation,
+        output: Output,
+        mut trouble: impl FnMut() -> Option<Failure>,
+    ) -> Result<ExitStatus, Failure> {
+        let mut process = self.start(invocation, output)?;
+        loop {
+            if let Some(status) = process.exit_status() {
+                return Ok(status);
+            }
+            if let Some(cause) = self.must_stop() {
+                return Err(match output {
+                    Output::Log(log) => Failure::with_log(cause, log),
+                    Output::Console => Failure::new(cause),
+                });
+            }
+            if let Some(failure) = trouble() {
+                return Err(failure);
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+}
