@@ -1,16 +1,15 @@
 //! `run` and `build`.
 
+use super::progress::Display;
 use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
 use super::{Ending, matrix, report, say};
-use crate::launch::{self, Interrupt, Launcher, Progress};
+use crate::launch::{self, Launcher, Watch};
 use crate::plan::{self, Job, Narrowing, Plan, summary};
 use crate::report::{Against, Extras, Request, Source};
-use crate::series::{Rule, metric};
+use crate::series::Rule;
 use crate::suite::{self, Suite};
-use crate::text::format::figure;
 use anyhow::Result;
-use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 /// Run one job of a plan, or a suite on this machine
@@ -66,25 +65,20 @@ pub struct Build {
 
 pub fn build(args: &Build) -> Result<()> {
     let plan = matrix::read_plan(&args.plan)?;
-    let commands = launch::image::build_commands(&plan);
-    if commands.is_empty() {
+    let Some(job) = launch::image::build_job(&plan) else {
         say::progress("this plan builds no image");
         return Ok(());
-    }
-    let job = Job {
-        id: "build".into(),
-        name: String::new(),
-        runner: Default::default(),
-        timeout_minutes: f64::MAX,
-        cells: Vec::new(),
-        commands,
-        env: Default::default(),
     };
-    let launcher = Launcher::new(&plan, Path::new("."), false)?;
+    if let Some(warning) = launch::image::lacks_the_checkout(&plan) {
+        say::warning(&warning);
+    }
+    let launcher = Launcher::new(&plan, Path::new("."))?;
     if args.dry_run {
         return say::show(&launcher.dry_run(&job)?);
     }
     anyhow::ensure!(execute(&launcher, &[&job], false)?, "the image was not built and pushed");
+    // Only now, since the build may have used their layers.
+    launch::image::prune_branch_images(&plan);
     Ok(())
 }
 
@@ -94,18 +88,20 @@ pub fn run(args: &Args) -> Result<Ending> {
         (None, path) => plan_locally(&suite::load(path.as_deref().unwrap_or(Path::new("")))?, args)?,
     };
     plan.run.attempt = args.trigger.run.attempt.unwrap_or(plan.run.attempt);
+    let planned_image = plan.image.reference.clone();
     if args.no_container {
         plan.set_image(None);
     }
     let jobs = args.job.as_ref().map_or(Ok(plan.jobs.iter().collect()), |id| plan.job(id).map(|job| vec![job]))?;
-    let launcher = Launcher::new(&plan, &args.out, !args.no_container)?;
+    let mut launcher = Launcher::new(&plan, &args.out)?;
+    launcher.planned_image = planned_image;
     // A mistake in the last job's command should not be found hours into the run.
     let commands = jobs.iter().map(|job| launcher.dry_run(job)).collect::<Result<Vec<_>>>()?;
     if args.dry_run || jobs.is_empty() {
         return say::show(&commands.join("\n")).map(|()| Ending::Done);
     }
+    launcher.check_mounts()?;
     let reports = args.suite.is_some() && !plan.cells.is_empty();
-
     if reports {
         plan::file::write(&plan, &args.out.join(launch::PLAN_FILE))?;
     }
@@ -150,38 +146,26 @@ fn plan_locally(suite: &Suite, args: &Args) -> Result<Plan> {
     Ok(plan)
 }
 
-/// Returns whether everything passed.
 fn execute(launcher: &Launcher, jobs: &[&Job], resume: bool) -> Result<bool> {
-    let interrupt = Interrupt::watch()?;
-    let (done, total) = (
-        Cell::new(0),
-        jobs.iter().flat_map(|job| launcher.cells_of(job)).map(|cell| cell.settings.repeats).sum::<u32>(),
-    );
-    let count_off =
-        |message: String| say::progress(&format!("[{}/{total}] {message}", done.replace(done.get() + 1) + 1));
-    let progress = |progress: Progress| match progress {
-        Progress::Step(id, message) => say::progress(&format!("{id}: {message}")),
-        Progress::Finished(id, taken) => {
-            let sample = &taken.sample;
-            let lead = metric::headline(&sample.metrics)
-                .map(|(name, value)| format!("{} {}", metric::label(name), figure(value)));
-            count_off(format!("{id} {}: {}", sample.status.name(), sample.reason.clone().or(lead).unwrap_or_default()));
-            for line in taken.details.log_tail.iter().flat_map(|tail| tail.lines()) {
-                say::progress(&format!("  | {line}"));
-            }
-        }
-    };
+    let watch = Watch::begin(launcher.uses_containers())?;
+    let display =
+        Display::new(jobs.iter().flat_map(|job| launcher.cells_of(job)).map(|cell| cell.settings.repeats).sum());
     let mut all_passed = true;
     for job in jobs {
         let (skipped, cells): (Vec<_>, Vec<_>) =
             launcher.cells_of(job).into_iter().partition(|cell| resume && launch::has_passed(launcher, cell));
-        skipped.iter().for_each(|cell| count_off(format!("{} skipped: it has passed", cell.id)));
-        if interrupt.has_come() {
+        for cell in skipped {
+            display.skip(&cell.id, cell.settings.repeats);
+        }
+        if watch.is_interrupted() {
             return Ok(false);
         }
-        if !cells.is_empty() || job.cells.is_empty() {
-            all_passed &= launch::run_job(launcher, job, &cells, &interrupt, &progress)?;
+        if job.cells.is_empty() {
+            display.begin_plain_job(&job.id);
+        } else if cells.is_empty() {
+            continue;
         }
+        all_passed &= launch::run_job(launcher, job, &cells, &watch, &|progress| display.show(progress))?;
     }
     Ok(all_passed)
 }

@@ -1,182 +1,167 @@
 //! Works out the exact commands of a job on this machine.
 
-use super::container::Engine;
-use super::invocation::Invocation;
-use crate::plan::{Cell, Job, Plan};
-use crate::suite::{Template, Values};
-
+use super::container::{Engine, expand};
+use super::place::{Host, Invocation, Place, Program};
+use super::values::{self, HOST, Turn};
+use crate::plan::{Cell, Job, Plan, placeholders};
+use crate::suite::Env;
 use anyhow::{Context, Result, anyhow, bail};
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-/// Servers listen on loopback only, and containers share the host's network.
-pub const HOST: &str = "127.0.0.1";
-pub const OUTPUT_FOLDER: &str = "output";
-
-pub fn result_file(cell: &Cell) -> String {
-    format!("{}.json", cell.id)
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Server,
+    Client,
 }
 
 pub struct Launcher<'a> {
     pub plan: &'a Plan,
     /// Absolute, since a container mounts it at the same path.
     pub out: PathBuf,
-    pub(super) engine: Option<Engine<'a>>,
+    /// What `{image}` stands for in a cell that runs in no container.
+    pub planned_image: Option<String>,
+    engines: RefCell<HashMap<String, Rc<Engine>>>,
 }
 
 impl<'a> Launcher<'a> {
-    pub fn new(plan: &'a Plan, out: &Path, uses_container: bool) -> Result<Self> {
-        let image = plan.image.reference.as_deref().filter(|_| uses_container);
-        Ok(Self {
-            plan,
-            out: std::path::absolute(out)?,
-            engine: image.map(|image| Engine::new(&plan.container, image)),
-        })
+    pub fn new(plan: &'a Plan, out: &Path) -> Result<Self> {
+        Ok(Self { plan, out: std::path::absolute(out)?, planned_image: None, engines: RefCell::default() })
     }
 
     pub fn cells_of(&self, job: &Job) -> Vec<&'a Cell> {
         self.plan.cells.iter().filter(|cell| job.cells.contains(&cell.id)).collect()
     }
 
-    /// Each sample has a folder of its own, so that it never lands on another. `repeat` counts from 1.
-    pub fn folder(&self, cell: &Cell, repeat: u32) -> PathBuf {
+    /// Each sample has a folder of its own, so that it never lands on another.
+    pub fn turns<'c>(&self, cell: &'c Cell) -> Vec<Turn<'c>> {
         let purpose = if cell.in_doubt.is_some() { ".rerun" } else { "" };
-        let number = if repeat > 1 { format!(".repeat-{repeat}") } else { String::new() };
-        self.out.join(format!("{}{purpose}{number}", cell.id))
+        let turn = |repeat: u32| {
+            let number = if repeat > 1 { format!(".repeat-{repeat}") } else { String::new() };
+            Turn { cell, repeat, folder: self.out.join(format!("{}{purpose}{number}", cell.id)) }
+        };
+        (1..=cell.settings.repeats).map(turn).collect()
+    }
+
+    pub fn engine(&self, cell: &Cell) -> Option<Rc<Engine>> {
+        let (image, mut engines) = (cell.image.as_ref()?, self.engines.borrow_mut());
+        Some(engines.entry(image.clone()).or_insert_with(|| Rc::new(Engine::new(&self.plan.container, image))).clone())
+    }
+
+    pub(super) fn place(&self, cell: &Cell) -> Rc<dyn Place> {
+        match self.engine(cell) {
+            Some(engine) => engine,
+            None => Rc::new(Host),
+        }
+    }
+
+    pub fn uses_containers(&self) -> bool {
+        self.plan.cells.iter().any(|cell| cell.image.is_some())
+    }
+
+    /// A dry run shows a variable that only a runner has as it stands, but a real one cannot go on without it.
+    pub fn check_mounts(&self) -> Result<()> {
+        for mount in self.plan.container.mounts.iter().filter(|_| self.uses_containers()) {
+            expand(mount).with_context(|| format!("{}: container.mounts", self.plan.suite_file))?;
+        }
+        Ok(())
     }
 
     /// A copy of the model on this machine, if there is one.
-    fn local_model(&self, cell: &Cell) -> Option<PathBuf> {
-        let name = cell.settings.path.rsplit('/').next().unwrap_or_default();
-        let in_folders = self
-            .plan
-            .container
-            .model_dirs
-            .iter()
-            .flat_map(|folder| [&cell.settings.path, name].map(|path| Path::new(folder).join(path)));
+    pub fn local_model(&self, cell: &Cell) -> Option<PathBuf> {
+        let path = cell.settings.path.as_str();
+        let mut candidates = Vec::from_iter(expand(path).map(PathBuf::from));
+        for folder in self.plan.container.model_dirs.iter().filter_map(|folder| expand(folder).ok()) {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            candidates.extend([Path::new(&folder).join(path), Path::new(&folder).join(name)]);
+        }
         let has_files = |folder: &PathBuf| folder.read_dir().is_ok_and(|mut entries| entries.next().is_some());
-        std::iter::once(PathBuf::from(&cell.settings.path))
-            .chain(in_folders)
-            .find(has_files)
-            .and_then(|folder| std::path::absolute(folder).ok())
+        std::path::absolute(candidates.into_iter().find(has_files)?).ok()
     }
 
     /// A copy of the dataset on this machine: the one that its variable names, or the path itself.
     fn local_dataset(cell: &Cell) -> Result<Option<PathBuf>> {
-        let named = cell
-            .shape
-            .dataset_env
-            .as_ref()
-            .and_then(|name| Some((name, PathBuf::from(std::env::var_os(name).filter(|path| !path.is_empty())?))));
-        let path = match named {
-            Some((name, path)) if !path.exists() => bail!("{name} is {}, which does not exist", path.display()),
-            Some((_, path)) => Some(path),
-            None => cell.shape.dataset.as_ref().map(PathBuf::from).filter(|path| path.exists()),
-        };
+        if let Some(name) = &cell.shape.dataset_env
+            && let Some(path) = std::env::var_os(name).filter(|path| !path.is_empty())
+        {
+            if !Path::new(&path).exists() {
+                bail!("{name} is {}, which does not exist", path.display());
+            }
+            return Ok(Some(std::path::absolute(path)?));
+        }
+        let path = cell.shape.dataset.as_ref().filter(|path| Path::new(path).exists());
         Ok(path.map(std::path::absolute).transpose()?)
     }
 
-    fn values(&self, cell: &Cell, folder: &Path, model: Option<&PathBuf>, dataset: Option<&PathBuf>) -> Values {
-        let port = cell.settings.recipe.server.port;
-        let output = folder.join(OUTPUT_FOLDER);
-        let shown = |path: &PathBuf| path.display().to_string();
-        let number = |number: Option<u32>| number.map(|number| number.to_string());
-        let ratio = cell.shape.random.map(|random| random.ratio).unwrap_or(1.0);
-        let scaled =
-            |length: Option<u32>, factor: f64| length.map(|length| (f64::from(length) * factor).round().to_string());
-        let (middle, deviation) = ((1.0 + ratio) / 2.0, (1.0 - ratio) / 12f64.sqrt());
-        let evaluation = cell.shape.evaluation.as_ref();
-        let values = [
-            ("model", model.map(shown).or(Some(cell.settings.path.clone()))),
-            ("model_path", Some(cell.settings.path.clone())),
-            ("host", Some(HOST.into())),
-            ("port", Some(port.to_string())),
-            ("url", Some(format!("http://{HOST}:{port}"))),
-            ("tp", number(Some(cell.settings.tp))),
-            ("gpus", number(cell.settings.gpus)),
-            ("cell_id", Some(cell.id.clone())),
-            ("workload", cell.shape.workload.name().map(str::to_string)),
-            ("isl", number(cell.shape.random.map(|random| random.isl))),
-            ("osl", number(cell.shape.random.map(|random| random.osl))),
-            ("ratio", cell.shape.random.map(|random| random.ratio).map(|ratio| ratio.to_string())),
-            ("mean_isl", scaled(cell.shape.random.map(|random| random.isl), middle)),
-            ("mean_osl", scaled(cell.shape.random.map(|random| random.osl), middle)),
-            // vLLM refuses a spread of 1.
-            (
-                "spread",
-                cell.shape
-                    .random
-                    .map(|random| random.ratio)
-                    .map(|ratio| ((((1.0 - ratio) / (1.0 + ratio)).min(0.99) * 1e4).round() / 1e4).to_string()),
-            ),
-            ("isl_stddev", scaled(cell.shape.random.map(|random| random.isl), deviation)),
-            ("osl_stddev", scaled(cell.shape.random.map(|random| random.osl), deviation)),
-            ("concurrency", number(cell.shape.load.concurrency.or(evaluation.map(|_| 1)))),
-            ("rate", cell.shape.load.rate.map(|rate| rate.to_string())),
-            ("prompts", number(cell.shape.prompts)),
-            ("warmups", number(cell.shape.warmups)),
-            ("nonzero_warmups", number(cell.shape.warmups.filter(|warmups| *warmups > 0))),
-            ("dataset", dataset.map(shown).or(cell.shape.dataset.clone())),
-            (
-                "dataset_name",
-                cell.shape.dataset_name.clone().or(cell.shape.random.map(|random| random.isl).map(|_| "random".into())),
-            ),
-            ("task", evaluation.map(|evaluation| evaluation.task.clone())),
-            ("fewshot", number(evaluation.and_then(|evaluation| evaluation.fewshot))),
-            ("retries", number(evaluation.map(|evaluation| evaluation.retries))),
-            ("result_file", Some(shown(&output.join(result_file(cell))))),
-            ("output_dir", Some(shown(&output))),
-        ];
-        values.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    /// A sample's server or client. A suite need not have a server.
+    pub fn program(&self, turn: &Turn, role: Role, port: u16) -> Result<Option<Program>> {
+        let cell = turn.cell;
+        let image = cell.image.as_ref().or(self.planned_image.as_ref());
+        let settings = placeholders::completed(cell, &self.plan.run, image.map(String::as_str))?;
+        let (name, template, args) = match role {
+            Role::Server => ("server", &settings.recipe.server.command, &settings.server_args),
+            Role::Client => ("client", &settings.recipe.client.command, &settings.client_args),
+        };
+        let Some(template) = template else { return Ok(None) };
+        let (mut values, mut folders) = (values::of_turn(turn, port), Vec::new());
+        values.extend(placeholders::of_run(&self.plan.run).remove_entry("commit"));
+        values.extend(image.map(|image| ("image", image.clone())));
+        for (placeholder, copy) in [("model", self.local_model(cell)), ("dataset", Self::local_dataset(cell)?)] {
+            if let Some(copy) = copy {
+                values.insert(placeholder, copy.display().to_string());
+                folders.push(copy);
+            }
+        }
+        folders.push(turn.folder.clone());
+        let words = template.render(&values, args).map_err(|error| anyhow!("the {name} of {}: {error}", cell.id))?;
+        Ok(Some(Program { label: format!("{}-{name}", cell.id), words, env: settings.recipe.env.clone(), folders }))
     }
 
-    fn invocation(
-        &self,
-        cell: &Cell,
-        folder: &Path,
-        role: &str,
-        template: &Template,
-        args: &[String],
-    ) -> Result<Invocation> {
-        let (model, dataset) = (self.local_model(cell), Self::local_dataset(cell)?);
-
-        let command = template
-            .render(&self.values(cell, folder, model.as_ref(), dataset.as_ref()), args)
-            .map_err(|error| anyhow!("the {role} of {}: {error}", cell.id))?;
-        let env = &cell.settings.recipe.env;
-        let Some(engine) = &self.engine else { return Ok(Invocation::direct(command, env.clone())) };
-        let mounts: Vec<_> = [model, dataset, Some(folder.to_path_buf())].into_iter().flatten().collect();
-        Ok(engine.wrap(&format!("{}-{role}", cell.id), command, env, &mounts))
+    /// `gpu_env` narrows the GPUs that the server sees.
+    pub(super) fn server(&self, turn: &Turn, port: u16, gpu_env: &Env) -> Result<Option<Invocation>> {
+        let Some(mut program) = self.program(turn, Role::Server, port)? else { return Ok(None) };
+        program.env.extend(gpu_env.clone());
+        Ok(Some(self.place(turn.cell).invocation(program)))
     }
 
-    pub(super) fn server(&self, cell: &Cell, folder: &Path) -> Result<Option<Invocation>> {
-        let template = cell.settings.recipe.server.command.as_ref();
-        template
-            .map(|template| self.invocation(cell, folder, "server", template, &cell.settings.server_args))
-            .transpose()
+    pub(super) fn client(&self, turn: &Turn, port: u16) -> Result<Invocation> {
+        let program = self.program(turn, Role::Client, port)?;
+        let (suite, id) = (&self.plan.suite_file, &turn.cell.id);
+        let program = program.with_context(|| format!("{suite} has no `client`, so {id} cannot be run"))?;
+        Ok(self.place(turn.cell).invocation(program))
     }
 
-    pub(super) fn client(&self, cell: &Cell, folder: &Path) -> Result<Invocation> {
-        let template = cell.settings.recipe.client.command.as_ref();
-        let template = template
-            .with_context(|| format!("{} has no `client`, so {} cannot be run", self.plan.suite_file, cell.id))?;
-        self.invocation(cell, folder, "client", template, &cell.settings.client_args)
+    /// Equal for two cells that one server can serve.
+    pub(super) fn server_kind(&self, cell: &Cell) -> Result<String> {
+        let nameless = Cell { id: String::new(), ..cell.clone() };
+        let program = self.program(&Turn { cell: &nameless, repeat: 1, folder: PathBuf::new() }, Role::Server, 0)?;
+        Ok(format!("{:?} {:?}", cell.image, program.map(|program| Invocation::direct(program.words, program.env))))
     }
 
     /// The job's commands in the order in which they would run. Working them out also checks them.
     pub fn dry_run(&self, job: &Job) -> Result<String> {
         let mut lines = vec![format!("# job {}", job.id)];
-        lines.extend(
-            job.commands.iter().map(|command| Invocation::direct(command.clone(), job.env.clone()).to_string()),
-        );
-        for (index, cell) in self.cells_of(job).into_iter().enumerate() {
-            let server = &cell.settings.recipe.server;
-            if let Some(invocation) = self.server(cell, &self.folder(cell, 1))?.filter(|_| index == 0) {
-                lines.extend([
-                    format!("# server, ready when http://{HOST}:{}{} answers", server.port, server.health),
-                    invocation.to_string(),
-                ]);
+        for command in &job.commands {
+            lines.push(Invocation::direct(command.clone(), job.env.clone()).to_string());
+        }
+        let mut running = None;
+        for turn in self.cells_of(job).into_iter().flat_map(|cell| self.turns(cell)) {
+            let settings = &turn.cell.settings.recipe.server;
+            let server = self.server(&turn, settings.port, &Env::new())?;
+            let kind = Some(self.server_kind(turn.cell)?);
+            if let Some(server) = server.filter(|_| !settings.shared || kind != running) {
+                let note = if settings.any_port { " (a real run takes a free port)" } else { "" };
+                lines.push(format!(
+                    "# server, ready when http://{HOST}:{}{} answers{note}",
+                    settings.port, settings.health
+                ));
+                lines.push(server.to_string());
             }
-            lines.extend([format!("# client for {}", cell.id), self.client(cell, &self.folder(cell, 1))?.to_string()]);
+            running = kind;
+            lines.push(format!("# client for {}", turn.cell.id));
+            lines.push(self.client(&turn, settings.port)?.to_string());
         }
         Ok(lines.join("\n") + "\n")
     }

@@ -1,46 +1,169 @@
-//! Building a branch's image, and tidying a runner's images.
+//! Building a branch's image, pulling images, and tidying a runner's.
 
 use super::container::Engine;
-use crate::plan::Plan;
+use super::logs::Output;
+use super::place::Invocation;
+use super::supervisor::{Failure, Supervisor};
+use crate::plan::{Job, Plan};
 use crate::series::ImageMode;
+use crate::series::image::Reference;
+use crate::suite::settings::BuildStep;
+use crate::suite::{Env, fill_known};
+use crate::{files, limits};
+use std::collections::HashSet;
+use std::path::Path;
 
-/// The commands that build and push the plan's image. Empty when it builds none.
-pub fn build_commands(plan: &Plan) -> Vec<Vec<String>> {
-    let (Some(build), Some(image)) = (&plan.build, &plan.image.reference) else { return Vec::new() };
-    let engine = Engine::new(&plan.container, image);
-    let mut command = engine.command(&[
-        "build",
-        "--pull",
-        "--tag",
-        image,
-        "--file",
-        build.dockerfile.as_deref().unwrap_or("Dockerfile"),
-    ]);
-    command.extend(build.target.iter().flat_map(|target| ["--target".into(), target.clone()]));
-    command.extend(build.args.iter().flat_map(|(name, value)| ["--build-arg".into(), format!("{name}={value}")]));
-    command.push(build.context.clone().unwrap_or(".".into()));
-    vec![command, engine.command(&["push", image])]
+fn build_command(engine: &Engine, step: &BuildStep, tag: &str, base: Option<&str>) -> Vec<String> {
+    let mut command = engine.command(&["build"]);
+    // A base that was built a moment ago is in no registry.
+    if base.is_none() {
+        command.push("--pull".into());
+    }
+    command.extend(["--tag", tag, "--file", step.dockerfile.as_deref().unwrap_or("Dockerfile")].map(String::from));
+    if let Some(target) = &step.target {
+        command.extend(["--target".into(), target.clone()]);
+    }
+    for (name, value) in &step.args {
+        let value = fill_known(value, |name| match name {
+            "base" => base.map(str::to_string),
+            "image" => Some(engine.image.clone()),
+            _ => None,
+        });
+        command.extend(["--build-arg".into(), format!("{name}={value}")]);
+    }
+    command.push(step.context.clone().unwrap_or(".".into()));
+    command
+}
+
+/// The job that builds and pushes the plan's image, if it builds one.
+pub fn build_job(plan: &Plan) -> Option<Job> {
+    let (build, engine) = (plan.build.as_ref()?, Engine::new(&plan.container, plan.image.reference.as_ref()?));
+    let base_tag = format!("{}-base", engine.image);
+    let mut commands = Vec::from_iter(build.base.as_ref().map(|base| build_command(&engine, base, &base_tag, None)));
+    let base = build.base.as_ref().map(|_| base_tag.as_str());
+    commands.push(build_command(&engine, &build.last_step(), &engine.image, base));
+    commands.push(engine.command(&["push", &engine.image]));
+    Some(Job {
+        id: "build".into(),
+        name: String::new(),
+        runner: Default::default(),
+        timeout_minutes: f64::MAX,
+        cells: Vec::new(),
+        commands,
+        env: Env::new(),
+    })
+}
+
+/// A warning if nothing in the build can bring the branch's code into its image.
+pub fn lacks_the_checkout(plan: &Plan) -> Option<String> {
+    let build = plan.build.as_ref()?;
+    let last = build.last_step();
+    for step in build.base.iter().chain([&last]) {
+        let commit = plan.run.commit.as_deref().map(crate::text::format::short_commit);
+        let names_commit = commit.is_some_and(|commit| step.args.values().any(|value| value.contains(&commit)));
+        let text =
+            files::read_text(Path::new(step.dockerfile.as_deref().unwrap_or("Dockerfile")), limits::DATA_BYTES).ok()?;
+        let reads_context = |line: &str| {
+            let line = line.trim_start().to_uppercase();
+            (["COPY", "ADD"].iter().any(|verb| line.starts_with(verb)) || line.contains("TYPE=BIND"))
+                && !line.contains("FROM=")
+        };
+        if names_commit || text.lines().any(reads_context) {
+            return None;
+        }
+    }
+    Some(format!(
+        "{} copies nothing from the checkout, and no build argument holds {{commit}}, so the image may lack this branch's code",
+        last.dockerfile.as_deref().unwrap_or("Dockerfile")
+    ))
+}
+
+/// The images on this machine whose names start with `prefix`, each with the rest of its tag.
+fn tagged(engine: &Engine, prefix: &str) -> Vec<(String, String)> {
+    let prefix = engine.full_name(&format!("{prefix}0"));
+    let prefix = &prefix[..prefix.len() - 1];
+    let Some((repository, start)) = prefix.rsplit_once(':') else { return Vec::new() };
+    let listing = engine.ask(&["images", "--format", "{{.Repository}}:{{.Tag}}", repository]).unwrap_or_default();
+    let split = |image: &str| Some((image.to_string(), image.rsplit_once(':')?.1.strip_prefix(start)?.to_string()));
+    listing.lines().filter_map(split).collect()
 }
 
 /// Removes the suite's branch images of earlier runs. The current one stays for the next job, as does any in use.
-pub(super) fn prune(engine: &Engine, plan: &Plan) {
-    let Some(prefix) = &plan.branch_image_prefix else { return };
-    let Some((repository, _)) = prefix.rsplit_once(':') else { return };
-    let origin = |image: &str| {
-        // Podman lists an image of Docker Hub with its host.
-        let tag = image.strip_prefix(prefix).or_else(|| image.strip_prefix("docker.io/")?.strip_prefix(prefix))?;
-        let mut numbers = tag.split('-').map(str::parse::<u64>);
-        numbers.next()?.ok().zip(numbers.next()?.ok())
+pub fn prune_branch_images(plan: &Plan) {
+    let (Some(prefix), Some(image)) = (&plan.branch_image_prefix, &plan.image.reference) else { return };
+    let Ok(run) = plan.run.id.parse::<u64>() else { return };
+    let engine = Engine::new(&plan.container, image);
+    let origin = |rest: &str| {
+        let mut numbers = rest.split('-').map(str::parse::<u64>);
+        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
     };
-    let current = origin(engine.image).or(plan.run.id.parse().ok().map(|id| (id, 0)));
-    let listing = engine.ask(&["images", "--format", "{{.Repository}}:{{.Tag}}", repository]).unwrap_or_default();
-    for image in listing.lines().filter(|image| origin(image).is_some_and(|origin| Some(origin) < current)) {
-        engine.ask(&["rmi", image]);
+    let current = image.strip_prefix(prefix).and_then(origin).unwrap_or((run, 0));
+    for (image, rest) in tagged(&engine, prefix) {
+        if origin(&rest).is_some_and(|origin| origin < current) {
+            engine.ask(&["rmi", &image]);
+        }
     }
 }
 
-/// Whether an image that could not be pulled may be used as it is found. A floating tag may be days old.
-pub(super) fn may_use_local(engine: &Engine, plan: &Plan) -> bool {
-    let is_floating = plan.image.mode == ImageMode::Latest && !engine.image.contains('@');
-    (!is_floating || plan.run.local) && engine.ask(&["image", "inspect", "--format", "{{.Id}}", engine.image]).is_some()
+/// The images that a job has pulled. On a runner each gets a tag of the suite's, by which a later run knows to remove it.
+#[derive(Default)]
+pub(super) struct Pulled {
+    names: HashSet<String>,
+    marks: Vec<Mark>,
+}
+
+struct Mark {
+    engine: Engine,
+    prefix: String,
+    id: String,
+}
+
+impl Pulled {
+    pub fn pull(&mut self, engine: &Engine, plan: &Plan, log: &Path, supervisor: &Supervisor) -> Result<(), Failure> {
+        if self.names.contains(&engine.image) {
+            return Ok(());
+        }
+        supervisor.say(&format!("pulling {}", engine.image));
+        prune_branch_images(plan);
+        let pull =
+            Invocation { is_engines: true, ..Invocation::direct(engine.command(&["pull", &engine.image]), Env::new()) };
+        let is_pulled = supervisor.finish(&pull, Output::Log(log), || None)?.success();
+        let id = engine.image_id();
+        // A floating tag that is found here may be days old.
+        let is_floating = plan.image.mode == ImageMode::Latest && !engine.image.contains('@');
+        if !is_pulled && (id.is_none() || (is_floating && !plan.run.local)) {
+            return Err(Failure::with_log(format!("cannot pull {}", engine.image), log));
+        }
+        self.names.insert(engine.image.clone());
+        if is_pulled && !plan.run.local && plan.image.mode != ImageMode::Build {
+            self.mark(engine, &plan.suite, id.as_deref().unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    fn mark(&mut self, engine: &Engine, suite: &str, id: &str) {
+        let (Some(id), Ok(reference)) = (id.get(..12), Reference::parse(&engine.image)) else { return };
+        let prefix = format!("{}:{}-pulled-", reference.repository, suite.chars().take(100).collect::<String>());
+        if engine.ask(&["tag", id, &format!("{prefix}{id}")]).is_some() {
+            self.marks.push(Mark { engine: engine.clone(), prefix, id: id.into() });
+        }
+    }
+
+    /// Removes what earlier runs of the suite pulled, unless it is in use or has another tag.
+    pub fn prune_others(&self) {
+        for Mark { engine, prefix, .. } in &self.marks {
+            for (image, id) in tagged(engine, prefix) {
+                if self.marks.iter().any(|mark| mark.id == id) || engine.ask(&["rmi", &image]).is_none() {
+                    continue;
+                }
+                // Podman keeps an image for as long as it knows it by a digest.
+                let tags =
+                    engine.ask(&["image", "inspect", "--format", "{{range .RepoTags}}{{println .}}{{end}}", &id]);
+                let has_no_tag = tags.is_some_and(|tags| tags.split_whitespace().all(|tag| tag.contains('@')));
+                if has_no_tag && engine.ask(&["rmi", &id]).is_none() {
+                    engine.ask(&["tag", &id, &image]);
+                }
+            }
+        }
+    }
 }

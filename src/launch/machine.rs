@@ -1,12 +1,11 @@
 //! Asks the machine's own tools short questions.
 
-use crate::text::{json, scanner};
 use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-/// What a command prints, if it succeeds in time. A GPU tool can hang when its driver does.
+/// What a command prints, if it succeeds in time.
 pub fn capture(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration) -> Option<String> {
     let (program, arguments) = command.split_first()?;
     let mut output = tempfile::tempfile().ok()?;
@@ -27,34 +26,12 @@ pub fn capture(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration) -> O
     output.rewind().and_then(|()| output.read_to_string(&mut text)).ok().map(|_| text)
 }
 
-/// The name and number of the machine's GPUs.
-pub fn gpus() -> Option<(String, u32)> {
-    let patience = Duration::from_secs(20);
-    let nvidia = || {
-        Some(
-            capture(&["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], patience)?
-                .lines()
-                .map(|name| name.trim().to_string())
-                .collect(),
-        )
-    };
-    let amd = || {
-        let output = capture(&["rocm-smi", "--showproductname", "--json"], patience)?;
-        let cards = scanner::parse(&output[output.find('{')?..]).ok()?;
-        let name = |card: &json::Json| {
-            card.first(&["Card Series", "Card series", "Device Name", "Card Model", "Card model"]).string()
-        };
-        Some(
-            cards
-                .entries()
-                .iter()
-                .filter(|(key, _)| key.starts_with("card"))
-                .filter_map(|(_, card)| name(card))
-                .collect(),
-        )
-    };
-    let names: Vec<String> = nvidia().or_else(amd)?;
-    Some((names.first().filter(|name| !name.is_empty())?.clone(), names.len() as u32))
+pub fn is_installed(program: &str) -> bool {
+    if program.contains('/') {
+        return std::path::Path::new(program).is_file();
+    }
+    std::env::var_os("PATH")
+        .is_some_and(|path| std::env::split_paths(&path).any(|folder| folder.join(program).is_file()))
 }
 
 /// The commit of the current folder's repository.

@@ -1,18 +1,32 @@
 //! Runs a job: server, readiness, client, teardown. The same code serves a runner, a laptop and a dry run.
 
+mod bench;
 mod commands;
 mod container;
-mod health;
+pub mod disk;
+mod family;
+mod gpus;
+pub mod health;
 pub mod image;
-mod invocation;
 mod job;
+mod lease;
+mod locks;
 mod logs;
 mod machine;
+mod place;
+pub mod port;
 mod process;
 mod resume;
+mod secrets;
+mod server;
+mod supervisor;
+mod values;
 
-pub use commands::Launcher;
-pub use job::{Progress, run_job};
-pub use machine::{current_branch, current_commit};
-pub use process::Interrupt;
+pub use commands::{Launcher, Role};
+pub use container::{Engine, expand};
+pub use gpus::Inventory;
+pub use job::run_job;
+pub use lease::stand_guard;
+pub use machine::{capture, current_branch, current_commit, is_installed};
 pub use resume::{PLAN_FILE, has_passed, resumed};
+pub use supervisor::{Progress, Watch};

@@ -1,11 +1,13 @@
 //! Goes on with a run that was left in an output folder.
 
 use super::commands::Launcher;
+use super::values::Turn;
 use crate::plan::Cell;
 use crate::plan::file::{self, StoredCell};
 use crate::results::{self, RECORD_FILE, Record};
 use crate::series::RunInfo;
 use crate::{files, versioned};
+use anyhow::{Context, Result};
 use std::path::Path;
 
 /// A local run's plan, in its output folder.
@@ -28,8 +30,7 @@ pub fn recipe_digest(cell: &Cell) -> String {
 /// Whether an earlier `run` of the same commands left a pass for each sample of this cell.
 pub fn has_passed(launcher: &Launcher, cell: &Cell) -> bool {
     let plan = launcher.plan;
-    (1..=cell.settings.repeats).all(|repeat| {
-        let folder = launcher.folder(cell, repeat);
+    launcher.turns(cell).into_iter().all(|Turn { folder, .. }| {
         let Ok(record) = versioned::read::<Record>(&folder.join(RECORD_FILE)) else { return false };
         record.run.id == plan.run.id
             && record.cell == StoredCell::new(cell, 0)
@@ -37,4 +38,16 @@ pub fn has_passed(launcher: &Launcher, cell: &Cell) -> bool {
             && record.image == plan.image
             && results::of_record(&record, cell, &folder).iter().all(|taken| taken.sample.passed())
     })
+}
+
+/// Moves an earlier run's files aside, so that they cannot be taken for this run's and are not lost either.
+pub fn set_aside(out: &Path, turn: &Turn) -> Result<()> {
+    if !turn.folder.exists() {
+        return Ok(());
+    }
+    let shelf = out.join(results::EARLIER_FOLDER);
+    files::create_dir(&shelf)?;
+    let free = (1..).map(|number| shelf.join(format!("{}.{number}", turn.cell.id))).find(|path| !path.exists());
+    std::fs::rename(&turn.folder, free.unwrap_or_default())
+        .with_context(|| format!("cannot move the earlier results in {} aside", turn.folder.display()))
 }

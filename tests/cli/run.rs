@@ -1,50 +1,7 @@
+use crate::stand_ins::*;
 use crate::support::*;
-use rustix::process::{Pid, Signal, kill_process, test_kill_process};
-use serde_json::Value;
+use rustix::process::{Pid, Signal, kill_process};
 use std::net::TcpListener;
-use std::path::Path;
-use std::sync::atomic::{AtomicU16, Ordering};
-use std::time::{Duration, Instant};
-
-/// A free port below the range that the system hands out, so that no other test can be given it meanwhile.
-fn free_port() -> u16 {
-    static NEXT: AtomicU16 = AtomicU16::new(0);
-    let candidate = || 20_000 + (std::process::id() % 200) as u16 * 50 + NEXT.fetch_add(1, Ordering::Relaxed);
-    std::iter::repeat_with(candidate).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
-}
-
-fn project_on(port: u16, settings: &str) -> Project {
-    let stand_in = Path::new(env!("CARGO_BIN_EXE_benchgrid")).with_file_name("examples/stand-in");
-    assert!(stand_in.exists(), "run all of `cargo test`, or `cargo build --example stand-in` first");
-    Project::with_suite(&format!(
-        "version: 1
-manual: {{ nothing_ticked: all }}
-workloads: [{{ isl: 8, osl: 8, concurrency: [1, 2, 3] }}]
-server: {{ command: [{stand_in:?}, server, {{port}}], port: {port} }}
-client: {{ command: [{stand_in:?}, client, {{port}}, {{result_file}}, {{concurrency}}, {{prompts}}] }}
-{settings}"
-    ))
-}
-
-fn project(model: &str) -> Project {
-    project_on(free_port(), &format!("models: [{{ id: m, path: org/m, {model} }}]"))
-}
-
-fn starts(project: &Project) -> usize {
-    std::fs::read_to_string(project.path("starts")).unwrap_or_default().lines().count()
-}
-
-#[track_caller]
-fn cells_with_nothing_left(project: &Project) -> Value {
-    for pid in std::fs::read_to_string(project.path("pids")).unwrap_or_default().lines() {
-        // Only Linux lets a process find a descendant that has left its group and lost its parent.
-        assert!(
-            test_kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap()).is_err() || !cfg!(target_os = "linux"),
-            "process {pid} was left"
-        );
-    }
-    project.json("o/report/report.json")["cells"].take()
-}
 
 #[test]
 fn each_cell_gets_a_fresh_server_unless_they_share_one() {
@@ -72,10 +29,8 @@ fn each_failure_gives_its_cause_and_the_end_of_the_log() {
         ("gates: { min: { output_throughput: 101 } }", "below the minimum", "sent 10 prompts"),
         ("client: { command: no-such-program }", "cannot start `no-such-program`", ""),
     ] {
-        let project = project_on(
-            free_port(),
-            &format!("models: [{{ id: bad, path: org/m, {settings} }}, {{ id: good, path: org/m }}]"),
-        );
+        let project =
+            project_with(&format!("models: [{{ id: bad, path: org/m, {settings} }}, {{ id: good, path: org/m }}]"));
         project.exits(1, "run s.yaml --out o --filter 8-1-0.8");
         assert_eq!(column(&cells_with_nothing_left(&project), "status"), ["failed", "passed"], "{settings}");
         has(project.read("o/report/report.json"), &[cause]);
@@ -86,8 +41,7 @@ fn each_failure_gives_its_cause_and_the_end_of_the_log() {
 #[test]
 fn a_taken_port_fails_the_cell_without_measuring_the_stranger() {
     let stranger = TcpListener::bind("127.0.0.1:0").unwrap();
-    let project =
-        project_on(stranger.local_addr().unwrap().port(), "models: [{ id: m, path: org/m, server: { shared: true } }]");
+    let project = project(&format!("server: {{ shared: true, port: {} }}", stranger.local_addr().unwrap().port()));
     project.exits(1, "run s.yaml --out o");
     column(&cells_with_nothing_left(&project), "reason").iter().for_each(|reason| has(reason, &["already taken"]));
     assert_eq!(starts(&project), 0);
@@ -107,16 +61,8 @@ fn an_earlier_result_is_neither_used_nor_lost() {
 fn a_signal_ends_everything_keeps_results_and_can_be_resumed() {
     for signal in [Signal::TERM, Signal::INT] {
         let project = project("client_args: hang-at-2, server: { shared: true }");
-        let mut child = project
-            .command("run s.yaml --out o")
-            .stdout(std::process::Stdio::null())
-            .stderr(std::process::Stdio::null())
-            .spawn()
-            .unwrap();
-        let started = Instant::now();
-        while !project.path("hanging").exists() && started.elapsed() < Duration::from_secs(60) {
-            std::thread::sleep(Duration::from_millis(10));
-        }
+        let mut child = start(&project, "run s.yaml --out o", "log");
+        wait_until(|| project.path("hanging").exists());
         kill_process(Pid::from_child(&child), signal).unwrap();
         assert_eq!(child.wait().unwrap().code(), Some(1));
         assert_eq!(
@@ -143,7 +89,7 @@ fn the_jobs_time_limit_ends_it() {
 #[test]
 fn a_record_places_its_result_and_values_are_never_shell_text() {
     let project = project(r#"client_args: [ok, "$(touch pwned); `x` {port}"]"#);
-    project.script("bin/nvidia-smi", "echo 'Made-up GPU'; echo 'Made-up GPU'");
+    nvidia(&project, &[0, 0]);
     project.plan("s.yaml --run-id 9 --commit abc");
     project.ok("run --plan plan.json --job m-8-8-2-0.8 --out artifact");
     assert_eq!(project.read("client-arguments"), "ok\n$(touch pwned); `x` {port}\n");
@@ -164,7 +110,6 @@ fn a_record_places_its_result_and_values_are_never_shell_text() {
 #[test]
 fn rerunning_failed_jobs_gives_one_complete_run() {
     let mut project = project("");
-    project.script("bin/nvidia-smi", "exit 9");
     project.script(
         "bin/rocm-smi",
         r#"echo 'WARNING: low power'; echo '{"card0": {"Card Series": "Made-up APU"}, "system": {}}'"#,
@@ -186,24 +131,12 @@ fn rerunning_failed_jobs_gives_one_complete_run() {
     assert_eq!(report["cells"][1]["hardware"], "Made-up APU");
 }
 
-/// Records its arguments, and runs a container's command on the host.
-/// The act tests' stand-in, with some images to list and a pull that can fail.
-const DOCKER: &str = concat!(
-    "DOCKER_LOG=docker.log\n",
-    include_str!("../act/stand-ins/docker"),
-    r#"case $1 in
-  images) printf 'org/i:%s\n' s-benchmark-8-1-x s-benchmark-9-1-abc s-benchmark-10-1-x other-benchmark-8-1-x latest ;;
-  pull) [ ! -e offline ] ;;
-esac"#
-);
-
 #[test]
 fn with_an_image_it_runs_in_containers_of_its_own() {
     let container = "container: { devices: [/dev/kfd], mounts: ['/cache:/cache'], secrets: [STAND_IN_SECRET], model_dirs: [models] }";
-    let mut project = project_on(
-        free_port(),
-        &format!("models: [{{ id: m, path: org/m }}]\nenv: {{ A: b }}\nimage: {{ latest: org/i }}\n{container}"),
-    );
+    let mut project = project_with(&format!(
+        "models: [{{ id: m, path: org/m }}]\nenv: {{ A: b }}\nimage: {{ latest: org/i }}\n{container}"
+    ));
     project.script("bin/docker", DOCKER);
     project.write("models/org/m/config.json", "{}");
     project.set("STAND_IN_SECRET", "hf_very_secret");

@@ -164,6 +164,7 @@ impl Project {
             .env("PATH", path)
             .env("HOME", self.path(""))
             .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("BENCHGRID_LOCKS", self.path(".locks"))
             .envs(&self.env);
         command.current_dir(self.path("")).stdin(Stdio::null());
         command

@@ -1,5 +1,5 @@
 //! A loopback server and a client that behave as told, in place of an inference engine and its benchmark.
-//! Each notes its process id in the file `pids`, and the server its start in `starts`.
+//! Each notes its process id in the file `pids`, and the server its mode in `starts` and its port and GPUs in `seen`.
 
 use std::fs::{self, OpenOptions};
 use std::io::{Read, Write};
@@ -18,6 +18,13 @@ fn linger() {
 
 fn serve(port: &str, mode: &str) {
     note("starts", mode);
+    note(
+        "seen",
+        format!(
+            "{port} {}",
+            ["CUDA", "HIP"].map(|name| std::env::var(format!("{name}_VISIBLE_DEVICES")).unwrap_or_default()).concat()
+        ),
+    );
     println!("loading weights with {}", std::env::var("STAND_IN_SECRET").unwrap_or_default());
     if mode == "die" {
         eprintln!("HIP out of memory");

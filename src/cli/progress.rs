@@ -1,0 +1,110 @@
+//! Shows how a run is going: a bar on a terminal, plain lines elsewhere, and groups in Actions.
+
+use super::say;
+use crate::github::runner;
+use crate::launch::Progress;
+use crate::results::Taken;
+use crate::series::metric;
+use crate::text::escape;
+use crate::text::format::figure;
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use std::cell::RefCell;
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+pub struct Display {
+    bar: ProgressBar,
+    started: Instant,
+    state: RefCell<State>,
+}
+
+#[derive(Default)]
+struct State {
+    id: String,
+    phase: String,
+    /// The samples that were really taken. A skipped one says nothing of the time that is left.
+    taken: u32,
+    is_in_group: bool,
+    is_plain: bool,
+}
+
+impl Display {
+    pub fn new(samples: u32) -> Self {
+        let bar = ProgressBar::new(samples.into());
+        if let Ok(style) = ProgressStyle::with_template("{spinner} {bar:16} {pos}/{len} {elapsed}{prefix}  {wide_msg}")
+        {
+            bar.set_style(style);
+        }
+        if samples == 0 || runner::is_in_actions() {
+            bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+        }
+        Self { bar, started: Instant::now(), state: RefCell::default() }
+    }
+
+    /// A plain job writes to the terminal itself, so there is no bar meanwhile.
+    pub fn begin_plain_job(&self, id: &str) {
+        self.bar.disable_steady_tick();
+        let state = &mut *self.state.borrow_mut();
+        (state.id, state.is_plain) = (id.into(), true);
+    }
+
+    pub fn skip(&self, id: &str, samples: u32) {
+        self.count_off(samples, &format!("{id} skipped: it has passed"));
+    }
+
+    fn count_off(&self, samples: u32, message: &str) {
+        self.bar.inc(samples.into());
+        let line = format!("[{}/{}] {message}", self.bar.position(), self.bar.length().unwrap_or(0));
+        self.bar.suspend(|| say::progress(&line));
+    }
+
+    pub fn show(&self, progress: Progress) {
+        let state = &mut *self.state.borrow_mut();
+        match progress {
+            Progress::Began(id) => {
+                (state.id, state.phase, state.is_plain) = (id.into(), String::new(), false);
+                self.bar.enable_steady_tick(Duration::from_millis(200));
+                state.is_in_group = runner::is_in_actions();
+                if state.is_in_group {
+                    _ = writeln!(std::io::stderr(), "::group::{}", escape::log(id));
+                }
+            }
+            Progress::Phase(phase) if phase == state.phase => {}
+            Progress::Phase(phase) => {
+                state.phase = phase.into();
+                let line = format!("{}: {phase}", state.id);
+                if self.bar.is_hidden() || state.is_plain {
+                    self.bar.suspend(|| say::progress(&line));
+                } else {
+                    self.bar.set_message(escape::log(&line));
+                }
+            }
+            Progress::Finished(taken) => {
+                if std::mem::take(&mut state.is_in_group) {
+                    _ = writeln!(std::io::stderr(), "::endgroup::");
+                }
+                state.taken += 1;
+                self.count_off(1, &format!("{} {}", state.id, outcome(taken)));
+                let left = self.bar.length().unwrap_or(0).saturating_sub(self.bar.position());
+                let time_left = self.started.elapsed().mul_f64(left as f64 / f64::from(state.taken));
+                self.bar.set_prefix(format!(", about {} left", HumanDuration(time_left)));
+            }
+        }
+    }
+}
+
+fn outcome(Taken { sample, details, .. }: &Taken) -> String {
+    let lead =
+        metric::headline(&sample.metrics).map(|(name, value)| format!("{} {}", metric::label(name), figure(value)));
+    let mut text = format!("{}: {}", sample.status.name(), sample.reason.clone().or(lead).unwrap_or_default());
+    for line in details.log_tail.iter().flat_map(|tail| tail.lines()) {
+        text += &format!("\n  | {line}");
+    }
+    text
+}
+
+impl Drop for Display {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

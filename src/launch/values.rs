@@ -1,0 +1,89 @@
+//! What the placeholders of a sample's commands stand for.
+
+use crate::files;
+use crate::plan::Cell;
+use crate::suite::Values;
+use std::path::{Path, PathBuf};
+
+/// Servers listen on loopback only, and containers share the host's network.
+pub const HOST: &str = "127.0.0.1";
+pub const OUTPUT_FOLDER: &str = "output";
+
+/// One sample that is to be taken.
+#[derive(Clone)]
+pub struct Turn<'a> {
+    pub cell: &'a Cell,
+    /// Counts from 1.
+    pub repeat: u32,
+    pub folder: PathBuf,
+}
+
+pub fn result_file(cell: &Cell) -> String {
+    format!("{}.json", cell.id)
+}
+
+/// Differs between the samples that can meet on one server, and between nothing else.
+fn seed(turn: &Turn) -> u32 {
+    let digest = files::digest(format!("{} {}", turn.cell.series.shape_id(), turn.repeat).as_bytes());
+    u32::from_str_radix(&digest[..7], 16).unwrap_or(0)
+}
+
+/// All but those that depend on the machine's files and on the run.
+pub fn of_turn(turn: &Turn, port: u16) -> Values {
+    let (cell, mut values) = (turn.cell, Values::new());
+    let mut set = |name: &'static str, value: &dyn ToString| values.insert(name, value.to_string());
+    let output = Path::new(&turn.folder).join(OUTPUT_FOLDER);
+    set("model", &cell.settings.path);
+    set("model_path", &cell.settings.path);
+    set("host", &HOST);
+    set("port", &port);
+    set("url", &format!("http://{HOST}:{port}"));
+    set("tp", &cell.settings.tp);
+    set("cell_id", &cell.id);
+    set("result_file", &output.join(result_file(cell)).display());
+    set("output_dir", &output.display());
+    set("seed", &seed(turn));
+    let is_seed = |word: &String| matches!(word.split('=').next(), Some("--seed" | "--random-seed"));
+    if cell.settings.recipe.server.shared && !cell.settings.client_args.iter().any(is_seed) {
+        set("shared_seed", &seed(turn));
+    }
+    if let Some(random) = cell.shape.random {
+        let scaled = |length: u32, factor: f64| (f64::from(length) * factor).round();
+        let (middle, deviation) = ((1.0 + random.ratio) / 2.0, (1.0 - random.ratio) / 12f64.sqrt());
+        set("dataset_name", &"random");
+        set("isl", &random.isl);
+        set("osl", &random.osl);
+        set("ratio", &random.ratio);
+        set("mean_isl", &scaled(random.isl, middle));
+        set("mean_osl", &scaled(random.osl, middle));
+        set("isl_stddev", &scaled(random.isl, deviation));
+        set("osl_stddev", &scaled(random.osl, deviation));
+        // vLLM refuses a spread of 1.
+        let spread = ((1.0 - random.ratio) / (1.0 + random.ratio)).min(0.99);
+        set("spread", &((spread * 1e4).round() / 1e4));
+    }
+    if let Some(evaluation) = &cell.shape.evaluation {
+        set("concurrency", &1);
+        set("task", &evaluation.task);
+        set("retries", &evaluation.retries);
+    }
+    let number = |number: Option<u32>| number.map(|number| number.to_string());
+    let optional = [
+        ("gpus", number(cell.settings.gpus)),
+        ("workload", cell.shape.workload.name().map(str::to_string)),
+        ("concurrency", number(cell.shape.load.concurrency)),
+        ("rate", cell.shape.load.rate.map(|rate| rate.to_string())),
+        ("prompts", number(cell.shape.prompts)),
+        ("warmups", number(cell.shape.warmups)),
+        ("nonzero_warmups", number(cell.shape.warmups.filter(|warmups| *warmups > 0))),
+        ("dataset", cell.shape.dataset.clone()),
+        ("dataset_name", cell.shape.dataset_name.clone()),
+        ("fewshot", number(cell.shape.evaluation.as_ref().and_then(|evaluation| evaluation.fewshot))),
+    ];
+    for (name, value) in optional {
+        if let Some(value) = value {
+            set(name, &value);
+        }
+    }
+    values
+}
