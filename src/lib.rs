@@ -6,6 +6,7 @@
 mod cli;
 mod clock;
 mod dashboard;
+mod doctor;
 mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;

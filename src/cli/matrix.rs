@@ -71,7 +71,7 @@ fn pin_image(plan: &mut Plan) {
     // A branch's image does not exist yet, and a rerun must keep the image that it had.
     let is_pinnable = plan.image.mode != ImageMode::Build && plan.rerun.is_none() && !plan.jobs.is_empty();
     let Some(image) = plan.image.reference.clone().filter(|_| is_pinnable) else { return };
-    match registry::pin(&image, variable("REGISTRY_USERNAME").zip(variable("REGISTRY_PASSWORD")).as_ref()) {
+    match registry::pin(&image) {
         Ok(pinned) => plan.set_image(Some(pinned)),
         Err(error) => {
             say::warning(&format!("cannot pin {image}, so jobs use the tag and may get different images: {error:#}"))

@@ -4,11 +4,13 @@ mod accept;
 mod backtest;
 mod check;
 mod demo;
+mod doctor;
 mod exclude;
 mod generate;
 mod github;
 mod history;
 mod matrix;
+mod progress;
 mod publish;
 mod report;
 mod run;
@@ -46,6 +48,7 @@ enum Command {
     Check(check::Args),
     Generate(generate::Args),
     Matrix(matrix::Args),
+    Doctor(doctor::Args),
     Build(run::Build),
     Run(run::Args),
     Report(report::Args),
@@ -63,6 +66,9 @@ enum Command {
     /// Print the JSON Schema of a suite file, for editors
     #[command(after_help = "Example:\n  benchgrid schema > benchmark/suite.schema.json")]
     Schema,
+    /// Ends what `run` started, if it is killed
+    #[command(hide = true)]
+    Guard,
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  benchgrid completions bash > ~/.local/share/bash-completion/completions/benchgrid"
@@ -88,6 +94,7 @@ impl Ending {
 fn dispatch(command: Command) -> Result<Ending> {
     match command {
         Command::Generate(args) => return generate::run(&args),
+        Command::Doctor(args) => return doctor::run(&args),
         Command::Run(args) => return run::run(&args),
         Command::Report(args) => return report::run(&args),
         Command::Init(args) => start::init(&args),
@@ -102,6 +109,10 @@ fn dispatch(command: Command) -> Result<Ending> {
         Command::Backtest(args) => backtest::run(&args),
         Command::Github(command) => github::run(&command),
         Command::Demo(args) => demo::run(&args),
+        Command::Guard => {
+            crate::launch::stand_guard();
+            Ok(())
+        }
         Command::Schema => say::data(&crate::suite::schema()),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -14,14 +14,28 @@ const PATIENCE: Duration = Duration::from_secs(15);
 const MOST_BYTES: usize = 4 << 20;
 
 /// A user name and password for a private image.
-pub type Login = (String, String);
+type Login = (String, String);
+
+fn login() -> Option<Login> {
+    let variable = |name| std::env::var(name).ok().filter(|value: &String| !value.is_empty());
+    variable("REGISTRY_USERNAME").zip(variable("REGISTRY_PASSWORD"))
+}
 
 /// The reference with its digest, as `name:tag@sha256:…`.
-pub fn pin(text: &str, login: Option<&Login>) -> Result<String> {
+pub fn pin(text: &str) -> Result<String> {
     let reference = Reference::parse(text).map_err(|error| anyhow!(error))?;
     if reference.digest.is_some() {
         return Ok(text.into());
     }
+    Ok(format!("{text}@{}", digest_of(&reference, PATIENCE)?))
+}
+
+/// Asks briefly whether the registry has the image.
+pub fn find(text: &str) -> Result<()> {
+    digest_of(&Reference::parse(text).map_err(|error| anyhow!(error))?, PATIENCE / 3).map(drop)
+}
+
+fn digest_of(reference: &Reference, patience: Duration) -> Result<String> {
     let host = reference.host.filter(|host| !["docker.io", "index.docker.io"].contains(host));
     let name = if host.is_none() && !reference.name.contains('/') {
         format!("library/{}", reference.name)
@@ -31,16 +45,16 @@ pub fn pin(text: &str, login: Option<&Login>) -> Result<String> {
     let mut url = Url::parse(&format!(
         "https://{}/v2/{name}/manifests/{}",
         host.unwrap_or("registry-1.docker.io"),
-        reference.tag.unwrap_or("latest")
+        reference.digest.or(reference.tag).unwrap_or("latest")
     ))?;
     if http::is_loopback(&url) {
         // As Docker does.
         url = Url::parse(&url.as_str().replacen("https", "http", 1))?;
     }
-    let client = http::client(&url, PATIENCE)?;
+    let client = http::client(&url, patience)?;
     let digest = http::runtime()?
-        .block_on(async { tokio::time::timeout(4 * PATIENCE, resolve(&client, &url, &name, login)).await });
-    Ok(format!("{text}@{}", digest.context("the registry took too long")??))
+        .block_on(async { tokio::time::timeout(4 * patience, resolve(&client, &url, &name, login().as_ref())).await });
+    digest.context("the registry took too long")?
 }
 
 async fn send(request: RequestBuilder) -> Result<Response> {

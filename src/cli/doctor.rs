@@ -1,0 +1,71 @@
+//! `doctor`.
+
+use super::{Ending, say};
+use crate::doctor::{self, State};
+use crate::github::runner;
+use crate::launch::{self, Launcher};
+use crate::plan::{self, Input, Narrowing, Trigger};
+use crate::text::format::count;
+use crate::{clock, suite};
+use anyhow::Result;
+use std::path::PathBuf;
+
+/// Tell whether this machine can run a suite, and how to mend what it lacks
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  benchgrid doctor benchmark/sglang.yaml\n  benchgrid doctor benchmark/sglang.yaml --tag qwen"
+)]
+pub struct Args {
+    suite: PathBuf,
+    /// Only models with this tag or family; repeatable
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<String>,
+    /// Only cells whose id or name holds this text; repeatable
+    #[arg(long = "filter", value_name = "TEXT")]
+    filters: Vec<String>,
+    /// Look for the programs on this machine, even if the suite has an image
+    #[arg(long)]
+    no_container: bool,
+    /// Where the results would go
+    #[arg(long, value_name = "DIR", default_value = "benchgrid-results")]
+    out: PathBuf,
+}
+
+pub fn run(args: &Args) -> Result<Ending> {
+    let suite = suite::load(&args.suite)?;
+    let given = runner::Given { id: None, attempt: None, commit: launch::current_commit() };
+    let trigger = Trigger {
+        event: Trigger::MANUAL.into(),
+        inputs: vec![Input { name: "models".into(), value: "all".into(), is_explicit: true }],
+        narrowing: Narrowing { tags: args.tags.clone(), filters: args.filters.clone() },
+        run: runner::run_info(given, clock::now()?),
+        ..Default::default()
+    };
+    let mut plan = plan::decide(&suite, &trigger)?.plan;
+    let planned_image = plan.image.reference.clone();
+    if args.no_container {
+        plan.set_image(None);
+    }
+    let mut launcher = Launcher::new(&plan, &args.out)?;
+    launcher.planned_image = planned_image;
+
+    let (checks, mut text) = (doctor::examine(&launcher), String::new());
+    for check in &checks {
+        let state = match check.state {
+            State::Ok => "ok",
+            State::Doubtful => "warning",
+            State::Lacking => "FAILED",
+        };
+        text += &format!("{state:8}{:8}{}\n", check.topic, check.found);
+        if let Some(mend) = &check.mend {
+            text += &format!("{:16}fix: {mend}\n", "");
+        }
+    }
+    let problems = checks.iter().filter(|check| check.state == State::Lacking).count();
+    text += &match problems {
+        0 => format!("\nThis machine can run {}.\n", suite.name),
+        _ => format!("\nThis machine cannot run {}: {}.\n", suite.name, count(problems, "problem")),
+    };
+    say::show(&text)?;
+    Ok(Ending::unless(problems > 0))
+}
