@@ -9,7 +9,6 @@ timeout_minutes: 15
 
 server:
   command: transformers serve {model} --host {host} --port {port} --device cpu --dtype float32
-  port: 8123
   ready_minutes: 5
 client: aiperf
 client_args: --use-legacy-max-tokens --no-gpu-telemetry --no-server-metrics

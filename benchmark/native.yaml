@@ -6,6 +6,7 @@ backend: ATOM
 runner: atom-mi355-8gpu.predownload
 server: atom
 client: atom
+client_args: --trust-remote-code
 args: --kv_cache_dtype fp8
 
 workloads:
@@ -67,7 +68,7 @@ schedule: { at: "17:00", repository: ROCm/ATOM }
 
 image:
   latest: rocm/atom-dev:latest
-  build: { runner: build-only-atom, dockerfile: docker/Dockerfile, target: atom_image }
+  build: { runner: build-only-atom, dockerfile: benchmark/common/overlay.Dockerfile }
 
 workflow:
   install: { action: ./ }

@@ -9,7 +9,9 @@ jobs:
   - id: native
     checkbox: false
     commands:
-      - docker build --pull --file docker/Dockerfile --target atom_image --tag rocm/atom-dev:nightly_{date}-{short_commit} .
+      - >-
+        docker build --pull --file docker/Dockerfile --target atom_image --build-arg ATOM_COMMIT={commit}
+        --build-arg CACHEBUST={run_id} --tag rocm/atom-dev:nightly_{date}-{short_commit} .
       - docker push rocm/atom-dev:nightly_{date}-{short_commit}
     on_main:
       - docker tag rocm/atom-dev:nightly_{date}-{short_commit} rocm/atom-dev:latest

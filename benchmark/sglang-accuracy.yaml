@@ -6,6 +6,7 @@ backend: ATOM-SGLang
 runner: linux-atom-mi35x-4
 server: sglang
 client: lm-eval
+client_args: --trust_remote_code # lm-eval passes it to the tokenizer as trust_remote_code=True
 
 workloads:
   - { task: gsm8k, fewshot: 3, concurrency: 65, retries: 1, metric: exact_match, filter: flexible-extract }
@@ -48,7 +49,8 @@ image:
     runner: build-only-atom
     dockerfile: docker/Dockerfile
     target: atom_sglang
-    args: { SGLANG_BASE_IMAGE: "rocm/atom-dev:latest", SGLANG_REF: v0.5.10 }
+    args: { SGLANG_BASE_IMAGE: "{base}", SGLANG_REF: v0.5.17 }
+    base: { dockerfile: benchmark/common/overlay.Dockerfile }
 
 dashboard:
   hue_offset: -30

@@ -6,6 +6,7 @@ backend: ATOM-SGLang
 runner: atom-mi355-8gpu-aac-runner
 server: sglang
 client: atom
+client_args: --trust-remote-code
 
 workloads:
   - { isl: 1024, osl: 1024, concurrency: &sweep [4, 8, 16, 32, 64] }
@@ -71,7 +72,8 @@ image:
     runner: build-only-atom
     dockerfile: docker/Dockerfile
     target: atom_sglang
-    args: { SGLANG_BASE_IMAGE: "rocm/atom-dev:latest", SGLANG_REF: v0.5.10 }
+    args: { SGLANG_BASE_IMAGE: "{base}", SGLANG_REF: v0.5.17 }
+    base: { dockerfile: benchmark/common/overlay.Dockerfile }
 
 dashboard:
   title: ATOM benchmarks

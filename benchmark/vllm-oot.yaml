@@ -6,7 +6,11 @@ backend: ATOM-vLLM
 runner: atom-mi355-8gpu.predownload
 server: vllm
 client: atom
-args: --trust-remote-code --tensor-parallel-size {tp} --max-num-batched-tokens 16384 --max-model-len 16384
+client_args: --trust-remote-code
+args: >-
+  --async-scheduling --load-format fastsafetensors --compilation-config '{"cudagraph_mode": "FULL_AND_PIECEWISE"}'
+  --trust-remote-code --kv-cache-dtype fp8 --no-enable-prefix-caching
+  --tensor-parallel-size {tp} --max-num-batched-tokens 16384 --max-model-len 16384
 tp: 8
 env: { AITER_QUICK_REDUCE_QUANTIZATION: INT4 }
 
@@ -55,7 +59,8 @@ image:
     runner: build-only-atom
     dockerfile: docker/Dockerfile
     target: atom_oot
-    args: { OOT_BASE_IMAGE: "rocm/atom-dev:latest", VLLM_VERSION: "0.19.0" }
+    args: { OOT_BASE_IMAGE: "{base}", VLLM_COMMIT: v0.19.0 }
+    base: { dockerfile: benchmark/common/overlay.Dockerfile }
 
 dashboard:
   hue_offset: 30

@@ -9,7 +9,7 @@ client: vllm
 # The main branch pulls this image and publishes. Other branches build ./Dockerfile and never publish.
 image:
   latest: vllm/vllm-openai:latest
-  # build: { repository: registry.example.com/team/vllm }
+  build: { repository: registry.example.com/your-team/vllm } # where a branch's image is pushed
 container:
   options: [--gpus, all, --ipc, host]
   mounts: ["huggingface:/root/.cache/huggingface"] # a volume, so that a model is downloaded once

@@ -58,12 +58,22 @@ jobs:
     runs-on: build-only-atom
     permissions: { contents: read }
     steps:
+      - name: Wipe what other containers left in the workspace
+        run: |
+          if [ -n "$(find "$GITHUB_WORKSPACE" ! -user "$(id -u)" -print -quit)" ]; then
+            docker run --rm --volume "$GITHUB_WORKSPACE:/workspace" docker.io/library/busybox find /workspace -mindepth 1 -delete
+          fi
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: benchgrid-plan, path: "${{ runner.temp }}/plan" }
       - run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
+      - name: Log in to the registry
+        env: { USERNAME: "${{ secrets.DOCKER_USERNAME }}", PASSWORD: "${{ secrets.DOCKER_PASSWORD }}" }
+        run: 'docker login --username "$USERNAME" --password-stdin docker.io <<< "$PASSWORD"'
       - run: benchgrid build --plan "$RUNNER_TEMP/plan/plan.json"
+      - run: docker logout docker.io
+        if: always()
 
   run:
     name: run

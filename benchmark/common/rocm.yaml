@@ -1,7 +1,22 @@
-# How every suite's image is run on an AMD runner.
+# How every suite's image is built and run on an AMD runner.
 version: 1
 container:
   devices: [/dev/kfd, /dev/dri]
   options: [--ipc, host, --group-add, video, --security-opt, seccomp=unconfined, --ulimit, memlock=-1]
   secrets: [HF_TOKEN]
-  model_dirs: [/models]
+  model_dirs: [/models, /it-share/models, /data/models]
+
+workflow:
+  steps:
+    before_checkout:
+      - name: Wipe what other containers left in the workspace
+        run: |
+          if [ -n "$(find "$GITHUB_WORKSPACE" ! -user "$(id -u)" -print -quit)" ]; then
+            docker run --rm --volume "$GITHUB_WORKSPACE:/workspace" docker.io/library/busybox find /workspace -mindepth 1 -delete
+          fi
+    before_build:
+      - name: Log in to the registry
+        env: { USERNAME: "${{ secrets.DOCKER_USERNAME }}", PASSWORD: "${{ secrets.DOCKER_PASSWORD }}" }
+        run: docker login --username "$USERNAME" --password-stdin docker.io <<< "$PASSWORD"
+    after_build:
+      - run: docker logout docker.io

@@ -5,6 +5,7 @@ families:
   deepseek:
     args: --trust-remote-code --kv-cache-dtype fp8_e4m3 --mem-fraction-static 0.8 --page-size 1 --disable-radix-cache
     env:
+      SGLANG_EXTERNAL_MODEL_PACKAGE: &plugin atom.plugin.sglang.models # without it, stock SGLang serves the model
       AITER_QUICK_REDUCE_QUANTIZATION: INT4
       SGLANG_AITER_FP8_PREFILL_ATTN: 0
       SGLANG_USE_AITER: 1
@@ -12,5 +13,5 @@ families:
   qwen:
     args: --mem-fraction-static 0.9 --reasoning-parser qwen3 --disable-radix-cache
     env:
-      SGLANG_EXTERNAL_MODEL_PACKAGE: atom.plugin.sglang.models
+      SGLANG_EXTERNAL_MODEL_PACKAGE: *plugin
       ATOM_ENABLE_QK_NORM_ROPE_CACHE_QUANT_FUSION: 0

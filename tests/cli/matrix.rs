@@ -145,7 +145,7 @@ fn only_main_publishes_or_takes_an_image() {
     assert_eq!(decided("--ref refs/heads/main --event pull_request_target"), built);
     has(
         project.ok("build --plan plan.json --dry-run").out,
-        &["--file docker/Dockerfile", "--build-arg SGLANG_REF=v0.5.10", " push rocm/atom-dev:sglang-benchmark-77"],
+        &["--file docker/Dockerfile", "--build-arg SGLANG_REF=v0.5.17", " push rocm/atom-dev:sglang-benchmark-77"],
     );
     has(
         project.refuses(&format!("matrix {} --input 'sglang_image=x\nhas_jobs=true'", shipped("sglang"))),
