@@ -1,0 +1,21 @@
+# Each ready-made client, against server.py. `run` beside this file runs it.
+version: 1
+local_only: true
+manual: { nothing_ticked: all }
+gpus: 0
+timeout_minutes: 15
+server: { command: "python3 server.py {model} {port}", shared: true }
+workloads: [{ isl: 64, osl: 32, concurrency: [1, 2], prompts: 8, warmups: 1 }]
+families:
+  small: { path: HuggingFaceTB/SmolLM2-135M-Instruct }
+models:
+  - { id: vllm, family: small, client: vllm }
+  # Its `random` dataset downloads ShareGPT.
+  - { id: sglang, family: small, client: sglang-1, client_args: --dataset-name random-ids }
+  - { id: aiperf, family: small, client: aiperf, client_args: --no-gpu-telemetry --no-server-metrics }
+  - id: lm-eval
+    family: small
+    client: lm-eval
+    client_args: --include_path sums --trust_remote_code
+    workloads: [{ task: sums }]
+    gates: { accuracy: 0.5 }
