@@ -37,7 +37,7 @@ gates:
     - { path: events.json, per_prompt: true }
     - { path: result.json, per_prompt: true }
     - { path: official_eval_manifest.jsonl }
-  show: { eligible: omniinteract.eligible_for_official_eval } # it never fails a cell
+  show: { eligible: "omniinteract.eligible_for_official_eval of {prompts}" } # it never fails a cell
 
 models:
   - { id: minicpm-o-4_5, name: MiniCPM-o-4_5, path: openbmb/MiniCPM-o-4_5, args: --trust-remote-code, client_args: --trust-remote-code }

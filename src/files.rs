@@ -113,3 +113,8 @@ pub fn safe_name(text: &str) -> String {
     let kept: String = text.to_lowercase().chars().take(60).map(|c| if is_safe(c) { c } else { '-' }).collect();
     if kept == text && !kept.is_empty() { kept } else { format!("{kept}-{}", &digest(text.as_bytes())[..8]) }
 }
+
+/// A file's name with `_` for each character that GitHub's artifacts may not hold.
+pub fn uploadable(name: &str) -> String {
+    name.replace(['"', ':', '<', '>', '|', '*', '?', '\\', '\r', '\n'], "_")
+}

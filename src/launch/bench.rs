@@ -7,7 +7,7 @@ use super::logs::{self, Output};
 use super::server::Server;
 use super::supervisor::{Failure, Progress, Supervisor, minutes, seconds_since};
 use super::values::{OUTPUT_FOLDER, Turn, result_file};
-use super::{disk, resume};
+use super::{disk, names, resume};
 use crate::files;
 use crate::plan::Cell;
 use crate::plan::file::StoredCell;
@@ -58,6 +58,11 @@ impl<'a> Bench<'a> {
         self.launcher.place(turn.cell).take_over(&turn.folder);
         if let Err(error) = self.supervisor.secrets.scrub(&turn.folder.join(OUTPUT_FOLDER)) {
             ending = Err(Failure::new(format!("cannot hide the secrets in the client's files: {error}")));
+        }
+        let result =
+            names::make_uploadable(&turn.folder, turn.folder.join(record.result.as_deref().unwrap_or_default()));
+        if let (Some(name), Ok(path)) = (&mut record.result, result.strip_prefix(&turn.folder)) {
+            *name = path.display().to_string();
         }
         self.conclude(turn, record, ending, is_disk_full)
     }

@@ -11,6 +11,7 @@ mod model;
 mod results_table;
 pub mod saved;
 mod table;
+mod totals;
 mod write;
 
 pub use folder::passed_series;

@@ -1,6 +1,7 @@
 //! The summary's table of all results, whose columns follow from what was measured.
 
 use super::model::{Report, Row};
+use super::totals::Totals;
 use crate::series::metric::{
     self, ACCURACY, ACCURACY_STDERR, OUTPUT_PER_DECODE_GPU, OUTPUT_PER_GPU, TPOT, TTFT, VALUE,
 };
@@ -28,32 +29,37 @@ pub fn baseline(row: &Row) -> String {
 pub fn render(report: &Report) -> String {
     let cells = &report.run.cells;
     let has_backends = cells.windows(2).any(|pair| pair[0].series.backend != pair[1].series.backend);
+    let totals = Totals::of(report);
     let mut columns: Vec<Column<Row>> = vec![
         Column::left("Model", |row: &Row| {
             let backend = if has_backends { row.cell.series.backend.as_str() } else { "" };
             text([backend, " ", &row.cell.name].concat().trim())
-        }),
+        })
+        .with_total(totals.as_ref().map(|_| "**Total**".into())),
         Column::left("Workload", |row: &Row| text(&row.cell.series.shape_label())),
         Column::left("Result", |row: &Row| match row.verdict() {
             Some(verdict) => verdict_word(verdict),
             None => format!("**{}**", row.cell.status().name()),
-        }),
+        })
+        .with_total(totals.as_ref().map(Totals::passed)),
         Column::right("Requests", |row: &Row| match (row.cell.result().completed, row.cell.result().requested) {
             (Some(completed), Some(requested)) => format!("{completed} of {requested}"),
             (completed, _) => field(completed),
-        }),
+        })
+        .with_total(totals.as_ref().map(Totals::requests)),
         Column::right("GPUs", |row: &Row| field(row.cell.result().conditions.gpus)),
     ];
     for label in report.rows().flat_map(|row| row.details.shown.keys()).collect::<IndexSet<_>>() {
-        columns.push(Column::right(label, |row: &Row| {
-            field(row.details.shown.get(label.as_str()).map(|value| text(value)))
-        }));
+        columns.push(
+            Column::right(label, |row: &Row| field(row.details.shown.get(label.as_str()).map(|value| text(value))))
+                .with_total(totals.as_ref().and_then(|totals| totals.shown(label))),
+        );
     }
     if cells.iter().any(|cell| cell.accuracy_gate.is_some()) {
         columns.push(Column::right("threshold", |row: &Row| field(row.cell.accuracy_gate)));
     }
     for (name, units) in shown_metrics(report) {
-        columns.push(metric_column(name, units));
+        columns.push(metric_column(name, units).with_total(totals.as_ref().and_then(|totals| totals.metric(name))));
     }
     if cells.iter().any(|cell| cell.samples.measurements().len() > 1) {
         columns.push(Column::right("Samples", |row: &Row| row.cell.samples.measurements().len().to_string()));

@@ -156,7 +156,7 @@ fn of_measurement(blank: &Taken, cell: &Cell, mut found: Measurement, folder: Op
     if let Some(shortfall) = shortfall {
         taken.sample.set_status(Status::Partial, shortfall);
     }
-    taken.details.shown = gates::shown(cell.gates(), &taken.sample.metrics, &source);
+    taken.details.shown = gates::shown(cell, &taken.sample.metrics, &source);
     let missed = gates::missed(cell, &taken.sample.metrics, &source, folder);
     if missed.is_empty() {
         return taken;

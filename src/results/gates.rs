@@ -11,10 +11,14 @@ use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 use wildmatch::WildMatch;
 
+/// After a shown path, this makes its value read as `3 of 4`.
+const OF_PROMPTS: &str = " of {prompts}";
+
 /// The paths in a result that the gates may look up.
 pub fn fields(gates: &Gates) -> Vec<&str> {
     let bounded = gates.min.keys().chain(gates.max.keys());
-    bounded.chain(gates.fields.keys()).chain(gates.show.values()).map(String::as_str).collect()
+    let shown = gates.show.values().map(|path| path.trim_end_matches(OF_PROMPTS));
+    bounded.chain(gates.fields.keys()).map(String::as_str).chain(shown).collect()
 }
 
 /// Every gate that the result misses. `folder` holds the cell's files, if it is known.
@@ -92,8 +96,10 @@ pub fn files_under(folder: &Path) -> Vec<(String, PathBuf)> {
 }
 
 fn missed_file(gate: &FileGate, cell: &Cell, files: &[(String, PathBuf)]) -> Option<String> {
-    let pattern = WildMatch::new(&format!("*/{}", gate.path.trim_start_matches("**/")));
-    let matching: Vec<_> = files.iter().filter(|(name, _)| pattern.matches(&format!("/{name}"))).collect();
+    // `run` renames a file with a colon.
+    let pattern = WildMatch::new(&format!("*/{}", gate.path.trim_start_matches("**/").replace(':', "_")));
+    let matching: Vec<_> =
+        files.iter().filter(|(name, _)| pattern.matches(&format!("/{}", name.replace(':', "_")))).collect();
     let needed = if gate.per_prompt { cell.shape.prompts.unwrap_or(1) as usize } else { 1 };
     if matching.len() < needed {
         return Some(format!("the required file {} is missing: found {} of {needed}", gate.path, matching.len()));
@@ -122,11 +128,19 @@ fn wav_problem(path: &Path, expected: &WavFormat) -> Option<String> {
     checks.into_iter().find_map(differs).or(is_float.then(|| "holds floating-point samples; expected PCM".into()))
 }
 
-pub fn shown(gates: &Gates, metrics: &Metrics, source: &Json) -> IndexMap<String, String> {
-    let value = |path: &str| match (metrics.get(path), source.at(path)) {
-        (Some(value), _) => Some(crate::text::format::figure(*value)),
-        (None, Json::Null) => None,
-        (None, found) => Some(clip(&found.describe(), 100)),
-    };
-    gates.show.iter().filter_map(|(label, path)| Some((label.clone(), value(path)?))).collect()
+pub fn shown(cell: &Cell, metrics: &Metrics, source: &Json) -> IndexMap<String, String> {
+    let mut shown = IndexMap::new();
+    for (label, written) in &cell.gates().show {
+        let path = written.trim_end_matches(OF_PROMPTS);
+        let mut value = match (metrics.get(path), source.at(path)) {
+            (Some(value), _) => crate::text::format::figure(*value),
+            (None, Json::Null) => continue,
+            (None, found) => clip(&found.describe(), 100),
+        };
+        if let Some(prompts) = cell.shape.prompts.filter(|_| path != written) {
+            value += &format!(" of {prompts}");
+        }
+        shown.insert(label.clone(), value);
+    }
+    shown
 }

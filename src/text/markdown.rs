@@ -36,15 +36,21 @@ pub struct Column<'a, Row> {
     heading: String,
     rule: &'static str,
     field: Box<dyn Fn(&Row) -> String + 'a>,
+    total: Option<String>,
 }
 
 impl<'a, Row> Column<'a, Row> {
     pub fn left(heading: &str, field: impl Fn(&Row) -> String + 'a) -> Self {
-        Self { heading: text(heading), rule: "---", field: Box::new(field) }
+        Self { heading: text(heading), rule: "---", field: Box::new(field), total: None }
     }
 
     pub fn right(heading: &str, field: impl Fn(&Row) -> String + 'a) -> Self {
         Self { rule: "--:", ..Self::left(heading, field) }
+    }
+
+    /// A table in which any column has a total gets a last row for them.
+    pub fn with_total(self, total: Option<String>) -> Self {
+        Self { total, ..self }
     }
 }
 
@@ -59,6 +65,12 @@ pub fn table<Row>(heading: &str, columns: &[Column<Row>], rows: impl IntoIterato
     }
     if body.is_empty() {
         return body;
+    }
+    if columns.iter().any(|column| column.total.is_some()) {
+        for column in columns {
+            body.extend(["| ", column.total.as_deref().unwrap_or_default(), " "]);
+        }
+        body.push_str("|\n");
     }
     let headings: Vec<&str> = columns.iter().map(|column| column.heading.as_str()).collect();
     let rules: Vec<&str> = columns.iter().map(|column| column.rule).collect();
