@@ -1,6 +1,7 @@
 //! `matrix`.
 
 use super::say;
+use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
 use crate::github::runner::{self, variable};
 use crate::plan::matrix::{self, MAX_OUTPUT_CHARS};
@@ -47,6 +48,8 @@ pub struct Args {
     budget: Option<usize>,
     #[command(flatten)]
     trigger: TriggerFlags,
+    #[command(flatten)]
+    site: SiteFlags,
 }
 
 pub fn read_plan(path: &Path) -> Result<Plan> {
@@ -79,8 +82,24 @@ fn pin_image(plan: &mut Plan) {
     }
 }
 
+/// "Re-run all jobs" plans anew, and by then the tag may name another image.
+fn keep_first_image(plan: &mut Plan, site: &SiteFlags) -> Result<()> {
+    let is_replanned = plan.run.attempt > 1 && plan.rerun.is_none() && plan.image.mode != ImageMode::Build;
+    let Some(site) = site.optional()?.filter(|_| is_replanned && plan.image.reference.is_some()) else { return Ok(()) };
+    if let Some(first) =
+        site.read(|site| Ok(site.store().first_image(&plan.suite, &plan.run.id)))?.and_then(|image| image.reference)
+    {
+        say::notice(&format!("this attempt uses the first one's image, {first}"));
+        plan.set_image(Some(first));
+    }
+    Ok(())
+}
+
 pub fn run(args: &Args) -> Result<()> {
     let mut decision = decide(args)?;
+    if let Err(error) = keep_first_image(&mut decision.plan, &args.site) {
+        say::warning(&format!("cannot look up the first attempt's image: {error:#}"));
+    }
     if args.pin_image {
         pin_image(&mut decision.plan);
     }
@@ -90,9 +109,9 @@ pub fn run(args: &Args) -> Result<()> {
         .replace("##[", "#\\u0023[");
     let size = if json.len() > MAX_OUTPUT_CHARS { json.encode_utf16().count() } else { 0 };
     if size > MAX_OUTPUT_CHARS {
+        let advice = if args.slim { "select less" } else { "pass --slim, or select less" };
         let problem = format!(
-            "the matrix has {size} characters, and GitHub allows a job's outputs about {MAX_OUTPUT_CHARS}; pass \
-             --slim, or select less"
+            "the matrix has {size} characters, and GitHub allows a job's outputs about {MAX_OUTPUT_CHARS}; {advice}"
         );
         if variable("GITHUB_OUTPUT").is_some() {
             bail!(problem);

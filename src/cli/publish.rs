@@ -23,26 +23,25 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let location = args.site.required()?;
-    let publication = Publication::of(&args.reports, clock::now()?)?;
+    let mut publication = Publication::of(&args.reports, clock::now()?)?;
     for skipped in &publication.skipped {
         say::progress(&format!("skipped {skipped}"));
     }
     if args.site.remote.is_some()
         && !args.allow_local
-        && let Some(run) = publication.runs.iter().find(|run| run.info.local)
+        && let Some(run) = publication.runs().find(|run| run.info.local)
     {
         bail!("{} was made outside Actions; pass --allow-local to add it to a remote history", publish::name(run));
     }
-    if publication.runs.is_empty() {
+    if publication.runs().next().is_none() {
         return Ok(());
     }
     for warning in &publication.warnings {
         say::warning(warning);
     }
+    let message = format!("Add {}", publication.describe());
+    let added = heed(location.write(&message, |site| publication.add_to(site, args.site.options()))?);
     let what = publication.describe();
-    let added = heed(location.write(&format!("Add {what}"), |site| {
-        site.add(&publication.files, publication.only_run(), args.site.options())
-    })?);
     say::progress(&if added > 0 {
         format!("added {what} to {location}")
     } else {

@@ -41,7 +41,10 @@ pub fn data(text: &str) -> Result<()> {
 
 /// Text for a person on standard output. A reader that has left does not change how the command ends.
 pub fn show(text: &str) -> Result<()> {
-    data(&escape::log(text)).or_else(|error| if is_closed_pipe() { Ok(()) } else { Err(error) })
+    match data(&escape::log(text)) {
+        Err(_) if IS_PIPE_CLOSED.swap(false, Ordering::Relaxed) => Ok(()),
+        outcome => outcome,
+    }
 }
 
 pub fn progress(message: &str) {

@@ -97,7 +97,7 @@ fn fingerprint(text: &str) -> String {
 }
 
 /// A record that is ready to be added.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct NewFile {
     pub path: String,
     pub bytes: Vec<u8>,

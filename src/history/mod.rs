@@ -1,5 +1,6 @@
 //! The stored records: immutable files, the ways in and out of them, and what they say of a new run.
 
+mod attempts;
 pub mod backtest;
 mod before;
 mod coverage;

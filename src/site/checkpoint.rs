@@ -6,7 +6,7 @@ use crate::files;
 use crate::history::{self, Before, Kind, Store};
 use crate::series::names::Declarations;
 use crate::series::{Event, Origin, Run, RunOrder};
-use crate::verdict::Ledger;
+use crate::verdict::{Finding, Ledger};
 use crate::versioned::Version;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -36,6 +36,10 @@ impl Checkpoint {
 
     pub fn read(root: &Path, suite: &str, manifest: &Manifest) -> Option<Self> {
         serde_json::from_slice(&manifest.read_sound(root, &path(suite))?).ok()
+    }
+
+    pub fn open_findings(&self) -> Vec<Finding> {
+        self.ledger.open_findings()
     }
 
     pub fn is_empty(&self) -> bool {

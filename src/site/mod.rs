@@ -17,6 +17,7 @@ pub use location::{Location, Told};
 use crate::files;
 use crate::history::{Before, NewFile, Store, Timeline};
 use crate::series::Run;
+use crate::verdict::Finding;
 use anyhow::{Context, Result};
 use checkpoint::Checkpoint;
 use chrono::{DateTime, Utc};
@@ -71,6 +72,22 @@ impl Site {
 
     pub fn is_empty(&self) -> bool {
         self.store.entries.is_empty()
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// A suite's findings as the history has them now.
+    pub fn open_findings(&mut self, suite: &str) -> Result<Vec<Finding>> {
+        let checkpoint =
+            self.manifest.as_ref().and_then(|manifest| Checkpoint::read(&self.store.root, suite, manifest));
+        if let Some(checkpoint) = checkpoint {
+            return Ok(checkpoint.open_findings());
+        }
+        let timeline = self.timeline()?;
+        timeline.require_suite(suite)?;
+        Ok(timeline.ledger(suite, None)?.open_findings())
     }
 
     pub fn timeline(&mut self) -> Result<Timeline> {

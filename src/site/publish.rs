@@ -1,5 +1,6 @@
 //! Which reports are published, and as which files.
 
+use super::{Site, WriteOptions};
 use crate::history::{self, NewFile, RUN_FILE, StoredReport};
 use crate::series::Run;
 use crate::text::format::count;
@@ -10,8 +11,8 @@ use std::path::PathBuf;
 
 #[derive(Default)]
 pub struct Publication {
-    pub runs: Vec<Run>,
-    pub files: Vec<NewFile>,
+    reports: Vec<StoredReport>,
+    logos: Vec<NewFile>,
     /// For each run that is left out, its name and why.
     pub skipped: Vec<String>,
     pub warnings: Vec<String>,
@@ -52,21 +53,36 @@ impl Publication {
             }
             if let Some(logo) = &run.look.logo {
                 match files::read(&folder.join(NewFile::logo_name(logo)), limits::LOGO_BYTES) {
-                    Ok(bytes) => publication.files.push(NewFile::of_logo(logo, bytes)),
+                    Ok(bytes) => publication.logos.push(NewFile::of_logo(logo, bytes)),
                     Err(error) => publication.warnings.push(format!("the logo is left out: {error:#}")),
                 }
             }
-            publication.files.push(NewFile::of_run(&run, &verdicts)?);
-            publication.runs.push(run);
+            publication.reports.push(StoredReport { run, verdicts });
         }
         Ok(publication)
     }
 
-    pub fn only_run(&self) -> Option<&Run> {
-        if let [only] = self.runs.as_slice() { Some(only) } else { None }
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.reports.iter().map(|report| &report.run)
+    }
+
+    fn only_run(&self) -> Option<&Run> {
+        if let [only] = self.reports.as_slice() { Some(&only.run) } else { None }
     }
 
     pub fn describe(&self) -> String {
-        self.only_run().map_or_else(|| count(self.runs.len(), "run"), name)
+        self.only_run().map_or_else(|| count(self.reports.len(), "run"), name)
+    }
+
+    /// Returns how many records were new.
+    pub fn add_to(&mut self, site: &mut Site, options: WriteOptions) -> Result<usize> {
+        let mut files = self.logos.clone();
+        for StoredReport { run, verdicts } in &mut self.reports {
+            if let Some(id) = site.store().own_id_for(run) {
+                run.info.id = id;
+            }
+            files.push(NewFile::of_run(run, verdicts)?);
+        }
+        site.add(&files, self.only_run(), options)
     }
 }

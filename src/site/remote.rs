@@ -49,7 +49,7 @@ impl Remote {
         let url = Path::new(&url).canonicalize().map_or(url, |path| path.display().to_string());
         Ok(Self {
             url,
-            branch: branch.into(),
+            branch: branch.strip_prefix("refs/heads/").unwrap_or(branch).into(),
             dir: if dir.is_empty() { "." } else { dir }.into(),
             login,
             with_nojekyll: true,
@@ -74,8 +74,9 @@ impl Remote {
 
     pub fn fetch(&self) -> Result<Checkout> {
         let git = Git::init(&self.url, self.login.as_ref())?;
-        git.run(&["check-ref-format", &self.reference()])
-            .with_context(|| format!("--branch is `{}`; expected a branch's name", self.branch))?;
+        if !git.output(&["check-ref-format", &self.reference()])?.status.success() {
+            bail!("--branch is `{}`; expected a branch's name, such as gh-pages", self.branch);
+        }
         let mut checkout = Checkout { site: git.path().join(&self.dir), git, tip: None };
         self.update(&mut checkout)?;
         Ok(checkout)
@@ -99,7 +100,8 @@ impl Remote {
             let outcome = change(&checkout.site)?;
             let git = &checkout.git;
             let nojekyll = git.path().join(".nojekyll");
-            if self.with_nojekyll && !nojekyll.exists() {
+            // On a branch that was there before, it would switch off a Jekyll site.
+            if self.with_nojekyll && checkout.tip.is_none() {
                 crate::files::write(&nojekyll, b"")?;
             }
             self.stage(git)?;
