@@ -1,8 +1,10 @@
 //! `github`: the commands that use the API.
 
+use super::site_flags::SiteFlags;
 use super::{matrix, say, trigger_flags};
 use crate::github::api::{Api, ApiError, Settings};
-use crate::github::runner::variable;
+use crate::github::issues::{Changed, Standing};
+use crate::github::runner::{self, variable};
 use crate::github::{artifacts, threads::Threads};
 use crate::plan::Trigger;
 use crate::report::saved::SavedReport;
@@ -11,7 +13,7 @@ use crate::report::{self, SUMMARY_FILE};
 use crate::series::Series;
 use crate::text::format::count;
 use crate::{files, limits};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -66,10 +68,16 @@ pub enum Command {
         api: ApiFlags,
     },
     /// Keep one issue for each regression, and close it on recovery
-    #[command(after_help = "Example:\n  benchgrid github issues report")]
-    Issues {
-        #[arg(value_name = "REPORT_DIR")]
-        report: PathBuf,
+    #[command(
+        after_help = "Examples:\n  benchgrid github issues report --remote origin\n  benchgrid github issues --suite sglang --remote origin"
+    )]
+    Issues(Issues),
+    /// Fail if a later run of a workflow has succeeded on this branch
+    #[command(after_help = "Example:\n  benchgrid github newest --workflow release.yml")]
+    Newest {
+        /// The workflow's file name
+        #[arg(long, value_name = "FILE")]
+        workflow: String,
         #[command(flatten)]
         api: ApiFlags,
     },
@@ -79,6 +87,20 @@ pub enum Command {
         #[command(flatten)]
         api: ApiFlags,
     },
+}
+
+#[derive(clap::Args)]
+pub struct Issues {
+    /// Without a site, the issues follow this report's findings, which may be out of date
+    #[arg(value_name = "REPORT_DIR", required_unless_present = "suite")]
+    report: Option<PathBuf>,
+    /// With no report: bring this suite's issues up to date with the site, and open no new one
+    #[arg(long, value_name = "NAME", conflicts_with = "report")]
+    suite: Option<String>,
+    #[command(flatten)]
+    site: SiteFlags,
+    #[command(flatten)]
+    api: ApiFlags,
 }
 
 #[derive(clap::Args)]
@@ -92,8 +114,9 @@ pub struct Baseline {
     /// The artifacts that hold a run's report or results
     #[arg(long, default_value = "benchgrid-report")]
     pattern: String,
-    #[arg(long, value_name = "NAME", default_value = "main")]
-    main_branch: String,
+    /// [default: the plan's, else main]
+    #[arg(long, value_name = "NAME")]
+    main_branch: Option<String>,
     /// The most runs to look at
     #[arg(long, value_name = "N", default_value_t = 20)]
     runs: usize,
@@ -149,7 +172,7 @@ pub fn run(command: &Command) -> Result<()> {
                 out.display(),
                 got.expired
             ));
-            anyhow::ensure!(got.failed == 0, "{} could not be downloaded", count(got.failed, "artifact"));
+            anyhow::ensure!(got.failed.is_empty(), "{} could not be downloaded", count(got.failed.len(), "artifact"));
             Ok(())
         }
         Command::Baseline(args) => baseline(args),
@@ -165,27 +188,14 @@ pub fn run(command: &Command) -> Result<()> {
                 Threads::new(&api.connect()?).comment(number, &saved, &summary).map(str::to_string),
             )
         }
-        Command::Issues { report, api } => {
-            let mut report = SavedReport::read(report)?;
-            let Some(open) = report.take_open_findings().filter(|_| report.publish) else {
-                say::progress(
-                    "issues are left alone: only the newest published run on main, reported against a site, changes \
-                     them",
-                );
-                return Ok(());
-            };
-            let counts = Threads::new(&api.connect()?).sync_issues(&report, &open);
-            if_allowed(
-                "keep issues",
-                "issues: write",
-                counts.map(|[opened, updated, closed]| {
-                    format!("issues: {opened} opened, {updated} updated, {closed} closed")
-                }),
-            )
-        }
+        Command::Issues(args) => issues(args),
+        Command::Newest { workflow, api } => newest(workflow, &api.connect()?),
         Command::Pages { api } => {
-            match api.connect()?.create("pages/builds", None, || Ok(true)) {
+            let api = api.connect()?;
+            // A second build does no harm, so an unclear answer is simply tried again.
+            match api.create("pages/builds", None, || Ok(false)) {
                 Ok(()) => say::progress("asked for a Pages build"),
+                Err(_) if api.lacks_pages() => say::progress("Pages is off, so there is nothing to build"),
                 Err(error) => say::warning(&format!(
                     "no Pages build was started ({error:#}); in Settings > Pages, deploy from the site's branch"
                 )),
@@ -195,6 +205,51 @@ pub fn run(command: &Command) -> Result<()> {
     }
 }
 
+fn newest(workflow: &str, api: &Api) -> Result<()> {
+    let (run, branch) =
+        variable("GITHUB_RUN_ID").zip(variable("GITHUB_REF_NAME")).context("this works only in Actions")?;
+    for other in artifacts::earlier_runs(api, workflow, &branch, Some(&run), 20)? {
+        if other.id > run.parse()? && other.conclusion.as_deref() == Some("success") {
+            bail!("run {} has succeeded since this one, which would undo it; start a new run instead", other.id);
+        }
+    }
+    Ok(())
+}
+
+fn is_own_pages(url: &str, repository: &str) -> bool {
+    runner::pages_url(repository).is_some_and(|pages| url.starts_with(&pages))
+}
+
+fn issues(args: &Issues) -> Result<()> {
+    let mut report = args.report.as_deref().map(SavedReport::read).transpose()?;
+    let suite = report.as_ref().map(|report| report.suite.clone()).or(args.suite.clone()).unwrap_or_default();
+    let site = if report.is_some() { args.site.optional()? } else { Some(args.site.existing()?) };
+    let findings = match (&mut report, site) {
+        (Some(report), _) if !report.publish => None,
+        (_, Some(site)) => Some(site.read(|site| site.open_findings(&suite))?),
+        (report, None) => report.as_mut().and_then(SavedReport::take_open_findings),
+    };
+    let Some(findings) = findings else {
+        say::progress(
+            "issues are left alone: only the newest published run on main, reported against a site, changes them",
+        );
+        return Ok(());
+    };
+    let (api, may_open) = (args.api.connect()?, report.is_some());
+    let mut dashboard_url = report.and_then(|report| report.dashboard_url).or_else(|| args.site.pages_url());
+    if !findings.is_empty()
+        && dashboard_url.as_ref().is_some_and(|url| is_own_pages(url, api.repository()))
+        && api.lacks_pages()
+    {
+        dashboard_url = None;
+    }
+    let changed = Threads::new(&api).sync_issues(&Standing { suite, findings, dashboard_url, may_open });
+    let told = changed.map(|Changed { opened, updated, closed }| {
+        format!("issues: {opened} opened, {updated} updated, {closed} closed")
+    });
+    if_allowed("keep issues", "issues: write", told)
+}
+
 fn baseline(args: &Baseline) -> Result<()> {
     let plan = args.plan.as_deref().map(matrix::read_plan).transpose()?;
     let api = args.api.connect()?;
@@ -202,13 +257,9 @@ fn baseline(args: &Baseline) -> Result<()> {
         plan.iter().flat_map(|plan| &plan.cells).map(|cell| cell.series.clone()).collect();
     let mut used = 0;
     files::create_dir(&args.out)?;
-    for run in artifacts::earlier_runs(
-        &api,
-        &args.workflow,
-        &args.main_branch,
-        variable("GITHUB_RUN_ID").as_deref(),
-        args.runs,
-    )? {
+    let branch = args.main_branch.as_deref().or(plan.as_ref().map(|plan| plan.main_branch.as_str())).unwrap_or("main");
+    for run in artifacts::earlier_runs(&api, &args.workflow, branch, variable("GITHUB_RUN_ID").as_deref(), args.runs)? {
+        let run = run.id.to_string();
         // Padded, so that folders sort by age.
         let folder = args.out.join(format!("{run:0>20}"));
         artifacts::download(&api, &run, &args.pattern, &folder)?;

@@ -65,18 +65,18 @@ impl SiteFlags {
         }
     }
 
-    /// Where GitHub Pages serves the remote site, if this is a run on github.com.
-    fn pages_url(&self) -> Option<String> {
+    pub fn pages_url(&self) -> Option<String> {
         let repository = variable("GITHUB_REPOSITORY")
             .filter(|name| self.remote.as_ref().is_some_and(|url| url.contains(&format!("github.com/{name}"))))?;
-        let (owner, name) = repository.split_once('/')?;
-        let host = format!("{}.github.io", owner.to_lowercase());
-        let parts = [
-            host.as_str(),
-            if name.eq_ignore_ascii_case(&host) { "" } else { name },
-            self.dir.trim_matches(['/', '.']),
-        ];
-        Some(format!("https://{}/", parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/")))
+        if runner::event(None)
+            .ok()
+            .flatten()
+            .is_some_and(|event| event.at("repository.has_pages").flag() == Some(false))
+        {
+            return None;
+        }
+        let (root, dir) = (runner::pages_url(&repository)?, self.dir.trim_matches(['/', '.']));
+        Some(if dir.is_empty() { root } else { format!("{root}{dir}/") })
     }
 }
 

@@ -1,11 +1,10 @@
 //! The flags that say what started a run. Inside Actions, `GITHUB_*` variables supply their defaults.
 
+use crate::clock;
 use crate::github::runner::{self, variable};
 use crate::plan::{Input, Trigger};
 use crate::series::RunInfo;
-use crate::text::scanner;
-use crate::{clock, files, limits};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use chrono::{DateTime, Datelike, SubsecRound, Utc};
 use std::path::PathBuf;
 
@@ -72,9 +71,7 @@ fn parse_input(text: &str) -> Result<Input, &'static str> {
 /// Adds what the event's payload says, if there is one.
 pub fn read_event(trigger: &mut Trigger, path: Option<PathBuf>) -> Result<()> {
     trigger.pull_request.base = variable("GITHUB_BASE_REF");
-    if let Some(path) = path.or_else(|| variable("GITHUB_EVENT_PATH").map(PathBuf::from)) {
-        let event = scanner::parse(&files::read_text(&path, limits::EVENT_BYTES)?)
-            .with_context(|| path.display().to_string())?;
+    if let Some(event) = runner::event(path)? {
         trigger.read_event(&event);
     }
     Ok(())

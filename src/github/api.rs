@@ -229,6 +229,11 @@ impl Api {
         self.download(path)?.json()
     }
 
+    /// Whether GitHub says outright that the repository has no Pages site.
+    pub fn lacks_pages(&self) -> bool {
+        self.download("pages").is_err_and(|error| ApiError::has_status(&error, &[404]))
+    }
+
     pub fn patch(&self, path: &str, body: &Value) -> Result<()> {
         self.request(Method::PATCH, &self.url(path)?, Some(body)).map(drop)
     }

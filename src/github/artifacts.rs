@@ -3,6 +3,7 @@
 use super::api::{Api, ApiError, Reply};
 use super::replies::{Artifact, WorkflowRun};
 use crate::files;
+use crate::results::{UNDOWNLOADED_FILE, Undownloaded};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::io::{Read, Seek};
@@ -14,7 +15,8 @@ use wildmatch::WildMatch;
 pub struct Downloaded {
     pub saved: usize,
     pub expired: usize,
-    pub failed: usize,
+    /// The names of those that could not be had.
+    pub failed: Vec<String>,
 }
 
 /// Saves the newest artifact of each matching name: a zip as `<name>.zip`, any other file under its own name.
@@ -27,21 +29,31 @@ pub fn download(api: &Api, run: &str, pattern: &str, out: &Path) -> Result<Downl
     let newest: BTreeMap<&str, &Artifact> = listed.iter().map(|artifact| (artifact.name.as_str(), artifact)).collect();
     let mut downloaded = Downloaded::default();
     files::create_dir(out)?;
+    let mut is_rate_limited = false;
     for (name, artifact) in newest {
+        if is_rate_limited {
+            downloaded.failed.push(name.into());
+            continue;
+        }
         match fetch(api, artifact, out) {
             Ok(Fetched::Saved) => downloaded.saved += 1,
             Ok(Fetched::Expired) => {
                 api.warn(&format!("artifact {name} has expired"));
                 downloaded.expired += 1;
             }
-            Err(error) if error.downcast_ref().is_some_and(|error: &ApiError| error.is_rate_limit) => {
-                return Err(error);
-            }
             Err(error) => {
+                is_rate_limited = error.downcast_ref().is_some_and(|error: &ApiError| error.is_rate_limit);
                 api.warn(&format!("artifact {name} could not be downloaded: {error:#}"));
-                downloaded.failed += 1;
+                downloaded.failed.push(name.into());
             }
         }
+    }
+    // The report names these.
+    let note = out.join(UNDOWNLOADED_FILE);
+    if downloaded.failed.is_empty() {
+        _ = std::fs::remove_file(note);
+    } else {
+        files::write_json(&note, &Undownloaded { version: Default::default(), artifacts: downloaded.failed.clone() })?;
     }
     Ok(downloaded)
 }
@@ -74,14 +86,14 @@ fn save(mut reply: Reply, name: &str, out: &Path) -> Result<()> {
     staged.persist(&path).map(drop).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// The ids of a workflow's latest finished runs on a branch of this repository, newest first, however they ended.
+/// A workflow's latest finished runs on a branch of this repository, newest first, however they ended.
 pub fn earlier_runs(
     api: &Api,
     workflow: &str,
     branch: &str,
     current: Option<&str>,
     most: usize,
-) -> Result<Vec<String>> {
+) -> Result<Vec<WorkflowRun>> {
     // A fork's branch can be called main too.
     let is_ours = |run: &WorkflowRun| {
         let is_here =
@@ -96,5 +108,6 @@ pub fn earlier_runs(
         if runs.len() >= most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     runs.sort_by(|a, b| (&b.created_at, b.id).cmp(&(&a.created_at, a.id)));
-    Ok(runs.iter().take(most).map(|run| run.id.to_string()).collect())
+    runs.truncate(most);
+    Ok(runs)
 }

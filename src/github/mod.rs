@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod artifacts;
-mod replies;
+pub mod issues;
+pub mod replies;
 pub mod runner;
 pub mod threads;

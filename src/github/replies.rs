@@ -16,6 +16,7 @@ pub struct WorkflowRun {
     pub id: u64,
     pub event: Option<String>,
     pub status: Option<String>,
+    pub conclusion: Option<String>,
     pub head_branch: Option<String>,
     pub head_repository: Option<Repository>,
     pub created_at: Option<String>,
@@ -32,6 +33,7 @@ pub struct Repository {
 pub struct Post {
     pub id: u64,
     pub number: u64,
+    pub state: Option<String>,
     pub body: Option<String>,
     pub user: Option<User>,
     /// Present where the issue is a pull request.

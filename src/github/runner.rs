@@ -3,9 +3,11 @@
 use crate::report::fit;
 use crate::series::RunInfo;
 use crate::text::format::clip;
+use crate::text::{json::Json, scanner};
 use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use std::io::Write;
+use std::path::PathBuf;
 
 /// An empty variable counts as unset.
 pub fn variable(name: &str) -> Option<String> {
@@ -22,6 +24,20 @@ pub fn token() -> Option<String> {
 
 pub fn server_url() -> String {
     variable("GITHUB_SERVER_URL").map_or("https://github.com".into(), |url| url.trim_end_matches('/').into())
+}
+
+/// Where Pages serves a repository of github.com, with a slash at the end.
+pub fn pages_url(repository: &str) -> Option<String> {
+    let (owner, name) = repository.split_once('/')?;
+    let host = format!("{}.github.io", owner.to_lowercase());
+    Some(if name.eq_ignore_ascii_case(&host) { format!("https://{host}/") } else { format!("https://{host}/{name}/") })
+}
+
+/// The payload of the event that started the run, from `path` or else from the runner.
+pub fn event(path: Option<PathBuf>) -> Result<Option<Json>> {
+    let Some(path) = path.or_else(|| variable("GITHUB_EVENT_PATH").map(PathBuf::from)) else { return Ok(None) };
+    let text = crate::files::read_text(&path, crate::limits::EVENT_BYTES)?;
+    Ok(Some(scanner::parse(&text).with_context(|| path.display().to_string())?))
 }
 
 pub fn attempt() -> Option<u32> {

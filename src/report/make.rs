@@ -9,6 +9,7 @@ use crate::results::unplanned::{self, Reader};
 use crate::results::{Collected, Found, planned};
 use crate::series::{Origin, Rule, Run, RunInfo};
 use crate::site::Location;
+use crate::text::format::{count, list};
 use crate::verdict::Ledger;
 use anyhow::{Result, bail};
 use chrono::{DateTime, Utc};
@@ -84,6 +85,12 @@ pub fn make(request: &Request) -> Result<Report> {
     report.withhold_what_must_not_be_published();
     report.warn_of_patterns();
     report.warnings.extend(warnings);
+    if !found.undownloaded.is_empty() {
+        let (artifacts, names) = (count(found.undownloaded.len(), "artifact"), list(&found.undownloaded, 10));
+        report
+            .warnings
+            .push(format!("{artifacts} could not be downloaded: {names}. Re-run the report job to add those results."));
+    }
     if let Source::Plan { plan, .. } = request.source {
         report.suite_file = Some(plan.suite_file.clone());
         report.param_lists.clone_from(&plan.param_lists);
@@ -119,7 +126,15 @@ fn gather(source: &Source, found: &Found, earlier: Option<&Found>) -> Gathered {
 
 fn against_site(location: &Location, run: &Run, now: DateTime<Utc>) -> Result<Judged> {
     location.read(|site| {
-        let mut judged = site.before(run, now)?.judge(run);
+        let own =
+            site.store().own_id_for(run).map(|id| Run { info: RunInfo { id, ..run.info.clone() }, ..run.clone() });
+        let filed = own.as_ref().unwrap_or(run);
+        let mut judged = site.before(filed, now)?.judge(filed);
+        if let Some(own) = &own {
+            judged
+                .warnings
+                .push(format!("This attempt has another image than the first, so it is filed as run {}.", own.info.id));
+        }
         if site.is_empty() {
             judged.warnings.push(format!("{location} holds no history yet, so there is no baseline."));
         }

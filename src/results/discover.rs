@@ -1,7 +1,8 @@
 //! Finds the files under the paths given, opening artifact zips on the way.
 
 use super::record::EARLIER_FOLDER;
-use crate::{files, limits};
+use super::undownloaded::{UNDOWNLOADED_FILE, Undownloaded};
+use crate::{files, limits, versioned};
 use anyhow::{Context, Result, bail};
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -49,6 +50,8 @@ impl ResultFile {
 pub struct Found {
     pub(super) files: Vec<ResultFile>,
     pub(super) strays: Vec<Stray>,
+    /// The names of artifacts that exist, and that a download failed to bring here.
+    pub undownloaded: Vec<String>,
     unpacked: Vec<TempDir>,
     zip_bytes: u64,
     zip_entries: usize,
@@ -61,6 +64,12 @@ impl Found {
         let mut found = Self::default();
         for path in paths {
             found.walk(path, &path.to_string_lossy(), 0);
+        }
+        for note in found.files.extract_if(.., |file| file.name() == UNDOWNLOADED_FILE) {
+            match versioned::read::<Undownloaded>(&note.path) {
+                Ok(lost) => found.undownloaded.extend(lost.artifacts),
+                Err(error) => found.strays.push(note.stray(format!("{error:#}"))),
+            }
         }
         found
     }

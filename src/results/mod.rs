@@ -12,6 +12,7 @@ mod reading;
 mod record;
 mod requests;
 mod taken;
+mod undownloaded;
 pub mod unplanned;
 
 pub use assess::of_record;
@@ -21,3 +22,4 @@ pub use gates::files_under;
 pub use reading::read_bytes;
 pub use record::{EARLIER_FOLDER, Power, RECORD_FILE, Record};
 pub use taken::{Assessed, Collected, Details, Taken};
+pub use undownloaded::{UNDOWNLOADED_FILE, Undownloaded};

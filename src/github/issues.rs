@@ -1,0 +1,144 @@
+//! One issue for each confirmed finding.
+
+use super::replies::Post;
+use super::threads::Threads;
+use crate::files;
+use crate::report::{fit, markdown};
+use crate::series::Verdict;
+use crate::text::escape;
+use crate::text::format::{clip, list};
+use crate::verdict::{Finding, FindingKind};
+use anyhow::Result;
+use chrono::SecondsFormat;
+use serde_json::{Value, json};
+
+/// A bad image can regress every model at once, and GitHub limits how fast issues may be made.
+const MOST_NEW_ISSUES: usize = 10;
+
+/// What a suite's issues are to show.
+pub struct Standing {
+    pub suite: String,
+    pub findings: Vec<Finding>,
+    pub dashboard_url: Option<String>,
+    /// A suite may keep no issues, so only its own runs open one.
+    pub may_open: bool,
+}
+
+#[derive(Default)]
+pub struct Changed {
+    pub opened: usize,
+    pub updated: usize,
+    pub closed: usize,
+}
+
+impl Threads<'_> {
+    fn issues(&self, marker: &str, state: &str, filter: &[(&str, &str)]) -> Result<Vec<Post>> {
+        let mut issues: Vec<Post> = self.api.all("issues", &[&[("state", state)], filter].concat())?;
+        issues.retain(|issue| issue.state.as_deref().unwrap_or("open") == state);
+        issues.retain(|issue| issue.pull_request.is_none() && self.is_ours(issue, marker));
+        issues.sort_by_key(|issue| issue.number);
+        Ok(issues)
+    }
+
+    /// Makes the suite's open issues match its confirmed findings.
+    pub fn sync_issues(&self, standing: &Standing) -> Result<Changed> {
+        let prefix = format!("<!-- benchgrid finding {} ", files::safe_name(&standing.suite));
+        let marker_of = |finding: &Finding| {
+            let kind = if finding.kind == FindingKind::Failure { "-failing" } else { "" };
+            format!("{prefix}{}{kind} -->", files::safe_name(&finding.key))
+        };
+        let (mut open, mut changed) = (self.issues(&prefix, "open", &[])?, Changed::default());
+        let confirmed: Vec<_> =
+            standing.findings.iter().filter(|finding| finding.verdict == Verdict::Regressed).collect();
+        let mut lacking = Vec::new();
+        for finding in &confirmed {
+            let marker = marker_of(finding);
+            let Some(place) = open.iter().position(|issue| self.is_ours(issue, &marker)) else {
+                lacking.push(finding);
+                continue;
+            };
+            let (issue, content) = (open.remove(place), issue(&marker, standing, finding));
+            if issue.body.as_deref() != content["body"].as_str() {
+                self.api.patch(&format!("issues/{}", issue.number), &json!({"body": content["body"]}))?;
+                changed.updated += 1;
+            }
+        }
+
+        // An issue that was closed before its finding began is of an earlier one.
+        let closed = match lacking.iter().map(|finding| finding.onset.first_bad.time).min() {
+            Some(since) => {
+                self.issues(&prefix, "closed", &[("since", &since.to_rfc3339_opts(SecondsFormat::Secs, true))])?
+            }
+            None => Vec::new(),
+        };
+        for finding in lacking {
+            let marker = marker_of(finding);
+            let content = issue(&marker, standing, finding);
+            if let Some(issue) = closed.iter().rfind(|issue| self.is_ours(issue, &marker)) {
+                self.api
+                    .patch(&format!("issues/{}", issue.number), &json!({"state": "open", "body": content["body"]}))?;
+                changed.updated += 1;
+            } else if changed.opened == MOST_NEW_ISSUES {
+                self.api.warn(&format!("no issue yet for {}: one run opens at most {MOST_NEW_ISSUES}", finding.name));
+            } else if standing.may_open {
+                self.api.create("issues", Some(&content), || Ok(!self.issues(&marker, "open", &[])?.is_empty()))?;
+                changed.opened += 1;
+            }
+        }
+
+        for issue in &open {
+            // Two runs that overlap can each open one.
+            let (reason, ending) = if confirmed.iter().any(|finding| self.is_ours(issue, &marker_of(finding))) {
+                ("not_planned", "an earlier issue follows this finding")
+            } else {
+                ("completed", "this has recovered, or been accepted or withdrawn")
+            };
+            let body = format!("{}\n\n**Closed:** {ending}.", issue.body.as_deref().unwrap_or_default());
+            self.api.patch(
+                &format!("issues/{}", issue.number),
+                &json!({"state": "closed", "state_reason": reason, "body": body}),
+            )?;
+            changed.closed += 1;
+        }
+        Ok(changed)
+    }
+}
+
+fn issue(marker: &str, standing: &Standing, finding: &Finding) -> Value {
+    let command = |verb: &str, subject: &str| {
+        let words = ["benchgrid", verb, subject, "--suite", &standing.suite, "--reason", "why", "--remote", "origin"];
+        escape::code_block(&crate::text::join_words(words))
+    };
+    let (title, advice) = match finding.kind {
+        FindingKind::Drop => (
+            "Regression",
+            format!(
+                "This issue closes when the cells recover. If the new level is intended, run the workflow \
+                 \"Accept a regression\", or:\n\n{}",
+                command("accept", &finding.variant_id)
+            ),
+        ),
+        FindingKind::Failure => (
+            "Failure",
+            format!(
+                "This issue closes when the cells pass, or leave the suite. If a run itself was at fault, run the \
+                 workflow \"Withdraw a run\", or:\n\n{}",
+                command("exclude", &finding.onset.first_bad.run)
+            ),
+        ),
+    };
+    let body = format!(
+        "{marker}\n{}\nCells: {}\n\n{advice}",
+        markdown::finding(finding, standing.dashboard_url.as_deref()),
+        escape::markdown(&list(&finding.cells, 50)),
+    );
+    // A title is plain text, but a mention in it still notifies.
+    let title = clip(&format!("{title} in {}: {}", standing.suite, finding.name), 200)
+        .replace(char::is_control, " ")
+        .replace('@', "@\u{200b}");
+    json!({
+        "title": title,
+        "body": fit::fit(&body, fit::BODY_BYTES, "the run's report"),
+        "labels": ["performance", "regression"],
+    })
+}
