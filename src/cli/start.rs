@@ -1,7 +1,8 @@
 //! `init` and `import`: the two ways to get a first suite.
 
 use super::say;
-use crate::{files, limits, suite};
+use crate::text::escape;
+use crate::{files, launch, limits, suite};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
@@ -42,7 +43,11 @@ pub fn init(args: &Init) -> Result<()> {
     if is_taken(&path) {
         bail!("{} already exists; name another file", path.display());
     }
-    files::write(&path, include_bytes!("../../templates/starter.yaml"))?;
+    let mut starter = include_str!("../../templates/starter.yaml").to_string();
+    if let Some(branch) = launch::default_branch().filter(|branch| branch != "main") {
+        starter = starter.replacen("version: 1\n", &format!("version: 1\nmain_branch: {}\n", escape::yaml(&branch)), 1);
+    }
+    files::write(&path, starter.as_bytes())?;
     if !is_taken(&path.with_file_name(SCHEMA_FILE)) {
         files::write(&path.with_file_name(SCHEMA_FILE), suite::schema().as_bytes())?;
     }

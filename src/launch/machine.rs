@@ -34,13 +34,27 @@ pub fn is_installed(program: &str) -> bool {
         .is_some_and(|path| std::env::split_paths(&path).any(|folder| folder.join(program).is_file()))
 }
 
-/// The commit of the current folder's repository.
+/// What git prints in the current folder, if it succeeds.
+pub fn git(arguments: &[&str]) -> Option<String> {
+    Some(capture(&[&["git"], arguments].concat(), Duration::from_secs(60))?.trim().to_string())
+}
+
 pub fn current_commit() -> Option<String> {
-    capture(&["git", "rev-parse", "HEAD"], Duration::from_secs(10)).map(|commit| commit.trim().to_string())
+    git(&["rev-parse", "HEAD"])
 }
 
 /// The branch that the current folder's repository is on, if it is one.
 pub fn current_branch() -> Option<String> {
-    let branch = capture(&["git", "branch", "--show-current"], Duration::from_secs(10))?;
-    Some(if branch.trim().is_empty() { "a detached commit" } else { branch.trim() }.to_string())
+    let branch = git(&["branch", "--show-current"])?;
+    Some(if branch.is_empty() { "a detached commit".into() } else { branch })
+}
+
+/// The default branch of the current folder's repository, as far as it can be told without a network.
+pub fn default_branch() -> Option<String> {
+    if let Some(remote) = git(&["symbolic-ref", "refs/remotes/origin/HEAD"]) {
+        return remote.strip_prefix("refs/remotes/origin/").map(str::to_string);
+    }
+    let exists = |name: &&str| git(&["show-ref", "--verify", &format!("refs/heads/{name}")]).is_some();
+    let usual = ["main", "master"].into_iter().find(exists).map(str::to_string);
+    usual.or_else(|| git(&["symbolic-ref", "--short", "HEAD"]))
 }

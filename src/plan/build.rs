@@ -117,6 +117,7 @@ fn assemble(suite: &Suite, image: Image, run: RunInfo, cells: Vec<Cell>, plain_j
     let mut plan = Plan {
         suite: suite.name.clone(),
         suite_file: suite.file.clone(),
+        main_branch: suite.main_branch.clone(),
         group: None,
         publish: false,
         param_lists: None,

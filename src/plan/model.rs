@@ -13,6 +13,7 @@ use std::collections::{HashMap, HashSet};
 pub struct Plan {
     pub suite: String,
     pub suite_file: String,
+    pub main_branch: String,
     pub group: Option<String>,
     pub publish: bool,
     pub image: Image,

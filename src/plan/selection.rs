@@ -5,9 +5,9 @@ use super::{Trigger, rotation};
 use crate::suite::Suite;
 use crate::suite::settings::NothingTicked;
 use crate::text::format::list;
-use anyhow::{Result, anyhow};
+use crate::text::patterns::Patterns;
+use anyhow::{Result, anyhow, bail};
 use std::collections::BTreeSet;
-use wildmatch::WildMatch;
 
 #[derive(Debug, Default)]
 pub struct Selection {
@@ -24,6 +24,14 @@ fn nothing(reason: impl Into<String>) -> Selection {
 
 pub fn select(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selection> {
     if trigger.event == Trigger::SCHEDULE {
+        // GitHub runs a schedule only on the default branch.
+        if let Some(git_ref) = trigger.git_ref.as_ref().filter(|_| !trigger.is_on(&suite.main_branch)) {
+            let (file, branch) = (&suite.file, git_ref.trim_start_matches("refs/heads/"));
+            bail!(
+                "{file}: the schedule runs on `{branch}`, and only `{}` publishes; set `main_branch: {branch}`",
+                suite.main_branch
+            );
+        }
         Ok(scheduled(suite, trigger))
     } else if trigger.is_pull_request() {
         pull_request(suite, trigger)
@@ -57,7 +65,7 @@ fn pull_request(suite: &Suite, trigger: &Trigger) -> Result<Selection> {
         nothing("the pull request is a draft")
     } else if pull.is_fork && !rules.forks {
         nothing("the pull request comes from a fork, and pull_request.forks is off")
-    } else if !branches.iter().any(|branch| WildMatch::new(branch).matches(base)) {
+    } else if !Patterns::new(branches).map_err(|error| anyhow!(error))?.matches(base) {
         nothing(format!("the pull request targets {base}, not {}", list(branches, 5)))
     } else {
         let ids = suite.select(&rules.models.0.join(",")).map_err(|error| anyhow!(error))?;

@@ -50,13 +50,15 @@ impl Trigger {
         };
         self.inputs.extend(event.get("inputs").entries().iter().map(input));
         let pull = event.get("pull_request");
-        let repositories = pull.at("head.repo.full_name").text().zip(pull.at("base.repo.full_name").text());
+        let head = pull.at("head.repo.full_name").text();
+        let base = event.first(&["pull_request.base.repo.full_name", "repository.full_name"]).text();
         self.pull_request = PullRequest {
             number: event.first(&["pull_request.number", "number"]).whole(),
             base: pull.at("base.ref").string().or(self.pull_request.base.take()),
             is_draft: pull.get("draft").flag().unwrap_or(false),
             is_closed: pull.get("state").text() == Some("closed") || event.get("action").text() == Some("closed"),
-            is_fork: repositories.is_some_and(|(head, base)| head != base),
+            // A fork that has been deleted leaves no head repository.
+            is_fork: base.is_some() && head != base || head.is_none() && !pull.get("head").is_null(),
         };
     }
 

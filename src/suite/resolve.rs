@@ -11,6 +11,7 @@ use super::yaml::{self, Source};
 use super::{parse_param_lists, schedule, variants};
 use crate::series::image::Reference;
 use crate::series::{FailOn, Look, Policy, fold};
+use crate::text::patterns::Patterns;
 use crate::{files, limits, text};
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
@@ -275,6 +276,9 @@ fn check_settings(suite: &Suite, at: &At) -> Result<()> {
     if let Some(rules) = &suite.pull_request {
         schedule::select(suite, &rules.models, &at.key("pull_request"))?;
         at.key("pull_request").repository(&rules.repository)?;
+        if let Some(branches) = &rules.branches {
+            Patterns::new(&branches.0).map_err(|error| at.key("pull_request.branches").error(error))?;
+        }
         check_gates(&rules.fail_on, &at.key("pull_request.fail_on"))?;
     }
     if let Some(sets) = &suite.manual.param_lists {

@@ -4,6 +4,7 @@ pub mod escape;
 pub mod format;
 pub mod json;
 pub mod markdown;
+pub mod patterns;
 pub mod scanner;
 pub mod yaml;
 
