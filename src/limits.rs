@@ -37,3 +37,7 @@ pub const THREADS: usize = 4;
 pub fn too_large(limit: u64) -> String {
     format!("larger than the limit of {} MiB", limit >> 20)
 }
+/// The plain jobs that one waits for, directly or not.
+pub const NEEDS: usize = 100;
+/// The value of a suite's own input.
+pub const INPUT_BYTES: usize = 1000;

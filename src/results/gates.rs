@@ -29,7 +29,7 @@ pub fn missed(cell: &Cell, metrics: &Metrics, source: &Json, folder: Option<&Pat
         measured => measured.copied(),
     };
     let mut missed = Vec::new();
-    if let Some(bound) = gates.accuracy {
+    if let Some(bound) = cell.accuracy_gate() {
         missed.extend(missed_bound(metric::ACCURACY, value(metric::ACCURACY), bound, Ordering::Less));
     }
     for (name, bound) in &gates.min {

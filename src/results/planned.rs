@@ -160,7 +160,7 @@ impl<'a> Walk<'a> {
         }
         let (samples, details) = settle(all, wanted);
         let outcome = Outcome::new(cell.id.clone(), cell.series.clone(), cell.name.clone(), samples);
-        Assessed { outcome: Outcome { accuracy_gate: cell.gates().accuracy, ..outcome }, details }
+        Assessed { outcome: Outcome { accuracy_gate: cell.accuracy_gate(), ..outcome }, details }
     }
 }
 

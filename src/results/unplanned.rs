@@ -128,7 +128,7 @@ fn of_record(file: &ResultFile) -> Result<Vec<Entry>> {
     let record: Record = versioned::read(&file.path)?;
     let planned = record.cell()?;
     let mut cell = Outcome::new(planned.id.clone(), planned.series.clone(), planned.name.clone(), Samples::default());
-    cell.accuracy_gate = record.gates.accuracy;
+    cell.accuracy_gate = planned.accuracy_gate();
     let mut entries = Vec::new();
     for mut taken in assess::of_record(&record, &planned, file.folder()) {
         taken.details.file = Some(file.shown.clone());

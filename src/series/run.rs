@@ -20,6 +20,9 @@ pub struct RunInfo {
     /// Made outside Actions, under an id that benchgrid made up.
     pub local: bool,
     pub on_main: bool,
+    /// Those of the suite's own inputs that were given another value than their default.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub inputs: BTreeMap<String, String>,
 }
 
 impl RunInfo {
@@ -156,7 +159,8 @@ pub struct Run {
 impl Run {
     /// Whether later runs are judged by this one. A given image may be an old one.
     pub fn moves_baseline(&self) -> bool {
-        self.info.on_main && (self.image.mode != ImageMode::Specified || self.policy.specified_image_moves_baseline)
+        let is_usual_image = self.image.mode != ImageMode::Specified || self.policy.specified_image_moves_baseline;
+        self.info.on_main && is_usual_image && self.info.inputs.is_empty()
     }
 
     /// The reports of one run as one. The run keeps its first place in history, and all else of its last report.

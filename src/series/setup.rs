@@ -33,6 +33,9 @@ pub struct Parts {
     pub args: BTreeMap<String, String>,
     pub client_args: BTreeMap<String, String>,
     pub env: BTreeMap<String, String>,
+    /// The suite's own inputs, which a run's page shows anyway.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub inputs: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -102,6 +105,7 @@ pub enum Part {
     Argument,
     ClientArgument,
     Variable,
+    Input,
     Gpu,
     Driver,
     Runner,
@@ -119,6 +123,7 @@ impl Part {
             Self::Argument => "server argument",
             Self::ClientArgument => "client argument",
             Self::Variable => "variable",
+            Self::Input => "input",
             Self::Gpu => "hardware",
             Self::Driver => "driver",
             Self::Runner => "runner",
@@ -187,6 +192,7 @@ impl Setup {
             changes.by_name(Part::Argument, &from.args, &to.args);
             changes.by_name(Part::ClientArgument, &from.client_args, &to.client_args);
             changes.by_name(Part::Variable, &from.env, &to.env);
+            changes.by_name(Part::Input, &from.inputs, &to.inputs);
         } else {
             let marked = |setup: &Self| setup.server_args.as_ref().map(|digest| format!("{FINGERPRINT}{digest}"));
             changes.of_known(Part::Arguments, marked(earlier), marked(self));

@@ -1,9 +1,9 @@
 //! A place in a suite file, and the checks that name it when they fail.
 
-use super::Template;
 use super::command::CELL_PLACEHOLDERS;
-use super::scalars::{Labels, Number};
+use super::scalars::Number;
 use super::yaml::{Source, join};
+use super::{RunsOn, Template};
 use anyhow::Result;
 
 /// Where something was written.
@@ -71,9 +71,9 @@ impl At<'_> {
         }
     }
 
-    pub fn runner(&self, runner: &Option<Labels>) -> Result<Option<Labels>> {
+    pub fn runner(&self, runner: &Option<RunsOn>) -> Result<Option<RunsOn>> {
         match runner {
-            Some(Labels(labels)) if labels.is_empty() || labels.iter().any(|label| label.trim().is_empty()) => {
+            Some(runner) if runner.names().is_empty() || runner.names().iter().any(|name| name.trim().is_empty()) => {
                 Err(self.key("runner").error("is empty; expected a runner's label"))
             }
             _ => Ok(runner.clone()),

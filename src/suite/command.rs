@@ -54,7 +54,7 @@ pub const ARGUMENT_PLACEHOLDERS: &[&str] = &["tp", "gpus", "isl", "osl", "concur
 pub const RUN_PLACEHOLDERS: &[&str] = &["run_id", "attempt", "commit", "short_commit", "date"];
 
 /// What each placeholder stands for. One that is absent has no value in this cell.
-pub type Values = BTreeMap<&'static str, String>;
+pub type Values = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]

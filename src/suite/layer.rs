@@ -2,9 +2,9 @@
 
 use super::at::At;
 use super::raw::{ClientKeys, Layer, Limits, RawGates, RawWorkload, ServerKeys};
-use super::scalars::{Count, Env, Labels, Positive, Words};
+use super::scalars::{Count, Env, Positive, Words};
 
-use super::{Gates, presets, workloads};
+use super::{Gates, RunsOn, presets, workloads};
 use crate::series::{Thresholds, metric};
 use crate::{limits, text};
 use anyhow::Result;
@@ -18,7 +18,7 @@ pub struct Merged<'a> {
     pub tp: Option<u32>,
     pub gpus: Option<u32>,
     pub decode_gpus: Option<u32>,
-    pub runner: Option<Labels>,
+    pub runner: Option<RunsOn>,
     pub timeout_minutes: Option<f64>,
     pub tags: Vec<String>,
     pub workloads: Option<(&'a [RawWorkload], At<'a>)>,
@@ -99,11 +99,7 @@ impl<'a> Merged<'a> {
             Some(None) => self.limits = Limits::default(),
             None => {}
         }
-        match layer.gates {
-            Some(Some(gates)) => self.merge_gates(gates, &at.key("gates"))?,
-            Some(None) => self.gates = Gates::default(),
-            None => {}
-        }
+        self.merge_gates(layer.gates, &at.key("gates"))?;
         for (name, threshold) in layer.thresholds.iter().flatten() {
             self.thresholds.insert(name.into(), threshold.0);
             self.threshold_places.push((name.clone(), at.key("thresholds").key(name)));
@@ -124,7 +120,35 @@ impl<'a> Merged<'a> {
         }
     }
 
-    fn merge_gates(&mut self, gates: &RawGates, at: &At) -> Result<()> {
+    /// These settings with a workload's own on top, if it has any.
+    pub fn with_workload(&self, workload: &RawWorkload, at: &At) -> Result<Option<Self>> {
+        let RawWorkload { client, args, timeout_minutes, gates, .. } = workload;
+        if client.is_none() && args.is_none() && timeout_minutes.is_none() && gates.is_none() {
+            return Ok(None);
+        }
+        let mut own = self.clone();
+        if let Some(args) = args {
+            args.append_to(&mut own.args);
+        }
+        own.timeout_minutes = at.key("timeout_minutes").minutes(*timeout_minutes)?.or(own.timeout_minutes);
+        own.merge_gates(gates, &at.key("gates"))?;
+        if let Some(client) = client {
+            if client.0.command.is_some() {
+                own.client.result = None;
+            }
+            own.merge_client(&client.0, &at.key("client"))?;
+            if self.client.command.is_some() && own.client.command != self.client.command {
+                own.client_args.clear();
+            }
+        }
+        Ok(Some(own))
+    }
+
+    fn merge_gates(&mut self, gates: &Option<Option<RawGates>>, at: &At) -> Result<()> {
+        if let Some(None) = gates {
+            self.gates = Gates::default();
+        }
+        let Some(Some(gates)) = gates else { return Ok(()) };
         self.gates.accuracy = at.key("accuracy").share(gates.accuracy)?.or(self.gates.accuracy);
         self.gates.failed_requests = gates.failed_requests.map(|share| share.0).or(self.gates.failed_requests);
         self.gates.token_lengths = gates.token_lengths.map(|percent| percent.0).or(self.gates.token_lengths);

@@ -1,6 +1,7 @@
 //! The suite file: as typed (`raw`), validated (`model`), its lints, and importers from other catalogs.
 
 mod at;
+mod checks;
 mod command;
 pub mod import;
 mod layer;
@@ -9,17 +10,20 @@ mod presets;
 mod raw;
 mod resolve;
 mod resolved;
+mod runs_on;
 mod scalars;
 mod schedule;
 pub mod settings;
 mod variants;
+pub mod workflow;
 mod workloads;
 mod yaml;
 
 pub use command::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Template, Values, braced_names, fill_known};
-pub use model::{Job, Suite, Variant};
+pub use model::{Job, Suite, Variant, terms};
 pub use resolve::{load, parse};
 pub use resolved::{Gates, Recipe, Server, Settings};
+pub use runs_on::RunsOn;
 pub use scalars::{Env, Labels};
 pub use schedule::{Group, Schedule};
 pub use workloads::{Evaluation, ParamSet, Random, Shape, parse_param_lists};

@@ -1,12 +1,13 @@
 //! A suite once its defaults are applied and everything in it has been checked.
 
 use super::raw::Limits;
-use super::settings::{Container, ImageRules, Manual, Publishing, PullRequests, Workflow};
+use super::settings::{Container, ImageRules, Manual, OwnInput, Publishing, PullRequests};
+use super::workflow::Workflow;
 use super::workloads::ShapeDefaults;
-use super::{Env, Labels, Schedule, Settings, Shape, Template};
+use super::{Env, RunsOn, Schedule, Settings, Shape, Template};
 use crate::series::{Look, Named, Policy, Thresholds};
 use crate::text;
-
+use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeSet;
 use wildmatch::WildMatch;
 
@@ -21,6 +22,7 @@ pub struct Suite {
     pub jobs: Vec<Job>,
     /// The families that models use, in the order of first use.
     pub families: Vec<String>,
+    pub inputs: IndexMap<String, OwnInput>,
     pub manual: Manual,
     pub schedule: Option<Schedule>,
     pub pull_request: Option<PullRequests>,
@@ -61,7 +63,7 @@ impl Variant {
         let names = self.settings.path.len() + self.named.name.len() + self.named.backend.len();
         bytes_of(&self.settings.server_args)
             + bytes_of(&self.settings.client_args)
-            + bytes_of(&self.settings.runner.0)
+            + bytes_of(&self.settings.runner.labels)
             + names
             + if self.settings.recipe.env.values().any(|value| value.contains('{')) { self.recipe_bytes() } else { 0 }
     }
@@ -72,7 +74,15 @@ impl Variant {
 
     pub fn approximate_bytes(&self) -> usize {
         let shape = |shape: &Shape| bytes_of(&shape.client_args) + shape.dataset.as_ref().map_or(0, String::len);
-        let cells = self.bytes_per_cell() * (self.shapes.len() + 1) + self.shapes.iter().map(shape).sum::<usize>();
+        let own = |shape: &Shape| {
+            shape
+                .settings
+                .as_ref()
+                .map_or(0, |own| bytes_of(&own.server_args) + bytes_of(&own.client_args) + self.recipe_bytes())
+        };
+        let cells = self.shapes.iter().map(own).sum::<usize>()
+            + self.bytes_per_cell() * (self.shapes.len() + 1)
+            + self.shapes.iter().map(shape).sum::<usize>();
         self.recipe_bytes() + bytes_of(&self.tags) + bytes_of(&self.named.former) + cells
     }
 }
@@ -84,16 +94,34 @@ pub struct Job {
     pub name: String,
     pub checkbox: Option<String>,
     pub tags: Vec<String>,
-    pub runner: Labels,
+    pub runner: RunsOn,
     pub timeout_minutes: f64,
+    /// The jobs that it waits for, and those that they do.
+    pub needs: Vec<String>,
     pub commands: Vec<Template>,
     pub on_main: Vec<Template>,
     pub env: Env,
 }
 
+/// The names in a selection.
+pub fn terms(selection: &str) -> Vec<String> {
+    text::narrow(selection)
+        .split([',', ';', '\n'])
+        .map(str::trim)
+        .filter(|term| !term.is_empty())
+        .map(String::from)
+        .collect()
+}
+
 impl Suite {
     pub fn image_input(&self) -> &str {
         self.image.as_ref().and_then(|image| image.input.as_deref()).unwrap_or("image")
+    }
+
+    /// The plain jobs that wait, or are waited for.
+    pub fn ordered_jobs(&self) -> IndexSet<&String> {
+        let waiting = self.jobs.iter().filter(|job| !job.needs.is_empty());
+        waiting.flat_map(|job| job.needs.iter().chain([&job.id])).collect()
     }
 
     /// Whether `param_lists` can stand in for the workloads.
@@ -115,8 +143,8 @@ impl Suite {
     /// The ids of the variants and plain jobs that a comma-separated selection names.
     pub fn select(&self, selection: &str) -> Result<BTreeSet<String>, String> {
         let mut selected = BTreeSet::new();
-        for term in text::narrow(selection).split([',', ';', '\n']).map(str::trim).filter(|term| !term.is_empty()) {
-            selected.extend(self.select_term(term)?);
+        for term in terms(selection) {
+            selected.extend(self.select_term(&term)?);
         }
         Ok(selected)
     }
@@ -134,7 +162,7 @@ impl Suite {
         if !found.is_empty() {
             return Ok(found);
         }
-        let mut known = indexmap::IndexSet::new();
+        let mut known = IndexSet::new();
         for (id, model, tags) in self.selectable() {
             known.extend([model.to_string(), id].into_iter().chain(tags.iter().cloned()));
         }

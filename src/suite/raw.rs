@@ -1,11 +1,13 @@
 //! The suite file as typed. The doc comments here become the editor's help, through the JSON Schema.
 
+use super::RunsOn;
 use super::command::Template;
 use super::scalars::{
     Count, Day, Flexible, Labels, Number, Percent, Positive, Several, Share, Words, flexible, maybe_whole, nullable,
     scalar_map, whole,
 };
-use super::settings::{Container, ImageRules, Manual, Publishing, PullRequests, Steps, Workflow};
+use super::settings::{Container, ImageRules, Manual, OwnInput, Publishing, PullRequests};
+use super::workflow::{Steps, Workflow};
 use indexmap::IndexMap;
 use schemars::{JsonSchema, json_schema};
 use serde::de::{MapAccess, value::MapAccessDeserializer};
@@ -59,8 +61,8 @@ layers! {
         gpus: Option<u32>,
         /// Of those, the GPUs that decode, in disaggregated serving.
         decode_gpus: Option<Positive>,
-        /// The runner's label, or a list of labels.
-        runner: Option<Labels>,
+        /// The runner's label, a list of labels, or `group` and `labels`.
+        runner: Option<RunsOn>,
         /// Time limit of one job.
         timeout_minutes: Option<Number>,
         /// Names by which `models` selects, added to inherited ones.
@@ -117,6 +119,9 @@ layers! {
         /// Plain jobs: commands with no workload.
         #[serde(default)]
         pub jobs: Vec<RawJob>,
+        /// Inputs of the suite's own, for the form and for a calling workflow.
+        #[serde(default)]
+        pub inputs: IndexMap<String, OwnInput>,
         pub manual: Option<Manual>,
         pub schedule: Option<RawSchedule>,
         pub pull_request: Option<PullRequests>,
@@ -218,6 +223,16 @@ pub struct RawWorkload {
     pub retries: Option<u32>,
     /// Client arguments for this workload alone.
     pub client_args: Option<Words>,
+    /// Its own client. Another command does not get the model's `client_args`.
+    pub client: Option<RawClient>,
+    /// Server arguments, appended to the model's.
+    pub args: Option<Words>,
+    /// Time limit of its job.
+    pub timeout_minutes: Option<Number>,
+    /// Merged into the model's. Null clears those.
+    #[serde(default, deserialize_with = "nullable")]
+    #[schemars(with = "Option<RawGates>")]
+    pub gates: Option<Option<RawGates>>,
 }
 
 /// Workloads are named as `1024x8192`, or by their name.
@@ -344,6 +359,8 @@ pub struct RawJob {
     /// The checkbox's name, or false for none. Default: the id.
     #[schemars(with = "Option<serde_json::Value>")]
     pub checkbox: Option<String>,
+    /// Plain jobs above this one that must succeed first, if they are in the run.
+    pub needs: Option<Labels>,
     /// Run in order, until one fails.
     pub commands: Vec<Template>,
     /// Run after those, on the main branch only.
@@ -352,7 +369,7 @@ pub struct RawJob {
     #[serde(default)]
     #[schemars(schema_with = "scalar_map")]
     pub env: IndexMap<String, String>,
-    pub runner: Option<Labels>,
+    pub runner: Option<RunsOn>,
     pub timeout_minutes: Option<Number>,
     pub tags: Option<Labels>,
 }

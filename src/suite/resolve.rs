@@ -1,17 +1,17 @@
 //! Loads a suite file and what it includes, and validates it once.
 
 use super::at::At;
-use super::command::{JOB_PLACEHOLDERS, RUN_PLACEHOLDERS, braced_names, fill_known};
+use super::checks::check_settings;
+use super::command::JOB_PLACEHOLDERS;
 use super::layer::Merged;
 use super::model::{Job, Suite, Variant};
 use super::raw::{Family, RawJob, SharedFile, SuiteFile};
 use super::scalars::Labels;
-use super::settings::{Container, ImageRules, Steps, Workflow};
+use super::settings::Container;
+use super::workflow::{Steps, Workflow};
 use super::yaml::{self, Source};
-use super::{parse_param_lists, schedule, variants};
-use crate::series::image::Reference;
-use crate::series::{FailOn, Look, Policy, fold};
-use crate::text::patterns::Patterns;
+use super::{schedule, variants};
+use crate::series::{Look, Policy, fold};
 use crate::{files, limits, text};
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
@@ -34,8 +34,16 @@ pub fn parse(path: &Path, text: &str) -> Result<Suite> {
     let families = gather_families(&raw, &at, &shared)?;
     let base = Merged::default().with(raw.layer(), &at)?;
     let variants = build_variants(&raw, raw.backend.as_ref().unwrap_or(&name), &base, &families, &at)?;
-    let jobs = raw.jobs.iter().enumerate().map(|(index, job)| build_job(job, &base, &at.item("jobs", index)));
-    let jobs = jobs.collect::<Result<Vec<_>>>()?;
+    let placeholders: Vec<&str> =
+        JOB_PLACEHOLDERS.iter().copied().chain(raw.inputs.keys().map(String::as_str)).collect();
+    let mut jobs = Vec::new();
+    for (index, job) in raw.jobs.iter().enumerate() {
+        let at = at.item("jobs", index);
+        jobs.push(Job {
+            needs: all_needs(job, &jobs, &at.key("needs"))?,
+            ..build_job(job, &base, &placeholders, &at)?
+        });
+    }
     check_ids(&raw, &variants, &at)?;
 
     let (look, logo) = read_look(&raw, path, &at.key("dashboard"))?;
@@ -48,6 +56,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Suite> {
         max_parallel: raw.max_parallel.map(|most| most.0),
         local_only: raw.local_only,
         families: used_families.into_iter().cloned().collect(),
+        inputs: raw.inputs.clone(),
         manual: raw.manual.clone().unwrap_or_default(),
         schedule: None,
         pull_request: raw.pull_request.clone(),
@@ -209,14 +218,30 @@ fn build_variants<'a>(
     Ok(built)
 }
 
-fn build_job(job: &RawJob, base: &Merged, at: &At) -> Result<Job> {
+/// Only a job that stands above can be needed, so there is no cycle.
+fn all_needs(job: &RawJob, above: &[Job], at: &At) -> Result<Vec<String>> {
+    let mut needs = IndexSet::new();
+    for name in job.needs.iter().flat_map(|names| &names.0) {
+        let Some(needed) = above.iter().find(|other| other.id == *name) else {
+            let advice = text::suggest(name, above.iter().map(|other| &other.id));
+            return Err(at.error(format!("`{name}` is no plain job above this one; {advice}")));
+        };
+        needs.extend(needed.needs.iter().chain([name]).cloned());
+    }
+    if needs.len() > limits::NEEDS {
+        return Err(at.error(format!("waits for {} jobs; the limit is {}", needs.len(), limits::NEEDS)));
+    }
+    Ok(needs.into_iter().collect())
+}
+
+fn build_job(job: &RawJob, base: &Merged, placeholders: &[&str], at: &At) -> Result<Job> {
     at.key("id").id(&job.id)?;
     if job.commands.is_empty() {
         return Err(at.key("commands").error("is empty; expected at least one command"));
     }
     for (key, commands) in [("commands", &job.commands), ("on_main", &job.on_main)] {
         for (index, command) in commands.iter().enumerate() {
-            command.check(JOB_PLACEHOLDERS).map_err(|error| at.item(key, index).error(error))?;
+            command.check(placeholders).map_err(|error| at.item(key, index).error(error))?;
         }
     }
     job.env.keys().try_for_each(|name| at.key("env").key(name).variable(name))?;
@@ -232,6 +257,7 @@ fn build_job(job: &RawJob, base: &Merged, at: &At) -> Result<Job> {
         tags: job.tags.clone().unwrap_or_default().0,
         runner: at.runner(&job.runner)?.or(base.runner.clone()).unwrap_or_else(variants::default_runner),
         timeout_minutes: timeout_minutes.unwrap_or(variants::DEFAULT_TIMEOUT_MINUTES),
+        needs: Vec::new(),
         commands: job.commands.clone(),
         on_main: job.on_main.clone(),
         env: base.env.clone().into_iter().chain(job.env.clone()).collect(),
@@ -267,59 +293,6 @@ fn check_ids(raw: &SuiteFile, variants: &[Variant], at: &At) -> Result<()> {
                     first.place
                 );
             }
-        }
-    }
-    Ok(())
-}
-
-fn check_settings(suite: &Suite, at: &At) -> Result<()> {
-    if let Some(rules) = &suite.pull_request {
-        schedule::select(suite, &rules.models, &at.key("pull_request"))?;
-        at.key("pull_request").repository(&rules.repository)?;
-        if let Some(branches) = &rules.branches {
-            Patterns::new(&branches.0).map_err(|error| at.key("pull_request.branches").error(error))?;
-        }
-        check_gates(&rules.fail_on, &at.key("pull_request.fail_on"))?;
-    }
-    if let Some(sets) = &suite.manual.param_lists {
-        parse_param_lists(sets).map_err(|error| at.key("manual.param_lists").error(error))?;
-    }
-    if let Some(image) = &suite.image {
-        check_image(image, &at.key("image"))?;
-    }
-    at.key("workflow").runner(&suite.workflow.runner)?;
-    if suite.local_only && (suite.schedule.is_some() || suite.pull_request.is_some()) {
-        return Err(at.key("local_only").error("a local suite cannot have a `schedule` or `pull_request`"));
-    }
-    let install = &suite.workflow.install;
-    let is_digest =
-        install.sha256.as_ref().is_some_and(|hex| hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
-    if install.url.is_some() != is_digest {
-        return Err(at.key("workflow.install").error("expected both `url` and a `sha256` of 64 hexadecimal digits"));
-    }
-    Ok(())
-}
-
-fn check_image(image: &ImageRules, at: &At) -> Result<()> {
-    for (key, name) in [("latest", Some(&image.latest)), ("build.repository", image.build.repository.as_ref())] {
-        let Some(name) = name else { continue };
-        if let Some(unknown) = braced_names(name).find(|name| !RUN_PLACEHOLDERS.contains(name)) {
-            let advice = text::suggest(unknown, RUN_PLACEHOLDERS);
-            return Err(at.key(key).error(format!("unknown placeholder `{{{unknown}}}`; {advice}")));
-        }
-        Reference::parse(&fill_known(name, |_| Some("0".into()))).map_err(|error| at.key(key).error(error))?;
-    }
-    let uses_base = image.build.args.values().flat_map(|value| braced_names(value)).any(|name| name == "base");
-    if uses_base != image.build.base.is_some() {
-        return Err(at.key("build").error("expected both a `base` and a build argument that holds `{base}`"));
-    }
-    at.key("build").runner(&image.build.runner).map(drop)
-}
-
-fn check_gates(gates: &Option<Labels>, at: &At) -> Result<()> {
-    for gate in gates.iter().flat_map(|gates| &gates.0).flat_map(|gates| gates.split(',')) {
-        if FailOn::names().all(|known| known != gate) {
-            return Err(at.error(format!("unknown value `{gate}`; {}", text::suggest(gate, FailOn::names()))));
         }
     }
     Ok(())

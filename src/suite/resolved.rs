@@ -1,7 +1,7 @@
 //! The settings of a cell, resolved once from all of a suite's levels.
 
 use super::raw::FileGate;
-use super::{Env, Labels, Template, braced_names, fill_known};
+use super::{Env, RunsOn, Template, Values, braced_names, fill_known};
 use crate::series::Threshold;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub path: String,
-    pub runner: Labels,
+    pub runner: RunsOn,
     pub timeout_minutes: f64,
     pub server_args: Vec<String>,
     pub client_args: Vec<String>,
@@ -49,6 +49,9 @@ pub struct Recipe {
     pub client: Client,
     pub env: Env,
     pub gates: Gates,
+    /// The run's values of the suite's own inputs.
+    #[serde(default, skip_serializing_if = "Values::is_empty")]
+    pub inputs: Values,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

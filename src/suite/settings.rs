@@ -1,6 +1,7 @@
 //! Suite-wide sections that are used just as they are typed.
 
-use super::scalars::{Labels, Positive, Several, maybe_whole, scalar_map};
+use super::RunsOn;
+use super::scalars::{Labels, Positive, Several, scalar_map};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,10 @@ pub struct Manual {
     pub param_lists: Option<String>,
     /// Any other concurrency in `param_lists` is an error.
     pub allowed_concurrency: Option<Several<Positive>>,
+    /// What fails the report, as for `report --fail-on`. Default: failed, missing and partial.
+    pub fail_on: Option<Labels>,
+    /// The same, off the main branch. Default: `fail_on`.
+    pub fail_on_branches: Option<Labels>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -73,7 +78,7 @@ pub struct ImageRules {
 #[serde(default, deny_unknown_fields)]
 pub struct Build {
     /// Default: the workflow's runner.
-    pub runner: Option<Labels>,
+    pub runner: Option<RunsOn>,
     /// Where it is pushed. Default: the repository of `latest`.
     pub repository: Option<String>,
     /// Default Dockerfile.
@@ -154,56 +159,16 @@ impl Default for Publishing {
     }
 }
 
-/// Settings of the generated workflow.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Workflow {
-    /// The runner that plans, reports and publishes. Default ubuntu-latest.
-    pub runner: Option<Labels>,
-    pub install: Install,
-    /// Replacements for `checkout`, `upload-artifact` and `download-artifact`, as `owner/name@commit`.
-    pub actions: IndexMap<String, String>,
-    pub steps: Steps,
-    /// The most inputs that the form may have. Default 25; older Enterprise Servers allow 10.
-    #[serde(default, deserialize_with = "maybe_whole")]
-    pub max_inputs: Option<u32>,
-}
-
-/// Where the planning job gets benchgrid. With none of these, it must be on the runner's PATH.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Install {
-    /// benchgrid's own action, as `owner/name@commit`.
-    pub action: Option<String>,
-    /// The address of a release binary.
-    pub url: Option<String>,
-    /// That binary's SHA-256.
-    pub sha256: Option<String>,
-}
-
-/// Your own steps, in GitHub's syntax.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Steps {
-    /// First in the build job and in each benchmark job, such as to wipe what a container left in the workspace.
-    pub before_checkout: Vec<Step>,
-    pub before_build: Vec<Step>,
-    /// These run even when the build fails, unless they have their own `if`.
-    pub after_build: Vec<Step>,
-    pub before_job: Vec<Step>,
-    /// These run even when the job fails, unless they have their own `if`.
-    pub after_job: Vec<Step>,
-}
-
-pub type Step = IndexMap<String, serde_json::Value>;
-
-impl Steps {
-    pub fn extend(&mut self, later: &Self) {
-        let Self { before_checkout, before_build, after_build, before_job, after_job } = later.clone();
-        self.before_checkout.extend(before_checkout);
-        self.before_build.extend(before_build);
-        self.after_build.extend(after_build);
-        self.before_job.extend(before_job);
-        self.after_job.extend(after_job);
-    }
+/// An input of the suite's own, which fills the placeholder of its name.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OwnInput {
+    /// A run that is given another value moves no baseline.
+    #[schemars(with = "serde_json::Value")]
+    pub default: String,
+    pub description: Option<String>,
+    /// The only values that it may have.
+    #[serde(default)]
+    #[schemars(with = "Vec<serde_json::Value>")]
+    pub options: Vec<String>,
 }

@@ -1,5 +1,6 @@
 //! Builds each model's variants from the merged levels.
 
+use super::RunsOn;
 use super::at::At;
 use super::layer::Merged;
 use super::model::Variant;
@@ -14,11 +15,17 @@ use std::sync::Arc;
 
 pub const DEFAULT_TIMEOUT_MINUTES: f64 = 180.0;
 
-pub fn default_runner() -> Labels {
-    Labels(vec!["self-hosted".into()])
+pub fn default_runner() -> RunsOn {
+    RunsOn::label("self-hosted")
 }
 
-pub fn build(backend: &str, model: &Model, variant: Option<&RawVariant>, merged: Merged, at: &At) -> Result<Variant> {
+pub fn build(
+    backend: &str,
+    model: &Model,
+    variant: Option<&RawVariant>,
+    mut merged: Merged,
+    at: &At,
+) -> Result<Variant> {
     let mut named = name(backend, model, variant);
     at.key("suffix").id(&named.id())?;
     let defaults = ShapeDefaults {
@@ -31,7 +38,9 @@ pub fn build(backend: &str, model: &Model, variant: Option<&RawVariant>, merged:
             at.error(format!("`{}` has no `workloads`; give them to the suite, its family or itself", named.id()))
         );
     };
-    let shapes = workloads::expand(raw_workloads, workloads_at, defaults)?;
+    let shapes = workloads::expand(raw_workloads, workloads_at, defaults, |workload, at| {
+        merged.with_workload(workload, at)?.map(|own| settings(model, own, at)).transpose()
+    })?;
     if let Some(name) = merged.limits.unknown_name(&shapes) {
         return Err(at
             .key("limits")
@@ -44,18 +53,33 @@ pub fn build(backend: &str, model: &Model, variant: Option<&RawVariant>, merged:
     if merged.gates.accuracy.is_some() && shapes.iter().all(|shape| shape.evaluation.is_none()) {
         return Err(at.key("gates").error("has an accuracy gate but no workload with a `task`"));
     }
-    let path = merged.path.clone().or_else(|| shapes.iter().all(is_external).then(|| model.id.clone()));
-    let path =
-        path.ok_or_else(|| at.error(format!("`{}` has no `path`; expected the model's hub id or folder", named.id())))?;
-    let server_args = server_args(&merged, at)?;
-    let (tp, derived_gpus) = parallelism(&server_args);
-    let tp = merged.tp.unwrap_or(tp);
+    if merged.path.is_none() && !shapes.iter().all(is_external) {
+        return Err(at.error(format!("`{}` has no `path`; expected the model's hub id or folder", named.id())));
+    }
     for shape in shapes.iter().filter(|shape| merged.limits.refuses(shape).is_none()) {
         let id = named.series(shape.workload.clone(), shape.load).shape_id();
         named.shapes.insert(id);
     }
+    Ok(Variant {
+        named,
+        model_name: model.name.clone().unwrap_or(model.id.clone()),
+        place: at.place(),
+        tags: std::mem::take(&mut merged.tags),
+        shapes,
+        defaults,
+        limits: std::mem::take(&mut merged.limits),
+        thresholds: std::mem::take(&mut merged.thresholds),
+        settings: settings(model, merged, at)?,
+    })
+}
+
+fn settings(model: &Model, merged: Merged, at: &At) -> Result<Settings> {
+    let path = merged.path.clone().unwrap_or(model.id.clone());
+    let server_args = server_args(&merged, at)?;
+    let (tp, derived_gpus) = parallelism(&server_args);
+    let tp = merged.tp.unwrap_or(tp);
     let port = merged.server.port.map(u16::from).or(merged.usual_port).unwrap_or(8000);
-    let any_port = takes_any_port(&merged, &shapes, port);
+    let any_port = takes_any_port(&merged, port);
     let recipe = Recipe {
         server: Server {
             command: merged.server.command,
@@ -72,9 +96,10 @@ pub fn build(backend: &str, model: &Model, variant: Option<&RawVariant>, merged:
             timeout_minutes: merged.client.timeout_minutes.map(|minutes| minutes.0),
         },
         env: merged.env,
+        inputs: Default::default(),
         gates: merged.gates,
     };
-    let settings = Settings {
+    Ok(Settings {
         path,
         runner: merged.runner.unwrap_or_else(default_runner),
         timeout_minutes: merged.timeout_minutes.unwrap_or(DEFAULT_TIMEOUT_MINUTES),
@@ -85,27 +110,18 @@ pub fn build(backend: &str, model: &Model, variant: Option<&RawVariant>, merged:
         decode_gpus: merged.decode_gpus,
         repeats: merged.repeats.unwrap_or(1),
         recipe: Arc::new(recipe),
-    };
-    Ok(Variant {
-        named,
-        model_name: model.name.clone().unwrap_or(model.id.clone()),
-        place: at.place(),
-        tags: merged.tags,
-        settings,
-        shapes,
-        defaults,
-        limits: merged.limits,
-        thresholds: merged.thresholds,
     })
 }
 
 /// Whether the server and the client learn the port from their placeholders alone.
-fn takes_any_port(merged: &Merged, shapes: &[workloads::Shape], usual: u16) -> bool {
+fn takes_any_port(merged: &Merged, usual: u16) -> bool {
     let (Some(server), Some(client), None) = (&merged.server.command, &merged.client.command, merged.server.port)
     else {
         return false;
     };
-    let arguments = merged.args.iter().chain(&merged.client_args).chain(shapes.iter().flat_map(|s| &s.client_args));
+    let workloads = merged.workloads.iter().flat_map(|(workloads, _)| *workloads);
+    let of_workloads = workloads.flat_map(|workload| &workload.client_args).flat_map(|words| words.0.iter().flatten());
+    let arguments = merged.args.iter().chain(&merged.client_args).chain(of_workloads);
     let sets_port = |word: &String| matches!(flag_name(word).as_deref(), Some("port" | "server-port" | "base-url"));
     let address = format!(":{usual}");
     let mut texts = arguments.clone().chain(merged.env.values()).chain(server.words()).chain(client.words());

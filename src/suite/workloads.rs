@@ -1,5 +1,6 @@
 //! Turns workloads and `param_lists` into the shapes of cells, and applies a model's limits to them.
 
+use super::Settings;
 use super::at::At;
 use super::raw::{Limits, RawWorkload};
 use super::scalars::{Count, Labels, Positive, Several};
@@ -8,6 +9,7 @@ use crate::{limits, text};
 use anyhow::Result;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// Prompts with lengths from `ratio` times these up to these.
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +42,8 @@ pub struct Shape {
     pub dataset_env: Option<String>,
     pub evaluation: Option<Evaluation>,
     pub client_args: Vec<String>,
+    /// In place of the variant's, where the workload has settings of its own.
+    pub settings: Option<Arc<Settings>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,6 +103,7 @@ impl Shape {
             dataset_name: raw.dataset_name.clone(),
             dataset_env: raw.dataset_env.clone(),
             client_args: raw.client_args.as_ref().map(|words| words.to_vec()).unwrap_or_default(),
+            settings: None,
             id_has_load: false,
             workload,
             load,
@@ -136,7 +141,12 @@ pub fn parse_param_lists(input: &str) -> Result<Vec<ParamSet>, String> {
     Ok(sets.into_iter().collect())
 }
 
-pub fn expand(workloads: &[RawWorkload], at: &At, defaults: ShapeDefaults) -> Result<Vec<Shape>> {
+pub fn expand(
+    workloads: &[RawWorkload],
+    at: &At,
+    defaults: ShapeDefaults,
+    own_settings: impl Fn(&RawWorkload, &At) -> Result<Option<Settings>>,
+) -> Result<Vec<Shape>> {
     let mut shapes: Vec<Shape> = Vec::new();
     let mut seen = IndexSet::new();
     for (index, raw) in workloads.iter().enumerate() {
@@ -149,11 +159,15 @@ pub fn expand(workloads: &[RawWorkload], at: &At, defaults: ShapeDefaults) -> Re
             _ => return Err(at.error("has only one of `isl` and `osl`; expected both")),
         };
         let workload = classify(raw, random, &at)?;
+        let settings = own_settings(raw, &at)?.map(Arc::new);
         for load in loads(raw, &workload, defaults, &at)? {
             if !seen.insert((workload.clone(), load)) {
                 return Err(at.error(format!("{} {} is listed twice; keep one", workload.label(), load.label())));
             }
-            shapes.push(Shape::new(workload.clone(), load, random, raw, defaults));
+            shapes.push(Shape {
+                settings: settings.clone(),
+                ..Shape::new(workload.clone(), load, random, raw, defaults)
+            });
         }
         if shapes.len() > limits::PLAN_CELLS {
             return Err(at.error(format!("the workloads pass the limit of {} cells", limits::PLAN_CELLS)));

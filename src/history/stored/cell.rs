@@ -85,19 +85,21 @@ pub struct StoredSetup {
     client_args: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
     env: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    inputs: BTreeMap<String, String>,
 }
 
 impl From<&Parts> for StoredSetup {
     fn from(parts: &Parts) -> Self {
-        let Parts { path, dataset, commands, args, client_args, env } = parts.clone();
-        Self { path, dataset, commands, args, client_args, env }
+        let Parts { path, dataset, commands, args, client_args, env, inputs } = parts.clone();
+        Self { path, dataset, commands, args, client_args, env, inputs }
     }
 }
 
 impl From<StoredSetup> for Parts {
     fn from(stored: StoredSetup) -> Self {
-        let StoredSetup { path, dataset, commands, args, client_args, env } = stored;
-        Self { path, dataset, commands, args, client_args, env }
+        let StoredSetup { path, dataset, commands, args, client_args, env, inputs } = stored;
+        Self { path, dataset, commands, args, client_args, env, inputs }
     }
 }
 

@@ -43,6 +43,8 @@ struct StoredRun<Cell> {
     url: Option<String>,
     local: bool,
     on_main: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    inputs: BTreeMap<String, String>,
     publish: bool,
     origin: Origin,
     imported_from: Option<String>,
@@ -113,6 +115,7 @@ pub fn write_run<'a>(
         url: info.url,
         local: info.local,
         on_main: info.on_main,
+        inputs: info.inputs,
         publish: run.publish,
         origin: run.origin,
         imported_from: run.imported_from.clone(),
@@ -139,11 +142,11 @@ impl<Cell> StoredRun<Cell> {
     fn into_report(self, read_cell: impl Fn(Cell, &[Arc<Parts>]) -> (Option<Verdict>, Outcome)) -> StoredReport {
         let setups: Vec<Arc<Parts>> = self.setups.into_iter().map(|setup| Arc::new(setup.into())).collect();
         let (verdicts, cells) = self.cells.into_iter().map(|cell| read_cell(cell, &setups)).unzip();
-        let Self { id, attempt, time, commit, repository_url, url, local, on_main, .. } = self;
+        let Self { id, attempt, time, commit, repository_url, url, local, on_main, inputs, .. } = self;
         let Self { rule, thresholds, max_baseline_age_days, specified_image_moves_baseline, .. } = self;
         let run = Run {
             suite: self.suite,
-            info: RunInfo { id, attempt, time, commit, repository_url, url, local, on_main },
+            info: RunInfo { id, attempt, time, commit, repository_url, url, local, on_main, inputs },
             origin: self.origin,
             imported_from: self.imported_from,
             group: self.group,

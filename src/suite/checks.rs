@@ -1,0 +1,89 @@
+//! Checks the suite-wide sections.
+
+use super::at::At;
+use super::command::{CELL_PLACEHOLDERS, JOB_PLACEHOLDERS, RUN_PLACEHOLDERS};
+use super::{Labels, Suite, braced_names, fill_known, parse_param_lists, schedule};
+use crate::series::FailOn;
+use crate::series::image::Reference;
+use crate::text::{self, patterns::Patterns};
+use anyhow::Result;
+
+/// The names in a form, and `base`, which a build fills.
+const TAKEN_NAMES: [&str; 5] = ["models", "param_lists", "publish_to_dashboard", "called", "base"];
+
+pub fn check_settings(suite: &Suite, at: &At) -> Result<()> {
+    if let Some(rules) = &suite.pull_request {
+        schedule::select(suite, &rules.models, &at.key("pull_request"))?;
+        at.key("pull_request").repository(&rules.repository)?;
+        if let Some(branches) = &rules.branches {
+            Patterns::new(&branches.0).map_err(|error| at.key("pull_request.branches").error(error))?;
+        }
+        check_gates(&rules.fail_on, &at.key("pull_request.fail_on"))?;
+    }
+    if let Some(sets) = &suite.manual.param_lists {
+        parse_param_lists(sets).map_err(|error| at.key("manual.param_lists").error(error))?;
+    }
+    check_gates(&suite.manual.fail_on, &at.key("manual.fail_on"))?;
+    check_gates(&suite.manual.fail_on_branches, &at.key("manual.fail_on_branches"))?;
+    check_inputs(suite, &at.key("inputs"))?;
+    check_image(suite, &at.key("image"))?;
+    if let Some(days) = suite.workflow.retention_days.filter(|days| !(1..=400).contains(days)) {
+        return Err(at.key("workflow.retention_days").error(format!("found {days}; expected days from 1 to 400")));
+    }
+    at.key("workflow").runner(&suite.workflow.runner)?;
+    if suite.local_only && (suite.schedule.is_some() || suite.pull_request.is_some()) {
+        return Err(at.key("local_only").error("a local suite cannot have a `schedule` or `pull_request`"));
+    }
+    let install = &suite.workflow.install;
+    let is_digest =
+        install.sha256.as_ref().is_some_and(|hex| hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    if install.url.is_some() != is_digest {
+        return Err(at.key("workflow.install").error("expected both `url` and a `sha256` of 64 hexadecimal digits"));
+    }
+    Ok(())
+}
+
+fn check_image(suite: &Suite, at: &At) -> Result<()> {
+    let Some(image) = &suite.image else { return Ok(()) };
+    for (key, name) in [("latest", Some(&image.latest)), ("build.repository", image.build.repository.as_ref())] {
+        let Some(name) = name else { continue };
+        if let Some(unknown) =
+            braced_names(name).find(|name| !RUN_PLACEHOLDERS.contains(name) && !suite.inputs.contains_key(*name))
+        {
+            let advice = text::suggest(unknown, RUN_PLACEHOLDERS);
+            return Err(at.key(key).error(format!("unknown placeholder `{{{unknown}}}`; {advice}")));
+        }
+        Reference::parse(&fill_known(name, |_| Some("0".into()))).map_err(|error| at.key(key).error(error))?;
+    }
+    let uses_base = image.build.args.values().flat_map(|value| braced_names(value)).any(|name| name == "base");
+    if uses_base != image.build.base.is_some() {
+        return Err(at.key("build").error("expected both a `base` and a build argument that holds `{base}`"));
+    }
+    at.key("build").runner(&image.build.runner).map(drop)
+}
+
+fn check_gates(gates: &Option<Labels>, at: &At) -> Result<()> {
+    for gate in gates.iter().flat_map(|gates| &gates.0).flat_map(|gates| gates.split(',')) {
+        if FailOn::names().all(|known| known != gate) {
+            return Err(at.error(format!("unknown value `{gate}`; {}", text::suggest(gate, FailOn::names()))));
+        }
+    }
+    Ok(())
+}
+
+fn check_inputs(suite: &Suite, at: &At) -> Result<()> {
+    for (name, input) in &suite.inputs {
+        let at = at.key(name);
+        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_') {
+            return Err(at.error(format!("found `{name}`; expected lower-case letters and `_`")));
+        }
+        if [&TAKEN_NAMES, CELL_PLACEHOLDERS, JOB_PLACEHOLDERS, &[suite.image_input()]].concat().contains(&name.as_str())
+        {
+            return Err(at.error(format!("`{name}` is one of benchgrid's own names; choose another")));
+        }
+        if !input.options.is_empty() && !input.options.contains(&input.default) {
+            return Err(at.key("default").error(format!("found `{}`; expected one of its `options`", input.default)));
+        }
+    }
+    Ok(())
+}
