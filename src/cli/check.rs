@@ -3,6 +3,7 @@
 use super::say;
 use super::site_flags::{SiteFlags, heed};
 use crate::history::{self, Timeline};
+use crate::launch;
 use crate::plan::{self, lint};
 
 use crate::suite::{self, Suite};
@@ -53,7 +54,12 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn check(suite: &Suite, site: &SiteFlags) -> Result<Vec<String>> {
-    let review = lint::review(suite)?;
+    let mut review = lint::review(suite)?;
+    let mut whole = plan::whole_plan(suite)?;
+    whole.set_image(suite.image.as_ref().map(|image| image.latest.clone()));
+    for problem in launch::unrunnable(&whole.cells) {
+        review.errors.push(format!("{}: {problem}; give that workload its own `client`, or the value", suite.file));
+    }
     let width = review.triggers.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let contents = if suite.variants.is_empty() {
         count(suite.jobs.len(), "plain job")

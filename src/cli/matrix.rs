@@ -6,9 +6,10 @@ use super::trigger_flags::TriggerFlags;
 use crate::github::runner::{self, variable};
 use crate::plan::matrix::{self, MAX_OUTPUT_CHARS};
 use crate::plan::{self, Decision, Plan, RerunKind, summary};
+use crate::registry;
 use crate::report::saved::SavedReport;
 use crate::series::ImageMode;
-use crate::{registry, suite};
+use crate::suite::{self, Suite};
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 
@@ -34,6 +35,9 @@ pub struct Args {
     /// Add each job's environment to its row; GitHub drops an output that holds a secret's value
     #[arg(long)]
     with_env: bool,
+    /// Put the plain jobs that `needs` orders in the step output `ordered`, and not in the matrix
+    #[arg(long)]
+    ordered: bool,
     /// Resolve the image's tag to a digest, by asking its registry
     #[arg(long)]
     pin_image: bool,
@@ -58,16 +62,11 @@ pub fn read_plan(path: &Path) -> Result<Plan> {
     Ok(plan)
 }
 
-fn decide(args: &Args) -> Result<Decision> {
-    let report = args.rerun.as_deref().map(SavedReport::read).transpose()?;
-    let recorded = report.as_ref().and_then(|report| report.suite_file.as_ref()).map(PathBuf::from);
-    let suite = suite::load(
-        &args.suite.clone().or(recorded).context("the report was made without a plan, so name its suite file")?,
-    )?;
-    let Some(report) = report else { return plan::decide(&suite, &args.trigger.trigger()?) };
+fn decide(args: &Args, suite: &Suite, report: Option<SavedReport>) -> Result<Decision> {
+    let Some(report) = report else { return plan::decide(suite, &args.trigger.trigger()?) };
     let budget =
         args.budget.unwrap_or(if args.cells == RerunKind::Suspects { suite.rerun_budget as usize } else { usize::MAX });
-    plan::decide_rerun(&suite, report.into_rerun(args.cells, budget))
+    plan::decide_rerun(suite, report.into_rerun(args.cells, budget))
 }
 
 fn pin_image(plan: &mut Plan) {
@@ -96,7 +95,11 @@ fn keep_first_image(plan: &mut Plan, site: &SiteFlags) -> Result<()> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut decision = decide(args)?;
+    let report = args.rerun.as_deref().map(SavedReport::read).transpose()?;
+    let recorded = report.as_ref().and_then(|report| report.suite_file.as_ref()).map(PathBuf::from);
+    let path = args.suite.clone().or(recorded).context("the report was made without a plan, so name its suite file")?;
+    let suite = suite::load(&path)?;
+    let mut decision = decide(args, &suite, report)?;
     if let Err(error) = keep_first_image(&mut decision.plan, &args.site) {
         say::warning(&format!("cannot look up the first attempt's image: {error:#}"));
     }
@@ -104,9 +107,10 @@ pub fn run(args: &Args) -> Result<()> {
         pin_image(&mut decision.plan);
     }
     let plan = &decision.plan;
+    let options = matrix::Options { shard: args.shard, slim: args.slim, with_env: args.with_env };
+    let apart = if args.ordered { suite.ordered_jobs() } else { Default::default() };
     // The runner would take `##[` in a model's name for a command.
-    let json = matrix::render(plan, matrix::Options { shard: args.shard, slim: args.slim, with_env: args.with_env })?
-        .replace("##[", "#\\u0023[");
+    let json = matrix::render(plan, &apart, options)?.replace("##[", "#\\u0023[");
     let size = if json.len() > MAX_OUTPUT_CHARS { json.encode_utf16().count() } else { 0 };
     if size > MAX_OUTPUT_CHARS {
         let advice = if args.slim { "select less" } else { "pass --slim, or select less" };
@@ -130,7 +134,11 @@ pub fn run(args: &Args) -> Result<()> {
         ("image_mode", plan.image.mode.name().into()),
         ("image", plan.image.reference.clone().unwrap_or_default()),
         ("publish", plan.publish.to_string()),
+        ("fail_on", decision.fail_on.clone()),
     ])?;
+    if args.ordered {
+        runner::set_outputs(&[("ordered", matrix::render_apart(plan, &apart, options)?)])?;
+    }
     if runner::is_in_actions() {
         runner::add_summary(&summary::step_summary(&decision), "the plan file")?;
     }

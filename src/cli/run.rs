@@ -10,6 +10,7 @@ use crate::report::{Against, Extras, Request, Source};
 use crate::series::Rule;
 use crate::suite::{self, Suite};
 use anyhow::Result;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 /// Run one job of a plan, or a suite on this machine
@@ -150,7 +151,7 @@ fn execute(launcher: &Launcher, jobs: &[&Job], resume: bool) -> Result<bool> {
     let watch = Watch::begin(launcher.uses_containers())?;
     let display =
         Display::new(jobs.iter().flat_map(|job| launcher.cells_of(job)).map(|cell| cell.settings.repeats).sum());
-    let mut all_passed = true;
+    let mut failed = HashSet::new();
     for job in jobs {
         let (skipped, cells): (Vec<_>, Vec<_>) =
             launcher.cells_of(job).into_iter().partition(|cell| resume && launch::has_passed(launcher, cell));
@@ -160,12 +161,18 @@ fn execute(launcher: &Launcher, jobs: &[&Job], resume: bool) -> Result<bool> {
         if watch.is_interrupted() {
             return Ok(false);
         }
+        if let Some(needed) = job.needs.iter().find(|id| failed.contains(id)) {
+            say::progress(&format!("{}: not run, since {needed} failed", job.id));
+            continue;
+        }
         if job.cells.is_empty() {
             display.begin_plain_job(&job.id);
         } else if cells.is_empty() {
             continue;
         }
-        all_passed &= launch::run_job(launcher, job, &cells, &watch, &|progress| display.show(progress))?;
+        if !launch::run_job(launcher, job, &cells, &watch, &|progress| display.show(progress))? {
+            failed.insert(&job.id);
+        }
     }
-    Ok(all_passed)
+    Ok(failed.is_empty())
 }

@@ -107,10 +107,10 @@ impl<'a> Launcher<'a> {
         let Some(template) = template else { return Ok(None) };
         let (mut values, mut folders) = (values::of_turn(turn, port), Vec::new());
         values.extend(placeholders::of_run(&self.plan.run).remove_entry("commit"));
-        values.extend(image.map(|image| ("image", image.clone())));
+        values.extend(image.map(|image| ("image".into(), image.clone())));
         for (placeholder, copy) in [("model", self.local_model(cell)), ("dataset", Self::local_dataset(cell)?)] {
             if let Some(copy) = copy {
-                values.insert(placeholder, copy.display().to_string());
+                values.insert(placeholder.into(), copy.display().to_string());
                 folders.push(copy);
             }
         }

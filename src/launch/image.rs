@@ -43,15 +43,7 @@ pub fn build_job(plan: &Plan) -> Option<Job> {
     let base = build.base.as_ref().map(|_| base_tag.as_str());
     commands.push(build_command(&engine, &build.last_step(), &engine.image, base));
     commands.push(engine.command(&["push", &engine.image]));
-    Some(Job {
-        id: "build".into(),
-        name: String::new(),
-        runner: Default::default(),
-        timeout_minutes: f64::MAX,
-        cells: Vec::new(),
-        commands,
-        env: Env::new(),
-    })
+    Some(Job { id: "build".into(), timeout_minutes: f64::MAX, commands, ..Default::default() })
 }
 
 /// A warning if nothing in the build can bring the branch's code into its image.

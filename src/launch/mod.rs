@@ -31,3 +31,4 @@ pub use lease::stand_guard;
 pub use machine::{capture, current_branch, current_commit, default_branch, is_installed};
 pub use resume::{PLAN_FILE, has_passed, resumed};
 pub use supervisor::{Progress, Watch};
+pub use values::unrunnable;

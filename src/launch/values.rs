@@ -3,6 +3,7 @@
 use crate::files;
 use crate::plan::Cell;
 use crate::suite::Values;
+use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
 
 /// Servers listen on loopback only, and containers share the host's network.
@@ -31,7 +32,7 @@ fn seed(turn: &Turn) -> u32 {
 /// All but those that depend on the machine's files and on the run.
 pub fn of_turn(turn: &Turn, port: u16) -> Values {
     let (cell, mut values) = (turn.cell, Values::new());
-    let mut set = |name: &'static str, value: &dyn ToString| values.insert(name, value.to_string());
+    let mut set = |name: &str, value: &dyn ToString| values.insert(name.into(), value.to_string());
     let output = Path::new(&turn.folder).join(OUTPUT_FOLDER);
     set("model", &cell.settings.path);
     set("model_path", &cell.settings.path);
@@ -86,4 +87,27 @@ pub fn of_turn(turn: &Turn, port: u16) -> Values {
         }
     }
     values
+}
+
+/// Why commands cannot be filled for some of these cells. Each cause is told once.
+pub fn unrunnable(cells: &[Cell]) -> Vec<String> {
+    let mut problems = IndexMap::new();
+    for cell in cells {
+        let mut values = of_turn(&Turn { cell, repeat: 1, folder: PathBuf::new() }, 0);
+        let local_dataset = cell.shape.dataset_env.as_ref().map(|_| "dataset");
+        values.extend(
+            local_dataset
+                .into_iter()
+                .chain(["commit"])
+                .chain(cell.image.as_ref().map(|_| "image"))
+                .map(|name| (name.into(), String::new())),
+        );
+        let recipe = &cell.settings.recipe;
+        for (role, command) in [("server", &recipe.server.command), ("client", &recipe.client.command)] {
+            if let Some(Err(error)) = command.as_ref().map(|command| command.render(&values, &[])) {
+                problems.entry(error.clone()).or_insert(format!("the {role} of {} cannot run: {error}", cell.id));
+            }
+        }
+    }
+    problems.into_values().collect()
 }

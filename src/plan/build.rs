@@ -1,20 +1,23 @@
 //! Turns a suite and a trigger into a plan: variants expand to cells, some are kept, and those are grouped into jobs.
 
-use super::expand::{Expanded, expand};
+use super::expand::{Expanded, by_id, every_variant, expand};
 use super::image::{branch_image_prefix, build_of, choose_image};
-use super::{Cell, Plan, RerunKind, Trigger, inputs, jobs, selection};
+use super::{Cell, Plan, RerunKind, Trigger, cautions, inputs, jobs, placeholders, selection};
 use crate::series::{Image, ImageMode, Metrics, RunInfo};
 use crate::suite::{self, Suite};
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 /// A plan, with the reasoning behind it.
 #[derive(Debug)]
 pub struct Decision {
     pub plan: Plan,
     pub reason: String,
+    /// What should fail its report, for `report --fail-on`.
+    pub fail_on: String,
     /// Things that were asked for and will not happen.
     pub notices: Vec<String>,
     /// What the variants' own limits left out.
@@ -28,14 +31,16 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
     let mut param_lists = None;
     if selection.is_by_hand {
         param_lists = inputs.param_lists.clone().or(suite.manual.param_lists.clone());
+        param_lists.take_if(|sets| sets.eq_ignore_ascii_case("all"));
     } else if !inputs.ticked.is_empty() || inputs.models.is_some() || inputs.param_lists.is_some() {
         notices.push(format!(
             "a {} run follows the suite's own rule, so checkboxes, models and param_lists were ignored",
             trigger.event
         ));
     }
-    let mut run = RunInfo { on_main: trigger.is_on(&suite.main_branch), ..trigger.run.clone() };
-    let image = choose_image(suite, &inputs, &run, &mut notices)?;
+    let mut run =
+        RunInfo { on_main: trigger.is_on(&suite.main_branch), inputs: inputs.changed.clone(), ..trigger.run.clone() };
+    let image = choose_image(suite, &inputs, trigger, &run, &mut notices)?;
     // Nothing has built an image of a checkout, so its branch decides only whether the run counts as main's.
     if let Some(branch) = trigger.checkout.as_ref().filter(|branch| run.on_main && **branch != suite.main_branch) {
         notices.push(format!("the checkout is on {branch}, not {}, so this run is never published", suite.main_branch));
@@ -43,6 +48,16 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
     }
 
     let Expanded { mut cells, dropped } = expand(suite, &selection.ids, param_lists.as_deref())?;
+    if !selection.cells.is_empty() {
+        let chosen: HashSet<String> = cells.into_iter().map(|cell| cell.id).collect();
+        cells = by_id(suite, param_lists.as_deref(), |id| {
+            chosen.contains(id) || selection.cells.contains_key(&id.to_lowercase())
+        })?;
+        let found: HashSet<String> = cells.iter().map(|cell| cell.id.to_lowercase()).collect();
+        if let Some((_, error)) = selection.cells.iter().find(|(id, _)| !found.contains(*id)) {
+            bail!("{error}");
+        }
+    }
     let mut plain_jobs = suite.jobs.iter().filter(|job| selection.ids.contains(&job.id)).collect();
     trigger.narrowing.apply(suite, &mut cells, &mut plain_jobs)?;
     if param_lists.is_some() {
@@ -53,17 +68,45 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
     plan.group = selection.group;
     plan.publish = plan.run.on_main && suite.publish.enabled && !inputs.publish_is_off;
     plan.param_lists = param_lists;
-    Ok(Decision { plan, reason: selection.reason, notices, dropped })
+    check_inputs_take_effect(suite, &plan)?;
+    notices.extend(cautions::long_queue(&plan));
+    Ok(Decision { fail_on: fail_on(suite, trigger, &plan), plan, reason: selection.reason, notices, dropped })
+}
+
+fn fail_on(suite: &Suite, trigger: &Trigger, plan: &Plan) -> String {
+    let (manual, broken) = (&suite.manual, "failed,missing,partial");
+    let (gates, usual) = if trigger.is_pull_request() {
+        (suite.pull_request.as_ref().and_then(|rules| rules.fail_on.as_ref()), "failed,missing,partial,regressed")
+    } else if trigger.event == Trigger::SCHEDULE {
+        (None, broken)
+    } else {
+        (manual.fail_on_branches.as_ref().filter(|_| !plan.run.on_main).or(manual.fail_on.as_ref()), broken)
+    };
+    gates.filter(|gates| !gates.0.is_empty()).map_or(usual.into(), |gates| gates.0.join(","))
+}
+
+/// A run that is labelled with a version must not have measured another.
+fn check_inputs_take_effect(suite: &Suite, plan: &Plan) -> Result<()> {
+    let Some(rules) = suite.image.as_ref().filter(|_| plan.image.mode != ImageMode::Build) else { return Ok(()) };
+    for name in plan.run.inputs.keys() {
+        let holds = |text: &String| suite::braced_names(text).any(|own| own == name);
+        let is_in_build =
+            rules.build.args.values().chain(rules.build.base.iter().flat_map(|base| base.args.values())).any(holds);
+        let is_in_image = plan.image.mode == ImageMode::Latest && holds(&rules.latest);
+        if is_in_build && !is_in_image && !plan.cells.iter().any(|cell| cell.settings.texts().any(holds)) {
+            bail!(
+                "{}: input `{name}` only fills a build argument, and this run builds no image; run it on a branch",
+                suite.file
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Every variant on its own workloads, whatever a manual run would default to.
 pub fn whole_plan(suite: &Suite) -> Result<Plan> {
     let cells = expand(suite, &every_variant(suite), None)?.cells;
     assemble(suite, Image::default(), RunInfo::default(), cells, &[])
-}
-
-fn every_variant(suite: &Suite) -> BTreeSet<String> {
-    suite.variants.iter().map(|variant| variant.named.id()).collect()
 }
 
 /// Some cells of an earlier run, to be run again under its identity and on its image.
@@ -83,8 +126,7 @@ pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
     if rerun.suite != suite.name {
         bail!("the report is of the suite `{}`, but {} is `{}`", rerun.suite, suite.file, suite.name);
     }
-    let mut cells = expand(suite, &every_variant(suite), rerun.param_lists.as_deref())?.cells;
-    cells.retain(|cell| rerun.cells.contains_key(&cell.id));
+    let mut cells = by_id(suite, rerun.param_lists.as_deref(), |id| rerun.cells.contains_key(id))?;
     let planned: HashSet<&String> = cells.iter().map(|cell| &cell.id).collect();
     if let Some(id) = rerun.cells.keys().find(|id| !planned.contains(id)) {
         bail!("{} no longer yields the cell `{id}`; rerun with the suite as it was for the first run", suite.file);
@@ -109,7 +151,7 @@ pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
         build: None,
         ..assemble(suite, rerun.image, rerun.run, cells, &[])?
     };
-    Ok(Decision { plan, reason: reason.into(), notices: Vec::new(), dropped: Vec::new() })
+    Ok(Decision { plan, reason: reason.into(), fail_on: String::new(), notices: Vec::new(), dropped: Vec::new() })
 }
 
 /// A plan of these cells and plain jobs, which does not publish.
@@ -136,8 +178,12 @@ fn assemble(suite: &Suite, image: Image, run: RunInfo, cells: Vec<Cell>, plain_j
         run,
     };
     plan.set_image(plan.image.reference.clone());
+    let inputs = placeholders::of_inputs(suite, &plan.run);
+    for cell in plan.cells.iter_mut().filter(|_| !inputs.is_empty()) {
+        Arc::make_mut(&mut cell.settings.recipe).inputs.clone_from(&inputs);
+    }
     for job in plain_jobs {
-        let job = jobs::plain_job(&plan, job).with_context(|| format!("{}: job `{}`", suite.file, job.id))?;
+        let job = jobs::plain_job(suite, &plan, job).with_context(|| format!("{}: job `{}`", suite.file, job.id))?;
         plan.jobs.push(job);
     }
     plan.validate().with_context(|| suite.file.clone())?;

@@ -1,8 +1,12 @@
 //! What is legal in a suite, and most likely not what was meant.
 
+use super::Plan;
 use crate::suite::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Suite, Variant, braced_names};
 use crate::text::format::list;
 use indexmap::IndexMap;
+
+/// At a quarter of an hour each, one runner needs a day for these.
+const MANY_JOBS: usize = 100;
 
 pub fn of_suite(suite: &Suite) -> Vec<String> {
     // A slip in a family is in each of its models, and is told once.
@@ -10,7 +14,7 @@ pub fn of_suite(suite: &Suite) -> Vec<String> {
     for variant in &suite.variants {
         let of_workloads = variant.shapes.iter().flat_map(|shape| &shape.client_args);
         for text in variant.settings.texts().chain(of_workloads) {
-            for slip in braced_names(text).filter_map(|name| near_miss(name, text)) {
+            for slip in braced_names(text).filter_map(|name| near_miss(suite, name, text)) {
                 slips.entry(slip).or_insert(&variant.place);
             }
         }
@@ -28,12 +32,14 @@ pub fn of_suite(suite: &Suite) -> Vec<String> {
     cautions
 }
 
-fn near_miss(name: &str, text: &str) -> Option<String> {
-    if ARGUMENT_PLACEHOLDERS.contains(&name) {
+fn near_miss(suite: &Suite, name: &str, text: &str) -> Option<String> {
+    let filled: Vec<&str> =
+        ARGUMENT_PLACEHOLDERS.iter().copied().chain(suite.inputs.keys().map(String::as_str)).collect();
+    if filled.contains(&name) {
         return None;
     }
     let is_near = |known: &&&str| strsim::damerau_levenshtein(&name.to_lowercase(), known) <= 1 + known.len() / 6;
-    if let Some(known) = ARGUMENT_PLACEHOLDERS.iter().find(is_near) {
+    if let Some(known) = filled.iter().find(is_near) {
         return Some(format!("`{{{name}}}` is passed on as it is; did you mean `{{{known}}}`?"));
     }
     // Within a sentence it is more likely a chat template's own.
@@ -56,4 +62,15 @@ fn downloads_each_time(suite: &Suite, variant: &Variant) -> bool {
             || inside.any(|folder| caches.iter().flatten().any(|cache| cache.starts_with(folder)))
     };
     !container.mounts.iter().chain(&container.options).any(holds_cache)
+}
+
+/// GitHub cancels a job that has waited a day for a self-hosted runner. Jobs that `max_parallel` holds back do not wait.
+pub fn long_queue(plan: &Plan) -> Option<String> {
+    (plan.jobs.len() > MANY_JOBS && plan.max_parallel.is_none()).then(|| {
+        format!(
+            "{}: {} jobs are queued at once, and GitHub cancels one that waits 24 hours; set max_parallel to the number of runners",
+            plan.suite_file,
+            plan.jobs.len()
+        )
+    })
 }

@@ -27,6 +27,11 @@ impl Cell {
         &self.settings.recipe.gates
     }
 
+    /// In a suite of speed and accuracy, it is for the evaluations alone.
+    pub fn accuracy_gate(&self) -> Option<f64> {
+        self.shape.evaluation.as_ref().and(self.gates().accuracy)
+    }
+
     /// The client's command and arguments.
     pub fn client_words(&self) -> impl Iterator<Item = &str> {
         let command = self.settings.recipe.client.command.iter().flat_map(Template::words);
@@ -44,6 +49,7 @@ impl Cell {
             args: Parts::by_flag(server_args),
             client_args: Parts::by_flag(client_args),
             env: recipe.env.iter().map(|(name, value)| (name.clone(), Parts::value(value))).collect(),
+            inputs: recipe.inputs.clone(),
         };
         Setup {
             image: self.image.clone(),

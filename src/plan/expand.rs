@@ -6,7 +6,7 @@ use crate::suite::{self, ParamSet, Shape, Suite, Variant};
 use crate::text::format::list;
 use anyhow::{Context, Result, anyhow, bail};
 use indexmap::IndexMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 #[derive(Default)]
 pub struct Expanded {
@@ -31,8 +31,11 @@ pub fn expand(suite: &Suite, ids: &BTreeSet<String>, param_lists: Option<&str>) 
             let (cells, mib) = (limits::PLAN_CELLS, limits::EXPANDED_BYTES >> 20);
             bail!("param_lists passes the limit of {cells} cells or {mib} MiB in a plan");
         }
-        let given: Vec<Shape> = sets.iter().map(|set| set.shape(variant.defaults)).collect();
-        if variant.shapes.iter().any(|own| own.workload.lengths().is_some()) {
+        let replaced = variant.shapes.iter().find(|own| own.workload.lengths().is_some());
+        let settings = replaced.and_then(|own| own.settings.clone());
+        let given: Vec<Shape> =
+            sets.iter().map(|set| Shape { settings: settings.clone(), ..set.shape(variant.defaults) }).collect();
+        if replaced.is_some() {
             expanded.add(variant, &given, |shape| variant.limits.refuses(shape));
         } else {
             expanded.add(variant, &given, |_| Some("it has no workload with lengths".into()));
@@ -42,6 +45,24 @@ pub fn expand(suite: &Suite, ids: &BTreeSet<String>, param_lists: Option<&str>) 
         placeholders::fill_cell(cell).with_context(|| suite.file.clone())?;
     }
     Ok(expanded)
+}
+
+pub fn every_variant(suite: &Suite) -> BTreeSet<String> {
+    suite.variants.iter().map(|variant| variant.named.id()).collect()
+}
+
+/// The cells whose id `is_wanted`, on `param_lists` or on their own workloads, with each variant's together.
+pub fn by_id(suite: &Suite, param_lists: Option<&str>, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Cell>> {
+    let all = every_variant(suite);
+    let mut cells = expand(suite, &all, param_lists)?.cells;
+    if param_lists.is_some() {
+        cells.extend(expand(suite, &all, None)?.cells);
+    }
+    let mut seen = HashSet::new();
+    cells.retain(|cell| is_wanted(&cell.id) && seen.insert(cell.id.clone()));
+    let places: HashMap<String, usize> = suite.variants.iter().map(|variant| variant.named.id()).zip(0..).collect();
+    cells.sort_by_cached_key(|cell| places.get(&cell.series.variant_id()));
+    Ok(cells)
 }
 
 impl Expanded {
@@ -64,7 +85,7 @@ impl Expanded {
 
 fn cell(variant: &Variant, shape: &Shape) -> Cell {
     let series = variant.named.series(shape.workload.clone(), shape.load);
-    let (mut shape, mut settings) = (shape.clone(), variant.settings.clone());
+    let (mut shape, mut settings) = (shape.clone(), shape.settings.as_deref().unwrap_or(&variant.settings).clone());
     settings.client_args.append(&mut shape.client_args);
     let id = series.cell_id(shape.id_has_load);
     Cell { id, name: variant.named.name.clone(), series, shape, settings, image: None, in_doubt: None }

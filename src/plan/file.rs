@@ -3,7 +3,7 @@
 use super::{Cell, Job, Plan, RerunKind};
 use crate::series::{Image, Load, Look, Metrics, Named, Policy, Real, RunInfo, Series, Workload};
 use crate::suite::settings::{Build, Container};
-use crate::suite::{Evaluation, Labels, Random, Recipe, Settings, Shape};
+use crate::suite::{Evaluation, Random, Recipe, RunsOn, Settings, Shape};
 use crate::versioned::{self, Format, Version};
 use crate::{files, text};
 use anyhow::{Context, Result, anyhow};
@@ -61,7 +61,7 @@ pub struct StoredCell {
     rate: Option<Real>,
     prompts: Option<u32>,
     warmups: Option<u32>,
-    runner: Labels,
+    runner: RunsOn,
     server_args: String,
     client_args: String,
     tp: u32,
@@ -155,6 +155,7 @@ impl StoredCell {
             dataset_env: self.dataset_env,
             evaluation: self.evaluation,
             client_args: Vec::new(),
+            settings: None,
         };
         let series =
             Series { backend: self.backend, model: self.model, variant: self.variant, workload: self.workload, load };

@@ -1,7 +1,8 @@
 //! The branch rules: which image a run uses.
 
+use super::Trigger;
 use super::inputs::Inputs;
-use super::placeholders::{fill, of_run};
+use super::placeholders::{fill, of_suite};
 use crate::files;
 use crate::series::image::Reference;
 use crate::series::{Image, ImageMode, RunInfo};
@@ -11,7 +12,7 @@ use crate::text::format::short_commit;
 use anyhow::{Result, anyhow};
 
 pub fn branch_image_prefix(suite: &Suite, run: &RunInfo) -> Option<String> {
-    let (rules, values) = (suite.image.as_ref()?, of_run(run));
+    let (rules, values) = (suite.image.as_ref()?, of_suite(suite, run));
     let named = fill(rules.build.repository.as_ref().unwrap_or(&rules.latest), &values);
     let repository = Reference::parse(&named).ok()?.repository;
     Some(format!("{repository}:{}-benchmark-", suite.name.chars().take(40).collect::<String>()))
@@ -19,7 +20,7 @@ pub fn branch_image_prefix(suite: &Suite, run: &RunInfo) -> Option<String> {
 
 /// How the suite builds this run's image.
 pub fn build_of(suite: &Suite, run: &RunInfo) -> Option<Build> {
-    let (mut build, values) = (suite.image.as_ref()?.build.clone(), of_run(run));
+    let (mut build, values) = (suite.image.as_ref()?.build.clone(), of_suite(suite, run));
     for value in build.args.values_mut().chain(build.base.iter_mut().flat_map(|base| base.args.values_mut())) {
         *value = fill(value, &values);
     }
@@ -27,18 +28,26 @@ pub fn build_of(suite: &Suite, run: &RunInfo) -> Option<Build> {
 }
 
 /// The image that a name with the run's placeholders stands for.
-fn named(name: &str, key: &str, run: &RunInfo) -> Result<String> {
-    let name = fill(name, &of_run(run));
+fn named(suite: &Suite, name: &str, key: &str, run: &RunInfo) -> Result<String> {
+    let name = fill(name, &of_suite(suite, run));
     Reference::parse(&name).map_err(|error| anyhow!("{key}: {error}"))?;
     Ok(name)
 }
 
-pub fn choose_image(suite: &Suite, inputs: &Inputs, run: &RunInfo, notices: &mut Vec<String>) -> Result<Image> {
+pub fn choose_image(
+    suite: &Suite,
+    inputs: &Inputs,
+    trigger: &Trigger,
+    run: &RunInfo,
+    notices: &mut Vec<String>,
+) -> Result<Image> {
     let rules = suite.image.as_ref();
     let image = |mode, reference| Image { mode, reference, versions: Default::default() };
     match &inputs.image {
-        Some(given) if run.on_main || rules.is_some_and(|rules| rules.allow_on_branches) => {
-            let given = named(given, &format!("input `{}`", suite.image_input()), run)?;
+        Some(given)
+            if run.on_main || trigger.follows_a_release() || rules.is_some_and(|rules| rules.allow_on_branches) =>
+        {
+            let given = named(suite, given, &format!("input `{}`", suite.image_input()), run)?;
             return Ok(image(ImageMode::Specified, Some(given)));
         }
         Some(given) => notices.push(format!(
@@ -47,7 +56,7 @@ pub fn choose_image(suite: &Suite, inputs: &Inputs, run: &RunInfo, notices: &mut
             suite.main_branch
         )),
         None if run.on_main => {
-            let latest = rules.map(|rules| named(&rules.latest, "image.latest", run)).transpose()?;
+            let latest = rules.map(|rules| named(suite, &rules.latest, "image.latest", run)).transpose()?;
             return Ok(image(ImageMode::Latest, latest));
         }
         None => {}

@@ -1,8 +1,9 @@
 //! The inputs of a manual run: the checkboxes that a suite has, and what the user put in them.
 
-use super::Input;
-use crate::suite::Suite;
-use crate::text;
+use super::{Input, Trigger};
+use crate::suite::{Suite, Values};
+use crate::text::format::{clip, list};
+use crate::{limits, text};
 use anyhow::{Result, anyhow, bail};
 use indexmap::IndexMap;
 use std::collections::{BTreeSet, HashSet};
@@ -61,6 +62,10 @@ pub fn checkboxes(suite: &Suite) -> Vec<Checkbox> {
     let all: Vec<_> = models.chain(jobs).chain(families).chain(groups).collect();
     let mut taken: HashSet<String> =
         [MODELS, PARAM_LISTS, PUBLISH, "image", suite.image_input()].map(str::to_lowercase).into();
+    taken.extend(suite.inputs.keys().cloned());
+    if suite.workflow.on.contains_key(Trigger::CALL) {
+        taken.insert("called".into());
+    }
     // An id that is valid as it stands keeps its name, even when an altered id that comes first wants it too.
     let keeps_name: Vec<bool> =
         all.iter().map(|(id, ..)| input_name(id) == *id && taken.insert(id.to_lowercase())).collect();
@@ -82,6 +87,8 @@ pub struct Inputs {
     pub param_lists: Option<String>,
     pub image: Option<String>,
     pub publish_is_off: bool,
+    /// The suite's own, where they differ from their default.
+    pub changed: Values,
 }
 
 /// Sorts out the inputs. Of two with one name, the later counts.
@@ -95,6 +102,13 @@ pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
             None => Ok(default),
         };
         let is = |other: &str| name.eq_ignore_ascii_case(other);
+        if let Some((name, own)) = suite.inputs.get_key_value(&name.to_lowercase()) {
+            match text.filter(|text| *text != own.default) {
+                Some(text) => inputs.changed.insert(name.clone(), checked(name, text, &own.options)?),
+                None => inputs.changed.remove(name),
+            };
+            continue;
+        }
         let checkbox =
             checkboxes.iter().find(|checkbox| is(&checkbox.input)).or_else(|| checkboxes.iter().find(|c| is(&c.id)));
         match checkbox {
@@ -105,16 +119,30 @@ pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
             Some(checkbox) if flag(false)? => drop(inputs.ticked.insert(checkbox.id.clone(), checkbox.members.clone())),
             Some(checkbox) => drop(inputs.ticked.shift_remove(&checkbox.id)),
             None if *is_explicit => {
-                let known = checkboxes.iter().map(|checkbox| checkbox.id.as_str()).chain([
-                    MODELS,
-                    PARAM_LISTS,
-                    PUBLISH,
-                    suite.image_input(),
-                ]);
+                let known = checkboxes
+                    .iter()
+                    .map(|checkbox| checkbox.id.as_str())
+                    .chain([MODELS, PARAM_LISTS, PUBLISH, suite.image_input()])
+                    .chain(suite.inputs.keys().map(String::as_str));
                 bail!("{}: unknown input `{name}`; {}", suite.file, text::suggest(name, known));
             }
             None => {}
         }
     }
     Ok(inputs)
+}
+
+fn checked(name: &str, value: String, options: &[String]) -> Result<String> {
+    let shown = clip(&value, 80);
+    if !options.is_empty() && !options.contains(&value) {
+        bail!("input `{name}` is `{shown}`; expected one of {}", list(options, 20));
+    }
+    // A build fills these after the inputs.
+    if value.len() > limits::INPUT_BYTES || ["{base}", "{image}"].iter().any(|later| value.contains(later)) {
+        bail!(
+            "input `{name}` is `{shown}`; expected up to {} bytes, with no {{base}} or {{image}}",
+            limits::INPUT_BYTES
+        );
+    }
+    Ok(value)
 }

@@ -19,26 +19,27 @@ pub fn group(cells: &[Cell]) -> Vec<Job> {
             id,
             name,
             runner: first.settings.runner.clone(),
-            timeout_minutes: first.settings.timeout_minutes,
+            timeout_minutes: cells.iter().map(|cell| cell.settings.timeout_minutes).fold(0.0, f64::max),
             cells: cells.iter().map(|cell| cell.id.clone()).collect(),
-            commands: Vec::new(),
-            env: Default::default(),
+            ..Default::default()
         });
     }
     jobs
 }
 
-pub fn plain_job(plan: &Plan, job: &suite::Job) -> Result<Job> {
+pub fn plain_job(suite: &suite::Suite, plan: &Plan, job: &suite::Job) -> Result<Job> {
     let run = &plan.run;
-    let mut values = placeholders::of_run(run);
-    values.insert("job_id", job.id.clone());
-    values.extend(plan.image.reference.clone().map(|image| ("image", image)));
+    let mut values = placeholders::of_suite(suite, run);
+    values.insert("job_id".into(), job.id.clone());
+    values.extend(plan.image.reference.clone().map(|image| ("image".into(), image)));
     let templates = job.commands.iter().chain(job.on_main.iter().filter(|_| run.on_main));
     Ok(Job {
         id: job.id.clone(),
         name: job.name.clone(),
         runner: job.runner.clone(),
         timeout_minutes: job.timeout_minutes,
+        needs: job.needs.clone(),
+        has_main_commands: run.on_main && !job.on_main.is_empty(),
         cells: Vec::new(),
         commands: templates
             .map(|template| template.render(&values, &[]))

@@ -32,7 +32,7 @@ fn describe(Decision { plan, reason, .. }: &Decision) -> String {
 
 pub fn review(suite: &Suite) -> Result<Review> {
     let mut review = Review { warnings: cautions::of_suite(suite), ..Default::default() };
-    whole_plan(suite)?;
+    review.warnings.extend(cautions::long_queue(&whole_plan(suite)?));
     let mut dead = IndexSet::new();
     for variant in suite
         .variants

@@ -1,9 +1,10 @@
 //! The plan as a GitHub matrix.
 
 use super::{Cell, Job, Plan, placeholders};
-use crate::suite::{Env, Evaluation, Labels};
+use crate::suite::{Env, Evaluation, RunsOn};
 use crate::text;
 use anyhow::{Result, bail};
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use std::collections::HashMap;
 
@@ -25,8 +26,12 @@ pub struct Options {
 struct Row<'a> {
     id: &'a str,
     name: &'a str,
-    runner: &'a Labels,
+    runner: &'a RunsOn,
     timeout_minutes: u32,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    needs: &'a [String],
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    has_main_commands: bool,
     #[serde(flatten)]
     server: Option<ServerFields<'a>>,
     #[serde(flatten)]
@@ -102,6 +107,8 @@ fn row<'a>(job: &'a Job, cells: &[&'a Cell], options: Options) -> Row<'a> {
         name: &job.name,
         runner: &job.runner,
         timeout_minutes: job.timeout_minutes.ceil() as u32 + TEARDOWN_MINUTES,
+        needs: &job.needs,
+        has_main_commands: job.has_main_commands,
         server: shown.first().map(|cell| ServerFields {
             model: &cell.series.model,
             variant: &cell.series.variant,
@@ -121,19 +128,29 @@ fn shards<T>(rows: &[T]) -> impl Iterator<Item = &[T]> {
     rows.chunks(rows.len().div_ceil(rows.len().div_ceil(MAX_JOBS).max(1)).max(1))
 }
 
-/// One line of JSON: `{"include":[...]}`, or a list of those.
-pub fn render(plan: &Plan, options: Options) -> Result<String> {
-    #[derive(Serialize)]
-    struct Matrix<'a> {
-        include: &'a [Row<'a>],
-    }
+#[derive(Serialize)]
+struct Matrix<'a> {
+    include: &'a [Row<'a>],
+}
+
+/// A matrix of one row for each of the plan's jobs that is named, by its id.
+pub fn render_apart(plan: &Plan, ids: &IndexSet<&String>, options: Options) -> Result<String> {
+    let rows: Vec<Row> =
+        plan.jobs.iter().filter(|job| ids.contains(&job.id)).map(|job| row(job, &[], options)).collect();
+    let by_id: IndexMap<_, _> = rows.chunks(1).map(|include| (include[0].id, Matrix { include })).collect();
+    Ok(serde_json::to_string(&by_id)?)
+}
+
+/// One line of JSON: `{"include":[...]}`, or a list of those. It leaves out the jobs that are `apart`.
+pub fn render(plan: &Plan, apart: &IndexSet<&String>, options: Options) -> Result<String> {
     let mut completed = if options.slim && !options.with_env { Vec::new() } else { plan.cells.clone() };
     for cell in &mut completed {
         cell.settings = placeholders::completed(cell, &plan.run, cell.image.as_deref())?;
     }
     let by_id: HashMap<&str, &Cell> = completed.iter().map(|cell| (cell.id.as_str(), cell)).collect();
     let cells_of = |job: &Job| job.cells.iter().filter_map(|id| by_id.get(id.as_str()).copied()).collect::<Vec<_>>();
-    let rows: Vec<Row> = plan.jobs.iter().map(|job| row(job, &cells_of(job), options)).collect();
+    let rows: Vec<Row> =
+        plan.jobs.iter().filter(|job| !apart.contains(&job.id)).map(|job| row(job, &cells_of(job), options)).collect();
     if options.shard {
         return Ok(serde_json::to_string(&shards(&rows).map(|include| Matrix { include }).collect::<Vec<_>>())?);
     }

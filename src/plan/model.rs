@@ -3,7 +3,7 @@
 use super::Cell;
 use crate::series::{Image, Look, Named, Origin, Policy, Run, RunInfo};
 use crate::suite::settings::{Build, Container};
-use crate::suite::{Env, Labels};
+use crate::suite::{Env, RunsOn};
 use crate::text;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
@@ -44,12 +44,18 @@ pub enum RerunKind {
     Failed,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
     pub id: String,
     pub name: String,
-    pub runner: Labels,
+    pub runner: RunsOn,
     pub timeout_minutes: f64,
+    /// The plain jobs that must succeed first, if they are in the plan.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<String>,
+    /// Whether it ends with `on_main` commands, which a late re-run must not repeat over a newer run's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_main_commands: bool,
     /// The ids of its cells. A plain job has none.
     pub cells: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -2,7 +2,7 @@
 
 use super::Cell;
 use crate::series::RunInfo;
-use crate::suite::{ARGUMENT_PLACEHOLDERS, Settings, Values, braced_names, fill_known};
+use crate::suite::{ARGUMENT_PLACEHOLDERS, Settings, Suite, Values, braced_names, fill_known};
 use crate::text::format::short_commit;
 use anyhow::{Result, bail};
 
@@ -12,12 +12,26 @@ const OF_THE_RUN: [&str; 2] = ["image", "commit"];
 pub fn of_run(run: &RunInfo) -> Values {
     let commit = run.commit.clone().unwrap_or("local".into());
     Values::from([
-        ("run_id", run.id.clone()),
-        ("attempt", run.attempt.to_string()),
-        ("short_commit", short_commit(&commit)),
-        ("commit", commit),
-        ("date", run.time.format("%Y%m%d").to_string()),
+        ("run_id".into(), run.id.clone()),
+        ("attempt".into(), run.attempt.to_string()),
+        ("short_commit".into(), short_commit(&commit)),
+        ("commit".into(), commit),
+        ("date".into(), run.time.format("%Y%m%d").to_string()),
     ])
+}
+
+/// The value of each of the suite's own inputs.
+pub fn of_inputs(suite: &Suite, run: &RunInfo) -> Values {
+    suite
+        .inputs
+        .iter()
+        .map(|(name, input)| (name.clone(), run.inputs.get(name).unwrap_or(&input.default).clone()))
+        .collect()
+}
+
+/// For images' names, build arguments and plain jobs.
+pub fn of_suite(suite: &Suite, run: &RunInfo) -> Values {
+    of_run(run).into_iter().chain(of_inputs(suite, run)).collect()
 }
 
 pub fn fill(text: &str, values: &Values) -> String {
@@ -46,7 +60,7 @@ pub fn fill_cell(cell: &mut Cell) -> Result<()> {
     Ok(())
 }
 
-/// A cell's settings with the run's commit and `image` filled in.
+/// A cell's settings with the run's commit, inputs and `image` filled in. One pass does it, so a value stays text.
 pub fn completed(cell: &Cell, run: &RunInfo, image: Option<&str>) -> Result<Settings> {
     let mut settings = cell.settings.clone();
     if image.is_none() && settings.texts().flat_map(|text| braced_names(text)).any(|name| name == "image") {
@@ -55,7 +69,7 @@ pub fn completed(cell: &Cell, run: &RunInfo, image: Option<&str>) -> Result<Sett
     settings.fill(&|name| match name {
         "image" => image.map(str::to_string),
         "commit" => of_run(run).remove("commit"),
-        _ => None,
+        _ => cell.settings.recipe.inputs.get(name).cloned(),
     });
     Ok(settings)
 }

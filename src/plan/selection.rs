@@ -2,16 +2,19 @@
 
 use super::inputs::Inputs;
 use super::{Trigger, rotation};
-use crate::suite::Suite;
 use crate::suite::settings::NothingTicked;
+use crate::suite::{self, Suite};
 use crate::text::format::list;
 use crate::text::patterns::Patterns;
 use anyhow::{Result, anyhow, bail};
+use indexmap::IndexMap;
 use std::collections::BTreeSet;
 
 #[derive(Debug, Default)]
 pub struct Selection {
     pub ids: BTreeSet<String>,
+    /// What `models` names that is no model, and so must be a cell's id, each with the error if it is not.
+    pub cells: IndexMap<String, String>,
     pub group: Option<String>,
     pub reason: String,
     /// Whether the inputs decided, and not a rule of the suite.
@@ -51,7 +54,7 @@ fn scheduled(suite: &Suite, trigger: &Trigger) -> Selection {
         (None, Some(group)) => (group, format!("scheduled for {occurrence}")),
         (None, None) => return nothing(format!("nothing is scheduled for {occurrence}")),
     };
-    Selection { ids: group.members.clone(), group: group.name.clone(), reason, is_by_hand: false }
+    Selection { ids: group.members.clone(), group: group.name.clone(), reason, ..Default::default() }
 }
 
 fn pull_request(suite: &Suite, trigger: &Trigger) -> Result<Selection> {
@@ -76,22 +79,34 @@ fn pull_request(suite: &Suite, trigger: &Trigger) -> Result<Selection> {
 fn by_hand(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selection> {
     let select = |names: &str| suite.select(names).map_err(|error| anyhow!("{}: input `models`: {error}", suite.file));
     let mut ids: BTreeSet<String> = inputs.ticked.values().flatten().cloned().collect();
-    let mut reasons = Vec::new();
+    let (mut reasons, mut cells) = (Vec::new(), IndexMap::new());
     if !ids.is_empty() {
         reasons.push(format!("ticked {}", list(inputs.ticked.keys(), 30)));
     }
     if let Some(models) = &inputs.models {
-        ids.extend(select(models)?);
+        for term in suite::terms(models) {
+            match select(&term) {
+                Ok(found) => ids.extend(found),
+                Err(error) => _ = cells.insert(term.to_lowercase(), error.to_string()),
+            }
+        }
         reasons.push(format!("models is {}", crate::text::format::clip(models, 500)));
     }
     if reasons.is_empty() && !trigger.narrowing.is_empty() {
         ids = select("all")?;
         reasons.push("what --tag and --filter match".into());
     }
-    if reasons.is_empty() && suite.manual.nothing_ticked == NothingTicked::All && trigger.event == Trigger::MANUAL {
+    if reasons.is_empty()
+        && suite.manual.nothing_ticked == NothingTicked::All
+        && [Trigger::MANUAL, Trigger::CALL].contains(&trigger.event.as_str())
+    {
         ids = select("all")?;
         reasons.push("nothing was ticked, which this suite takes as all".into());
     }
+    // Its caller would take a green run for a passed benchmark.
+    if reasons.is_empty() && trigger.event == Trigger::CALL {
+        bail!("{}: the calling workflow names no `models`; expected ids, tags or all", suite.file);
+    }
     let reason = if reasons.is_empty() { "nothing was ticked or named in models".into() } else { reasons.join("; ") };
-    Ok(Selection { ids, group: None, reason, is_by_hand: true })
+    Ok(Selection { ids, cells, group: None, reason, is_by_hand: true })
 }

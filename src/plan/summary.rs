@@ -37,7 +37,7 @@ pub fn step_summary(decision: &Decision) -> String {
         let workloads: IndexSet<_> = cells.iter().map(|cell| cell.series.workload.label()).collect();
         let loads: IndexSet<_> =
             cells.iter().filter_map(|cell| cell.series.load.concurrency).map(|c| c.to_string()).collect();
-        let runner = cells.first().map(|cell| cell.settings.runner.0.join(", ")).unwrap_or_default();
+        let runner = cells.first().map(|cell| cell.settings.runner.names().join(", ")).unwrap_or_default();
         format!(
             "| {} | {} | {} | {} | {} |",
             text(name),
@@ -48,8 +48,8 @@ pub fn step_summary(decision: &Decision) -> String {
         )
     });
     let plain_jobs = plan.jobs.iter().filter(|job| job.cells.is_empty());
-    let job_rows =
-        plain_jobs.map(|job| format!("| {} | | plain job | | {} |", text(&job.name), text(&job.runner.0.join(", "))));
+    let job_rows = plain_jobs
+        .map(|job| format!("| {} | | plain job | | {} |", text(&job.name), text(&job.runner.names().join(", "))));
     let mut section = |heading: &str, rows: Vec<String>| {
         let cut = rows.len().saturating_sub(MOST_LINES);
         lines.extend((!rows.is_empty()).then(|| heading.to_string()));

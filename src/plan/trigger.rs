@@ -9,7 +9,7 @@ pub struct Trigger {
     pub event: String,
     /// The full ref, or a bare branch name. Absent means the main branch.
     pub git_ref: Option<String>,
-    /// The branch that a local run's folder is on, where no ref was given.
+    /// The branch that the run is really of, where the ref does not tell: a local folder's, or a triggering workflow's.
     pub checkout: Option<String>,
     pub narrowing: Narrowing,
     pub cron: Option<String>,
@@ -37,6 +37,7 @@ pub struct PullRequest {
 
 impl Trigger {
     pub const MANUAL: &str = "workflow_dispatch";
+    pub const CALL: &str = "workflow_call";
     pub const SCHEDULE: &str = "schedule";
     pub const PULL_REQUEST: &str = "pull_request";
 
@@ -48,7 +49,14 @@ impl Trigger {
             value: if value.is_null() { String::new() } else { value.describe() },
             is_explicit: false,
         };
-        self.inputs.extend(event.get("inputs").entries().iter().map(input));
+        // A called workflow gets its caller's event.
+        if self.event != Self::CALL {
+            self.inputs.extend(event.get("inputs").entries().iter().map(input));
+        }
+        // This event always has the default branch for its ref.
+        if self.event == "workflow_run" {
+            self.checkout = event.at("workflow_run.head_branch").string();
+        }
         let pull = event.get("pull_request");
         let head = pull.at("head.repo.full_name").text();
         let base = event.first(&["pull_request.base.repo.full_name", "repository.full_name"]).text();
@@ -60,6 +68,11 @@ impl Trigger {
             // A fork that has been deleted leaves no head repository.
             is_fork: base.is_some() && head != base || head.is_none() && !pull.get("head").is_null(),
         };
+    }
+
+    /// Whether another workflow has just made the image that is given, so that it counts on a tag or a branch too.
+    pub fn follows_a_release(&self) -> bool {
+        [Self::CALL, "workflow_run", "release"].contains(&self.event.as_str())
     }
 
     pub fn is_pull_request(&self) -> bool {

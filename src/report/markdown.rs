@@ -47,6 +47,9 @@ fn heading(report: &Report) -> String {
     if !machines.is_empty() {
         facts.push(format!("on {}", text(&list(machines, 4))));
     }
+    for (name, value) in &run.info.inputs {
+        facts.push(format!("{} (moves no baseline)", text(&format!("{name} {value}"))));
+    }
     if !run.info.on_main {
         facts.push("compared with main".into());
     }
