@@ -23,6 +23,29 @@ inputs:
   pin-image:
     description: Set to true to resolve the image's tag to a digest.
     default: "false"
+  with-env:
+    description: Set to true to add each job's environment to its row.
+    default: "false"
+  ordered:
+    description: Set to true to put the plain jobs that `needs` orders in the `ordered` output.
+    default: "false"
+  input:
+    description: Inputs beside the event's own, as one KEY=VALUE on each line.
+    default: ""
+  rerun: { description: "A report, some of whose cells are planned again", default: "" }
+  cells: { description: "Which of them, suspects or failed", default: "" }
+  budget: { description: "The most of them", default: "" }
+  event: { description: "In place of the run's own", default: "" }
+  event-path: { description: "In place of the run's own", default: "" }
+  ref: { description: "In place of the run's own", default: "" }
+  now: { description: "In place of the clock", default: "" }
+  run-id: { description: "In place of the run's own", default: "" }
+  attempt: { description: "In place of the run's own", default: "" }
+  commit: { description: "In place of the run's own", default: "" }
+  site: { description: "A site in a folder", default: "" }
+  remote: { description: "A site on a git branch", default: "" }
+  branch: { description: "That site's branch", default: "" }
+  dir: { description: "That site's folder", default: "" }
 
 outputs:
   matrix: { description: The jobs as a matrix, value: "${{ steps.plan.outputs.matrix }}" }
@@ -34,6 +57,8 @@ outputs:
   image_mode: { description: "latest, specified or build", value: "${{ steps.plan.outputs.image_mode }}" }
   image: { description: The image to use or build, value: "${{ steps.plan.outputs.image }}" }
   publish: { description: Whether the run publishes, value: "${{ steps.plan.outputs.publish }}" }
+  fail_on: { description: What should fail its report, value: "${{ steps.plan.outputs.fail_on }}" }
+  ordered: { description: A matrix for each ordered job, value: "${{ steps.plan.outputs.ordered }}" }
 
 runs:
   using: composite
@@ -69,13 +94,38 @@ runs:
       shell: bash
       env:
         SUITE: ${{ inputs.suite }}
-        PLAN: ${{ inputs.plan }}
-        SHARD: ${{ inputs.shard }}
-        SLIM: ${{ inputs.slim }}
-        PIN: ${{ inputs.pin-image }}
+        INPUTS: ${{ inputs.input }}
+        SWITCH_shard: ${{ inputs.shard }}
+        SWITCH_slim: ${{ inputs.slim }}
+        SWITCH_pin_image: ${{ inputs.pin-image }}
+        SWITCH_with_env: ${{ inputs.with-env }}
+        SWITCH_ordered: ${{ inputs.ordered }}
+        FLAG_plan: ${{ inputs.plan }}
+        FLAG_rerun: ${{ inputs.rerun }}
+        FLAG_cells: ${{ inputs.cells }}
+        FLAG_budget: ${{ inputs.budget }}
+        FLAG_event: ${{ inputs.event }}
+        FLAG_event_path: ${{ inputs.event-path }}
+        FLAG_ref: ${{ inputs.ref }}
+        FLAG_now: ${{ inputs.now }}
+        FLAG_run_id: ${{ inputs.run-id }}
+        FLAG_attempt: ${{ inputs.attempt }}
+        FLAG_commit: ${{ inputs.commit }}
+        FLAG_site: ${{ inputs.site }}
+        FLAG_remote: ${{ inputs.remote }}
+        FLAG_branch: ${{ inputs.branch }}
+        FLAG_dir: ${{ inputs.dir }}
       run: |
-        flags=("--plan=$PLAN")
-        if [ "$SHARD" = true ]; then flags+=(--shard); fi
-        if [ "$SLIM" = true ]; then flags+=(--slim); fi
-        if [ "$PIN" = true ]; then flags+=(--pin-image); fi
+        flags=()
+        for name in shard slim pin_image with_env ordered; do
+          variable=SWITCH_$name
+          if [ "${!variable}" = true ]; then flags+=("--${name//_/-}"); fi
+        done
+        for name in plan rerun cells budget event event_path ref now run_id attempt commit site remote branch dir; do
+          variable=FLAG_$name
+          if [ -n "${!variable}" ]; then flags+=("--${name//_/-}=${!variable}"); fi
+        done
+        while IFS= read -r line; do
+          if [ -n "$line" ]; then flags+=("--input=$line"); fi
+        done <<< "$INPUTS"
         benchgrid matrix "${flags[@]}" -- "$SUITE"

@@ -4,6 +4,7 @@ use super::{Ending, say};
 use crate::workflow::{self, Workflow};
 use crate::{files, limits, suite, text};
 use anyhow::{Result, bail};
+use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
 
 /// Write the GitHub workflows of suites
@@ -27,15 +28,21 @@ pub struct Args {
     adopt: bool,
 }
 
-/// The suite's path as a job sees it: from the repository's root, or else from here.
 fn path_in_repository(path: &Path) -> Result<String> {
-    let (whole, here) = (path.canonicalize()?, Path::new(".").canonicalize()?);
-    let root = whole.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
-    Ok(whole.strip_prefix(root).unwrap_or(path).display().to_string())
+    Ok(path.canonicalize()?.strip_prefix(repository_root(path)).unwrap_or(path).display().to_string())
+}
+
+fn repository_root(path: &Path) -> PathBuf {
+    let whole = |path: &Path| path.canonicalize().unwrap_or(path.into());
+    whole(path).ancestors().find(|folder| folder.join(".git").exists()).map_or(whole(Path::new(".")), Path::to_path_buf)
+}
+
+fn publishes(suite: &suite::Suite) -> bool {
+    suite.publish.enabled && !suite.variants.is_empty() && !suite.local_only
 }
 
 fn render_all(args: &Args) -> Result<Vec<Workflow>> {
-    let (mut workflows, mut shared) = (Vec::new(), None);
+    let (mut workflows, mut publishing) = (Vec::new(), IndexMap::new());
     for path in &args.suites {
         let suite = suite::load(path)?;
         if suite.local_only {
@@ -49,12 +56,25 @@ fn render_all(args: &Args) -> Result<Vec<Workflow>> {
                 suite.file
             ));
         }
-        workflows.extend(workflow::for_suite(&suite, &path_in_repository(path)?)?);
-        if shared.is_none() && suite.publish.enabled && !suite.variants.is_empty() && !args.warn {
-            shared = Some(workflow::for_deciding(&suite)?);
+        let path = path_in_repository(path)?;
+        workflows.extend(workflow::for_suite(&suite, &path)?);
+        if publishes(&suite) && !args.warn {
+            publishing.insert(path, suite);
         }
     }
-    workflows.extend(shared.into_iter().flatten());
+    // The shared workflows stay with the suite that they came from, for as long as that publishes.
+    let owner = files::read_text(&args.out.join(workflow::ACCEPT_FILE), limits::CONFIG_BYTES)
+        .ok()
+        .and_then(|text| workflow::owner(&text));
+    let is_kept =
+        |owner: &String| suite::load(&repository_root(Path::new(".")).join(owner)).is_ok_and(|suite| publishes(&suite));
+    let shared = match owner.filter(|owner| publishing.contains_key(owner) || is_kept(owner)) {
+        Some(owner) => publishing.get_key_value(&owner),
+        None => publishing.first(),
+    };
+    if let Some((path, suite)) = shared {
+        workflows.extend(workflow::for_deciding(suite, path)?);
+    }
     let mut names = std::collections::HashSet::new();
     if let Some(twice) = workflows.iter().find(|workflow| !names.insert(workflow.file.to_lowercase())) {
         bail!("two suites would write {}; give one another `name`", twice.file);

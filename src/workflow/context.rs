@@ -1,38 +1,52 @@
 //! Everything that the templates need, worked out and made safe beforehand.
 
-use crate::plan::inputs::{self, Checkbox, Covers};
+use super::form::Form;
+use super::passthrough::{Defaults, entries, job_keys, literal, secrets_in, steps, without_expressions};
+use crate::plan::Trigger;
+use crate::plan::inputs::input_name;
 use crate::plan::rotation::{self, Cron};
-use crate::suite::settings::{Install, NothingTicked};
-use crate::suite::{Labels, Suite};
-use crate::text::format::{clip, count};
+use crate::suite::settings::Publishing;
+use crate::suite::workflow::Access::{Read, Write};
+use crate::suite::workflow::{Install, JobKeys};
+use crate::suite::{RunsOn, Suite};
 use crate::text::{self, yaml};
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
-const MOST_INPUTS: usize = 25;
 const ACTIONS: [(&str, &str); 3] = [
     ("checkout", "actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1"),
     ("upload-artifact", "actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0"),
     ("download-artifact", "actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1"),
 ];
 
+/// The report's outputs that own steps and a calling workflow get.
+const COUNTS: [&str; 7] = ["passed", "partial", "failed", "missing", "regressed", "suspect", "improved"];
+/// Long enough to re-run a job a week later. Each plan holds a copy of benchgrid.
+const RETENTION_DAYS: u32 = 14;
+
 #[derive(Serialize)]
 pub struct WorkflowContext {
     name: String,
     /// The suite's path, as a shell word.
     suite: String,
-    checkboxes: Vec<FormBox>,
-    models_help: String,
-    param_lists_help: Option<String>,
-    image_input: Option<String>,
-    pins_image: bool,
+    form: Form,
     crons: Vec<Cron>,
-    /// Keeps forks from queueing jobs.
-    plan_condition: String,
     pull_request: Option<PullRequest>,
+    /// The suite's further triggers and top-level keys, as YAML.
+    other_triggers: String,
+    top_keys: String,
+    /// When the workflow is for this repository at all, and when it may plan.
+    repository_conditions: Vec<String>,
+    plan_conditions: Vec<String>,
+    has_image: bool,
+    pins_image: bool,
     has_cells: bool,
+    /// Whether any job is in the shards, and not among the `ordered`.
+    has_shards: bool,
+    ordered: Vec<OrderedJob>,
+    moves_tags: bool,
     reruns: bool,
     publishes: bool,
     keeps_issues: bool,
@@ -47,42 +61,36 @@ pub struct WorkflowContext {
     build_runner: String,
     install: Install,
     actions: IndexMap<String, String>,
-    /// The secrets that the container gets, and all that a job's steps use.
-    container_secrets: Vec<String>,
-    job_secrets: IndexSet<String>,
-    before_checkout: String,
-    before_build: String,
-    after_build: String,
-    before_job: String,
-    after_job: String,
-}
-
-#[derive(Serialize)]
-struct FormBox {
-    input: String,
-    label: String,
+    checkout_inputs: String,
+    retention_days: u32,
+    /// Starts each artifact's name, since the suites that one workflow calls share their run.
+    artifact_prefix: String,
+    counts: [&'static str; 7],
+    keys: IndexMap<&'static str, String>,
+    steps: IndexMap<&'static str, Vec<String>>,
+    secrets: Secrets,
 }
 
 #[derive(Serialize)]
 struct PullRequest {
     branches: String,
     paths: Option<String>,
-    fail_on: String,
 }
 
-/// GitHub evaluates `${{ }}` wherever it stands, even in quotes.
-pub fn without_expressions(text: &str) -> String {
-    text.replace("${{", "$ {{")
+/// A plain job that is a job of the workflow itself, so that GitHub orders it.
+#[derive(Serialize)]
+struct OrderedJob {
+    id: String,
+    key: String,
+    needs: Vec<String>,
 }
 
-fn list(labels: &[String]) -> String {
-    yaml::inline(&labels.iter().map(|label| without_expressions(label)).collect())
-}
-
-fn runs_on(labels: Option<&Labels>) -> String {
-    labels.map_or("ubuntu-latest".into(), |labels| {
-        if labels.0.len() == 1 { text::escape::yaml(&without_expressions(&labels.0[0])) } else { list(&labels.0) }
-    })
+#[derive(Serialize)]
+struct Secrets {
+    container: Vec<String>,
+    /// Those that a benchmark job uses, and that any job does.
+    job: IndexSet<String>,
+    all: IndexSet<String>,
 }
 
 fn shell_word(what: &str, text: &str) -> Result<String> {
@@ -90,24 +98,6 @@ fn shell_word(what: &str, text: &str) -> Result<String> {
         bail!("{what} is `{text}`; expected no line break and no `${{{{`");
     }
     Ok(text::join_words([text]))
-}
-
-/// The models' checkboxes if they fit, and otherwise as many kinds of wider ones as do.
-fn fitting_checkboxes(suite: &Suite, room: usize) -> Vec<FormBox> {
-    let all = inputs::checkboxes(suite);
-    let choices = [&[Covers::Model][..], &[Covers::Group, Covers::Family], &[Covers::Family], &[Covers::Group]];
-    let chosen = |kinds: &[Covers]| all.iter().filter(|checkbox| kinds.contains(&checkbox.covers)).collect::<Vec<_>>();
-    let fitting =
-        choices.into_iter().map(chosen).find(|boxes| !boxes.is_empty() && boxes.len() <= room).unwrap_or_default();
-    let form_box = |checkbox: &Checkbox| {
-        let size = if checkbox.covers == Covers::Model {
-            String::new()
-        } else {
-            format!(" ({}): {}", count(checkbox.members.len(), "model"), text::format::list(&checkbox.members, 3))
-        };
-        FormBox { input: checkbox.input.clone(), label: format!("{}{size}", checkbox.label) }
-    };
-    fitting.into_iter().map(form_box).collect()
 }
 
 fn actions(suite: &Suite) -> Result<IndexMap<String, String>> {
@@ -122,48 +112,120 @@ fn actions(suite: &Suite) -> Result<IndexMap<String, String>> {
     Ok(actions)
 }
 
-fn steps(key: &str, steps: &[IndexMap<String, Value>], condition: Option<&str>) -> Result<String> {
-    let step = |(index, step): (usize, &IndexMap<String, Value>)| {
-        if step.get("run").and_then(Value::as_str).is_some_and(|script| script.contains("${{")) {
-            bail!(
-                "workflow.steps.{key}[{index}]: `run` holds `${{{{ }}}}`, which is pasted into the script; pass the \
-                 value through `env`"
-            );
-        }
-        if step.contains_key("run") == step.contains_key("uses") {
-            bail!("workflow.steps.{key}[{index}]: expected either `run` or `uses`");
-        }
-        let mut step: serde_json::Map<_, _> = step.clone().into_iter().collect();
-        condition.into_iter().for_each(|condition| _ = step.entry("if").or_insert(condition.into()));
-        Ok(yaml::block_item(&step, 6))
+fn repository_conditions(suite: &Suite) -> Vec<String> {
+    let limit = |event: &str, repository: &Option<String>| {
+        Some(format!("(github.event_name != '{event}' || github.repository == '{}')", repository.as_ref()?))
     };
-    steps.iter().enumerate().map(step).collect()
+    let schedule = suite.schedule.as_ref().and_then(|schedule| limit(Trigger::SCHEDULE, &schedule.repository));
+    schedule
+        .into_iter()
+        .chain(suite.pull_request.as_ref().and_then(|rules| limit(Trigger::PULL_REQUEST, &rules.repository)))
+        .collect()
 }
 
-fn secrets_in(text: &str) -> impl Iterator<Item = String> {
-    let name = |rest: &str| rest.chars().take_while(|c| c.is_ascii_alphanumeric() || *c == '_').collect::<String>();
-    text.split("secrets.").skip(1).map(name)
+/// A fork can edit the suite, so the workflow itself keeps it out.
+fn trust_conditions(suite: &Suite) -> Vec<&'static str> {
+    let (on, mut conditions) = (&suite.workflow.on, Vec::new());
+    if suite.pull_request.as_ref().map_or(!on.is_empty(), |rules| !rules.forks) {
+        conditions
+            .push("(!github.event.pull_request || github.event.pull_request.head.repo.full_name == github.repository)");
+    }
+    if on.contains_key("workflow_run") {
+        conditions.push(
+            "(github.event_name != 'workflow_run' || (github.event.workflow_run.conclusion == 'success' && \
+             github.event.workflow_run.head_repository.full_name == github.repository))",
+        );
+    }
+    conditions
 }
 
-fn pull_request(suite: &Suite) -> Result<Option<PullRequest>> {
-    let Some(rules) = &suite.pull_request else { return Ok(None) };
-    let fail_on = rules.fail_on.as_ref().map_or("failed,missing,partial,regressed".into(), |gates| gates.0.join(","));
-    Ok(Some(PullRequest {
-        branches: list(rules.branches.as_ref().map_or(std::slice::from_ref(&suite.main_branch), |labels| &labels.0)),
-        paths: rules.paths.as_ref().map(|paths| list(&paths.0)),
-        fail_on,
-    }))
+fn ordered_jobs(suite: &Suite) -> Vec<OrderedJob> {
+    let ordered = suite.ordered_jobs();
+    // The number keeps apart two ids that GitHub would spell alike.
+    let key = |id: &String| format!("job{}-{}", ordered.get_index_of(id).unwrap_or(0) + 1, input_name(id));
+    let jobs = suite.jobs.iter().filter(|job| ordered.contains(&job.id));
+    jobs.map(|job| OrderedJob { id: job.id.clone(), key: key(&job.id), needs: job.needs.iter().map(key).collect() })
+        .collect()
 }
 
-fn plan_condition(suite: &Suite) -> String {
-    let limits = [
-        ("schedule", suite.schedule.as_ref().and_then(|schedule| schedule.repository.as_ref())),
-        ("pull_request", suite.pull_request.as_ref().and_then(|rules| rules.repository.as_ref())),
+fn keys(suite: &Suite, keeps_issues: bool) -> IndexMap<&'static str, String> {
+    let (jobs, reads) = (&suite.workflow.jobs, [("contents", Read), ("actions", Read)]);
+    let comments = Vec::from_iter(suite.pull_request.as_ref().map(|_| ("pull-requests", Write)));
+    let issues = Vec::from_iter(keeps_issues.then_some(("issues", Write)));
+    let writes = [("contents", Write), ("actions", Read), ("pages", Write)];
+    IndexMap::from([
+        ("plan", job_keys(&jobs.plan, &reads[..1])),
+        ("build", job_keys(&jobs.build, &reads)),
+        ("caller", job_keys(&JobKeys { permissions: jobs.run.permissions.clone(), ..Default::default() }, &reads)),
+        ("run", job_keys(&jobs.run, &reads)),
+        ("suspects", job_keys(&JobKeys::default(), &reads)),
+        ("report", job_keys(&jobs.report, &[&reads[..], &comments].concat())),
+        ("publish", job_keys(&jobs.publish, &[&writes[..], &issues].concat())),
+    ])
+}
+
+fn own_steps(suite: &Suite) -> Result<IndexMap<&'static str, Vec<String>>> {
+    let report_env = |outputs: &str| {
+        let counts = COUNTS.map(|name| (name.to_uppercase(), json!(format!("${{{{ {outputs}.outputs.{name} }}}}"))));
+        [("REPORT_DIR".to_string(), json!("${{ runner.temp }}/report"))].into_iter().chain(counts).collect()
+    };
+    let always = || Defaults { condition: Some("always()"), ..Default::default() };
+    let own = &suite.workflow.steps;
+    let places = [
+        ("before_checkout", &own.before_checkout, Defaults::default()),
+        ("before_build", &own.before_build, Defaults::default()),
+        ("after_build", &own.after_build, always()),
+        ("before_job", &own.before_job, Defaults::default()),
+        ("after_job", &own.after_job, always()),
+        (
+            "after_report",
+            &own.after_report,
+            Defaults { condition: Some("${{ !cancelled() }}"), env: report_env("steps.report") },
+        ),
+        ("after_publish", &own.after_publish, Defaults { condition: None, env: report_env("needs.report") }),
     ];
-    let limit = |(event, repository): (&str, Option<&String>)| {
-        Some(format!("(github.event_name != '{event}' || github.repository == '{}')", repository?))
-    };
-    limits.into_iter().filter_map(limit).collect::<Vec<_>>().join(" && ")
+    places.into_iter().map(|(key, own, defaults)| Ok((key, steps(key, own, &defaults)?))).collect()
+}
+
+fn secrets(suite: &Suite) -> Result<Secrets> {
+    let (settings, jobs, own) = (&suite.workflow, &suite.workflow.jobs, &suite.workflow.steps);
+    let mut job: IndexSet<String> = suite.container.secrets.iter().map(|name| name.to_uppercase()).collect();
+    secrets_in(&json!([own.before_checkout, own.before_job, own.after_job, jobs.run, settings.checkout]), &mut job)?;
+    let mut all = job.clone();
+    secrets_in(&json!([own.before_build, own.after_build, own.after_report, own.after_publish]), &mut all)?;
+    secrets_in(&json!([jobs.plan, jobs.build, jobs.report, jobs.publish]), &mut all)?;
+    for names in [&mut job, &mut all] {
+        names.shift_remove("GITHUB_TOKEN");
+    }
+    Ok(Secrets { container: suite.container.secrets.clone(), job, all })
+}
+
+fn top_keys(suite: &Suite) -> String {
+    // A pull request's new run ends its old one. Every other run has a group to itself.
+    let usual = suite.pull_request.as_ref().map(|_| {
+        json!({
+            "group": format!("{}-${{{{ github.event.pull_request.number || github.run_id }}}}", suite.name),
+            "cancel-in-progress": "${{ github.event_name == 'pull_request' }}",
+        })
+    });
+    let concurrency = suite.workflow.concurrency.clone().or(usual);
+    entries(
+        Map::from_iter([
+            ("run-name".into(), json!(suite.workflow.run_name)),
+            ("concurrency".into(), json!(concurrency)),
+        ]),
+        0,
+    )
+}
+
+fn site_flags(site: &Publishing) -> Result<String> {
+    let (usual, mut flags) = (Publishing::default(), String::new());
+    for (flag, value, usual) in [("branch", &site.branch, &usual.branch), ("dir", &site.dir, &usual.dir)] {
+        if value != usual {
+            flags += &format!(" --{flag} {}", shell_word(&format!("publish.{flag}"), value)?);
+        }
+    }
+    Ok(flags)
 }
 
 impl WorkflowContext {
@@ -171,75 +233,68 @@ impl WorkflowContext {
         let (settings, site) = (&suite.workflow, &suite.publish);
         let has_cells = !suite.variants.is_empty();
         let publishes = has_cells && site.enabled;
-        let image_input = suite.image.as_ref().map(|_| suite.image_input().to_string());
-        if let Some(name) = image_input.as_ref().filter(|name| inputs::input_name(name) != **name) {
-            bail!("image.input is `{name}`; expected letters, digits, `-` and `_`, not starting with a digit");
-        }
-        let usual = suite.manual.param_lists.as_ref().map_or("the suite's workloads".into(), |sets| clip(sets, 80));
-        let param_lists_help = suite
-            .takes_param_lists()
-            .then(|| format!("isl,osl,concurrency,ratio sets, separated by ; (empty: {usual})"));
-        let other_inputs =
-            1 + usize::from(param_lists_help.is_some()) + usize::from(image_input.is_some()) + usize::from(publishes);
-        let room =
-            settings.max_inputs.map_or(MOST_INPUTS, |most| MOST_INPUTS.min(most as usize)).saturating_sub(other_inputs);
-        let all_by_default =
-            if suite.manual.nothing_ticked == NothingTicked::All { " (nothing chosen: all)" } else { "" };
-        let defaults = crate::suite::settings::Publishing::default();
-        let mut site_flags = String::new();
-        for (flag, value, usual) in [("branch", &site.branch, &defaults.branch), ("dir", &site.dir, &defaults.dir)] {
-            site_flags.extend(
-                (value != usual).then_some(format!(" --{flag} {}", shell_word(&format!("publish.{flag}"), value)?)),
-            );
-        }
-        let (before_job, after_job) = (
-            steps("before_job", &settings.steps.before_job, None)?,
-            steps("after_job", &settings.steps.after_job, Some("always()"))?,
-        );
-        let before_checkout = steps("before_checkout", &settings.steps.before_checkout, None)?;
-        let in_steps: Vec<_> =
-            [&before_checkout, &before_job, &after_job].into_iter().flat_map(|steps| secrets_in(steps)).collect();
-        let used = suite.container.secrets.iter().cloned().chain(in_steps);
+        let runner = settings.runner.clone().unwrap_or(RunsOn::label("ubuntu-latest"));
+        let other_triggers = settings.on.iter().filter(|(trigger, _)| *trigger != Trigger::CALL);
+        let or_empty = |keys: &Value| if keys.is_null() { json!({}) } else { keys.clone() };
+        let mut checkout_inputs = Map::from_iter([("persist-credentials".into(), json!(false))]);
+        checkout_inputs.extend(settings.checkout.clone());
+        let ordered = ordered_jobs(suite);
         Ok(Self {
             name: suite.name.clone(),
             suite: shell_word("the suite's path", path)?,
-            checkboxes: fitting_checkboxes(suite, room),
-            models_help: format!("Ids, patterns, tags or groups, separated by commas, or all{all_by_default}"),
-            pins_image: suite.image.as_ref().is_some_and(|image| image.pin != Some(false)),
+            form: Form::of(suite)?,
             crons: suite.schedule.as_ref().map(rotation::crons).unwrap_or_default(),
-            plan_condition: plan_condition(suite),
-            pull_request: pull_request(suite)?,
+            pull_request: suite.pull_request.as_ref().map(|rules| PullRequest {
+                branches: literal(
+                    &rules.branches.as_ref().map_or(std::slice::from_ref(&suite.main_branch), |labels| &labels.0),
+                ),
+                paths: rules.paths.as_ref().map(|paths| literal(&paths.0)),
+            }),
+            other_triggers: entries(
+                other_triggers.map(|(trigger, keys)| (trigger.clone(), or_empty(keys))).collect(),
+                2,
+            ),
+            top_keys: top_keys(suite),
+            repository_conditions: repository_conditions(suite),
+            plan_conditions: repository_conditions(suite)
+                .into_iter()
+                .chain(trust_conditions(suite).into_iter().map(String::from))
+                .collect(),
+            has_image: suite.image.is_some(),
+            pins_image: suite.image.as_ref().is_some_and(|image| image.pin != Some(false)),
+            has_cells,
+            has_shards: has_cells || ordered.len() < suite.jobs.len(),
+            ordered,
+            moves_tags: suite.jobs.iter().any(|job| !job.on_main.is_empty()),
             reruns: has_cells && suite.rerun_budget > 0,
+            publishes,
             keeps_issues: publishes && site.issues,
+            site_flags: site_flags(site)?,
             write_flags: if site.data_only { " --data-only" } else { "" },
-            dashboard_flag: site
-                .url
-                .as_ref()
-                .map(|url| shell_word("publish.url", url))
-                .transpose()?
-                .map(|url| format!(" --dashboard-url {url}"))
-                .unwrap_or_default(),
+            dashboard_flag: match &site.url {
+                Some(url) => format!(" --dashboard-url {}", shell_word("publish.url", url)?),
+                None => String::new(),
+            },
             branch: site.branch.clone(),
             dir: site.dir.clone(),
             max_parallel: suite.max_parallel,
-            runner: runs_on(settings.runner.as_ref()),
-            build_runner: runs_on(
-                suite.image.as_ref().and_then(|image| image.build.runner.as_ref()).or(settings.runner.as_ref()),
+            build_runner: literal(
+                suite.image.as_ref().and_then(|image| image.build.runner.as_ref()).unwrap_or(&runner),
             ),
+            runner: literal(&runner),
             install: settings.install.clone(),
             actions: actions(suite)?,
-            container_secrets: suite.container.secrets.clone(),
-            job_secrets: used.filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("GITHUB_TOKEN")).collect(),
-            before_build: steps("before_build", &settings.steps.before_build, None)?,
-            after_build: steps("after_build", &settings.steps.after_build, Some("always()"))?,
-            before_checkout,
-            before_job,
-            after_job,
-            param_lists_help,
-            image_input,
-            has_cells,
-            publishes,
-            site_flags,
+            checkout_inputs: yaml::inline(&checkout_inputs.into()),
+            retention_days: settings.retention_days.unwrap_or(RETENTION_DAYS),
+            artifact_prefix: if settings.on.contains_key(Trigger::CALL) {
+                format!("{}.", suite.name)
+            } else {
+                String::new()
+            },
+            counts: COUNTS,
+            keys: keys(suite, publishes && site.issues),
+            steps: own_steps(suite)?,
+            secrets: secrets(suite)?,
         })
     }
 }

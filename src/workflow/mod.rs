@@ -1,6 +1,8 @@
 //! GitHub workflows from a suite. Writing them and checking them for drift share one render.
 
 mod context;
+mod form;
+mod passthrough;
 
 use crate::suite::Suite;
 use crate::text;
@@ -12,6 +14,8 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 
 /// How every generated file starts.
 pub const HEADER: &str = "# Written by `benchgrid generate";
+
+pub const ACCEPT_FILE: &str = "benchgrid-accept.yml";
 
 pub struct Workflow {
     pub file: String,
@@ -26,7 +30,7 @@ fn environment() -> Result<Environment<'static>> {
     environment.set_syntax(syntax.trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
-    environment.add_filter("text", |text: &str| text::escape::yaml(&context::without_expressions(text)));
+    environment.add_filter("text", |text: &str| text::escape::yaml(&passthrough::without_expressions(text)));
     environment.add_template("parts", include_str!("../../templates/workflows/parts.yml.j2"))?;
     environment.add_template("main", include_str!("../../templates/workflows/main.yml.j2"))?;
     environment.add_template("jobs", include_str!("../../templates/workflows/jobs.yml.j2"))?;
@@ -36,7 +40,16 @@ fn environment() -> Result<Environment<'static>> {
 }
 
 fn render(template: &str, file: String, context: &WorkflowContext) -> Result<Workflow> {
-    Ok(Workflow { file, text: environment()?.get_template(template)?.render(Serde(context))? })
+    let mut environment = environment()?;
+    // As a global, it reaches the macros of `parts` too.
+    environment.add_global("w", minijinja::Value::from(Serde(context)));
+    Ok(Workflow { file, text: environment.get_template(template)?.render(())? })
+}
+
+/// The suite that the workflows of [`for_deciding`] were set up from, by the first line of one.
+pub fn owner(text: &str) -> Option<String> {
+    let (path, _) = text.lines().next()?.strip_prefix(HEADER)?.split_once('`')?;
+    text::split_words(path).ok()?.pop()
 }
 
 /// A suite's workflow, and the one that it calls for each shard. `path` is the suite's place in the repository.
@@ -49,10 +62,7 @@ pub fn for_suite(suite: &Suite, path: &str) -> Result<[Workflow; 2]> {
 }
 
 /// The workflows that run `accept` and `exclude` for any suite, set up like this one.
-pub fn for_deciding(suite: &Suite) -> Result<[Workflow; 2]> {
-    let context = WorkflowContext::new(suite, "").with_context(|| suite.file.clone())?;
-    Ok([
-        render("accept", "benchgrid-accept.yml".into(), &context)?,
-        render("exclude", "benchgrid-exclude.yml".into(), &context)?,
-    ])
+pub fn for_deciding(suite: &Suite, path: &str) -> Result<[Workflow; 2]> {
+    let context = WorkflowContext::new(suite, path).with_context(|| suite.file.clone())?;
+    Ok([render("accept", ACCEPT_FILE.into(), &context)?, render("exclude", "benchgrid-exclude.yml".into(), &context)?])
 }

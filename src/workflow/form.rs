@@ -1,0 +1,127 @@
+//! The inputs of a run: the form's, a calling workflow's, and those that other triggers get from the suite.
+
+use super::passthrough::literal;
+use crate::plan::inputs::{self, Checkbox, Covers, MODELS, PARAM_LISTS, PUBLISH};
+use crate::plan::{Input, Trigger};
+use crate::suite::Suite;
+use crate::suite::settings::NothingTicked;
+use crate::text::format::{clip, count, list};
+use crate::text::{self, yaml};
+use anyhow::{Result, bail};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+const MOST_INPUTS: usize = 25;
+/// The suite's own sections make these triggers.
+const OWN_TRIGGERS: [&str; 4] = [Trigger::MANUAL, Trigger::SCHEDULE, Trigger::PULL_REQUEST, "pull_request_target"];
+
+#[derive(Serialize)]
+pub struct Form {
+    /// Each is a line of YAML.
+    by_hand: Vec<String>,
+    /// The same for `workflow_call`, if the suite has that trigger.
+    by_call: Option<Vec<String>>,
+    /// The flags of `matrix` for a call, and for the other added triggers, as YAML scalars.
+    call_flags: Vec<String>,
+    other_flags: Vec<String>,
+}
+
+fn lines(fields: &Map<String, Value>) -> Vec<String> {
+    fields.iter().map(|(name, field)| format!("{}: {}", text::escape::yaml(name), literal(field))).collect()
+}
+
+/// All but the checkboxes.
+fn fields(suite: &Suite) -> Result<Map<String, Value>> {
+    let mut fields = Map::new();
+    let mut text =
+        |name: &str, help: String| fields.insert(name.into(), json!({"description": help, "type": "string"}));
+    let all_by_default = if suite.manual.nothing_ticked == NothingTicked::All { " (nothing chosen: all)" } else { "" };
+    text(MODELS, format!("Model or cell ids, patterns, tags or groups, separated by commas, or all{all_by_default}"));
+    if suite.takes_param_lists() {
+        let empty =
+            suite.manual.param_lists.as_ref().map_or("empty".into(), |sets| format!("empty: {}; all", clip(sets, 80)));
+        text(PARAM_LISTS, format!("isl,osl,concurrency,ratio sets, separated by ; ({empty}: the suite's workloads)"));
+    }
+    if suite.image.is_some() {
+        let name = suite.image_input();
+        if inputs::input_name(name) != name {
+            bail!("image.input is `{name}`; expected letters, digits, `-` and `_`, not starting with a digit");
+        }
+        text(name, "Image to use (empty: the latest, or a build of this branch)".into());
+    }
+    for (name, own) in &suite.inputs {
+        let mut field =
+            json!({"description": own.description.as_ref().unwrap_or(name), "type": "string", "default": own.default});
+        if !own.options.is_empty() {
+            (field["type"], field["options"]) = (json!("choice"), json!(own.options));
+        }
+        fields.insert(name.clone(), field);
+    }
+    if suite.publish.enabled && !suite.variants.is_empty() {
+        let help = "Publish (only ever from the main branch)";
+        fields.insert(PUBLISH.into(), json!({"description": help, "type": "boolean", "default": true}));
+    }
+    Ok(fields)
+}
+
+/// The models' checkboxes if they fit, and otherwise as many kinds of wider ones as do.
+fn checkboxes(suite: &Suite, room: usize) -> Map<String, Value> {
+    let all = inputs::checkboxes(suite);
+    let choices = [&[Covers::Model][..], &[Covers::Group, Covers::Family], &[Covers::Family], &[Covers::Group]];
+    let chosen = |kinds: &[Covers]| all.iter().filter(|checkbox| kinds.contains(&checkbox.covers)).collect::<Vec<_>>();
+    let fitting = choices.into_iter().map(chosen).find(|boxes| !boxes.is_empty() && boxes.len() <= room);
+    let mut fields = Map::new();
+    for Checkbox { input, label, covers, members, .. } in fitting.unwrap_or_default() {
+        let mut label = label.clone();
+        if *covers != Covers::Model {
+            label += &format!(" ({}): {}", count(members.len(), "model"), list(members, 3));
+        }
+        fields.insert(input.clone(), json!({"description": label, "type": "boolean", "default": false}));
+    }
+    fields
+}
+
+fn other_flags(suite: &Suite) -> Result<Vec<String>> {
+    let (on, mut with) = (&suite.workflow.on, suite.workflow.with.clone());
+    if let Some(trigger) = on.keys().find(|trigger| OWN_TRIGGERS.contains(&trigger.as_str())) {
+        bail!("workflow.on has `{trigger}`; that comes from the suite's `manual`, `schedule` or `pull_request`");
+    }
+    let Some(trigger) = on.keys().find(|trigger| *trigger != Trigger::CALL) else {
+        anyhow::ensure!(with.is_empty(), "workflow.with is for a trigger in workflow.on, other than workflow_call");
+        return Ok(Vec::new());
+    };
+    if suite.manual.nothing_ticked == NothingTicked::All {
+        with.entry(MODELS.into()).or_insert("all".into());
+    }
+    if !with.contains_key(MODELS) {
+        bail!("workflow.on has `{trigger}`, so workflow.with must say which `models` it runs");
+    }
+    let names = with.keys().map(|name| Input { name: name.clone(), value: String::new(), is_explicit: true });
+    inputs::read(suite, &names.collect::<Vec<_>>())?;
+    Ok(with.iter().map(|(name, value)| yaml::inline(&format!("--input={name}={value}").into())).collect())
+}
+
+impl Form {
+    pub fn of(suite: &Suite) -> Result<Self> {
+        let mut fields = fields(suite)?;
+        let most = suite.workflow.max_inputs.map_or(MOST_INPUTS, |most| MOST_INPUTS.min(most as usize));
+        if !suite.inputs.is_empty() && fields.len() > most {
+            bail!("the form would have {} inputs; GitHub allows {most}", fields.len());
+        }
+        let by_hand = [lines(&checkboxes(suite, most.saturating_sub(fields.len()))), lines(&fields)].concat();
+        let mut form = Self { by_hand, by_call: None, call_flags: Vec::new(), other_flags: other_flags(suite)? };
+        let Some(call) = suite.workflow.on.get(Trigger::CALL) else { return Ok(form) };
+        if call.as_object().is_some_and(|keys| !keys.is_empty()) {
+            bail!("workflow.on.workflow_call has keys; expected none, since its inputs are the suite's own");
+        }
+        for (name, field) in &mut fields {
+            form.call_flags.push(yaml::inline(&format!("--input={name}=${{{{ inputs.{name} }}}}").into()));
+            // A call has no `choice`. Planning checks the value.
+            if field.as_object_mut().and_then(|field| field.shift_remove("options")).is_some() {
+                field["type"] = "string".into();
+            }
+        }
+        form.by_call = Some(lines(&fields));
+        Ok(form)
+    }
+}
