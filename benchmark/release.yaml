@@ -5,13 +5,19 @@ runner: build-only-atom
 manual: { nothing_ticked: all }
 schedule: { at: "14:00", repository: ROCm/ATOM }
 
+# Each image is built, tested and pushed, and only then is its floating tag moved. The test needs no GPU: it asks only
+# that the packages are installed. The plugin images start from `latest`, so they wait for it.
 jobs:
   - id: native
     checkbox: false
     commands:
       - >-
         docker build --pull --file docker/Dockerfile --target atom_image --build-arg ATOM_COMMIT={commit}
-        --build-arg CACHEBUST={run_id} --tag rocm/atom-dev:nightly_{date}-{short_commit} .
+        --build-arg CACHEBUST={run_id}
+        --tag rocm/atom-dev:nightly_{date}-{short_commit} .
+      - >-
+        docker run --rm --entrypoint python3 rocm/atom-dev:nightly_{date}-{short_commit}
+        -c "from importlib.metadata import version; print(version('atom'))"
       - docker push rocm/atom-dev:nightly_{date}-{short_commit}
     on_main:
       - docker tag rocm/atom-dev:nightly_{date}-{short_commit} rocm/atom-dev:latest
@@ -19,8 +25,14 @@ jobs:
   - id: oot
     name: vLLM plugin image
     checkbox: only_release_oot
+    needs: native
     commands:
-      - docker build --pull --file docker/Dockerfile --target atom_oot --tag rocm/atom-dev:vllm-nightly_{date}-{short_commit} .
+      - >-
+        docker build --pull --file docker/Dockerfile --target atom_oot
+        --tag rocm/atom-dev:vllm-nightly_{date}-{short_commit} .
+      - >-
+        docker run --rm --entrypoint python3 rocm/atom-dev:vllm-nightly_{date}-{short_commit}
+        -c "from importlib.metadata import version; print(version('atom'), version('vllm'))"
       - docker push rocm/atom-dev:vllm-nightly_{date}-{short_commit}
     on_main:
       - docker tag rocm/atom-dev:vllm-nightly_{date}-{short_commit} rocm/atom-dev:vllm-latest
@@ -28,8 +40,14 @@ jobs:
   - id: sglang
     name: SGLang plugin image
     checkbox: only_release_sglang
+    needs: native
     commands:
-      - docker build --pull --file docker/Dockerfile --target atom_sglang --tag rocm/atom-dev:sglang-nightly_{date}-{short_commit} .
+      - >-
+        docker build --pull --file docker/Dockerfile --target atom_sglang
+        --tag rocm/atom-dev:sglang-nightly_{date}-{short_commit} .
+      - >-
+        docker run --rm --entrypoint python3 rocm/atom-dev:sglang-nightly_{date}-{short_commit}
+        -c "from importlib.metadata import version; print(version('atom'), version('sglang'))"
       - docker push rocm/atom-dev:sglang-nightly_{date}-{short_commit}
     on_main:
       - docker tag rocm/atom-dev:sglang-nightly_{date}-{short_commit} rocm/atom-dev:sglang-latest

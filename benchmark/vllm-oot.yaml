@@ -20,6 +20,9 @@ workloads:
   - { isl: 1024, osl: 8192, concurrency: *sweep }
 manual:
   allowed_concurrency: *sweep
+  fail_on_branches: acceptance # a branch tries an upgrade, and passes only if it is as fast as main
+inputs:
+  vllm_commit: { description: The vLLM commit or tag that a branch builds, default: v0.19.0 }
 
 families:
   kimi: { path: amd/Kimi-K2-Thinking-MXFP4 }
@@ -59,7 +62,7 @@ image:
     runner: build-only-atom
     dockerfile: docker/Dockerfile
     target: atom_oot
-    args: { OOT_BASE_IMAGE: "{base}", VLLM_COMMIT: v0.19.0 }
+    args: { OOT_BASE_IMAGE: "{base}", VLLM_COMMIT: "{vllm_commit}" }
     base: { dockerfile: benchmark/common/overlay.Dockerfile }
 
 dashboard:

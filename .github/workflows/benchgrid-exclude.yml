@@ -1,5 +1,6 @@
-# Written by `benchgrid generate`. Edit the suites, not this file.
+# Written by `benchgrid generate benchmark/native.yaml`, for every suite. Edit that suite, not this file.
 name: Withdraw a run
+
 on:
   workflow_dispatch:
     inputs:
@@ -19,7 +20,7 @@ defaults:
 jobs:
   exclude:
     runs-on: ubuntu-latest
-    permissions: { contents: write, pages: write }
+    permissions: { contents: write, pages: write, issues: write }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
@@ -36,4 +37,7 @@ jobs:
         run: |
           benchgrid exclude --suite="$SUITE" --reason="$REASON" ${CELLS:+"--cells=$CELLS"} ${UNDO:+--undo} \
             --branch="$BRANCH" --dir="$DIR" --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" -- "$RUN"
+      - env: { GITHUB_TOKEN: "${{ github.token }}", SUITE: "${{ inputs.suite }}", BRANCH: "${{ inputs.branch }}", DIR: "${{ inputs.dir }}" }
+        run: |
           benchgrid github pages
+          benchgrid github issues --suite="$SUITE" --branch="$BRANCH" --dir="$DIR" --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"

@@ -12,7 +12,7 @@ on:
       DOCKER_USERNAME: { required: false }
       DOCKER_PASSWORD: { required: false }
 
-permissions: { contents: read }
+permissions: {}
 
 defaults:
   run: { shell: bash }
@@ -25,12 +25,22 @@ jobs:
       matrix: ${{ fromJSON(inputs.jobs) }}
     runs-on: ${{ matrix.runner }}
     timeout-minutes: ${{ matrix.timeout_minutes }}
+    permissions: { contents: read, actions: read }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
-      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      - id: get-plan
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "${{ inputs.plan }}", path: "${{ runner.temp }}/plan" }
+      - if: steps.get-plan.outcome == 'failure'
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "${{ inputs.plan }}", path: "${{ runner.temp }}/plan", github-token: "${{ github.token }}" }
       - run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
+      - name: Refuse to undo a newer run
+        if: github.run_attempt > 1 && matrix.has_main_commands
+        env: { GITHUB_TOKEN: "${{ github.token }}" }
+        run: benchgrid github newest --workflow release.yml
       - name: Log in to the registry
         env: { USERNAME: "${{ secrets.DOCKER_USERNAME }}", PASSWORD: "${{ secrets.DOCKER_PASSWORD }}" }
         run: 'docker login --username "$USERNAME" --password-stdin <<< "$PASSWORD"'
