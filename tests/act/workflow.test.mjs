@@ -22,10 +22,22 @@ const DIGEST = `sha256:${"a".repeat(64)}`;
 const env = { PATH: `${standIns}:${process.env.PATH}`, HOME: `${scratch}/home` };
 
 const requests = [];
+const outside = { digest: DIGEST, refused: "" };
 const service = http.createServer((request, response) => {
-  requests.push(`${request.method} ${request.url.split("?")[0]}`);
-  response.writeHead(200, { "Content-Type": "application/json", "Docker-Content-Digest": DIGEST });
-  response.end(request.method === "GET" && request.url.includes("/issues") ? "[]" : "{}");
+  const url = request.url.split("?")[0];
+  requests.push(`${request.method} ${url}`);
+  const names = (run) => fs.readdirSync(`${scratch}/artifacts-${run}`).sort();
+  const [, listed] = url.match(/runs\/(\d+)\/artifacts$/) ?? [];
+  const [, run, index] = url.match(/artifacts\/(\d+)(\d\d)\/zip$/) ?? [];
+  if (run) {
+    const name = names(run)[Number(index)];
+    if (name === outside.refused) return response.writeHead(403).end("{}");
+    execFileSync("python3", ["-m", "zipfile", "-c", `${scratch}/served.zip`, "."], { cwd: `${scratch}/artifacts-${run}/${name}` });
+    return response.end(fs.readFileSync(`${scratch}/served.zip`));
+  }
+  response.writeHead(200, { "Content-Type": "application/json", "Docker-Content-Digest": outside.digest });
+  if (listed) return response.end(JSON.stringify({ artifacts: names(listed).map((name, place) => ({ id: listed * 100 + place, name })) }));
+  response.end(request.method === "GET" && url.includes("/issues") ? "[]" : "{}");
 });
 const host = () => `127.0.0.1:${service.address().port}`;
 
@@ -74,15 +86,67 @@ jobs:
       - { env: { LOAD: "\${{ matrix.concurrency }}" }, run: 'touch "$ARTIFACTS/concurrency-$LOAD"' }
 `;
 
+const extended = () => `
+version: 1
+runner: gpu
+rerun_budget: 0
+server: { command: "${standIn} server {port}" }
+client: { command: "${standIn} client {port} {result_file} {concurrency} {prompts}" }
+image: { latest: "${host()}/org/engine:latest" }
+inputs: { speed: { default: 100 } }
+env: { STAND_IN_THROUGHPUT: "{speed}" }
+workloads: [{ isl: 8, osl: 8, concurrency: 1 }]
+models: [{ id: good, path: org/m }]
+pull_request: { models: all }
+workflow:
+  install: { ${install()} }
+  on: { workflow_call: , workflow_run: { workflows: [release], types: [completed] } }
+  with: { models: all, image: "${host()}/org/engine:\${{ github.event.workflow_run.head_sha }}" }
+  run-name: Benchmark by \${{ github.actor }}
+  checkout: { submodules: true }
+  jobs: { run: { permissions: { packages: read }, environment: gpus } }
+  steps:
+    after_report: [{ run: 'echo "$PASSED $FAILED $(head -n 1 "$REPORT_DIR/summary.md")" > "$ARTIFACTS/.after-report"' }]
+    after_publish: [{ run: 'test -e "$REPORT_DIR/report.json" && echo "$PASSED" > "$ARTIFACTS/.after-publish"' }]
+`;
+
+const caller = `
+on: { workflow_dispatch: { inputs: { models: { type: string } } } }
+permissions: {}
+jobs:
+  bench:
+    permissions: { contents: write, actions: read, packages: read, pages: write, issues: write, pull-requests: write }
+    uses: ./.github/workflows/extended.yml
+    with: { models: good-8-8-1-0.8, speed: "55" }
+  read:
+    needs: bench
+    runs-on: ubuntu-latest
+    steps:
+      - { env: { SAID: "\${{ needs.bench.outputs.outcome }} \${{ needs.bench.outputs.passed }}" }, run: 'echo "$SAID" > "$ARTIFACTS/.caller"' }
+`;
+
+const ordered = () => `
+version: 1
+runner: gpu
+jobs:
+  - { id: base, commands: [[sh, -c, 'sleep 1; echo base >> $ARTIFACTS/.order']] }
+  - { id: plugin, needs: base, commands: [[sh, -c, 'echo plugin >> $ARTIFACTS/.order']] }
+  - { id: test, needs: plugin, commands: [[sh, -c, 'echo test >> $ARTIFACTS/.order']] }
+workflow: { install: { ${install()} } }
+`;
+
 before(async () => {
   await once(service.listen(0, "127.0.0.1"), "listening");
   write(`${env.HOME}/.gitconfig`, `[url "${bare}"]\n  insteadOf = https://github.com/team/project\n`);
   write(`${project}/nightly.yaml`, suite());
   write(`${project}/benchgrid/action.yml`, fs.readFileSync(`${root}/action.yml`));
   write(`${project}/.github/workflows/by-hand.yml`, handWritten());
+  write(`${project}/extended.yaml`, extended());
+  write(`${project}/ordered.yaml`, ordered());
+  write(`${project}/.github/workflows/caller.yml`, caller);
   call("git", "init", "--bare", bare);
   call("git", "init", "--initial-branch=main");
-  call(binary, "generate", "nightly.yaml");
+  call(binary, "generate", "nightly.yaml", "extended.yaml", "ordered.yaml");
   call("git", "add", ".");
   commit("Add the suite");
 });
@@ -93,16 +157,16 @@ after(() => {
 });
 
 /** Dispatches a workflow, and returns what it left. `run` is its id. */
-async function dispatch(run, inputs, { workflow = "nightly", isGreen = true, variables = {} } = {}) {
+async function dispatch(run, inputs, { workflow = "nightly", isGreen = true, variables = {}, event = ["workflow_dispatch"] } = {}) {
   const [artifacts, dockerLog] = [`${scratch}/artifacts-${run}`, `${scratch}/docker-${run}.log`];
-  fs.mkdirSync(artifacts);
+  fs.mkdirSync(artifacts, { recursive: true });
   write(dockerLog, "");
   requests.length = 0;
   const pinned = fs.readFileSync(`${project}/.github/workflows/nightly.yml`, "utf8") + fs.readFileSync(`${root}/action.yml`, "utf8");
   const local = (action, folder) => ["--local-repository", `${pinned.match(`actions/${action}@\\w+`)[0]}=${standIns}/${folder}`];
   const pairs = (flag, values) => Object.entries(values).flatMap(([name, value]) => [flag, `${name}=${value}`]);
   const args = [
-    "workflow_dispatch", "-W", `.github/workflows/${workflow}.yml`, "-P", "ubuntu-latest=-self-hosted", "-P", "gpu=-self-hosted",
+    ...event, "-W", `.github/workflows/${workflow}.yml`, "-P", "ubuntu-latest=-self-hosted", "-P", "gpu=-self-hosted",
     "-s", "GITHUB_TOKEN=dummy-token", "--container-daemon-socket", "-", "--action-offline-mode", "--no-cache-server",
     "--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1", "--artifact-server-path", `${scratch}/unused`,
     ...local("upload-artifact", "upload"), ...local("download-artifact", "download"), ...local("cache", "cache"),
@@ -115,8 +179,14 @@ async function dispatch(run, inputs, { workflow = "nightly", isGreen = true, var
     execFile("act", args, { cwd: project, env: closed, timeout: 180000, maxBuffer: 1 << 26 }, (error, out, err) => resolve({ error, log: out + err }));
   });
   assert.equal(error === null, isGreen, log);
-  const report = () => JSON.parse(fs.readFileSync(`${artifacts}/benchgrid-report/report.json`, "utf8"));
-  return { report, artifacts: fs.readdirSync(artifacts).sort(), docker: fs.readFileSync(dockerLog, "utf8") };
+    const read = (name) => fs.readFileSync(`${artifacts}/${name}`, "utf8");
+  const report = (prefix = "") => JSON.parse(read(`${prefix}benchgrid-report/report.json`));
+  return { report, read, log, artifacts: fs.readdirSync(artifacts).sort(), docker: fs.readFileSync(dockerLog, "utf8") };
+}
+
+function event(name, payload) {
+  write(`${scratch}/event.json`, JSON.stringify(payload));
+  return [name, "-e", `${scratch}/event.json`];
 }
 
 const column = (report, key) => report.cells.map((cell) => cell[key]);
@@ -180,4 +250,72 @@ test("a dead server turns its job red, stops no other job, and leaves its log fo
   const report = JSON.parse(fs.readFileSync(`${scratch}/report/report.json`, "utf8"));
   assert.deepEqual(column(report, "status"), ["passed", "passed", "failed"]);
   assert.match(report.cells[2].log_tail, /out of memory/);
+});
+
+// act has no such button. GitHub keeps the outputs of the jobs that passed, so a copy of the workflow replays them.
+test("re-running the failed job gives one complete run, on the first plan", async () => {
+  const shards = JSON.stringify([{ include: [{ id: "good-8-8-2-0.8", name: "again", runner: "gpu", timeout_minutes: 5 }] }]);
+  const outputs = { shards, has_jobs: true, image_mode: "latest", publish: true, fail_on: "missing" };
+  const lines = Object.entries(outputs).map(([name, value]) => `          echo '${name}=${value}' >> "$GITHUB_OUTPUT"\n`);
+  const generated = fs.readFileSync(`${project}/.github/workflows/nightly.yml`, "utf8");
+  write(`${project}/.github/workflows/again.yml`, generated.replace(/ {4}steps:\n.*?\n\n/s, `    steps:\n      - id: plan\n        run: |\n${lines.join("")}\n`));
+  await dispatch(8, { good: true }, { isGreen: false, variables: { STAND_IN_FAILS_AT: 2, STAND_IN_THROUGHPUT: 70 } });
+  outside.digest = `sha256:${"b".repeat(64)}`;
+  const { report, docker } = await dispatch(8, {}, { workflow: "again", variables: { GITHUB_RUN_ATTEMPT: 2, STAND_IN_THROUGHPUT: 70 } });
+  fs.rmSync(`${project}/.github/workflows/again.yml`);
+  assert.deepEqual([column(report(), "status"), report().run.attempt, published(8).length], [["passed", "passed"], 2, 2]);
+  assert.deepEqual(docker.match(/^pull .*/gm), [`pull ${host()}/org/engine:latest@${DIGEST}`]);
+});
+
+test("re-running all jobs uses the first attempt's image, although the tag has moved", async () => {
+  fs.rmSync(`${scratch}/artifacts-2`, { recursive: true });
+  const { report } = await dispatch(2, { good: true }, { variables: { GITHUB_RUN_ATTEMPT: 2 } });
+  assert.notEqual(outside.digest, DIGEST);
+  assert.deepEqual([report().image.ref, report().run.attempt, published(2).length], [`${host()}/org/engine:latest@${DIGEST}`, 2, 2]);
+});
+
+test("refused uploads and downloads are tried again, and what is still refused is named", async () => {
+  outside.refused = "result-good-8-8-2-0.8.attempt-1";
+  const { report } = await dispatch(9, { good: true }, { isGreen: false, variables: { REFUSES: 1, STAND_IN_THROUGHPUT: 70 } });
+  assert.deepEqual([column(report(), "status"), column(report(), "samples")[0]], [["passed", "missing"], 1]);
+  assert.match(report().warnings.join(), /could not be downloaded: result-good-8-8-2-0.8.attempt-1/);
+  assert.equal(published(9).length, 1);
+});
+
+test("a workflow calls a suite with an input of the suite's own, and reads the outcome; own steps get the report", async () => {
+  const { report, read } = await dispatch(10, { models: "the-callers-own" }, { workflow: "caller" });
+  assert.deepEqual([report("extended.").run.inputs, report("extended.").cells[0].metrics.output_throughput], [{ speed: "55" }, 55]);
+  assert.deepEqual([".after-report", ".after-publish", ".caller"].map(read), ["1 0 ## Benchmark report: extended\n", "1\n", "passed 1\n"]);
+});
+
+test("a finished workflow starts a run on its image", async () => {
+  const finished = { conclusion: "success", head_branch: "main", head_sha: "abc", head_repository: { full_name: "team/project" } };
+  const { docker } = await dispatch(11, {}, { workflow: "extended", event: event("workflow_run", { workflow_run: { ...finished, conclusion: "failure" } }) });
+  assert.equal(docker, "");
+  const pushed = `${host()}/org/engine:abc`;
+  const { report } = await dispatch(12, {}, { workflow: "extended", event: event("workflow_run", { workflow_run: finished }) });
+  assert.ok(report("extended.").image.ref.startsWith(pushed));
+});
+
+test("a pull request that breaks the suite fails the check to require, and a fork's runs nothing", async () => {
+  const pull = (head) => event("pull_request", { number: 1, pull_request: { number: 1, head: { ref: "x", repo: head }, base: { ref: "main", repo: { full_name: "team/project" } } } });
+  write(`${project}/extended.yaml`, `${extended()}modles: []\n`);
+  const broken = await dispatch(13, {}, { workflow: "extended", isGreen: false, event: pull({ full_name: "team/project" }) });
+  assert.match(broken.log, /\[extended\/extended *\].*outcome=failed/);
+  write(`${project}/extended.yaml`, extended().replace("models: all }", "models: all, forks: true }"));
+  for (const head of [{ full_name: "stranger/project" }, null]) {
+    const { artifacts, log } = await dispatch(14, {}, { workflow: "extended", event: pull(head) });
+    assert.deepEqual(artifacts, []);
+    assert.match(log, /outcome=skipped/);
+  }
+});
+
+test("plain jobs wait for those that they need, also across one that was not asked for", async () => {
+  assert.equal((await dispatch(15, { models: "test,base" }, { workflow: "ordered" })).read(".order"), "base\ntest\n");
+});
+
+test("all of these workflows pass actionlint and zizmor", () => {
+  const files = ["nightly", "extended", "ordered"].flatMap((name) => [`.github/workflows/${name}.yml`, `.github/workflows/${name}-jobs.yml`]);
+  call("actionlint", ...files, ".github/workflows/caller.yml");
+  call("zizmor", "--offline", ...files);
 });

@@ -109,7 +109,10 @@ fn thread_store(mut posts: Vec<Value>) -> Mock {
     let mut has_failed = false;
     Mock::start(move |request, _| match request.line.split_once(' ').unwrap() {
         ("GET", "/api/v3/user") => reply(403, json!({})),
-        ("GET", _) => reply(200, posts.iter().filter(|post| post["state"] != "closed").cloned().collect()),
+        ("GET", path) => {
+            let is_asked_for = |post: &&Value| (post["state"] == "closed") == path.contains("state=closed");
+            reply(200, posts.iter().filter(is_asked_for).cloned().collect())
+        }
         ("POST", _) => {
             posts.push(with(
                 request.body.clone(),
@@ -257,4 +260,53 @@ fn a_model_that_keeps_crashing_gets_an_issue_with_its_last_good_commit() {
     let posts = api.asked("POST");
     assert_eq!((posts.len(), &posts[0].body["title"]), (1, &json!("Failure in s: a")));
     has(&posts[0].body["body"], &["0 of 40 requests completed", "last good: c001"]);
+}
+
+#[test]
+fn issues_follow_the_site_and_a_closed_one_is_reopened() {
+    let api = thread_store(Vec::new());
+    let project = connected(&api);
+    project.verdicts(1, &[100.0]);
+    project.copy("out", "old");
+    project.verdicts(2, &[50.0, 50.0]);
+    has(call(&project, 0, "issues --suite s --site site"), &["0 opened"]);
+    has(call(&project, 0, "issues out --site site"), &["1 opened"]);
+    has(call(&project, 0, "issues old --site site"), &["0 opened, 0 updated, 0 closed"]);
+    project.ok("exclude 3 --suite s --reason x --site site");
+    has(call(&project, 0, "issues --suite s --site site"), &["1 closed"]);
+    project.ok("exclude 3 --suite s --reason x --site site --undo");
+    has(call(&project, 0, "issues out --site site"), &["0 opened, 1 updated"]);
+    assert_eq!(api.asked("PATCH").last().unwrap().body["state"], "open");
+}
+
+#[test]
+fn an_old_run_overrules_neither_a_newer_comment_nor_a_newer_release() {
+    let api = thread_store(Vec::new());
+    let project = connected(&api);
+    project.night(12, &[(A, result(9.0))]);
+    call(&project, 0, "comment out --pr 1");
+    project.night(9, &[(A, result(8.0))]);
+    has(call(&project, 0, "comment out --pr 1"), &["of a newer run"]);
+
+    let run = |id: u32, conclusion: &str| json!({"id": id, "head_branch": "main", "conclusion": conclusion});
+    let api = Mock::start(move |_, _| reply(200, json!({"workflow_runs": [run(9, "failure"), run(7, "success")]})));
+    let mut project = connected(&api);
+    project.set("GITHUB_REF_NAME", "main");
+    for (id, status) in [(8, 0), (6, 2)] {
+        project.set("GITHUB_RUN_ID", id);
+        call(&project, status, "newest --workflow release.yml");
+    }
+}
+
+#[test]
+fn pages_that_is_off_is_no_warning_and_gets_no_link_but_an_outage_is_one() {
+    let api = Mock::start(|request, _| reply(if request.line.contains("/pages") { 404 } else { 200 }, json!([])));
+    let project = connected(&api);
+    lacks(call(&project, 0, "pages"), &["warning"]);
+    project.verdicts(1, &[100.0, 50.0]);
+    project.night_with(3, &[(A, result(50.0))], "", "--dashboard-url https://o.github.io/r/bench/");
+    call(&project, 0, "issues out");
+    lacks(&api.asked("POST /api/v3/repos/o/r/issues")[0].body, &["github.io"]);
+    let api = Mock::start(|request, _| reply(if request.line.starts_with("POST") { 503 } else { 200 }, json!({})));
+    has(call(&connected(&api), 0, "pages"), &["warning", "503"]);
 }

@@ -73,7 +73,7 @@ fn omni_checks_its_files_and_only_shows_eligibility() {
         &[
             "| eligible | duration (s) | output tokens | TTFT (ms) | TPOT (ms) |",
             "audio RTF",
-            "| 4 of 4 | 1 | 3 | 10 | 77 |",
+            "| 4 of 4 | 1 | 3 of 4 | 10 | 77 |",
         ],
     );
 

@@ -30,7 +30,7 @@ fn the_committed_workflows_are_current() {
     for name in project.tree(".github/workflows").keys() {
         for (id, job) in workflow(&project, name.trim_end_matches(".yml"))["jobs"].as_object().unwrap() {
             job["steps"].as_array().into_iter().flatten().for_each(|step| lacks(&step["run"], &["${{"]));
-            assert!(id != "plan" || !["secrets.", "token"].iter().any(|word| job.to_string().contains(word)));
+            assert!(id != "plan" || !job.to_string().contains("secrets."));
         }
     }
 }
@@ -91,7 +91,7 @@ fn the_suites_text_stays_text_and_its_steps_are_kept() {
     );
     let jobs = workflow(&project, "s-jobs");
     let steps = &jobs["jobs"]["job"]["steps"];
-    assert_eq!([&steps[0]["uses"], &steps[3]["run"]], ["mirror/checkout@abc", "echo one\necho two\n"]);
+    assert_eq!([&steps[0]["uses"], &steps[4]["run"]], ["mirror/checkout@abc", "echo one\necho two\n"]);
     assert_eq!(workflow(&project, "s")["jobs"]["run"]["secrets"], json!({"KEY": "${{ secrets.KEY }}"}));
     project.write("s.yaml", project.read("s.yaml").replace("echo two", "${{ inputs.x }}"));
     has(project.refuses("generate s.yaml"), &["pass the value through `env`"]);

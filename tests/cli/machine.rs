@@ -176,3 +176,16 @@ fn mounts_are_expanded_and_podman_gets_a_full_name() {
     let home = format!("--volume {}/c:/c ", project.path("").display());
     has(project.ok(&format!("{FIRST} --dry-run")).out, &[&home, "--volume /work/w:/w ", " docker.io/org/i server"]);
 }
+
+#[test]
+fn a_file_that_an_upload_would_refuse_is_renamed_and_still_read() {
+    let project = project("client: { command: [./client, '{output_dir}'], result: '*.json' }");
+    let result = with(result(100.0), serde_json::json!({"num_prompts": 10, "completed": 10}));
+    project
+        .script("client", &format!("cd $1; mkdir a:b; touch a:b/1_0.log a:b/1:0.log; echo '{result}' > 'a:b/r?.json'"));
+    project.ok(FIRST);
+    assert_eq!(
+        project.tree("o/m-8-8-1-0.8/output").into_keys().collect::<Vec<_>>(),
+        ["a_b/1_0.log", "a_b/_1_0.log", "a_b/r_.json"]
+    );
+}

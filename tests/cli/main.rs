@@ -17,6 +17,7 @@ mod matrix;
 mod mock;
 mod names;
 mod order;
+mod pipeline;
 mod placeholders;
 mod registry;
 mod remote;

@@ -60,7 +60,7 @@ fn bench(port: &str, result: &str, concurrency: &str, prompts: &str, mode: &str)
     if mode != "silent" {
         fs::write(result, format!(r#"{{"model_id": "org/m", "duration": 1, {counts}, {figures}}}"#)).unwrap();
     }
-    exit(i32::from(mode == "fail"));
+    exit(i32::from(mode == "fail" || std::env::var("STAND_IN_FAILS_AT").is_ok_and(|at| at == concurrency)));
 }
 
 fn main() {
