@@ -3,7 +3,7 @@
 use super::judgement::{Comparison, Mark};
 use super::rule::{self, Gauge};
 use crate::series::metric::{self, Name};
-use crate::series::{Better, Outcome, Run, Sample, Threshold, Thresholds, Verdict};
+use crate::series::{Better, Outcome, Purpose, Run, Sample, Threshold, Thresholds, Verdict};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -47,34 +47,39 @@ impl<'a> Case<'a> {
     }
 
     /// The readings of the same night's rerun, if one passed under the same conditions.
-    pub fn confirmation(&self) -> Option<Vec<Reading>> {
-        let rerun = self.cell.samples.confirmation()?;
+    pub fn rerun(&self, purpose: Purpose) -> Option<Vec<Reading>> {
+        let rerun = self.cell.samples.rerun(purpose)?;
         let is_usable = rerun.passed() && rerun.conditions.conflict(&self.cell.result().conditions).is_none();
         if is_usable { Some(self.read(&rerun)) } else { None }
     }
 
     fn read(&self, sample: &Sample) -> Vec<Reading> {
-        let mut readings = Vec::new();
-        for (name, &value) in sample.metrics.iter() {
-            let threshold = self.threshold(name);
-            let nature = match metric::main_nature(name, &sample.metrics, &sample.units) {
-                None if threshold.is_some() || self.watched.contains(name) => metric::nature(name, &sample.units),
-                main => main,
-            };
-            let Some(nature) = nature.filter(|_| value >= 0.0) else { continue };
-            let (is_judged, threshold) = match threshold {
-                Some(Threshold::Share(share)) => (true, Some(share)),
-                Some(Threshold::Off) => (false, None),
-                None => (nature.is_main, None),
-            };
-            let stderr = sample.metrics.get(metric::ACCURACY_STDERR).copied();
-            let to_base = sample.units.get(name).map_or(1.0, |unit| unit.scale().factor);
-            let gauge = Gauge { nature, threshold, stderr };
-            readings.push(Reading { name: name.clone(), value, to_base, gauge, is_judged });
-        }
-        readings.sort_by_key(|reading| metric::rank(&reading.name));
-        readings
+        readings(sample, self.thresholds, self.watched)
     }
+}
+
+/// Most important first. `watched` metrics are read although they are not judged.
+pub fn readings(sample: &Sample, thresholds: Option<&Thresholds>, watched: &BTreeSet<Name>) -> Vec<Reading> {
+    let mut readings = Vec::new();
+    for (name, &value) in sample.metrics.iter() {
+        let threshold = thresholds.and_then(|thresholds| thresholds.get(name)).copied();
+        let nature = match metric::main_nature(name, &sample.metrics, &sample.units) {
+            None if threshold.is_some() || watched.contains(name) => metric::nature(name, &sample.units),
+            main => main,
+        };
+        let Some(nature) = nature.filter(|_| value >= 0.0) else { continue };
+        let (is_judged, threshold) = match threshold {
+            Some(Threshold::Share(share)) => (true, Some(share)),
+            Some(Threshold::Off) => (false, None),
+            None => (nature.is_main, None),
+        };
+        let stderr = sample.metrics.get(metric::ACCURACY_STDERR).copied();
+        let to_base = sample.units.get(name).map_or(1.0, |unit| unit.scale().factor);
+        let gauge = Gauge { nature, threshold, stderr };
+        readings.push(Reading { name: name.clone(), value, to_base, gauge, is_judged });
+    }
+    readings.sort_by_key(|reading| metric::rank(&reading.name));
+    readings
 }
 
 impl Reading {
