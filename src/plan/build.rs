@@ -2,12 +2,11 @@
 
 use super::expand::{Expanded, by_id, every_variant, expand};
 use super::image::{branch_image_prefix, build_of, choose_image};
-use super::{Cell, Plan, RerunKind, Trigger, cautions, inputs, jobs, placeholders, selection};
-use crate::series::{Image, ImageMode, Metrics, RunInfo};
+use super::{Cell, Plan, Trigger, cautions, inputs, jobs, placeholders, selection};
+use crate::series::{Image, ImageMode, RunInfo};
 use crate::suite::{self, Suite};
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use indexmap::IndexMap;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -109,53 +108,14 @@ pub fn whole_plan(suite: &Suite) -> Result<Plan> {
     assemble(suite, Image::default(), RunInfo::default(), cells, &[])
 }
 
-/// Some cells of an earlier run, to be run again under its identity and on its image.
-pub struct Rerun {
-    pub kind: RerunKind,
-    pub suite: String,
-    pub run: RunInfo,
-    pub image: Image,
-    pub group: Option<String>,
-    pub publish: bool,
-    pub param_lists: Option<String>,
-    /// Cell ids, each with what was first measured.
-    pub cells: IndexMap<String, Metrics>,
-}
-
-pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
-    if rerun.suite != suite.name {
-        bail!("the report is of the suite `{}`, but {} is `{}`", rerun.suite, suite.file, suite.name);
-    }
-    let mut cells = by_id(suite, rerun.param_lists.as_deref(), |id| rerun.cells.contains_key(id))?;
-    let planned: HashSet<&String> = cells.iter().map(|cell| &cell.id).collect();
-    if let Some(id) = rerun.cells.keys().find(|id| !planned.contains(id)) {
-        bail!("{} no longer yields the cell `{id}`; rerun with the suite as it was for the first run", suite.file);
-    }
-    let reason = match rerun.kind {
-        RerunKind::Suspects => {
-            for cell in &mut cells {
-                cell.in_doubt = rerun.cells.get(&cell.id).cloned();
-            }
-            "a rerun of the worst suspects"
-        }
-        RerunKind::Failed => {
-            rerun.run.attempt = rerun.run.attempt.saturating_add(1);
-            "a rerun of the missing, partial and failed cells"
-        }
-    };
-    let plan = Plan {
-        group: rerun.group,
-        publish: rerun.publish,
-        param_lists: rerun.param_lists,
-        rerun: Some(rerun.kind),
-        build: None,
-        ..assemble(suite, rerun.image, rerun.run, cells, &[])?
-    };
-    Ok(Decision { plan, reason: reason.into(), fail_on: String::new(), notices: Vec::new(), dropped: Vec::new() })
-}
-
 /// A plan of these cells and plain jobs, which does not publish.
-fn assemble(suite: &Suite, image: Image, run: RunInfo, cells: Vec<Cell>, plain_jobs: &[&suite::Job]) -> Result<Plan> {
+pub(super) fn assemble(
+    suite: &Suite,
+    image: Image,
+    run: RunInfo,
+    cells: Vec<Cell>,
+    plain_jobs: &[&suite::Job],
+) -> Result<Plan> {
     let mut plan = Plan {
         suite: suite.name.clone(),
         suite_file: suite.file.clone(),

@@ -1,7 +1,7 @@
 //! One planned measurement, with all that decides how it is taken.
 
 use crate::series::{Metrics, Parts, Series, Setup};
-use crate::suite::{Gates, Settings, Shape, Template};
+use crate::suite::{Gates, Settings, Shape, Template, braced_names};
 use crate::{files, text};
 use std::sync::Arc;
 
@@ -16,6 +16,8 @@ pub struct Cell {
     pub image: Option<String>,
     /// In a rerun of suspects, the figures that are in doubt. The cell's samples then confirm or clear them.
     pub in_doubt: Option<Metrics>,
+    /// In a paired rerun, the image that tonight's is set against.
+    pub last_good_image: Option<String>,
 }
 
 impl Cell {
@@ -30,6 +32,13 @@ impl Cell {
     /// In a suite of speed and accuracy, it is for the evaluations alone.
     pub fn accuracy_gate(&self) -> Option<f64> {
         self.shape.evaluation.as_ref().and(self.gates().accuracy)
+    }
+
+    /// Whether its commands hold `{image}`, so that the image matters even where it is no container's.
+    pub fn names_its_image(&self) -> bool {
+        let recipe = &self.settings.recipe;
+        let commands = [&recipe.server.command, &recipe.client.command].into_iter().flatten().flat_map(Template::words);
+        commands.chain(self.settings.texts()).flat_map(|text| braced_names(text)).any(|name| name == "image")
     }
 
     /// The client's command and arguments.

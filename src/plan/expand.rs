@@ -88,7 +88,16 @@ fn cell(variant: &Variant, shape: &Shape) -> Cell {
     let (mut shape, mut settings) = (shape.clone(), shape.settings.as_deref().unwrap_or(&variant.settings).clone());
     settings.client_args.append(&mut shape.client_args);
     let id = series.cell_id(shape.id_has_load);
-    Cell { id, name: variant.named.name.clone(), series, shape, settings, image: None, in_doubt: None }
+    Cell {
+        id,
+        name: variant.named.name.clone(),
+        series,
+        shape,
+        settings,
+        image: None,
+        in_doubt: None,
+        last_good_image: None,
+    }
 }
 
 fn param_sets(suite: &Suite, text: &str) -> Result<Vec<ParamSet>> {

@@ -85,6 +85,8 @@ pub struct StoredCell {
     /// In a rerun of suspects, the measurement that is in doubt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     first_sample: Option<Metrics>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    last_good_image: Option<String>,
 }
 
 fn one() -> u32 {
@@ -93,7 +95,7 @@ fn one() -> u32 {
 
 impl StoredCell {
     pub fn new(cell: &Cell, recipe: usize) -> Self {
-        let Cell { id, name, series, shape, settings, image, in_doubt } = cell.clone();
+        let Cell { id, name, series, shape, settings, image, in_doubt, last_good_image } = cell.clone();
         Self {
             id,
             name,
@@ -123,6 +125,7 @@ impl StoredCell {
             evaluation: shape.evaluation,
             recipe,
             first_sample: in_doubt,
+            last_good_image,
         }
     }
 
@@ -160,7 +163,16 @@ impl StoredCell {
         let series =
             Series { backend: self.backend, model: self.model, variant: self.variant, workload: self.workload, load };
         let image = run_image.reference.clone().or(self.image);
-        Ok(Cell { id: self.id, name: self.name, series, shape, settings, image, in_doubt: self.first_sample })
+        Ok(Cell {
+            id: self.id,
+            name: self.name,
+            series,
+            shape,
+            settings,
+            image,
+            in_doubt: self.first_sample,
+            last_good_image: self.last_good_image,
+        })
     }
 }
 

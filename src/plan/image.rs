@@ -34,6 +34,10 @@ fn named(suite: &Suite, name: &str, key: &str, run: &RunInfo) -> Result<String> 
     Ok(name)
 }
 
+pub fn latest_image(suite: &Suite, run: &RunInfo) -> Result<Option<String>> {
+    suite.image.as_ref().map(|rules| named(suite, &rules.latest, "image.latest", run)).transpose()
+}
+
 pub fn choose_image(
     suite: &Suite,
     inputs: &Inputs,
@@ -55,10 +59,7 @@ pub fn choose_image(
             suite.image_input(),
             suite.main_branch
         )),
-        None if run.on_main => {
-            let latest = rules.map(|rules| named(suite, &rules.latest, "image.latest", run)).transpose()?;
-            return Ok(image(ImageMode::Latest, latest));
-        }
+        None if run.on_main => return Ok(image(ImageMode::Latest, latest_image(suite, run)?)),
         None => {}
     }
     let commit = run.commit.as_deref().map_or("local".into(), |commit| files::safe_name(&short_commit(commit)));

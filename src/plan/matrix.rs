@@ -145,7 +145,7 @@ pub fn render_apart(plan: &Plan, ids: &IndexSet<&String>, options: Options) -> R
 pub fn render(plan: &Plan, apart: &IndexSet<&String>, options: Options) -> Result<String> {
     let mut completed = if options.slim && !options.with_env { Vec::new() } else { plan.cells.clone() };
     for cell in &mut completed {
-        cell.settings = placeholders::completed(cell, &plan.run, cell.image.as_deref())?;
+        cell.settings = placeholders::completed(cell, &plan.run)?;
     }
     let by_id: HashMap<&str, &Cell> = completed.iter().map(|cell| (cell.id.as_str(), cell)).collect();
     let cells_of = |job: &Job| job.cells.iter().filter_map(|id| by_id.get(id.as_str()).copied()).collect::<Vec<_>>();

@@ -14,13 +14,16 @@ pub mod matrix;
 mod model;
 mod narrowing;
 pub mod placeholders;
+mod rerun;
 pub mod rotation;
 mod selection;
 pub mod summary;
 mod trigger;
 
-pub use build::{Decision, Rerun, decide, decide_rerun, whole_plan};
+pub use build::{Decision, decide, whole_plan};
 pub use cell::Cell;
+pub use image::{build_of, latest_image};
 pub use model::{Job, Plan, RerunKind};
 pub use narrowing::Narrowing;
+pub use rerun::{CONFIRM_PAIRS, Reported, Rerun, decide_rerun};
 pub use trigger::{Input, Trigger};

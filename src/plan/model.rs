@@ -42,6 +42,8 @@ pub enum RerunKind {
     Suspects,
     /// The missing, partial and failed cells, as a later attempt
     Failed,
+    /// The worst new regressions, each for one unmeasured sample with the profiler on
+    Profiles,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -113,6 +115,16 @@ impl Plan {
             cell.image.clone_from(&reference);
         }
         self.image.reference = reference;
+    }
+
+    /// For a run with no container. Results then name an image only where the commands do.
+    pub fn drop_unnamed_images(&mut self) {
+        for cell in self.cells.iter_mut().filter(|cell| !cell.names_its_image()) {
+            cell.image = None;
+        }
+        if self.cells.iter().all(|cell| cell.image.is_none()) {
+            self.image.reference = None;
+        }
     }
 
     /// This plan's run, with no results yet.

@@ -60,9 +60,9 @@ pub fn fill_cell(cell: &mut Cell) -> Result<()> {
     Ok(())
 }
 
-/// A cell's settings with the run's commit, inputs and `image` filled in. One pass does it, so a value stays text.
-pub fn completed(cell: &Cell, run: &RunInfo, image: Option<&str>) -> Result<Settings> {
-    let mut settings = cell.settings.clone();
+/// A cell's settings with its image and the run's commit and inputs filled in. One pass does it, so a value stays text.
+pub fn completed(cell: &Cell, run: &RunInfo) -> Result<Settings> {
+    let (mut settings, image) = (cell.settings.clone(), cell.image.as_deref());
     if image.is_none() && settings.texts().flat_map(|text| braced_names(text)).any(|name| name == "image") {
         bail!("the arguments or variables of `{}` hold `{{image}}`, but the run has no image", cell.id);
     }

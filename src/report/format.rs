@@ -2,7 +2,7 @@
 
 use crate::series::metric::Name;
 use crate::series::{Change, Part, Verdict};
-use crate::verdict::{self, FindingKind};
+use crate::verdict::{self, Cause, FindingKind};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -46,6 +46,8 @@ struct Onset {
     is_gradual: bool,
     #[serde(default)]
     changed: Vec<SetupChange>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cause: Option<Cause>,
 }
 
 impl From<&verdict::Onset> for Onset {
@@ -59,6 +61,7 @@ impl From<&verdict::Onset> for Onset {
             first_bad: (&*onset.first_bad).into(),
             is_gradual: onset.is_gradual,
             changed: onset.changes.iter().map(changed).collect(),
+            cause: onset.cause,
         }
     }
 }
@@ -71,6 +74,7 @@ impl From<Onset> for verdict::Onset {
             first_bad: onset.first_bad.into_mark(),
             is_gradual: onset.is_gradual,
             changes: onset.changed.into_iter().map(change).collect(),
+            cause: onset.cause,
         }
     }
 }
@@ -88,6 +92,12 @@ pub struct Comparison {
     margin: f64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     onset: Option<Box<Onset>>,
+}
+
+impl Comparison {
+    pub fn into_onset(self) -> Option<verdict::Onset> {
+        Some((*self.onset?).into())
+    }
 }
 
 impl From<&verdict::Comparison> for Comparison {

@@ -2,7 +2,8 @@
 
 use super::format::{Comparison, Finding, Mark};
 use super::model::{Report, Row};
-use crate::series::{Image, Metrics, Real, Rule, RunInfo, Samples, Status, Verdict};
+use crate::series::{Image, Metrics, Purpose, Real, Rule, RunInfo, Samples, Status, Verdict};
+use crate::verdict::Cause;
 use crate::versioned::Version;
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -60,6 +61,7 @@ struct Cell<'a> {
     id: &'a str,
     status: Status,
     verdict: Option<Verdict>,
+    cause: Option<Cause>,
     alert: bool,
     reason: Option<&'a str>,
     name: &'a str,
@@ -135,6 +137,7 @@ fn cell<'a>(row: &'a Row) -> Cell<'a> {
         id: &cell.id,
         status: result.status,
         verdict: row.verdict(),
+        cause: judgement.and_then(|judgement| judgement.cause()),
         alert: judgement.is_some_and(|judgement| judgement.alert),
         reason: result.reason.as_deref(),
         name: &cell.name,
@@ -155,8 +158,7 @@ fn cell<'a>(row: &'a Row) -> Cell<'a> {
         spread: spread(&cell.samples),
         reruns: cell
             .samples
-            .confirmations()
-            .iter()
+            .of_purpose(Purpose::Confirm)
             .filter(|rerun| rerun.passed())
             .map(|rerun| &rerun.metrics)
             .collect(),

@@ -3,7 +3,7 @@
 use super::model::{Report, Row};
 use super::results_table::{self, baseline, verdict_word};
 use crate::series::metric::{self, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT};
-use crate::series::{ImageMode, Verdict};
+use crate::series::{ImageMode, Purpose, Verdict};
 use crate::text::escape::code_block;
 use crate::text::format::{change, count, field, figure, list, percent, short_commit};
 use crate::text::markdown::{Column, item, link, section, table, text};
@@ -13,7 +13,11 @@ use indexmap::{IndexMap, IndexSet};
 const MOST_LOGS: usize = 20;
 
 pub fn render(report: &Report) -> String {
-    let findings = report.verdicts.findings.iter().map(|found| finding(found, report.dashboard_url.as_deref()));
+    let findings = report
+        .verdicts
+        .findings
+        .iter()
+        .map(|found| finding(found, report.dashboard_url.as_deref(), report.suite_file.as_deref()));
     let strays = report.strays.iter().map(|stray| format!("- {}: {}\n", item(&stray.file), text(&stray.reason)));
     let sections = [
         heading(report),
@@ -70,7 +74,7 @@ fn describe(mark: &Mark) -> String {
 }
 
 /// One finding, as a list item.
-pub fn finding(finding: &Finding, dashboard_url: Option<&str>) -> String {
+pub fn finding(finding: &Finding, dashboard_url: Option<&str>, suite_file: Option<&str>) -> String {
     let onset = &finding.onset;
     let mut lines = vec![format!("- **{}** {}: {}", finding.label(), text(&finding.name), text(&finding.summary))];
     if let Some(mark) = &onset.last_good {
@@ -79,6 +83,10 @@ pub fn finding(finding: &Finding, dashboard_url: Option<&str>) -> String {
     lines.push(format!("first bad: {}", describe(&onset.first_bad)));
     if !onset.changes.is_empty() {
         lines.push(format!("between them: {}", text(&list(onset.changes.iter().map(ToString::to_string), 10))));
+    }
+    let command = suite_file.and_then(|file| finding.bisect_command(file));
+    if let Some(command) = command.filter(|command| !command.contains(|c: char| c == '`' || c.is_control())) {
+        lines.push(format!("to find where it began: `{command}`"));
     }
     let mut links = Vec::new();
     if let Some(url) = finding.compare_url() {
@@ -164,7 +172,7 @@ fn notes(report: &Report) -> impl Iterator<Item = String> {
         if row.judgement.is_some_and(|judgement| judgement.has_short_history) {
             notes.push("fewer than 5 earlier results, so the fixed thresholds apply".into());
         }
-        if row.cell.samples.confirmations().iter().any(|rerun| rerun.passed()) {
+        if row.cell.samples.of_purpose(Purpose::Confirm).any(|rerun| rerun.passed()) {
             notes.push("measured again by a rerun, which the verdict includes".into());
         }
         for note in notes {

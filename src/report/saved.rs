@@ -1,7 +1,7 @@
 //! What later commands read back from a `report.json`.
 
 use super::format::{Comparison, Finding};
-use crate::plan::{Rerun, RerunKind};
+use crate::plan::{Reported, Rerun, RerunKind};
 use crate::series::{Image, Metrics, RunInfo, Status, Verdict, metric};
 use crate::verdict;
 use crate::versioned::{self, Format, Version};
@@ -35,6 +35,9 @@ struct SavedCell {
     id: String,
     status: Status,
     verdict: Option<Verdict>,
+    #[serde(default)]
+    alert: bool,
+    cause: Option<verdict::Cause>,
     metrics: Metrics,
     #[serde(default)]
     reruns: Vec<Metrics>,
@@ -42,6 +45,16 @@ struct SavedCell {
 }
 
 impl SavedCell {
+    fn into_reported(self) -> Reported {
+        let onset = self.comparisons.into_iter().find_map(Comparison::into_onset);
+        let last_good_image = onset.as_ref().and_then(|onset| onset.last_good.as_ref()?.image.clone());
+        Reported {
+            metrics: self.metrics,
+            last_good_image,
+            changes: onset.map(|onset| onset.changes).unwrap_or_default(),
+        }
+    }
+
     /// Lower is worse: by the importance of the metric that is in doubt, then by the size of its change.
     fn severity(&self) -> (usize, i64) {
         let flagged = self.comparisons.iter().filter(|comparison| comparison.verdict.is_flagged());
@@ -69,15 +82,13 @@ impl SavedReport {
             cell.verdict == Some(Verdict::Suspect) || (cell.verdict == Some(Verdict::Regressed) && !self.run.on_main)
         };
         let mut cells = self.cells;
-        cells.retain(|cell| {
-            if kind == RerunKind::Suspects {
-                is_in_doubt(cell) && cell.reruns.is_empty()
-            } else {
-                cell.status != Status::Passed
-            }
+        cells.retain(|cell| match kind {
+            RerunKind::Suspects => is_in_doubt(cell) && cell.reruns.is_empty() && cell.cause.is_none(),
+            RerunKind::Failed => cell.status != Status::Passed,
+            RerunKind::Profiles => cell.verdict == Some(Verdict::Regressed) && cell.alert,
         });
         cells.sort_by_key(SavedCell::severity);
-        let cells = cells.into_iter().take(budget).map(|cell| (cell.id, cell.metrics)).collect();
+        let cells = cells.into_iter().take(budget).map(|cell| (cell.id.clone(), cell.into_reported())).collect();
         let Self { suite, run, image, group, publish, param_lists, .. } = self;
         Rerun { kind, suite, run, image, group, publish, param_lists, cells }
     }

@@ -34,7 +34,11 @@ pub fn failed(mut taken: Taken, reason: impl Into<String>) -> Taken {
 pub fn of_record(record: &Record, cell: &Cell, folder: &Path) -> Vec<Taken> {
     let mut blank = missing(cell, record.run.attempt);
     blank.run = Some(record.run.id.clone());
-    blank.sample.purpose = if record.is_confirmation { Purpose::Confirm } else { Purpose::Measure };
+    blank.sample.purpose = match (record.is_control, record.is_confirmation) {
+        (true, _) => Purpose::Control,
+        (_, true) => Purpose::Confirm,
+        _ => Purpose::Measure,
+    };
     blank.sample.setup.parts = record.setup.clone().map(Arc::new);
     blank.sample.machine =
         Machine { runner: record.runner.clone(), gpu: record.gpu_name.clone(), driver: record.driver.clone() };

@@ -1,6 +1,6 @@
 //! Finds the files under the paths given, opening artifact zips on the way.
 
-use super::record::EARLIER_FOLDER;
+use super::record::{EARLIER_FOLDER, PROFILES_FOLDER};
 use super::undownloaded::{UNDOWNLOADED_FILE, Undownloaded};
 use crate::{files, limits, versioned};
 use anyhow::{Context, Result, bail};
@@ -106,7 +106,9 @@ impl Found {
             let needs_check = entry.file_type().is_dir() || entry.path_is_symlink() || is_named;
             let is_repeat = needs_check && entry.path().canonicalize().is_ok_and(|real| !self.visited.insert(real));
             if entry.file_type().is_dir()
-                && (is_repeat || (!is_named && [".git", EARLIER_FOLDER].iter().any(|name| entry.file_name() == *name)))
+                && (is_repeat
+                    || (!is_named
+                        && [".git", EARLIER_FOLDER, PROFILES_FOLDER].iter().any(|name| entry.file_name() == *name)))
             {
                 walker.skip_current_dir();
             } else if is_repeat || entry.file_type().is_dir() {

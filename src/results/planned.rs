@@ -145,7 +145,7 @@ impl<'a> Walk<'a> {
             all.extend(claim.samples(cell, &blank));
         }
         let mut wanted = if self.of == Of::ThisRun { cell.settings.repeats } else { 1 };
-        if all.iter().all(|taken| taken.sample.purpose == Purpose::Confirm) {
+        if all.iter().all(|taken| taken.sample.purpose != Purpose::Measure) {
             if let Some(metrics) = &cell.in_doubt {
                 // A rerun's plan stands in for the measurement that it is about.
                 (blank.sample.status, blank.sample.reason, wanted) = (Status::Passed, None, 1);

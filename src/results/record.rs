@@ -12,6 +12,8 @@ use std::sync::Arc;
 pub const RECORD_FILE: &str = "benchgrid-cell.json";
 /// Where `run` keeps the results that it found in its way. `report` does not look there.
 pub const EARLIER_FOLDER: &str = ".earlier";
+/// Where the samples with a profiler on go. `report` does not look there either.
+pub const PROFILES_FOLDER: &str = "benchgrid-profiles";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
@@ -21,6 +23,9 @@ pub struct Record {
     pub publish: bool,
     /// An extra sample that confirms or clears a suspect.
     pub is_confirmation: bool,
+    /// One of the last good image, which the confirmations are set against.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_control: bool,
     pub cell: StoredCell,
     pub gates: Gates,
     /// Tells whether the commands or the environment have changed since.

@@ -92,8 +92,12 @@ fn details_of(samples: &Samples, all: Vec<Taken>, wanted: u32) -> Details {
         let files: IndexSet<&String> = counted.iter().filter_map(|taken| taken.details.file.as_ref()).collect();
         details.notes.push(format!("{found} results are of this one cell, and count as repeats: {}", list(files, 3)));
     }
-    if let Some(rerun) = samples.confirmation().filter(|rerun| !rerun.passed()) {
+    if let Some(rerun) = samples.rerun(Purpose::Confirm).filter(|rerun| !rerun.passed()) {
         details.notes.push(format!("the rerun did not pass: {}", rerun.reason.unwrap_or_default()));
+    }
+    if let Some(control) = samples.rerun(Purpose::Control).filter(|control| !control.passed()) {
+        let reason = control.reason.unwrap_or_default();
+        details.notes.push(format!("the last good image could not be run, so this was a plain rerun: {reason}"));
     }
     details
 }

@@ -189,7 +189,7 @@ impl Run {
         Edition {
             attempt: self.info.attempt,
             reported: self.reported,
-            confirmations: self.cells.iter().map(|cell| cell.samples.confirmations().len()).sum(),
+            confirmations: self.cells.iter().map(|cell| cell.samples.reruns().len()).sum(),
             passes: self.cells.iter().filter(|cell| cell.passed()).count(),
         }
     }

@@ -37,6 +37,8 @@ pub enum Purpose {
     Measure,
     /// To confirm or clear a suspect. It never takes the place of the measurement.
     Confirm,
+    /// Of the last good image, in turns with the confirmations.
+    Control,
 }
 
 /// The default is a sample that never arrived.

@@ -11,6 +11,7 @@ pub struct Samples {
     result: Sample,
     /// Empty when `result` is the only measurement.
     repeats: Vec<Sample>,
+    /// With their controls, if the rerun was paired.
     confirmations: Vec<Sample>,
 }
 
@@ -64,7 +65,7 @@ impl Samples {
         let mut confirming: BTreeMap<Take, Vec<Sample>> = BTreeMap::new();
         for (report, samples) in reports.into_iter().enumerate() {
             for sample in samples {
-                let takes = if sample.purpose == Purpose::Confirm { &mut confirming } else { &mut measured };
+                let takes = if sample.purpose == Purpose::Measure { &mut measured } else { &mut confirming };
                 takes.entry(Take { attempt: sample.attempt, report }).or_default().push(sample);
             }
         }
@@ -84,6 +85,7 @@ impl Samples {
     /// Where the measurement gave no figures, a confirmation that did is the measurement.
     fn promote(mut confirming: BTreeMap<Take, Vec<Sample>>, measurements: Vec<Sample>) -> Self {
         let mut best = best_take(&confirming).and_then(|take| confirming.remove(&take)).unwrap_or_default();
+        best.retain(|sample| sample.purpose == Purpose::Confirm);
         if substance(&best) <= substance(&measurements) {
             return Self::of_measurements(measurements);
         }
@@ -128,16 +130,18 @@ impl Samples {
         if self.repeats.is_empty() { std::slice::from_ref(&self.result) } else { &self.repeats }
     }
 
-    pub fn confirmations(&self) -> &[Sample] {
+    pub fn reruns(&self) -> &[Sample] {
         &self.confirmations
     }
 
-    /// The confirmations as one, if there are any.
-    pub fn confirmation(&self) -> Option<Sample> {
-        if self.confirmations.is_empty() {
-            return None;
-        }
-        Some(Self::of_measurements(self.confirmations.clone()).result)
+    pub fn of_purpose(&self, purpose: Purpose) -> impl Iterator<Item = &Sample> {
+        self.confirmations.iter().filter(move |sample| sample.purpose == purpose)
+    }
+
+    /// The confirmations, or their controls, as one, if there are any.
+    pub fn rerun(&self, purpose: Purpose) -> Option<Sample> {
+        let samples: Vec<Sample> = self.of_purpose(purpose).cloned().collect();
+        if samples.is_empty() { None } else { Some(Self::of_measurements(samples).result) }
     }
 
     /// One metric of each measurement that passed.
@@ -257,7 +261,7 @@ mod tests {
             let counted = Samples::count(reports);
             assert_eq!(counted.result().status, status, "{case}");
             assert_eq!(counted.result().metrics.get("speed"), Some(&speed), "{case}");
-            assert_eq!(counted.confirmations().len(), confirmations, "{case}");
+            assert_eq!(counted.reruns().len(), confirmations, "{case}");
         }
     }
 }

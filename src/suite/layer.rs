@@ -174,10 +174,11 @@ impl<'a> Merged<'a> {
             let preset = presets::server(name).map_err(|error| at.error(error))?;
             self.server.tp_flag.clone_from(&preset.tp_flag);
             self.server.command.clone_from(&preset.command);
+            self.server.profile_args.clone_from(&preset.profile_args);
             self.server.exclusive = self.server.exclusive.or(preset.exclusive);
             self.usual_port = preset.port.map(u16::from);
         }
-        overlay!(self.server, keys, command, port, health, ready_minutes, shared, exclusive, tp_flag);
+        overlay!(self.server, keys, command, port, health, ready_minutes, shared, exclusive, profile_args, tp_flag);
         Ok(())
     }
 

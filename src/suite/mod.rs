@@ -38,3 +38,4 @@ pub fn schema() -> String {
 pub fn parse_threshold(text: &str) -> Result<crate::series::Threshold, String> {
     <scalars::Percent as scalars::Flexible>::from_text(text).map(|percent| percent.0)
 }
+pub use variants::parallelism;

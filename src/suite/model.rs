@@ -1,7 +1,7 @@
 //! A suite once its defaults are applied and everything in it has been checked.
 
 use super::raw::Limits;
-use super::settings::{Container, ImageRules, Manual, OwnInput, Publishing, PullRequests};
+use super::settings::{Confirm, Container, ImageRules, Manual, OwnInput, Publishing, PullRequests};
 use super::workflow::Workflow;
 use super::workloads::ShapeDefaults;
 use super::{Env, RunsOn, Schedule, Settings, Shape, Template};
@@ -33,6 +33,8 @@ pub struct Suite {
     pub logo: Option<Vec<u8>>,
     pub workflow: Workflow,
     pub rerun_budget: u32,
+    pub confirm: Confirm,
+    pub profile_budget: u32,
     pub policy: Policy,
 }
 

@@ -6,7 +6,7 @@ use super::scalars::{
     Count, Day, Flexible, Labels, Number, Percent, Positive, Several, Share, Words, flexible, maybe_whole, nullable,
     scalar_map, whole,
 };
-use super::settings::{Container, ImageRules, Manual, OwnInput, Publishing, PullRequests};
+use super::settings::{Confirm, Container, ImageRules, Manual, OwnInput, Publishing, PullRequests};
 use super::workflow::{Steps, Workflow};
 use indexmap::IndexMap;
 use schemars::{JsonSchema, json_schema};
@@ -133,6 +133,12 @@ layers! {
         /// The most suspect cells that are run again the same night. Default 3.
         #[serde(default, deserialize_with = "maybe_whole")]
         pub rerun_budget: Option<u32>,
+        /// How a suspect is run again: `rerun` (the default), or `paired`, in turns with the last good image.
+        #[serde(default)]
+        pub confirm: Confirm,
+        /// The most new regressions that get a profile the same night. Default 0.
+        #[serde(default, deserialize_with = "maybe_whole")]
+        pub profile_budget: Option<u32>,
         /// An older baseline is called stale, and fails `--fail-on acceptance`. Default 14.
         #[serde(default, deserialize_with = "maybe_whole")]
         pub max_baseline_age_days: Option<u32>,
@@ -268,6 +274,8 @@ pub struct ServerKeys {
     pub shared: Option<bool>,
     /// Whether the server needs its GPUs to itself, and sees no others. Default true.
     pub exclusive: Option<bool>,
+    /// Arguments that switch its profiler on, with `{trace_dir}` for the folder of its traces.
+    pub profile_args: Option<Words>,
     /// The flag that `tp` adds. Default --tensor-parallel-size.
     pub tp_flag: Option<String>,
 }

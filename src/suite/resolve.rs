@@ -65,6 +65,8 @@ pub fn parse(path: &Path, text: &str) -> Result<Suite> {
         publish: raw.publish.clone().unwrap_or_default(),
         workflow: gather_workflow(&raw, &shared),
         rerun_budget: raw.rerun_budget.unwrap_or(3),
+        confirm: raw.confirm,
+        profile_budget: raw.profile_budget.unwrap_or(0),
         policy: Policy {
             rule: Default::default(),
             thresholds: with_thresholds.map(|variant| (variant.named.id(), variant.thresholds.clone())).collect(),

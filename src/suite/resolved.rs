@@ -65,6 +65,8 @@ pub struct Server {
     /// The server uses whatever GPUs it likes, even ones that are in use.
     #[serde(default)]
     pub shares_gpus: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub profile_args: Vec<String>,
     pub health: String,
     pub ready_minutes: f64,
     pub shared: bool,

@@ -32,6 +32,14 @@ pub enum NothingTicked {
     All,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Confirm {
+    #[default]
+    Rerun,
+    Paired,
+}
+
 /// What runs on pull requests.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -42,6 +50,9 @@ pub struct PullRequests {
     pub branches: Option<Labels>,
     /// Only when these paths change, in GitHub's syntax.
     pub paths: Option<Labels>,
+    /// Compare with the merge base on one runner, and not with main's history.
+    #[serde(default)]
+    pub compare: bool,
     /// Also run on drafts.
     #[serde(default)]
     pub drafts: bool,

@@ -86,6 +86,7 @@ fn settings(model: &Model, merged: Merged, at: &At) -> Result<Settings> {
             port,
             any_port,
             shares_gpus: merged.server.exclusive == Some(false),
+            profile_args: merged.server.profile_args.map(|words| words.to_vec()).unwrap_or_default(),
             health: merged.server.health.unwrap_or("/health".into()),
             ready_minutes: merged.server.ready_minutes.map_or(60.0, |minutes| minutes.0),
             shared: merged.server.shared.unwrap_or(false),
@@ -199,7 +200,7 @@ fn option_value(args: &[String], flags: &[&str]) -> Option<u32> {
 }
 
 /// The tensor-parallel size and the GPU count that the arguments imply.
-fn parallelism(args: &[String]) -> (u32, u32) {
+pub fn parallelism(args: &[String]) -> (u32, u32) {
     let size = |flags| option_value(args, flags).unwrap_or(1);
     let dp_attention = args.iter().any(|word| flag_name(word).as_deref() == Some("enable-dp-attention"));
     let stages = size(&["pipeline-parallel-size", "pp-size", "pp"])

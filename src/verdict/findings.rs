@@ -74,6 +74,23 @@ impl Finding {
         format!("#view=trends&variant={}&metric={metric}&cell={}", self.key, self.series)
     }
 
+    /// The command that finds the first bad commit, or else tries the two images, if it can be written.
+    pub fn bisect_command(&self, suite_file: &str) -> Option<String> {
+        let (good, bad) = (self.onset.last_good.as_ref()?, &self.onset.first_bad);
+        let differing =
+            |good: &Option<String>, bad: &Option<String>| good.clone().zip(bad.clone()).filter(|(a, b)| a != b);
+        let mut words = ["benchgrid", "bisect", suite_file, "--cell", self.cells.first()?].map(String::from).to_vec();
+        match differing(&good.commit, &bad.commit) {
+            Some((good, bad)) => words.extend(["--good".into(), good, "--bad".into(), bad]),
+            None => {
+                let (good, bad) = differing(&good.image, &bad.image)?;
+                words.extend(["--images".into(), format!("{good},{bad}")]);
+            }
+        }
+        words.extend(["--out".into(), "bisect".into()]);
+        (self.verdict == Verdict::Regressed).then(|| crate::text::join_words(words))
+    }
+
     /// The commits between the last good and the first bad run.
     pub fn compare_url(&self) -> Option<String> {
         let good = self.onset.last_good.as_ref()?.commit.as_ref()?;
@@ -200,7 +217,9 @@ fn drop(all: &[Subject], verdict: Verdict) -> Option<Finding> {
     let leads: Vec<&Comparison> = cells.iter().map(|cell| cell.lead).filter(|own| own.metric == lead.metric).collect();
     let typical = median(&mut leads.iter().map(|lead| lead.change).collect::<Vec<_>>())?;
     let noise = median(&mut leads.iter().filter_map(|lead| lead.noise).collect::<Vec<_>>());
-    let onset = typical_onset(leads.iter().filter_map(|lead| lead.onset.as_deref()).collect())?;
+    let mut onset = typical_onset(leads.iter().filter_map(|lead| lead.onset.as_deref()).collect())?;
+    // Only the worst few cells are run again.
+    onset.cause = cells.iter().filter_map(|cell| cell.lead.onset.as_ref()?.cause).min();
 
     let mut summary = format!("{}{} {}", extent(cells.len(), all.len()), metric::label(&lead.metric), change(typical));
     if leads.len() == 1 {
@@ -212,6 +231,10 @@ fn drop(all: &[Subject], verdict: Verdict) -> Option<Finding> {
     if let Some(noise) = noise {
         summary += &format!(", usual noise {}", percent(noise));
     }
+    summary += &format!(", {}", since(&onset));
+    if let Some(cause) = onset.cause {
+        summary += &format!("; {}", cause.describe());
+    }
     Some(Finding {
         key: worst.series.variant_key(),
         kind: FindingKind::Drop,
@@ -220,7 +243,7 @@ fn drop(all: &[Subject], verdict: Verdict) -> Option<Finding> {
         variant_id: worst.series.variant_id(),
         verdict,
         alert: cells.iter().any(|cell| cell.alert),
-        summary: format!("{summary}, {}", since(&onset)),
+        summary,
         metric: lead.metric.clone(),
         change: typical,
         worst: leads.iter().map(|lead| lead.depth.unwrap_or(lead.change.abs())).fold(0.0, f64::max),

@@ -6,7 +6,7 @@ use super::model::Evidence;
 use super::rule::LEVEL_RESULTS;
 use super::state::State;
 use crate::series::metric::Kind;
-use crate::series::{Threshold, Verdict};
+use crate::series::{Purpose, Threshold, Verdict};
 
 /// The fixed rule: each metric against the latest passed result.
 pub fn fixed(state: &State, case: &Case) -> Judgement {
@@ -51,7 +51,7 @@ fn decided(mut comparison: Comparison, is_past_margin: bool) -> Comparison {
 pub fn at_once(state: &State, case: &Case, compare: impl Fn(&Reading) -> Option<Comparison>) -> Judgement {
     let mut comparisons: Vec<Comparison> = case.judged().filter_map(&compare).collect();
     if comparisons.iter().any(|comparison| comparison.verdict.is_flagged())
-        && let Some(rerun) = case.confirmation()
+        && let Some(rerun) = case.rerun(Purpose::Confirm)
     {
         comparisons = rerun.iter().filter(|reading| reading.is_judged).filter_map(&compare).collect();
     }

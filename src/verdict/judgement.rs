@@ -40,6 +40,24 @@ pub struct Onset {
     pub is_gradual: bool,
     /// What differs between the last good and the first bad sample.
     pub changes: Vec<Change>,
+    /// Known only from a paired rerun.
+    pub cause: Option<Cause>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Image,
+    Machine,
+}
+
+impl Cause {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Image => "the cause is the image: the last good one was faster on the same machine",
+            Self::Machine => "the cause is this runner: the last good image was as slow there",
+        }
+    }
 }
 
 /// One metric of one cell against its baseline.
@@ -86,6 +104,7 @@ pub enum Note {
     NoBaselineFor(Name),
     Vanished(Name),
     Recovering,
+    Blamed(Cause),
     MainIsRegressed,
     TooNoisy {
         drop: f64,
@@ -109,6 +128,7 @@ impl fmt::Display for Note {
                 "{} is no longer measured; if that is intended, accept it or set its threshold to off",
                 metric::label(name)
             ),
+            Self::Blamed(cause) => f.write_str(cause.describe()),
             Self::Recovering => f.write_str("back at its earlier level; one more such result closes the finding"),
             Self::MainIsRegressed => {
                 f.write_str("main has an open regression here, and this is judged against its lower level")
@@ -136,6 +156,10 @@ impl Judgement {
     /// The most important of the metrics that decided the verdict.
     pub fn lead(&self) -> Option<&Comparison> {
         self.comparisons.iter().find(|comparison| comparison.verdict == self.verdict)
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        self.lead()?.onset.as_ref()?.cause
     }
 
     pub fn has_lost_a_metric(&self) -> bool {

@@ -1,14 +1,15 @@
 //! The state of the fold for one suite.
 
+use super::blame::blame;
 use super::case::Case;
 use super::findings::{self, Finding, Subject};
-use super::judgement::{Judgement, Mark};
+use super::judgement::{Cause, Judgement, Mark};
 use super::memory::Memory;
 use super::model::Evidence;
 use super::state::State;
 use super::{judge, night};
 use crate::series::metric::Name;
-use crate::series::{Acceptance, Event, Origin, Outcome, Rule, Run, Series, Verdict};
+use crate::series::{Acceptance, Event, Origin, Outcome, Purpose, Rule, Run, Series, Verdict};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
@@ -149,7 +150,7 @@ impl Ledger {
                 memory.fail(cell, &marks.of(cell));
             }
         }
-        let mut judgements = vec![None; run.cells.len()];
+        let (mut judgements, slow) = (vec![None; run.cells.len()], self.blamed_on_their_machine(run));
         for group in groups(run, &self.watched) {
             let mut states = Vec::with_capacity(group.len());
             for (_, case) in &group {
@@ -158,7 +159,9 @@ impl Ledger {
             let model = Evidence::gather(states.iter().zip(group.iter().map(|(_, case)| case)));
             for ((place, case), state) in group.iter().zip(states) {
                 let (mut judgement, state) = match run.policy.rule {
-                    Rule::Adaptive => night::night(state, case, &model),
+                    Rule::Adaptive => {
+                        night::night(state, case, &model, slow.iter().any(|other| shares_a_runner(other, case.cell)))
+                    }
                     Rule::Fixed => fixed_night(state, case, &model),
                 };
                 let memory = &mut self.cells[&case.cell.series];
@@ -173,6 +176,26 @@ impl Ledger {
         }
         self.retire_what_left(run);
         judgements
+    }
+
+    fn blamed_on_their_machine<'a>(&self, run: &'a Run) -> Vec<&'a Outcome> {
+        let mut blamed = Vec::new();
+        if run.cells.iter().all(|cell| cell.samples.of_purpose(Purpose::Control).next().is_none()) {
+            return blamed;
+        }
+        for group in groups(run, &self.watched) {
+            let state_of = |case: &Case| self.cells.get(&case.cell.series)?.state_for(case.cell.result());
+            let model = Evidence::gather(group.iter().filter_map(|(_, case)| Some((state_of(case)?, case))));
+            for (place, case) in &group {
+                if state_of(case)
+                    .and_then(|state| blame(state, case, &model))
+                    .is_some_and(|blame| blame.cause == Cause::Machine)
+                {
+                    blamed.push(&run.cells[*place]);
+                }
+            }
+        }
+        blamed
     }
 
     fn retire_what_left(&mut self, run: &Run) {
@@ -237,10 +260,18 @@ impl Ledger {
     }
 }
 
+/// Whether `cell` has no paired rerun, and ran where `slow` did. Where runners have no names, a variant's cells are taken to.
+fn shares_a_runner(slow: &Outcome, cell: &Outcome) -> bool {
+    let runner = &slow.result().machine.runner;
+    cell.samples.of_purpose(Purpose::Control).next().is_none()
+        && *runner == cell.result().machine.runner
+        && (runner.is_some() || slow.series.variant_fields() == cell.series.variant_fields())
+}
+
 /// The tracks go on, so that the history is there when the suite changes its rule. The fixed rule keeps no drop open.
 fn fixed_night(state: State, case: &Case, model: &Evidence) -> (Judgement, State) {
     let judgement = judge::fixed(&state, case);
-    let (_, mut state) = night::night(state, case, model);
+    let (_, mut state) = night::night(state, case, model, false);
     state.standing = night::standing_of(&judgement);
     (judgement, state)
 }

@@ -1,5 +1,6 @@
 //! Levels, noise, verdicts and findings: a pure fold over runs and acceptances. `docs/verdicts.md` has the rule. No I/O.
 
+mod blame;
 mod case;
 mod findings;
 mod folders;
@@ -10,12 +11,14 @@ mod ledger;
 mod memory;
 mod model;
 mod night;
+pub mod paired;
 mod rule;
 mod state;
 mod track;
+pub mod trend;
 
 pub use findings::{Finding, FindingKind, common_cause};
 pub use folders::{against_folder, by_intervals};
 pub use intervals::Interval;
-pub use judgement::{Comparison, Judgement, Mark, Note, Onset};
+pub use judgement::{Cause, Comparison, Judgement, Mark, Note, Onset};
 pub use ledger::{Ledger, Verdicts};

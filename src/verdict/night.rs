@@ -1,8 +1,9 @@
 //! The judge of a night on main: it waits for confirmation, and keeps a drop open until it recovers.
 
+use super::blame::blame;
 use super::case::{Case, Reading};
 use super::judge;
-use super::judgement::{Comparison, Judgement, Note};
+use super::judgement::{Cause, Comparison, Judgement, Note, Onset};
 use super::model::Evidence;
 use super::rule::{self, STREAK};
 use super::state::State;
@@ -21,7 +22,24 @@ struct Round {
     is_recovering: bool,
 }
 
-pub fn night(mut state: State, case: &Case, model: &Evidence) -> (Judgement, State) {
+/// Why a result was taken, and what is known of its cause.
+#[derive(Clone, Copy)]
+struct Reason {
+    is_rerun: bool,
+    cause: Option<Cause>,
+}
+
+/// `is_on_slow_runner` is for a cell with no paired rerun of its own, where another cell's has blamed their runner.
+pub fn night(mut state: State, case: &Case, model: &Evidence, is_on_slow_runner: bool) -> (Judgement, State) {
+    let blame = blame(&state, case, model);
+    let is_machine =
+        blame.as_ref().map_or(is_on_slow_runner && !state.is_down(), |blame| blame.cause == Cause::Machine);
+    if is_machine && let Some(judgement) = on_slow_machine(&state, case, model) {
+        if !state.is_down() {
+            state.standing = Some(judgement.clone());
+        }
+        return (judgement, state);
+    }
     let mut opening = judge::opening(&state, case);
     opening.has_short_history = judge::has_short_history(&state);
     // A metric that is switched off leaves no drop open, whether or not it is still measured.
@@ -30,10 +48,11 @@ pub fn night(mut state: State, case: &Case, model: &Evidence) -> (Judgement, Sta
         .retain(|name, _| case.threshold(name) != Some(Threshold::Off) || case.cell.metrics().contains_key(name));
     let was_down = state.is_down();
 
-    let mut round = take_in(&mut state, case, &case.readings, Purpose::Measure, model);
-    if let Some(rerun) = case.confirmation() {
+    let cause = blame.as_ref().map(|blame| blame.cause);
+    let mut round = take_in(&mut state, case, &case.readings, Reason { is_rerun: false, cause }, model);
+    if let Some(rerun) = blame.map(|blame| blame.readings).or_else(|| case.rerun(Purpose::Confirm)) {
         let first = round;
-        round = take_in(&mut state, case, &rerun, Purpose::Confirm, model);
+        round = take_in(&mut state, case, &rerun, Reason { is_rerun: true, cause }, model);
         round.has_new_drop |= first.has_new_drop;
     }
     state.remember(case);
@@ -42,6 +61,7 @@ pub fn night(mut state: State, case: &Case, model: &Evidence) -> (Judgement, Sta
     if round.is_recovering && !judgement.verdict.is_flagged() {
         judgement.notes.push(Note::Recovering);
     }
+    judgement.notes.extend(cause.map(Note::Blamed));
     judgement.notes.extend(too_noisy(case, &judgement));
 
     let standing = state.standing.as_ref().map(|standing| standing.verdict);
@@ -62,11 +82,26 @@ pub fn night(mut state: State, case: &Case, model: &Evidence) -> (Judgement, Sta
     (judgement, state)
 }
 
+/// A suspect whose samples join no baseline. None if the cell is not slow at all.
+fn on_slow_machine(state: &State, case: &Case, model: &Evidence) -> Option<Judgement> {
+    let reason = Reason { is_rerun: false, cause: Some(Cause::Machine) };
+    let mut comparisons = take_in(&mut state.clone(), case, &case.readings, reason, model).comparisons;
+    for comparison in comparisons.iter_mut().filter(|comparison| comparison.verdict.is_flagged()) {
+        comparison.verdict = Verdict::Suspect;
+        comparison.onset =
+            Some(Box::new(Onset { cause: reason.cause, ..state.onset_at(case.cell.result(), &case.mark) }));
+    }
+    let mut judgement = judge::conclude(judge::opening(state, case), case, comparisons);
+    judgement.notes.push(Note::Blamed(Cause::Machine));
+    judgement.alert = state.standing.is_none();
+    (judgement.verdict == Verdict::Suspect).then_some(judgement)
+}
+
 pub fn standing_of(judgement: &Judgement) -> Option<Judgement> {
     if judgement.verdict.is_flagged() || judgement.has_lost_a_metric() { Some(judgement.clone()) } else { None }
 }
 
-fn take_in(state: &mut State, case: &Case, readings: &[Reading], purpose: Purpose, model: &Evidence) -> Round {
+fn take_in(state: &mut State, case: &Case, readings: &[Reading], reason: Reason, model: &Evidence) -> Round {
     state.see(case);
     let is_down = |reading: &&Reading| state.tracks.get(&reading.name).is_some_and(|track| track.onset().is_some());
     let was_slower = readings.iter().filter(is_down).any(|reading| reading.gauge.nature.kind == Kind::Rate);
@@ -81,13 +116,16 @@ fn take_in(state: &mut State, case: &Case, readings: &[Reading], purpose: Purpos
         let noise = model.noise(&reading.name, track);
         let mut margins = reading.gauge.margins(noise);
         let mut common = None;
-        match purpose {
-            Purpose::Measure if noise.is_some() => common = model.common_drop(reading),
-            Purpose::Measure => {}
+        if !reason.is_rerun {
+            common = noise.and_then(|_| model.common_drop(reading));
+        } else if reason.cause == Some(Cause::Image) && track.last_shift() > Some(margins.one) {
+            // The pairs have proved it, so any loss will do.
+            margins.two = margins.one / 4.0;
+        } else {
             // A rerun was asked for to settle the matter, so a second suspect result does.
-            Purpose::Confirm => margins.two = margins.one,
+            margins.two = margins.one;
         }
-        let onset = |span: usize| state.onset_spanning(span, &case.mark);
+        let onset = |span: usize| Onset { cause: reason.cause, ..state.onset_spanning(span, &case.mark) };
         let Some(Move { step, level }) = track.advance(reading.badness(), margins, common, onset) else { continue };
 
         // Total throughput and time per token only repeat a loss of throughput.

@@ -93,7 +93,7 @@ impl State {
     /// The onset of a trouble that begins with this sample, which is not remembered.
     pub fn onset_at(&self, sample: &Sample, mark: &Arc<Mark>) -> Onset {
         let last_good = self.seen.last().map(|seen| seen.mark.clone());
-        Onset { last_good, first_bad: mark.clone(), is_gradual: false, changes: self.changes(sample) }
+        Onset { last_good, first_bad: mark.clone(), is_gradual: false, changes: self.changes(sample), cause: None }
     }
 
     /// The onset of a drop that spans the last `span` remembered results, of which the last is of the run `newest`.
@@ -104,7 +104,7 @@ impl State {
         let place = self.seen.iter().position(|seen| seen.mark.run == first_bad.run).unwrap_or(0);
         let last_good = self.seen[..place].last().map(|seen| seen.mark.clone());
         let changes = self.seen.get(place).map(|seen| seen.changes.clone()).unwrap_or_default();
-        Onset { last_good, first_bad, is_gradual: false, changes }
+        Onset { last_good, first_bad, is_gradual: false, changes, cause: None }
     }
 
     /// Notes where a result of the case came from, before the tracks take it in.

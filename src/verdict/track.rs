@@ -113,6 +113,11 @@ impl Track {
         level_of(last(earlier, LEVEL_RESULTS))
     }
 
+    /// How far the newest result lies from the level before it.
+    pub fn last_shift(&self) -> Option<f64> {
+        Some(self.at_level.last()? - self.level_before(1)?)
+    }
+
     /// How far the last two results and `next` lie from the level before them.
     pub fn shifts_with(&self, next: f64) -> Option<[f64; STREAK]> {
         let level = self.level_before(STREAK - 1)?;

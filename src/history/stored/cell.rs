@@ -106,7 +106,7 @@ impl From<StoredSetup> for Parts {
 impl<'a> StoredCell<'a> {
     /// `setups` gains those of the cell that it lacks.
     pub fn new(cell: &'a Outcome, verdict: Option<Verdict>, setups: &mut IndexSet<&'a Parts>) -> Self {
-        let samples = cell.samples.measurements().iter().chain(cell.samples.confirmations());
+        let samples = cell.samples.measurements().iter().chain(cell.samples.reruns());
         Self {
             id: cell.id.as_str().into(),
             name: cell.name.as_str().into(),

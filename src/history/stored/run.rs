@@ -181,7 +181,7 @@ pub fn parse_run(path: &Path, text: &str) -> Result<StoredReport> {
         stored.into_report(|cell, setups| (cell.verdict, cell.into_outcome(setups)))
     };
     for cell in &report.run.cells {
-        let samples = cell.samples.measurements().iter().chain(cell.samples.confirmations());
+        let samples = cell.samples.measurements().iter().chain(cell.samples.reruns());
         if let Some(value) = samples.flat_map(|sample| sample.metrics.values()).find(|v| v.abs() > LARGEST_VALUE) {
             bail!("{}: {} holds the value {value:e}; expected a measurement", path.display(), cell.id);
         }

@@ -1,0 +1,98 @@
+//! Plans some cells of a reported run again.
+
+use super::build::assemble;
+use super::expand::by_id;
+use super::{Decision, Plan, RerunKind};
+use crate::series::{Change, Image, Metrics, Part, RunInfo};
+use crate::suite::Suite;
+use crate::suite::settings::Confirm;
+use anyhow::{Result, bail};
+use indexmap::IndexMap;
+use std::collections::HashSet;
+
+/// A paired rerun stops sooner if it can.
+pub const CONFIRM_PAIRS: u32 = 5;
+const LONGEST_JOB_MINUTES: f64 = 7200.0;
+
+/// What the report says of a cell.
+pub struct Reported {
+    pub metrics: Metrics,
+    pub last_good_image: Option<String>,
+    /// Since the last good sample.
+    pub changes: Vec<Change>,
+}
+
+impl Reported {
+    /// The image to set against `tonight`, or why the pair would prove nothing.
+    fn control(&self, tonight: Option<&String>) -> Result<String, String> {
+        let image = self.last_good_image.clone().filter(|_| tonight.is_some()).ok_or("it has no last good image")?;
+        let is_of_suite =
+            |change: &&Change| ![Part::Image, Part::Gpu, Part::Driver, Part::Runner].contains(&change.part);
+        if let Some(change) = self.changes.iter().find(is_of_suite) {
+            return Err(format!("the suite has changed too ({change})"));
+        }
+        if tonight == Some(&image) && !image.contains('@') {
+            return Err(format!("{image} was not pinned, so the last good image is gone"));
+        }
+        Ok(image)
+    }
+}
+
+/// Some cells of an earlier run, to be run again under its identity and on its image.
+pub struct Rerun {
+    pub kind: RerunKind,
+    pub suite: String,
+    pub run: RunInfo,
+    pub image: Image,
+    pub group: Option<String>,
+    pub publish: bool,
+    pub param_lists: Option<String>,
+    /// By id.
+    pub cells: IndexMap<String, Reported>,
+}
+
+pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
+    if rerun.suite != suite.name {
+        bail!("the report is of the suite `{}`, but {} is `{}`", rerun.suite, suite.file, suite.name);
+    }
+    let mut cells = by_id(suite, rerun.param_lists.as_deref(), |id| rerun.cells.contains_key(id))?;
+    let planned: HashSet<&String> = cells.iter().map(|cell| &cell.id).collect();
+    if let Some(id) = rerun.cells.keys().find(|id| !planned.contains(id)) {
+        bail!("{} no longer yields the cell `{id}`; rerun with the suite as it was for the first run", suite.file);
+    }
+    let mut notices = Vec::new();
+    let reason = match rerun.kind {
+        RerunKind::Suspects => {
+            for cell in &mut cells {
+                let reported = &rerun.cells[&cell.id];
+                cell.in_doubt = Some(reported.metrics.clone());
+                if suite.confirm != Confirm::Paired || !rerun.run.on_main {
+                    continue;
+                }
+                match reported.control(rerun.image.reference.as_ref()) {
+                    Ok(image) => {
+                        cell.last_good_image = Some(image);
+                        let minutes = cell.settings.timeout_minutes * f64::from(2 * CONFIRM_PAIRS);
+                        cell.settings.timeout_minutes = minutes.min(LONGEST_JOB_MINUTES);
+                    }
+                    Err(why) => notices.push(format!("{} gets a plain rerun, since {why}", cell.id)),
+                }
+            }
+            "a rerun of the worst suspects"
+        }
+        RerunKind::Profiles => "profiles of the worst new regressions",
+        RerunKind::Failed => {
+            rerun.run.attempt = rerun.run.attempt.saturating_add(1);
+            "a rerun of the missing, partial and failed cells"
+        }
+    };
+    let plan = Plan {
+        group: rerun.group,
+        publish: rerun.publish,
+        param_lists: rerun.param_lists,
+        rerun: Some(rerun.kind),
+        build: None,
+        ..assemble(suite, rerun.image, rerun.run, cells, &[])?
+    };
+    Ok(Decision { plan, reason: reason.into(), fail_on: String::new(), notices, dropped: Vec::new() })
+}
