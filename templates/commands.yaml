@@ -3,8 +3,10 @@
 servers:
   vllm:
     command: vllm serve {model} --host {host} --port {port} {args}
+    profile_args: &torch [--profiler-config, '{"profiler": "torch", "torch_profiler_dir": "{trace_dir}"}']
   vllm-omni:
     command: vllm serve {model} --omni --host {host} --port {port} {args}
+    profile_args: *torch
     exclusive: false # its stages choose their own GPUs
   sglang:
     command: python3 -m sglang.launch_server --model-path {model} --host {host} --port {port} {args}
@@ -12,6 +14,7 @@ servers:
   atom:
     command: python3 -m atom.entrypoints.openai_server --model {model} --host {host} --server-port {port} {args}
     tp_flag: -tp
+    profile_args: --torch-profiler-dir {trace_dir}
 
 clients:
   # A suite's ratio r means lengths in [r * len, len]. vLLM draws from [len * (1 - r), len * (1 + r)],

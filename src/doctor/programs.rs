@@ -54,7 +54,8 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
     for turn in launcher.plan.cells.iter().filter_map(|cell| launcher.turns(cell).pop()) {
         for (topic, role) in [("server", Role::Server), ("client", Role::Client)] {
             if let Ok(Some(program)) = launcher.program(&turn, role, 0) {
-                let entry = wanted.entry(name(&program.words, turn.cell.image.clone()));
+                let entry =
+                    wanted.entry(name(&program.words, launcher.engine(turn.cell).map(|engine| engine.image.clone())));
                 entry.or_insert(Wanted { topic, engine: launcher.engine(turn.cell), env: program.env });
             }
         }

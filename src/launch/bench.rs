@@ -4,14 +4,14 @@ use super::commands::Launcher;
 use super::gpus::{Inventory, Meter};
 use super::image::Pulled;
 use super::logs::{self, Output};
+use super::record::blank_record;
 use super::server::Server;
 use super::supervisor::{Failure, Progress, Supervisor, minutes, seconds_since};
 use super::values::{OUTPUT_FOLDER, Turn, result_file};
-use super::{disk, names, resume};
+use super::{disk, names, profile, resume};
 use crate::files;
-use crate::plan::Cell;
-use crate::plan::file::StoredCell;
 use crate::results::{self, RECORD_FILE, Record, Taken};
+use crate::series::Status;
 use anyhow::Result;
 use std::time::Instant;
 
@@ -42,11 +42,11 @@ impl<'a> Bench<'a> {
 
     /// Of several results that one client wrote, it returns the worst.
     pub fn take(&mut self, turn: &Turn) -> Result<Taken> {
-        let mut record = self.new_record(turn.cell);
+        let mut record = blank_record(self.launcher, turn, self.inventory.as_ref());
         resume::set_aside(&self.launcher.out, turn)?;
         files::create_dir(&turn.folder.join(OUTPUT_FOLDER))?;
         files::write_json(&turn.folder.join(RECORD_FILE), &record)?;
-        (self.supervisor.progress)(Progress::Began(&turn.cell.id));
+        (self.supervisor.progress)(Progress::Began(&turn.label));
         let reserve = disk::reserve(&turn.folder);
         let mut ending = self.measure(turn, &mut record);
         let is_disk_full = disk::is_full(&turn.folder);
@@ -75,6 +75,12 @@ impl<'a> Bench<'a> {
         }
     }
 
+    /// The next sample gets a new server, even where one could not start before.
+    pub fn start_afresh(&mut self) {
+        self.server = ServerState::Down;
+        self.stop_server();
+    }
+
     fn stop_server(&mut self) {
         if !matches!(self.server, ServerState::Broken(_)) {
             self.server = ServerState::Down;
@@ -86,7 +92,7 @@ impl<'a> Bench<'a> {
         if let Some(cause) = self.supervisor.must_stop() {
             return Err(Failure::new(format!("not run: {cause}")));
         }
-        let kind = self.launcher.server_kind(turn.cell)?;
+        let kind = self.launcher.server_kind(turn)?;
         let has_died = if let ServerState::Up(server) = &mut self.server { server.death().is_some() } else { false };
         if has_died || kind != self.server_kind {
             (self.server, self.server_kind) = (ServerState::Down, kind);
@@ -104,13 +110,22 @@ impl<'a> Bench<'a> {
         }
         match &self.server {
             ServerState::Broken(failure) => Err(failure.clone()),
+            ServerState::Up(server) if turn.is_profile => {
+                let port = server.port.number;
+                profile::start(port, self.supervisor)?;
+                self.run_client(turn, record)?;
+                profile::stop(port, turn, self.supervisor)
+            }
             _ => self.run_client(turn, record),
         }
     }
 
     fn start_server(&mut self, turn: &Turn) -> Result<Option<Server>, Failure> {
-        if let Some(engine) = self.launcher.engine(turn.cell) {
+        if let Some(engine) = self.launcher.engine(turn.cell).filter(|_| !turn.is_built) {
             self.pulled.pull(&engine, self.launcher.plan, &turn.folder.join("pull.log"), self.supervisor)?;
+        }
+        if turn.is_profile {
+            files::create_dir(&profile::trace_folder(turn))?;
         }
         Server::start(self.launcher, turn, self.inventory.as_ref(), self.supervisor)
     }
@@ -166,6 +181,12 @@ impl<'a> Bench<'a> {
         }
         let all = results::of_record(&record, turn.cell, &turn.folder);
         let mut taken = all.into_iter().min_by_key(|taken| taken.sample.status).unwrap_or_default();
+        if turn.is_profile && record.failure.is_none() {
+            taken = Taken::default();
+            taken
+                .sample
+                .set_status(Status::Passed, format!("the traces are in {}", profile::trace_folder(turn).display()));
+        }
         if is_disk_full && !taken.sample.has_figures() {
             let cause = format!("the disk that takes the results is full: {}", taken.sample.reason.unwrap_or_default());
             (record.failure, taken.sample.reason) = (Some(cause.clone()), Some(cause));
@@ -177,36 +198,5 @@ impl<'a> Bench<'a> {
         files::write_json(&turn.folder.join(RECORD_FILE), &record)?;
         (self.supervisor.progress)(Progress::Finished(&taken));
         Ok(taken)
-    }
-
-    fn new_record(&self, cell: &Cell) -> Record {
-        let (plan, inventory) = (self.launcher.plan, self.inventory.as_ref());
-        let gpu_name = inventory.and_then(|found| found.gpus.first()).map(|gpu| gpu.name.clone());
-        Record {
-            version: Default::default(),
-            suite: plan.suite.clone(),
-            run: plan.run.clone(),
-            publish: plan.publish,
-            is_confirmation: cell.in_doubt.is_some(),
-            cell: StoredCell::new(cell, 0),
-            gates: cell.gates().clone(),
-            recipe_digest: resume::recipe_digest(cell),
-            setup: cell.setup().parts.as_deref().cloned(),
-            runner: std::env::var("RUNNER_NAME").ok().filter(|name| !name.is_empty()),
-            driver: inventory.and_then(|found| found.driver.clone()),
-            image: plan.image.clone(),
-            server_command: None,
-            client_command: Vec::new(),
-            server_start_seconds: None,
-            client_seconds: None,
-            gpu_name: gpu_name.filter(|name| !name.is_empty()),
-            gpu_count: inventory.map(|found| found.gpus.len() as u32),
-            gpus_used: Vec::new(),
-            power: None,
-            result: None,
-            // This stands if the process is killed outright.
-            failure: Some("the job was killed before the cell finished".into()),
-            log_tail: None,
-        }
     }
 }

@@ -2,8 +2,10 @@
 
 use super::container::{Engine, expand};
 use super::place::{Host, Invocation, Place, Program};
+use super::profile;
 use super::values::{self, HOST, Turn};
-use crate::plan::{Cell, Job, Plan, placeholders};
+use crate::plan::{Cell, Job, Plan, RerunKind, placeholders};
+use crate::series::RunInfo;
 use crate::suite::Env;
 use anyhow::{Context, Result, anyhow, bail};
 use std::cell::RefCell;
@@ -21,14 +23,22 @@ pub struct Launcher<'a> {
     pub plan: &'a Plan,
     /// Absolute, since a container mounts it at the same path.
     pub out: PathBuf,
-    /// What `{image}` stands for in a cell that runs in no container.
-    pub planned_image: Option<String>,
+    /// If not, a cell's image only fills `{image}`.
+    allows_containers: bool,
+    /// Whether each cell gets a profile after its samples.
+    pub profiles: bool,
     engines: RefCell<HashMap<String, Rc<Engine>>>,
 }
 
 impl<'a> Launcher<'a> {
-    pub fn new(plan: &'a Plan, out: &Path) -> Result<Self> {
-        Ok(Self { plan, out: std::path::absolute(out)?, planned_image: None, engines: RefCell::default() })
+    pub fn new(plan: &'a Plan, out: &Path, allows_containers: bool) -> Result<Self> {
+        Ok(Self {
+            plan,
+            out: std::path::absolute(out)?,
+            allows_containers,
+            profiles: false,
+            engines: RefCell::default(),
+        })
     }
 
     pub fn cells_of(&self, job: &Job) -> Vec<&'a Cell> {
@@ -40,13 +50,18 @@ impl<'a> Launcher<'a> {
         let purpose = if cell.in_doubt.is_some() { ".rerun" } else { "" };
         let turn = |repeat: u32| {
             let number = if repeat > 1 { format!(".repeat-{repeat}") } else { String::new() };
-            Turn { cell, repeat, folder: self.out.join(format!("{}{purpose}{number}", cell.id)) }
+            Turn::new(cell, repeat, self.out.join(format!("{}{purpose}{number}", cell.id)))
         };
-        (1..=cell.settings.repeats).map(turn).collect()
+        let only_profiles = self.plan.rerun == Some(RerunKind::Profiles);
+        let mut turns: Vec<Turn> = (1..=cell.settings.repeats).filter(|_| !only_profiles).map(turn).collect();
+        if self.profiles || only_profiles {
+            turns.push(turn(1).into_profile(&self.out, &cell.id));
+        }
+        turns
     }
 
     pub fn engine(&self, cell: &Cell) -> Option<Rc<Engine>> {
-        let (image, mut engines) = (cell.image.as_ref()?, self.engines.borrow_mut());
+        let (image, mut engines) = (cell.image.as_ref().filter(|_| self.allows_containers)?, self.engines.borrow_mut());
         Some(engines.entry(image.clone()).or_insert_with(|| Rc::new(Engine::new(&self.plan.container, image))).clone())
     }
 
@@ -58,7 +73,7 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn uses_containers(&self) -> bool {
-        self.plan.cells.iter().any(|cell| cell.image.is_some())
+        self.allows_containers && self.plan.cells.iter().any(|cell| cell.image.is_some())
     }
 
     /// A dry run shows a variable that only a runner has as it stands, but a real one cannot go on without it.
@@ -95,18 +110,25 @@ impl<'a> Launcher<'a> {
         Ok(path.map(std::path::absolute).transpose()?)
     }
 
+    pub(super) fn run_of(&self, turn: &Turn) -> RunInfo {
+        RunInfo { commit: turn.commit.clone().or(self.plan.run.commit.clone()), ..self.plan.run.clone() }
+    }
+
     /// A sample's server or client. A suite need not have a server.
     pub fn program(&self, turn: &Turn, role: Role, port: u16) -> Result<Option<Program>> {
         let cell = turn.cell;
-        let image = cell.image.as_ref().or(self.planned_image.as_ref());
-        let settings = placeholders::completed(cell, &self.plan.run, image.map(String::as_str))?;
+        let (image, run) = (cell.image.as_ref(), self.run_of(turn));
+        let mut settings = placeholders::completed(cell, &run)?;
+        if turn.is_profile && role == Role::Server {
+            profile::switch_on(&mut settings, turn);
+        }
         let (name, template, args) = match role {
             Role::Server => ("server", &settings.recipe.server.command, &settings.server_args),
             Role::Client => ("client", &settings.recipe.client.command, &settings.client_args),
         };
         let Some(template) = template else { return Ok(None) };
         let (mut values, mut folders) = (values::of_turn(turn, port), Vec::new());
-        values.extend(placeholders::of_run(&self.plan.run).remove_entry("commit"));
+        values.extend(placeholders::of_run(&run).remove_entry("commit"));
         values.extend(image.map(|image| ("image".into(), image.clone())));
         for (placeholder, copy) in [("model", self.local_model(cell)), ("dataset", Self::local_dataset(cell)?)] {
             if let Some(copy) = copy {
@@ -116,7 +138,13 @@ impl<'a> Launcher<'a> {
         }
         folders.push(turn.folder.clone());
         let words = template.render(&values, args).map_err(|error| anyhow!("the {name} of {}: {error}", cell.id))?;
-        Ok(Some(Program { label: format!("{}-{name}", cell.id), words, env: settings.recipe.env.clone(), folders }))
+        Ok(Some(Program {
+            label: format!("{}-{name}", cell.id),
+            words,
+            env: settings.recipe.env.clone(),
+            folders,
+            workdir: turn.workdir.clone(),
+        }))
     }
 
     /// `gpu_env` narrows the GPUs that the server sees.
@@ -133,11 +161,12 @@ impl<'a> Launcher<'a> {
         Ok(self.place(turn.cell).invocation(program))
     }
 
-    /// Equal for two cells that one server can serve.
-    pub(super) fn server_kind(&self, cell: &Cell) -> Result<String> {
-        let nameless = Cell { id: String::new(), ..cell.clone() };
-        let program = self.program(&Turn { cell: &nameless, repeat: 1, folder: PathBuf::new() }, Role::Server, 0)?;
-        Ok(format!("{:?} {:?}", cell.image, program.map(|program| Invocation::direct(program.words, program.env))))
+    /// Equal for two samples that one server can serve.
+    pub(super) fn server_kind(&self, turn: &Turn) -> Result<String> {
+        let nameless = Cell { id: String::new(), ..turn.cell.clone() };
+        let folder = if turn.is_profile { turn.folder.clone() } else { PathBuf::new() };
+        let program = self.program(&Turn { cell: &nameless, repeat: 1, folder, ..turn.clone() }, Role::Server, 0)?;
+        Ok(format!("{:?} {:?}", turn.cell.image, program.map(|program| Host.invocation(program))))
     }
 
     /// The job's commands in the order in which they would run. Working them out also checks them.
@@ -146,11 +175,21 @@ impl<'a> Launcher<'a> {
         for command in &job.commands {
             lines.push(Invocation::direct(command.clone(), job.env.clone()).to_string());
         }
-        let mut running = None;
-        for turn in self.cells_of(job).into_iter().flat_map(|cell| self.turns(cell)) {
+        let turns: Vec<Turn> = self.cells_of(job).into_iter().flat_map(|cell| self.turns(cell)).collect();
+        lines.extend(self.commands_of(&turns)?);
+        Ok(lines.join("\n") + "\n")
+    }
+
+    /// The lines of a dry run for some samples that follow each other.
+    pub fn commands_of(&self, turns: &[Turn]) -> Result<Vec<String>> {
+        let (mut lines, mut running) = (Vec::new(), None);
+        for turn in turns {
             let settings = &turn.cell.settings.recipe.server;
-            let server = self.server(&turn, settings.port, &Env::new())?;
-            let kind = Some(self.server_kind(turn.cell)?);
+            let server = self.server(turn, settings.port, &Env::new())?;
+            if turn.is_profile && server.is_none() {
+                bail!("{} has no `server`, so there is nothing to profile", turn.cell.id);
+            }
+            let kind = Some(self.server_kind(turn)?);
             if let Some(server) = server.filter(|_| !settings.shared || kind != running) {
                 let note = if settings.any_port { " (a real run takes a free port)" } else { "" };
                 lines.push(format!(
@@ -160,9 +199,9 @@ impl<'a> Launcher<'a> {
                 lines.push(server.to_string());
             }
             running = kind;
-            lines.push(format!("# client for {}", turn.cell.id));
-            lines.push(self.client(&turn, settings.port)?.to_string());
+            lines.push(format!("# client for {}", turn.label));
+            lines.push(self.client(turn, settings.port)?.to_string());
         }
-        Ok(lines.join("\n") + "\n")
+        Ok(lines)
     }
 }

@@ -84,7 +84,7 @@ impl Engine {
     /// A command that looks around in the image, with the suite's mounts and without its devices.
     pub fn probe(&self, words: Vec<String>) -> Vec<String> {
         let settings = Container { mounts: self.settings.mounts.clone(), ..Default::default() };
-        let program = Program { label: "probe".into(), words, env: Env::new(), folders: Vec::new() };
+        let program = Program { label: "probe".into(), words, env: Env::new(), folders: Vec::new(), workdir: None };
         Self { settings, ..self.clone() }.invocation(program).arguments
     }
 
@@ -107,7 +107,7 @@ impl Engine {
 }
 
 impl Place for Engine {
-    fn invocation(&self, Program { label, words, env, folders }: Program) -> Invocation {
+    fn invocation(&self, Program { label, words, env, folders, .. }: Program) -> Invocation {
         // The name is this process's alone, so that removing it cannot touch another job's container.
         let name = format!("benchgrid-{label}-{}-{:04x}", std::process::id(), fastrand::u16(..));
         let mut arguments = self.command(&["run", "--rm", "--init", "--name", &name, "--network", "host"]);
@@ -139,7 +139,7 @@ impl Place for Engine {
             undo.extend(["--time".into(), "0".into()]);
         }
         undo.push(name);
-        Invocation { arguments, env: Env::new(), undo: Some(undo), is_engines: true, inner: words }
+        Invocation { arguments, env: Env::new(), undo: Some(undo), is_engines: true, workdir: None, inner: words }
     }
 
     /// Docker writes as root, and a runner cannot clean up files that are not its own.

@@ -1,6 +1,6 @@
 //! Whether a local port is in use, and whether the server on it is ready.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::time::Duration;
 
@@ -14,19 +14,29 @@ pub fn is_listening(port: u16) -> bool {
     connect(port).is_ok()
 }
 
-/// Only the status line is needed, and a plain socket cannot be sent astray by a proxy setting.
+/// The status of a request with no body. A plain socket cannot be sent astray by a proxy setting.
+/// `keeps_waiting` is asked each time that the server has been silent for a while.
+pub fn status(port: u16, method: &str, path: &str, keeps_waiting: &dyn Fn() -> bool) -> std::io::Result<u16> {
+    let mut stream = connect(port)?;
+    stream.set_read_timeout(Some(PATIENCE))?;
+    let request =
+        format!("{method} {path} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
+    stream.write_all(request.as_bytes())?;
+    while let Err(error) = stream.peek(&mut [0]) {
+        if ![ErrorKind::WouldBlock, ErrorKind::TimedOut, ErrorKind::Interrupted].contains(&error.kind())
+            || !keeps_waiting()
+        {
+            return Err(error);
+        }
+    }
+    let mut line = [0; 12];
+    stream.read_exact(&mut line)?;
+    // Reading the rest spares the server a reset connection, and its log a traceback.
+    _ = stream.read(&mut [0; 1 << 12]);
+    let status = String::from_utf8_lossy(&line[9..]).parse().ok().filter(|_| line.starts_with(b"HTTP/1."));
+    status.ok_or(std::io::Error::other("the answer is not HTTP"))
+}
+
 pub fn is_healthy(port: u16, path: &str) -> bool {
-    let ask = || {
-        let mut stream = connect(port)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
-        stream.write_all(
-            format!("GET {path} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\nConnection: close\r\n\r\n").as_bytes(),
-        )?;
-        let mut status = [0; 12];
-        stream.read_exact(&mut status)?;
-        // Reading the rest spares the server a reset connection, and its log a traceback.
-        _ = stream.take(1 << 16).read(&mut [0; 1 << 12]);
-        std::io::Result::Ok(status.starts_with(b"HTTP/1.") && status[9] == b'2')
-    };
-    ask().unwrap_or(false)
+    matches!(status(port, "GET", path, &|| false), Ok(200..300))
 }

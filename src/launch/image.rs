@@ -7,7 +7,7 @@ use super::supervisor::{Failure, Supervisor};
 use crate::plan::{Job, Plan};
 use crate::series::ImageMode;
 use crate::series::image::Reference;
-use crate::suite::settings::BuildStep;
+use crate::suite::settings::{Build, BuildStep};
 use crate::suite::{Env, fill_known};
 use crate::{files, limits};
 use std::collections::HashSet;
@@ -35,13 +35,19 @@ fn build_command(engine: &Engine, step: &BuildStep, tag: &str, base: Option<&str
     command
 }
 
+/// The commands that build the engine's image, from the folder that they run in.
+pub fn build_commands(engine: &Engine, build: &Build) -> Vec<Vec<String>> {
+    let base_tag = format!("{}-base", engine.image);
+    let mut commands = Vec::from_iter(build.base.as_ref().map(|base| build_command(engine, base, &base_tag, None)));
+    let base = build.base.as_ref().map(|_| base_tag.as_str());
+    commands.push(build_command(engine, &build.last_step(), &engine.image, base));
+    commands
+}
+
 /// The job that builds and pushes the plan's image, if it builds one.
 pub fn build_job(plan: &Plan) -> Option<Job> {
     let (build, engine) = (plan.build.as_ref()?, Engine::new(&plan.container, plan.image.reference.as_ref()?));
-    let base_tag = format!("{}-base", engine.image);
-    let mut commands = Vec::from_iter(build.base.as_ref().map(|base| build_command(&engine, base, &base_tag, None)));
-    let base = build.base.as_ref().map(|_| base_tag.as_str());
-    commands.push(build_command(&engine, &build.last_step(), &engine.image, base));
+    let mut commands = build_commands(&engine, build);
     commands.push(engine.command(&["push", &engine.image]));
     Some(Job { id: "build".into(), timeout_minutes: f64::MAX, commands, ..Default::default() })
 }
@@ -117,8 +123,7 @@ impl Pulled {
         }
         supervisor.say(&format!("pulling {}", engine.image));
         prune_branch_images(plan);
-        let pull =
-            Invocation { is_engines: true, ..Invocation::direct(engine.command(&["pull", &engine.image]), Env::new()) };
+        let pull = Invocation::direct(engine.command(&["pull", &engine.image]), Env::new());
         let is_pulled = supervisor.finish(&pull, Output::Log(log), || None)?.success();
         let id = engine.image_id();
         // A floating tag that is found here may be days old.

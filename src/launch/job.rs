@@ -4,26 +4,15 @@ use super::bench::Bench;
 use super::commands::Launcher;
 use super::logs::Output;
 use super::place::Invocation;
-use super::secrets::Secrets;
-use super::supervisor::{Progress, Supervisor, Watch};
+use super::supervisor::Supervisor;
 use crate::plan::{Cell, Job};
 use anyhow::Result;
-use std::time::Instant;
 
 /// Runs the job's `cells`, or its commands if it is a plain job. Returns whether everything passed.
-pub fn run_job(
-    launcher: &Launcher,
-    job: &Job,
-    cells: &[&Cell],
-    watch: &Watch,
-    progress: &dyn Fn(Progress),
-) -> Result<bool> {
-    let secrets = Secrets::from_environment(&launcher.plan.container.secrets);
-    let supervisor =
-        Supervisor { watch, progress, secrets, started: Instant::now(), timeout_minutes: job.timeout_minutes };
+pub fn run_job(launcher: &Launcher, job: &Job, cells: &[&Cell], supervisor: &Supervisor) -> Result<bool> {
     let passed =
-        if job.cells.is_empty() { Ok(run_commands(job, &supervisor)) } else { run_cells(launcher, cells, &supervisor) };
-    watch.end_orphans();
+        if job.cells.is_empty() { Ok(run_commands(job, supervisor)) } else { run_cells(launcher, cells, supervisor) };
+    supervisor.watch.end_orphans();
     passed
 }
 
@@ -40,8 +29,7 @@ fn run_cells(launcher: &Launcher, cells: &[&Cell], supervisor: &Supervisor) -> R
 fn run_commands(job: &Job, supervisor: &Supervisor) -> bool {
     for command in &job.commands {
         supervisor.say(&crate::text::join_words(command));
-        let mut invocation = Invocation::direct(command.clone(), job.env.clone());
-        invocation.is_engines = command.first().is_some_and(|program| program.ends_with("podman"));
+        let invocation = Invocation::direct(command.clone(), job.env.clone());
         let problem = match supervisor.finish(&invocation, Output::Console, || None) {
             Ok(status) if status.success() => continue,
             Ok(status) => format!("the command ended with {status}"),

@@ -12,6 +12,7 @@ pub struct Program {
     pub env: Env,
     /// Folders that it must find at the paths that they have here.
     pub folders: Vec<PathBuf>,
+    pub workdir: Option<PathBuf>,
 }
 
 /// One command, ready to start.
@@ -19,6 +20,7 @@ pub struct Program {
 pub struct Invocation {
     pub arguments: Vec<String>,
     pub env: Env,
+    pub workdir: Option<PathBuf>,
     /// Ends what the command started outside its own process tree, such as a container.
     pub undo: Option<Vec<String>>,
     /// It is a container engine's, whose helpers serve other containers too and must outlive it.
@@ -44,13 +46,14 @@ pub struct Host;
 
 impl Place for Host {
     fn invocation(&self, program: Program) -> Invocation {
-        Invocation::direct(program.words, program.env)
+        Invocation { workdir: program.workdir, ..Invocation::direct(program.words, program.env) }
     }
 }
 
 impl Invocation {
     pub fn direct(arguments: Vec<String>, env: Env) -> Self {
-        Self { inner: arguments.clone(), arguments, env, ..Default::default() }
+        let is_engines = arguments.first().is_some_and(|program| program.ends_with("podman"));
+        Self { inner: arguments.clone(), arguments, env, is_engines, ..Default::default() }
     }
 }
 

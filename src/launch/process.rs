@@ -29,6 +29,9 @@ impl Process {
         let mut command = Command::new(program);
         command.args(arguments).envs(&invocation.env).process_group(0);
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        if let Some(folder) = &invocation.workdir {
+            command.current_dir(folder);
+        }
         let mut lease = Lease::take(invocation.undo.clone())?;
         if !invocation.is_engines {
             command.env(lease::VARIABLE, lease.id());

@@ -1,10 +1,11 @@
 //! Goes on with a run that was left in an output folder.
 
 use super::commands::Launcher;
+use super::record::blank_record;
 use super::values::Turn;
 use crate::plan::Cell;
-use crate::plan::file::{self, StoredCell};
-use crate::results::{self, RECORD_FILE, Record};
+use crate::plan::file;
+use crate::results::{self, RECORD_FILE, Record, Taken};
 use crate::series::RunInfo;
 use crate::{files, versioned};
 use anyhow::{Context, Result};
@@ -23,21 +24,21 @@ pub fn resumed(out: &Path, suite: &str, fresh: RunInfo) -> RunInfo {
     }
 }
 
-pub fn recipe_digest(cell: &Cell) -> String {
-    files::digest(&serde_json::to_vec(&cell.settings.recipe).unwrap_or_default())
+/// What an earlier attempt of this run left of this very sample, if it passed.
+pub fn passed_before(launcher: &Launcher, turn: &Turn) -> Option<Taken> {
+    let (found, wanted): (Record, _) =
+        (versioned::read(&turn.folder.join(RECORD_FILE)).ok()?, blank_record(launcher, turn, None));
+    let identity = |record: &Record| (record.run.id.clone(), record.run.commit.clone(), record.recipe_digest.clone());
+    if identity(&found) != identity(&wanted) || found.cell != wanted.cell || found.image != wanted.image {
+        return None;
+    }
+    let worst =
+        results::of_record(&found, turn.cell, &turn.folder).into_iter().min_by_key(|taken| taken.sample.status)?;
+    (worst.sample.passed() || (turn.is_profile && found.failure.is_none())).then_some(worst)
 }
 
-/// Whether an earlier `run` of the same commands left a pass for each sample of this cell.
 pub fn has_passed(launcher: &Launcher, cell: &Cell) -> bool {
-    let plan = launcher.plan;
-    launcher.turns(cell).into_iter().all(|Turn { folder, .. }| {
-        let Ok(record) = versioned::read::<Record>(&folder.join(RECORD_FILE)) else { return false };
-        record.run.id == plan.run.id
-            && record.cell == StoredCell::new(cell, 0)
-            && record.recipe_digest == recipe_digest(cell)
-            && record.image == plan.image
-            && results::of_record(&record, cell, &folder).iter().all(|taken| taken.sample.passed())
-    })
+    launcher.turns(cell).iter().all(|turn| passed_before(launcher, turn).is_some())
 }
 
 /// Moves an earlier run's files aside, so that they cannot be taken for this run's and are not lost either.

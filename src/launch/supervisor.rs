@@ -6,10 +6,12 @@ use super::place::Invocation;
 use super::process::{POLL, Process};
 use super::secrets::Secrets;
 use super::{family, lease};
+use crate::plan::Plan;
 use crate::results::Taken;
 use anyhow::Result;
 use rustix::process::{WaitOptions, wait};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::sync::Arc;
@@ -94,11 +96,22 @@ pub struct Supervisor<'a> {
     pub watch: &'a Watch,
     pub progress: &'a dyn Fn(Progress),
     pub secrets: Secrets,
-    pub started: Instant,
-    pub timeout_minutes: f64,
+    started: Cell<Instant>,
+    timeout_minutes: Cell<f64>,
 }
 
-impl Supervisor<'_> {
+impl<'a> Supervisor<'a> {
+    pub fn new(plan: &Plan, watch: &'a Watch, progress: &'a dyn Fn(Progress)) -> Self {
+        let secrets = Secrets::from_environment(&plan.container.secrets);
+        Self { watch, progress, secrets, started: Instant::now().into(), timeout_minutes: f64::MAX.into() }
+    }
+
+    /// Sets the time limit, counted from now.
+    pub fn allow(&self, minutes: f64) {
+        self.started.set(Instant::now());
+        self.timeout_minutes.set(minutes);
+    }
+
     pub fn say(&self, phase: &str) {
         (self.progress)(Progress::Phase(phase));
     }
@@ -108,8 +121,8 @@ impl Supervisor<'_> {
         if self.watch.is_interrupted() {
             return Some("the run was interrupted".into());
         }
-        let is_late = self.started.elapsed() >= minutes(self.timeout_minutes);
-        is_late.then(|| format!("the job reached its time limit of {} minutes", self.timeout_minutes))
+        let is_late = self.started.get().elapsed() >= minutes(self.timeout_minutes.get());
+        is_late.then(|| format!("the job reached its time limit of {} minutes", self.timeout_minutes.get()))
     }
 
     /// Lets a moment pass in a wait for `what`, unless the job must stop.
@@ -123,6 +136,14 @@ impl Supervisor<'_> {
 
     pub fn start(&self, invocation: &Invocation, output: Output) -> Result<Process, Failure> {
         Ok(Process::start(invocation, output, &self.secrets)?)
+    }
+
+    /// Runs a command in `folder`, with its output in `log`. It must succeed.
+    pub fn run_in(&self, folder: &Path, words: Vec<String>, log: &Path) -> Result<(), Failure> {
+        let name = words.iter().take(2).cloned().collect::<Vec<_>>().join(" ");
+        let invocation = Invocation { workdir: Some(folder.into()), ..Invocation::direct(words, Default::default()) };
+        let status = self.finish(&invocation, Output::Log(log), || None)?;
+        if status.success() { Ok(()) } else { Err(Failure::with_log(format!("`{name}` failed ({status})"), log)) }
     }
 
     /// Waits for a command to end, unless the job must stop or `trouble` finds a reason to.

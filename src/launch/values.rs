@@ -2,6 +2,8 @@
 
 use crate::files;
 use crate::plan::Cell;
+use crate::results::PROFILES_FOLDER;
+use crate::series::Purpose;
 use crate::suite::Values;
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
@@ -17,6 +19,44 @@ pub struct Turn<'a> {
     /// Counts from 1.
     pub repeat: u32,
     pub folder: PathBuf,
+    /// What a person is told that it is.
+    pub label: String,
+    pub purpose: Purpose,
+    /// In place of the run's commit.
+    pub commit: Option<String>,
+    /// Where its commands run, if not here.
+    pub workdir: Option<PathBuf>,
+    /// Its image was built on this machine, and is in no registry.
+    pub is_built: bool,
+    /// It is taken for its traces, and never measured.
+    pub is_profile: bool,
+}
+
+impl<'a> Turn<'a> {
+    pub fn new(cell: &'a Cell, repeat: u32, folder: PathBuf) -> Self {
+        let purpose = if cell.in_doubt.is_some() { Purpose::Confirm } else { Purpose::Measure };
+        Self {
+            cell,
+            repeat,
+            folder,
+            label: cell.id.clone(),
+            purpose,
+            commit: None,
+            workdir: None,
+            is_built: false,
+            is_profile: false,
+        }
+    }
+
+    /// The same cell with the profiler on. `name` tells it from the other profiles under `out`.
+    pub fn into_profile(self, out: &Path, name: &str) -> Self {
+        Self {
+            folder: out.join(PROFILES_FOLDER).join(name),
+            label: format!("{}, profile", self.label),
+            is_profile: true,
+            ..self
+        }
+    }
 }
 
 pub fn result_file(cell: &Cell) -> String {
@@ -69,14 +109,20 @@ pub fn of_turn(turn: &Turn, port: u16) -> Values {
         set("retries", &evaluation.retries);
     }
     let number = |number: Option<u32>| number.map(|number| number.to_string());
+    let (mut prompts, mut warmups) = (cell.shape.prompts, cell.shape.warmups);
+    // A trace grows by the token, and two rounds of requests show it all.
+    if turn.is_profile {
+        let most = cell.shape.load.concurrency.unwrap_or(1).saturating_mul(2);
+        (prompts, warmups) = (prompts.map(|prompts| prompts.min(most)), warmups.map(|_| 0));
+    }
     let optional = [
         ("gpus", number(cell.settings.gpus)),
         ("workload", cell.shape.workload.name().map(str::to_string)),
         ("concurrency", number(cell.shape.load.concurrency)),
         ("rate", cell.shape.load.rate.map(|rate| rate.to_string())),
-        ("prompts", number(cell.shape.prompts)),
-        ("warmups", number(cell.shape.warmups)),
-        ("nonzero_warmups", number(cell.shape.warmups.filter(|warmups| *warmups > 0))),
+        ("prompts", number(prompts)),
+        ("warmups", number(warmups)),
+        ("nonzero_warmups", number(warmups.filter(|warmups| *warmups > 0))),
         ("dataset", cell.shape.dataset.clone()),
         ("dataset_name", cell.shape.dataset_name.clone()),
         ("fewshot", number(cell.shape.evaluation.as_ref().and_then(|evaluation| evaluation.fewshot))),
@@ -93,7 +139,7 @@ pub fn of_turn(turn: &Turn, port: u16) -> Values {
 pub fn unrunnable(cells: &[Cell]) -> Vec<String> {
     let mut problems = IndexMap::new();
     for cell in cells {
-        let mut values = of_turn(&Turn { cell, repeat: 1, folder: PathBuf::new() }, 0);
+        let mut values = of_turn(&Turn::new(cell, 1, PathBuf::new()), 0);
         let local_dataset = cell.shape.dataset_env.as_ref().map(|_| "dataset");
         values.extend(
             local_dataset

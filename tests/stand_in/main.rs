@@ -39,6 +39,10 @@ fn serve(port: &str, mode: &str) {
             eprintln!("segmentation fault in a kernel");
             exit(139);
         }
+        if request.url() == "/stop_profile" {
+            note(&format!("{}/trace.json", std::env::var("SGLANG_TORCH_PROFILER_DIR").unwrap()), "{}");
+        }
+        note("requests", format!("{} {}", request.method(), request.url()));
         _ = request.respond(tiny_http::Response::empty(if mode == "unhealthy" { 503 } else { 200 }));
     }
 }

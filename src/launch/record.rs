@@ -1,0 +1,42 @@
+//! What is known of a sample before it is taken.
+
+use super::commands::Launcher;
+use super::gpus::Inventory;
+use super::values::Turn;
+use crate::files;
+use crate::plan::file::StoredCell;
+use crate::results::Record;
+use crate::series::{Image, Purpose};
+
+/// The record of a sample that has not been taken yet.
+pub fn blank_record(launcher: &Launcher, turn: &Turn, inventory: Option<&Inventory>) -> Record {
+    let (plan, cell) = (launcher.plan, turn.cell);
+    let gpu_name = inventory.and_then(|found| found.gpus.first()).map(|gpu| gpu.name.clone());
+    Record {
+        version: Default::default(),
+        suite: plan.suite.clone(),
+        run: launcher.run_of(turn),
+        publish: plan.publish,
+        is_confirmation: turn.purpose != Purpose::Measure,
+        is_control: turn.purpose == Purpose::Control,
+        cell: StoredCell::new(cell, 0),
+        gates: cell.gates().clone(),
+        recipe_digest: files::digest(&serde_json::to_vec(&cell.settings.recipe).unwrap_or_default()),
+        setup: cell.setup().parts.as_deref().cloned(),
+        runner: std::env::var("RUNNER_NAME").ok().filter(|name| !name.is_empty()),
+        driver: inventory.and_then(|found| found.driver.clone()),
+        image: Image { reference: cell.image.clone(), ..plan.image.clone() },
+        server_command: None,
+        client_command: Vec::new(),
+        server_start_seconds: None,
+        client_seconds: None,
+        gpu_name: gpu_name.filter(|name| !name.is_empty()),
+        gpu_count: inventory.map(|found| found.gpus.len() as u32),
+        gpus_used: Vec::new(),
+        power: None,
+        result: None,
+        // This stands if the process is killed outright.
+        failure: Some("the job was killed before the cell finished".into()),
+        log_tail: None,
+    }
+}
