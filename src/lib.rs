@@ -7,6 +7,7 @@ mod cli;
 mod clock;
 mod dashboard;
 mod doctor;
+mod experiment;
 mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;

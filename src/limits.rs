@@ -41,3 +41,5 @@ pub fn too_large(limit: u64) -> String {
 pub const NEEDS: usize = 100;
 /// The value of a suite's own input.
 pub const INPUT_BYTES: usize = 1000;
+/// The commits or images that one bisection searches.
+pub const CANDIDATES: usize = 20_000;

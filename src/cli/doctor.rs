@@ -41,13 +41,8 @@ pub fn run(args: &Args) -> Result<Ending> {
         run: runner::run_info(given, clock::now()?),
         ..Default::default()
     };
-    let mut plan = plan::decide(&suite, &trigger)?.plan;
-    let planned_image = plan.image.reference.clone();
-    if args.no_container {
-        plan.set_image(None);
-    }
-    let mut launcher = Launcher::new(&plan, &args.out)?;
-    launcher.planned_image = planned_image;
+    let plan = plan::decide(&suite, &trigger)?.plan;
+    let launcher = Launcher::new(&plan, &args.out, !args.no_container)?;
 
     let (checks, mut text) = (doctor::examine(&launcher), String::new());
     for check in &checks {

@@ -47,7 +47,7 @@ pub struct Args {
     /// Which cells to run again
     #[arg(long, value_name = "WHICH", default_value = "suspects", requires = "rerun")]
     cells: RerunKind,
-    /// The most cells to run again [default: the suite's rerun_budget for suspects, else all]
+    /// The most cells to run again [default: the suite's rerun_budget or profile_budget, else all]
     #[arg(long, value_name = "N", requires = "rerun")]
     budget: Option<usize>,
     #[command(flatten)]
@@ -64,9 +64,12 @@ pub fn read_plan(path: &Path) -> Result<Plan> {
 
 fn decide(args: &Args, suite: &Suite, report: Option<SavedReport>) -> Result<Decision> {
     let Some(report) = report else { return plan::decide(suite, &args.trigger.trigger()?) };
-    let budget =
-        args.budget.unwrap_or(if args.cells == RerunKind::Suspects { suite.rerun_budget as usize } else { usize::MAX });
-    plan::decide_rerun(suite, report.into_rerun(args.cells, budget))
+    let usual = match args.cells {
+        RerunKind::Suspects => suite.rerun_budget as usize,
+        RerunKind::Profiles => suite.profile_budget.max(1) as usize,
+        RerunKind::Failed => usize::MAX,
+    };
+    plan::decide_rerun(suite, report.into_rerun(args.cells, args.budget.unwrap_or(usual)))
 }
 
 fn pin_image(plan: &mut Plan) {
@@ -92,6 +95,15 @@ fn keep_first_image(plan: &mut Plan, site: &SiteFlags) -> Result<()> {
         plan.set_image(Some(first));
     }
     Ok(())
+}
+
+/// As JSON. Empty unless all of the plan's cells go to one kind of runner.
+fn only_runner(plan: &Plan) -> Result<String> {
+    let mut runners = plan.cells.iter().map(|cell| &cell.settings.runner);
+    match runners.next() {
+        Some(first) if runners.all(|other| other == first) => Ok(serde_json::to_string(first)?),
+        _ => Ok(String::new()),
+    }
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -135,6 +147,7 @@ pub fn run(args: &Args) -> Result<()> {
         ("image", plan.image.reference.clone().unwrap_or_default()),
         ("publish", plan.publish.to_string()),
         ("fail_on", decision.fail_on.clone()),
+        ("runner", only_runner(plan)?),
     ])?;
     if args.ordered {
         runner::set_outputs(&[("ordered", matrix::render_apart(plan, &apart, options)?)])?;

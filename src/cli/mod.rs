@@ -6,6 +6,7 @@ mod check;
 mod demo;
 mod doctor;
 mod exclude;
+mod experiment;
 mod generate;
 mod github;
 mod history;
@@ -51,6 +52,8 @@ enum Command {
     Doctor(doctor::Args),
     Build(run::Build),
     Run(run::Args),
+    Compare(experiment::Compare),
+    Bisect(experiment::Bisect),
     Report(report::Args),
     Publish(publish::Args),
     Accept(accept::Args),
@@ -96,6 +99,8 @@ fn dispatch(command: Command) -> Result<Ending> {
         Command::Generate(args) => return generate::run(&args),
         Command::Doctor(args) => return doctor::run(&args),
         Command::Run(args) => return run::run(&args),
+        Command::Compare(args) => return experiment::compare(&args),
+        Command::Bisect(args) => return experiment::bisect(&args),
         Command::Report(args) => return report::run(&args),
         Command::Init(args) => start::init(&args),
         Command::Import(args) => start::import(&args),

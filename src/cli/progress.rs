@@ -54,6 +54,8 @@ impl Display {
 
     fn count_off(&self, samples: u32, message: &str) {
         self.bar.inc(samples.into());
+        // An experiment can take more samples than it expects.
+        self.bar.set_length(self.bar.length().unwrap_or(0).max(self.bar.position()));
         let line = format!("[{}/{}] {message}", self.bar.position(), self.bar.length().unwrap_or(0));
         self.bar.suspend(|| say::progress(&line));
     }
@@ -64,8 +66,7 @@ impl Display {
             Progress::Began(id) => {
                 (state.id, state.phase, state.is_plain) = (id.into(), String::new(), false);
                 self.bar.enable_steady_tick(Duration::from_millis(200));
-                state.is_in_group = runner::is_in_actions();
-                if state.is_in_group {
+                if runner::is_in_actions() && !std::mem::replace(&mut state.is_in_group, true) {
                     _ = writeln!(std::io::stderr(), "::group::{}", escape::log(id));
                 }
             }

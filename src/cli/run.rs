@@ -4,8 +4,9 @@ use super::progress::Display;
 use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
 use super::{Ending, matrix, report, say};
-use crate::launch::{self, Launcher, Watch};
-use crate::plan::{self, Job, Narrowing, Plan, summary};
+use crate::experiment::confirm;
+use crate::launch::{self, Launcher, Progress, Supervisor, Watch};
+use crate::plan::{self, CONFIRM_PAIRS, Cell, Job, Narrowing, Plan, summary};
 use crate::report::{Against, Extras, Request, Source};
 use crate::series::Rule;
 use crate::suite::{self, Suite};
@@ -38,6 +39,9 @@ pub struct Args {
     /// Skip the cells that already passed in the output folder
     #[arg(long)]
     resume: bool,
+    /// Take one more sample of each cell, unmeasured, with the server's profiler on
+    #[arg(long)]
+    profile: bool,
     /// Print the commands, and run nothing
     #[arg(long)]
     dry_run: bool,
@@ -73,7 +77,7 @@ pub fn build(args: &Build) -> Result<()> {
     if let Some(warning) = launch::image::lacks_the_checkout(&plan) {
         say::warning(&warning);
     }
-    let launcher = Launcher::new(&plan, Path::new("."))?;
+    let launcher = Launcher::new(&plan, Path::new("."), false)?;
     if args.dry_run {
         return say::show(&launcher.dry_run(&job)?);
     }
@@ -89,15 +93,14 @@ pub fn run(args: &Args) -> Result<Ending> {
         (None, path) => plan_locally(&suite::load(path.as_deref().unwrap_or(Path::new("")))?, args)?,
     };
     plan.run.attempt = args.trigger.run.attempt.unwrap_or(plan.run.attempt);
-    let planned_image = plan.image.reference.clone();
     if args.no_container {
-        plan.set_image(None);
+        plan.drop_unnamed_images();
     }
     let jobs = args.job.as_ref().map_or(Ok(plan.jobs.iter().collect()), |id| plan.job(id).map(|job| vec![job]))?;
-    let mut launcher = Launcher::new(&plan, &args.out)?;
-    launcher.planned_image = planned_image;
+    let mut launcher = Launcher::new(&plan, &args.out, !args.no_container)?;
+    launcher.profiles = args.profile;
     // A mistake in the last job's command should not be found hours into the run.
-    let commands = jobs.iter().map(|job| launcher.dry_run(job)).collect::<Result<Vec<_>>>()?;
+    let commands = jobs.iter().map(|job| confirm::dry_run(&launcher, job)).collect::<Result<Vec<_>>>()?;
     if args.dry_run || jobs.is_empty() {
         return say::show(&commands.join("\n")).map(|()| Ending::Done);
     }
@@ -147,16 +150,21 @@ fn plan_locally(suite: &Suite, args: &Args) -> Result<Plan> {
     Ok(plan)
 }
 
+/// Returns whether everything passed.
 fn execute(launcher: &Launcher, jobs: &[&Job], resume: bool) -> Result<bool> {
     let watch = Watch::begin(launcher.uses_containers())?;
-    let display =
-        Display::new(jobs.iter().flat_map(|job| launcher.cells_of(job)).map(|cell| cell.settings.repeats).sum());
+    let samples = |cell: &Cell| {
+        if cell.last_good_image.is_some() { 2 * CONFIRM_PAIRS } else { launcher.turns(cell).len() as u32 }
+    };
+    let display = Display::new(jobs.iter().flat_map(|job| launcher.cells_of(job)).map(samples).sum());
+    let progress = |progress: Progress| display.show(progress);
+    let supervisor = Supervisor::new(launcher.plan, &watch, &progress);
     let mut failed = HashSet::new();
     for job in jobs {
         let (skipped, cells): (Vec<_>, Vec<_>) =
             launcher.cells_of(job).into_iter().partition(|cell| resume && launch::has_passed(launcher, cell));
         for cell in skipped {
-            display.skip(&cell.id, cell.settings.repeats);
+            display.skip(&cell.id, samples(cell));
         }
         if watch.is_interrupted() {
             return Ok(false);
@@ -170,7 +178,10 @@ fn execute(launcher: &Launcher, jobs: &[&Job], resume: bool) -> Result<bool> {
         } else if cells.is_empty() {
             continue;
         }
-        if !launch::run_job(launcher, job, &cells, &watch, &|progress| display.show(progress))? {
+        supervisor.allow(job.timeout_minutes);
+        let (paired, plain): (Vec<_>, Vec<_>) = cells.into_iter().partition(|cell| cell.last_good_image.is_some());
+        let has_passed = launch::run_job(launcher, job, &plain, &supervisor)?;
+        if !(confirm::run(launcher, &paired, &supervisor, resume)? && has_passed) {
             failed.insert(&job.id);
         }
     }

@@ -5,6 +5,7 @@ mod catalogs;
 mod compatibility;
 mod decisions;
 mod doctor;
+mod experiments;
 mod faults;
 mod findings;
 mod formats;

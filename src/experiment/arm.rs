@@ -1,0 +1,125 @@
+//! An arm: the suite as it is, with something replaced.
+
+use super::commits;
+use crate::plan::Cell;
+use crate::series::Purpose;
+use crate::series::image::Reference;
+use crate::suite::{self, Env};
+use crate::text::{self, format::short_commit};
+use anyhow::{Result, bail};
+use std::str::FromStr;
+use std::sync::Arc;
+
+/// One `KEY=VALUE`.
+#[derive(Clone, Debug)]
+pub enum Replacement {
+    Image(String),
+    Commit(String),
+    Path(String),
+    Args(Vec<String>),
+    Variable { name: String, value: String },
+}
+
+impl FromStr for Replacement {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, such as image=team/engine:next")?;
+        let is_variable = |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if let Some(name) = key.strip_prefix("env.").filter(is_variable) {
+            return Ok(Self::Variable { name: name.into(), value: value.into() });
+        }
+        match key {
+            "image" => Reference::parse(value).map(|_| Self::Image(value.into())),
+            "commit" | "path" if value.is_empty() => Err(format!("`{key}` is empty")),
+            "commit" => Ok(Self::Commit(value.into())),
+            "path" => Ok(Self::Path(value.into())),
+            "args" => text::split_words(value).map(Self::Args),
+            _ => Err(format!(
+                "unknown key `{key}`; {}",
+                text::suggest(key, ["image", "commit", "path", "args", "env.NAME"])
+            )),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Arm {
+    /// Starts its samples' folders.
+    pub name: String,
+    pub purpose: Purpose,
+    pub image: Option<String>,
+    /// In full.
+    pub commit: Option<String>,
+    path: Option<String>,
+    args: Vec<String>,
+    env: Env,
+}
+
+impl Arm {
+    pub fn new(name: &str, replacements: &[Replacement]) -> Result<Self> {
+        let mut arm = Self { name: name.into(), ..Default::default() };
+        for replacement in replacements.iter().cloned() {
+            match replacement {
+                Replacement::Image(image) => arm.image = Some(image),
+                Replacement::Commit(commit) => arm.commit = Some(commits::resolve(&commit)?),
+                Replacement::Path(path) => arm.path = Some(path),
+                Replacement::Args(args) => arm.args.extend(args),
+                Replacement::Variable { name, value } => _ = arm.env.insert(name, value),
+            }
+        }
+        if arm.image.is_some() && arm.commit.is_some() {
+            bail!("{name} has both an image and a commit; expected one of them");
+        }
+        Ok(arm)
+    }
+
+    /// For a commit that is known to exist, or an image.
+    pub fn at(commit: Option<String>, image: Option<String>) -> Self {
+        let name = commit
+            .as_deref()
+            .map_or_else(|| crate::files::digest(image.as_deref().unwrap_or_default().as_bytes()), short_commit);
+        Self { name, commit, image, ..Default::default() }
+    }
+
+    pub fn apply(&self, cell: &Cell) -> Result<Cell> {
+        let mut cell = cell.clone();
+        let settings = &mut cell.settings;
+        let before = suite::parallelism(&settings.server_args);
+        settings.server_args.extend(self.args.iter().cloned());
+        let (tp, gpus) = suite::parallelism(&settings.server_args);
+        if (tp, gpus) != before {
+            (settings.tp, settings.gpus) = (tp, settings.gpus.map(|_| gpus));
+        }
+        if let Some(path) = &self.path {
+            settings.path.clone_from(path);
+        }
+        Arc::make_mut(&mut settings.recipe).env.extend(self.env.clone());
+        cell.image = self.image.clone().or(cell.image);
+        crate::plan::placeholders::fill_cell(&mut cell)?;
+        Ok(cell)
+    }
+
+    /// Whether its samples of this cell would be run just as the other arm's.
+    pub fn equals(&self, other: &Self, cell: &Cell) -> Result<bool> {
+        let (own, others) = (self.apply(cell)?, other.apply(cell)?);
+        let same_settings = own.setup() == others.setup() && own.settings.recipe == others.settings.recipe;
+        Ok(same_settings && self.commit == other.commit)
+    }
+
+    /// A value of a variable or an argument may be private, so this names them only.
+    pub fn describe(&self) -> String {
+        let mut parts = Vec::from_iter(self.commit.as_deref().map(|commit| format!("commit {}", short_commit(commit))));
+        parts.extend(self.image.as_ref().map(|image| format!("image {image}")));
+        parts.extend(self.path.as_ref().map(|path| format!("model {path}")));
+        parts.extend(
+            self.args
+                .iter()
+                .filter(|word| word.starts_with('-'))
+                .filter_map(|word| word.split('=').next())
+                .map(String::from),
+        );
+        parts.extend(self.env.keys().map(|name| format!("its own {name}")));
+        if parts.is_empty() { "the suite as it is".into() } else { parts.join(", ") }
+    }
+}

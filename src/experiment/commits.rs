@@ -1,0 +1,60 @@
+//! Commits of the current repository, and copies of them that leave its checkout and its `.git` alone.
+
+use crate::launch::{Failure, Supervisor, git};
+use crate::limits;
+use anyhow::{Context, Result, bail};
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+
+pub fn resolve(name: &str) -> Result<String> {
+    git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")]).with_context(|| {
+        format!("`{name}` is no commit of the repository here; a shallow clone may need `git fetch --unshallow`")
+    })
+}
+
+/// From `good` to `bad`, both included, along the first parents: a merged branch counts as one step.
+pub fn between(good: &str, bad: &str) -> Result<Vec<String>> {
+    let (first, last) = (resolve(good)?, resolve(bad)?);
+    if first == last {
+        bail!("`{good}` and `{bad}` are the same commit");
+    }
+    if git(&["merge-base", "--is-ancestor", &first, &last]).is_none() {
+        bail!("`{good}` is not an ancestor of `{bad}`; --good is the earlier one");
+    }
+    let listing = git(&["rev-list", "--first-parent", "--reverse", &format!("{first}..{last}")])
+        .context("cannot list the commits")?;
+    let commits: Vec<String> = std::iter::once(first).chain(listing.lines().map(String::from)).collect();
+    anyhow::ensure!(
+        commits.len() <= limits::CANDIDATES,
+        "there are {} commits; the limit is {}",
+        commits.len(),
+        limits::CANDIDATES
+    );
+    Ok(commits)
+}
+
+pub struct WorkTree {
+    _root: TempDir,
+    /// The folder in it that the current one is in the checkout.
+    pub here: PathBuf,
+}
+
+impl WorkTree {
+    pub fn of(commit: &str, log: &Path, supervisor: &Supervisor) -> Result<Self, Failure> {
+        let source = git(&["rev-parse", "--show-toplevel"]).context("this is no git checkout")?;
+        let root = tempfile::Builder::new().prefix("benchgrid-commit-").tempdir().context("cannot make a work tree")?;
+        let run = |words: &[&str]| {
+            supervisor.run_in(root.path(), ["git"].iter().chain(words).map(|word| word.to_string()).collect(), log)
+        };
+        run(&["init", "--quiet"])?;
+        run(&["fetch", "--quiet", "--depth=1", "--no-tags", &source, commit])?;
+        run(&["checkout", "--quiet", "--detach", commit])?;
+        if root.path().join(".gitmodules").exists() {
+            // A submodule's address can be relative to this one.
+            run(&["remote", "add", "origin", &git(&["remote", "get-url", "origin"]).unwrap_or(source)])?;
+            run(&["submodule", "update", "--init", "--recursive"])?;
+        }
+        let here = root.path().join(git(&["rev-parse", "--show-prefix"]).unwrap_or_default());
+        Ok(Self { _root: root, here })
+    }
+}

@@ -1,0 +1,95 @@
+//! Runs two arms in turns until each cell is decided.
+
+use super::arm::Arm;
+use super::lab::Lab;
+use crate::plan::Cell;
+use crate::series::Verdict;
+use crate::verdict::paired::{Design, Pair, Paired, Timed, paired};
+use anyhow::Result;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Base,
+    Head,
+}
+
+pub struct Arms<'a> {
+    pub base: &'a Arm,
+    pub head: &'a Arm,
+}
+
+pub struct Problem {
+    /// The arm that failed, if one did.
+    pub side: Option<Side>,
+    pub reason: String,
+}
+
+/// How one cell's comparison stands.
+pub struct Compared<'a> {
+    pub cell: &'a Cell,
+    pub pairs: Vec<Pair>,
+    pub judged: Option<Paired>,
+    pub problem: Option<Problem>,
+    /// The first sample of a pair that is not complete.
+    waiting: Option<Timed>,
+}
+
+impl<'a> Compared<'a> {
+    pub fn new(cell: &'a Cell) -> Self {
+        Self { cell, pairs: Vec::new(), judged: None, problem: None, waiting: None }
+    }
+
+    /// None if an arm failed.
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.problem.is_none().then(|| self.judged.as_ref().map_or(Verdict::Undecided, |judged| judged.verdict))
+    }
+
+    fn take_in(&mut self, side: Side, timed: Timed, lab: &Lab, design: Design) {
+        if !timed.sample.passed() {
+            if !lab.is_interrupted() {
+                self.problem = Some(Problem { side: Some(side), reason: timed.sample.reason.unwrap_or_default() });
+            }
+            return;
+        }
+        let Some(first) = self.waiting.take() else {
+            self.waiting = Some(timed);
+            return;
+        };
+        self.pairs.push(if side == Side::Head {
+            Pair { base: first, head: timed }
+        } else {
+            Pair { base: timed, head: first }
+        });
+        let thresholds = lab.setting.launcher.plan.policy.thresholds.get(&self.cell.series.variant_id());
+        match paired(&self.pairs, thresholds, design) {
+            Ok(judged) => self.judged = judged,
+            Err(reason) => self.problem = Some(Problem { side: None, reason }),
+        }
+    }
+}
+
+/// Takes one more pair of each cell that is undecided. The order is ABBA, which gives neither arm the earlier turns.
+pub fn take_pair(lab: &mut Lab, arms: &Arms, cells: &mut [Compared], number: u32, design: Design) -> Result<()> {
+    for side in if number % 2 == 1 { [Side::Base, Side::Head] } else { [Side::Head, Side::Base] } {
+        let open: Vec<&mut Compared> =
+            cells.iter_mut().filter(|cell| cell.verdict() == Some(Verdict::Undecided)).collect();
+        if open.is_empty() || lab.is_interrupted() {
+            break;
+        }
+        let arm = if side == Side::Base { arms.base } else { arms.head };
+        let round = lab.round(arm, &open.iter().map(|compared| compared.cell).collect::<Vec<_>>())?;
+        for (compared, timed) in open.into_iter().zip(round) {
+            compared.take_in(side, timed, lab, design);
+        }
+    }
+    Ok(())
+}
+
+/// `cells` are those of one job, which may share a server.
+pub fn run<'a>(lab: &mut Lab, arms: &Arms, cells: &[&'a Cell], design: Design) -> Result<Vec<Compared<'a>>> {
+    let mut all: Vec<Compared> = cells.iter().map(|cell| Compared::new(cell)).collect();
+    for number in 1..=design.max_pairs {
+        take_pair(lab, arms, &mut all, number, design)?;
+    }
+    Ok(all)
+}

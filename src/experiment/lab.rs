@@ -1,0 +1,220 @@
+//! Takes the samples of arms: it builds what an arm needs, once, and reuses what an earlier attempt left.
+
+use super::arm::Arm;
+use super::commits::WorkTree;
+use crate::launch::{self, Bench, Engine, Failure, Launcher, Progress, Supervisor, Turn, image};
+use crate::plan::{self, Cell};
+use crate::series::{Purpose, RunInfo, Sample, Status};
+use crate::suite::Suite;
+use crate::text::format::short_commit;
+use crate::text::join_words;
+use crate::verdict::paired::Timed;
+use crate::{files, results};
+use anyhow::{Context, Result, bail};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+/// Which sample of an arm and a cell.
+#[derive(Clone, Copy)]
+pub enum Which {
+    /// Counts from 1.
+    Number(u32),
+    Profile,
+}
+
+/// What turns an arm into commands. A plan's rerun has no suite, and so no commits.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub launcher: &'a Launcher<'a>,
+    pub suite: Option<&'a Suite>,
+}
+
+impl Setting<'_> {
+    /// The image that an arm's commit is built as. None where it runs in its work tree.
+    fn built_image(&self, arm: &Arm) -> Option<String> {
+        let (plan, commit) = (self.launcher.plan, arm.commit.as_ref().filter(|_| self.launcher.uses_containers())?);
+        Some(format!(
+            "{}{}-0-{}",
+            plan.branch_image_prefix.as_ref()?,
+            files::safe_name(&plan.run.id),
+            short_commit(commit)
+        ))
+    }
+
+    fn cell(&self, arm: &Arm, cell: &Cell) -> Result<Cell> {
+        let mut cell = arm.apply(cell)?;
+        cell.image = self.built_image(arm).or(cell.image);
+        if arm.image.is_some() && self.launcher.engine(&cell).is_none() && !cell.names_its_image() {
+            bail!("with no container, an image changes nothing: no command of {} holds `{{image}}`", cell.id);
+        }
+        Ok(cell)
+    }
+
+    fn turn<'c>(&self, arm: &Arm, cell: &'c Cell, which: Which) -> Turn<'c> {
+        let (out, name) = (&self.launcher.out, format!("{}.{}", cell.id, arm.name));
+        let number = if let Which::Number(number) = which { number } else { 1 };
+        let turn = Turn {
+            label: format!(
+                "{} ({})",
+                cell.id,
+                arm.image.as_ref().filter(|_| arm.purpose == Purpose::Measure).unwrap_or(&arm.name)
+            ),
+            purpose: arm.purpose,
+            commit: arm.commit.clone(),
+            is_built: self.built_image(arm).is_some(),
+            ..Turn::new(cell, number, out.join(format!("{name}-{number}")))
+        };
+        if let Which::Profile = which { turn.into_profile(out, &name) } else { turn }
+    }
+
+    /// A Dockerfile that the commit does not have yet is taken from the checkout.
+    fn build_commands(&self, arm: &Arm, tree: Option<&Path>) -> Result<Vec<Vec<String>>> {
+        let (plan, Some(image)) = (self.launcher.plan, self.built_image(arm)) else { return Ok(Vec::new()) };
+        let run = RunInfo { commit: arm.commit.clone(), ..plan.run.clone() };
+        let mut build =
+            self.suite.and_then(|suite| plan::build_of(suite, &run)).context("the suite has no image to build")?;
+        for dockerfile in build.base.iter_mut().map(|base| &mut base.dockerfile).chain([&mut build.dockerfile]) {
+            let name = dockerfile.as_deref().unwrap_or("Dockerfile");
+            if tree.is_some_and(|tree| !tree.join(name).exists()) {
+                *dockerfile = Some(std::path::absolute(name)?.display().to_string());
+            }
+        }
+        Ok(image::build_commands(&Engine::new(&plan.container, &image), &build))
+    }
+
+    /// The commands of one sample of each cell on an arm. Working them out also checks them.
+    pub fn dry_run(&self, arm: &Arm, cells: &[&Cell], with_profile: bool) -> Result<String> {
+        let mut lines = vec![format!("# {}: {}", arm.name, arm.describe())];
+        lines.extend(arm.commit.as_ref().map(|commit| format!("# in a work tree of {commit}")));
+        lines.extend(self.build_commands(arm, None)?.iter().map(join_words));
+        let cells = cells.iter().map(|cell| self.cell(arm, cell)).collect::<Result<Vec<_>>>()?;
+        let mut turns: Vec<Turn> = cells.iter().map(|cell| self.turn(arm, cell, Which::Number(1))).collect();
+        turns.extend(cells.iter().filter(|_| with_profile).map(|cell| self.turn(arm, cell, Which::Profile)));
+        lines.extend(self.launcher.commands_of(&turns)?);
+        Ok(lines.join("\n") + "\n")
+    }
+}
+
+pub struct Lab<'a> {
+    pub setting: Setting<'a>,
+    supervisor: &'a Supervisor<'a>,
+    bench: Bench<'a>,
+    resumes: bool,
+    /// By commit. One that was built has no work tree any more.
+    prepared: HashMap<String, Result<Option<WorkTree>, Failure>>,
+    built: Vec<String>,
+    /// How many samples each arm has had of each cell.
+    counts: HashMap<[String; 2], u32>,
+    clock: u32,
+}
+
+impl<'a> Lab<'a> {
+    pub fn new(setting: Setting<'a>, supervisor: &'a Supervisor<'a>, resumes: bool) -> Self {
+        let bench = Bench::new(setting.launcher, supervisor);
+        Self {
+            setting,
+            supervisor,
+            bench,
+            resumes,
+            prepared: HashMap::new(),
+            built: Vec::new(),
+            counts: HashMap::new(),
+            clock: 0,
+        }
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.supervisor.watch.is_interrupted()
+    }
+
+    pub fn samples_taken(&self) -> u32 {
+        self.clock
+    }
+
+    pub fn has_failed_to_build(&self, arm: &Arm) -> bool {
+        arm.commit.as_ref().and_then(|commit| self.prepared.get(commit)).is_some_and(Result::is_err)
+    }
+
+    /// One more sample of each cell, on one new server where they share theirs.
+    pub fn round(&mut self, arm: &Arm, cells: &[&Cell]) -> Result<Vec<Timed>> {
+        let mut round = Vec::new();
+        for cell in cells {
+            let count = self.counts.entry([arm.name.clone(), cell.id.clone()]).or_default();
+            *count += 1;
+            let which = Which::Number(*count);
+            round.push(Timed { time: self.clock, sample: self.take(arm, cell, which)? });
+            self.clock += 1;
+        }
+        // Most of the noise is from one start to the next, so two samples of one server are no two samples.
+        self.bench.start_afresh();
+        Ok(round)
+    }
+
+    pub fn profile(&mut self, arm: &Arm, cell: &Cell) -> Result<Sample> {
+        let sample = self.take(arm, cell, Which::Profile);
+        self.bench.start_afresh();
+        sample
+    }
+
+    fn take(&mut self, arm: &Arm, cell: &Cell, which: Which) -> Result<Sample> {
+        let cell = self.setting.cell(arm, cell)?;
+        let mut turn = self.setting.turn(arm, &cell, which);
+        let tell = |taken: results::Taken| {
+            (self.supervisor.progress)(Progress::Finished(&taken));
+            Ok(taken.sample)
+        };
+        if self.resumes
+            && let Some(mut taken) = launch::passed_before(self.setting.launcher, &turn)
+        {
+            (self.supervisor.progress)(Progress::Began(&format!("{}, from before", turn.label)));
+            taken.sample.status = Status::Passed;
+            return tell(taken);
+        }
+        // An experiment of its own has no job, so each build and each sample gets a job's time.
+        let allow_anew = || self.setting.suite.map(|_| self.supervisor.allow(cell.settings.timeout_minutes));
+        if let Some(commit) = &arm.commit {
+            if !self.prepared.contains_key(commit) {
+                allow_anew();
+                (self.supervisor.progress)(Progress::Began(&turn.label));
+                self.built.extend(self.setting.built_image(arm));
+                self.prepared.insert(commit.clone(), prepare(self.setting, arm, commit, self.supervisor));
+            }
+            match &self.prepared[commit] {
+                Ok(tree) => turn.workdir = tree.as_ref().map(|tree| tree.here.clone()),
+                Err(Failure { cause, log }) => {
+                    let mut taken = results::Taken::default();
+                    taken.sample.set_status(Status::Failed, format!("it does not build: {cause}"));
+                    taken.details.log_tail = log.as_deref().and_then(launch::tail);
+                    return tell(taken);
+                }
+            }
+        }
+        allow_anew();
+        Ok(self.bench.take(&turn)?.sample)
+    }
+
+    /// Ends the server, and removes the images that were built.
+    pub fn close(self) {
+        self.bench.close();
+        for image in self.built.iter().flat_map(|image| [image.clone(), format!("{image}-base")]) {
+            let engine = Engine::new(&self.setting.launcher.plan.container, &image);
+            engine.ask(&["rmi", &engine.image]);
+        }
+    }
+}
+
+fn prepare(setting: Setting, arm: &Arm, commit: &str, supervisor: &Supervisor) -> Result<Option<WorkTree>, Failure> {
+    files::create_dir(&setting.launcher.out)?;
+    let log: PathBuf = setting.launcher.out.join(format!("build-{}.log", short_commit(commit)));
+    supervisor.say("checking out");
+    let tree = WorkTree::of(commit, &log, supervisor)?;
+    let commands = setting.build_commands(arm, Some(&tree.here))?;
+    if commands.is_empty() {
+        return Ok(Some(tree));
+    }
+    supervisor.say("building the image");
+    for command in commands {
+        supervisor.run_in(&tree.here, command, &log)?;
+    }
+    Ok(None)
+}

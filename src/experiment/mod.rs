@@ -1,0 +1,15 @@
+//! Experiments on one machine: two arms in turns, and the search for where a change began.
+
+mod arm;
+pub mod bisect;
+mod commits;
+pub mod compare;
+pub mod confirm;
+mod lab;
+mod output;
+mod search;
+
+pub use arm::{Arm, Replacement};
+pub use commits::between;
+pub use lab::{Lab, Setting};
+pub use output::{Heading, Told, write_bisection, write_comparison};

@@ -1,0 +1,253 @@
+//! `compare`, `bisect`, paired reruns and profiles.
+
+use crate::stand_ins::*;
+use crate::support::*;
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+const CELL: &str = "m-8-8-1-0.8";
+
+/// Its client notes its turn in `turns`, and reports what the shell expression `speed` gives, with a little noise.
+fn measuring(speed: &str, settings: &str) -> Project {
+    let mut project = Project::new();
+    let client = project.path("client");
+    project.write(
+        "s.yaml",
+        format!("version: 1\nworkloads: [{{ isl: 8, osl: 8, concurrency: 1 }}]\nmodels: [{{ id: m, path: org/m }}]\nclient: {{ command: [{client:?}, '{{result_file}}'] }}\n{settings}"),
+    );
+    project.set("TURNS", project.path("turns").display());
+    project.script(
+        "client",
+        &format!(
+            r#"set -e; echo "$ARM" >> "$TURNS"; turn=$(wc -l < "$TURNS"); speed=$(({speed} + turn * 7 % 5))
+echo '{{"num_prompts": 10, "completed": 10, "duration": 1, "output_throughput": '$speed'}}' > "$1""#
+        ),
+    );
+    project
+}
+
+fn compared(project: &Project) -> Value {
+    project.json("o/comparison.json")["cells"][0].take()
+}
+
+const COMPARE: &str = "compare s.yaml --input models=all --base env.ARM=0 --head env.ARM=1 --out o";
+
+#[test]
+fn arms_take_turns_until_the_change_is_known_whatever_the_drift() {
+    let project = measuring("1000 - 100 * ARM - 4 * turn", "");
+    let told = project.exits(1, &format!("{COMPARE} --fail-on regressed")).out;
+    has(told.lines().last().unwrap(), &["head is 10% slower (", "3 pairs)"]);
+    assert_eq!(lines(&project, "turns").concat(), "011001");
+    let change = &compared(&project)["changes"]["output_throughput"];
+    assert!(change["low"].as_f64() < Some(-0.1) && change["high"].as_f64() > Some(-0.1), "{change}");
+}
+
+#[test]
+fn equal_arms_are_told_and_no_change_is_claimed() {
+    let project = measuring("1000", "");
+    has(project.ok(&COMPARE.replace("ARM=1", "ARM=0")).err, &["the two arms are equal"]);
+    assert_eq!(compared(&project)["verdict"], "ok");
+}
+
+#[test]
+fn an_undecided_cell_says_how_many_more_pairs_it_needs() {
+    let project = measuring("1000 + 40 * ARM + 30 * (turn * turn % 7)", "");
+    has(project.ok(&format!("{COMPARE} --max-pairs 4")).out, &["undecided (", "more would decide"]);
+    assert!(compared(&project)["more_pairs"].as_u64() > Some(0));
+}
+
+#[test]
+fn mistakes_cost_no_sample() {
+    let project = measuring("1000", "image: { latest: org/i }");
+    project.git("init --quiet");
+    for (line, message) in [
+        ("compare s.yaml --input models=all", "both arms are the suite as it is"),
+        ("compare s.yaml --input models=all --head imgae=x", "unknown key `imgae`"),
+        ("compare s.yaml --input models=all --head commit=nope", "`nope` is no commit"),
+        ("compare s.yaml --head env.A=1", "no cell is selected"),
+        ("compare s.yaml --input models=all --head image=b --no-container", "an image changes nothing"),
+        ("bisect s.yaml --cell m-8 --images a,b", "`m-8` matches no"),
+        ("bisect s.yaml --cell m --images a,a", "has a twice"),
+    ] {
+        has(project.refuses(&format!("{line} --out o")), &[message]);
+    }
+    has(project.ok("bisect s.yaml --cell m --images a,b,c --out o --dry-run").out, &["3 candidates", "--entrypoint"]);
+    assert!(!project.path("turns").exists() && !project.path("o").exists());
+}
+
+#[test]
+fn cells_share_each_start_and_a_failed_arm_ends_only_its_own() {
+    let project = project("server: { shared: true }");
+    project.exits(
+        1,
+        "compare s.yaml --input models=all --head env.STAND_IN_THROUGHPUT=120 env.STAND_IN_FAILS_AT=3 --out o",
+    );
+    let cells = project.json("o/comparison.json")["cells"].take();
+    assert_eq!(
+        (column(&cells, "verdict"), starts(&project)),
+        (["improved", "improved", "null"].map(String::from).into(), 6)
+    );
+    has(&cells[2]["reason"], &["head failed"]);
+    assert!(!is_anything_left(&project));
+}
+
+#[test]
+fn an_interrupted_comparison_keeps_its_samples_and_goes_on() {
+    let project = measuring("1000 + 100 * ARM + $([ $turn != 4 ] || sleep 60; echo 0)", "");
+    let mut job = start(&project, COMPARE, "log");
+    wait_until(|| lines(&project, "turns").len() == 4);
+    kill_process(Pid::from_child(&job), Signal::INT).unwrap();
+    assert_eq!((job.wait().unwrap().code(), &compared(&project)["pairs"]), (Some(1), &json!(1)));
+    project.ok(&format!("{COMPARE} --resume"));
+    assert_eq!(
+        (&compared(&project)["verdict"], lines(&project, "turns").concat().as_str()),
+        (&json!("improved"), "0110001")
+    );
+}
+
+/// Thirty commits after the first. Each has its `speed`, and `broken` has none.
+fn repository(project: &Project, first_slow: usize, broken: usize) -> Vec<String> {
+    project.git("init --quiet --initial-branch main");
+    let commit = |number: usize| {
+        project.write(
+            "speed",
+            if number == broken {
+                "("
+            } else if number < first_slow {
+                "1000"
+            } else {
+                "900"
+            },
+        );
+        project.git("add speed");
+        project.git(&format!("commit --quiet --allow-empty --message 'Change {number}'"));
+        project.git("rev-parse HEAD").trim().to_string()
+    };
+    (0..=30).map(commit).collect()
+}
+
+#[test]
+fn bisect_finds_the_commit_past_one_that_does_not_build_and_one_wrong_sample() {
+    // The ninth sample is slow, whatever it is of.
+    let project = measuring("$(cat speed) - (turn == 9) * 100", "");
+    let commits = repository(&project, 22, 15);
+    project.write("speed", "uncommitted");
+    let git_folder = project.tree(".git");
+    has(
+        project.ok(&format!("bisect s.yaml --cell {CELL} --good main~30 --bad main --out o")).out,
+        &["(Change 22); it is", "Skipped"],
+    );
+    let found = project.json("o/bisect.json");
+    assert_eq!([&found["last_good"], &found["first_bad"]], [&commits[21], &commits[22]]);
+    assert_eq!((project.read("speed").as_str(), project.tree(".git")), ("uncommitted", git_folder));
+
+    project.exits(1, "bisect s.yaml --cell m --good main~30 --bad main~20 --out same");
+    assert_eq!(project.json("same/bisect.json")["first_bad"], Value::Null);
+    has(project.refuses("bisect s.yaml --cell m --good main --bad main~3 --out o"), &["not an ancestor"]);
+}
+
+#[test]
+fn bisect_builds_each_commit_once_and_names_a_skipped_neighbour() {
+    let project =
+        measuring("$(cat \"built/$(echo $IMAGE | tr / _)\")", "image: { latest: org/i }\nenv: { IMAGE: '{image}' }");
+    let commits = repository(&project, 16, 15);
+    let build = format!(
+        r#"if [ $1 = build ]; then grep -q 0 speed && cp speed "{}/$(echo $4 | tr / _)"; exit; fi"#,
+        project.path("built").display()
+    );
+    project.script("bin/docker", &format!("{build}\n{DOCKER}"));
+    project.write("built/none", "");
+    let told = project.ok("bisect s.yaml --cell m --good main~30 --bad main --out o");
+    let found = project.json("o/bisect.json");
+    assert_eq!((&found["first_bad"], &found["untested"]), (&json!(commits[16]), &json!([commits[15]])));
+    has(told.out, &["or else one that was skipped", "does not build"]);
+    let builds = project.tree("built").len() - 1;
+    assert_eq!(told.err.matches("building the image").count(), builds + 1);
+    lacks(project.read("docker.log"), &["pull ", "push "]);
+}
+
+#[test]
+fn bisect_finds_the_first_image_that_fails() {
+    let project = measuring("1000 / (${IMAGE#i} < 6)", "env: { IMAGE: '{image}' }");
+    project.ok("bisect s.yaml --cell m --images i1,i2,i3,i4,i5,i6,i7,i8,i9 --no-container --out o");
+    assert_eq!(project.json("o/bisect.json")["first_bad"], "i6");
+}
+
+/// Eight good nights, a slow ninth, and its rerun at the speed that `rerun` gives for the image number `n`.
+fn confirmed(rerun: &str, change: &str) -> (Project, String) {
+    let project = measuring(
+        "$(n=${IMAGE#i}; echo $(($(cat speed))))",
+        "confirm: paired\nenv: { IMAGE: '{image}' }\nimage: { latest: i1 }",
+    );
+    for day in 1..=9 {
+        let more = if day == 9 { change } else { "" };
+        project.write("s.yaml", project.read("s.yaml").replace(&format!("latest: i{}", day - 1), &format!("latest: i{day}")) + more);
+        project.plan_day(day, "");
+        project.results("results", &[(CELL, json!({"num_prompts": 10, "completed": 10, "duration": 1, "output_throughput": if day == 9 { 880 } else { 1000 + day % 3 }}))]);
+        project.report("results --plan plan.json --site site");
+        project.ok("publish out --site site");
+    }
+    project.write("speed", rerun);
+    let notices = project.ok("matrix --rerun out/report.json --plan rerun.json").err;
+    project.ok("run --plan rerun.json --no-container --out results/again");
+    project.report("results --plan plan.json --site site");
+    project.ok("publish out --site site");
+    (project, notices)
+}
+
+fn verdict_and_cause(project: &Project) -> String {
+    let cell = project.json("out/report.json")["cells"][0].take();
+    format!("{} {}", cell["verdict"].as_str().unwrap(), cell["cause"].as_str().unwrap_or("-"))
+}
+
+#[test]
+fn a_paired_rerun_blames_the_image_the_machine_or_nothing() {
+    for (rerun, expected, told) in [
+        ("n == 9 ? 880 : 1000", "regressed image", "the cause is the image"),
+        (
+            "n == 9 ? 1000 : 1130",
+            "regressed image",
+            "benchgrid bisect s.yaml --cell m-8-8-1-0.8 --good c008 --bad c009",
+        ),
+        ("880", "suspect machine", "the cause is this runner"),
+        ("1000", "ok -", ""),
+        ("880 / (n == 9)", "regressed -", "the last good image could not be run"),
+    ] {
+        let (project, _) = confirmed(rerun, "");
+        assert_eq!(verdict_and_cause(&project), expected, "{rerun}");
+        has(project.read("out/summary.md"), &[told]);
+        has(format!("{:?}", project.tree("site/view")), &[if told.starts_with("the cause") { told } else { "" }]);
+    }
+    let (project, notices) = confirmed("880", "\nclient_args: --slow");
+    has(notices, &["a plain rerun, since the suite has changed too"]);
+    assert_eq!(verdict_and_cause(&project), "regressed -");
+}
+
+#[test]
+fn a_slow_machines_samples_join_no_baseline() {
+    let (project, _) = confirmed("880", "");
+    project.plan_day(10, "");
+    project.results(
+        "results",
+        &[(CELL, json!({"num_prompts": 10, "completed": 10, "duration": 1, "output_throughput": 880}))],
+    );
+    let cell = project.report("results --plan plan.json --site site")["cells"][0].take();
+    assert_eq!((&cell["verdict"], &cell["baseline"]["run"]), (&json!("suspect"), &json!("8")));
+}
+
+#[test]
+fn a_profile_is_one_more_sample_that_is_never_measured() {
+    let project = project("");
+    project.ok("run s.yaml --filter c=3 --profile --out o");
+    let asked: Vec<_> = lines(&project, "requests").into_iter().filter(|line| !line.contains("health")).collect();
+    assert_eq!(asked, ["GET /v1/completions", "POST /start_profile", "GET /v1/completions", "POST /stop_profile"]);
+    assert!(project.path("o/benchgrid-profiles/m-8-8-3-0.8/traces/trace.json").exists());
+    has(project.read("o/benchgrid-profiles/m-8-8-3-0.8/client.log"), &["sent 6 prompts"]);
+    assert_eq!((&cells_with_nothing_left(&project)[0]["samples"], starts(&project)), (&json!(1), 2));
+
+    project.ok("compare s.yaml --filter c=1 --head env.A=1 --profile --out c");
+    assert_eq!(project.tree("c/benchgrid-profiles").keys().filter(|name| name.ends_with("trace.json")).count(), 2);
+    let vllm = Project::with_suite(&format!("{SUITE}server: vllm\nclient: vllm"));
+    has(vllm.ok("run s.yaml --filter a-128 --profile --dry-run").out, &["--profiler-config", "/traces\"}"]);
+    has(measuring("1", "").refuses("run s.yaml --filter m --profile"), &["nothing to profile"]);
+}
