@@ -33,7 +33,7 @@ inputs:
     description: Inputs beside the event's own, as one KEY=VALUE on each line.
     default: ""
   rerun: { description: "A report, some of whose cells are planned again", default: "" }
-  cells: { description: "Which of them, suspects or failed", default: "" }
+  cells: { description: "Which of them, suspects, failed or profiles", default: "" }
   budget: { description: "The most of them", default: "" }
   event: { description: "In place of the run's own", default: "" }
   event-path: { description: "In place of the run's own", default: "" }
@@ -58,6 +58,7 @@ outputs:
   image: { description: The image to use or build, value: "${{ steps.plan.outputs.image }}" }
   publish: { description: Whether the run publishes, value: "${{ steps.plan.outputs.publish }}" }
   fail_on: { description: What should fail its report, value: "${{ steps.plan.outputs.fail_on }}" }
+  runner: { description: "The runner of all cells, if they have one", value: "${{ steps.plan.outputs.runner }}" }
   ordered: { description: A matrix for each ordered job, value: "${{ steps.plan.outputs.ordered }}" }
 
 runs:

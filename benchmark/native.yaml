@@ -66,6 +66,8 @@ models:
 
 schedule: { at: "17:00", repository: ROCm/ATOM }
 
+profile_budget: 3 # the worst new regressions get a trace the same night
+
 image:
   latest: rocm/atom-dev:latest
   build: { runner: build-only-atom, dockerfile: benchmark/common/overlay.Dockerfile }

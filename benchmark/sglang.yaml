@@ -65,6 +65,8 @@ schedule:
     B-QWEN35: { days: [tue, thu], models: qwen }
     C-ALL: { days: fri, models: all }
 
+confirm: paired # a suspect is run again in turns with the last good image
+
 image:
   latest: rocm/atom-dev:sglang-latest
   input: sglang_image

@@ -280,6 +280,68 @@ jobs:
           benchgrid github pages
           benchgrid github issues "$RUNNER_TEMP/report" --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
 
+  regressions:
+    needs: report
+    if: ${{ !cancelled() && needs.report.outputs.publish == 'true' && needs.report.outputs.regressed != '0' }}
+    runs-on: ubuntu-latest
+    permissions: { contents: read, actions: read }
+    outputs:
+      shards: ${{ steps.plan.outputs.shards }}
+      has_jobs: ${{ steps.plan.outputs.has_jobs }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false }
+      - id: get-plan
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "benchgrid-plan", path: "${{ runner.temp }}/plan" }
+      - if: steps.get-plan.outcome == 'failure'
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "benchgrid-plan", path: "${{ runner.temp }}/plan", github-token: "${{ github.token }}" }
+      - run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
+      - id: get-report
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "benchgrid-report", path: "${{ runner.temp }}/report" }
+      - if: steps.get-report.outcome == 'failure'
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "benchgrid-report", path: "${{ runner.temp }}/report", github-token: "${{ github.token }}" }
+      - id: plan
+        run: |
+          benchgrid matrix benchmark/native.yaml --rerun "$RUNNER_TEMP/report/report.json" --cells profiles --shard --slim --plan "$RUNNER_TEMP/plan/plan.json"
+      - id: keep-plan
+        if: steps.plan.outputs.has_jobs == 'true'
+        continue-on-error: true
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: benchgrid-profile-plan
+          path: ${{ runner.temp }}/plan
+          retention-days: 14
+          include-hidden-files: true
+          overwrite: true
+      - if: always() && steps.keep-plan.outcome == 'failure'
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: benchgrid-profile-plan
+          path: ${{ runner.temp }}/plan
+          retention-days: 14
+          include-hidden-files: true
+          overwrite: true
+
+  profile:
+    name: profile ${{ strategy.job-index }}
+    needs: regressions
+    if: ${{ !cancelled() && needs.regressions.result == 'success' && needs.regressions.outputs.has_jobs == 'true' }}
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: ${{ fromJSON(needs.regressions.outputs.has_jobs == 'true' && needs.regressions.outputs.shards || '[]') }}
+    permissions: { contents: read, actions: read }
+    uses: ./.github/workflows/native-jobs.yml # zizmor: ignore[self-repository]
+    with: { jobs: "${{ toJSON(matrix.shard) }}", plan: "benchgrid-profile-plan", prefix: "profile" }
+    secrets:
+      HF_TOKEN: ${{ secrets.HF_TOKEN }}
+
   # Require this check. GitHub takes a skipped job for a passed one, so no other will do.
   outcome:
     name: native
@@ -291,6 +353,8 @@ jobs:
       - rerun
       - report
       - publish
+      - regressions
+      - profile
     if: always() && (github.event_name != 'schedule' || github.repository == 'ROCm/ATOM')
     runs-on: ubuntu-latest
     outputs:

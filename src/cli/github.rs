@@ -2,10 +2,11 @@
 
 use super::site_flags::SiteFlags;
 use super::{matrix, say, trigger_flags};
+use crate::experiment::{self, Heading};
 use crate::github::api::{Api, ApiError, Settings};
 use crate::github::issues::{Changed, Standing};
 use crate::github::runner::{self, variable};
-use crate::github::{artifacts, threads::Threads};
+use crate::github::{artifacts, threads::About, threads::Threads};
 use crate::plan::Trigger;
 use crate::report::saved::SavedReport;
 use crate::report::{self, SUMMARY_FILE};
@@ -15,7 +16,7 @@ use crate::text::format::count;
 use crate::{files, limits};
 use anyhow::{Context, Result, bail};
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(clap::Args)]
@@ -56,7 +57,7 @@ pub enum Command {
         after_help = "Example:\n  benchgrid github baseline --workflow sglang.yml --plan plan.json --out baseline"
     )]
     Baseline(Baseline),
-    /// Keep one comment with the report on a pull request
+    /// Keep one comment with a report or a comparison on a pull request, or with a bisection on its finding's issue
     #[command(after_help = "Example:\n  benchgrid github comment report --pr 42")]
     Comment {
         #[arg(value_name = "REPORT_DIR")]
@@ -176,18 +177,7 @@ pub fn run(command: &Command) -> Result<()> {
             Ok(())
         }
         Command::Baseline(args) => baseline(args),
-        Command::Comment { report, pr, api } => {
-            let mut trigger = Trigger::default();
-            trigger_flags::read_event(&mut trigger, None)?;
-            let number = pr.or(trigger.pull_request.number).context("which pull request? Pass --pr NUMBER")?;
-            let (saved, summary) =
-                (SavedReport::read(report)?, files::read_text(&report.join(SUMMARY_FILE), limits::DATA_BYTES)?);
-            if_allowed(
-                "comment",
-                "pull-requests: write",
-                Threads::new(&api.connect()?).comment(number, &saved, &summary).map(str::to_string),
-            )
-        }
+        Command::Comment { report, pr, api } => comment(report, *pr, api),
         Command::Issues(args) => issues(args),
         Command::Newest { workflow, api } => newest(workflow, &api.connect()?),
         Command::Pages { api } => {
@@ -203,6 +193,28 @@ pub fn run(command: &Command) -> Result<()> {
             Ok(())
         }
     }
+}
+
+fn comment(folder: &Path, pr: Option<u32>, api: &ApiFlags) -> Result<()> {
+    let mut trigger = Trigger::default();
+    trigger_flags::read_event(&mut trigger, None)?;
+    let mut number = pr.or(trigger.pull_request.number).map(u64::from);
+    let (about, finding) = match experiment::Heading::read(folder)? {
+        Some((kind, Heading { suite, run, finding, .. })) => (About { kind, suite, run }, finding),
+        None => SavedReport::read(folder)
+            .map(|SavedReport { suite, run, .. }| (About { kind: "report", suite, run }, None))?,
+    };
+    anyhow::ensure!(number.is_some() || finding.is_some(), "which pull request? Pass --pr NUMBER");
+    let (summary, api) = (files::read_text(&folder.join(SUMMARY_FILE), limits::DATA_BYTES)?, api.connect()?);
+    let threads = Threads::new(&api);
+    if let Some(key) = finding.filter(|_| number.is_none()) {
+        number = threads.issue_about(&about.suite, &key)?;
+    }
+    let Some(number) = number else {
+        say::progress("this cell has no open issue to comment on");
+        return Ok(());
+    };
+    if_allowed("comment", "pull-requests: write", threads.comment(number, &about, &summary).map(str::to_string))
 }
 
 fn newest(workflow: &str, api: &Api) -> Result<()> {
@@ -236,6 +248,7 @@ fn issues(args: &Issues) -> Result<()> {
         return Ok(());
     };
     let (api, may_open) = (args.api.connect()?, report.is_some());
+    let suite_file = report.as_ref().and_then(|report| report.suite_file.clone());
     let mut dashboard_url = report.and_then(|report| report.dashboard_url).or_else(|| args.site.pages_url());
     if !findings.is_empty()
         && dashboard_url.as_ref().is_some_and(|url| is_own_pages(url, api.repository()))
@@ -243,7 +256,7 @@ fn issues(args: &Issues) -> Result<()> {
     {
         dashboard_url = None;
     }
-    let changed = Threads::new(&api).sync_issues(&Standing { suite, findings, dashboard_url, may_open });
+    let changed = Threads::new(&api).sync_issues(&Standing { suite, suite_file, findings, dashboard_url, may_open });
     let told = changed.map(|Changed { opened, updated, closed }| {
         format!("issues: {opened} opened, {updated} updated, {closed} closed")
     });

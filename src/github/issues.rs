@@ -18,9 +18,10 @@ const MOST_NEW_ISSUES: usize = 10;
 /// What a suite's issues are to show.
 pub struct Standing {
     pub suite: String,
+    pub suite_file: Option<String>,
     pub findings: Vec<Finding>,
     pub dashboard_url: Option<String>,
-    /// A suite may keep no issues, so only its own runs open one.
+    /// A suite may keep no issues, so only its own runs open one, and only they know all that one says.
     pub may_open: bool,
 }
 
@@ -29,6 +30,10 @@ pub struct Changed {
     pub opened: usize,
     pub updated: usize,
     pub closed: usize,
+}
+
+fn marker_prefix(suite: &str) -> String {
+    format!("<!-- benchgrid finding {} ", files::safe_name(suite))
 }
 
 impl Threads<'_> {
@@ -40,9 +45,17 @@ impl Threads<'_> {
         Ok(issues)
     }
 
+    /// The number of the open issue about a variant, by its key.
+    pub fn issue_about(&self, suite: &str, key: &str) -> Result<Option<u64>> {
+        Ok(self
+            .issues(&format!("{}{}", marker_prefix(suite), files::safe_name(key)), "open", &[])?
+            .first()
+            .map(|issue| issue.number))
+    }
+
     /// Makes the suite's open issues match its confirmed findings.
     pub fn sync_issues(&self, standing: &Standing) -> Result<Changed> {
-        let prefix = format!("<!-- benchgrid finding {} ", files::safe_name(&standing.suite));
+        let prefix = marker_prefix(&standing.suite);
         let marker_of = |finding: &Finding| {
             let kind = if finding.kind == FindingKind::Failure { "-failing" } else { "" };
             format!("{prefix}{}{kind} -->", files::safe_name(&finding.key))
@@ -58,7 +71,7 @@ impl Threads<'_> {
                 continue;
             };
             let (issue, content) = (open.remove(place), issue(&marker, standing, finding));
-            if issue.body.as_deref() != content["body"].as_str() {
+            if standing.may_open && issue.body.as_deref() != content["body"].as_str() {
                 self.api.patch(&format!("issues/{}", issue.number), &json!({"body": content["body"]}))?;
                 changed.updated += 1;
             }
@@ -129,7 +142,7 @@ fn issue(marker: &str, standing: &Standing, finding: &Finding) -> Value {
     };
     let body = format!(
         "{marker}\n{}\nCells: {}\n\n{advice}",
-        markdown::finding(finding, standing.dashboard_url.as_deref()),
+        markdown::finding(finding, standing.dashboard_url.as_deref(), standing.suite_file.as_deref()),
         escape::markdown(&list(&finding.cells, 50)),
     );
     // A title is plain text, but a mention in it still notifies.

@@ -4,13 +4,20 @@ use super::api::Api;
 use super::replies::{Post, User};
 use crate::files;
 use crate::report::fit;
-use crate::report::saved::SavedReport;
+use crate::series::RunInfo;
 use crate::text::escape::web_url;
 use anyhow::Result;
 use serde_json::json;
 use std::cell::OnceCell;
 
 const RUN_MARKER: &str = "<!-- run ";
+
+/// What a comment tells of. There is one comment of each kind for a suite.
+pub struct About {
+    pub kind: &'static str,
+    pub suite: String,
+    pub run: RunInfo,
+}
 
 pub struct Threads<'a> {
     pub(super) api: &'a Api,
@@ -31,15 +38,15 @@ impl<'a> Threads<'a> {
     }
 
     /// Returns what was done.
-    pub fn comment(&self, number: u32, report: &SavedReport, summary: &str) -> Result<&'static str> {
-        let marker = format!("<!-- benchgrid report {} -->", files::safe_name(&report.suite));
-        let rest_is = report
+    pub fn comment(&self, number: u64, about: &About, summary: &str) -> Result<&'static str> {
+        let marker = format!("<!-- benchgrid {} {} -->", about.kind, files::safe_name(&about.suite));
+        let rest_is = about
             .run
             .url
             .as_deref()
             .and_then(web_url)
             .map_or("the run's summary".into(), |url| format!("[the run's summary]({url})"));
-        let (run, summary) = (report.run.id.parse::<u64>().unwrap_or(0), fit::fit(summary, fit::BODY_BYTES, &rest_is));
+        let (run, summary) = (about.run.id.parse::<u64>().unwrap_or(0), fit::fit(summary, fit::BODY_BYTES, &rest_is));
         let body = json!({"body": format!("{marker}\n{RUN_MARKER}{run} -->\n{summary}")});
         let path = format!("issues/{number}/comments");
         let find = || Ok(self.api.all::<Post>(&path, &[])?.into_iter().find(|comment| self.is_ours(comment, &marker)));

@@ -33,7 +33,11 @@ pub struct WorkflowContext {
     suite: String,
     form: Form,
     crons: Vec<Cron>,
+    /// At most one of the two is set: pull requests start either the suite's own workflow or its comparison.
     pull_request: Option<PullRequest>,
+    compared_pulls: Option<PullRequest>,
+    main_branch: String,
+    takes_param_lists: bool,
     /// The suite's further triggers and top-level keys, as YAML.
     other_triggers: String,
     top_keys: String,
@@ -48,6 +52,7 @@ pub struct WorkflowContext {
     ordered: Vec<OrderedJob>,
     moves_tags: bool,
     reruns: bool,
+    profiles: bool,
     publishes: bool,
     keeps_issues: bool,
     /// Flags that name the site, with a space before each.
@@ -62,6 +67,8 @@ pub struct WorkflowContext {
     install: Install,
     actions: IndexMap<String, String>,
     checkout_inputs: String,
+    /// The same, with every commit.
+    full_checkout_inputs: String,
     retention_days: u32,
     /// Starts each artifact's name, since the suites that one workflow calls share their run.
     artifact_prefix: String,
@@ -112,6 +119,16 @@ fn actions(suite: &Suite) -> Result<IndexMap<String, String>> {
     Ok(actions)
 }
 
+fn pull_request(suite: &Suite, is_compared: bool) -> Option<PullRequest> {
+    let rules = suite.pull_request.as_ref().filter(|rules| rules.compare == is_compared)?;
+    Some(PullRequest {
+        branches: literal(
+            &rules.branches.as_ref().map_or(std::slice::from_ref(&suite.main_branch), |labels| &labels.0),
+        ),
+        paths: rules.paths.as_ref().map(|paths| literal(&paths.0)),
+    })
+}
+
 fn repository_conditions(suite: &Suite) -> Vec<String> {
     let limit = |event: &str, repository: &Option<String>| {
         Some(format!("(github.event_name != '{event}' || github.repository == '{}')", repository.as_ref()?))
@@ -150,7 +167,7 @@ fn ordered_jobs(suite: &Suite) -> Vec<OrderedJob> {
 
 fn keys(suite: &Suite, keeps_issues: bool) -> IndexMap<&'static str, String> {
     let (jobs, reads) = (&suite.workflow.jobs, [("contents", Read), ("actions", Read)]);
-    let comments = Vec::from_iter(suite.pull_request.as_ref().map(|_| ("pull-requests", Write)));
+    let comments = Vec::from_iter(pull_request(suite, false).map(|_| ("pull-requests", Write)));
     let issues = Vec::from_iter(keeps_issues.then_some(("issues", Write)));
     let writes = [("contents", Write), ("actions", Read), ("pages", Write)];
     IndexMap::from([
@@ -202,7 +219,7 @@ fn secrets(suite: &Suite) -> Result<Secrets> {
 
 fn top_keys(suite: &Suite) -> String {
     // A pull request's new run ends its old one. Every other run has a group to itself.
-    let usual = suite.pull_request.as_ref().map(|_| {
+    let usual = pull_request(suite, false).map(|_| {
         json!({
             "group": format!("{}-${{{{ github.event.pull_request.number || github.run_id }}}}", suite.name),
             "cancel-in-progress": "${{ github.event_name == 'pull_request' }}",
@@ -238,18 +255,19 @@ impl WorkflowContext {
         let or_empty = |keys: &Value| if keys.is_null() { json!({}) } else { keys.clone() };
         let mut checkout_inputs = Map::from_iter([("persist-credentials".into(), json!(false))]);
         checkout_inputs.extend(settings.checkout.clone());
+        let mut full_checkout_inputs = checkout_inputs.clone();
+        full_checkout_inputs.insert("fetch-depth".into(), json!(0));
         let ordered = ordered_jobs(suite);
         Ok(Self {
             name: suite.name.clone(),
             suite: shell_word("the suite's path", path)?,
             form: Form::of(suite)?,
             crons: suite.schedule.as_ref().map(rotation::crons).unwrap_or_default(),
-            pull_request: suite.pull_request.as_ref().map(|rules| PullRequest {
-                branches: literal(
-                    &rules.branches.as_ref().map_or(std::slice::from_ref(&suite.main_branch), |labels| &labels.0),
-                ),
-                paths: rules.paths.as_ref().map(|paths| literal(&paths.0)),
-            }),
+            pull_request: pull_request(suite, false),
+            compared_pulls: pull_request(suite, true),
+            main_branch: suite.main_branch.clone(),
+            takes_param_lists: suite.takes_param_lists(),
+            profiles: publishes && suite.profile_budget > 0,
             other_triggers: entries(
                 other_triggers.map(|(trigger, keys)| (trigger.clone(), or_empty(keys))).collect(),
                 2,
@@ -285,6 +303,7 @@ impl WorkflowContext {
             install: settings.install.clone(),
             actions: actions(suite)?,
             checkout_inputs: yaml::inline(&checkout_inputs.into()),
+            full_checkout_inputs: yaml::inline(&full_checkout_inputs.into()),
             retention_days: settings.retention_days.unwrap_or(RETENTION_DAYS),
             artifact_prefix: if settings.on.contains_key(Trigger::CALL) {
                 format!("{}.", suite.name)

@@ -17,6 +17,8 @@ pub const HEADER: &str = "# Written by `benchgrid generate";
 
 pub const ACCEPT_FILE: &str = "benchgrid-accept.yml";
 
+const EXPERIMENTS: [&str; 2] = ["compare", "bisect"];
+
 pub struct Workflow {
     pub file: String,
     pub text: String,
@@ -34,6 +36,7 @@ fn environment() -> Result<Environment<'static>> {
     environment.add_template("parts", include_str!("../../templates/workflows/parts.yml.j2"))?;
     environment.add_template("main", include_str!("../../templates/workflows/main.yml.j2"))?;
     environment.add_template("jobs", include_str!("../../templates/workflows/jobs.yml.j2"))?;
+    environment.add_template("experiment", include_str!("../../templates/workflows/experiment.yml.j2"))?;
     environment.add_template("accept", include_str!("../../templates/workflows/accept.yml.j2"))?;
     environment.add_template("exclude", include_str!("../../templates/workflows/exclude.yml.j2"))?;
     Ok(environment)
@@ -43,7 +46,11 @@ fn render(template: &str, file: String, context: &WorkflowContext) -> Result<Wor
     let mut environment = environment()?;
     // As a global, it reaches the macros of `parts` too.
     environment.add_global("w", minijinja::Value::from(Serde(context)));
-    Ok(Workflow { file, text: environment.get_template(template)?.render(())? })
+    let is_experiment = EXPERIMENTS.contains(&template);
+    let text = environment
+        .get_template(if is_experiment { "experiment" } else { template })?
+        .render(minijinja::context! { kind => template })?;
+    Ok(Workflow { file, text })
 }
 
 /// The suite that the workflows of [`for_deciding`] were set up from, by the first line of one.
@@ -52,13 +59,16 @@ pub fn owner(text: &str) -> Option<String> {
     text::split_words(path).ok()?.pop()
 }
 
-/// A suite's workflow, and the one that it calls for each shard. `path` is the suite's place in the repository.
-pub fn for_suite(suite: &Suite, path: &str) -> Result<[Workflow; 2]> {
+/// A suite's workflow, the one that it calls for each shard, and its experiments. `path` is the suite's place in the
+/// repository.
+pub fn for_suite(suite: &Suite, path: &str) -> Result<Vec<Workflow>> {
     let context = WorkflowContext::new(suite, path).with_context(|| suite.file.clone())?;
-    Ok([
-        render("main", format!("{}.yml", suite.name), &context)?,
-        render("jobs", format!("{}-jobs.yml", suite.name), &context)?,
-    ])
+    let mut workflows = vec![render("main", format!("{}.yml", suite.name), &context)?];
+    let experiments = if suite.variants.is_empty() { &[][..] } else { &EXPERIMENTS };
+    for kind in ["jobs"].iter().chain(experiments) {
+        workflows.push(render(kind, format!("{}-{kind}.yml", suite.name), &context)?);
+    }
+    Ok(workflows)
 }
 
 /// The workflows that run `accept` and `exclude` for any suite, set up like this one.

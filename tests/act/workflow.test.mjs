@@ -22,7 +22,7 @@ const DIGEST = `sha256:${"a".repeat(64)}`;
 const env = { PATH: `${standIns}:${process.env.PATH}`, HOME: `${scratch}/home` };
 
 const requests = [];
-const outside = { digest: DIGEST, refused: "" };
+const outside = { digest: DIGEST, refused: "", issues: [] };
 const service = http.createServer((request, response) => {
   const url = request.url.split("?")[0];
   requests.push(`${request.method} ${url}`);
@@ -37,7 +37,8 @@ const service = http.createServer((request, response) => {
   }
   response.writeHead(200, { "Content-Type": "application/json", "Docker-Content-Digest": outside.digest });
   if (listed) return response.end(JSON.stringify({ artifacts: names(listed).map((name, place) => ({ id: listed * 100 + place, name })) }));
-  response.end(request.method === "GET" && url.includes("/issues") ? "[]" : "{}");
+  if (request.method === "GET") return response.end(JSON.stringify(url.endsWith("/issues") ? outside.issues : url.includes("/issues") ? [] : {}));
+  response.end("{}");
 });
 const host = () => `127.0.0.1:${service.address().port}`;
 
@@ -125,6 +126,19 @@ jobs:
       - { env: { SAID: "\${{ needs.bench.outputs.outcome }} \${{ needs.bench.outputs.passed }}" }, run: 'echo "$SAID" > "$ARTIFACTS/.caller"' }
 `;
 
+const fast = () => `
+version: 1
+runner: gpu
+rerun_budget: 0
+profile_budget: 1
+server: { command: "${standIn} server {port}" }
+client: { command: [sh, -c, 'STAND_IN_THROUGHPUT=$(cat speed) exec "$0" "$@"', "${standIn}", client, "{port}", "{result_file}", "{concurrency}", "{prompts}"] }
+workloads: [{ isl: 8, osl: 8, concurrency: 1 }]
+models: [{ id: good, path: org/m }]
+pull_request: { models: all, compare: true }
+workflow: { install: { ${install()} } }
+`;
+
 const ordered = () => `
 version: 1
 runner: gpu
@@ -142,11 +156,13 @@ before(async () => {
   write(`${project}/benchgrid/action.yml`, fs.readFileSync(`${root}/action.yml`));
   write(`${project}/.github/workflows/by-hand.yml`, handWritten());
   write(`${project}/extended.yaml`, extended());
+  write(`${project}/fast.yaml`, fast());
+  write(`${project}/speed`, "100");
   write(`${project}/ordered.yaml`, ordered());
   write(`${project}/.github/workflows/caller.yml`, caller);
   call("git", "init", "--bare", bare);
   call("git", "init", "--initial-branch=main");
-  call(binary, "generate", "nightly.yaml", "extended.yaml", "ordered.yaml");
+  call(binary, "generate", "nightly.yaml", "extended.yaml", "ordered.yaml", "fast.yaml");
   call("git", "add", ".");
   commit("Add the suite");
 });
@@ -314,8 +330,44 @@ test("plain jobs wait for those that they need, also across one that was not ask
   assert.equal((await dispatch(15, { models: "test,base" }, { workflow: "ordered" })).read(".order"), "base\ntest\n");
 });
 
+const head = () => call("git", "rev-parse", "HEAD").trim();
+
+function commitSpeed(speed) {
+  write(`${project}/speed`, String(speed));
+  call("git", "add", "speed");
+  commit(`Go at ${speed}`);
+  return head();
+}
+
+test("a pull request is compared with its merge base, gets a comment, and publishes nothing", async () => {
+  const [before, repo] = [tip(), { full_name: "team/project" }];
+  call("git", "switch", "--create", "slower");
+  const slower = commitSpeed(80);
+  call("git", "switch", "main");
+  const pull = { number: 5, head: { sha: slower, repo }, base: { ref: "main", sha: commitSpeed(101), repo } };
+  const { read } = await dispatch(16, {}, { workflow: "fast-compare", isGreen: false, event: event("pull_request", { number: 5, pull_request: pull }) });
+  assert.match(read("benchgrid-compare/summary.md"), /head is 20% slower/);
+  assert.deepEqual([requests.filter((line) => line.startsWith("POST")), tip()], [["POST /repos/team/project/issues/5/comments"], before]);
+  const byHand = await dispatch(17, { models: "good", base: slower, profile: true }, { workflow: "fast-compare" });
+  assert.match(byHand.read("benchgrid-compare/summary.md"), /faster/);
+});
+
+test("a new regression gets a profile, and a bisection from the form reports on its issue", async () => {
+  const good = head();
+  await dispatch(18, { models: "all" }, { workflow: "fast" });
+  const [, firstBad] = [101, 70, 70].map(commitSpeed);
+  await dispatch(19, { models: "all" }, { workflow: "fast" });
+  const { report, read } = await dispatch(20, { models: "all" }, { workflow: "fast" });
+  assert.equal(read("profile-good-8-8-1-0.8.attempt-1/benchgrid-profiles/good-8-8-1-0.8/traces/trace.json"), "{}\n");
+  outside.issues = [{ number: 44, user: { type: "Bot" }, body: `<!-- benchgrid finding fast ${report().findings[0].key} -->` }];
+  const bisection = await dispatch(21, { models: "good-8-8-1-0.8", good, bad: head() }, { workflow: "fast-bisect" });
+  assert.equal(JSON.parse(bisection.read("benchgrid-bisect/bisect.json")).first_bad, firstBad);
+  assert.ok(requests.includes("POST /repos/team/project/issues/44/comments"), requests.join("\n"));
+});
+
 test("all of these workflows pass actionlint and zizmor", () => {
-  const files = ["nightly", "extended", "ordered"].flatMap((name) => [`.github/workflows/${name}.yml`, `.github/workflows/${name}-jobs.yml`]);
+  const names = fs.readdirSync(`${project}/.github/workflows`).filter((name) => !["by-hand.yml", "caller.yml"].includes(name));
+  const files = names.map((name) => `.github/workflows/${name}`);
   call("actionlint", ...files, ".github/workflows/caller.yml");
   call("zizmor", "--offline", ...files);
 });
