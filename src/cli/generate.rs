@@ -28,6 +28,7 @@ pub struct Args {
     adopt: bool,
 }
 
+/// The suite's path as a job sees it: from the repository's root, or else from here.
 fn path_in_repository(path: &Path) -> Result<String> {
     Ok(path.canonicalize()?.strip_prefix(repository_root(path)).unwrap_or(path).display().to_string())
 }

@@ -65,6 +65,7 @@ impl SiteFlags {
         }
     }
 
+    /// Where GitHub Pages serves the remote site, if this is a run on github.com and Pages is on.
     pub fn pages_url(&self) -> Option<String> {
         let repository = variable("GITHUB_REPOSITORY")
             .filter(|name| self.remote.as_ref().is_some_and(|url| url.contains(&format!("github.com/{name}"))))?;

@@ -4,6 +4,11 @@ mod simulate;
 
 use super::{matrix, say};
 use crate::files;
+use crate::launch::{Launcher, Turn, blank_record};
+use crate::plan::Cell;
+use crate::results::{RECORD_FILE, Record};
+use crate::series::Purpose;
+use crate::verdict::paired::FIRST_LOOK;
 use anyhow::{Context, Result, bail};
 use chrono::{DateTime, Datelike, Days, NaiveTime, Utc, Weekday};
 use simulate::Night;
@@ -54,12 +59,17 @@ impl Demo<'_> {
         let plan = matrix::read_plan(&self.folder.join(plan))?;
         _ = std::fs::remove_dir_all(self.folder.join(folder));
         files::create_dir(&self.folder.join(folder))?;
-        plan.cells.iter().try_for_each(|cell| {
-            files::write_json(
-                &self.folder.join(folder).join(format!("{}.json", cell.id)),
-                &simulate::result(&plan, cell, night),
-            )
-        })?;
+        let launcher = Launcher::new(&plan, &self.folder.join(folder), false)?;
+        for cell in &plan.cells {
+            if cell.last_good_image.is_some() {
+                take_pairs(&launcher, cell, night)?;
+            } else {
+                files::write_json(
+                    &launcher.out.join(format!("{}.json", cell.id)),
+                    &simulate::result(&plan, cell, night),
+                )?;
+            }
+        }
         Ok(plan.cells.len())
     }
 
@@ -80,13 +90,30 @@ impl Demo<'_> {
         if self.measure(
             &format!("{place}rerun-plan.json"),
             &format!("{place}rerun-results"),
-            Night { is_rerun: true, ..night },
+            Night { purpose: Purpose::Confirm, ..night },
         )? > 0
         {
             self.call(&format!("{report} --rerun {place}rerun-results"))?;
         }
         self.call(&format!("publish {place}report --site site")).map(drop)
     }
+}
+
+/// Writes what a paired rerun would have left.
+fn take_pairs(launcher: &Launcher, cell: &Cell, night: Night) -> Result<()> {
+    let last_good = Cell { image: cell.last_good_image.clone(), ..cell.clone() };
+    for (name, cell, purpose) in [("last-good", &last_good, Purpose::Control), ("rerun", cell, Purpose::Confirm)] {
+        for sample in 1..=FIRST_LOOK {
+            let turn =
+                Turn { purpose, ..Turn::new(cell, sample, launcher.out.join(format!("{}.{name}-{sample}", cell.id))) };
+            let result = simulate::result(launcher.plan, cell, Night { purpose, sample, ..night });
+            files::write_json(&turn.folder.join("result.json"), &result)?;
+            let record =
+                Record { failure: None, result: Some("result.json".into()), ..blank_record(launcher, &turn, None) };
+            files::write_json(&turn.folder.join(RECORD_FILE), &record)?;
+        }
+    }
+    Ok(())
 }
 
 fn prepare(folder: &Path) -> Result<()> {
@@ -101,7 +128,9 @@ fn prepare(folder: &Path) -> Result<()> {
         &folder.join(MARKER),
         b"Every figure in this folder was simulated by `benchgrid demo`. No model was run.\n",
     )?;
-    let labelled = |text: &str| text.replace("  title: ", "  title: Simulated data - ");
+    let labelled = |text: &str| {
+        text.replace("  title: ", "  title: Simulated data - ").replace("sglang-latest", "simulated-{date}")
+    };
     SUITES
         .iter()
         .try_for_each(|(name, text)| files::write(&folder.join("benchmark").join(name), labelled(text).as_bytes()))
@@ -118,7 +147,7 @@ pub fn run(args: &Args) -> Result<()> {
     for days_left in (0..WEEKS * 7 - 2).rev() {
         let date = last_friday - Days::new(days_left);
         let at = |hour| date.and_time(NaiveTime::MIN).and_utc() + chrono::Duration::hours(hour);
-        let night = Night { days_left, is_rerun: false };
+        let night = Night { days_left, purpose: Purpose::Measure, sample: 0 };
         if date.weekday().number_from_monday() <= 5 {
             demo.night("sglang", "", at(15), night)?;
             demo.night("sglang-accuracy", "accuracy/", at(18), night)?;

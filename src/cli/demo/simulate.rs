@@ -1,14 +1,16 @@
-//! Made-up results with a little story: a slowdown that stays, one that is accepted, a gain, a bad night and a dead
-//! server.
+//! Made-up results with a little story: an image that is slower, a slowdown that is accepted, a gain, a bad night, a slow
+//! runner and a dead server.
 //! Models take their parts by their position in the suite.
 
 use crate::files;
 use crate::plan::{Cell, Plan};
+use crate::series::Purpose;
 use crate::suite::Random;
 use serde_json::{Value, json};
 
 const SLOWED_MODEL: usize = 0;
 const IMPROVED_MODEL: usize = 2;
+const SLOW_RUNNER_MODEL: usize = 3;
 const CRASHED_MODEL: usize = 4;
 pub const ACCEPTED_MODEL: usize = 5;
 pub const ACCEPTED_DAYS_LEFT: u64 = 14;
@@ -17,7 +19,9 @@ pub const ACCEPTED_DAYS_LEFT: u64 = 14;
 pub struct Night {
     /// Days until the last night.
     pub days_left: u64,
-    pub is_rerun: bool,
+    pub purpose: Purpose,
+    /// Tells the samples of a paired rerun apart.
+    pub sample: u32,
 }
 
 /// A normal deviate that depends only on `seed`, so that the demo is the same each time.
@@ -28,10 +32,12 @@ fn noise(seed: &str) -> f64 {
 
 fn speed(model: usize, cell: &Cell, night: Night) -> f64 {
     match (model, night.days_left) {
+        (SLOW_RUNNER_MODEL, 0) => 0.88,
+        (SLOWED_MODEL | ACCEPTED_MODEL, _) if night.purpose == Purpose::Control => 1.0,
         (SLOWED_MODEL, 0..=9) => 0.92,
         (ACCEPTED_MODEL, 0..=22) => 0.93,
         (IMPROVED_MODEL, 0..=18) => 1.09,
-        (_, 11) if cell.shape.load.concurrency == Some(8) && model == 1 && !night.is_rerun => 0.8,
+        (_, 11) if cell.shape.load.concurrency == Some(8) && model == 1 && night.purpose == Purpose::Measure => 0.8,
         _ => 1.0,
     }
 }
@@ -40,7 +46,7 @@ fn speed(model: usize, cell: &Cell, night: Night) -> f64 {
 pub fn result(plan: &Plan, cell: &Cell, night: Night) -> Value {
     let model = plan.names.iter().position(|named| named.model == cell.series.model).unwrap_or(0);
     let wobble = |what: &str, size: f64| {
-        1.0 + size * noise(&format!("{} {} {} {what}", cell.id, night.days_left, night.is_rerun))
+        1.0 + size * noise(&format!("{} {} {:?} {} {what}", cell.id, night.days_left, night.purpose, night.sample))
     };
     if let Some(evaluation) = &cell.shape.evaluation {
         let score = (cell.gates().accuracy.unwrap_or(0.9) + 0.022) * wobble("score", 0.004);
