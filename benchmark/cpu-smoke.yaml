@@ -12,6 +12,7 @@ server:
   ready_minutes: 5
 client: aiperf
 client_args: --use-legacy-max-tokens --no-gpu-telemetry --no-server-metrics
+gates: { token_lengths: off } # this server refuses ignore_eos, which aiperf is then not given
 
 workloads:
   - { isl: 32, osl: 8, ratio: 1, concurrency: [1, 2], prompts: 6, warmups: 1 }

@@ -56,8 +56,8 @@ clients:
   # aiperf draws lengths from a normal distribution, here with the range's mean and deviation. It refuses 0 warm-ups.
   aiperf:
     command: [aiperf, profile, --model, "{model}", --url, "{url}", --endpoint-type, chat, --streaming,
-      [--isl, "{mean_isl}", --isl-stddev, "{isl_stddev}", --osl, "{mean_osl}", --osl-stddev, "{osl_stddev}",
-        --extra-inputs, "ignore_eos:true"],
+      [--isl, "{mean_isl}", --isl-stddev, "{isl_stddev}", --osl, "{mean_osl}", --osl-stddev, "{osl_stddev}"],
+      [--extra-inputs, "ignore_eos:{holds_length}"],
       [--random-seed, "{shared_seed}"],
       [--input-file, "{dataset}"], [--concurrency, "{concurrency}"], [--request-rate, "{rate}"],
       --request-count, "{prompts}", [--warmup-request-count, "{nonzero_warmups}"], --ui, none,

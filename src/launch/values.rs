@@ -3,7 +3,7 @@
 use crate::files;
 use crate::plan::Cell;
 use crate::results::PROFILES_FOLDER;
-use crate::series::Purpose;
+use crate::series::{Purpose, Threshold};
 use crate::suite::Values;
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
@@ -99,6 +99,9 @@ pub fn of_turn(turn: &Turn, port: u16) -> Values {
         set("mean_osl", &scaled(random.osl, middle));
         set("isl_stddev", &scaled(random.isl, deviation));
         set("osl_stddev", &scaled(random.osl, deviation));
+        if cell.gates().token_lengths != Some(Threshold::Off) {
+            set("holds_length", &true);
+        }
         // vLLM refuses a spread of 1.
         let spread = ((1.0 - random.ratio) / (1.0 + random.ratio)).min(0.99);
         set("spread", &((spread * 1e4).round() / 1e4));

@@ -40,6 +40,7 @@ pub const CELL_PLACEHOLDERS: &[&str] = &[
     "retries",
     "output_dir",
     "result_file",
+    "holds_length",
     "seed",
     "shared_seed",
     "image",

@@ -65,3 +65,11 @@ fn a_branch_builds_its_base_first_and_is_warned_if_its_code_is_left_out() {
     project.write("Overlay", "FROM x\ncopy . /app\n");
     assert_eq!(project.ok("build --plan plan.json --dry-run").err, "");
 }
+
+#[test]
+fn aiperf_holds_the_length_unless_lengths_are_not_checked() {
+    for (gates, count) in [("", 1), ("gates: { token_lengths: off }", 0)] {
+        let project = Project::with_suite(&format!("{SUITE}client: aiperf\n{gates}"));
+        assert_eq!(dry_run(&project, "").matches("ignore_eos:true").count(), count);
+    }
+}
