@@ -43,3 +43,9 @@ pub const NEEDS: usize = 100;
 pub const INPUT_BYTES: usize = 1000;
 /// The commits or images that one bisection searches.
 pub const CANDIDATES: usize = 20_000;
+/// In one matrix.
+pub const AXES: usize = 20;
+/// Of all of a suite's matrices, before `exclude`.
+pub const COMBINATIONS: usize = 20_000;
+/// A suite's `overrides`, or the entries of one `exclude`.
+pub const CONDITIONS: usize = 1000;

@@ -4,7 +4,8 @@ use super::say;
 use super::site_flags::{SiteFlags, heed};
 use crate::history::{self, Timeline};
 use crate::launch;
-use crate::plan::{self, lint};
+use crate::plan::explain::Row;
+use crate::plan::{self, cautions, lint};
 
 use crate::suite::{self, Suite};
 use crate::text::format::{count, list};
@@ -18,15 +19,22 @@ use std::path::PathBuf;
 #[command(after_help = "\
 Examples:
   benchgrid check benchmark/*.yaml
+  benchgrid check benchmark/fleet.yaml --explain r1-h200-vllm-tp8-1024-1024-64-0.8
   benchgrid check benchmark/native.yaml --site site   also list cells with no history, and history with no cell")]
 pub struct Args {
     #[arg(required = true, value_name = "SUITE")]
     suites: Vec<PathBuf>,
+    /// Show each setting of this cell, and the line that it came from
+    #[arg(long, value_name = "CELL")]
+    explain: Option<String>,
     #[command(flatten)]
     site: SiteFlags,
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    if let Some(id) = &args.explain {
+        return explain(&args.suites, id);
+    }
     let mut files_by_name = HashMap::new();
     let mut broken = 0;
     for path in &args.suites {
@@ -53,10 +61,20 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
+fn explain(paths: &[PathBuf], id: &str) -> Result<()> {
+    let [path] = paths else { bail!("--explain takes one suite, and {} were given", paths.len()) };
+    let rows = plan::explain::explain(&suite::load(path)?, id)?;
+    let place = |row: &Row| if row.places.is_empty() { "(default or derived)".into() } else { row.places.join(", ") };
+    let (width, mut text) = (rows.iter().map(|row| row.setting.len()).max().unwrap_or(0), String::new());
+    for row in &rows {
+        text += &format!("{:width$}  {:32}  # {}\n", row.setting, row.value, place(row));
+    }
+    say::show(&text)
+}
+
 fn check(suite: &Suite, site: &SiteFlags) -> Result<Vec<String>> {
     let mut review = lint::review(suite)?;
-    let mut whole = plan::whole_plan(suite)?;
-    whole.set_image(suite.image.as_ref().map(|image| image.latest.clone()));
+    let whole = plan::whole_plan(suite)?;
     for problem in launch::unrunnable(&whole.cells) {
         review.errors.push(format!("{}: {problem}; give that workload its own `client`, or the value", suite.file));
     }
@@ -79,6 +97,12 @@ fn check(suite: &Suite, site: &SiteFlags) -> Result<Vec<String>> {
 
 fn coverage(suite: &Suite, timeline: Timeline) -> Result<String> {
     let plan = plan::whole_plan(suite)?;
+    let declared = timeline.declared(&suite.name);
+    say::at_most_ten(
+        say::warning,
+        &cautions::orphaned_by_axes(suite, declared.departed(&plan.names).into_iter()),
+        "the list below",
+    );
     let cells: Vec<_> = plan.cells.iter().map(|cell| (cell.id.clone(), cell.series.clone())).collect();
     let coverage = history::coverage(timeline, &suite.name, &plan.names, &cells)?;
     let mut lines = vec![format!(

@@ -8,7 +8,7 @@ use crate::experiment::compare::{self, Arms};
 use crate::experiment::{self, Arm, Lab, Replacement, Setting, Told};
 use crate::github::runner;
 use crate::launch::{self, Launcher, Progress, Supervisor, Watch};
-use crate::plan::{self, Cell, Input, Narrowing, Plan, Trigger};
+use crate::plan::{self, Cell, Input, Namer, Narrowing, Plan, Trigger};
 use crate::series::image::Reference;
 use crate::series::{ImageMode, Verdict};
 use crate::suite::{self, Suite};
@@ -113,14 +113,28 @@ impl Common {
         if plan.cells.is_empty() {
             bail!("{}: no cell is selected ({reason}); choose with --input models=…, --tag or --filter", suite.file);
         }
-        if plan.image.mode == ImageMode::Build || plan.image.reference.is_none() {
-            let of_arm = arms.iter().find_map(|arm| arm.image.clone());
-            let latest = plan::latest_image(suite, &plan.run)?;
-            if latest.is_none() && of_arm.is_some() && arms.iter().any(|arm| arm.image.is_none()) {
+        let replaces_image = |arm: &Arm| arm.image.is_some() || (arm.commit.is_some() && !self.no_container);
+        let other = plan.cells.iter().find(|cell| cell.settings.image != plan.cells[0].settings.image);
+        if let Some(other) = other.filter(|_| arms.iter().any(replaces_image)) {
+            bail!(
+                "{} and {} have different images, and an arm has one; select the cells of one",
+                plan.cells[0].id,
+                other.id
+            );
+        }
+        let (run, builds) = (plan.run.clone(), std::mem::take(&mut plan.builds));
+        let (namer, of_arm) = (Namer::new(suite, &run), arms.iter().find_map(|arm| arm.image.clone()));
+        for cell in &mut plan.cells {
+            cell.image.take_if(|image| builds.iter().any(|built| built.image == *image));
+            if cell.image.is_none() {
+                cell.image = cell.settings.image.as_ref().map(|source| namer.latest(source)).transpose()?;
+            }
+            if cell.image.is_none() && of_arm.is_some() && arms.iter().any(|arm| arm.image.is_none()) {
                 bail!("{}: the suite has no image, so both arms need one", suite.file);
             }
-            plan.set_image(latest.or(of_arm));
+            cell.image = cell.image.take().or(of_arm.clone());
         }
+        plan.name_common_image();
         (plan.publish, plan.run.on_main, plan.image.mode) = (false, false, ImageMode::Specified);
         Ok(plan)
     }
@@ -128,7 +142,7 @@ impl Common {
     /// Sets up the machine and the display, and lends them to `work`.
     fn in_lab<T>(&self, setting: Setting, samples: u32, work: impl FnOnce(&mut Lab) -> Result<T>) -> Result<T> {
         let launcher = setting.launcher;
-        launcher.check_mounts()?;
+        launcher.check_mounts(&launcher.plan.jobs.iter().collect::<Vec<_>>())?;
         plan::file::write(launcher.plan, &self.out.join(launch::PLAN_FILE))?;
         let (watch, display) = (Watch::begin(launcher.uses_containers())?, Display::new(samples));
         let progress = |progress: Progress| display.show(progress);

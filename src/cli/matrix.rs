@@ -5,12 +5,16 @@ use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
 use crate::github::runner::{self, variable};
 use crate::plan::matrix::{self, MAX_OUTPUT_CHARS};
-use crate::plan::{self, Decision, Plan, RerunKind, summary};
+use crate::plan::{self, Decision, ImageBuild, Plan, RerunKind, summary};
 use crate::registry;
 use crate::report::saved::SavedReport;
 use crate::series::ImageMode;
 use crate::suite::{self, Suite};
+use crate::text::format::list;
 use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
+use serde_json::json;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// Decide what runs, and print it as a GitHub matrix
@@ -38,7 +42,7 @@ pub struct Args {
     /// Put the plain jobs that `needs` orders in the step output `ordered`, and not in the matrix
     #[arg(long)]
     ordered: bool,
-    /// Resolve the image's tag to a digest, by asking its registry
+    /// Resolve each image's tag to a digest, by asking its registry
     #[arg(long)]
     pin_image: bool,
     /// Plan some cells of a reported run again, on the same image
@@ -72,29 +76,59 @@ fn decide(args: &Args, suite: &Suite, report: Option<SavedReport>) -> Result<Dec
     plan::decide_rerun(suite, report.into_rerun(args.cells, args.budget.unwrap_or(usual)))
 }
 
-fn pin_image(plan: &mut Plan) {
+fn pin_images(plan: &mut Plan) {
     // A branch's image does not exist yet, and a rerun must keep the image that it had.
-    let is_pinnable = plan.image.mode != ImageMode::Build && plan.rerun.is_none() && !plan.jobs.is_empty();
-    let Some(image) = plan.image.reference.clone().filter(|_| is_pinnable) else { return };
-    match registry::pin(&image) {
-        Ok(pinned) => plan.set_image(Some(pinned)),
-        Err(error) => {
-            say::warning(&format!("cannot pin {image}, so jobs use the tag and may get different images: {error:#}"))
+    if plan.rerun.is_some() || plan.jobs.is_empty() {
+        return;
+    }
+    let mut images = plan.images();
+    images.retain(|image| !plan.builds_image(image));
+    // Of several images, the suite may want only some pinned.
+    for cell in plan.cells.iter().filter(|cell| cell.image_key.is_some()) {
+        if let (Some(image), Some(Some(false))) = (&cell.image, cell.settings.image.as_ref().map(|source| source.pin)) {
+            images.shift_remove(image);
+        }
+    }
+    let mut pins = HashMap::new();
+    for (image, pinned) in
+        Vec::from_iter(images).par_iter().map(|image| (*image, registry::pin(image))).collect::<Vec<_>>()
+    {
+        match pinned {
+            Ok(pinned) => _ = pins.insert(image.clone(), pinned),
+            Err(error) => say::warning(&format!(
+                "cannot pin {image}, so jobs use the tag and may get different images: {error:#}"
+            )),
+        }
+    }
+    for image in plan.cells.iter_mut().flat_map(|cell| &mut cell.image).chain(&mut plan.image.reference) {
+        if let Some(pinned) = pins.get(image) {
+            image.clone_from(pinned);
         }
     }
 }
 
-/// "Re-run all jobs" plans anew, and by then the tag may name another image.
-fn keep_first_image(plan: &mut Plan, site: &SiteFlags) -> Result<()> {
+/// "Re-run all jobs" plans anew, and by then a tag may name another image.
+fn keep_first_images(plan: &mut Plan, site: &SiteFlags) -> Result<()> {
     let is_replanned = plan.run.attempt > 1 && plan.rerun.is_none() && plan.image.mode != ImageMode::Build;
-    let Some(site) = site.optional()?.filter(|_| is_replanned && plan.image.reference.is_some()) else { return Ok(()) };
-    if let Some(first) =
-        site.read(|site| Ok(site.store().first_image(&plan.suite, &plan.run.id)))?.and_then(|image| image.reference)
-    {
-        say::notice(&format!("this attempt uses the first one's image, {first}"));
-        plan.set_image(Some(first));
+    let Some(site) = site.optional()?.filter(|_| is_replanned && !plan.images().is_empty()) else { return Ok(()) };
+    let Some(first) = site.read(|site| Ok(site.store().first_attempt(&plan.suite, &plan.run.id)))? else {
+        return Ok(());
+    };
+    let images = first.images();
+    for cell in plan.cells.iter_mut().filter(|cell| cell.image.is_some()) {
+        if let Some(image) = first.image.reference.as_deref().or(images.get(cell.id.as_str()).copied()) {
+            cell.image = Some(image.into());
+        }
     }
+    plan.name_common_image();
+    say::notice(&format!("this attempt uses the first one's image, {}", list(plan.images(), 5)));
     Ok(())
+}
+
+/// As JSON, a row for each image that the plan builds.
+fn builds(plan: &Plan, suite: &Suite) -> Result<String> {
+    let row = |built: &ImageBuild| json!({"image": built.image, "runner": built.build.runner.clone().unwrap_or(suite.workflow.runner())});
+    Ok(serde_json::to_string(&plan.builds.iter().map(row).collect::<Vec<_>>())?)
 }
 
 /// As JSON. Empty unless all of the plan's cells go to one kind of runner.
@@ -112,11 +146,11 @@ pub fn run(args: &Args) -> Result<()> {
     let path = args.suite.clone().or(recorded).context("the report was made without a plan, so name its suite file")?;
     let suite = suite::load(&path)?;
     let mut decision = decide(args, &suite, report)?;
-    if let Err(error) = keep_first_image(&mut decision.plan, &args.site) {
+    if let Err(error) = keep_first_images(&mut decision.plan, &args.site) {
         say::warning(&format!("cannot look up the first attempt's image: {error:#}"));
     }
     if args.pin_image {
-        pin_image(&mut decision.plan);
+        pin_images(&mut decision.plan);
     }
     let plan = &decision.plan;
     let options = matrix::Options { shard: args.shard, slim: args.slim, with_env: args.with_env };
@@ -149,6 +183,9 @@ pub fn run(args: &Args) -> Result<()> {
         ("fail_on", decision.fail_on.clone()),
         ("runner", only_runner(plan)?),
     ])?;
+    if suite.has_several_images() {
+        runner::set_outputs(&[("builds", builds(plan, &suite)?)])?;
+    }
     if args.ordered {
         runner::set_outputs(&[("ordered", matrix::render_apart(plan, &apart, options)?)])?;
     }

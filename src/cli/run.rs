@@ -5,12 +5,13 @@ use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
 use super::{Ending, matrix, report, say};
 use crate::experiment::confirm;
-use crate::launch::{self, Launcher, Progress, Supervisor, Watch};
-use crate::plan::{self, CONFIRM_PAIRS, Cell, Job, Narrowing, Plan, summary};
+use crate::launch::{self, Engine, Launcher, Progress, Supervisor, Watch};
+use crate::plan::{self, CONFIRM_PAIRS, Cell, ImageBuild, Job, Narrowing, Plan, summary};
 use crate::report::{Against, Extras, Request, Source};
 use crate::series::Rule;
 use crate::suite::{self, Suite};
-use anyhow::Result;
+use crate::text;
+use anyhow::{Result, bail};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
@@ -57,12 +58,15 @@ pub struct Args {
     site: SiteFlags,
 }
 
-/// Build and push the image of a branch's plan
+/// Build and push the images of a branch's plan
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  benchgrid build --plan plan.json")]
 pub struct Build {
     #[arg(long, value_name = "FILE")]
     plan: PathBuf,
+    /// Only this one of its images
+    #[arg(long, value_name = "REF")]
+    image: Option<String>,
     /// Print the commands, and run nothing
     #[arg(long)]
     dry_run: bool,
@@ -70,20 +74,31 @@ pub struct Build {
 
 pub fn build(args: &Build) -> Result<()> {
     let plan = matrix::read_plan(&args.plan)?;
-    let Some(job) = launch::image::build_job(&plan) else {
+    let is_wanted = |built: &&ImageBuild| args.image.as_ref().is_none_or(|image| *image == built.image);
+    let builds: Vec<&ImageBuild> = plan.builds.iter().filter(is_wanted).collect();
+    if let Some(image) = args.image.as_ref().filter(|_| builds.is_empty()) {
+        bail!(
+            "the plan does not build {image}; {}",
+            text::suggest(image, plan.builds.iter().map(|built| &built.image))
+        );
+    }
+    if builds.is_empty() {
         say::progress("this plan builds no image");
-        return Ok(());
-    };
-    if let Some(warning) = launch::image::lacks_the_checkout(&plan) {
-        say::warning(&warning);
     }
     let launcher = Launcher::new(&plan, Path::new("."), false)?;
-    if args.dry_run {
-        return say::show(&launcher.dry_run(&job)?);
+    for built in builds {
+        if let Some(warning) = launch::image::lacks_the_checkout(&plan, &built.build) {
+            say::warning(&warning);
+        }
+        let job = launch::image::build_job(&plan, built);
+        if args.dry_run {
+            say::show(&launcher.dry_run(&job)?)?;
+            continue;
+        }
+        anyhow::ensure!(execute(&launcher, &[&job], false)?, "the image was not built and pushed");
+        // Only now, since the build may have used their layers.
+        launch::image::prune_branch_images(&plan, &Engine::new(&plan.container, &built.image));
     }
-    anyhow::ensure!(execute(&launcher, &[&job], false)?, "the image was not built and pushed");
-    // Only now, since the build may have used their layers.
-    launch::image::prune_branch_images(&plan);
     Ok(())
 }
 
@@ -104,7 +119,7 @@ pub fn run(args: &Args) -> Result<Ending> {
     if args.dry_run || jobs.is_empty() {
         return say::show(&commands.join("\n")).map(|()| Ending::Done);
     }
-    launcher.check_mounts()?;
+    launcher.check_mounts(&jobs)?;
     let reports = args.suite.is_some() && !plan.cells.is_empty();
     if reports {
         plan::file::write(&plan, &args.out.join(launch::PLAN_FILE))?;

@@ -30,7 +30,11 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
     for engine in engines.values().filter(|_| launcher.plan.image.mode != ImageMode::Build) {
         checks.push(image(engine));
     }
-    checks.extend(paths(&launcher.plan.container));
+    for check in launcher.plan.containers().iter().flat_map(paths) {
+        if checks.iter().all(|told| told.found != check.found) {
+            checks.push(check);
+        }
+    }
     checks
 }
 

@@ -90,5 +90,5 @@ pub fn secrets(plan: &Plan) -> Vec<Check> {
             format!("export {name} here; a workflow takes it from the repository's secret of that name"),
         ),
     };
-    plan.container.secrets.iter().map(check).collect()
+    plan.secrets().iter().map(check).collect()
 }

@@ -3,14 +3,14 @@
 use super::arm::Arm;
 use super::commits::WorkTree;
 use crate::launch::{self, Bench, Engine, Failure, Launcher, Progress, Supervisor, Turn, image};
-use crate::plan::{self, Cell};
+use crate::plan::{Cell, ImageBuild, Namer};
 use crate::series::{Purpose, RunInfo, Sample, Status};
 use crate::suite::Suite;
 use crate::text::format::short_commit;
 use crate::text::join_words;
 use crate::verdict::paired::Timed;
 use crate::{files, results};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -30,15 +30,18 @@ pub struct Setting<'a> {
 }
 
 impl Setting<'_> {
-    /// The image that an arm's commit is built as. None where it runs in its work tree.
+    /// How an arm's commit is built. None where it runs in its work tree.
+    fn build(&self, arm: &Arm) -> Option<ImageBuild> {
+        let (plan, commit) = (self.launcher.plan, arm.commit.clone().filter(|_| self.launcher.uses_containers())?);
+        let run = RunInfo { commit: Some(commit), ..plan.run.clone() };
+        let source = plan.cells.first()?.settings.image.as_ref()?;
+        // No attempt has this number, so the image is never taken for a branch's.
+        let named = Namer::new(self.suite?, &RunInfo { attempt: 0, ..run.clone() }).build(source).ok()?;
+        Some(ImageBuild { image: named.image, ..Namer::new(self.suite?, &run).build(source).ok()? })
+    }
+
     fn built_image(&self, arm: &Arm) -> Option<String> {
-        let (plan, commit) = (self.launcher.plan, arm.commit.as_ref().filter(|_| self.launcher.uses_containers())?);
-        Some(format!(
-            "{}{}-0-{}",
-            plan.branch_image_prefix.as_ref()?,
-            files::safe_name(&plan.run.id),
-            short_commit(commit)
-        ))
+        self.build(arm).map(|built| built.image)
     }
 
     fn cell(&self, arm: &Arm, cell: &Cell) -> Result<Cell> {
@@ -69,10 +72,9 @@ impl Setting<'_> {
 
     /// A Dockerfile that the commit does not have yet is taken from the checkout.
     fn build_commands(&self, arm: &Arm, tree: Option<&Path>) -> Result<Vec<Vec<String>>> {
-        let (plan, Some(image)) = (self.launcher.plan, self.built_image(arm)) else { return Ok(Vec::new()) };
-        let run = RunInfo { commit: arm.commit.clone(), ..plan.run.clone() };
-        let mut build =
-            self.suite.and_then(|suite| plan::build_of(suite, &run)).context("the suite has no image to build")?;
+        let (plan, Some(ImageBuild { image, mut build })) = (self.launcher.plan, self.build(arm)) else {
+            return Ok(Vec::new());
+        };
         for dockerfile in build.base.iter_mut().map(|base| &mut base.dockerfile).chain([&mut build.dockerfile]) {
             let name = dockerfile.as_deref().unwrap_or("Dockerfile");
             if tree.is_some_and(|tree| !tree.join(name).exists()) {

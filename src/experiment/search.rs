@@ -106,6 +106,6 @@ mod tests {
         assert_eq!(observe(7, 16, true), 16);
         observe(8, 16, false);
         observe(9, 15, false);
-assert!(observe(10, 16, false) > 16);
+        assert!(observe(10, 16, false) > 16);
     }
 }

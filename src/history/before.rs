@@ -96,11 +96,16 @@ impl Before {
         claimed
     }
 
-    /// A variant with next to no history, whose display name is that of one which has left the suite.
+    /// A variant with next to no history, which has the display name of one that has left the suite, or its id with
+    /// more axes.
     fn forgotten_renames(&self, run: &Run, verdicts: &Verdicts) -> Vec<String> {
         let mut departed: HashMap<String, String> = HashMap::new();
         if run.origin == Origin::Planned {
             departed.extend(self.declared.departed(&run.names).iter().map(|named| (fold(&named.name), named.id())));
+        }
+        for old in self.declared.departed(&run.names).into_iter().filter(|_| run.origin == Origin::Planned) {
+            let heir = run.names.iter().find(|named| named.model == old.model && named.has_more_axes_than(&old.id()));
+            departed.extend(heir.map(|heir| (fold(&heir.name), old.id())));
         }
         let mut warnings = Vec::new();
         for (cell, judgement) in run.cells.iter().zip(&verdicts.judgements) {
@@ -109,7 +114,7 @@ impl Before {
             if is_young && let Some(former) = departed.remove(&fold(&cell.name)) {
                 let id = cell.series.variant_id();
                 warnings.push(format!(
-                    "`{id}` starts a new history, but `{former}` had the same name. If it was renamed, give it \
+                    "`{id}` starts a new history, and may be `{former}` under another id. If so, give it \
                      `formerly: {former}`, and its baselines and findings come back."
                 ));
             }

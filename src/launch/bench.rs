@@ -122,7 +122,7 @@ impl<'a> Bench<'a> {
 
     fn start_server(&mut self, turn: &Turn) -> Result<Option<Server>, Failure> {
         if let Some(engine) = self.launcher.engine(turn.cell).filter(|_| !turn.is_built) {
-            self.pulled.pull(&engine, self.launcher.plan, &turn.folder.join("pull.log"), self.supervisor)?;
+            self.pulled.pull(&engine, self.launcher.plan, turn.cell, &turn.folder.join("pull.log"), self.supervisor)?;
         }
         if turn.is_profile {
             files::create_dir(&profile::trace_folder(turn))?;

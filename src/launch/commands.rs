@@ -62,7 +62,13 @@ impl<'a> Launcher<'a> {
 
     pub fn engine(&self, cell: &Cell) -> Option<Rc<Engine>> {
         let (image, mut engines) = (cell.image.as_ref().filter(|_| self.allows_containers)?, self.engines.borrow_mut());
-        Some(engines.entry(image.clone()).or_insert_with(|| Rc::new(Engine::new(&self.plan.container, image))).clone())
+        let container = self.plan.container_of(cell);
+        Some(
+            engines
+                .entry(format!("{image} {container:?}"))
+                .or_insert_with(|| Rc::new(Engine::new(&container, image)))
+                .clone(),
+        )
     }
 
     pub(super) fn place(&self, cell: &Cell) -> Rc<dyn Place> {
@@ -77,9 +83,13 @@ impl<'a> Launcher<'a> {
     }
 
     /// A dry run shows a variable that only a runner has as it stands, but a real one cannot go on without it.
-    pub fn check_mounts(&self) -> Result<()> {
-        for mount in self.plan.container.mounts.iter().filter(|_| self.uses_containers()) {
-            expand(mount).with_context(|| format!("{}: container.mounts", self.plan.suite_file))?;
+    pub fn check_mounts(&self, jobs: &[&Job]) -> Result<()> {
+        for cell in
+            jobs.iter().flat_map(|job| self.cells_of(job)).filter(|cell| self.allows_containers && cell.image.is_some())
+        {
+            for mount in self.plan.container_of(cell).mounts {
+                expand(&mount).with_context(|| format!("{}: container.mounts", self.plan.suite_file))?;
+            }
         }
         Ok(())
     }
@@ -88,7 +98,7 @@ impl<'a> Launcher<'a> {
     pub fn local_model(&self, cell: &Cell) -> Option<PathBuf> {
         let path = cell.settings.path.as_str();
         let mut candidates = Vec::from_iter(expand(path).map(PathBuf::from));
-        for folder in self.plan.container.model_dirs.iter().filter_map(|folder| expand(folder).ok()) {
+        for folder in self.plan.container_of(cell).model_dirs.iter().filter_map(|folder| expand(folder).ok()) {
             let name = path.rsplit('/').next().unwrap_or(path);
             candidates.extend([Path::new(&folder).join(path), Path::new(&folder).join(name)]);
         }

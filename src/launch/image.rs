@@ -4,7 +4,7 @@ use super::container::Engine;
 use super::logs::Output;
 use super::place::Invocation;
 use super::supervisor::{Failure, Supervisor};
-use crate::plan::{Job, Plan};
+use crate::plan::{Cell, ImageBuild, Job, Plan};
 use crate::series::ImageMode;
 use crate::series::image::Reference;
 use crate::suite::settings::{Build, BuildStep};
@@ -44,17 +44,16 @@ pub fn build_commands(engine: &Engine, build: &Build) -> Vec<Vec<String>> {
     commands
 }
 
-/// The job that builds and pushes the plan's image, if it builds one.
-pub fn build_job(plan: &Plan) -> Option<Job> {
-    let (build, engine) = (plan.build.as_ref()?, Engine::new(&plan.container, plan.image.reference.as_ref()?));
-    let mut commands = build_commands(&engine, build);
+/// The job that builds and pushes one of the plan's images.
+pub fn build_job(plan: &Plan, built: &ImageBuild) -> Job {
+    let engine = Engine::new(&plan.container, &built.image);
+    let mut commands = build_commands(&engine, &built.build);
     commands.push(engine.command(&["push", &engine.image]));
-    Some(Job { id: "build".into(), timeout_minutes: f64::MAX, commands, ..Default::default() })
+    Job { id: "build".into(), timeout_minutes: f64::MAX, commands, ..Default::default() }
 }
 
 /// A warning if nothing in the build can bring the branch's code into its image.
-pub fn lacks_the_checkout(plan: &Plan) -> Option<String> {
-    let build = plan.build.as_ref()?;
+pub fn lacks_the_checkout(plan: &Plan, build: &Build) -> Option<String> {
     let last = build.last_step();
     for step in build.base.iter().chain([&last]) {
         let commit = plan.run.commit.as_deref().map(crate::text::format::short_commit);
@@ -86,19 +85,19 @@ fn tagged(engine: &Engine, prefix: &str) -> Vec<(String, String)> {
     listing.lines().filter_map(split).collect()
 }
 
-/// Removes the suite's branch images of earlier runs. The current one stays for the next job, as does any in use.
-pub fn prune_branch_images(plan: &Plan) {
-    let (Some(prefix), Some(image)) = (&plan.branch_image_prefix, &plan.image.reference) else { return };
+/// Removes the suite's branch images of earlier runs. The current ones stay for the next job, as does any in use.
+pub fn prune_branch_images(plan: &Plan, engine: &Engine) {
     let Ok(run) = plan.run.id.parse::<u64>() else { return };
-    let engine = Engine::new(&plan.container, image);
     let origin = |rest: &str| {
         let mut numbers = rest.split('-').map(str::parse::<u64>);
         Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
     };
-    let current = image.strip_prefix(prefix).and_then(origin).unwrap_or((run, 0));
-    for (image, rest) in tagged(&engine, prefix) {
-        if origin(&rest).is_some_and(|origin| origin < current) {
-            engine.ask(&["rmi", &image]);
+    for prefix in &plan.branch_image_prefixes {
+        let current = plan.images().iter().find_map(|image| origin(image.strip_prefix(prefix)?)).unwrap_or((run, 0));
+        for (image, rest) in tagged(engine, prefix) {
+            if origin(&rest).is_some_and(|origin| origin < current) {
+                engine.ask(&["rmi", &image]);
+            }
         }
     }
 }
@@ -116,13 +115,29 @@ struct Mark {
     id: String,
 }
 
+/// A suite may use several tags of one repository, and tonight's pull of one must not remove another.
+fn owner(plan: &Plan, cell: &Cell) -> String {
+    let suite: String = plan.suite.chars().take(90).collect();
+    match &cell.image_key {
+        Some(key) => format!("{suite}-{key}"),
+        None => suite,
+    }
+}
+
 impl Pulled {
-    pub fn pull(&mut self, engine: &Engine, plan: &Plan, log: &Path, supervisor: &Supervisor) -> Result<(), Failure> {
+    pub fn pull(
+        &mut self,
+        engine: &Engine,
+        plan: &Plan,
+        cell: &Cell,
+        log: &Path,
+        supervisor: &Supervisor,
+    ) -> Result<(), Failure> {
         if self.names.contains(&engine.image) {
             return Ok(());
         }
         supervisor.say(&format!("pulling {}", engine.image));
-        prune_branch_images(plan);
+        prune_branch_images(plan, engine);
         let pull = Invocation::direct(engine.command(&["pull", &engine.image]), Env::new());
         let is_pulled = supervisor.finish(&pull, Output::Log(log), || None)?.success();
         let id = engine.image_id();
@@ -133,14 +148,14 @@ impl Pulled {
         }
         self.names.insert(engine.image.clone());
         if is_pulled && !plan.run.local && plan.image.mode != ImageMode::Build {
-            self.mark(engine, &plan.suite, id.as_deref().unwrap_or_default());
+            self.mark(engine, &owner(plan, cell), id.as_deref().unwrap_or_default());
         }
         Ok(())
     }
 
-    fn mark(&mut self, engine: &Engine, suite: &str, id: &str) {
+    fn mark(&mut self, engine: &Engine, owner: &str, id: &str) {
         let (Some(id), Ok(reference)) = (id.get(..12), Reference::parse(&engine.image)) else { return };
-        let prefix = format!("{}:{}-pulled-", reference.repository, suite.chars().take(100).collect::<String>());
+        let prefix = format!("{}:{owner}-pulled-", reference.repository);
         if engine.ask(&["tag", id, &format!("{prefix}{id}")]).is_some() {
             self.marks.push(Mark { engine: engine.clone(), prefix, id: id.into() });
         }

@@ -102,7 +102,7 @@ pub struct Supervisor<'a> {
 
 impl<'a> Supervisor<'a> {
     pub fn new(plan: &Plan, watch: &'a Watch, progress: &'a dyn Fn(Progress)) -> Self {
-        let secrets = Secrets::from_environment(&plan.container.secrets);
+        let secrets = Secrets::from_environment(&plan.secrets());
         Self { watch, progress, secrets, started: Instant::now().into(), timeout_minutes: f64::MAX.into() }
     }
 

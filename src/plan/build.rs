@@ -1,12 +1,13 @@
 //! Turns a suite and a trigger into a plan: variants expand to cells, some are kept, and those are grouped into jobs.
 
 use super::expand::{Expanded, by_id, every_variant, expand};
-use super::image::{branch_image_prefix, build_of, choose_image};
-use super::{Cell, Plan, Trigger, cautions, inputs, jobs, placeholders, selection};
-use crate::series::{Image, ImageMode, RunInfo};
+use super::image::{Images, Namer, choose_images};
+use super::{Cell, Plan, Trigger, cautions, inputs, jobs, narrowing, placeholders, selection};
+use crate::series::{ImageMode, RunInfo};
 use crate::suite::{self, Suite};
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use indexmap::IndexSet;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -24,28 +25,26 @@ pub struct Decision {
 }
 
 pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
-    let inputs = inputs::read(suite, &trigger.inputs)?;
+    let mut inputs = inputs::read(suite, &trigger.inputs)?;
     let selection = selection::select(suite, trigger, &inputs)?;
     let mut notices = Vec::new();
     let mut param_lists = None;
     if selection.is_by_hand {
         param_lists = inputs.param_lists.clone().or(suite.manual.param_lists.clone());
         param_lists.take_if(|sets| sets.eq_ignore_ascii_case("all"));
-    } else if !inputs.ticked.is_empty() || inputs.models.is_some() || inputs.param_lists.is_some() {
+    } else if !inputs.ticked.is_empty()
+        || inputs.models.is_some()
+        || inputs.param_lists.is_some()
+        || !inputs.axes.is_empty()
+    {
         notices.push(format!(
             "a {} run follows the suite's own rule, so checkboxes, models and param_lists were ignored",
             trigger.event
         ));
+        inputs.axes.clear();
     }
     let mut run =
         RunInfo { on_main: trigger.is_on(&suite.main_branch), inputs: inputs.changed.clone(), ..trigger.run.clone() };
-    let image = choose_image(suite, &inputs, trigger, &run, &mut notices)?;
-    // Nothing has built an image of a checkout, so its branch decides only whether the run counts as main's.
-    if let Some(branch) = trigger.checkout.as_ref().filter(|branch| run.on_main && **branch != suite.main_branch) {
-        notices.push(format!("the checkout is on {branch}, not {}, so this run is never published", suite.main_branch));
-        run.on_main = false;
-    }
-
     let Expanded { mut cells, dropped } = expand(suite, &selection.ids, param_lists.as_deref())?;
     if !selection.cells.is_empty() {
         let chosen: HashSet<String> = cells.into_iter().map(|cell| cell.id).collect();
@@ -57,13 +56,22 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
             bail!("{error}");
         }
     }
-    let mut plain_jobs = suite.jobs.iter().filter(|job| selection.ids.contains(&job.id)).collect();
+    let mut plain_jobs: Vec<_> = suite.jobs.iter().filter(|job| selection.ids.contains(&job.id)).collect();
+    narrowing::by_axes(&inputs, &mut cells, &mut plain_jobs).with_context(|| suite.file.clone())?;
     trigger.narrowing.apply(suite, &mut cells, &mut plain_jobs)?;
     if param_lists.is_some() {
         notices.extend(dropped.iter().map(|line| format!("dropped from param_lists: {line}")));
     }
 
-    let mut plan = assemble(suite, image, run, cells, &plain_jobs)?;
+    let images =
+        choose_images(&Namer::new(suite, &run), &inputs, trigger, &mut cells, !plain_jobs.is_empty(), &mut notices)?;
+    // Nothing has built an image of a checkout, so its branch decides only whether the run counts as main's.
+    if let Some(branch) = trigger.checkout.as_ref().filter(|branch| run.on_main && **branch != suite.main_branch) {
+        notices.push(format!("the checkout is on {branch}, not {}, so this run is never published", suite.main_branch));
+        run.on_main = false;
+    }
+
+    let mut plan = assemble(suite, images, run, cells, &plain_jobs)?;
     plan.group = selection.group;
     plan.publish = plan.run.on_main && suite.publish.enabled && !inputs.publish_is_off;
     plan.param_lists = param_lists;
@@ -86,12 +94,13 @@ fn fail_on(suite: &Suite, trigger: &Trigger, plan: &Plan) -> String {
 
 /// A run that is labelled with a version must not have measured another.
 fn check_inputs_take_effect(suite: &Suite, plan: &Plan) -> Result<()> {
-    let Some(rules) = suite.image.as_ref().filter(|_| plan.image.mode != ImageMode::Build) else { return Ok(()) };
-    for name in plan.run.inputs.keys() {
+    let sources = || plan.cells.iter().flat_map(|cell| &cell.settings.image).chain(&suite.image);
+    for name in plan.run.inputs.keys().filter(|_| plan.image.mode != ImageMode::Build) {
         let holds = |text: &String| suite::braced_names(text).any(|own| own == name);
-        let is_in_build =
-            rules.build.args.values().chain(rules.build.base.iter().flat_map(|base| base.args.values())).any(holds);
-        let is_in_image = plan.image.mode == ImageMode::Latest && holds(&rules.latest);
+        let is_in_build = sources().any(|source| {
+            source.build.args.values().chain(source.build.base.iter().flat_map(|base| base.args.values())).any(holds)
+        });
+        let is_in_image = plan.image.mode == ImageMode::Latest && sources().any(|source| holds(&source.latest));
         if is_in_build && !is_in_image && !plan.cells.iter().any(|cell| cell.settings.texts().any(holds)) {
             bail!(
                 "{}: input `{name}` only fills a build argument, and this run builds no image; run it on a branch",
@@ -104,18 +113,31 @@ fn check_inputs_take_effect(suite: &Suite, plan: &Plan) -> Result<()> {
 
 /// Every variant on its own workloads, whatever a manual run would default to.
 pub fn whole_plan(suite: &Suite) -> Result<Plan> {
-    let cells = expand(suite, &every_variant(suite), None)?.cells;
-    assemble(suite, Image::default(), RunInfo::default(), cells, &[])
+    let mut cells = expand(suite, &every_variant(suite), None)?.cells;
+    for cell in &mut cells {
+        cell.image = cell.settings.image.as_ref().map(|source| source.latest.clone());
+    }
+    assemble(suite, Images::default(), RunInfo::default(), cells, &[])
 }
 
 /// A plan of these cells and plain jobs, which does not publish.
 pub(super) fn assemble(
     suite: &Suite,
-    image: Image,
+    images: Images,
     run: RunInfo,
-    cells: Vec<Cell>,
+    mut cells: Vec<Cell>,
     plain_jobs: &[&suite::Job],
 ) -> Result<Plan> {
+    let (namer, mut prefixes) = (Namer::new(suite, &run), IndexSet::new());
+    for cells in cells.chunk_by_mut(|a, b| a.settings.image == b.settings.image) {
+        let Some(source) = cells[0].settings.image.clone() else { continue };
+        prefixes.extend(namer.prefix(&source).ok());
+        let key = namer.key(&source);
+        for cell in cells {
+            cell.image_key.clone_from(&key);
+        }
+    }
+    prefixes.extend(suite.image.iter().filter(|_| images.own.is_some()).flat_map(|source| namer.prefix(source)));
     let mut plan = Plan {
         suite: suite.name.clone(),
         suite_file: suite.file.clone(),
@@ -127,23 +149,24 @@ pub(super) fn assemble(
         max_parallel: suite.max_parallel,
         jobs: jobs::group(&cells),
         cells,
-        build: build_of(suite, &run).filter(|_| image.mode == ImageMode::Build),
-        branch_image_prefix: branch_image_prefix(suite, &run),
+        builds: images.builds,
+        branch_image_prefixes: prefixes.into_iter().collect(),
         container: suite.container.clone(),
         policy: suite.policy.clone(),
         names: suite.variants.iter().map(|variant| variant.named.clone()).collect(),
         look: suite.look.clone(),
         logo_base64: suite.logo.as_ref().map(|logo| BASE64_STANDARD.encode(logo)),
-        image,
+        image: images.run,
         run,
     };
-    plan.set_image(plan.image.reference.clone());
+    plan.name_common_image();
     let inputs = placeholders::of_inputs(suite, &plan.run);
     for cell in plan.cells.iter_mut().filter(|_| !inputs.is_empty()) {
         Arc::make_mut(&mut cell.settings.recipe).inputs.clone_from(&inputs);
     }
     for job in plain_jobs {
-        let job = jobs::plain_job(suite, &plan, job).with_context(|| format!("{}: job `{}`", suite.file, job.id))?;
+        let job = jobs::plain_job(suite, &plan.run, images.own.as_ref(), job)
+            .with_context(|| format!("{}: job `{}`", suite.file, job.id))?;
         plan.jobs.push(job);
     }
     plan.validate().with_context(|| suite.file.clone())?;

@@ -1,9 +1,11 @@
 //! What is legal in a suite, and most likely not what was meant.
 
 use super::Plan;
+use crate::series::{Named, fold};
 use crate::suite::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Suite, Variant, braced_names};
 use crate::text::format::list;
 use indexmap::IndexMap;
+use std::collections::{HashMap, HashSet};
 
 /// At a quarter of an hour each, one runner needs a day for these.
 const MANY_JOBS: usize = 100;
@@ -12,9 +14,13 @@ pub fn of_suite(suite: &Suite) -> Vec<String> {
     // A slip in a family is in each of its models, and is told once.
     let mut slips: IndexMap<String, &str> = IndexMap::new();
     for variant in &suite.variants {
+        for axis in &variant.idle_axes {
+            let slip = format!("nothing holds `{{{axis}}}`, so the values of that axis all run the same thing");
+            slips.entry(slip).or_insert(&variant.place);
+        }
         let of_workloads = variant.shapes.iter().flat_map(|shape| &shape.client_args);
         for text in variant.settings.texts().chain(of_workloads) {
-            for slip in braced_names(text).filter_map(|name| near_miss(suite, name, text)) {
+            for slip in braced_names(text).filter_map(|name| near_miss(suite, variant, name, text)) {
                 slips.entry(slip).or_insert(&variant.place);
             }
         }
@@ -32,9 +38,34 @@ pub fn of_suite(suite: &Suite) -> Vec<String> {
     cautions
 }
 
-fn near_miss(suite: &Suite, name: &str, text: &str) -> Option<String> {
-    let filled: Vec<&str> =
-        ARGUMENT_PLACEHOLDERS.iter().copied().chain(suite.inputs.keys().map(String::as_str)).collect();
+/// Adding an axis changes ids. `earlier` are the variants of the history, or of the suite as it was.
+pub fn orphaned_by_axes<'a>(suite: &Suite, earlier: impl Iterator<Item = &'a Named>) -> Vec<String> {
+    let mut by_model: HashMap<&String, Vec<&Variant>> = HashMap::new();
+    for variant in &suite.variants {
+        by_model.entry(&variant.named.model).or_default().push(variant);
+    }
+    let continued: HashSet<String> = suite.variants.iter().flat_map(|variant| variant.named.aliases()).collect();
+    let mut cautions = Vec::new();
+    for old in earlier.filter(|old| !continued.contains(&fold(&old.id()))) {
+        let (id, mut siblings) = (old.id(), by_model.get(&old.model).into_iter().flatten());
+        if let Some(heir) = siblings.find(|variant| variant.named.has_more_axes_than(&id)) {
+            cautions.push(format!(
+                "{}: a new axis has turned `{id}` into ids such as `{}`, which start a new history; give `formerly: {id}` to an \
+                 override that fits the combination which it was",
+                heir.place,
+                heir.named.id()
+            ));
+        }
+    }
+    cautions
+}
+
+fn near_miss(suite: &Suite, variant: &Variant, name: &str, text: &str) -> Option<String> {
+    let filled: Vec<&str> = ARGUMENT_PLACEHOLDERS
+        .iter()
+        .copied()
+        .chain(suite.inputs.keys().chain(variant.named.axes.keys()).map(String::as_str))
+        .collect();
     if filled.contains(&name) {
         return None;
     }
@@ -48,8 +79,9 @@ fn near_miss(suite: &Suite, name: &str, text: &str) -> Option<String> {
 }
 
 fn downloads_each_time(suite: &Suite, variant: &Variant) -> bool {
-    let (container, settings) = (&suite.container, &variant.settings);
-    if suite.image.is_none() || settings.recipe.server.command.is_none() || !container.model_dirs.is_empty() {
+    let (mut container, settings) = (suite.container.clone(), &variant.settings);
+    container.add(&settings.recipe.container.clone().unwrap_or_default());
+    if settings.image.is_none() || settings.recipe.server.command.is_none() || !container.model_dirs.is_empty() {
         return false;
     }
     if settings.path.starts_with(['/', '.', '~']) {

@@ -1,5 +1,6 @@
 //! One planned measurement, with all that decides how it is taken.
 
+use crate::series::axes::Axes;
 use crate::series::{Metrics, Parts, Series, Setup};
 use crate::suite::{Gates, Settings, Shape, Template, braced_names};
 use crate::{files, text};
@@ -11,9 +12,12 @@ pub struct Cell {
     /// The variant's display name.
     pub name: String,
     pub series: Series,
+    pub axes: Arc<Axes>,
     pub shape: Shape,
     pub settings: Settings,
     pub image: Option<String>,
+    /// Tells its image from the suite's others from night to night, where there are several.
+    pub image_key: Option<String>,
     /// In a rerun of suspects, the figures that are in doubt. The cell's samples then confirm or clear them.
     pub in_doubt: Option<Metrics>,
     /// In a paired rerun, the image that tonight's is set against.

@@ -2,11 +2,13 @@
 
 use super::{Cell, placeholders};
 use crate::limits;
+use crate::series::axes::Axes;
 use crate::suite::{self, ParamSet, Shape, Suite, Variant};
 use crate::text::format::list;
 use anyhow::{Context, Result, anyhow, bail};
 use indexmap::IndexMap;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Expanded {
@@ -69,12 +71,13 @@ impl Expanded {
     /// `refusal` says why a shape does not run, if it does not.
     fn add(&mut self, variant: &Variant, shapes: &[Shape], refusal: impl Fn(&Shape) -> Option<String>) {
         let mut refused: IndexMap<String, Vec<String>> = IndexMap::new();
+        let axes = Arc::new(variant.named.axes.clone());
         for shape in shapes {
             match refusal(shape) {
                 Some(why) => {
                     refused.entry(why).or_default().push(format!("{} {}", shape.workload.label(), shape.load.label()))
                 }
-                None => self.cells.push(cell(variant, shape)),
+                None => self.cells.push(cell(variant, axes.clone(), shape)),
             }
         }
         for (why, shapes) in refused {
@@ -83,7 +86,7 @@ impl Expanded {
     }
 }
 
-fn cell(variant: &Variant, shape: &Shape) -> Cell {
+fn cell(variant: &Variant, axes: Arc<Axes>, shape: &Shape) -> Cell {
     let series = variant.named.series(shape.workload.clone(), shape.load);
     let (mut shape, mut settings) = (shape.clone(), shape.settings.as_deref().unwrap_or(&variant.settings).clone());
     settings.client_args.append(&mut shape.client_args);
@@ -92,9 +95,11 @@ fn cell(variant: &Variant, shape: &Shape) -> Cell {
         id,
         name: variant.named.name.clone(),
         series,
+        axes,
         shape,
         settings,
         image: None,
+        image_key: None,
         in_doubt: None,
         last_good_image: None,
     }

@@ -1,6 +1,7 @@
 //! The plan file, version 1.
 
-use super::{Cell, Job, Plan, RerunKind};
+use super::{Cell, ImageBuild, Job, Plan, RerunKind};
+use crate::series::axes::{Axes, HARDWARE};
 use crate::series::{Image, Load, Look, Metrics, Named, Policy, Real, RunInfo, Series, Workload};
 use crate::suite::settings::{Build, Container};
 use crate::suite::{Evaluation, Random, Recipe, RunsOn, Settings, Shape};
@@ -28,8 +29,13 @@ struct StoredPlan {
     cells: Vec<StoredCell>,
     jobs: Vec<Job>,
     recipes: Vec<Arc<Recipe>>,
+    /// These two tell of the run's one image. With several, the lists beneath them do.
     build: Option<Build>,
     branch_image_prefix: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    builds: Vec<ImageBuild>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    more_image_prefixes: Vec<String>,
     container: Container,
     policy: Policy,
     names: Vec<Named>,
@@ -49,6 +55,10 @@ pub struct StoredCell {
     /// The variant's display name.
     name: String,
     backend: String,
+    #[serde(default)]
+    hardware: Option<String>,
+    #[serde(default, skip_serializing_if = "Axes::is_empty")]
+    axes: Arc<Axes>,
     model: String,
     variant: String,
     model_path: String,
@@ -68,6 +78,8 @@ pub struct StoredCell {
     gpus: Option<u32>,
     #[serde(default)]
     image: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    image_key: Option<String>,
     #[serde(default = "one")]
     repeats: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -95,11 +107,14 @@ fn one() -> u32 {
 
 impl StoredCell {
     pub fn new(cell: &Cell, recipe: usize) -> Self {
-        let Cell { id, name, series, shape, settings, image, in_doubt, last_good_image } = cell.clone();
+        let Cell { id, name, series, axes, shape, settings, image, image_key, in_doubt, last_good_image } =
+            cell.clone();
         Self {
             id,
             name,
             backend: series.backend,
+            hardware: axes.get(HARDWARE).cloned(),
+            axes,
             model: series.model,
             variant: series.variant,
             model_path: settings.path,
@@ -117,6 +132,7 @@ impl StoredCell {
             tp: settings.tp,
             gpus: settings.gpus,
             image,
+            image_key,
             repeats: settings.repeats,
             decode_gpus: settings.decode_gpus,
             dataset: shape.dataset,
@@ -144,6 +160,7 @@ impl StoredCell {
             decode_gpus: self.decode_gpus,
             repeats: self.repeats.clamp(1, crate::limits::REPEATS),
             recipe,
+            image: None,
         };
         let load = Load { concurrency: self.concurrency, rate: self.rate };
         let shape = Shape {
@@ -151,6 +168,7 @@ impl StoredCell {
             load,
             random: self.isl.zip(self.osl).map(|(isl, osl)| Random { isl, osl, ratio: self.ratio.unwrap_or(1.0) }),
             id_has_load: false,
+            listed_at: 0,
             prompts: self.prompts,
             warmups: self.warmups,
             dataset: self.dataset,
@@ -167,9 +185,11 @@ impl StoredCell {
             id: self.id,
             name: self.name,
             series,
+            axes: self.axes,
             shape,
             settings,
             image,
+            image_key: self.image_key,
             in_doubt: self.first_sample,
             last_good_image: self.last_good_image,
         })
@@ -192,6 +212,10 @@ pub fn write(plan: &Plan, path: &Path) -> Result<()> {
         }
         cells.push(StoredCell::new(cell, place));
     }
+    let only_build = plan
+        .builds
+        .first()
+        .filter(|built| plan.builds.len() == 1 && plan.image.reference.as_ref() == Some(&built.image));
     let stored = StoredPlan {
         version: Version,
         cells,
@@ -207,8 +231,10 @@ pub fn write(plan: &Plan, path: &Path) -> Result<()> {
         rerun: plan.rerun,
         max_parallel: plan.max_parallel,
         jobs: plan.jobs.clone(),
-        build: plan.build.clone(),
-        branch_image_prefix: plan.branch_image_prefix.clone(),
+        build: only_build.map(|built| built.build.clone()),
+        branch_image_prefix: plan.branch_image_prefixes.first().cloned(),
+        builds: if only_build.is_some() { Vec::new() } else { plan.builds.clone() },
+        more_image_prefixes: plan.branch_image_prefixes.iter().skip(1).cloned().collect(),
         container: plan.container.clone(),
         policy: plan.policy.clone(),
         names: plan.names.clone(),
@@ -231,6 +257,7 @@ impl StoredPlan {
             })?;
             cells.push(cell.into_cell(recipe, &self.image)?);
         }
+        let only_build = self.image.reference.clone().zip(self.build).map(|(image, build)| ImageBuild { image, build });
         let plan = Plan {
             cells,
             suite: self.suite,
@@ -244,8 +271,8 @@ impl StoredPlan {
             rerun: self.rerun,
             max_parallel: self.max_parallel,
             jobs: self.jobs,
-            build: self.build,
-            branch_image_prefix: self.branch_image_prefix,
+            builds: only_build.into_iter().chain(self.builds).collect(),
+            branch_image_prefixes: self.branch_image_prefix.into_iter().chain(self.more_image_prefixes).collect(),
             container: self.container,
             policy: self.policy,
             names: self.names,

@@ -1,72 +1,200 @@
-//! The branch rules: which image a run uses.
+//! The branch rules: which image each cell of a run uses.
 
-use super::Trigger;
 use super::inputs::Inputs;
 use super::placeholders::{fill, of_suite};
+use super::{Cell, ImageBuild, Trigger};
 use crate::files;
+use crate::series::axes::{BACKEND, HARDWARE};
 use crate::series::image::Reference;
 use crate::series::{Image, ImageMode, RunInfo};
-use crate::suite::Suite;
 use crate::suite::settings::Build;
-use crate::text::format::short_commit;
-use anyhow::{Result, anyhow};
+use crate::suite::{ImageSource, Suite};
+use crate::text::format::{list, short_commit};
+use anyhow::{Context, Result, anyhow, bail};
+use indexmap::IndexSet;
 
-pub fn branch_image_prefix(suite: &Suite, run: &RunInfo) -> Option<String> {
-    let (rules, values) = (suite.image.as_ref()?, of_suite(suite, run));
-    let named = fill(rules.build.repository.as_ref().unwrap_or(&rules.latest), &values);
-    let repository = Reference::parse(&named).ok()?.repository;
-    Some(format!("{repository}:{}-benchmark-", suite.name.chars().take(40).collect::<String>()))
+#[derive(Default)]
+pub struct Images {
+    pub run: Image,
+    pub builds: Vec<ImageBuild>,
+    /// That of the plain jobs.
+    pub own: Option<String>,
 }
 
-/// How the suite builds this run's image.
-pub fn build_of(suite: &Suite, run: &RunInfo) -> Option<Build> {
-    let (mut build, values) = (suite.image.as_ref()?.build.clone(), of_suite(suite, run));
-    for value in build.args.values_mut().chain(build.base.iter_mut().flat_map(|base| base.args.values_mut())) {
-        *value = fill(value, &values);
+/// Names the images of one run.
+pub struct Namer<'a> {
+    suite: &'a Suite,
+    run: &'a RunInfo,
+    has_several: bool,
+}
+
+impl<'a> Namer<'a> {
+    pub fn new(suite: &'a Suite, run: &'a RunInfo) -> Self {
+        Self { suite, run, has_several: suite.has_several_images() }
     }
-    Some(build)
+
+    /// The image that a name with the run's placeholders stands for.
+    fn named(&self, name: &str, key: &str) -> Result<String> {
+        let name = if name.contains('{') { fill(name, &of_suite(self.suite, self.run)) } else { name.into() };
+        Reference::parse(&name).map_err(|error| anyhow!("{key}: {error}"))?;
+        Ok(name)
+    }
+
+    pub fn latest(&self, source: &ImageSource) -> Result<String> {
+        self.named(&source.latest, "image.latest")
+    }
+
+    /// What every branch's build of this image is called, up to the run id.
+    pub fn prefix(&self, source: &ImageSource) -> Result<String> {
+        let named = self.named(source.build.repository.as_ref().unwrap_or(&source.latest), "image")?;
+        let repository = Reference::parse(&named).map_err(|error| anyhow!(error))?.repository;
+        Ok(format!("{repository}:{}-benchmark-", self.suite.name.chars().take(40).collect::<String>()))
+    }
+
+    /// Tells an image from the suite's others, if it has any.
+    pub fn key(&self, source: &ImageSource) -> Option<String> {
+        self.has_several.then(|| files::digest(&serde_json::to_vec(source).unwrap_or_default())[..8].into())
+    }
+
+    pub fn build(&self, source: &ImageSource) -> Result<ImageBuild> {
+        let (mut build, run, values) = (source.build.clone(), self.run, of_suite(self.suite, self.run));
+        for value in build.args.values_mut().chain(build.base.iter_mut().flat_map(|base| base.args.values_mut())) {
+            *value = fill(value, &values);
+        }
+        let commit = run.commit.as_deref().map_or("local".into(), |commit| files::safe_name(&short_commit(commit)));
+        let mut image = format!("{}{}-{}-{commit}", self.prefix(source)?, files::safe_name(&run.id), run.attempt);
+        // Several images may go to one repository.
+        image.extend(self.key(source).map(|key| format!("-{key}")));
+        Ok(ImageBuild { image, build })
+    }
 }
 
-/// The image that a name with the run's placeholders stands for.
-fn named(suite: &Suite, name: &str, key: &str, run: &RunInfo) -> Result<String> {
-    let name = fill(name, &of_suite(suite, run));
-    Reference::parse(&name).map_err(|error| anyhow!("{key}: {error}"))?;
-    Ok(name)
+/// One entry of the `image` input.
+struct Given {
+    /// A backend, a kind of hardware, or `HARDWARE/BACKEND`. A bare reference has none.
+    scope: Option<String>,
+    reference: String,
 }
 
-pub fn latest_image(suite: &Suite, run: &RunInfo) -> Result<Option<String>> {
-    suite.image.as_ref().map(|rules| named(suite, &rules.latest, "image.latest", run)).transpose()
+impl Given {
+    /// How closely it names the cell, if it does.
+    fn closeness(&self, cell: &Cell) -> Option<u8> {
+        let Some(scope) = &self.scope else { return Some(0) };
+        let hardware = cell.axes.get(HARDWARE).map_or("", String::as_str);
+        let backend = cell.axes.get(BACKEND).unwrap_or(&cell.series.backend);
+        let names = [hardware, backend, &format!("{hardware}/{backend}")];
+        (1..).zip(names).find(|(_, name)| name.eq_ignore_ascii_case(scope)).map(|(closeness, _)| closeness)
+    }
 }
 
-pub fn choose_image(
-    suite: &Suite,
+fn read_given(text: &str, namer: &Namer, cells: &[Cell]) -> Result<Vec<Given>> {
+    let key = format!("input `{}`", namer.suite.image_input);
+    let entries: Vec<&str> = if text.contains('=') { text.split([',', ';', ' ', '\n']).collect() } else { vec![text] };
+    let mut all: Vec<Given> = Vec::new();
+    for entry in entries.into_iter().map(str::trim).filter(|entry| !entry.is_empty()) {
+        let (scope, name) =
+            entry.split_once('=').map_or((None, entry), |(scope, name)| (Some(scope.to_lowercase()), name));
+        let given = Given { scope, reference: namer.named(name, &key)? };
+        if all.iter().any(|other| other.scope == given.scope) {
+            bail!("{key}: `{entry}` is a second image for the same cells; keep one");
+        }
+        if !cells.is_empty() && cells.iter().all(|cell| given.closeness(cell).is_none()) {
+            bail!("{key}: `{entry}` fits no selected cell; expected one of {}", scopes(cells));
+        }
+        all.push(given);
+    }
+    let is_bare = |cell: &&Cell| given_for(&all, cell).is_some_and(|given| given.scope.is_none());
+    let replaced: IndexSet<_> =
+        cells.iter().filter(is_bare).map(|cell| cell.settings.image.as_ref().map(|source| &source.latest)).collect();
+    if replaced.len() > 1 {
+        bail!("{key}: the selected cells have {} images, so say which is meant, as {}", replaced.len(), scopes(cells));
+    }
+    Ok(all)
+}
+
+fn scopes(cells: &[Cell]) -> String {
+    let scope = |cell: &Cell| match cell.axes.get(HARDWARE) {
+        Some(hardware) => format!("{hardware}/{}=REF", cell.series.backend),
+        None => format!("{}=REF", cell.series.backend),
+    };
+    list(cells.iter().map(scope).collect::<IndexSet<_>>(), 6)
+}
+
+fn given_for<'a>(all: &'a [Given], cell: &Cell) -> Option<&'a Given> {
+    all.iter().filter(|given| given.closeness(cell).is_some()).max_by_key(|given| given.closeness(cell))
+}
+
+/// Gives each cell its image. One that the input does not name follows its branch's rule.
+pub fn choose_images(
+    namer: &Namer,
     inputs: &Inputs,
     trigger: &Trigger,
-    run: &RunInfo,
+    cells: &mut [Cell],
+    has_plain_jobs: bool,
     notices: &mut Vec<String>,
-) -> Result<Image> {
-    let rules = suite.image.as_ref();
-    let image = |mode, reference| Image { mode, reference, versions: Default::default() };
+) -> Result<Images> {
+    let (suite, on_main) = (namer.suite, namer.run.on_main);
+    let mut given = Vec::new();
     match &inputs.image {
-        Some(given)
-            if run.on_main || trigger.follows_a_release() || rules.is_some_and(|rules| rules.allow_on_branches) =>
-        {
-            let given = named(suite, given, &format!("input `{}`", suite.image_input()), run)?;
-            return Ok(image(ImageMode::Specified, Some(given)));
+        Some(text) if on_main || trigger.follows_a_release() || suite.takes_image_on_branches => {
+            given = read_given(text, namer, cells).with_context(|| suite.file.clone())?;
         }
-        Some(given) => notices.push(format!(
-            "{} ({given}) was ignored: only {} takes a given image",
-            suite.image_input(),
-            suite.main_branch
+        Some(text) => notices.push(format!(
+            "{} ({text}) was ignored: only {} takes a given image",
+            suite.image_input, suite.main_branch
         )),
-        None if run.on_main => return Ok(image(ImageMode::Latest, latest_image(suite, run)?)),
         None => {}
     }
-    let commit = run.commit.as_deref().map_or("local".into(), |commit| files::safe_name(&short_commit(commit)));
-    let tag = |prefix| format!("{prefix}{}-{}-{commit}", files::safe_name(&run.id), run.attempt);
+    let mut built: Vec<(ImageSource, ImageBuild)> = Vec::new();
+    let mut by_rule = |source: Option<&ImageSource>| -> Result<Option<String>> {
+        let Some(source) = source else { return Ok(None) };
+        if on_main {
+            return namer.latest(source).map(Some);
+        }
+        if built.iter().all(|(known, _)| known != source) {
+            built.push((source.clone(), namer.build(source)?));
+        }
+        Ok(built.iter().find(|(known, _)| known == source).map(|(_, build)| build.image.clone()))
+    };
+    for cell in cells.iter_mut() {
+        cell.image = match given_for(&given, cell) {
+            Some(given) => Some(given.reference.clone()),
+            None => by_rule(cell.settings.image.as_deref())?,
+        };
+    }
+    let mut own = given.iter().find(|given| given.scope.is_none()).map(|given| given.reference.clone());
+    if own.is_none() && (has_plain_jobs || cells.is_empty()) {
+        own = by_rule(suite.image.as_deref())?;
+    }
+    if let Some((first, second)) = twins(&built) {
+        notices.push(format!("{first} and {second} are built in just the same way; give each its own `image.build`"));
+    }
+    let builds: Vec<ImageBuild> = built.into_iter().map(|(_, build)| build).collect();
+    let mode = match (given.is_empty(), on_main) {
+        (true, true) => ImageMode::Latest,
+        (false, _) if builds.is_empty() => ImageMode::Specified,
+        _ => ImageMode::Build,
+    };
     let is_version =
         |name: &str| ["VERSION", "REF", "COMMIT"].iter().any(|ending| name.to_uppercase().ends_with(ending));
-    let versions =
-        build_of(suite, run).into_iter().flat_map(|build| build.args).filter(|(name, _)| is_version(name)).collect();
-    Ok(Image { versions, ..image(ImageMode::Build, branch_image_prefix(suite, run).map(tag)) })
+    let mut run = Image { mode, reference: own.clone(), versions: Default::default() };
+    for (name, value) in builds.iter().flat_map(|built| &built.build.args).filter(|(name, _)| is_version(name)) {
+        let known = run.versions.entry(name.clone()).or_insert(value.clone());
+        if known.split(", ").all(|other| other != value) && known != value {
+            *known += &format!(", {value}");
+        }
+    }
+    Ok(Images { run, builds, own })
+}
+
+/// Two images that differ on the main branch, and whose builds would not.
+fn twins(built: &[(ImageSource, ImageBuild)]) -> Option<(&str, &str)> {
+    let steps = |source: &ImageSource| Build { repository: None, ..source.build.clone() };
+    for (place, (source, _)) in built.iter().enumerate() {
+        let is_twin = |other: &&ImageSource| other.latest != source.latest && steps(other) == steps(source);
+        if let Some(twin) = built[..place].iter().map(|(other, _)| other).find(is_twin) {
+            return Some((&twin.latest, &source.latest));
+        }
+    }
+    None
 }

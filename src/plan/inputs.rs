@@ -1,7 +1,8 @@
 //! The inputs of a manual run: the checkboxes that a suite has, and what the user put in them.
 
 use super::{Input, Trigger};
-use crate::suite::{Suite, Values};
+use crate::series::axes::{BACKEND, HARDWARE};
+use crate::suite::{self, Suite, Values};
 use crate::text::format::{clip, list};
 use crate::{limits, text};
 use anyhow::{Result, anyhow, bail};
@@ -36,6 +37,11 @@ pub fn input_name(id: &str) -> String {
     if name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') { name } else { format!("_{name}") }
 }
 
+/// The axes that have an input of their own.
+pub fn narrowing_axes(suite: &Suite) -> Vec<&'static str> {
+    [HARDWARE, BACKEND].into_iter().filter(|axis| !suite.values_of(axis).is_empty()).collect()
+}
+
 /// Every checkbox that a form could show. GitHub ignores case in names, so these differ by more than that.
 pub fn checkboxes(suite: &Suite) -> Vec<Checkbox> {
     let mut models: IndexMap<&String, (String, BTreeSet<String>)> = IndexMap::new();
@@ -61,8 +67,8 @@ pub fn checkboxes(suite: &Suite) -> Vec<Checkbox> {
     });
     let all: Vec<_> = models.chain(jobs).chain(families).chain(groups).collect();
     let mut taken: HashSet<String> =
-        [MODELS, PARAM_LISTS, PUBLISH, "image", suite.image_input()].map(str::to_lowercase).into();
-    taken.extend(suite.inputs.keys().cloned());
+        [MODELS, PARAM_LISTS, PUBLISH, "image", suite.image_input.as_str()].map(str::to_lowercase).into();
+    taken.extend(suite.inputs.keys().cloned().chain(narrowing_axes(suite).into_iter().map(String::from)));
     if suite.workflow.on.contains_key(Trigger::CALL) {
         taken.insert("called".into());
     }
@@ -86,6 +92,8 @@ pub struct Inputs {
     pub models: Option<String>,
     pub param_lists: Option<String>,
     pub image: Option<String>,
+    /// For `hardware` and `backend`, the values to keep.
+    pub axes: IndexMap<&'static str, Vec<String>>,
     pub publish_is_off: bool,
     /// The suite's own, where they differ from their default.
     pub changed: Values,
@@ -93,7 +101,7 @@ pub struct Inputs {
 
 /// Sorts out the inputs. Of two with one name, the later counts.
 pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
-    let checkboxes = checkboxes(suite);
+    let (checkboxes, axes) = (checkboxes(suite), narrowing_axes(suite));
     let mut inputs = Inputs::default();
     for Input { name, value, is_explicit } in given {
         let text = Some(value.trim().to_string()).filter(|text| !text.is_empty());
@@ -109,20 +117,28 @@ pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
             };
             continue;
         }
+        if let Some(axis) = axes.iter().find(|axis| is(axis)) {
+            match text.filter(|text| !text.eq_ignore_ascii_case("all")) {
+                Some(text) => inputs.axes.insert(axis, suite::terms(&text)),
+                None => inputs.axes.shift_remove(axis),
+            };
+            continue;
+        }
         let checkbox =
             checkboxes.iter().find(|checkbox| is(&checkbox.input)).or_else(|| checkboxes.iter().find(|c| is(&c.id)));
         match checkbox {
             _ if is(MODELS) => inputs.models = text,
             _ if is(PARAM_LISTS) => inputs.param_lists = text,
             _ if is(PUBLISH) => inputs.publish_is_off = !flag(true)?,
-            _ if is(suite.image_input()) || (*is_explicit && is("image")) => inputs.image = text,
+            _ if is(suite.image_input.as_str()) || (*is_explicit && is("image")) => inputs.image = text,
             Some(checkbox) if flag(false)? => drop(inputs.ticked.insert(checkbox.id.clone(), checkbox.members.clone())),
             Some(checkbox) => drop(inputs.ticked.shift_remove(&checkbox.id)),
             None if *is_explicit => {
                 let known = checkboxes
                     .iter()
                     .map(|checkbox| checkbox.id.as_str())
-                    .chain([MODELS, PARAM_LISTS, PUBLISH, suite.image_input()])
+                    .chain([MODELS, PARAM_LISTS, PUBLISH, suite.image_input.as_str()])
+                    .chain(axes)
                     .chain(suite.inputs.keys().map(String::as_str));
                 bail!("{}: unknown input `{name}`; {}", suite.file, text::suggest(name, known));
             }

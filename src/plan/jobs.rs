@@ -1,6 +1,7 @@
 //! The last step of planning: from cells, and from a suite's plain jobs, to jobs.
 
-use super::{Cell, Job, Plan, placeholders};
+use super::{Cell, Job, placeholders};
+use crate::series::RunInfo;
 use crate::suite;
 use anyhow::{Result, anyhow};
 
@@ -27,11 +28,10 @@ pub fn group(cells: &[Cell]) -> Vec<Job> {
     jobs
 }
 
-pub fn plain_job(suite: &suite::Suite, plan: &Plan, job: &suite::Job) -> Result<Job> {
-    let run = &plan.run;
+pub fn plain_job(suite: &suite::Suite, run: &RunInfo, image: Option<&String>, job: &suite::Job) -> Result<Job> {
     let mut values = placeholders::of_suite(suite, run);
     values.insert("job_id".into(), job.id.clone());
-    values.extend(plan.image.reference.clone().map(|image| ("image".into(), image)));
+    values.extend(image.map(|image| ("image".into(), image.clone())));
     let templates = job.commands.iter().chain(job.on_main.iter().filter(|_| run.on_main));
     Ok(Job {
         id: job.id.clone(),

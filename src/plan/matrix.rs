@@ -1,6 +1,7 @@
 //! The plan as a GitHub matrix.
 
 use super::{Cell, Job, Plan, placeholders};
+use crate::series::axes::Axes;
 use crate::suite::{Env, Evaluation, RunsOn};
 use crate::text;
 use anyhow::{Result, bail};
@@ -55,6 +56,11 @@ struct ServerFields<'a> {
     model: &'a str,
     variant: &'a str,
     model_path: &'a str,
+    #[serde(skip_serializing_if = "Axes::is_empty")]
+    axes: &'a Axes,
+    /// Only where the step output cannot tell, since the run has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    image: Option<&'a str>,
     server_args: String,
     tp: u32,
     gpus: Option<u32>,
@@ -99,7 +105,7 @@ fn workload_fields(cell: &Cell) -> WorkloadFields<'_> {
     }
 }
 
-fn row<'a>(job: &'a Job, cells: &[&'a Cell], options: Options) -> Row<'a> {
+fn row<'a>(plan: &Plan, job: &'a Job, cells: &[&'a Cell], options: Options) -> Row<'a> {
     let shown = if options.slim { &[] } else { cells };
     let shared = |cell: &&'a Cell| SharedCell { id: &cell.id, workload: workload_fields(cell) };
     Row {
@@ -113,6 +119,8 @@ fn row<'a>(job: &'a Job, cells: &[&'a Cell], options: Options) -> Row<'a> {
             model: &cell.series.model,
             variant: &cell.series.variant,
             model_path: &cell.settings.path,
+            axes: &cell.axes,
+            image: cell.image.as_deref().filter(|_| plan.image.reference.is_none()),
             server_args: text::join_words(&cell.settings.server_args),
             tp: cell.settings.tp,
             gpus: cell.settings.gpus,
@@ -136,7 +144,7 @@ struct Matrix<'a> {
 /// A matrix of one row for each of the plan's jobs that is named, by its id.
 pub fn render_apart(plan: &Plan, ids: &IndexSet<&String>, options: Options) -> Result<String> {
     let rows: Vec<Row> =
-        plan.jobs.iter().filter(|job| ids.contains(&job.id)).map(|job| row(job, &[], options)).collect();
+        plan.jobs.iter().filter(|job| ids.contains(&job.id)).map(|job| row(plan, job, &[], options)).collect();
     let by_id: IndexMap<_, _> = rows.chunks(1).map(|include| (include[0].id, Matrix { include })).collect();
     Ok(serde_json::to_string(&by_id)?)
 }
@@ -149,8 +157,12 @@ pub fn render(plan: &Plan, apart: &IndexSet<&String>, options: Options) -> Resul
     }
     let by_id: HashMap<&str, &Cell> = completed.iter().map(|cell| (cell.id.as_str(), cell)).collect();
     let cells_of = |job: &Job| job.cells.iter().filter_map(|id| by_id.get(id.as_str()).copied()).collect::<Vec<_>>();
-    let rows: Vec<Row> =
-        plan.jobs.iter().filter(|job| !apart.contains(&job.id)).map(|job| row(job, &cells_of(job), options)).collect();
+    let rows: Vec<Row> = plan
+        .jobs
+        .iter()
+        .filter(|job| !apart.contains(&job.id))
+        .map(|job| row(plan, job, &cells_of(job), options))
+        .collect();
     if options.shard {
         return Ok(serde_json::to_string(&shards(&rows).map(|include| Matrix { include }).collect::<Vec<_>>())?);
     }

@@ -2,9 +2,10 @@
 //! Only `file` does any I/O.
 
 mod build;
-mod cautions;
+pub mod cautions;
 mod cell;
 mod expand;
+pub mod explain;
 pub mod file;
 mod image;
 pub mod inputs;
@@ -22,8 +23,8 @@ mod trigger;
 
 pub use build::{Decision, decide, whole_plan};
 pub use cell::Cell;
-pub use image::{build_of, latest_image};
-pub use model::{Job, Plan, RerunKind};
+pub use image::Namer;
+pub use model::{ImageBuild, Job, Plan, RerunKind};
 pub use narrowing::Narrowing;
 pub use rerun::{CONFIRM_PAIRS, Reported, Rerun, decide_rerun};
 pub use trigger::{Input, Trigger};

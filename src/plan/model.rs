@@ -6,6 +6,7 @@ use crate::suite::settings::{Build, Container};
 use crate::suite::{Env, RunsOn};
 use crate::text;
 use anyhow::{Result, bail};
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 
@@ -24,15 +25,21 @@ pub struct Plan {
     pub max_parallel: Option<u32>,
     pub cells: Vec<Cell>,
     pub jobs: Vec<Job>,
-    /// Present when this run builds its image.
-    pub build: Option<Build>,
-    /// What every branch image of this suite is called, up to the run id.
-    pub branch_image_prefix: Option<String>,
+    /// The images that this run builds.
+    pub builds: Vec<ImageBuild>,
+    /// What the branch builds of each of its images are called, up to the run id.
+    pub branch_image_prefixes: Vec<String>,
     pub container: Container,
     pub policy: Policy,
     pub names: Vec<Named>,
     pub look: Look,
     pub logo_base64: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ImageBuild {
+    pub image: String,
+    pub build: Build,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -109,12 +116,46 @@ impl Plan {
         self.cells.iter().map(|cell| (cell.id.as_str(), cell)).collect()
     }
 
-    /// Puts the run, and each of its cells, on another image or on none.
-    pub fn set_image(&mut self, reference: Option<String>) {
-        for cell in &mut self.cells {
-            cell.image.clone_from(&reference);
+    /// Gives the run the image that all of its cells share, or none.
+    pub fn name_common_image(&mut self) {
+        if let Some(first) = self.cells.first() {
+            self.image.reference =
+                first.image.clone().filter(|_| self.cells.iter().all(|cell| cell.image == first.image));
         }
-        self.image.reference = reference;
+    }
+
+    /// Each image of the run, once.
+    pub fn images(&self) -> IndexSet<&String> {
+        self.image.reference.iter().chain(self.cells.iter().flat_map(|cell| &cell.image)).collect()
+    }
+
+    pub fn builds_image(&self, image: &str) -> bool {
+        self.builds.iter().any(|built| built.image == image)
+    }
+
+    pub fn container_of(&self, cell: &Cell) -> Container {
+        let mut container = self.container.clone();
+        if let Some(more) = &cell.settings.recipe.container {
+            container.add(more);
+        }
+        container
+    }
+
+    /// The suite's container, and each that a cell makes of it.
+    pub fn containers(&self) -> Vec<Container> {
+        let mut all = vec![self.container.clone()];
+        for cells in self.cells.chunk_by(|a, b| a.settings.recipe.container == b.settings.recipe.container) {
+            let container = self.container_of(&cells[0]);
+            if !all.contains(&container) {
+                all.push(container);
+            }
+        }
+        all
+    }
+
+    pub fn secrets(&self) -> Vec<String> {
+        let names: IndexSet<String> = self.containers().into_iter().flat_map(|container| container.secrets).collect();
+        names.into_iter().collect()
     }
 
     /// For a run with no container. Results then name an image only where the commands do.

@@ -1,9 +1,12 @@
-//! The middle step of a local run's planning: keeps what `--tag` and `--filter` match.
+//! The middle step of planning: keeps what the axes' inputs, `--tag` and `--filter` match.
 
 use super::Cell;
+use super::inputs::Inputs;
 use crate::suite::{self, Suite};
 use crate::text::{self, format::list};
 use anyhow::{Result, bail};
+use indexmap::IndexSet;
+use std::collections::HashMap;
 
 #[derive(Clone, Debug, Default)]
 pub struct Narrowing {
@@ -26,11 +29,27 @@ impl Narrowing {
     }
 
     pub fn apply(&self, suite: &Suite, cells: &mut Vec<Cell>, jobs: &mut Vec<&suite::Job>) -> Result<()> {
-        narrow("--tag", &self.tags, cells, jobs, |tag, item| suite.tagged(tag).contains(&item.owner))?;
+        let tagged: HashMap<&str, _> = self.tags.iter().map(|tag| (tag.as_str(), suite.tagged(tag))).collect();
+        narrow("--tag", &self.tags, cells, jobs, |tag, item| tagged[tag].contains(&item.owner))?;
         narrow("--filter", &self.filters, cells, jobs, |part, item| {
             [item.id, &item.name].iter().any(|name| name.to_lowercase().contains(&part.to_lowercase()))
         })
     }
+}
+
+pub fn by_axes(inputs: &Inputs, cells: &mut Vec<Cell>, jobs: &mut Vec<&suite::Job>) -> Result<()> {
+    for (axis, wanted) in &inputs.axes {
+        let present: IndexSet<&String> = cells.iter().filter_map(|cell| cell.axes.get(*axis)).collect();
+        let is_absent = |value: &&String| !present.iter().any(|own| own.eq_ignore_ascii_case(value));
+        if let Some(value) = wanted.iter().find(is_absent).filter(|_| !cells.is_empty()) {
+            bail!("input `{axis}` is `{value}`, which no selected cell has; they have {}", list(present, 10));
+        }
+        cells.retain(|cell| {
+            cell.axes.get(*axis).is_some_and(|own| wanted.iter().any(|value| own.eq_ignore_ascii_case(value)))
+        });
+        jobs.clear();
+    }
+    Ok(())
 }
 
 fn of_cell(cell: &Cell) -> Item<'_> {

@@ -2,6 +2,7 @@
 
 use super::build::assemble;
 use super::expand::by_id;
+use super::image::Images;
 use super::{Decision, Plan, RerunKind};
 use crate::series::{Change, Image, Metrics, Part, RunInfo};
 use crate::suite::Suite;
@@ -17,6 +18,7 @@ const LONGEST_JOB_MINUTES: f64 = 7200.0;
 /// What the report says of a cell.
 pub struct Reported {
     pub metrics: Metrics,
+    pub image: Option<String>,
     pub last_good_image: Option<String>,
     /// Since the last good sample.
     pub changes: Vec<Change>,
@@ -60,6 +62,9 @@ pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
     if let Some(id) = rerun.cells.keys().find(|id| !planned.contains(id)) {
         bail!("{} no longer yields the cell `{id}`; rerun with the suite as it was for the first run", suite.file);
     }
+    for cell in &mut cells {
+        cell.image = rerun.image.reference.clone().or(rerun.cells[&cell.id].image.clone());
+    }
     let mut notices = Vec::new();
     let reason = match rerun.kind {
         RerunKind::Suspects => {
@@ -69,7 +74,7 @@ pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
                 if suite.confirm != Confirm::Paired || !rerun.run.on_main {
                     continue;
                 }
-                match reported.control(rerun.image.reference.as_ref()) {
+                match reported.control(cell.image.as_ref()) {
                     Ok(image) => {
                         cell.last_good_image = Some(image);
                         let minutes = cell.settings.timeout_minutes * f64::from(2 * CONFIRM_PAIRS);
@@ -91,8 +96,7 @@ pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
         publish: rerun.publish,
         param_lists: rerun.param_lists,
         rerun: Some(rerun.kind),
-        build: None,
-        ..assemble(suite, rerun.image, rerun.run, cells, &[])?
+        ..assemble(suite, Images { run: rerun.image, ..Default::default() }, rerun.run, cells, &[])?
     };
     Ok(Decision { plan, reason: reason.into(), fail_on: String::new(), notices, dropped: Vec::new() })
 }

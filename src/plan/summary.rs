@@ -21,9 +21,9 @@ pub fn step_summary(decision: &Decision) -> String {
         format!("- **Why:** {}", text(&decision.reason)),
     ];
     lines.extend(plan.group.iter().map(|group| format!("- **Group:** {}", text(group))));
-    lines.extend(
-        plan.image.reference.iter().map(|image| format!("- **Image:** {} ({})", text(image), plan.image.mode.name())),
-    );
+    for image in plan.images().into_iter().take(MOST_LINES) {
+        lines.push(format!("- **Image:** {} ({})", text(image), plan.image.mode.name()));
+    }
     lines.push(format!("- **Publishes:** {}", if plan.publish { "yes" } else { "no" }));
     let other_notices =
         decision.notices.iter().filter(|notice| !decision.dropped.iter().any(|line| notice.ends_with(line)));

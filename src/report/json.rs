@@ -2,11 +2,13 @@
 
 use super::format::{Comparison, Finding, Mark};
 use super::model::{Report, Row};
+use crate::series::axes::Axes;
 use crate::series::{Image, Metrics, Purpose, Real, Rule, RunInfo, Samples, Status, Verdict};
 use crate::verdict::Cause;
 use crate::versioned::Version;
 use indexmap::IndexMap;
 use serde::Serialize;
+use std::collections::HashMap;
 
 #[derive(Serialize)]
 struct File<'a> {
@@ -68,6 +70,8 @@ struct Cell<'a> {
     backend: &'a str,
     model: &'a str,
     variant: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    axes: Option<&'a Axes>,
     workload: Option<&'a str>,
     isl: Option<u32>,
     osl: Option<u32>,
@@ -116,7 +120,7 @@ fn spread(samples: &Samples) -> IndexMap<&str, Spread> {
     spread
 }
 
-fn cell<'a>(row: &'a Row) -> Cell<'a> {
+fn cell<'a>(row: &'a Row, axes: Option<&'a Axes>) -> Cell<'a> {
     let Row { cell, details, judgement } = *row;
     let (series, result) = (&cell.series, cell.result());
     let comparisons = judgement.map_or(&[][..], |judgement| &judgement.comparisons);
@@ -144,6 +148,7 @@ fn cell<'a>(row: &'a Row) -> Cell<'a> {
         backend: &series.backend,
         model: &series.model,
         variant: &series.variant,
+        axes,
         workload: series.workload.name(),
         isl,
         osl,
@@ -204,9 +209,11 @@ pub fn write(report: &Report, mut out: impl std::io::Write) -> anyhow::Result<()
         cells: [],
     })?;
     out.write_all(&head[..head.len() - "]\n}".len()])?;
+    let with_axes = run.names.iter().filter(|named| !named.axes.is_empty());
+    let axes: HashMap<String, &Axes> = with_axes.map(|named| (named.id(), &named.axes)).collect();
     for (index, row) in report.rows().enumerate() {
         out.write_all(if index == 0 { b"\n    " } else { b",\n    " })?;
-        serde_json::to_writer(&mut out, &cell(&row))?;
+        serde_json::to_writer(&mut out, &cell(&row, axes.get(&row.cell.series.variant_id()).copied()))?;
     }
     Ok(out.write_all(b"\n  ]\n}\n")?)
 }

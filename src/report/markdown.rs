@@ -3,7 +3,7 @@
 use super::model::{Report, Row};
 use super::results_table::{self, baseline, verdict_word};
 use crate::series::metric::{self, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT};
-use crate::series::{ImageMode, Purpose, Verdict};
+use crate::series::{ImageMode, Origin, Purpose, Verdict};
 use crate::text::escape::code_block;
 use crate::text::format::{change, count, field, figure, list, percent, short_commit};
 use crate::text::markdown::{Column, item, link, section, table, text};
@@ -43,9 +43,17 @@ fn heading(report: &Report) -> String {
     if let Some(commit) = &run.info.commit {
         facts.push(format!("commit {}", link(&short_commit(commit), run.info.commit_url().as_deref())));
     }
-    if let Some(image) = &run.image.reference {
+    let mut images: IndexSet<&str> = run.image.reference.as_deref().into_iter().collect();
+    if images.is_empty() && run.origin == Origin::Planned {
+        images.extend(run.images().into_values());
+    }
+    if !images.is_empty() {
         let is_aside = run.image.mode == ImageMode::Specified && !run.moves_baseline();
-        facts.push(format!("image {}{}", text(image), if is_aside { " (given; moves no baseline)" } else { "" }));
+        facts.push(format!(
+            "image {}{}",
+            text(&list(images, 4)),
+            if is_aside { " (given; moves no baseline)" } else { "" }
+        ));
     }
     let machines: IndexSet<String> = run.cells.iter().filter_map(|cell| cell.result().machine.describe_gpu()).collect();
     if !machines.is_empty() {

@@ -39,6 +39,7 @@ struct SavedCell {
     alert: bool,
     cause: Option<verdict::Cause>,
     metrics: Metrics,
+    image: Option<String>,
     #[serde(default)]
     reruns: Vec<Metrics>,
     comparisons: Vec<Comparison>,
@@ -50,6 +51,7 @@ impl SavedCell {
         let last_good_image = onset.as_ref().and_then(|onset| onset.last_good.as_ref()?.image.clone());
         Reported {
             metrics: self.metrics,
+            image: self.image,
             last_good_image,
             changes: onset.map(|onset| onset.changes).unwrap_or_default(),
         }

@@ -1,5 +1,6 @@
 //! What is measured, and what makes two measurements the same benchmark. No I/O.
 
+pub mod axes;
 mod conditions;
 mod fail_on;
 mod identity;

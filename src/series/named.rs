@@ -1,5 +1,6 @@
 //! The names of one variant.
 
+use super::axes::{self, Axes};
 use super::{Load, Series, Workload};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -17,11 +18,34 @@ pub struct Named {
     /// The shape ids of the cells that the suite gives it. Version 1 of the history does not tell.
     #[serde(default)]
     pub shapes: BTreeSet<String>,
+    /// `variant` and `name` end with these.
+    #[serde(default, skip_serializing_if = "Axes::is_empty")]
+    pub axes: Axes,
+    /// Of one GPU for an hour.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub price: Option<f64>,
 }
 
 impl Named {
     pub fn id(&self) -> String {
         [self.model.as_str(), &self.variant].concat()
+    }
+
+    /// The id less its axes.
+    pub fn stem(&self) -> String {
+        let id = self.id();
+        id.strip_suffix(&axes::suffix(&self.axes)).unwrap_or(&id).to_string()
+    }
+
+    /// Whether `id` is what this variant would be called without some of its axes.
+    pub fn has_more_axes_than(&self, id: &str) -> bool {
+        let stem = self.stem();
+        let Some(mut rest) = id.strip_prefix(&stem).filter(|_| id != self.id()) else { return false };
+        for word in axes::words(&self.axes) {
+            let after = rest.strip_prefix('-').and_then(|rest| rest.strip_prefix(&word));
+            rest = after.filter(|after| after.is_empty() || after.starts_with('-')).unwrap_or(rest);
+        }
+        rest.is_empty()
     }
 
     /// Every name that leads to this variant, folded.

@@ -163,6 +163,11 @@ impl Run {
         self.info.on_main && is_usual_image && self.info.inputs.is_empty()
     }
 
+    /// The image of each cell that has one, by its id.
+    pub fn images(&self) -> BTreeMap<&str, &str> {
+        self.cells.iter().filter_map(|cell| Some((cell.id.as_str(), cell.result().setup.image.as_deref()?))).collect()
+    }
+
     /// The reports of one run as one. The run keeps its first place in history, and all else of its last report.
     pub fn merge(mut reports: Vec<Run>) -> Option<Run> {
         if reports.len() == 1 {

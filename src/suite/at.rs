@@ -92,10 +92,10 @@ impl At<'_> {
         }
     }
 
-    pub fn command(&self, command: &Option<Template>) -> Result<()> {
-        command
-            .iter()
-            .try_for_each(|command| command.check(CELL_PLACEHOLDERS))
-            .map_err(|e| self.key("command").error(e))
+    /// `more` are the placeholders that the suite adds.
+    pub fn command(&self, command: &Option<Template>, more: &[String]) -> Result<()> {
+        let Some(command) = command else { return Ok(()) };
+        let known: Vec<&str> = CELL_PLACEHOLDERS.iter().copied().chain(more.iter().map(String::as_str)).collect();
+        command.check(&known).map_err(|error| self.key("command").error(error))
     }
 }

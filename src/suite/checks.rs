@@ -1,10 +1,9 @@
 //! Checks the suite-wide sections.
 
 use super::at::At;
-use super::command::{CELL_PLACEHOLDERS, JOB_PLACEHOLDERS, RUN_PLACEHOLDERS};
-use super::{Labels, Suite, braced_names, fill_known, parse_param_lists, schedule};
+use super::command::{CELL_PLACEHOLDERS, JOB_PLACEHOLDERS};
+use super::{Labels, Suite, parse_param_lists, schedule};
 use crate::series::FailOn;
-use crate::series::image::Reference;
 use crate::text::{self, patterns::Patterns};
 use anyhow::Result;
 
@@ -26,7 +25,6 @@ pub fn check_settings(suite: &Suite, at: &At) -> Result<()> {
     check_gates(&suite.manual.fail_on, &at.key("manual.fail_on"))?;
     check_gates(&suite.manual.fail_on_branches, &at.key("manual.fail_on_branches"))?;
     check_inputs(suite, &at.key("inputs"))?;
-    check_image(suite, &at.key("image"))?;
     if let Some(days) = suite.workflow.retention_days.filter(|days| !(1..=400).contains(days)) {
         return Err(at.key("workflow.retention_days").error(format!("found {days}; expected days from 1 to 400")));
     }
@@ -41,25 +39,6 @@ pub fn check_settings(suite: &Suite, at: &At) -> Result<()> {
         return Err(at.key("workflow.install").error("expected both `url` and a `sha256` of 64 hexadecimal digits"));
     }
     Ok(())
-}
-
-fn check_image(suite: &Suite, at: &At) -> Result<()> {
-    let Some(image) = &suite.image else { return Ok(()) };
-    for (key, name) in [("latest", Some(&image.latest)), ("build.repository", image.build.repository.as_ref())] {
-        let Some(name) = name else { continue };
-        if let Some(unknown) =
-            braced_names(name).find(|name| !RUN_PLACEHOLDERS.contains(name) && !suite.inputs.contains_key(*name))
-        {
-            let advice = text::suggest(unknown, RUN_PLACEHOLDERS);
-            return Err(at.key(key).error(format!("unknown placeholder `{{{unknown}}}`; {advice}")));
-        }
-        Reference::parse(&fill_known(name, |_| Some("0".into()))).map_err(|error| at.key(key).error(error))?;
-    }
-    let uses_base = image.build.args.values().flat_map(|value| braced_names(value)).any(|name| name == "base");
-    if uses_base != image.build.base.is_some() {
-        return Err(at.key("build").error("expected both a `base` and a build argument that holds `{base}`"));
-    }
-    at.key("build").runner(&image.build.runner).map(drop)
 }
 
 fn check_gates(gates: &Option<Labels>, at: &At) -> Result<()> {
@@ -77,7 +56,12 @@ fn check_inputs(suite: &Suite, at: &At) -> Result<()> {
         if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_') {
             return Err(at.error(format!("found `{name}`; expected lower-case letters and `_`")));
         }
-        if [&TAKEN_NAMES, CELL_PLACEHOLDERS, JOB_PLACEHOLDERS, &[suite.image_input()]].concat().contains(&name.as_str())
+        if suite.variants.iter().any(|variant| variant.named.axes.contains_key(name)) {
+            return Err(at.error(format!("`{name}` is also an axis; rename one")));
+        }
+        if [&TAKEN_NAMES, CELL_PLACEHOLDERS, JOB_PLACEHOLDERS, &[suite.image_input.as_str()]]
+            .concat()
+            .contains(&name.as_str())
         {
             return Err(at.error(format!("`{name}` is one of benchgrid's own names; choose another")));
         }

@@ -174,6 +174,13 @@ impl Template {
         self.0.iter().flat_map(Argument::words)
     }
 
+    pub fn words_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.0.iter_mut().flat_map(|argument| match argument {
+            Argument::Word(word) => std::slice::from_mut(word),
+            Argument::Optional(words) => words,
+        })
+    }
+
     pub fn uses(&self, placeholder: &str) -> bool {
         self.words().any(|word| braced_names(word).any(|name| name == placeholder))
     }

@@ -1,11 +1,16 @@
-//! Merges the levels of a suite: suite, families, model, variant. Each level is checked where it was written.
+//! Merges the levels of a suite: suite, hardware, backend, families, model, variant, overrides.
+//! Each level is checked where it was written.
 
 use super::at::At;
 use super::raw::{ClientKeys, Layer, Limits, RawGates, RawWorkload, ServerKeys};
-use super::scalars::{Count, Env, Positive, Words};
+use super::scalars::{Count, Env, Number, Positive, Words};
 
+use super::image::ImageSource;
+use super::origins::Level;
+use super::settings::Container;
 use super::{Gates, RunsOn, presets, workloads};
 use crate::series::{Thresholds, metric};
+use crate::text::patterns::Patterns;
 use crate::{limits, text};
 use anyhow::Result;
 
@@ -35,6 +40,16 @@ pub struct Merged<'a> {
     pub thresholds: Thresholds,
     /// Where each threshold was set.
     pub threshold_places: Vec<(String, At<'a>)>,
+    /// With the last place that spoke of it.
+    pub image: Option<(ImageSource, At<'a>)>,
+    /// What the levels beneath the suite add to its container.
+    pub container: Option<Container>,
+    pub price: Option<f64>,
+    pub paths: Vec<String>,
+    pub levels: Vec<Level>,
+    /// The names of all of the suite's axes, and of its own inputs.
+    pub axis_names: &'a [String],
+    pub input_names: &'a [String],
 }
 
 /// Overwrites each listed field of `$into` that `$from` sets.
@@ -54,6 +69,7 @@ fn append(words: &mut Vec<String>, more: &Option<Option<Words>>) {
 
 impl<'a> Merged<'a> {
     pub fn with(mut self, layer: Layer<'a>, at: &At<'a>) -> Result<Self> {
+        self.levels.push(Level::new(layer, at));
         append(&mut self.args, layer.args);
         append(&mut self.client_args, layer.client_args);
         if let Some(None) = layer.env {
@@ -104,9 +120,48 @@ impl<'a> Merged<'a> {
             self.thresholds.insert(name.into(), threshold.0);
             self.threshold_places.push((name.clone(), at.key("thresholds").key(name)));
         }
+        self.merge_placement(layer, at)?;
         layer.server.iter().try_for_each(|server| self.merge_server(&server.0, &at.key("server")))?;
         layer.client.iter().try_for_each(|client| self.merge_client(&client.0, &at.key("client")))?;
         Ok(self)
+    }
+
+    fn merge_placement(&mut self, layer: Layer<'a>, at: &At<'a>) -> Result<()> {
+        if let Some(keys) = layer.image {
+            let mut image = self.image.take().map(|(image, _)| image).unwrap_or_default();
+            image.merge(&keys.0, &[self.axis_names, self.input_names].concat(), &at.key("image"))?;
+            self.image = Some((image, at.key("image")));
+        }
+        if let Some(container) = layer.container.as_ref().filter(|_| !at.path.is_empty()) {
+            container.secrets.iter().try_for_each(|name| at.key("container.secrets").variable(name))?;
+            self.container.get_or_insert_default().add(container);
+        }
+        if let Some(Number(price)) = *layer.price {
+            if !(0.0..=1e9).contains(&price) {
+                return Err(at.key("price").error(format!("found {price}; expected the price of one GPU for an hour")));
+            }
+            self.price = Some(price);
+        }
+        self.paths.extend(layer.paths.iter().flat_map(|paths| paths.0.clone()));
+        Ok(())
+    }
+
+    /// Checks a level by itself, since no model may use it, and since many may.
+    pub fn check(&self, layer: Layer<'a>, at: &At<'a>) -> Result<()> {
+        if let Some(paths) = layer.paths {
+            Patterns::new(&paths.0).map_err(|error| at.key("paths").error(error))?;
+        }
+        Self { axis_names: self.axis_names, input_names: self.input_names, ..Default::default() }
+            .with(layer, at)
+            .map(drop)
+    }
+
+    /// The texts in which an axis fills its placeholder.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let commands = [&mut self.server.command, &mut self.client.command].into_iter().flatten();
+        let runner = self.runner.iter_mut().flat_map(|runner| runner.labels.iter_mut().chain(&mut runner.group));
+        let arguments = self.args.iter_mut().chain(&mut self.client_args).chain(self.env.values_mut());
+        arguments.chain(commands.flat_map(|command| command.words_mut())).chain(&mut self.path).chain(runner)
     }
 
     /// A misspelt metric would leave its threshold silently unused. External benchmarks name their own metrics.
@@ -163,7 +218,7 @@ impl<'a> Merged<'a> {
     }
 
     fn merge_server(&mut self, keys: &ServerKeys, at: &At) -> Result<()> {
-        at.command(&keys.command)?;
+        at.command(&keys.command, self.axis_names)?;
         at.key("ready_minutes").minutes(keys.ready_minutes)?;
         if let Some(health) =
             keys.health.as_ref().filter(|h| !h.starts_with('/') || !h.chars().all(|c| c.is_ascii_graphic()))
@@ -183,7 +238,7 @@ impl<'a> Merged<'a> {
     }
 
     fn merge_client(&mut self, keys: &ClientKeys, at: &At) -> Result<()> {
-        at.command(&keys.command)?;
+        at.command(&keys.command, self.axis_names)?;
         at.key("timeout_minutes").minutes(keys.timeout_minutes)?;
         if let Some(name) = &keys.preset {
             let preset = presets::client(name).map_err(|error| at.error(error))?;

@@ -1,11 +1,16 @@
 //! The suite file: as typed (`raw`), validated (`model`), its lints, and importers from other catalogs.
 
 mod at;
+mod axes;
 mod checks;
 mod command;
+mod image;
 pub mod import;
 mod layer;
 mod model;
+mod models;
+mod names;
+mod origins;
 mod presets;
 mod raw;
 mod resolve;
@@ -20,7 +25,9 @@ mod workloads;
 mod yaml;
 
 pub use command::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Template, Values, braced_names, fill_known};
+pub use image::ImageSource;
 pub use model::{Job, Suite, Variant, terms};
+pub use origins::Origins;
 pub use resolve::{load, parse};
 pub use resolved::{Gates, Recipe, Server, Settings};
 pub use runs_on::RunsOn;

@@ -1,14 +1,18 @@
 //! A suite once its defaults are applied and everything in it has been checked.
 
+use super::image::ImageSource;
+use super::origins::{Level, Origins};
 use super::raw::Limits;
-use super::settings::{Confirm, Container, ImageRules, Manual, OwnInput, Publishing, PullRequests};
+use super::settings::{Confirm, Container, Manual, OwnInput, Publishing, PullRequests};
 use super::workflow::Workflow;
 use super::workloads::ShapeDefaults;
+use super::yaml::Source;
 use super::{Env, RunsOn, Schedule, Settings, Shape, Template};
 use crate::series::{Look, Named, Policy, Thresholds};
 use crate::text;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use wildmatch::WildMatch;
 
 #[derive(Debug)]
@@ -26,7 +30,10 @@ pub struct Suite {
     pub manual: Manual,
     pub schedule: Option<Schedule>,
     pub pull_request: Option<PullRequests>,
-    pub image: Option<ImageRules>,
+    /// That of the suite's own level, which its plain jobs get.
+    pub image: Option<Arc<ImageSource>>,
+    pub image_input: String,
+    pub takes_image_on_branches: bool,
     pub container: Container,
     pub publish: Publishing,
     pub look: Look,
@@ -36,6 +43,7 @@ pub struct Suite {
     pub confirm: Confirm,
     pub profile_budget: u32,
     pub policy: Policy,
+    pub(super) sources: Vec<Source>,
 }
 
 /// One way to serve one model.
@@ -46,8 +54,13 @@ pub struct Variant {
     pub model_name: String,
     /// `file:line`, for messages.
     pub place: String,
-    /// Its tags and its families' names.
+    /// Its tags, its families' names and its axes.
     pub tags: Vec<String>,
+    /// Patterns of the files that it depends on.
+    pub paths: Vec<String>,
+    pub(super) levels: Vec<Level>,
+    /// Its axes that change none of its settings.
+    pub idle_axes: Vec<String>,
     pub settings: Settings,
     pub shapes: Vec<Shape>,
     pub defaults: ShapeDefaults,
@@ -82,10 +95,18 @@ impl Variant {
                 .as_ref()
                 .map_or(0, |own| bytes_of(&own.server_args) + bytes_of(&own.client_args) + self.recipe_bytes())
         };
+        let image =
+            self.settings.image.as_ref().and_then(|image| serde_json::to_vec(image).ok()).map_or(0, |json| json.len());
         let cells = self.shapes.iter().map(own).sum::<usize>()
             + self.bytes_per_cell() * (self.shapes.len() + 1)
             + self.shapes.iter().map(shape).sum::<usize>();
-        self.recipe_bytes() + bytes_of(&self.tags) + bytes_of(&self.named.former) + cells
+        self.recipe_bytes()
+            + bytes_of(&self.tags)
+            + bytes_of(&self.paths)
+            + 100 * self.levels.len()
+            + image
+            + bytes_of(&self.named.former)
+            + cells
     }
 }
 
@@ -105,6 +126,15 @@ pub struct Job {
     pub env: Env,
 }
 
+/// A variant or a plain job, as a selection sees it.
+struct Selectable<'a> {
+    id: String,
+    /// The id less its axes.
+    stem: String,
+    model: &'a str,
+    tags: &'a [String],
+}
+
 /// The names in a selection.
 pub fn terms(selection: &str) -> Vec<String> {
     text::narrow(selection)
@@ -116,8 +146,30 @@ pub fn terms(selection: &str) -> Vec<String> {
 }
 
 impl Suite {
-    pub fn image_input(&self) -> &str {
-        self.image.as_ref().and_then(|image| image.input.as_deref()).unwrap_or("image")
+    /// The image of each variant that has one, and the suite's own.
+    pub fn images(&self) -> impl Iterator<Item = &Arc<ImageSource>> {
+        let own = self.image.iter().filter(|_| !self.jobs.is_empty());
+        self.variants.iter().flat_map(|variant| &variant.settings.image).chain(own)
+    }
+
+    pub fn has_several_images(&self) -> bool {
+        let first = self.images().next();
+        self.images().any(|image| Some(image) != first)
+    }
+
+    /// The values that the variants have on an axis.
+    pub fn values_of(&self, axis: &str) -> IndexSet<&String> {
+        self.variants.iter().filter_map(|variant| variant.named.axes.get(axis)).collect()
+    }
+
+    /// The variables that any container is given by name.
+    pub fn secrets(&self) -> IndexSet<&String> {
+        let added = self.variants.iter().flat_map(|variant| &variant.settings.recipe.container);
+        [&self.container].into_iter().chain(added).flat_map(|container| &container.secrets).collect()
+    }
+
+    pub fn origins(&self, variant: &Variant, shape: &Shape) -> Origins<'_> {
+        Origins::new(&self.sources, &variant.levels, shape.listed_at)
     }
 
     /// The plain jobs that wait, or are waited for.
@@ -131,33 +183,60 @@ impl Suite {
         self.variants.iter().flat_map(|variant| &variant.shapes).any(|shape| shape.workload.lengths().is_some())
     }
 
-    /// For each variant and then each plain job: its own id, its model's id and its tags.
-    fn selectable(&self) -> impl Iterator<Item = (String, &str, &[String])> {
-        let variants = self.variants.iter().map(|v| (v.named.id(), v.named.model.as_str(), v.tags.as_slice()));
-        variants.chain(self.jobs.iter().map(|job| (job.id.clone(), job.id.as_str(), job.tags.as_slice())))
+    fn selectable(&self) -> impl Iterator<Item = Selectable<'_>> {
+        let variants = self.variants.iter().map(|Variant { named, tags, .. }| Selectable {
+            id: named.id(),
+            stem: named.stem(),
+            model: &named.model,
+            tags,
+        });
+        let jobs = self.jobs.iter().map(|Job { id, tags, .. }| Selectable {
+            id: id.clone(),
+            stem: id.clone(),
+            model: id,
+            tags,
+        });
+        variants.chain(jobs)
     }
 
     pub fn tagged(&self, tag: &str) -> BTreeSet<String> {
         let has_tag = |tags: &[String]| tags.iter().any(|own| own.eq_ignore_ascii_case(tag));
-        self.selectable().filter(|(.., tags)| has_tag(tags)).map(|(id, ..)| id).collect()
+        let variants = self.variants.iter().filter(|variant| has_tag(&variant.tags)).map(|variant| variant.named.id());
+        variants.chain(self.jobs.iter().filter(|job| has_tag(&job.tags)).map(|job| job.id.clone())).collect()
     }
 
     /// The ids of the variants and plain jobs that a comma-separated selection names.
     pub fn select(&self, selection: &str) -> Result<BTreeSet<String>, String> {
         let mut selected = BTreeSet::new();
         for term in terms(selection) {
-            selected.extend(self.select_term(&term)?);
+            selected.extend(self.select_term(&term).or_else(|error| self.select_common(&term, error))?);
         }
         Ok(selected)
+    }
+
+    /// For `r1+h200+tp=8`: what all of its parts name. `error` is that of the term as one name.
+    fn select_common(&self, term: &str, error: String) -> Result<BTreeSet<String>, String> {
+        let Some((first, others)) = term.split_once('+') else { return Err(error) };
+        let mut common = self.select_term(first.trim())?;
+        for part in others.split('+') {
+            common = &common & &self.select_term(part.trim())?;
+        }
+        if common.is_empty() {
+            Err(format!("nothing is all of `{}`", text::format::clip(term, 200)))
+        } else {
+            Ok(common)
+        }
     }
 
     /// An id wins over a group, and a group over a tag, so that a name never runs more than it says.
     fn select_term(&self, term: &str) -> Result<BTreeSet<String>, String> {
         let pattern = WildMatch::new_case_insensitive(if term.eq_ignore_ascii_case("all") { "*" } else { term });
-        let by_id = self.selectable().filter(|(id, model, _)| pattern.matches(id) || pattern.matches(model));
+        let by_id = self
+            .selectable()
+            .filter(|item| [&item.id, &item.stem, item.model].iter().any(|name| pattern.matches(name)));
         let groups = || self.schedule.iter().flat_map(|schedule| &schedule.groups);
         let group = || groups().find(|group| group.name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(term)));
-        let found = Some(by_id.map(|(id, ..)| id).collect::<BTreeSet<_>>())
+        let found = Some(by_id.map(|item| item.id).collect::<BTreeSet<_>>())
             .filter(|ids| !ids.is_empty())
             .or_else(|| group().map(|group| group.members.clone()))
             .unwrap_or_else(|| self.tagged(term));
@@ -165,7 +244,7 @@ impl Suite {
             return Ok(found);
         }
         let mut known = IndexSet::new();
-        for (id, model, tags) in self.selectable() {
+        for Selectable { id, model, tags, .. } in self.selectable() {
             known.extend([model.to_string(), id].into_iter().chain(tags.iter().cloned()));
         }
         known.extend(groups().filter_map(|group| group.name.clone()));

@@ -1,12 +1,14 @@
 //! The suite file as typed. The doc comments here become the editor's help, through the JSON Schema.
 
 use super::RunsOn;
+use super::axes::{Condition, Matrix};
 use super::command::Template;
+use super::image::ImageKeys;
 use super::scalars::{
     Count, Day, Flexible, Labels, Number, Percent, Positive, Several, Share, Words, flexible, maybe_whole, nullable,
     scalar_map, whole,
 };
-use super::settings::{Confirm, Container, ImageRules, Manual, OwnInput, Publishing, PullRequests};
+use super::settings::{Confirm, Container, Manual, OwnInput, Publishing, PullRequests};
 use super::workflow::{Steps, Workflow};
 use indexmap::IndexMap;
 use schemars::{JsonSchema, json_schema};
@@ -91,6 +93,14 @@ layers! {
         gates: Option<Option<RawGates>>,
         /// The smallest change that matters, by metric: `5%`, or `off`.
         thresholds: Option<IndexMap<String, Percent>>,
+        /// The image that the main branch pulls, or settings. Merged by key.
+        image: Option<RawImage>,
+        /// How the image is run. Its lists are added to inherited ones.
+        container: Option<Container>,
+        /// Of one GPU for an hour.
+        price: Option<Number>,
+        /// The files whose change selects a model, in GitHub's patterns. Added to inherited ones.
+        paths: Option<Labels>,
     }
 
     /// A benchgrid suite.
@@ -111,6 +121,17 @@ layers! {
         /// Never run on GitHub: `generate` writes no workflow.
         #[serde(default)]
         pub local_only: bool,
+        /// Settings for each value of the axis `hardware`.
+        #[serde(default)]
+        pub hardware: IndexMap<String, AxisValue>,
+        /// Settings for each value of the axis `backend`.
+        #[serde(default)]
+        pub backends: IndexMap<String, AxisValue>,
+        /// Settings for some combinations of the axes. They are applied last, in order.
+        #[serde(default)]
+        pub overrides: Vec<Override>,
+        /// Axes for all models. A model's own take the place of those of the same name.
+        pub matrix: Option<Matrix>,
         /// Settings that models share.
         #[serde(default)]
         pub families: IndexMap<String, Family>,
@@ -125,8 +146,6 @@ layers! {
         pub manual: Option<Manual>,
         pub schedule: Option<RawSchedule>,
         pub pull_request: Option<PullRequests>,
-        pub image: Option<ImageRules>,
-        pub container: Option<Container>,
         pub publish: Option<Publishing>,
         pub dashboard: Option<RawDashboard>,
         pub workflow: Option<Workflow>,
@@ -147,6 +166,17 @@ layers! {
     /// Settings that several models share.
     struct Family {}
 
+    /// The settings of one kind of hardware, or of one backend.
+    struct AxisValue {}
+
+    struct Override {
+        /// Axes, `model` or `variant`, each with a value, a pattern or a list. All must fit.
+        #[serde(rename = "where")]
+        pub condition: Condition,
+        /// Earlier ids, whose history the one combination that fits continues.
+        pub formerly: Option<Labels>,
+    }
+
     struct Model {
         /// Names the checkbox and starts each cell id.
         pub id: String,
@@ -160,6 +190,8 @@ layers! {
         pub formerly: Option<Labels>,
         /// Ways to serve the model. `{}` is the plain one.
         pub variants: Option<Vec<RawVariant>>,
+        /// Axes that multiply the variants.
+        pub matrix: Option<Matrix>,
     }
 
     struct RawVariant {
@@ -172,6 +204,8 @@ layers! {
         pub dashboard_name: Option<String>,
         /// Earlier suffixes (starting with `-`), ids and display names.
         pub formerly: Option<Labels>,
+        /// Axes that take the place of the model's of the same name.
+        pub matrix: Option<Matrix>,
     }
 }
 
@@ -292,16 +326,17 @@ pub struct ClientKeys {
     pub timeout_minutes: Option<Number>,
 }
 
-macro_rules! preset_or_keys {
-    ($name:ident, $keys:ident) => {
+/// Declares a type that is written as its keys, or as the text of one of them.
+macro_rules! text_or_keys {
+    ($name:ident, $keys:ident, $key:ident, $expected:expr) => {
         #[derive(Clone, Debug)]
         pub struct $name(pub $keys);
 
         impl Flexible for $name {
-            const EXPECTED: &'static str = "the name of a ready-made command, or keys such as `command`";
+            const EXPECTED: &'static str = $expected;
 
             fn from_text(text: &str) -> Result<Self, String> {
-                Ok(Self($keys { preset: Some(text.to_string()), ..Default::default() }))
+                Ok(Self($keys { $key: Some(text.to_string()), ..Default::default() }))
             }
             fn from_map<'de, A: MapAccess<'de>>(map: A) -> Result<Self, A::Error> {
                 $keys::deserialize(MapAccessDeserializer::new(map)).map(Self)
@@ -310,8 +345,10 @@ macro_rules! preset_or_keys {
         flexible!($name, |generator| json_schema!({"anyOf": [{"type": "string"}, generator.subschema_for::<$keys>()]}));
     };
 }
-preset_or_keys!(RawServer, ServerKeys);
-preset_or_keys!(RawClient, ClientKeys);
+const PRESET_OR_KEYS: &str = "the name of a ready-made command, or keys such as `command`";
+text_or_keys!(RawServer, ServerKeys, preset, PRESET_OR_KEYS);
+text_or_keys!(RawClient, ClientKeys, preset, PRESET_OR_KEYS);
+text_or_keys!(RawImage, ImageKeys, latest, "an image's name, or keys such as `latest`");
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

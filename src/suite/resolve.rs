@@ -1,22 +1,26 @@
 //! Loads a suite file and what it includes, and validates it once.
 
 use super::at::At;
+use super::axes::SIZES;
 use super::checks::check_settings;
 use super::command::JOB_PLACEHOLDERS;
+use super::image::ImageSource;
 use super::layer::Merged;
 use super::model::{Job, Suite, Variant};
-use super::raw::{Family, RawJob, SharedFile, SuiteFile};
+use super::models::{self, Families, Levels};
+use super::raw::{RawJob, SharedFile, SuiteFile};
 use super::scalars::Labels;
 use super::settings::Container;
 use super::workflow::{Steps, Workflow};
 use super::yaml::{self, Source};
-use super::{schedule, variants};
+use super::{braced_names, schedule, variants};
 use crate::series::{Look, Policy, fold};
 use crate::{files, limits, text};
 use anyhow::{Result, bail};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub fn load(path: &Path) -> Result<Suite> {
     parse(path, &files::read_text(path, limits::CONFIG_BYTES)?)
@@ -31,9 +35,16 @@ pub fn parse(path: &Path, text: &str) -> Result<Suite> {
     let name = raw.name.clone().unwrap_or_else(|| name_from_file(path));
     at.key("name").id(&name)?;
 
-    let families = gather_families(&raw, &at, &shared)?;
-    let base = Merged::default().with(raw.layer(), &at)?;
-    let variants = build_variants(&raw, raw.backend.as_ref().unwrap_or(&name), &base, &families, &at)?;
+    let mut axis_names: Vec<String> = models::axis_values(&raw).into_keys().collect();
+    axis_names.retain(|name| !SIZES.contains(&name.as_str()));
+    let input_names: Vec<String> = raw.inputs.keys().cloned().collect();
+    let base = Merged { axis_names: &axis_names, input_names: &input_names, ..Default::default() };
+    base.check(raw.layer(), &at)?;
+    let families = gather_families(&raw, &base, &at, &shared)?;
+    let base = base.with(raw.layer(), &at)?;
+    let backend = raw.backend.as_ref().unwrap_or(&name);
+    let variants = Levels { raw: &raw, at: at.clone(), backend, base: base.clone(), families }.variants()?;
+    let image_keys = raw.image.clone().map(|image| image.0).unwrap_or_default();
     let placeholders: Vec<&str> =
         JOB_PLACEHOLDERS.iter().copied().chain(raw.inputs.keys().map(String::as_str)).collect();
     let mut jobs = Vec::new();
@@ -60,7 +71,10 @@ pub fn parse(path: &Path, text: &str) -> Result<Suite> {
         manual: raw.manual.clone().unwrap_or_default(),
         schedule: None,
         pull_request: raw.pull_request.clone(),
-        image: raw.image.clone(),
+        image: own_image(&base, &variants)?,
+        image_input: image_keys.input.unwrap_or("image".into()),
+        takes_image_on_branches: image_keys.allow_on_branches,
+        sources: shared.iter().map(|(_, source)| source).chain([&source]).cloned().collect(),
         container: pick_container(&raw, &at, &shared)?,
         publish: raw.publish.clone().unwrap_or_default(),
         workflow: gather_workflow(&raw, &shared),
@@ -71,7 +85,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Suite> {
             rule: Default::default(),
             thresholds: with_thresholds.map(|variant| (variant.named.id(), variant.thresholds.clone())).collect(),
             max_baseline_age_days: raw.max_baseline_age_days,
-            specified_image_moves_baseline: raw.image.as_ref().is_some_and(|image| image.specified_moves_baseline),
+            specified_image_moves_baseline: image_keys.specified_moves_baseline,
         },
         name,
         variants,
@@ -82,6 +96,18 @@ pub fn parse(path: &Path, text: &str) -> Result<Suite> {
     suite.schedule = raw.schedule.as_ref().map(|raw| schedule::build(raw, &suite, &at.key("schedule"))).transpose()?;
     check_settings(&suite, &at)?;
     Ok(suite)
+}
+
+/// The suite's own level may leave its image to be completed by the others.
+fn own_image(base: &Merged, variants: &[Variant]) -> Result<Option<Arc<ImageSource>>> {
+    let Some((image, at)) = base.image.clone() else { return Ok(None) };
+    let holds_axes =
+        braced_names(&serde_json::to_string(&image)?).any(|name| base.axis_names.iter().any(|axis| axis == name));
+    match image.complete(&Default::default(), &at) {
+        Ok(image) => Ok(Some(Arc::new(image)).filter(|_| !holds_axes)),
+        Err(_) if variants.iter().any(|variant| variant.settings.image.is_some()) => Ok(None),
+        Err(error) => Err(error),
+    }
 }
 
 fn name_from_file(path: &Path) -> String {
@@ -136,9 +162,7 @@ fn include(
     Ok(())
 }
 
-type Families<'a> = IndexMap<&'a String, (&'a Family, At<'a>)>;
-
-fn gather_families<'a>(raw: &'a SuiteFile, at: &At<'a>, shared: &'a Shared) -> Result<Families<'a>> {
+fn gather_families<'a>(raw: &'a SuiteFile, base: &Merged<'a>, at: &At<'a>, shared: &'a Shared) -> Result<Families<'a>> {
     let mut families = Families::new();
     for (table, source) in
         shared.iter().map(|(file, source)| (&file.families, source)).chain([(&raw.families, at.source)])
@@ -146,7 +170,7 @@ fn gather_families<'a>(raw: &'a SuiteFile, at: &At<'a>, shared: &'a Shared) -> R
         for (name, family) in table {
             let at = At { source, path: format!("families.{name}") };
             at.id(name)?;
-            Merged::default().with(family.layer(), &at)?;
+            base.check(family.layer(), &at)?;
             if let Some((_, first)) = families.insert(name, (family, at.clone())) {
                 return Err(at.error(format!("family `{name}` is already defined at {}; rename one", first.place())));
             }
@@ -174,50 +198,6 @@ fn pick_container(raw: &SuiteFile, at: &At, shared: &Shared) -> Result<Container
     };
     container.secrets.iter().try_for_each(|name| At { source, path: "container.secrets".into() }.variable(name))?;
     Ok(container.clone())
-}
-
-fn build_variants<'a>(
-    raw: &'a SuiteFile,
-    backend: &str,
-    base: &Merged<'a>,
-    families: &Families<'a>,
-    at: &At<'a>,
-) -> Result<Vec<Variant>> {
-    let mut built = Vec::new();
-    let (mut cells, mut bytes) = (0, 0);
-    for (index, model) in raw.models.iter().enumerate() {
-        let at = at.item("models", index);
-        at.key("id").id(&model.id)?;
-        let mut merged = base.clone();
-        for name in model.family.iter().flat_map(|names| &names.0).collect::<IndexSet<_>>() {
-            let unknown =
-                || at.key("family").error(format!("unknown family `{name}`; {}", text::suggest(name, families.keys())));
-            let (family, family_at) = families.get(name).ok_or_else(unknown)?;
-            merged = merged.with(family.layer(), family_at)?;
-            merged.tags.push(name.clone());
-        }
-        let merged = merged.with(model.layer(), &at)?;
-        let listed: Vec<_> = model.variants.as_ref().map_or(vec![None], |variants| variants.iter().map(Some).collect());
-        if listed.is_empty() {
-            return Err(at.key("variants").error("is empty, so the model can never yield a cell; remove the key"));
-        }
-        for (index, variant) in listed.into_iter().enumerate() {
-            let at = if variant.is_some() { at.item("variants", index) } else { at.clone() };
-            let merged =
-                variant.iter().try_fold(merged.clone(), |merged, variant| merged.with(variant.layer(), &at))?;
-            let variant = variants::build(backend, model, variant, merged, &at)?;
-            cells += variant.shapes.len();
-            bytes += variant.approximate_bytes();
-            built.push(variant);
-            if cells > limits::PLAN_CELLS || built.len() > limits::VARIANTS || bytes > limits::EXPANDED_BYTES {
-                let (cells, variants, mib) = (limits::PLAN_CELLS, limits::VARIANTS, limits::EXPANDED_BYTES >> 20);
-                return Err(at.error(format!(
-                    "the suite passes the limit of {cells} cells, {variants} variants or {mib} MiB of settings"
-                )));
-            }
-        }
-    }
-    Ok(built)
 }
 
 /// Only a job that stands above can be needed, so there is no cycle.

@@ -1,6 +1,8 @@
 //! The settings of a cell, resolved once from all of a suite's levels.
 
+use super::image::ImageSource;
 use super::raw::FileGate;
+use super::settings::Container;
 use super::{Env, RunsOn, Template, Values, braced_names, fill_known};
 use crate::series::Threshold;
 use indexmap::IndexMap;
@@ -20,6 +22,8 @@ pub struct Settings {
     /// How many samples are taken.
     pub repeats: u32,
     pub recipe: Arc<Recipe>,
+    /// Known while planning. A plan has the image that came of it.
+    pub image: Option<Arc<ImageSource>>,
 }
 
 impl Settings {
@@ -52,6 +56,9 @@ pub struct Recipe {
     /// The run's values of the suite's own inputs.
     #[serde(default, skip_serializing_if = "Values::is_empty")]
     pub inputs: Values,
+    /// What it adds to the suite's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub container: Option<Container>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,11 +1,10 @@
 //! Suite-wide sections that are used just as they are typed.
 
-use super::RunsOn;
-use super::scalars::{Labels, Positive, Several, scalar_map};
-use indexmap::IndexMap;
+use super::scalars::{Labels, Positive, Several};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use super::image::{Build, BuildStep};
 pub use super::raw::{FileGate, WavFormat};
 
 /// What a run by hand does.
@@ -65,66 +64,6 @@ pub struct PullRequests {
     pub fail_on: Option<Labels>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ImageRules {
-    /// The image that the main branch pulls.
-    pub latest: String,
-    /// The name of the input that gives another image. Default image.
-    pub input: Option<String>,
-    /// Honour that input on other branches too, and skip their build.
-    #[serde(default)]
-    pub allow_on_branches: bool,
-    /// Let runs on a given image move baselines and findings.
-    #[serde(default)]
-    pub specified_moves_baseline: bool,
-    /// Whether generated workflows resolve the tag to a digest. Default true.
-    pub pin: Option<bool>,
-    #[serde(default)]
-    pub build: Build,
-}
-
-/// How other branches build their image.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Build {
-    /// Default: the workflow's runner.
-    pub runner: Option<RunsOn>,
-    /// Where it is pushed. Default: the repository of `latest`.
-    pub repository: Option<String>,
-    /// Default Dockerfile.
-    pub dockerfile: Option<String>,
-    /// Default: the repository's root.
-    pub context: Option<String>,
-    pub target: Option<String>,
-    /// Build arguments. Results record those whose names end in VERSION, REF or COMMIT.
-    #[schemars(schema_with = "scalar_map")]
-    pub args: IndexMap<String, String>,
-    /// An image that is built first, and that `{base}` names in the build arguments.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub base: Option<BuildStep>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct BuildStep {
-    /// Default Dockerfile.
-    pub dockerfile: Option<String>,
-    /// Default: the repository's root.
-    pub context: Option<String>,
-    pub target: Option<String>,
-    #[schemars(schema_with = "scalar_map")]
-    pub args: IndexMap<String, String>,
-}
-
-impl Build {
-    /// The step that gives the image itself.
-    pub fn last_step(&self) -> BuildStep {
-        let Self { dockerfile, context, target, args, .. } = self.clone();
-        BuildStep { dockerfile, context, target, args }
-    }
-}
-
 /// How the image is run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -140,6 +79,18 @@ pub struct Container {
     pub secrets: Vec<String>,
     /// Folders in which a model is looked for before it is downloaded.
     pub model_dirs: Vec<String>,
+}
+
+impl Container {
+    pub fn add(&mut self, more: &Self) {
+        let Self { engine, devices, mounts, options, secrets, model_dirs } = more.clone();
+        self.engine = engine.or(self.engine.take());
+        self.devices.extend(devices);
+        self.mounts.extend(mounts);
+        self.options.extend(options);
+        self.secrets.extend(secrets);
+        self.model_dirs.extend(model_dirs);
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -1,16 +1,22 @@
-//! Builds each model's variants from the merged levels.
+//! Builds a variant from its merged levels.
 
-use super::RunsOn;
 use super::at::At;
+use super::axes::SIZES;
+use super::image::ImageSource;
 use super::layer::Merged;
 use super::model::Variant;
-use super::raw::{Model, RawVariant};
+use super::raw::Model;
 use super::resolved::{Client, Recipe, Server, Settings};
-use super::scalars::{Count, Labels};
+use super::scalars::Count;
 use super::workloads::{self, ShapeDefaults};
+use super::{RunsOn, Values, braced_names, fill_known};
+use crate::series::axes::{BACKEND, HARDWARE};
 use crate::series::{Named, Workload, metric};
 use crate::text;
 use anyhow::Result;
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::mem::take;
 use std::sync::Arc;
 
 pub const DEFAULT_TIMEOUT_MINUTES: f64 = 180.0;
@@ -19,15 +25,10 @@ pub fn default_runner() -> RunsOn {
     RunsOn::label("self-hosted")
 }
 
-pub fn build(
-    backend: &str,
-    model: &Model,
-    variant: Option<&RawVariant>,
-    mut merged: Merged,
-    at: &At,
-) -> Result<Variant> {
-    let mut named = name(backend, model, variant);
+pub fn build(mut named: Named, model: &Model, mut merged: Merged, at: &At) -> Result<Variant> {
     at.key("suffix").id(&named.id())?;
+    named.price = merged.price;
+    let filler = Filler { axes: named.axes.clone(), axis_names: merged.axis_names, used: RefCell::default() };
     let defaults = ShapeDefaults {
         prompts: merged.prompts.unwrap_or(Count::Times(10)),
         warmups: merged.warmups.unwrap_or(Count::Times(2)),
@@ -38,9 +39,10 @@ pub fn build(
             at.error(format!("`{}` has no `workloads`; give them to the suite, its family or itself", named.id()))
         );
     };
-    let shapes = workloads::expand(raw_workloads, workloads_at, defaults, |workload, at| {
-        merged.with_workload(workload, at)?.map(|own| settings(model, own, at)).transpose()
+    let mut shapes = workloads::expand(raw_workloads, workloads_at, defaults, |workload, at| {
+        merged.with_workload(workload, at)?.map(|own| settings(model, own, &filler, at)).transpose()
     })?;
+    filler.fill(shapes.iter_mut().flat_map(|shape| &mut shape.client_args), at)?;
     if let Some(name) = merged.limits.unknown_name(&shapes) {
         return Err(at
             .key("limits")
@@ -60,20 +62,66 @@ pub fn build(
         let id = named.series(shape.workload.clone(), shape.load).shape_id();
         named.shapes.insert(id);
     }
+    let (tags, paths, levels) = (take(&mut merged.tags), take(&mut merged.paths), take(&mut merged.levels));
+    let (limits, thresholds) = (take(&mut merged.limits), take(&mut merged.thresholds));
+    let settings = settings(model, merged, &filler, at)?;
     Ok(Variant {
-        named,
         model_name: model.name.clone().unwrap_or(model.id.clone()),
         place: at.place(),
-        tags: std::mem::take(&mut merged.tags),
+        idle_axes: filler.idle_axes(),
+        named,
+        tags,
+        paths,
+        levels,
         shapes,
         defaults,
-        limits: std::mem::take(&mut merged.limits),
-        thresholds: std::mem::take(&mut merged.thresholds),
-        settings: settings(model, merged, at)?,
+        limits,
+        thresholds,
+        settings,
     })
 }
 
-fn settings(model: &Model, merged: Merged, at: &At) -> Result<Settings> {
+/// Puts one combination's values in the place of the axes' placeholders.
+struct Filler<'a> {
+    axes: Values,
+    /// Of the whole suite.
+    axis_names: &'a [String],
+    used: RefCell<HashSet<String>>,
+}
+
+impl Filler<'_> {
+    fn fill<'t>(&self, texts: impl Iterator<Item = &'t mut String>, at: &At) -> Result<()> {
+        for text in texts.filter(|text| !self.axis_names.is_empty() && text.contains('{')) {
+            for name in braced_names(text).filter(|name| self.axis_names.iter().any(|axis| axis == name)) {
+                if !self.axes.contains_key(name) {
+                    return Err(at.error(format!("its settings hold `{{{name}}}`, but its `matrix` has no `{name}`")));
+                }
+                self.used.borrow_mut().insert(name.into());
+            }
+            *text = fill_known(text, |name| self.axes.get(name).filter(|_| !SIZES.contains(&name)).cloned());
+        }
+        Ok(())
+    }
+
+    fn image(&self, merged: &mut Merged) -> Result<Option<Arc<ImageSource>>> {
+        // The suite's own `image` may hold only the rules that all of its images share.
+        let is_named = |(image, at): &(ImageSource, At)| at.path != "image" || *image != ImageSource::default();
+        let Some((image, at)) = merged.image.take().filter(is_named) else { return Ok(None) };
+        if !self.axis_names.is_empty() {
+            self.fill([&mut serde_json::to_string(&image)?].into_iter(), &at)?;
+        }
+        Ok(Some(Arc::new(image.complete(&self.axes, &at)?)))
+    }
+
+    fn idle_axes(&self) -> Vec<String> {
+        let is_setting = |name: &str| SIZES.contains(&name) || name == HARDWARE || name == BACKEND;
+        self.axes.keys().filter(|name| !is_setting(name) && !self.used.borrow().contains(*name)).cloned().collect()
+    }
+}
+
+fn settings(model: &Model, mut merged: Merged, filler: &Filler, at: &At) -> Result<Settings> {
+    filler.fill(merged.texts_mut(), at)?;
+    let image = filler.image(&mut merged)?;
     let path = merged.path.clone().unwrap_or(model.id.clone());
     let server_args = server_args(&merged, at)?;
     let (tp, derived_gpus) = parallelism(&server_args);
@@ -99,6 +147,7 @@ fn settings(model: &Model, merged: Merged, at: &At) -> Result<Settings> {
         env: merged.env,
         inputs: Default::default(),
         gates: merged.gates,
+        container: merged.container,
     };
     Ok(Settings {
         path,
@@ -111,6 +160,7 @@ fn settings(model: &Model, merged: Merged, at: &At) -> Result<Settings> {
         decode_gpus: merged.decode_gpus,
         repeats: merged.repeats.unwrap_or(1),
         recipe: Arc::new(recipe),
+        image,
     })
 }
 
@@ -129,37 +179,6 @@ fn takes_any_port(merged: &Merged, usual: u16) -> bool {
     [server, client].iter().all(|command| command.uses("port") || command.uses("url"))
         && !arguments.clone().any(sets_port)
         && !texts.any(|text| text.contains(&address))
-}
-
-fn name(backend: &str, model: &Model, variant: Option<&RawVariant>) -> Named {
-    let suffix = variant.map_or("", |variant| &variant.suffix);
-    let label = variant.and_then(|variant| variant.label.clone());
-    let label = label.unwrap_or_else(|| suffix.replace('-', " ").trim().to_uppercase());
-    let display = model.name.as_ref().unwrap_or(&model.id);
-    let labelled = |name: &str| format!("{name} {label}").trim().to_string();
-    let listed = |labels: Option<&Labels>| labels.map(|labels| labels.0.clone()).unwrap_or_default();
-    let former_models = listed(model.formerly.as_ref());
-    let mut former: Vec<String> =
-        former_models.iter().flat_map(|old| [format!("{old}{suffix}"), labelled(old)]).collect();
-    for old in listed(variant.and_then(|variant| variant.formerly.as_ref())) {
-        if old.starts_with('-') {
-            former.extend([&model.id, display].into_iter().chain(&former_models).map(|stem| format!("{stem}{old}")));
-        } else {
-            former.push(old);
-        }
-    }
-    former.dedup();
-    let dashboard_name =
-        variant.and_then(|variant| variant.dashboard_name.clone()).or(model.dashboard_name.as_deref().map(labelled));
-    Named {
-        backend: backend.into(),
-        model: model.id.clone(),
-        variant: suffix.into(),
-        name: labelled(display),
-        dashboard_name,
-        former,
-        shapes: Default::default(),
-    }
 }
 
 fn server_args(merged: &Merged, at: &At) -> Result<Vec<String>> {

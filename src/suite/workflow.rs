@@ -36,6 +36,12 @@ pub struct Workflow {
     pub max_inputs: Option<u32>,
 }
 
+impl Workflow {
+    pub fn runner(&self) -> RunsOn {
+        self.runner.clone().unwrap_or(RunsOn::label("ubuntu-latest"))
+    }
+}
+
 /// Keys for the generated jobs.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

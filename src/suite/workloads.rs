@@ -35,6 +35,8 @@ pub struct Shape {
     pub random: Option<Random>,
     /// Whether the id needs the load, because the named workload has several.
     pub id_has_load: bool,
+    /// The place of its workload among the variant's.
+    pub listed_at: usize,
     pub prompts: Option<u32>,
     pub warmups: Option<u32>,
     pub dataset: Option<String>,
@@ -105,6 +107,7 @@ impl Shape {
             client_args: raw.client_args.as_ref().map(|words| words.to_vec()).unwrap_or_default(),
             settings: None,
             id_has_load: false,
+            listed_at: 0,
             workload,
             load,
             random,
@@ -166,6 +169,7 @@ pub fn expand(
             }
             shapes.push(Shape {
                 settings: settings.clone(),
+                listed_at: index,
                 ..Shape::new(workload.clone(), load, random, raw, defaults)
             });
         }

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 const EXCERPT_CHARS: usize = 120;
 
 /// Knows the line of every key and list item in a file, by paths such as `models[2].family`.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Source {
     pub file: String,
     text: String,
@@ -24,6 +24,15 @@ impl Source {
             path = &path[..path.rfind(['.', '[']).unwrap_or(0)];
         }
         self.lines.get(path).copied().unwrap_or(1)
+    }
+
+    /// Whether something is written at the path itself.
+    pub fn has(&self, path: &str) -> bool {
+        self.lines.contains_key(path)
+    }
+
+    pub fn has_keys(&self, path: &str) -> bool {
+        self.lines.keys().any(|other| other.strip_prefix(path).is_some_and(|rest| rest.starts_with('.')))
     }
 
     /// As `file:line`.

@@ -5,10 +5,10 @@ use super::passthrough::{Defaults, entries, job_keys, literal, secrets_in, steps
 use crate::plan::Trigger;
 use crate::plan::inputs::input_name;
 use crate::plan::rotation::{self, Cron};
+use crate::suite::Suite;
 use crate::suite::settings::Publishing;
 use crate::suite::workflow::Access::{Read, Write};
 use crate::suite::workflow::{Install, JobKeys};
-use crate::suite::{RunsOn, Suite};
 use crate::text::{self, yaml};
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
@@ -45,6 +45,7 @@ pub struct WorkflowContext {
     repository_conditions: Vec<String>,
     plan_conditions: Vec<String>,
     has_image: bool,
+    has_several_images: bool,
     pins_image: bool,
     has_cells: bool,
     /// Whether any job is in the shards, and not among the `ordered`.
@@ -206,7 +207,7 @@ fn own_steps(suite: &Suite) -> Result<IndexMap<&'static str, Vec<String>>> {
 
 fn secrets(suite: &Suite) -> Result<Secrets> {
     let (settings, jobs, own) = (&suite.workflow, &suite.workflow.jobs, &suite.workflow.steps);
-    let mut job: IndexSet<String> = suite.container.secrets.iter().map(|name| name.to_uppercase()).collect();
+    let mut job: IndexSet<String> = suite.secrets().iter().map(|name| name.to_uppercase()).collect();
     secrets_in(&json!([own.before_checkout, own.before_job, own.after_job, jobs.run, settings.checkout]), &mut job)?;
     let mut all = job.clone();
     secrets_in(&json!([own.before_build, own.after_build, own.after_report, own.after_publish]), &mut all)?;
@@ -214,7 +215,7 @@ fn secrets(suite: &Suite) -> Result<Secrets> {
     for names in [&mut job, &mut all] {
         names.shift_remove("GITHUB_TOKEN");
     }
-    Ok(Secrets { container: suite.container.secrets.clone(), job, all })
+    Ok(Secrets { container: suite.secrets().into_iter().cloned().collect(), job, all })
 }
 
 fn top_keys(suite: &Suite) -> String {
@@ -250,7 +251,7 @@ impl WorkflowContext {
         let (settings, site) = (&suite.workflow, &suite.publish);
         let has_cells = !suite.variants.is_empty();
         let publishes = has_cells && site.enabled;
-        let runner = settings.runner.clone().unwrap_or(RunsOn::label("ubuntu-latest"));
+        let runner = settings.runner();
         let other_triggers = settings.on.iter().filter(|(trigger, _)| *trigger != Trigger::CALL);
         let or_empty = |keys: &Value| if keys.is_null() { json!({}) } else { keys.clone() };
         let mut checkout_inputs = Map::from_iter([("persist-credentials".into(), json!(false))]);
@@ -278,8 +279,9 @@ impl WorkflowContext {
                 .into_iter()
                 .chain(trust_conditions(suite).into_iter().map(String::from))
                 .collect(),
-            has_image: suite.image.is_some(),
-            pins_image: suite.image.as_ref().is_some_and(|image| image.pin != Some(false)),
+            has_image: suite.images().next().is_some(),
+            has_several_images: suite.has_several_images(),
+            pins_image: suite.images().any(|image| image.pin != Some(false)),
             has_cells,
             has_shards: has_cells || ordered.len() < suite.jobs.len(),
             ordered,
@@ -297,7 +299,7 @@ impl WorkflowContext {
             dir: site.dir.clone(),
             max_parallel: suite.max_parallel,
             build_runner: literal(
-                suite.image.as_ref().and_then(|image| image.build.runner.as_ref()).unwrap_or(&runner),
+                suite.images().next().and_then(|image| image.build.runner.as_ref()).unwrap_or(&runner),
             ),
             runner: literal(&runner),
             install: settings.install.clone(),

@@ -42,12 +42,20 @@ fn fields(suite: &Suite) -> Result<Map<String, Value>> {
             suite.manual.param_lists.as_ref().map_or("empty".into(), |sets| format!("empty: {}; all", clip(sets, 80)));
         text(PARAM_LISTS, format!("isl,osl,concurrency,ratio sets, separated by ; ({empty}: the suite's workloads)"));
     }
-    if suite.image.is_some() {
-        let name = suite.image_input();
+    if suite.images().next().is_some() {
+        let name = suite.image_input.as_str();
         if inputs::input_name(name) != name {
             bail!("image.input is `{name}`; expected letters, digits, `-` and `_`, not starting with a digit");
         }
-        text(name, "Image to use (empty: the latest, or a build of this branch)".into());
+        let what =
+            if suite.has_several_images() { "Images, as BACKEND=REF or HARDWARE/BACKEND=REF" } else { "Image to use" };
+        text(name, format!("{what} (empty: the latest, or a build of this branch)"));
+    }
+    for axis in inputs::narrowing_axes(suite) {
+        let options: Vec<&str> =
+            ["all"].into_iter().chain(suite.values_of(axis).into_iter().map(String::as_str)).collect();
+        let field = json!({"description": format!("Only on this {axis}"), "type": "choice", "default": "all", "options": options});
+        fields.insert(axis.into(), field);
     }
     for (name, own) in &suite.inputs {
         let mut field =

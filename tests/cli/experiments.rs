@@ -181,7 +181,10 @@ fn confirmed(rerun: &str, change: &str) -> (Project, String) {
     );
     for day in 1..=9 {
         let more = if day == 9 { change } else { "" };
-        project.write("s.yaml", project.read("s.yaml").replace(&format!("latest: i{}", day - 1), &format!("latest: i{day}")) + more);
+        project.write(
+            "s.yaml",
+            project.read("s.yaml").replace(&format!("latest: i{}", day - 1), &format!("latest: i{day}")) + more,
+        );
         project.plan_day(day, "");
         project.results("results", &[(CELL, json!({"num_prompts": 10, "completed": 10, "duration": 1, "output_throughput": if day == 9 { 880 } else { 1000 + day % 3 }}))]);
         project.report("results --plan plan.json --site site");

@@ -80,17 +80,23 @@ struct StoredName {
     former: Vec<String>,
     #[serde(default)]
     shapes: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    axes: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    price: Option<f64>,
 }
 
 impl From<Named> for StoredName {
-    fn from(Named { backend, model, variant, name, dashboard_name, former, shapes }: Named) -> Self {
-        Self { backend, model, variant, name, dashboard_name, former, shapes }
+    fn from(Named { backend, model, variant, name, dashboard_name, former, shapes, axes, price }: Named) -> Self {
+        Self { backend, model, variant, name, dashboard_name, former, shapes, axes, price }
     }
 }
 
 impl From<StoredName> for Named {
-    fn from(StoredName { backend, model, variant, name, dashboard_name, former, shapes }: StoredName) -> Self {
-        Self { backend, model, variant, name, dashboard_name, former, shapes }
+    fn from(
+        StoredName { backend, model, variant, name, dashboard_name, former, shapes, axes, price }: StoredName,
+    ) -> Self {
+        Self { backend, model, variant, name, dashboard_name, former, shapes, axes, price }
     }
 }
 

@@ -1,0 +1,113 @@
+//! Each setting of one cell, and the line that it came from.
+
+use super::{Cell, whole_plan};
+use crate::suite::{Origins, Suite, Template, Variant};
+use crate::text::{self, join_words};
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use serde_json::Value;
+
+pub struct Row {
+    pub setting: String,
+    pub value: String,
+    /// Empty for a default, and for what is derived.
+    pub places: Vec<String>,
+}
+
+struct Rows<'a> {
+    origins: Origins<'a>,
+    rows: Vec<Row>,
+}
+
+impl Rows<'_> {
+    fn push(&mut self, setting: &str, value: String, places: Vec<String>) {
+        if !value.is_empty() {
+            self.rows.push(Row { setting: setting.into(), value, places });
+        }
+    }
+
+    /// A setting that a later level replaces. `others` are further keys that set it.
+    fn replaced(&mut self, setting: &str, value: Option<impl ToString>, others: &[&str]) {
+        let place = self.origins.last(&[others, &[setting]].concat());
+        self.push(setting, text::format::field(value), Vec::from_iter(place));
+    }
+
+    /// A setting that each level adds to.
+    fn added(&mut self, setting: &str, words: &[String]) {
+        self.push(setting, join_words(words), self.origins.all(setting));
+    }
+
+    /// A row for each key of a section.
+    fn by_key(&mut self, section: &str, keys: &impl Serialize) {
+        let Ok(Value::Object(keys)) = serde_json::to_value(keys) else { return };
+        for (key, value) in keys {
+            let setting = format!("{section}.{key}");
+            let place = self.origins.last(&[&setting]).or_else(|| self.origins.last(&[section]));
+            match value {
+                Value::Null => {}
+                Value::Object(_) => self.by_key(&setting, &value),
+                Value::Array(items) if items.is_empty() => {}
+                Value::Array(_) => self.push(&setting, text::yaml::inline(&value), self.origins.all(&setting)),
+                Value::String(text) => self.push(&setting, join_words([text]), Vec::from_iter(place)),
+                _ => self.push(&setting, value.to_string(), Vec::from_iter(place)),
+            }
+        }
+    }
+
+    fn command(&mut self, role: &str, command: &Option<Template>) {
+        let place = self.origins.command(role);
+        self.push(role, join_words(command.iter().flat_map(Template::words)), Vec::from_iter(place));
+    }
+}
+
+pub fn explain(suite: &Suite, id: &str) -> Result<Vec<Row>> {
+    let plan = whole_plan(suite)?;
+    let Some(cell) = plan.cells.iter().find(|cell| cell.id.eq_ignore_ascii_case(id)) else {
+        bail!("{}: there is no cell `{id}`; {}", suite.file, text::suggest(id, plan.cells.iter().map(|cell| &cell.id)));
+    };
+    let variant = suite.variants.iter().find(|variant| variant.named.id() == cell.series.variant_id());
+    let variant = variant.context("the cell has no variant")?;
+    let mut rows = Rows { origins: suite.origins(variant, &cell.shape), rows: Vec::new() };
+    rows.by_key("matrix", &cell.axes);
+    serving(&mut rows, cell, variant);
+    rows.by_key("container", &plan.container_of(cell));
+    measuring(&mut rows, cell, variant);
+    Ok(rows.rows)
+}
+
+fn serving(rows: &mut Rows, cell: &Cell, variant: &Variant) {
+    let (settings, server) = (&cell.settings, &cell.settings.recipe.server);
+    rows.replaced("path", Some(&settings.path), &[]);
+    rows.replaced("runner", Some(settings.runner.names().join(", ")), &[]);
+    rows.replaced("timeout_minutes", Some(settings.timeout_minutes), &[]);
+    rows.replaced("tp", Some(settings.tp), &["matrix.tp"]);
+    rows.replaced("gpus", settings.gpus, &["matrix.gpus"]);
+    rows.replaced("decode_gpus", settings.decode_gpus, &[]);
+    rows.replaced("price", variant.named.price, &[]);
+    rows.command("server", &server.command);
+    rows.replaced("server.port", Some(server.port).filter(|_| !server.any_port), &[]);
+    rows.replaced("server.health", Some(&server.health), &[]);
+    rows.replaced("server.ready_minutes", Some(server.ready_minutes), &[]);
+    rows.replaced("server.shared", Some(server.shared), &[]);
+    rows.replaced("server.exclusive", Some(!server.shares_gpus), &[]);
+    rows.added("args", &settings.server_args);
+    rows.by_key("env", &settings.recipe.env);
+    rows.by_key("image", &settings.image);
+}
+
+fn measuring(rows: &mut Rows, cell: &Cell, variant: &Variant) {
+    let (settings, shape) = (&cell.settings, &cell.shape);
+    rows.push("workload", cell.series.shape_label(), Vec::from_iter(rows.origins.workload()));
+    rows.replaced("ratio", shape.random.map(|random| random.ratio), &[]);
+    rows.replaced("dataset", shape.dataset.as_ref(), &[]);
+    rows.replaced("prompts", shape.prompts, &[]);
+    rows.replaced("warmups", shape.warmups, &[]);
+    rows.replaced("repeats", Some(settings.repeats), &[]);
+    rows.command("client", &settings.recipe.client.command);
+    rows.replaced("client.result", settings.recipe.client.result.as_ref(), &[]);
+    rows.replaced("client.timeout_minutes", settings.recipe.client.timeout_minutes, &[]);
+    rows.added("client_args", &settings.client_args);
+    rows.by_key("gates", &settings.recipe.gates);
+    rows.by_key("thresholds", &variant.thresholds);
+    rows.added("paths", &variant.paths);
+}

@@ -1,0 +1,140 @@
+//! Which image a cell runs in, and how a branch builds it.
+
+use super::at::At;
+use super::command::RUN_PLACEHOLDERS;
+use super::scalars::scalar_map;
+use super::{RunsOn, Values, braced_names, fill_known};
+use crate::series::image::Reference;
+use crate::text;
+use anyhow::Result;
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ImageKeys {
+    /// The image that the main branch pulls.
+    pub latest: Option<String>,
+    /// Whether generated workflows resolve the tag to a digest. Default true.
+    pub pin: Option<bool>,
+    /// Merged by key, and its arguments by name.
+    pub build: Option<Build>,
+    /// For the whole suite: the name of the input that gives another image. Default image.
+    pub input: Option<String>,
+    /// For the whole suite: honour that input on other branches too, and skip their build.
+    #[serde(default)]
+    pub allow_on_branches: bool,
+    /// For the whole suite: let runs on a given image move baselines and findings.
+    #[serde(default)]
+    pub specified_moves_baseline: bool,
+}
+
+/// One of a suite's images. The run's placeholders are still open in it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct ImageSource {
+    pub latest: String,
+    pub pin: Option<bool>,
+    pub build: Build,
+}
+
+/// How other branches build their image.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Build {
+    /// Default: the workflow's runner.
+    pub runner: Option<RunsOn>,
+    /// Where it is pushed. Default: the repository of `latest`.
+    pub repository: Option<String>,
+    /// Default Dockerfile.
+    pub dockerfile: Option<String>,
+    /// Default: the repository's root.
+    pub context: Option<String>,
+    pub target: Option<String>,
+    /// Build arguments. Results record those whose names end in VERSION, REF or COMMIT.
+    #[schemars(schema_with = "scalar_map")]
+    pub args: IndexMap<String, String>,
+    /// An image that is built first, and that `{base}` names in the build arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<BuildStep>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct BuildStep {
+    /// Default Dockerfile.
+    pub dockerfile: Option<String>,
+    /// Default: the repository's root.
+    pub context: Option<String>,
+    pub target: Option<String>,
+    #[schemars(schema_with = "scalar_map")]
+    pub args: IndexMap<String, String>,
+}
+
+impl Build {
+    /// The step that gives the image itself.
+    pub fn last_step(&self) -> BuildStep {
+        let Self { dockerfile, context, target, args, .. } = self.clone();
+        BuildStep { dockerfile, context, target, args }
+    }
+}
+
+impl ImageSource {
+    /// Takes in one level's keys. `placeholders` are those that the suite adds to the run's.
+    pub(super) fn merge(&mut self, keys: &ImageKeys, placeholders: &[String], at: &At) -> Result<()> {
+        if at.path != "image" && (keys.input.is_some() || keys.allow_on_branches || keys.specified_moves_baseline) {
+            return Err(at.error(
+                "`input`, `allow_on_branches` and `specified_moves_baseline` are the whole suite's; move them to its `image`",
+            ));
+        }
+        let build = keys.build.clone().unwrap_or_default();
+        at.key("build").runner(&build.runner)?;
+        for (key, name) in [("latest", &keys.latest), ("build.repository", &build.repository)] {
+            if let Some(name) = name {
+                check_name(name, placeholders).map_err(|error| at.key(key).error(error))?;
+            }
+        }
+        if let Some(latest) = &keys.latest {
+            self.latest.clone_from(latest);
+        }
+        self.pin = keys.pin.or(self.pin);
+        let own = &mut self.build;
+        own.runner = build.runner.or(own.runner.take());
+        own.repository = build.repository.or(own.repository.take());
+        own.dockerfile = build.dockerfile.or(own.dockerfile.take());
+        own.context = build.context.or(own.context.take());
+        own.target = build.target.or(own.target.take());
+        own.base = build.base.or(own.base.take());
+        own.args.extend(build.args);
+        Ok(())
+    }
+
+    /// The image of one combination of the axes.
+    pub(super) fn complete(mut self, axes: &Values, at: &At) -> Result<Self> {
+        if self.latest.is_empty() {
+            return Err(at.error("missing key `latest`, the image that the main branch pulls"));
+        }
+        let uses_base = self.build.args.values().flat_map(|value| braced_names(value)).any(|name| name == "base");
+        if uses_base != self.build.base.is_some() {
+            return Err(at.key("build").error("expected both a `base` and a build argument that holds `{base}`"));
+        }
+        let Build { repository, dockerfile, context, target, args, base, .. } = &mut self.build;
+        let mut texts = vec![&mut self.latest];
+        texts.extend([repository, dockerfile, context, target].into_iter().flatten().chain(args.values_mut()));
+        if let Some(BuildStep { dockerfile, context, target, args }) = base {
+            texts.extend([dockerfile, context, target].into_iter().flatten().chain(args.values_mut()));
+        }
+        for text in texts {
+            *text = fill_known(text, |name| axes.get(name).cloned());
+        }
+        Ok(self)
+    }
+}
+
+fn check_name(name: &str, placeholders: &[String]) -> Result<(), String> {
+    let known: Vec<&str> = RUN_PLACEHOLDERS.iter().copied().chain(placeholders.iter().map(String::as_str)).collect();
+    if let Some(unknown) = braced_names(name).find(|name| !known.contains(name)) {
+        return Err(format!("unknown placeholder `{{{unknown}}}`; {}", text::suggest(unknown, known)));
+    }
+    Reference::parse(&fill_known(name, |_| Some("0".into()))).map(drop)
+}
