@@ -21,7 +21,7 @@ inputs:
     description: Set to true to keep rows to id, name, runner and timeout_minutes.
     default: "false"
   pin-image:
-    description: Set to true to resolve the image's tag to a digest.
+    description: Set to true to resolve each image's tag to a digest.
     default: "false"
   with-env:
     description: Set to true to add each job's environment to its row.
@@ -32,6 +32,7 @@ inputs:
   input:
     description: Inputs beside the event's own, as one KEY=VALUE on each line.
     default: ""
+  changed-since: { description: "A commit. Only what has changed since is planned", default: "" }
   rerun: { description: "A report, some of whose cells are planned again", default: "" }
   cells: { description: "Which of them, suspects, failed or profiles", default: "" }
   budget: { description: "The most of them", default: "" }
@@ -59,6 +60,7 @@ outputs:
   publish: { description: Whether the run publishes, value: "${{ steps.plan.outputs.publish }}" }
   fail_on: { description: What should fail its report, value: "${{ steps.plan.outputs.fail_on }}" }
   runner: { description: "The runner of all cells, if they have one", value: "${{ steps.plan.outputs.runner }}" }
+  builds: { description: "With several images, those to build", value: "${{ steps.plan.outputs.builds }}" }
   ordered: { description: A matrix for each ordered job, value: "${{ steps.plan.outputs.ordered }}" }
 
 runs:
@@ -102,6 +104,7 @@ runs:
         SWITCH_with_env: ${{ inputs.with-env }}
         SWITCH_ordered: ${{ inputs.ordered }}
         FLAG_plan: ${{ inputs.plan }}
+        FLAG_changed_since: ${{ inputs.changed-since }}
         FLAG_rerun: ${{ inputs.rerun }}
         FLAG_cells: ${{ inputs.cells }}
         FLAG_budget: ${{ inputs.budget }}
@@ -122,7 +125,7 @@ runs:
           variable=SWITCH_$name
           if [ "${!variable}" = true ]; then flags+=("--${name//_/-}"); fi
         done
-        for name in plan rerun cells budget event event_path ref now run_id attempt commit site remote branch dir; do
+        for name in plan changed_since rerun cells budget event event_path ref now run_id attempt commit site remote branch dir; do
           variable=FLAG_$name
           if [ -n "${!variable}" ]; then flags+=("--${name//_/-}=${!variable}"); fi
         done

@@ -16,7 +16,7 @@ mod history;
 mod http;
 mod launch;
 mod limits;
-
+mod machine;
 mod plan;
 mod registry;
 mod report;

@@ -12,7 +12,7 @@ use crate::text::format::{count, list};
 use anyhow::{Result, bail};
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Validate suites, and show what each trigger would run
 #[derive(clap::Args)]
@@ -77,6 +77,14 @@ fn check(suite: &Suite, site: &SiteFlags) -> Result<Vec<String>> {
     let whole = plan::whole_plan(suite)?;
     for problem in launch::unrunnable(&whole.cells) {
         review.errors.push(format!("{}: {problem}; give that workload its own `client`, or the value", suite.file));
+    }
+    if suite.variants.iter().any(|variant| !variant.named.axes.is_empty())
+        && site.optional()?.is_none()
+        && let Ok(Some(committed)) = suite::load_at(Path::new(&suite.file), "HEAD")
+    {
+        review
+            .warnings
+            .extend(cautions::orphaned_by_axes(suite, committed.variants.iter().map(|variant| &variant.named)));
     }
     let width = review.triggers.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let contents = if suite.variants.is_empty() {

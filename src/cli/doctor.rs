@@ -3,7 +3,7 @@
 use super::{Ending, say};
 use crate::doctor::{self, State};
 use crate::github::runner;
-use crate::launch::{self, Launcher};
+use crate::launch::Launcher;
 use crate::plan::{self, Input, Narrowing, Trigger};
 use crate::text::format::count;
 use crate::{clock, suite};
@@ -33,7 +33,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Ending> {
     let suite = suite::load(&args.suite)?;
-    let given = runner::Given { id: None, attempt: None, commit: launch::current_commit() };
+    let given = runner::Given { id: None, attempt: None, commit: crate::machine::current_commit() };
     let trigger = Trigger {
         event: Trigger::MANUAL.into(),
         inputs: vec![Input { name: "models".into(), value: "all".into(), is_explicit: true }],

@@ -102,7 +102,7 @@ pub struct Bisect {
 
 impl Common {
     fn plan(&self, suite: &Suite, mut trigger: Trigger, arms: &[Arm]) -> Result<Plan> {
-        trigger.run.commit = trigger.run.commit.or_else(launch::current_commit);
+        trigger.run.commit = trigger.run.commit.or_else(crate::machine::current_commit);
         // Only an arm with a commit builds an image. The others take the one that main would.
         trigger.git_ref = arms.iter().all(|arm| arm.commit.is_some()).then(|| "refs/experiment".into());
         if self.resume {

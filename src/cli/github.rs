@@ -6,14 +6,14 @@ use crate::experiment::{self, Heading};
 use crate::github::api::{Api, ApiError, Settings};
 use crate::github::issues::{Changed, Standing};
 use crate::github::runner::{self, variable};
-use crate::github::{artifacts, threads::About, threads::Threads};
+use crate::github::{artifacts, queue, threads::About, threads::Threads};
 use crate::plan::Trigger;
 use crate::report::saved::SavedReport;
 use crate::report::{self, SUMMARY_FILE};
-
+use crate::results::{UNSTARTED_FILE, Unstarted};
 use crate::series::Series;
 use crate::text::format::count;
-use crate::{files, limits};
+use crate::{clock, files, limits};
 use anyhow::{Context, Result, bail};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -79,6 +79,27 @@ pub enum Command {
         /// The workflow's file name
         #[arg(long, value_name = "FILE")]
         workflow: String,
+        #[command(flatten)]
+        api: ApiFlags,
+    },
+    /// Cancel the runs that are past a deadline and only wait for runners, so that they get their report
+    #[command(after_help = "Example:\n  benchgrid github deadline --workflow fleet.yml --hours 8")]
+    Deadline {
+        /// The workflow's file name
+        #[arg(long, value_name = "FILE")]
+        workflow: String,
+        #[arg(long, value_name = "N")]
+        hours: f64,
+        #[command(flatten)]
+        api: ApiFlags,
+    },
+    /// Note beside the results which of this run's cells no runner took, for `report`
+    #[command(after_help = "Example:\n  benchgrid github unstarted --plan plan.json --out results")]
+    Unstarted {
+        #[arg(long, value_name = "FILE")]
+        plan: PathBuf,
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
         #[command(flatten)]
         api: ApiFlags,
     },
@@ -180,6 +201,22 @@ pub fn run(command: &Command) -> Result<()> {
         Command::Comment { report, pr, api } => comment(report, *pr, api),
         Command::Issues(args) => issues(args),
         Command::Newest { workflow, api } => newest(workflow, &api.connect()?),
+        Command::Deadline { workflow, hours, api } => {
+            anyhow::ensure!(*hours > 0.0, "--hours is {hours}; expected a number above 0");
+            let runs = queue::give_up(&api.connect()?, workflow, *hours, clock::now()?)?;
+            for run in &runs {
+                say::warning(&format!("gave up run {run}, which only waited for runners after {hours} hours"));
+            }
+            say::progress(&format!("{} given up", count(runs.len(), "run")));
+            Ok(())
+        }
+        Command::Unstarted { plan, out, api } => {
+            let plan = matrix::read_plan(plan)?;
+            let jobs = queue::unstarted(&api.connect()?, &plan.run.id, &plan)?;
+            say::progress(&format!("{} never got a runner", count(jobs.len(), "job")));
+            let cells = jobs.into_iter().flat_map(|job| job.cells.clone()).collect();
+            files::write_json(&out.join(UNSTARTED_FILE), &Unstarted { version: Default::default(), cells })
+        }
         Command::Pages { api } => {
             let api = api.connect()?;
             // A second build does no harm, so an unclear answer is simply tried again.

@@ -5,13 +5,15 @@ use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
 use crate::github::runner::{self, variable};
 use crate::plan::matrix::{self, MAX_OUTPUT_CHARS};
-use crate::plan::{self, Decision, ImageBuild, Plan, RerunKind, summary};
+use crate::plan::{self, Decision, Estimate, ImageBuild, Plan, RerunKind, summary};
 use crate::registry;
 use crate::report::saved::SavedReport;
-use crate::series::ImageMode;
+use crate::series::{ImageMode, Run};
 use crate::suite::{self, Suite};
 use crate::text::format::list;
 use anyhow::{Context, Result, bail};
+use chrono_tz::Tz;
+use indexmap::IndexSet;
 use rayon::prelude::*;
 use serde_json::json;
 use std::collections::HashMap;
@@ -23,6 +25,8 @@ use std::path::{Path, PathBuf};
 Examples:
   benchgrid matrix benchmark/sglang.yaml --input models=qwen --plan plan.json
   benchgrid matrix benchmark/sglang.yaml --event schedule --now 2026-05-18T20:10:00Z
+  benchgrid matrix benchmark/fleet.yaml --changed-since origin/main
+  benchgrid matrix benchmark/fleet.yaml --remote origin --preview
   benchgrid matrix benchmark/sglang.yaml --rerun report/report.json --plan rerun.json")]
 pub struct Args {
     #[arg(required_unless_present = "rerun")]
@@ -45,6 +49,9 @@ pub struct Args {
     /// Resolve each image's tag to a digest, by asking its registry
     #[arg(long)]
     pin_image: bool,
+    /// Print what the next seven scheduled nights would run, and plan nothing
+    #[arg(long, conflicts_with_all = ["rerun", "plan"])]
+    preview: bool,
     /// Plan some cells of a reported run again, on the same image
     #[arg(long, value_name = "REPORT")]
     rerun: Option<PathBuf>,
@@ -67,7 +74,18 @@ pub fn read_plan(path: &Path) -> Result<Plan> {
 }
 
 fn decide(args: &Args, suite: &Suite, report: Option<SavedReport>) -> Result<Decision> {
-    let Some(report) = report else { return plan::decide(suite, &args.trigger.trigger()?) };
+    let Some(report) = report else {
+        let mut trigger = args.trigger.trigger()?;
+        trigger.past = args.site.past(&suite.name, &trigger.run)?;
+        let mut decision = plan::decide(suite, &trigger)?;
+        if let Some(refusal) = decision.refusal {
+            bail!(refusal);
+        }
+        if let Some(first) = trigger.past.and_then(|past| past.first_attempt) {
+            keep_first_images(&mut decision.plan, &first);
+        }
+        return Ok(decision);
+    };
     let usual = match args.cells {
         RerunKind::Suspects => suite.rerun_budget as usize,
         RerunKind::Profiles => suite.profile_budget.max(1) as usize,
@@ -108,21 +126,33 @@ fn pin_images(plan: &mut Plan) {
 }
 
 /// "Re-run all jobs" plans anew, and by then a tag may name another image.
-fn keep_first_images(plan: &mut Plan, site: &SiteFlags) -> Result<()> {
-    let is_replanned = plan.run.attempt > 1 && plan.rerun.is_none() && plan.image.mode != ImageMode::Build;
-    let Some(site) = site.optional()?.filter(|_| is_replanned && !plan.images().is_empty()) else { return Ok(()) };
-    let Some(first) = site.read(|site| Ok(site.store().first_attempt(&plan.suite, &plan.run.id)))? else {
-        return Ok(());
-    };
+fn keep_first_images(plan: &mut Plan, first: &Run) {
+    if plan.image.mode == ImageMode::Build || plan.images().is_empty() {
+        return;
+    }
     let images = first.images();
     for cell in plan.cells.iter_mut().filter(|cell| cell.image.is_some()) {
         if let Some(image) = first.image.reference.as_deref().or(images.get(cell.id.as_str()).copied()) {
             cell.image = Some(image.into());
         }
     }
+    plan.image.reference = first.image.reference.clone().or(plan.image.reference.take());
     plan.name_common_image();
     say::notice(&format!("this attempt uses the first one's image, {}", list(plan.images(), 5)));
-    Ok(())
+}
+
+fn preview(args: &Args, suite: &Suite) -> Result<()> {
+    let run = args.trigger.trigger()?.run;
+    let past = args.site.past(&suite.name, &run)?.unwrap_or_default();
+    let mut text = String::new();
+    for plan in plan::preview::coming_nights(suite, run.time, past)? {
+        let night = plan.run.time.with_timezone(&suite.schedule.as_ref().map_or(Tz::UTC, |schedule| schedule.timezone));
+        let cost = plan.estimate.as_ref().map(Estimate::describe).unwrap_or_default();
+        text += &format!("{}: {}, {cost}\n", night.format("%a %Y-%m-%d %H:%M"), summary::size(&plan));
+        let variants: IndexSet<String> = plan.cells.iter().map(|cell| cell.series.variant_id()).collect();
+        text += &format!("  {}\n", list(variants, 200));
+    }
+    say::show(&text)
 }
 
 /// As JSON, a row for each image that the plan builds.
@@ -145,10 +175,10 @@ pub fn run(args: &Args) -> Result<()> {
     let recorded = report.as_ref().and_then(|report| report.suite_file.as_ref()).map(PathBuf::from);
     let path = args.suite.clone().or(recorded).context("the report was made without a plan, so name its suite file")?;
     let suite = suite::load(&path)?;
-    let mut decision = decide(args, &suite, report)?;
-    if let Err(error) = keep_first_images(&mut decision.plan, &args.site) {
-        say::warning(&format!("cannot look up the first attempt's image: {error:#}"));
+    if args.preview {
+        return preview(args, &suite);
     }
+    let mut decision = decide(args, &suite, report)?;
     if args.pin_image {
         pin_images(&mut decision.plan);
     }
@@ -194,5 +224,8 @@ pub fn run(args: &Args) -> Result<()> {
     }
     say::at_most_ten(say::notice, &decision.notices, "the step summary");
     say::progress(&format!("{}: {} ({})", plan.suite, summary::size(plan), decision.reason));
+    if let Some(estimate) = plan.estimate.as_ref().filter(|_| !plan.cells.is_empty()) {
+        say::progress(&estimate.describe());
+    }
     say::data(&(json + "\n"))
 }

@@ -149,14 +149,18 @@ fn report_on(plan: &Plan, args: &Args) -> Result<()> {
 fn plan_locally(suite: &Suite, args: &Args) -> Result<Plan> {
     let mut trigger = args.trigger.trigger()?;
     trigger.narrowing = Narrowing { tags: args.tags.clone(), filters: args.filters.clone() };
-    trigger.run.commit = trigger.run.commit.or_else(launch::current_commit);
+    trigger.run.commit = trigger.run.commit.or_else(crate::machine::current_commit);
     if trigger.git_ref.is_none() {
-        trigger.checkout = launch::current_branch();
+        trigger.checkout = crate::machine::current_branch();
     }
     if args.resume {
         trigger.run = launch::resumed(&args.out, &suite.name, trigger.run);
     }
-    let plan::Decision { plan, reason, notices, .. } = plan::decide(suite, &trigger)?;
+    trigger.past = args.site.past(&suite.name, &trigger.run)?;
+    let plan::Decision { plan, reason, notices, refusal, .. } = plan::decide(suite, &trigger)?;
+    if let Some(refusal) = refusal.filter(|_| !args.dry_run) {
+        bail!(refusal);
+    }
     for notice in &notices {
         say::notice(notice);
     }

@@ -2,6 +2,8 @@
 
 use super::say;
 use crate::github::runner::{self, variable};
+use crate::plan::Past;
+use crate::series::RunInfo;
 use crate::site::remote::Remote;
 use crate::site::{Location, Told, WriteOptions};
 use anyhow::{Context, Result};
@@ -49,6 +51,15 @@ impl SiteFlags {
             anyhow::ensure!(folder.is_dir(), "there is no site at {}", folder.display());
         }
         self.required()
+    }
+
+    /// A history that cannot be read must not cost the night, so planning goes on without it.
+    pub fn past(&self, suite: &str, run: &RunInfo) -> Result<Option<Past>> {
+        let Some(location) = self.optional()? else { return Ok(None) };
+        Ok(Some(location.read(|site| site.past(suite, run)).unwrap_or_else(|error| {
+            say::warning(&format!("cannot read the history, so this plan knows nothing of earlier runs: {error:#}"));
+            Past::default()
+        })))
     }
 
     pub fn options(&self) -> WriteOptions {

@@ -2,7 +2,7 @@
 
 use super::say;
 use crate::text::escape;
-use crate::{files, launch, limits, suite};
+use crate::{files, limits, suite};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ pub struct Init {
     out: Option<PathBuf>,
 }
 
-/// Convert ATOM's or vllm-omni's JSON catalogs to a suite
+/// Convert ATOM's, InferenceX's, vLLM's, SGLang's or vllm-omni's catalogs to a suite
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  benchgrid import models.json nightly_params.json --out benchmark/native.yaml")]
 pub struct Import {
@@ -44,7 +44,7 @@ pub fn init(args: &Init) -> Result<()> {
         bail!("{} already exists; name another file", path.display());
     }
     let mut starter = include_str!("../../templates/starter.yaml").to_string();
-    if let Some(branch) = launch::default_branch().filter(|branch| branch != "main") {
+    if let Some(branch) = crate::machine::default_branch().filter(|branch| branch != "main") {
         starter = starter.replacen("version: 1\n", &format!("version: 1\nmain_branch: {}\n", escape::yaml(&branch)), 1);
     }
     files::write(&path, starter.as_bytes())?;

@@ -50,7 +50,7 @@ impl RunFlags {
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "The trigger")]
 pub struct TriggerFlags {
-    /// A checkbox, models, param_lists, image or publish_to_dashboard; repeatable
+    /// A checkbox, models, param_lists, hardware, backend, image or publish_to_dashboard; repeatable
     #[arg(long = "input", value_name = "KEY=VALUE", value_parser = parse_input)]
     inputs: Vec<Input>,
     /// Such as schedule or pull_request [default: GITHUB_EVENT_NAME, else a manual run]
@@ -59,6 +59,9 @@ pub struct TriggerFlags {
     /// The event's JSON payload [default: GITHUB_EVENT_PATH]
     #[arg(long, value_name = "FILE")]
     event_path: Option<PathBuf>,
+    /// Only the cells that are new or set up otherwise since this commit, and the models whose `paths` have changed
+    #[arg(long, value_name = "REF")]
+    changed_since: Option<String>,
     #[command(flatten)]
     pub run: RunFlags,
 }
@@ -82,6 +85,7 @@ impl TriggerFlags {
         let mut trigger = self.run.trigger()?;
         trigger.event = self.event.clone().unwrap_or(trigger.event);
         read_event(&mut trigger, self.event_path.clone())?;
+        trigger.changed_since.clone_from(&self.changed_since);
         trigger.inputs.extend(self.inputs.iter().cloned());
         Ok(trigger)
     }

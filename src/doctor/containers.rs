@@ -1,7 +1,8 @@
 //! The container engine, its images, and what the containers are given.
 
 use super::{Check, machine};
-use crate::launch::{Engine, Launcher, expand, is_installed};
+use crate::launch::{Engine, Launcher, expand};
+use crate::machine::is_installed;
 use crate::registry;
 use crate::series::ImageMode;
 use crate::suite::settings::Container;

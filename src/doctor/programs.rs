@@ -1,7 +1,8 @@
 //! Whether the servers, the clients and the plain jobs' commands are installed where they will run.
 
 use super::Check;
-use crate::launch::{Engine, Launcher, Role, capture};
+use crate::launch::{Engine, Launcher, Role};
+use crate::machine::capture;
 use crate::suite::Env;
 use indexmap::IndexMap;
 use std::rc::Rc;

@@ -1,6 +1,6 @@
 //! An arm: the suite as it is, with something replaced.
 
-use super::commits;
+use crate::machine::resolve_commit;
 use crate::plan::Cell;
 use crate::series::Purpose;
 use crate::series::image::Reference;
@@ -62,7 +62,7 @@ impl Arm {
         for replacement in replacements.iter().cloned() {
             match replacement {
                 Replacement::Image(image) => arm.image = Some(image),
-                Replacement::Commit(commit) => arm.commit = Some(commits::resolve(&commit)?),
+                Replacement::Commit(commit) => arm.commit = Some(resolve_commit(&commit)?),
                 Replacement::Path(path) => arm.path = Some(path),
                 Replacement::Args(args) => arm.args.extend(args),
                 Replacement::Variable { name, value } => _ = arm.env.insert(name, value),

@@ -1,20 +1,15 @@
 //! Commits of the current repository, and copies of them that leave its checkout and its `.git` alone.
 
-use crate::launch::{Failure, Supervisor, git};
+use crate::launch::{Failure, Supervisor};
 use crate::limits;
+use crate::machine::{git, resolve_commit};
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
-pub fn resolve(name: &str) -> Result<String> {
-    git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")]).with_context(|| {
-        format!("`{name}` is no commit of the repository here; a shallow clone may need `git fetch --unshallow`")
-    })
-}
-
 /// From `good` to `bad`, both included, along the first parents: a merged branch counts as one step.
 pub fn between(good: &str, bad: &str) -> Result<Vec<String>> {
-    let (first, last) = (resolve(good)?, resolve(bad)?);
+    let (first, last) = (resolve_commit(good)?, resolve_commit(bad)?);
     if first == last {
         bail!("`{good}` and `{bad}` are the same commit");
     }

@@ -3,6 +3,7 @@
 use super::arm::Arm;
 use super::bisect::{Bisection, Conclusion, Symptom};
 use super::compare::{Arms, Compared, Problem, Side};
+use crate::files;
 use crate::plan::{Cell, Plan};
 use crate::report::SUMMARY_FILE;
 use crate::series::metric::{self, Kind};
@@ -12,7 +13,6 @@ use crate::text::markdown::{Column, item, section, table, text};
 use crate::verdict::Interval;
 use crate::verdict::paired::MetricChange;
 use crate::versioned::{self, Format, Version};
-use crate::{files, launch};
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
@@ -225,7 +225,7 @@ pub fn write_bisection(
         Some(commit) => format!(
             "{} ({})",
             short_commit(commit),
-            launch::git(&["log", "-1", "--format=%s", commit]).unwrap_or_default()
+            crate::machine::git(&["log", "-1", "--format=%s", commit]).unwrap_or_default()
         ),
         None => name(index).into(),
     };

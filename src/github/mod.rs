@@ -3,6 +3,7 @@
 pub mod api;
 pub mod artifacts;
 pub mod issues;
+pub mod queue;
 pub mod replies;
 pub mod runner;
 pub mod threads;

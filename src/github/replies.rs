@@ -1,5 +1,6 @@
 //! The parts of GitHub's replies that benchgrid reads. Whatever its OpenAPI lets be null is optional.
 
+use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -19,7 +20,19 @@ pub struct WorkflowRun {
     pub conclusion: Option<String>,
     pub head_branch: Option<String>,
     pub head_repository: Option<Repository>,
+    /// Of its latest attempt.
+    pub run_started_at: Option<DateTime<Utc>>,
     pub created_at: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct RunJob {
+    pub name: String,
+    pub status: Option<String>,
+    pub conclusion: Option<String>,
+    pub runner_name: Option<String>,
+    pub created_at: Option<DateTime<Utc>>,
+    pub completed_at: Option<DateTime<Utc>>,
 }
 
 #[derive(Deserialize)]

@@ -1,7 +1,7 @@
 //! Containers, through the docker or podman command line.
 
-use super::machine::{capture, is_installed};
 use super::place::{Invocation, Place, Program};
+use crate::machine::{capture, is_installed};
 use crate::series::image::Reference;
 use crate::suite::Env;
 use crate::suite::settings::Container;

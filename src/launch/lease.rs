@@ -4,7 +4,8 @@
 //! A guard process looks for those as soon as its benchgrid is gone, and each job does before it starts a server.
 
 use super::family::{self, Member};
-use super::{locks, machine};
+use super::locks;
+use crate::machine;
 use crate::versioned::Version;
 use anyhow::{Context, Result};
 use rustix::fs::{Mode, OFlags};

@@ -1,14 +1,15 @@
 //! Turns a suite and a trigger into a plan: variants expand to cells, some are kept, and those are grouped into jobs.
 
-use super::expand::{Expanded, by_id, every_variant, expand};
+use super::choice::choose_cells;
+use super::durations::Durations;
+use super::expand::{Expanded, every_variant, expand};
 use super::image::{Images, Namer, choose_images};
-use super::{Cell, Plan, Trigger, cautions, inputs, jobs, narrowing, placeholders, selection};
+use super::{Cell, Past, Plan, Trigger, cautions, estimate, inputs, jobs, narrowing, placeholders, selection};
 use crate::series::{ImageMode, RunInfo};
 use crate::suite::{self, Suite};
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexSet;
-use std::collections::HashSet;
 use std::sync::Arc;
 
 /// A plan, with the reasoning behind it.
@@ -22,15 +23,18 @@ pub struct Decision {
     pub notices: Vec<String>,
     /// What the variants' own limits left out.
     pub dropped: Vec<String>,
+    /// Why it must not run, if it costs more than the suite allows.
+    pub refusal: Option<String>,
 }
 
 pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
     let mut inputs = inputs::read(suite, &trigger.inputs)?;
-    let selection = selection::select(suite, trigger, &inputs)?;
+    let mut selection = selection::select(suite, trigger, &inputs)?;
     let mut notices = Vec::new();
     let mut param_lists = None;
     if selection.is_by_hand {
-        param_lists = inputs.param_lists.clone().or(suite.manual.param_lists.clone());
+        param_lists =
+            inputs.param_lists.clone().or(suite.manual.param_lists.clone().filter(|_| trigger.changed_since.is_none()));
         param_lists.take_if(|sets| sets.eq_ignore_ascii_case("all"));
     } else if !inputs.ticked.is_empty()
         || inputs.models.is_some()
@@ -45,17 +49,8 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
     }
     let mut run =
         RunInfo { on_main: trigger.is_on(&suite.main_branch), inputs: inputs.changed.clone(), ..trigger.run.clone() };
-    let Expanded { mut cells, dropped } = expand(suite, &selection.ids, param_lists.as_deref())?;
-    if !selection.cells.is_empty() {
-        let chosen: HashSet<String> = cells.into_iter().map(|cell| cell.id).collect();
-        cells = by_id(suite, param_lists.as_deref(), |id| {
-            chosen.contains(id) || selection.cells.contains_key(&id.to_lowercase())
-        })?;
-        let found: HashSet<String> = cells.iter().map(|cell| cell.id.to_lowercase()).collect();
-        if let Some((_, error)) = selection.cells.iter().find(|(id, _)| !found.contains(*id)) {
-            bail!("{error}");
-        }
-    }
+    let Expanded { mut cells, dropped } =
+        choose_cells(suite, trigger, &mut selection, param_lists.as_deref(), &mut notices)?;
     let mut plain_jobs: Vec<_> = suite.jobs.iter().filter(|job| selection.ids.contains(&job.id)).collect();
     narrowing::by_axes(&inputs, &mut cells, &mut plain_jobs).with_context(|| suite.file.clone())?;
     trigger.narrowing.apply(suite, &mut cells, &mut plain_jobs)?;
@@ -76,8 +71,24 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
     plan.publish = plan.run.on_main && suite.publish.enabled && !inputs.publish_is_off;
     plan.param_lists = param_lists;
     check_inputs_take_effect(suite, &plan)?;
+    let cap = suite.manual.max_gpu_hours.map(|hours| hours.0).filter(|_| selection.is_by_hand);
+    if trigger.past.is_some() || cap.is_some() {
+        notices
+            .extend(estimate::arrange(&mut plan, &Durations::new(trigger.past.as_ref().unwrap_or(&Past::default()))));
+        plan.validate().with_context(|| suite.file.clone())?;
+    }
+    let refusal =
+        plan.estimate.as_ref().zip(cap).filter(|(estimate, cap)| estimate.gpu_hours > *cap).map(|(estimate, cap)| {
+            let advice =
+                if trigger.past.is_some() { "" } else { ", or pass --site or --remote for recorded durations" };
+            format!(
+                "{}: manual.max_gpu_hours is {cap}, and this run needs {}. Select less{advice}",
+                suite.file,
+                estimate.describe()
+            )
+        });
     notices.extend(cautions::long_queue(&plan));
-    Ok(Decision { fail_on: fail_on(suite, trigger, &plan), plan, reason: selection.reason, notices, dropped })
+    Ok(Decision { refusal, fail_on: fail_on(suite, trigger, &plan), plan, reason: selection.reason, notices, dropped })
 }
 
 fn fail_on(suite: &Suite, trigger: &Trigger, plan: &Plan) -> String {
@@ -147,7 +158,8 @@ pub(super) fn assemble(
         param_lists: None,
         rerun: None,
         max_parallel: suite.max_parallel,
-        jobs: jobs::group(&cells),
+        estimate: None,
+        jobs: jobs::by_server(&cells).map(jobs::of_cells).collect(),
         cells,
         builds: images.builds,
         branch_image_prefixes: prefixes.into_iter().collect(),

@@ -1,6 +1,6 @@
 //! The plan file, version 1.
 
-use super::{Cell, ImageBuild, Job, Plan, RerunKind};
+use super::{Cell, Estimate, ImageBuild, Job, Plan, RerunKind};
 use crate::series::axes::{Axes, HARDWARE};
 use crate::series::{Image, Load, Look, Metrics, Named, Policy, Real, RunInfo, Series, Workload};
 use crate::suite::settings::{Build, Container};
@@ -26,6 +26,8 @@ struct StoredPlan {
     param_lists: Option<String>,
     rerun: Option<RerunKind>,
     max_parallel: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    estimate: Option<Estimate>,
     cells: Vec<StoredCell>,
     jobs: Vec<Job>,
     recipes: Vec<Arc<Recipe>>,
@@ -230,6 +232,7 @@ pub fn write(plan: &Plan, path: &Path) -> Result<()> {
         param_lists: plan.param_lists.clone(),
         rerun: plan.rerun,
         max_parallel: plan.max_parallel,
+        estimate: plan.estimate.clone(),
         jobs: plan.jobs.clone(),
         build: only_build.map(|built| built.build.clone()),
         branch_image_prefix: plan.branch_image_prefixes.first().cloned(),
@@ -270,6 +273,7 @@ impl StoredPlan {
             param_lists: self.param_lists,
             rerun: self.rerun,
             max_parallel: self.max_parallel,
+            estimate: self.estimate,
             jobs: self.jobs,
             builds: only_build.into_iter().chain(self.builds).collect(),
             branch_image_prefixes: self.branch_image_prefix.into_iter().chain(self.more_image_prefixes).collect(),

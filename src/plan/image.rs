@@ -89,11 +89,14 @@ impl Given {
 
 fn read_given(text: &str, namer: &Namer, cells: &[Cell]) -> Result<Vec<Given>> {
     let key = format!("input `{}`", namer.suite.image_input);
-    let entries: Vec<&str> = if text.contains('=') { text.split([',', ';', ' ', '\n']).collect() } else { vec![text] };
+    let entries: Vec<&str> = if text.contains('=') { text.split([',', ';', ' ']).collect() } else { vec![text] };
     let mut all: Vec<Given> = Vec::new();
     for entry in entries.into_iter().map(str::trim).filter(|entry| !entry.is_empty()) {
         let (scope, name) =
             entry.split_once('=').map_or((None, entry), |(scope, name)| (Some(scope.to_lowercase()), name));
+        if scope.as_ref().is_some_and(|scope| !scope.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c))) {
+            bail!("{key}: `{entry}` is not an image reference, BACKEND=REF or HARDWARE/BACKEND=REF");
+        }
         let given = Given { scope, reference: namer.named(name, &key)? };
         if all.iter().any(|other| other.scope == given.scope) {
             bail!("{key}: `{entry}` is a second image for the same cells; keep one");

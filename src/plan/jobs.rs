@@ -5,27 +5,25 @@ use crate::series::RunInfo;
 use crate::suite;
 use anyhow::{Result, anyhow};
 
-/// One job for each cell, or for all the cells of a variant that shares its server.
-pub fn group(cells: &[Cell]) -> Vec<Job> {
-    let share_a_server =
-        |a: &Cell, b: &Cell| a.settings.recipe.server.shared && a.series.variant_fields() == b.series.variant_fields();
-    let mut jobs = Vec::new();
-    for cells in cells.chunk_by(share_a_server) {
-        let (first, id, name) = match cells {
-            [] => continue,
-            [only] => (only, only.id.clone(), only.title()),
-            [first, ..] => (first, first.series.variant_id(), first.name.clone()),
-        };
-        jobs.push(Job {
-            id,
-            name,
-            runner: first.settings.runner.clone(),
-            timeout_minutes: cells.iter().map(|cell| cell.settings.timeout_minutes).fold(0.0, f64::max),
-            cells: cells.iter().map(|cell| cell.id.clone()).collect(),
-            ..Default::default()
-        });
+/// Each cell by itself, or all the cells of a variant that shares its server.
+pub fn by_server(cells: &[Cell]) -> impl Iterator<Item = &[Cell]> {
+    cells.chunk_by(|a, b| a.settings.recipe.server.shared && a.series.variant_fields() == b.series.variant_fields())
+}
+
+pub fn of_cells(cells: &[Cell]) -> Job {
+    let (first, id, name) = match cells {
+        [] => return Job::default(),
+        [only] => (only, only.id.clone(), only.title()),
+        [first, ..] => (first, first.series.variant_id(), first.name.clone()),
+    };
+    Job {
+        id,
+        name,
+        runner: first.settings.runner.clone(),
+        timeout_minutes: cells.iter().map(|cell| cell.settings.timeout_minutes).fold(0.0, f64::max),
+        cells: cells.iter().map(|cell| cell.id.clone()).collect(),
+        ..Default::default()
     }
-    jobs
 }
 
 pub fn plain_job(suite: &suite::Suite, run: &RunInfo, image: Option<&String>, job: &suite::Job) -> Result<Job> {

@@ -1,10 +1,13 @@
 //! What `check` knows beyond a suite's syntax: dead configuration, and what each trigger would run.
 
+use super::expand::expand;
 use super::{Decision, Input, Trigger, cautions, decide, inputs, matrix, rotation, summary, whole_plan};
-use crate::suite::{Schedule, Suite};
-use crate::text::format::list;
-use anyhow::Result;
+use crate::suite::settings::PullRequests;
+use crate::suite::{Labels, Schedule, Suite};
+use crate::text::format::{count, field, list};
+use anyhow::{Result, anyhow};
 use indexmap::IndexSet;
+use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub struct Review {
@@ -30,6 +33,16 @@ fn describe(Decision { plan, reason, .. }: &Decision) -> String {
     format!("{group}{}{shards} ({})", summary::size(plan), list(models, 3))
 }
 
+fn size_of(suite: &Suite, ids: &BTreeSet<String>) -> Result<String> {
+    let cells = expand(suite, ids, None)?.cells;
+    let models: IndexSet<_> = cells.iter().map(|cell| &cell.series.model).collect();
+    Ok(format!("{} ({})", count(cells.len(), "cell"), list(models, 3)))
+}
+
+fn size_of_named(suite: &Suite, models: &Labels) -> Result<String> {
+    size_of(suite, &suite.select(&models.0.join(",")).map_err(|error| anyhow!(error))?)
+}
+
 pub fn review(suite: &Suite) -> Result<Review> {
     let mut review = Review { warnings: cautions::of_suite(suite), ..Default::default() };
     review.warnings.extend(cautions::long_queue(&whole_plan(suite)?));
@@ -53,15 +66,33 @@ pub fn review(suite: &Suite) -> Result<Review> {
     show("by hand, nothing ticked".into(), manual(None))?;
     show("by hand, models=all".into(), manual(Some("all")))?;
     show("pull request".into(), Trigger { event: Trigger::PULL_REQUEST.into(), ..Default::default() })?;
+    let mut of_changes = Vec::new();
+    for (label, models) in suite.pull_request.iter().flat_map(|rules| &rules.labels) {
+        let runs = if PullRequests::is_for_changes(models) {
+            "what the pull request changes".into()
+        } else {
+            size_of_named(suite, models)?
+        };
+        of_changes.push((format!("label {label}"), runs));
+    }
+    if let Some(rules) = &suite.push {
+        let among = size_of_named(suite, &rules.models.clone().unwrap_or(Labels(vec!["all".into()])))?;
+        of_changes.push((format!("push to {}", suite.main_branch), format!("what has changed, of {among}")));
+    }
     let scheduled = |cron| Trigger { event: Trigger::SCHEDULE.into(), cron, ..Default::default() };
     let Some(schedule) = &suite.schedule else {
         show("schedule".into(), scheduled(None))?;
+        review.triggers.extend(of_changes);
         return Ok(review);
     };
+    review.triggers.extend(of_changes);
     let crons = rotation::crons(schedule);
     for day in Schedule::WEEK {
         let name = format!("{day} {} {}", schedule.at.format("%H:%M"), schedule.timezone);
         let runs = match schedule.groups.iter().zip(&crons).find(|(group, _)| group.days.contains(&day)) {
+            Some((group, _)) if schedule.budget_gpu_hours.is_some() => {
+                format!("up to {} GPU-hours of {}", field(schedule.budget_gpu_hours), size_of(suite, &group.members)?)
+            }
             Some((_, cron)) => describe(&decide(suite, &scheduled(Some(cron.text.clone())))?),
             None => "nothing".into(),
         };

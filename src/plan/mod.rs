@@ -1,9 +1,14 @@
 //! Decides everything about one run, as data. The matrix, the dry run and the summary are views of it.
-//! Only `file` does any I/O.
+//! Only `file` and `changes` do any I/O.
 
+mod budget;
 mod build;
 pub mod cautions;
 mod cell;
+mod changes;
+mod choice;
+mod durations;
+mod estimate;
 mod expand;
 pub mod explain;
 pub mod file;
@@ -14,7 +19,9 @@ pub mod lint;
 pub mod matrix;
 mod model;
 mod narrowing;
+mod past;
 pub mod placeholders;
+pub mod preview;
 mod rerun;
 pub mod rotation;
 mod selection;
@@ -23,8 +30,11 @@ mod trigger;
 
 pub use build::{Decision, decide, whole_plan};
 pub use cell::Cell;
+pub use changes::Since;
+pub use estimate::Estimate;
 pub use image::Namer;
 pub use model::{ImageBuild, Job, Plan, RerunKind};
 pub use narrowing::Narrowing;
+pub use past::Past;
 pub use rerun::{CONFIRM_PAIRS, Reported, Rerun, decide_rerun};
 pub use trigger::{Input, Trigger};

@@ -1,6 +1,6 @@
 //! The plan. It holds all that later commands need, so that they never read the suite again.
 
-use super::Cell;
+use super::{Cell, Estimate};
 use crate::series::{Image, Look, Named, Origin, Policy, Run, RunInfo};
 use crate::suite::settings::{Build, Container};
 use crate::suite::{Env, RunsOn};
@@ -23,6 +23,8 @@ pub struct Plan {
     pub param_lists: Option<String>,
     pub rerun: Option<RerunKind>,
     pub max_parallel: Option<u32>,
+    /// Present where the history was at hand.
+    pub estimate: Option<Estimate>,
     pub cells: Vec<Cell>,
     pub jobs: Vec<Job>,
     /// The images that this run builds.

@@ -98,5 +98,5 @@ pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
         rerun: Some(rerun.kind),
         ..assemble(suite, Images { run: rerun.image, ..Default::default() }, rerun.run, cells, &[])?
     };
-    Ok(Decision { plan, reason: reason.into(), fail_on: String::new(), notices, dropped: Vec::new() })
+    Ok(Decision { plan, reason: reason.into(), fail_on: String::new(), notices, dropped: Vec::new(), refusal: None })
 }

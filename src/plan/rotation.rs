@@ -25,6 +25,13 @@ pub fn scheduled_day(schedule: &Schedule, now: DateTime<Utc>) -> Weekday {
     occurrences_near(schedule, now).filter(|(moment, _)| *moment <= now).last().map_or(now.weekday(), |(_, day)| day)
 }
 
+/// The schedule's runs after `now`, for a year.
+pub fn coming(schedule: &Schedule, now: DateTime<Utc>) -> impl Iterator<Item = DateTime<Utc>> {
+    let dates = (-1..=366).filter_map(move |days| now.date_naive().checked_add_signed(Duration::days(days)));
+    let scheduled = dates.filter(|date| schedule.group_on(date.weekday()).is_some());
+    scheduled.filter_map(|date| occurrence(schedule, date)).filter(move |moment| *moment > now)
+}
+
 /// The group that every firing of this cron belongs to, if there is one.
 pub fn group_named_by<'a>(schedule: &'a Schedule, cron: &str, now: DateTime<Utc>) -> Option<&'a Group> {
     let (time, days) = parse_cron(cron)?;
@@ -119,6 +126,7 @@ mod tests {
             timezone: random.choice(zones).unwrap().parse().unwrap(),
             groups: Schedule::WEEK.map(group).into(),
             repository: None,
+            budget_gpu_hours: None,
         }
     }
 

@@ -1,9 +1,10 @@
 //! Which variants and plain jobs a trigger asks for, and why.
 
+use super::expand::every_variant;
 use super::inputs::Inputs;
-use super::{Trigger, rotation};
-use crate::suite::settings::NothingTicked;
-use crate::suite::{self, Suite};
+use super::{Since, Trigger, rotation};
+use crate::suite::settings::{NothingTicked, PullRequests, Pushes};
+use crate::suite::{self, Labels, Suite};
 use crate::text::format::list;
 use crate::text::patterns::Patterns;
 use anyhow::{Result, anyhow, bail};
@@ -15,6 +16,8 @@ pub struct Selection {
     pub ids: BTreeSet<String>,
     /// What `models` names that is no model, and so must be a cell's id, each with the error if it is not.
     pub cells: IndexMap<String, String>,
+    /// Further variants, of which only what has changed runs.
+    pub if_changed: Option<(BTreeSet<String>, Since)>,
     pub group: Option<String>,
     pub reason: String,
     /// Whether the inputs decided, and not a rule of the suite.
@@ -38,6 +41,8 @@ pub fn select(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selec
         Ok(scheduled(suite, trigger))
     } else if trigger.is_pull_request() {
         pull_request(suite, trigger)
+    } else if let Some(rules) = suite.push.as_ref().filter(|_| trigger.event == Trigger::PUSH) {
+        push(suite, rules, trigger)
     } else {
         by_hand(suite, trigger, inputs)
     }
@@ -62,18 +67,53 @@ fn pull_request(suite: &Suite, trigger: &Trigger) -> Result<Selection> {
     let pull = &trigger.pull_request;
     let base = pull.base.as_ref().unwrap_or(&suite.main_branch);
     let branches = rules.branches.as_ref().map_or(std::slice::from_ref(&suite.main_branch), |labels| &labels.0);
+    let rule_of = |label: &String| rules.labels.iter().find(|(name, _)| name.to_lowercase() == label.to_lowercase());
     Ok(if pull.is_closed {
         nothing("the pull request is closed")
-    } else if pull.is_draft && !rules.drafts {
+    } else if pull.new_label.as_ref().is_some_and(|label| rule_of(label).is_none()) {
+        nothing("the label is not among pull_request.labels")
+    } else if pull.is_draft && !rules.drafts && pull.new_label.is_none() {
         nothing("the pull request is a draft")
     } else if pull.is_fork && !rules.forks {
         nothing("the pull request comes from a fork, and pull_request.forks is off")
     } else if !Patterns::new(branches).map_err(|error| anyhow!(error))?.matches(base) {
         nothing(format!("the pull request targets {base}, not {}", list(branches, 5)))
     } else {
-        let ids = suite.select(&rules.models.0.join(",")).map_err(|error| anyhow!(error))?;
-        Selection { ids, ..nothing(format!("pull requests run {}", list(&rules.models.0, 10))) }
+        // Whoever labelled a fork has not seen the commits that came after.
+        let standing = if pull.is_fork { &[] } else { pull.labels.as_slice() };
+        let labels: IndexMap<_, _> = pull.new_label.iter().chain(standing).filter_map(rule_of).collect();
+        let (mut selection, mut reasons) = (Selection::default(), Vec::new());
+        if let Some(models) = &rules.models {
+            selection.ids = named(suite, models)?;
+            reasons.push(format!("pull requests run {}", list(&models.0, 10)));
+        }
+        for (label, models) in labels {
+            if PullRequests::is_for_changes(models) {
+                let since = Since::MergeBase { branch: base.clone(), otherwise: pull.base_commit.clone() };
+                selection.if_changed = Some((every_variant(suite), since));
+            } else {
+                selection.ids.extend(named(suite, models)?);
+            }
+            reasons.push(format!("the label {label} runs {}", list(&models.0, 10)));
+        }
+        selection.reason =
+            if reasons.is_empty() { "no label asks for a run of this commit".into() } else { reasons.join("; ") };
+        selection
     })
+}
+
+fn named(suite: &Suite, models: &Labels) -> Result<BTreeSet<String>> {
+    suite.select(&models.0.join(",")).map_err(|error| anyhow!(error))
+}
+
+/// GitHub drops all waiting runs but the newest, so a push answers for those before it too.
+fn push(suite: &Suite, rules: &Pushes, trigger: &Trigger) -> Result<Selection> {
+    if !trigger.is_on(&suite.main_branch) {
+        return Ok(nothing(format!("only a push to {} starts a run", suite.main_branch)));
+    }
+    let ids = rules.models.as_ref().map_or(Ok(every_variant(suite)), |models| named(suite, models))?;
+    let since = Since::LastMeasured { otherwise: trigger.before.clone() };
+    Ok(Selection { if_changed: Some((ids, since)), ..nothing("a push") })
 }
 
 fn by_hand(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selection> {
@@ -92,6 +132,10 @@ fn by_hand(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selectio
         }
         reasons.push(format!("models is {}", crate::text::format::clip(models, 500)));
     }
+    if reasons.is_empty() && trigger.changed_since.is_some() {
+        ids = every_variant(suite);
+        reasons.push("all models".into());
+    }
     if reasons.is_empty() && !trigger.narrowing.is_empty() {
         ids = select("all")?;
         reasons.push("what --tag and --filter match".into());
@@ -108,5 +152,5 @@ fn by_hand(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selectio
         bail!("{}: the calling workflow names no `models`; expected ids, tags or all", suite.file);
     }
     let reason = if reasons.is_empty() { "nothing was ticked or named in models".into() } else { reasons.join("; ") };
-    Ok(Selection { ids, cells, group: None, reason, is_by_hand: true })
+    Ok(Selection { ids, cells, if_changed: None, group: None, reason, is_by_hand: true })
 }

@@ -24,6 +24,7 @@ pub fn step_summary(decision: &Decision) -> String {
     for image in plan.images().into_iter().take(MOST_LINES) {
         lines.push(format!("- **Image:** {} ({})", text(image), plan.image.mode.name()));
     }
+    lines.extend(plan.estimate.iter().map(|estimate| format!("- **Cost:** {}", text(&estimate.describe()))));
     lines.push(format!("- **Publishes:** {}", if plan.publish { "yes" } else { "no" }));
     let other_notices =
         decision.notices.iter().filter(|notice| !decision.dropped.iter().any(|line| notice.ends_with(line)));

@@ -1,6 +1,6 @@
 //! What started a run.
 
-use super::Narrowing;
+use super::{Narrowing, Past};
 use crate::series::RunInfo;
 use crate::text::json::Json;
 
@@ -12,7 +12,12 @@ pub struct Trigger {
     /// The branch that the run is really of, where the ref does not tell: a local folder's, or a triggering workflow's.
     pub checkout: Option<String>,
     pub narrowing: Narrowing,
+    /// Keep only what differs from this commit.
+    pub changed_since: Option<String>,
+    pub past: Option<Past>,
     pub cron: Option<String>,
+    /// For a push, what the branch was at.
+    pub before: Option<String>,
     pub inputs: Vec<Input>,
     pub pull_request: PullRequest,
     pub run: RunInfo,
@@ -30,6 +35,10 @@ pub struct Input {
 pub struct PullRequest {
     pub number: Option<u32>,
     pub base: Option<String>,
+    pub base_commit: Option<String>,
+    pub labels: Vec<String>,
+    /// The label whose adding is the event.
+    pub new_label: Option<String>,
     pub is_draft: bool,
     pub is_closed: bool,
     pub is_fork: bool,
@@ -39,11 +48,13 @@ impl Trigger {
     pub const MANUAL: &str = "workflow_dispatch";
     pub const CALL: &str = "workflow_call";
     pub const SCHEDULE: &str = "schedule";
+    pub const PUSH: &str = "push";
     pub const PULL_REQUEST: &str = "pull_request";
 
     /// Takes in the payload that GitHub leaves at `GITHUB_EVENT_PATH`.
     pub fn read_event(&mut self, event: &Json) {
         self.cron = event.get("schedule").string();
+        self.before = event.get("before").string();
         let input = |(name, value): &(compact_str::CompactString, Json)| Input {
             name: name.to_string(),
             value: if value.is_null() { String::new() } else { value.describe() },
@@ -63,6 +74,9 @@ impl Trigger {
         self.pull_request = PullRequest {
             number: event.first(&["pull_request.number", "number"]).whole(),
             base: pull.at("base.ref").string().or(self.pull_request.base.take()),
+            base_commit: pull.at("base.sha").string(),
+            labels: pull.get("labels").items().iter().filter_map(|label| label.get("name").string()).collect(),
+            new_label: event.at("label.name").string().filter(|_| event.get("action").text() == Some("labeled")),
             is_draft: pull.get("draft").flag().unwrap_or(false),
             is_closed: pull.get("state").text() == Some("closed") || event.get("action").text() == Some("closed"),
             // A fork that has been deleted leaves no head repository.

@@ -51,6 +51,7 @@ pub fn of_record(record: &Record, cell: &Cell, folder: &Path) -> Vec<Taken> {
     };
     if let (Some(first), Some(client)) = (all.first_mut(), record.client_seconds) {
         first.sample.seconds = Some(client + record.server_start_seconds.unwrap_or(0.0));
+        first.sample.start_seconds = record.server_start_seconds;
     }
     for taken in &mut all {
         if !taken.sample.passed() {

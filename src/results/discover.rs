@@ -1,7 +1,7 @@
 //! Finds the files under the paths given, opening artifact zips on the way.
 
+use super::absences::{UNDOWNLOADED_FILE, UNSTARTED_FILE, Undownloaded, Unstarted};
 use super::record::{EARLIER_FOLDER, PROFILES_FOLDER};
-use super::undownloaded::{UNDOWNLOADED_FILE, Undownloaded};
 use crate::{files, limits, versioned};
 use anyhow::{Context, Result, bail};
 use std::collections::HashSet;
@@ -52,6 +52,8 @@ pub struct Found {
     pub(super) strays: Vec<Stray>,
     /// The names of artifacts that exist, and that a download failed to bring here.
     pub undownloaded: Vec<String>,
+    /// The cells whose job no runner took.
+    pub unstarted: std::collections::HashSet<String>,
     unpacked: Vec<TempDir>,
     zip_bytes: u64,
     zip_entries: usize,
@@ -68,6 +70,12 @@ impl Found {
         for note in found.files.extract_if(.., |file| file.name() == UNDOWNLOADED_FILE) {
             match versioned::read::<Undownloaded>(&note.path) {
                 Ok(lost) => found.undownloaded.extend(lost.artifacts),
+                Err(error) => found.strays.push(note.stray(format!("{error:#}"))),
+            }
+        }
+        for note in found.files.extract_if(.., |file| file.name() == UNSTARTED_FILE) {
+            match versioned::read::<Unstarted>(&note.path) {
+                Ok(unstarted) => found.unstarted.extend(unstarted.cells),
                 Err(error) => found.strays.push(note.stray(format!("{error:#}"))),
             }
         }

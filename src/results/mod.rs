@@ -1,5 +1,6 @@
 //! Reads what benchmark clients write into samples, and decides what became of each cell.
 
+mod absences;
 mod assess;
 mod clients;
 mod discover;
@@ -12,9 +13,9 @@ mod reading;
 mod record;
 mod requests;
 mod taken;
-mod undownloaded;
 pub mod unplanned;
 
+pub use absences::{UNDOWNLOADED_FILE, UNSTARTED_FILE, Undownloaded, Unstarted};
 pub use assess::of_record;
 pub use discover::{Found, Stray};
 pub use gates::files_under;
@@ -22,4 +23,3 @@ pub use gates::files_under;
 pub use reading::read_bytes;
 pub use record::{EARLIER_FOLDER, PROFILES_FOLDER, Power, RECORD_FILE, Record};
 pub use taken::{Assessed, Collected, Details, Taken};
-pub use undownloaded::{UNDOWNLOADED_FILE, Undownloaded};

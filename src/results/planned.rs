@@ -36,6 +36,7 @@ struct Walk<'a> {
     of: Of,
     claims: HashMap<&'a str, Vec<Claim<'a>>>,
     strays: Vec<Stray>,
+    unstarted: HashSet<&'a String>,
 }
 
 /// What came back for the plan's run. Plain files in `reruns` are confirmations.
@@ -58,12 +59,13 @@ pub fn of_any_run(plan: &Plan, found: &Found) -> Collected {
 impl<'a> Walk<'a> {
     fn new(plan: &'a Plan, of: Of) -> Self {
         let claims = plan.cells.iter().map(|cell| (cell.id.as_str(), Vec::new())).collect();
-        Self { plan, of, claims, strays: Vec::new() }
+        Self { plan, of, claims, strays: Vec::new(), unstarted: HashSet::new() }
     }
 
     /// Returns the files that belong to no cell.
     fn claim(&mut self, found: &'a Found, purpose: Purpose) -> Vec<&'a ResultFile> {
         self.strays.extend(found.strays.iter().cloned());
+        self.unstarted.extend(&found.unstarted);
         for file in found.files.iter().filter(|file| file.name() == RECORD_FILE) {
             if let Err(reason) = self.claim_record(file) {
                 self.strays.push(file.stray(reason));
@@ -155,6 +157,10 @@ impl<'a> Walk<'a> {
                     None => blank.details.notes.push("the rerun left no result".into()),
                 }
                 blank.sample.attempt = all.iter().map(|taken| taken.sample.attempt).min().unwrap_or(1);
+            }
+            if self.unstarted.contains(&cell.id) && !blank.sample.passed() {
+                let runner = cell.settings.runner.names().join(", ");
+                blank.sample.reason = Some(format!("its job was still queued for {runner} when the run was given up"));
             }
             all.push(blank);
         }

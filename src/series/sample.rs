@@ -50,6 +50,8 @@ pub struct Sample {
     pub machine: Machine,
     /// How long it held its machine, where benchgrid ran it.
     pub seconds: Option<f64>,
+    /// Of those, the start of its server.
+    pub start_seconds: Option<f64>,
     pub status: Status,
     pub reason: Option<String>,
     pub metrics: Metrics,

@@ -4,8 +4,9 @@ use super::manifest::Manifest;
 use crate::dashboard::{self, Board, DataFile};
 use crate::files;
 use crate::history::{self, Before, Kind, Store};
+use crate::plan::Past;
 use crate::series::names::Declarations;
-use crate::series::{Event, Origin, Run, RunOrder};
+use crate::series::{Event, Origin, Run, RunOrder, Verdict};
 use crate::verdict::{Finding, Ledger};
 use crate::versioned::Version;
 use anyhow::Result;
@@ -19,6 +20,7 @@ pub struct Checkpoint {
     last: Option<RunOrder>,
     ledger: Ledger,
     board: Board,
+    past: Past,
 }
 
 fn path(suite: &str) -> String {
@@ -40,6 +42,12 @@ impl Checkpoint {
 
     pub fn open_findings(&self) -> Vec<Finding> {
         self.ledger.open_findings()
+    }
+
+    pub fn into_past(mut self) -> Past {
+        let suspects = self.open_findings().into_iter().filter(|finding| finding.verdict == Verdict::Suspect);
+        self.past.suspects = suspects.map(|finding| finding.variant_id).collect();
+        self.past
     }
 
     pub fn is_empty(&self) -> bool {
@@ -71,7 +79,7 @@ impl Checkpoint {
         match event {
             Event::Run(run) => {
                 let judgements = self.ledger.judge_cells(&run);
-
+                self.past.take_in(&run);
                 self.last = Some(run.info.order());
                 self.board.add_run(&run, &judgements)
             }

@@ -16,7 +16,8 @@ pub use location::{Location, Told};
 
 use crate::files;
 use crate::history::{Before, NewFile, Store, Timeline};
-use crate::series::Run;
+use crate::plan::Past;
+use crate::series::{Run, RunInfo};
 use crate::verdict::Finding;
 use anyhow::{Context, Result};
 use checkpoint::Checkpoint;
@@ -78,16 +79,38 @@ impl Site {
         &self.store
     }
 
-    /// A suite's findings as the history has them now.
-    pub fn open_findings(&mut self, suite: &str) -> Result<Vec<Finding>> {
-        let checkpoint =
-            self.manifest.as_ref().and_then(|manifest| Checkpoint::read(&self.store.root, suite, manifest));
-        if let Some(checkpoint) = checkpoint {
-            return Ok(checkpoint.open_findings());
+    /// A suite's state after all of its history.
+    fn latest(&mut self, suite: &str) -> Result<Checkpoint> {
+        if let Some(checkpoint) =
+            self.manifest.as_ref().and_then(|manifest| Checkpoint::read(&self.store.root, suite, manifest))
+        {
+            return Ok(checkpoint);
         }
         let timeline = self.timeline()?;
-        timeline.require_suite(suite)?;
-        Ok(timeline.ledger(suite, None)?.open_findings())
+        let mut checkpoint = Checkpoint::new(timeline.declared(suite));
+        timeline.replay(suite, None, |event| {
+            checkpoint.take_in(event);
+            Ok(())
+        })?;
+        Ok(checkpoint)
+    }
+
+    /// A suite's findings as the history has them now.
+    pub fn open_findings(&mut self, suite: &str) -> Result<Vec<Finding>> {
+        let checkpoint = self.latest(suite)?;
+        if checkpoint.is_empty() {
+            self.timeline()?.require_suite(suite)?;
+        }
+        Ok(checkpoint.open_findings())
+    }
+
+    /// What the planning of this run needs to know.
+    pub fn past(&mut self, suite: &str, run: &RunInfo) -> Result<Past> {
+        let mut past = self.latest(suite)?.into_past();
+        if run.attempt > 1 {
+            past.first_attempt = self.store.first_attempt(suite, &run.id);
+        }
+        Ok(past)
     }
 
     pub fn timeline(&mut self) -> Result<Timeline> {

@@ -62,6 +62,13 @@ impl At<'_> {
         }
     }
 
+    pub fn hours(&self, hours: Option<Number>) -> Result<Option<f64>> {
+        match hours {
+            Some(Number(hours)) if hours <= 0.0 => Err(self.error(format!("found {hours}; expected hours above 0"))),
+            _ => Ok(hours.map(|hours| hours.0)),
+        }
+    }
+
     pub fn share(&self, share: Option<Number>) -> Result<Option<f64>> {
         match share {
             Some(Number(share)) if !(0.0..=1.0).contains(&share) => {

@@ -176,7 +176,8 @@ impl Placed<'_> {
 pub fn combinations(matrices: &[&Placed], room: &mut usize) -> Result<Vec<Values>> {
     let mut all = vec![Values::new()];
     let Some(last) = matrices.last() else { return Ok(all) };
-    let axes: IndexMap<&String, &Labels> = matrices.iter().flat_map(|placed| &placed.matrix.axes).collect();
+    let mut axes: IndexMap<&String, &Labels> = matrices.iter().flat_map(|placed| &placed.matrix.axes).collect();
+    axes.sort_by_cached_key(|name, _| (*name != HARDWARE, *name != BACKEND, *name));
     let product = axes.values().fold(1_usize, |product, values| product.saturating_mul(values.0.len()));
     if product > *room || axes.len() > limits::AXES {
         let (most, sizes) = (limits::COMBINATIONS, axes.values().map(|values| values.0.len().to_string()));

@@ -2,6 +2,7 @@
 
 use super::at::At;
 use super::command::{CELL_PLACEHOLDERS, JOB_PLACEHOLDERS};
+use super::settings::PullRequests;
 use super::{Labels, Suite, parse_param_lists, schedule};
 use crate::series::FailOn;
 use crate::text::{self, patterns::Patterns};
@@ -12,13 +13,22 @@ const TAKEN_NAMES: [&str; 5] = ["models", "param_lists", "publish_to_dashboard",
 
 pub fn check_settings(suite: &Suite, at: &At) -> Result<()> {
     if let Some(rules) = &suite.pull_request {
-        schedule::select(suite, &rules.models, &at.key("pull_request"))?;
+        check_selections(suite, rules, &at.key("pull_request"))?;
         at.key("pull_request").repository(&rules.repository)?;
         if let Some(branches) = &rules.branches {
             Patterns::new(&branches.0).map_err(|error| at.key("pull_request.branches").error(error))?;
         }
         check_gates(&rules.fail_on, &at.key("pull_request.fail_on"))?;
     }
+    if let Some(rules) = &suite.push {
+        rules.models.iter().try_for_each(|models| schedule::select(suite, models, &at.key("push")).map(drop))?;
+        at.key("push").repository(&rules.repository)?;
+        if suite.workflow.on.contains_key("push") {
+            return Err(at.key("push").error("`workflow.on` has `push` too; keep one"));
+        }
+    }
+    at.key("manual.max_gpu_hours").hours(suite.manual.max_gpu_hours)?;
+    at.key("workflow.deadline_hours").hours(suite.workflow.deadline_hours)?;
     if let Some(sets) = &suite.manual.param_lists {
         parse_param_lists(sets).map_err(|error| at.key("manual.param_lists").error(error))?;
     }
@@ -29,14 +39,34 @@ pub fn check_settings(suite: &Suite, at: &At) -> Result<()> {
         return Err(at.key("workflow.retention_days").error(format!("found {days}; expected days from 1 to 400")));
     }
     at.key("workflow").runner(&suite.workflow.runner)?;
-    if suite.local_only && (suite.schedule.is_some() || suite.pull_request.is_some()) {
-        return Err(at.key("local_only").error("a local suite cannot have a `schedule` or `pull_request`"));
+    if suite.local_only && (suite.schedule.is_some() || suite.pull_request.is_some() || suite.push.is_some()) {
+        return Err(at.key("local_only").error("a local suite cannot have a `schedule`, `push` or `pull_request`"));
     }
     let install = &suite.workflow.install;
     let is_digest =
         install.sha256.as_ref().is_some_and(|hex| hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
     if install.url.is_some() != is_digest {
         return Err(at.key("workflow.install").error("expected both `url` and a `sha256` of 64 hexadecimal digits"));
+    }
+    Ok(())
+}
+
+fn check_selections(suite: &Suite, rules: &PullRequests, at: &At) -> Result<()> {
+    match &rules.models {
+        Some(models) => _ = schedule::select(suite, models, at)?,
+        None if rules.labels.is_empty() => return Err(at.error("missing key `models`, or else `labels`")),
+        None => {}
+    }
+    for (label, selection) in &rules.labels {
+        let at = at.key("labels").key(label);
+        if label.trim().is_empty() || label.contains("${{") || label.contains(char::is_control) {
+            return Err(at.error(format!("found `{label}`; expected the name of a label")));
+        }
+        if !PullRequests::is_for_changes(selection)
+            && suite.select(&selection.0.join(",")).map_err(|error| at.error(error))?.is_empty()
+        {
+            return Err(at.error("selects nothing, so it can never yield a cell"));
+        }
     }
     Ok(())
 }

@@ -28,7 +28,7 @@ pub use command::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Template, Values, br
 pub use image::ImageSource;
 pub use model::{Job, Suite, Variant, terms};
 pub use origins::Origins;
-pub use resolve::{load, parse};
+pub use resolve::{load, load_at, parse};
 pub use resolved::{Gates, Recipe, Server, Settings};
 pub use runs_on::RunsOn;
 pub use scalars::{Env, Labels};

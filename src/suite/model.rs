@@ -3,7 +3,7 @@
 use super::image::ImageSource;
 use super::origins::{Level, Origins};
 use super::raw::Limits;
-use super::settings::{Confirm, Container, Manual, OwnInput, Publishing, PullRequests};
+use super::settings::{Confirm, Container, Manual, OwnInput, Publishing, PullRequests, Pushes};
 use super::workflow::Workflow;
 use super::workloads::ShapeDefaults;
 use super::yaml::Source;
@@ -30,6 +30,7 @@ pub struct Suite {
     pub manual: Manual,
     pub schedule: Option<Schedule>,
     pub pull_request: Option<PullRequests>,
+    pub push: Option<Pushes>,
     /// That of the suite's own level, which its plain jobs get.
     pub image: Option<Arc<ImageSource>>,
     pub image_input: String,

@@ -8,7 +8,7 @@ use super::scalars::{
     Count, Day, Flexible, Labels, Number, Percent, Positive, Several, Share, Words, flexible, maybe_whole, nullable,
     scalar_map, whole,
 };
-use super::settings::{Confirm, Container, Manual, OwnInput, Publishing, PullRequests};
+use super::settings::{Confirm, Container, Manual, OwnInput, Publishing, PullRequests, Pushes};
 use super::workflow::{Steps, Workflow};
 use indexmap::IndexMap;
 use schemars::{JsonSchema, json_schema};
@@ -146,6 +146,7 @@ layers! {
         pub manual: Option<Manual>,
         pub schedule: Option<RawSchedule>,
         pub pull_request: Option<PullRequests>,
+        pub push: Option<Pushes>,
         pub publish: Option<Publishing>,
         pub dashboard: Option<RawDashboard>,
         pub workflow: Option<Workflow>,
@@ -430,6 +431,8 @@ pub struct RawSchedule {
     pub days: Option<Several<Day>>,
     /// Without groups: what runs. Default: all.
     pub models: Option<Labels>,
+    /// In place of groups: each night takes what has waited longest, up to this many GPU-hours.
+    pub budget_gpu_hours: Option<Number>,
     /// A rotation: each day belongs to at most one group.
     #[serde(default)]
     pub groups: IndexMap<String, RawGroup>,

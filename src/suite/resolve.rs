@@ -14,9 +14,10 @@ use super::settings::Container;
 use super::workflow::{Steps, Workflow};
 use super::yaml::{self, Source};
 use super::{braced_names, schedule, variants};
+use crate::machine::git_bytes;
 use crate::series::{Look, Policy, fold};
 use crate::{files, limits, text};
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use indexmap::IndexSet;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -28,10 +29,29 @@ pub fn load(path: &Path) -> Result<Suite> {
 
 /// Reads a suite's text as if it stood at `path`.
 pub fn parse(path: &Path, text: &str) -> Result<Suite> {
+    parse_with(path, text, &files::read)
+}
+
+/// Gives a file of at most so many bytes.
+type Reader<'a> = &'a dyn Fn(&Path, u64) -> Result<Vec<u8>>;
+
+/// The suite as a commit has it. None if it has no such file.
+pub fn load_at(path: &Path, commit: &str) -> Result<Option<Suite>> {
+    let read = |path: &Path, limit: u64| {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let object = format!("{commit}:./{}", path.file_name().unwrap_or_default().to_string_lossy());
+        let bytes = git_bytes(&["-C", &folder.to_string_lossy(), "cat-file", "blob", &object]);
+        bytes.filter(|bytes| bytes.len() as u64 <= limit).with_context(|| format!("cannot read {}", path.display()))
+    };
+    let Ok(bytes) = read(path, limits::CONFIG_BYTES) else { return Ok(None) };
+    parse_with(path, &text::decode(&bytes)?, &read).map(Some)
+}
+
+fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
     let (raw, source): (SuiteFile, _) = parse_versioned(path, text, |raw: &SuiteFile| raw.version)?;
     let at = At { source: &source, path: String::new() };
     let mut shared = Vec::new();
-    include(path, &raw.include, &at, &mut shared, &mut IndexSet::new())?;
+    include(path, &raw.include, &at, &mut shared, &mut IndexSet::new(), read)?;
     let name = raw.name.clone().unwrap_or_else(|| name_from_file(path));
     at.key("name").id(&name)?;
 
@@ -57,7 +77,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Suite> {
     }
     check_ids(&raw, &variants, &at)?;
 
-    let (look, logo) = read_look(&raw, path, &at.key("dashboard"))?;
+    let (look, logo) = read_look(&raw, path, &at.key("dashboard"), read)?;
     let with_thresholds = variants.iter().filter(|variant| !variant.thresholds.is_empty());
     let used_families: IndexSet<&String> =
         raw.models.iter().flat_map(|model| &model.family).flat_map(|names| &names.0).collect();
@@ -71,6 +91,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Suite> {
         manual: raw.manual.clone().unwrap_or_default(),
         schedule: None,
         pull_request: raw.pull_request.clone(),
+        push: raw.push.clone(),
         image: own_image(&base, &variants)?,
         image_input: image_keys.input.unwrap_or("image".into()),
         takes_image_on_branches: image_keys.allow_on_branches,
@@ -144,10 +165,12 @@ fn include(
     at: &At,
     shared: &mut Shared,
     seen: &mut IndexSet<PathBuf>,
+    read: Reader,
 ) -> Result<()> {
     for name in names.iter().flat_map(|names| &names.0) {
         let path = from.with_file_name(name);
-        let text = files::read_text(&path, limits::CONFIG_BYTES)
+        let text = read(&path, limits::CONFIG_BYTES)
+            .and_then(|bytes| text::decode(&bytes).with_context(|| path.display().to_string()))
             .map_err(|error| at.key("include").error(format!("{error:#}")))?;
         if !seen.insert(path.canonicalize().unwrap_or(path.clone())) {
             continue;
@@ -156,7 +179,7 @@ fn include(
             return Err(at.key("include").error(format!("passes the limit of {} included files", limits::INCLUDES)));
         }
         let (file, source) = parse_versioned(&path, &text, |file: &SharedFile| file.version)?;
-        include(&path, &file.include, &At { source: &source, path: String::new() }, shared, seen)?;
+        include(&path, &file.include, &At { source: &source, path: String::new() }, shared, seen, read)?;
         shared.push((file, source));
     }
     Ok(())
@@ -280,7 +303,7 @@ fn check_ids(raw: &SuiteFile, variants: &[Variant], at: &At) -> Result<()> {
     Ok(())
 }
 
-fn read_look(raw: &SuiteFile, path: &Path, at: &At) -> Result<(Look, Option<Vec<u8>>)> {
+fn read_look(raw: &SuiteFile, path: &Path, at: &At, read: Reader) -> Result<(Look, Option<Vec<u8>>)> {
     let Some(dashboard) = &raw.dashboard else { return Ok(Default::default()) };
     let mut look = Look { title: dashboard.title.clone(), logo: None, hue_offset: dashboard.hue_offset };
     let Some(name) = &dashboard.logo else { return Ok((look, None)) };
@@ -288,8 +311,8 @@ fn read_look(raw: &SuiteFile, path: &Path, at: &At) -> Result<(Look, Option<Vec<
     if !["png", "jpg", "jpeg", "webp", "svg"].contains(&extension.as_str()) {
         return Err(at.key("logo").error(format!("found `{name}`; expected a PNG, JPEG, WebP or SVG file")));
     }
-    let logo = files::read(&path.with_file_name(name), limits::LOGO_BYTES)
-        .map_err(|e| at.key("logo").error(format!("{e:#}")))?;
+    let logo =
+        read(&path.with_file_name(name), limits::LOGO_BYTES).map_err(|e| at.key("logo").error(format!("{e:#}")))?;
     look.logo = Some(format!("logo-{}.{extension}", files::digest(&logo)));
     Ok((look, Some(logo)))
 }

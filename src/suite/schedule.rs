@@ -15,6 +15,7 @@ pub struct Schedule {
     pub at: NaiveTime,
     pub timezone: Tz,
     pub groups: Vec<Group>,
+    pub budget_gpu_hours: Option<f64>,
     pub repository: Option<String>,
 }
 
@@ -51,7 +52,17 @@ pub(super) fn build(raw: &RawSchedule, suite: &Suite, at: &At) -> Result<Schedul
         let members = select(suite, models.unwrap_or(&Labels(vec!["all".into()])), at)?;
         anyhow::Ok(Group { name: name.cloned(), days: Schedule::WEEK.into_iter().filter(listed).collect(), members })
     };
-    let mut schedule = Schedule { at: time, timezone, groups: Vec::new(), repository: raw.repository.clone() };
+    let budget_gpu_hours = at.key("budget_gpu_hours").hours(raw.budget_gpu_hours)?;
+    if budget_gpu_hours.is_some() && !raw.groups.is_empty() {
+        return Err(at.error("has `groups` and also `budget_gpu_hours`, which takes their place; keep one"));
+    }
+    if budget_gpu_hours.is_some() && !suite.publish.enabled {
+        return Err(at
+            .key("budget_gpu_hours")
+            .error("needs the history, to know what has waited; turn `publish.enabled` on"));
+    }
+    let mut schedule =
+        Schedule { at: time, timezone, budget_gpu_hours, groups: Vec::new(), repository: raw.repository.clone() };
     if raw.groups.is_empty() {
         schedule.groups.push(group(None, raw.days.as_ref(), raw.models.as_ref(), at)?);
     } else if raw.days.is_some() || raw.models.is_some() {

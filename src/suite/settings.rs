@@ -1,6 +1,7 @@
 //! Suite-wide sections that are used just as they are typed.
 
-use super::scalars::{Labels, Positive, Several};
+use super::scalars::{Labels, Number, Positive, Several};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,8 @@ pub struct Manual {
     pub fail_on: Option<Labels>,
     /// The same, off the main branch. Default: `fail_on`.
     pub fail_on_branches: Option<Labels>,
+    /// A run that is estimated at more is refused.
+    pub max_gpu_hours: Option<Number>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -44,7 +47,10 @@ pub enum Confirm {
 #[serde(deny_unknown_fields)]
 pub struct PullRequests {
     /// Ids, patterns, tags or families, or `all`.
-    pub models: Labels,
+    pub models: Option<Labels>,
+    /// What each of these labels adds: a selection, or `changed` for what the pull request changes.
+    #[serde(default)]
+    pub labels: IndexMap<String, Labels>,
     /// The branches that they must target. Default: the main branch.
     pub branches: Option<Labels>,
     /// Only when these paths change, in GitHub's syntax.
@@ -62,6 +68,24 @@ pub struct PullRequests {
     pub repository: Option<String>,
     /// What fails the report, as for `report --fail-on`. Default: failed, missing, partial and regressed.
     pub fail_on: Option<Labels>,
+}
+
+impl PullRequests {
+    pub fn is_for_changes(selection: &Labels) -> bool {
+        selection.0 == ["changed"]
+    }
+}
+
+/// What runs on a push to the main branch.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pushes {
+    /// Of these, what has changed since it was last measured. Default: all.
+    pub models: Option<Labels>,
+    /// Start only when these paths change, in GitHub's syntax.
+    pub paths: Option<Labels>,
+    /// The generated workflow runs on a push only in this repository, as owner/name.
+    pub repository: Option<String>,
 }
 
 /// How the image is run.

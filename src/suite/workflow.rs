@@ -1,7 +1,7 @@
 //! What a suite says of its generated workflow. Most of it is GitHub's own syntax, and is passed through.
 
 use super::RunsOn;
-use super::scalars::{maybe_whole, scalar_map};
+use super::scalars::{Number, maybe_whole, scalar_map};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,6 +29,8 @@ pub struct Workflow {
     /// How long plans and raw results are kept. Default 14.
     #[serde(default, deserialize_with = "maybe_whole")]
     pub retention_days: Option<u32>,
+    /// After this long, a run that only waits for runners is given up, and its results are reported.
+    pub deadline_hours: Option<Number>,
     pub jobs: Jobs,
     pub steps: Steps,
     /// The most inputs that the form may have. Default 25; older Enterprise Servers allow 10.

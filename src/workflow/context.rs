@@ -2,6 +2,7 @@
 
 use super::form::Form;
 use super::passthrough::{Defaults, entries, job_keys, literal, secrets_in, steps, without_expressions};
+use super::triggers::{self, PullRequest, Push, pull_request};
 use crate::plan::Trigger;
 use crate::plan::inputs::input_name;
 use crate::plan::rotation::{self, Cron};
@@ -36,6 +37,9 @@ pub struct WorkflowContext {
     /// At most one of the two is set: pull requests start either the suite's own workflow or its comparison.
     pull_request: Option<PullRequest>,
     compared_pulls: Option<PullRequest>,
+    push: Option<Push>,
+    deadline_hours: Option<String>,
+    is_capped: bool,
     main_branch: String,
     takes_param_lists: bool,
     /// The suite's further triggers and top-level keys, as YAML.
@@ -79,12 +83,6 @@ pub struct WorkflowContext {
     secrets: Secrets,
 }
 
-#[derive(Serialize)]
-struct PullRequest {
-    branches: String,
-    paths: Option<String>,
-}
-
 /// A plain job that is a job of the workflow itself, so that GitHub orders it.
 #[derive(Serialize)]
 struct OrderedJob {
@@ -118,43 +116,6 @@ fn actions(suite: &Suite) -> Result<IndexMap<String, String>> {
         *pin = text::escape::yaml(&without_expressions(reference));
     }
     Ok(actions)
-}
-
-fn pull_request(suite: &Suite, is_compared: bool) -> Option<PullRequest> {
-    let rules = suite.pull_request.as_ref().filter(|rules| rules.compare == is_compared)?;
-    Some(PullRequest {
-        branches: literal(
-            &rules.branches.as_ref().map_or(std::slice::from_ref(&suite.main_branch), |labels| &labels.0),
-        ),
-        paths: rules.paths.as_ref().map(|paths| literal(&paths.0)),
-    })
-}
-
-fn repository_conditions(suite: &Suite) -> Vec<String> {
-    let limit = |event: &str, repository: &Option<String>| {
-        Some(format!("(github.event_name != '{event}' || github.repository == '{}')", repository.as_ref()?))
-    };
-    let schedule = suite.schedule.as_ref().and_then(|schedule| limit(Trigger::SCHEDULE, &schedule.repository));
-    schedule
-        .into_iter()
-        .chain(suite.pull_request.as_ref().and_then(|rules| limit(Trigger::PULL_REQUEST, &rules.repository)))
-        .collect()
-}
-
-/// A fork can edit the suite, so the workflow itself keeps it out.
-fn trust_conditions(suite: &Suite) -> Vec<&'static str> {
-    let (on, mut conditions) = (&suite.workflow.on, Vec::new());
-    if suite.pull_request.as_ref().map_or(!on.is_empty(), |rules| !rules.forks) {
-        conditions
-            .push("(!github.event.pull_request || github.event.pull_request.head.repo.full_name == github.repository)");
-    }
-    if on.contains_key("workflow_run") {
-        conditions.push(
-            "(github.event_name != 'workflow_run' || (github.event.workflow_run.conclusion == 'success' && \
-             github.event.workflow_run.head_repository.full_name == github.repository))",
-        );
-    }
-    conditions
 }
 
 fn ordered_jobs(suite: &Suite) -> Vec<OrderedJob> {
@@ -219,14 +180,7 @@ fn secrets(suite: &Suite) -> Result<Secrets> {
 }
 
 fn top_keys(suite: &Suite) -> String {
-    // A pull request's new run ends its old one. Every other run has a group to itself.
-    let usual = pull_request(suite, false).map(|_| {
-        json!({
-            "group": format!("{}-${{{{ github.event.pull_request.number || github.run_id }}}}", suite.name),
-            "cancel-in-progress": "${{ github.event_name == 'pull_request' }}",
-        })
-    });
-    let concurrency = suite.workflow.concurrency.clone().or(usual);
+    let concurrency = triggers::concurrency(suite);
     entries(
         Map::from_iter([
             ("run-name".into(), json!(suite.workflow.run_name)),
@@ -274,11 +228,11 @@ impl WorkflowContext {
                 2,
             ),
             top_keys: top_keys(suite),
-            repository_conditions: repository_conditions(suite),
-            plan_conditions: repository_conditions(suite)
-                .into_iter()
-                .chain(trust_conditions(suite).into_iter().map(String::from))
-                .collect(),
+            repository_conditions: triggers::repository_conditions(suite),
+            plan_conditions: triggers::plan_conditions(suite),
+            push: triggers::push(suite),
+            is_capped: suite.manual.max_gpu_hours.is_some(),
+            deadline_hours: settings.deadline_hours.map(|hours| hours.0.to_string()),
             has_image: suite.images().next().is_some(),
             has_several_images: suite.has_several_images(),
             pins_image: suite.images().any(|image| image.pin != Some(false)),

@@ -3,6 +3,7 @@
 mod context;
 mod form;
 mod passthrough;
+mod triggers;
 
 use crate::suite::Suite;
 use crate::text;
@@ -33,10 +34,12 @@ fn environment() -> Result<Environment<'static>> {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.add_filter("text", |text: &str| text::escape::yaml(&passthrough::without_expressions(text)));
+    environment.add_filter("scalar", |text: &str| text::escape::yaml(text).to_string());
     environment.add_template("parts", include_str!("../../templates/workflows/parts.yml.j2"))?;
     environment.add_template("main", include_str!("../../templates/workflows/main.yml.j2"))?;
     environment.add_template("jobs", include_str!("../../templates/workflows/jobs.yml.j2"))?;
     environment.add_template("experiment", include_str!("../../templates/workflows/experiment.yml.j2"))?;
+    environment.add_template("deadline", include_str!("../../templates/workflows/deadline.yml.j2"))?;
     environment.add_template("accept", include_str!("../../templates/workflows/accept.yml.j2"))?;
     environment.add_template("exclude", include_str!("../../templates/workflows/exclude.yml.j2"))?;
     Ok(environment)
@@ -65,7 +68,7 @@ pub fn for_suite(suite: &Suite, path: &str) -> Result<Vec<Workflow>> {
     let context = WorkflowContext::new(suite, path).with_context(|| suite.file.clone())?;
     let mut workflows = vec![render("main", format!("{}.yml", suite.name), &context)?];
     let experiments = if suite.variants.is_empty() { &[][..] } else { &EXPERIMENTS };
-    for kind in ["jobs"].iter().chain(experiments) {
+    for kind in ["jobs"].iter().chain(experiments).chain(suite.workflow.deadline_hours.map(|_| &"deadline")) {
         workflows.push(render(kind, format!("{}-{kind}.yml", suite.name), &context)?);
     }
     Ok(workflows)

@@ -43,6 +43,8 @@ struct StoredSample<'a> {
     #[serde(default, skip_serializing_if = "is_default")]
     seconds: Option<f64>,
     #[serde(default, skip_serializing_if = "is_default")]
+    start_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
     completed: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     requested: Option<u32>,
@@ -145,6 +147,7 @@ impl<'a> StoredSample<'a> {
             metrics: Cow::Borrowed(&sample.metrics),
             units: sample.units.clone(),
             seconds: sample.seconds,
+            start_seconds: sample.start_seconds,
             completed: sample.completed,
             requested: sample.requested,
             gpus,
@@ -171,6 +174,7 @@ impl<'a> StoredSample<'a> {
             setup: Setup { image: self.image, prompts: self.prompts, server_args: self.server_args_digest, parts },
             machine: Machine { runner: self.runner, gpu: self.hardware, driver: self.driver },
             seconds: self.seconds,
+            start_seconds: self.start_seconds,
             status: self.status,
             reason: self.reason,
             metrics: self.metrics.into_owned(),

@@ -1,5 +1,6 @@
 //! Asks the machine's own tools short questions.
 
+use anyhow::{Context, Result};
 use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -7,6 +8,10 @@ use std::time::{Duration, Instant};
 
 /// What a command prints, if it succeeds in time.
 pub fn capture(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration) -> Option<String> {
+    Some(String::from_utf8_lossy(&capture_bytes(command, patience)?).into_owned())
+}
+
+fn capture_bytes(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration) -> Option<Vec<u8>> {
     let (program, arguments) = command.split_first()?;
     let mut output = tempfile::tempfile().ok()?;
     let mut command = Command::new(program);
@@ -22,8 +27,8 @@ pub fn capture(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration) -> O
     }
     _ = child.kill();
     child.wait().ok().filter(|status| status.success())?;
-    let mut text = String::new();
-    output.rewind().and_then(|()| output.read_to_string(&mut text)).ok().map(|_| text)
+    let mut bytes = Vec::new();
+    output.rewind().and_then(|()| output.read_to_end(&mut bytes)).ok().map(|_| bytes)
 }
 
 pub fn is_installed(program: &str) -> bool {
@@ -36,7 +41,18 @@ pub fn is_installed(program: &str) -> bool {
 
 /// What git prints in the current folder, if it succeeds.
 pub fn git(arguments: &[&str]) -> Option<String> {
-    Some(capture(&[&["git"], arguments].concat(), Duration::from_secs(60))?.trim().to_string())
+    Some(String::from_utf8_lossy(&git_bytes(arguments)?).trim().to_string())
+}
+
+pub fn git_bytes(arguments: &[&str]) -> Option<Vec<u8>> {
+    capture_bytes(&[&["git"], arguments].concat(), Duration::from_secs(60))
+}
+
+/// The full name of a commit of the current folder's repository.
+pub fn resolve_commit(name: &str) -> Result<String> {
+    git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")]).with_context(|| {
+        format!("`{name}` is no commit of the repository here; a shallow clone may need `git fetch --unshallow`")
+    })
 }
 
 pub fn current_commit() -> Option<String> {

@@ -1,0 +1,183 @@
+//! Which cells have changed since a commit: in the suite, or in the files that their `paths` name.
+
+use super::expand::{every_variant, expand};
+use super::{Cell, Past};
+use crate::machine::{git, git_bytes, resolve_commit};
+use crate::series::fold;
+use crate::suite::{self, Suite, Variant};
+use crate::text::format::{list, short_commit};
+use crate::text::patterns::Patterns;
+use anyhow::{Context, Result, anyhow};
+use indexmap::IndexSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+
+#[derive(Clone, Debug)]
+pub enum Since {
+    Commit(String),
+    /// Where the checkout leaves this branch. `otherwise` is for a clone that lacks it.
+    MergeBase {
+        branch: String,
+        otherwise: Option<String>,
+    },
+    /// Each cell's own. `otherwise` is for a suite that has never been measured.
+    LastMeasured {
+        otherwise: Option<String>,
+    },
+}
+
+/// All of a cell that its result depends on.
+fn setup_of(cell: &Cell) -> String {
+    let (settings, recipe, shape) = (&cell.settings, &cell.settings.recipe, &cell.shape);
+    let image = settings.image.as_ref().map(|source| (&source.latest, source.build.last_step(), &source.build.base));
+    let env: BTreeSet<_> = recipe.env.iter().collect();
+    let commands = [&recipe.server.command, &recipe.client.command];
+    let prompts = (shape.random, shape.prompts, shape.warmups, &shape.dataset, &shape.dataset_name, &shape.evaluation);
+    format!("{:?}", (image, &settings.path, &settings.server_args, &settings.client_args, env, commands, prompts))
+}
+
+/// What one commit had, and the files that have changed since.
+struct Difference {
+    /// By the variant's folded id and the shape's, what the commit had.
+    setups: HashMap<[String; 2], String>,
+    defaults: HashMap<String, String>,
+    files: Vec<String>,
+    touched: HashMap<Vec<String>, bool>,
+}
+
+impl Difference {
+    fn since(suite: &Suite, commit: &str, notices: &mut Vec<String>) -> Result<Self> {
+        let mut difference = Self {
+            setups: HashMap::new(),
+            defaults: HashMap::new(),
+            files: changed_files(commit)?,
+            touched: HashMap::new(),
+        };
+        let cells_of = |old: Suite| Ok((expand(&old, &every_variant(&old), None)?.cells, old.inputs));
+        match suite::load_at(Path::new(&suite.file), commit).and_then(|old| old.map(cells_of).transpose()) {
+            Ok(old) => {
+                let (cells, inputs) = old.unwrap_or_default();
+                difference.defaults = inputs.into_iter().map(|(name, input)| (name, input.default)).collect();
+                for cell in cells {
+                    difference
+                        .setups
+                        .insert([fold(&cell.series.variant_id()), cell.series.shape_id()], setup_of(&cell));
+                }
+            }
+            Err(error) => {
+                let first_line = error.to_string().lines().next().unwrap_or_default().to_string();
+                notices.push(format!(
+                    "at {} the suite is not valid, so all of it is new: {first_line}",
+                    short_commit(commit)
+                ));
+            }
+        }
+        Ok(difference)
+    }
+
+    fn concerns(&mut self, suite: &Suite, variant: &Variant, cell: &Cell) -> Result<bool> {
+        let setup = setup_of(cell);
+        let mut names = std::iter::once(variant.named.id()).chain(variant.named.former.iter().cloned());
+        let before = names.find_map(|name| self.setups.get(&[fold(&name), cell.series.shape_id()]));
+        let has_new_default =
+            |name: &str| suite.inputs.get(name).is_some_and(|input| self.defaults.get(name) != Some(&input.default));
+        if before != Some(&setup) || suite::braced_names(&setup).any(has_new_default) {
+            return Ok(true);
+        }
+        if !self.touched.contains_key(&variant.paths) {
+            let patterns = Patterns::new(&variant.paths).map_err(|error| anyhow!(error))?;
+            self.touched.insert(variant.paths.clone(), self.files.iter().any(|file| patterns.matches(file)));
+        }
+        Ok(self.touched[&variant.paths])
+    }
+}
+
+/// From the repository's root, with what is not committed yet. A renamed file counts under both names.
+fn changed_files(commit: &str) -> Result<Vec<String>> {
+    let mut listing = git_bytes(&["diff", "--name-only", "--no-renames", "--no-relative", "-z", commit, "--"])
+        .with_context(|| format!("cannot list the files changed since {}", short_commit(commit)))?;
+    listing.extend(
+        git_bytes(&["ls-files", "--others", "--exclude-standard", "--full-name", "-z", ":/"]).unwrap_or_default(),
+    );
+    Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(String::from).collect())
+}
+
+impl Since {
+    /// What a cell is set against, best first.
+    fn candidates(&self, cell: &Cell, past: Option<&Past>) -> Vec<String> {
+        match self {
+            Self::Commit(name) => vec![name.clone()],
+            Self::MergeBase { branch, otherwise } => {
+                [format!("origin/{branch}")].into_iter().chain(otherwise.clone()).collect()
+            }
+            Self::LastMeasured { otherwise } => {
+                let measured =
+                    past.into_iter().flat_map(|past| past.last_measured(cell).into_iter().chain(&past.last_commit));
+                measured.chain(otherwise).cloned().collect()
+            }
+        }
+    }
+
+    /// None if the checkout is no later than that commit, and so has nothing new.
+    fn resolve(&self, candidates: &[String]) -> Result<Option<String>> {
+        let last = candidates.last().context("nothing has been measured yet, so there is no commit to compare with")?;
+        let commit = match candidates.iter().find_map(|name| resolve_commit(name).ok()) {
+            Some(commit) => commit,
+            None => resolve_commit(last)?,
+        };
+        Ok(match self {
+            Self::Commit(_) => Some(commit),
+            Self::MergeBase { .. } => Some(git(&["merge-base", "HEAD", &commit]).unwrap_or(commit)),
+            Self::LastMeasured { .. } => {
+                git(&["merge-base", "--is-ancestor", "HEAD", &commit]).is_none().then_some(commit)
+            }
+        })
+    }
+}
+
+pub struct Changed {
+    /// The ids of the cells, on the suite's own workloads.
+    pub cells: HashSet<String>,
+    pub variants: BTreeSet<String>,
+    pub reason: String,
+}
+
+/// Among the variants with these ids.
+pub fn find(
+    suite: &Suite,
+    ids: &BTreeSet<String>,
+    since: &Since,
+    past: Option<&Past>,
+    notices: &mut Vec<String>,
+) -> Result<Changed> {
+    let variants: HashMap<String, &Variant> =
+        suite.variants.iter().map(|variant| (variant.named.id(), variant)).collect();
+    let mut changed = Changed { cells: HashSet::new(), variants: BTreeSet::new(), reason: String::new() };
+    let mut commits: HashMap<Vec<String>, Option<String>> = HashMap::new();
+    let mut by_commit: indexmap::IndexMap<String, Vec<Cell>> = Default::default();
+    for cell in expand(suite, ids, None)?.cells {
+        let candidates = since.candidates(&cell, past);
+        if !commits.contains_key(&candidates) {
+            commits.insert(candidates.clone(), since.resolve(&candidates)?);
+        }
+        if let Some(commit) = &commits[&candidates] {
+            by_commit.entry(commit.clone()).or_default().push(cell);
+        }
+    }
+    for (commit, cells) in &by_commit {
+        let mut difference = Difference::since(suite, commit, notices)?;
+        for cell in cells {
+            if difference.concerns(suite, variants[&cell.series.variant_id()], cell)? {
+                changed.cells.insert(cell.id.clone());
+                changed.variants.insert(cell.series.variant_id());
+            }
+        }
+    }
+    let names: IndexSet<String> = by_commit.keys().map(|commit| short_commit(commit)).collect();
+    changed.reason = if names.is_empty() {
+        "all has been measured on this commit or a later one".into()
+    } else {
+        format!("what changed since {}", list(names, 4))
+    };
+    Ok(changed)
+}
