@@ -1,13 +1,18 @@
 //! Drives the real executable in scratch folders. Every figure in these tests is made up.
 
 mod api;
+mod axes;
 mod catalogs;
+mod changes;
 mod compatibility;
+mod costs;
+mod deadline;
 mod decisions;
 mod doctor;
 mod experiments;
 mod faults;
 mod findings;
+mod fleet_catalogs;
 mod formats;
 mod gates;
 mod generate;

@@ -52,7 +52,7 @@ fn distinct_ids(draft: &mut Draft) {
     }
     let mut ids: HashSet<String> = HashSet::new();
     for Model { id, variants, comments, .. } in &mut kept {
-        for Variant { suffix, .. } in variants {
+        for Variant { suffix, .. } in variants.iter_mut().filter(|variant| !variant.has_axes()) {
             if ids.contains(&fold(&format!("{id}{suffix}"))) {
                 let other = unused(suffix, |suffix| ids.contains(&fold(&format!("{id}{suffix}"))));
                 tell(
@@ -80,7 +80,7 @@ fn distinct_names(draft: &mut Draft) {
     };
     for is_display in [true, false] {
         for Model { id, name, variants, comments, .. } in &mut draft.models {
-            for variant in variants {
+            for variant in variants.iter_mut().filter(|variant| !variant.has_axes()) {
                 let id = format!("{id}{}", variant.suffix);
                 let display = format!("{name} {}", variant.label).trim().to_string();
                 if is_display && let Some(owner) = rival(&display, &id) {

@@ -65,6 +65,17 @@ pub struct Variant {
     pub settings: Settings,
 }
 
+impl Variant {
+    pub fn suffixed(suffix: String, settings: Settings) -> Self {
+        Self { label: suffix.replace('-', " ").trim().to_uppercase(), suffix, settings, dashboard_name: None }
+    }
+
+    /// These tell it from the others of its suffix.
+    pub fn has_axes(&self) -> bool {
+        self.settings.keys.contains_key("matrix")
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub id: String,
@@ -93,7 +104,13 @@ pub struct Draft {
     /// From `nightly_params.json`.
     pub workloads: Option<Value>,
     pub is_local: bool,
+    /// From InferenceX's catalogs, which become models once all of them are read.
+    pub rows: Vec<super::inferencex::Row>,
+    /// `hardware`, `backends` and `overrides`.
+    pub axes: Map<String, Value>,
     pub warnings: Vec<String>,
+    /// Warnings that also head the suite.
+    pub notes: Vec<String>,
     /// The catalog keys that have no place in a suite.
     pub left_out: IndexSet<String>,
 }

@@ -2,16 +2,13 @@
 //! Arguments keep their order, so only a common beginning can move.
 
 use super::draft::{Model, Settings};
+use super::families::{Families, form_families};
 use crate::suite::variants::is_tensor_flag;
 use indexmap::IndexMap;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 /// Keys that a lower level replaces whole, so that the commonest value can be a default.
 const REPLACED: [&str; 4] = ["server", "client", "runner", "workloads"];
-/// A family must save about this many characters to be worth its name.
-const WORTH_A_FAMILY: usize = 60;
-
-pub type Families = IndexMap<String, Settings>;
 
 /// Returns the suite's own settings and its families.
 pub fn factor(models: &mut [Model]) -> (Settings, Families) {
@@ -24,7 +21,9 @@ pub fn factor(models: &mut [Model]) -> (Settings, Families) {
     for model in models.iter_mut() {
         let mut variants: Vec<_> = model.variants.iter_mut().map(|variant| &mut variant.settings).collect();
         let path = hoist_default(&mut variants, "path");
+        let axes = hoist_axes(&mut variants);
         model.settings = hoist(&mut variants, |_| true);
+        model.settings.set("matrix", axes);
         model.settings.set("path", path);
     }
     if models.len() > 1 {
@@ -63,6 +62,21 @@ fn hoist_default(all: &mut [&mut Settings], key: &str) -> Option<Value> {
     Some(usual)
 }
 
+/// The axes that all of a model's variants have alike.
+fn hoist_axes(all: &mut [&mut Settings]) -> Map<String, Value> {
+    let axes_of =
+        |settings: &Settings| settings.keys.get("matrix").and_then(Value::as_object).cloned().unwrap_or_default();
+    let mut shared = all.first().map(|first| axes_of(first)).unwrap_or_default();
+    shared.retain(|axis, values| all.iter().all(|settings| axes_of(settings).get(axis) == Some(values)));
+    for settings in all {
+        let mut own = axes_of(settings);
+        own.retain(|axis, _| !shared.contains_key(axis));
+        settings.keys.shift_remove("matrix");
+        settings.set("matrix", own);
+    }
+    shared
+}
+
 fn hoist_max_concurrency(all: &mut [&mut Settings]) -> Option<Value> {
     let usual = commonest(all.iter().map(|settings| settings.keys.get("limits")?.get("max_concurrency")).collect())?;
     for settings in all {
@@ -98,7 +112,7 @@ fn unmask_tp(model: &mut Model) {
     }
 }
 
-fn intersection(a: &Settings, b: &Settings) -> Settings {
+pub fn intersection(a: &Settings, b: &Settings) -> Settings {
     Settings {
         options: a
             .options
@@ -122,13 +136,13 @@ fn intersection(a: &Settings, b: &Settings) -> Settings {
     }
 }
 
-fn contains(whole: &Settings, part: &Settings) -> bool {
+pub fn contains(whole: &Settings, part: &Settings) -> bool {
     whole.options.starts_with(&part.options)
         && part.env.iter().all(|(name, value)| whole.env.get(name) == Some(value))
         && part.keys.iter().all(|(key, value)| whole.keys.get(key) == Some(value))
 }
 
-fn subtract(whole: &mut Settings, part: &Settings) {
+pub fn subtract(whole: &mut Settings, part: &Settings) {
     whole.options.drain(..part.options.len());
     whole.env.retain(|name, _| !part.env.contains_key(name));
     whole.keys.retain(|key, _| !part.keys.contains_key(key));
@@ -141,75 +155,4 @@ fn hoist(all: &mut [&mut Settings], may_move: impl Fn(&str) -> bool) -> Settings
     shared.keys.retain(|key, _| may_move(key));
     all.iter_mut().for_each(|settings| subtract(settings, &shared));
     shared
-}
-
-fn size(settings: &Settings) -> usize {
-    let options: usize = settings.options.iter().flatten().map(|word| word.len() + 1).sum();
-    let keys: usize = settings.keys.values().map(|value| value.to_string().len()).sum();
-    options + keys + settings.env.iter().map(|(name, value)| name.len() + value.len() + 4).sum::<usize>()
-}
-
-/// Repeatedly makes a family of whatever two models share that saves the most text.
-fn form_families(models: &mut [Model]) -> Families {
-    const MOST_CANDIDATES: usize = 100;
-    let mut families = Families::new();
-    loop {
-        let sample = &models[..models.len().min(MOST_CANDIDATES)];
-        let pairs = sample
-            .iter()
-            .enumerate()
-            .flat_map(|(index, a)| sample[..index].iter().map(move |b| intersection(&a.settings, &b.settings)));
-        let candidates = pairs.map(|mut shared| {
-            shared.keys.retain(|key, _| ["limits", "workloads", "client", "client_args"].contains(&key.as_str()));
-            shared
-        });
-        // Each member pays for naming the family.
-        let saving = |shared: &Settings| {
-            (models.iter().filter(|model| contains(&model.settings, shared)).count() - 1)
-                * size(shared).saturating_sub(30)
-        };
-        let Some(best) = candidates
-            .filter(|shared| size(shared) > 30)
-            .max_by_key(saving)
-            .filter(|best| saving(best) >= WORTH_A_FAMILY)
-        else {
-            return families;
-        };
-        let name = family_name(models, &best, &families);
-        for model in models.iter_mut() {
-            if !contains(&model.settings, &best) {
-                continue;
-            }
-            subtract(&mut model.settings, &best);
-            model.families.push(name.clone());
-        }
-        families.insert(name, best);
-    }
-}
-
-/// What the members' ids start with, and unless no other id starts so, the family's weightiest setting.
-fn family_name(models: &[Model], settings: &Settings, taken: &Families) -> String {
-    let (members, others): (Vec<&Model>, Vec<_>) = models.iter().partition(|model| contains(&model.settings, settings));
-    let words = |model: &&Model| model.id.to_lowercase().split('-').map(str::to_string).collect::<Vec<_>>();
-    let common = members
-        .iter()
-        .map(words)
-        .reduce(|a, b| a.into_iter().zip(b).take_while(|(a, b)| a == b).map(|(a, _)| a).collect());
-    let stem = common.filter(|words| !words.is_empty()).map(|words| words.join("-"));
-    let options = settings
-        .options
-        .iter()
-        .filter(|option| !is_tensor_flag(&option[0]))
-        .map(|option| option[0].trim_start_matches('-'));
-    let subject = options.map(|flag| flag.split(['-', '_']).take(2).collect::<Vec<_>>().join("-")).next();
-    let subject = subject
-        .filter(|_| settings.options.len() >= settings.env.len())
-        .or(settings.keys.keys().next().cloned())
-        .unwrap_or("env".into());
-    let long = super::draft::slug(&format!("{}-{subject}", stem.as_deref().unwrap_or("shared")));
-    let is_exact = |stem: &String| others.iter().all(|model| !model.id.to_lowercase().starts_with(stem));
-    let is_free =
-        |name: &String| !taken.contains_key(name) && models.iter().all(|model| !model.id.eq_ignore_ascii_case(name));
-    let numbered = (2..).map(|number| format!("{long}-{number}"));
-    stem.into_iter().filter(is_exact).chain([long.clone()]).chain(numbered).find(is_free).unwrap_or_default()
 }

@@ -1,14 +1,19 @@
-//! Converts other projects' JSON catalogs to a suite.
+//! Converts other projects' catalogs to a suite.
 
 mod accuracy;
 mod conflicts;
 mod draft;
 mod factor;
+mod families;
+mod flags;
+mod inferencex;
 mod native;
 mod omni;
 mod plugin;
+mod serving_tests;
 mod write;
 
+use crate::text::format::{clip, list};
 use crate::text::json::Json;
 use crate::text::scanner;
 use anyhow::{Context, Result, bail};
@@ -24,8 +29,10 @@ pub struct Imported {
 pub fn import(catalogs: &[(String, String)], out: &Path) -> Result<Imported> {
     let mut draft = Draft::default();
     for (file, text) in catalogs {
-        scanner::parse(text).and_then(|json| read(&mut draft, file, &json)).with_context(|| file.clone())?;
+        let json = parse(file, text)?;
+        read(&mut draft, file, &json).with_context(|| file.clone())?;
     }
+    inferencex::finish(&mut draft);
     if draft.models.is_empty() {
         bail!("the files hold no model; give a model catalog too");
     }
@@ -46,24 +53,46 @@ pub fn import(catalogs: &[(String, String)], out: &Path) -> Result<Imported> {
     Ok(Imported { text, warnings: draft.warnings })
 }
 
+fn parse(file: &str, text: &str) -> Result<Json> {
+    if text.trim_start().starts_with(['[', '{']) {
+        return scanner::parse(text).with_context(|| file.to_string());
+    }
+    let (mut yaml, _): (serde_yaml::Value, _) = super::yaml::parse(file, text)?;
+    yaml.apply_merge().with_context(|| file.to_string())?;
+    scanner::parse(&serde_json::to_string(&yaml).with_context(|| file.to_string())?).with_context(|| file.to_string())
+}
+
 fn read(draft: &mut Draft, file: &str, json: &Json) -> Result<()> {
-    let entries = if json.has("models") { json.get("models").items() } else { json.items() };
+    let entries =
+        ["models", "tests"].iter().find(|key| json.has(key)).map_or(json.items(), |key| json.get(key).items());
     let any_has = |keys: &[&str]| entries.iter().any(|entry| keys.iter().any(|key| entry.has(key)));
+    // Many files have a `prefix` or `args`. ATOM's also say where each model is.
+    let is_atoms = any_has(&["path", "model_path", "prefix"]);
     match json {
+        _ if json.entries().iter().any(|(_, entry)| inferencex::is_entry(entry)) => inferencex::read(draft, json),
+        _ if any_has(&["server_parameters"]) || json.at("defaults.server_parameters").has("model") => {
+            serving_tests::read(draft, file, entries, json.get("defaults"))
+        }
+        _ if any_has(&["server_params", "benchmark_params"]) => omni::read(draft, entries),
         _ if json.has("families") => plugin::read_families(draft, file, json),
-        _ if any_has(&["test_name"]) => omni::read(draft, entries),
-        _ if any_has(&["model_name"]) => accuracy::read(draft, file, entries),
-        _ if json.has("default_scenarios") || any_has(&["config", "variants"]) => {
+        _ if is_atoms && any_has(&["model_name"]) => accuracy::read(draft, file, entries),
+        _ if json.has("default_scenarios") || (is_atoms && any_has(&["config", "variants"])) => {
             native::read_nested(draft, json, entries)
         }
-        _ if any_has(&["args", "suffix"]) => native::read_flat(draft, entries),
-        _ if any_has(&["prefix"]) => plugin::read_flat(draft, file, entries, json.get("templates")),
+        _ if is_atoms && any_has(&["args", "suffix"]) => native::read_flat(draft, entries),
+        _ if is_atoms && any_has(&["prefix"]) => plugin::read_flat(draft, file, entries, json.get("templates")),
         Json::List(_) if any_has(&["isl"]) => {
             native::scenarios(draft, json).map(|workloads| draft.workloads = Some(workloads))
         }
-        _ => bail!(
-            "unknown form; expected one of ATOM's benchmark or accuracy catalogs, nightly_params.json, or \
-             vllm-omni's perf JSON"
-        ),
+        _ => {
+            let keys = entries.first().unwrap_or(json).entries().iter().map(|(key, _)| clip(key, 40));
+            let keys =
+                Some(list(keys, 6)).filter(|keys| !keys.is_empty()).map(|keys| format!(", with keys such as {keys}"));
+            bail!(
+                "a catalog of an unknown kind{}; expected ATOM's benchmark or accuracy catalog or nightly_params.json, \
+                 vllm-omni's perf JSON, InferenceX's master catalog, or vLLM's or SGLang's serving-tests.json",
+                keys.unwrap_or_default()
+            )
+        }
     }
 }

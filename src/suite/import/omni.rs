@@ -1,6 +1,7 @@
 //! vllm-omni's perf JSON: one server for each test, and sweeps whose lists are zipped, not multiplied.
 
 use super::draft::{Draft, Model, Settings, each, required, slug};
+use super::flags::{flags, listed};
 use crate::text::{self, json::Json};
 use anyhow::{Result, bail};
 use serde_json::{Map, Value, json};
@@ -22,31 +23,6 @@ const NOT_FLAGS: &[&str] = &[
     "dataset_name",
     "dataset_path",
 ];
-
-fn flags<'a>(entries: impl Iterator<Item = &'a (compact_str::CompactString, Json)>) -> Vec<String> {
-    let words = |(key, value): &(compact_str::CompactString, Json)| {
-        let flag = format!("--{}", key.trim_start_matches('-').replace('_', "-"));
-        match value {
-            Json::Null | Json::Bool(false) => Vec::new(),
-            Json::Bool(true) => vec![flag],
-            Json::Object(_) => vec![flag, value.to_serde().to_string()],
-            Json::List(items) if items.iter().any(|item| matches!(item, Json::Object(_) | Json::List(_))) => {
-                vec![flag, value.to_serde().to_string()]
-            }
-            Json::List(items) => std::iter::once(flag).chain(items.iter().map(Json::describe)).collect(),
-            _ => vec![flag, value.describe()],
-        }
-    };
-    entries.flat_map(words).collect()
-}
-
-fn listed(value: &Json) -> &[Json] {
-    match value {
-        Json::List(items) => items,
-        Json::Null => &[],
-        _ => std::slice::from_ref(value),
-    }
-}
 
 /// Pairs each load with its prompt count. A single value on either side is repeated.
 fn zip<'a>(key: &str, loads: &'a [Json], prompts: &'a [Json]) -> Result<Vec<(&'a Json, Option<u32>)>> {

@@ -26,7 +26,7 @@ const NOT_IN_CATALOGS: &str = "
 ";
 
 fn keys(mut head: Settings, settings: &Settings) -> Map<String, Value> {
-    let order = ["path", "tp", "gpus", "tags", "runner", "server", "client"];
+    let order = ["path", "matrix", "tp", "gpus", "tags", "runner", "server", "client"];
     order.iter().for_each(|key| head.set(key, settings.keys.get(*key).cloned()));
     head.set("args", text::join_words(settings.options.iter().flatten()).replace(" '{tp}'", " {tp}"));
     head.set(
@@ -73,11 +73,10 @@ pub fn suite(draft: &mut Draft, sources: &str) -> String {
             text::format::list(&draft.backends, 5)
         ));
     }
-    draft.warnings.push(
-        "schedules, pull-request rules and images are not in a catalog; the end of the suite has a \
-        commented place for them"
-            .into(),
-    );
+    let lacking = if draft.axes.is_empty() { "images" } else { "the containers' devices" };
+    draft.warnings.push(format!(
+        "schedules, pull-request rules and {lacking} are not in a catalog; the end of the suite has a commented place for them"
+    ));
     let mut out = yaml::comment(&format!("Imported from {sources}."), 0);
     if !draft.left_out.is_empty() {
         let message = format!(
@@ -87,11 +86,21 @@ pub fn suite(draft: &mut Draft, sources: &str) -> String {
         out += &yaml::comment(&format!("Check: {message}."), 0);
         draft.warnings.push(message);
     }
+    for note in &draft.notes {
+        out += &yaml::comment(&format!("Check: {note}."), 0);
+    }
+    draft.warnings.append(&mut draft.notes);
     let mut head = Settings::default();
     head.set("version", 1);
     head.set("backend", draft.backends.first().copied());
     head.set("local_only", draft.is_local.then_some(true));
     out += &yaml::entries(&keys(head, &settings), 0);
+    for (section, value) in &draft.axes {
+        out += &match value.as_object() {
+            Some(table) => format!("\n{section}:\n{}", yaml::entries(table, 2)),
+            None => format!("\n{}", yaml::entries(&Map::from_iter([(section.clone(), value.clone())]), 0)),
+        };
+    }
     if !families.is_empty() {
         let families =
             families.iter().map(|(name, settings)| (name.clone(), keys(Settings::default(), settings).into()));

@@ -1,0 +1,152 @@
+//! InferenceX's master catalogs: an entry for each model, kind of runner and framework, with a search space of shapes.
+
+mod arrange;
+mod engines;
+
+pub use arrange::finish;
+
+use super::draft::{Draft, Settings, each, required, slug};
+use crate::text::format::list;
+use crate::text::json::Json;
+use anyhow::{Context, Result, bail};
+use indexmap::IndexMap;
+use serde_json::json;
+
+const ENTRY_KEYS: [&str; 9] =
+    ["image", "model", "model-prefix", "runner", "precision", "framework", "multinode", "disagg", "scenarios"];
+const SHAPE_KEYS: [&str; 10] =
+    ["tp", "pp", "ep", "dp-attn", "dcp-size", "pcp-size", "spec-decoding", "conc-start", "conc-end", "conc-list"];
+const FIXED_LENGTHS: &str = "fixed-seq-len";
+
+/// One shape of one entry.
+#[derive(Clone, Debug)]
+pub struct Row {
+    model: String,
+    suffix: String,
+    /// The runner's label.
+    runner: String,
+    backend: String,
+    tp: Option<u32>,
+    image: String,
+    settings: Settings,
+    /// The concurrencies, by input and output length.
+    loads: IndexMap<(u32, u32), Vec<u32>>,
+}
+
+pub fn is_entry(entry: &Json) -> bool {
+    entry.has("framework") && (entry.has("scenarios") || entry.has("seq-len-configs"))
+}
+
+fn positive(entry: &Json, key: &str) -> Result<u32> {
+    let found = if entry.has(key) { entry.get(key).describe() } else { "missing".into() };
+    entry.get(key).positive().with_context(|| format!("`{key}` is {found}; expected a whole number above 0"))
+}
+
+fn concurrencies(shape: &Json) -> Result<Vec<u32>> {
+    if shape.has("conc-list") {
+        let numbers: Option<Vec<u32>> = shape.get("conc-list").items().iter().map(Json::positive).collect();
+        return numbers.filter(|all| !all.is_empty()).context("`conc-list` must hold whole numbers above 0");
+    }
+    let (mut next, end, mut all) = (positive(shape, "conc-start")?, positive(shape, "conc-end")?, Vec::new());
+    if next > end {
+        bail!("`conc-start` is {next}, above `conc-end`, {end}");
+    }
+    while next < end {
+        all.push(next);
+        next = next.saturating_mul(2);
+    }
+    all.push(end);
+    Ok(all)
+}
+
+/// What an entry's key says beyond its fields, such as `8k1k`.
+fn own_words(key: &str, entry: &Json) -> Vec<String> {
+    let fields =
+        ["model-prefix", "precision", "runner", "framework"].map(|field| entry.get(field).describe().to_lowercase());
+    let is_said =
+        |word: &&str| *word == "mtp" || fields.iter().any(|field| field.split(['-', ':']).any(|part| part == *word));
+    key.to_lowercase().split('-').filter(|word| !is_said(word)).map(slug).collect()
+}
+
+fn row(key: &str, entry: &Json, shape: &Json) -> Result<Row> {
+    let (backend, mut settings) = (slug(&required(entry, &["framework"])?), Settings::default());
+    settings.set("path", required(entry, &["model"])?);
+    let mut words = own_words(key, entry);
+    let tp = Some(positive(shape, "tp")?);
+    words.extend(engines::parallelism(&backend, shape, &mut settings));
+    words.extend((shape.get("dp-attn").flag() == Some(true)).then(|| "dpa".into()));
+    words.extend(shape.get("spec-decoding").text().filter(|method| *method != "none").map(slug));
+    let name = format!("{}-{}", required(entry, &["model-prefix"])?, required(entry, &["precision"])?);
+    Ok(Row {
+        model: name.split('.').map(slug).collect::<Vec<_>>().join("."),
+        suffix: words.iter().map(|word| format!("-{word}")).collect(),
+        runner: required(entry, &["runner"])?,
+        // Enroot puts `#` after the registry.
+        image: required(entry, &["image"])?.replace('#', "/"),
+        loads: IndexMap::new(),
+        backend,
+        tp,
+        settings,
+    })
+}
+
+/// A shape that is listed again, for other lengths or loads, adds them to its first row.
+fn add(rows: &mut Vec<Row>, mut row: Row, lengths: (u32, u32), loads: Vec<u32>) {
+    let stem = row.suffix.clone();
+    for number in 2.. {
+        let key = |row: &Row| json!([row.model, row.suffix, row.runner, row.backend, row.tp]);
+        let wanted = key(&row);
+        let Some(first) = rows.iter_mut().find(|first| first.model == row.model && key(first) == wanted) else { break };
+        let known = first.loads.get(&lengths).cloned().unwrap_or_default();
+        if first.settings == row.settings && first.image == row.image && loads.iter().all(|load| !known.contains(load))
+        {
+            first.loads.entry(lengths).or_default().extend(loads);
+            return;
+        }
+        row.suffix = format!("{stem}-v{number}");
+    }
+    row.loads.insert(lengths, loads);
+    rows.push(row);
+}
+
+fn read_entry(draft: &mut Draft, key: &str, entry: &Json, scenarios: &[Json]) -> Result<()> {
+    draft.note_unknown_keys(entry, &[&ENTRY_KEYS[..], &["seq-len-configs"]].concat());
+    each(scenarios, |scenario| {
+        draft.note_unknown_keys(scenario, &["isl", "osl", "search-space"]);
+        let lengths = (positive(scenario, "isl")?, positive(scenario, "osl")?);
+        each(scenario.get("search-space").items(), |shape| {
+            draft.note_unknown_keys(shape, &SHAPE_KEYS);
+            if draft.rows.len() >= crate::limits::VARIANTS {
+                bail!("the catalog passes the limit of {} shapes", crate::limits::VARIANTS);
+            }
+            let mut loads = concurrencies(shape)?;
+            loads.sort_unstable();
+            loads.dedup();
+            add(&mut draft.rows, row(key, entry, shape)?, lengths, loads);
+            Ok(())
+        })
+    })
+}
+
+pub fn read(draft: &mut Draft, catalog: &Json) -> Result<()> {
+    let mut left_out: IndexMap<String, Vec<&str>> = IndexMap::new();
+    for (key, entry) in catalog.entries() {
+        if !is_entry(entry) {
+            left_out.entry("what is no entry".into()).or_default().push(key);
+            continue;
+        }
+        for (kind, _) in entry.get("scenarios").entries().iter().filter(|(kind, _)| kind != FIXED_LENGTHS) {
+            left_out.entry(format!("the {kind} scenarios")).or_default().push(key);
+        }
+        let scenarios = entry.first(&["scenarios.fixed-seq-len", "seq-len-configs"]).items();
+        if !scenarios.is_empty() && entry.get("multinode").flag() == Some(true) {
+            left_out.entry("the entries for several machines".into()).or_default().push(key);
+        } else if !scenarios.is_empty() {
+            read_entry(draft, key, entry, scenarios).with_context(|| format!("`{key}`"))?;
+        }
+    }
+    for (what, keys) in left_out {
+        draft.notes.push(format!("not carried over: {what}, in {}", list(keys, 100)));
+    }
+    Ok(())
+}
