@@ -47,7 +47,7 @@ jobs:
       - uses: "./" # zizmor: ignore[self-repository]
       - id: plan
         env:
-          GITHUB_TOKEN: ${{ github.token }} # A later attempt looks up the first one's image.
+          GITHUB_TOKEN: ${{ github.token }} # Planning reads the history.
         run: |
           benchgrid generate benchmark/native.yaml --warn
           benchgrid matrix benchmark/native.yaml --shard --slim --pin-image \

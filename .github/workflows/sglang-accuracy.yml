@@ -51,7 +51,7 @@ jobs:
       - uses: "./" # zizmor: ignore[self-repository]
       - id: plan
         env:
-          GITHUB_TOKEN: ${{ github.token }} # A later attempt looks up the first one's image.
+          GITHUB_TOKEN: ${{ github.token }} # Planning reads the history.
         run: |
           benchgrid generate benchmark/sglang-accuracy.yaml --warn
           benchgrid matrix benchmark/sglang-accuracy.yaml --shard --slim --pin-image \

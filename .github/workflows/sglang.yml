@@ -44,7 +44,7 @@ jobs:
       - uses: "./" # zizmor: ignore[self-repository]
       - id: plan
         env:
-          GITHUB_TOKEN: ${{ github.token }} # A later attempt looks up the first one's image.
+          GITHUB_TOKEN: ${{ github.token }} # Planning reads the history.
         run: |
           benchgrid generate benchmark/sglang.yaml --warn
           benchgrid matrix benchmark/sglang.yaml --shard --slim --pin-image \

@@ -87,6 +87,31 @@ impl Bench {
         Ok(())
     }
 
+    /// `REAL_CATALOG` may name one of InferenceX's master catalogs, to take the simulated one's place.
+    fn fleet(&mut self) -> Result<()> {
+        let catalog = std::env::var("REAL_CATALOG").map_or(Ok(simulate::master_catalog()), fs::read_to_string)?;
+        let copy = |number: u32| {
+            let keyed = |line: &str| {
+                if line.starts_with(char::is_alphanumeric) { format!("c{number}{line}\n") } else { format!("{line}\n") }
+            };
+            catalog
+                .replace("model-prefix: ", &format!("model-prefix: c{number}"))
+                .lines()
+                .map(keyed)
+                .collect::<String>()
+        };
+        for (name, copies) in [("large", 10), ("small", 1)] {
+            fs::write(self.folder.join(name), (0..copies).map(copy).collect::<String>())?;
+            run(&self.folder, &benchgrid(&format!("import {name} --out {name}.yaml")))?;
+        }
+        let lines = ["large", "small"]
+            .map(|name| format!("matrix {name}.yaml --input models=all --shard --slim --plan plan.json"));
+        let [large, small] = compare(&self.folder, 41, [&benchgrid(&lines[0]), &benchgrid(&lines[1])], no_reset)?;
+        self.row("matrix, an imported fleet", small, "", &[("ms", small.milliseconds, 50.0)]);
+        self.scaling_row("matrix, ten such fleets against one", [large, small], LINEAR);
+        Ok(())
+    }
+
     /// Plans and reports one night of 300 cells, in `place`.
     fn report_night(&mut self, place: &str, night: u32) -> Result<()> {
         let (folder, time) = (self.folder.join(place), simulate::night_time(night).to_rfc3339());
@@ -168,10 +193,11 @@ fn listing(folder: &Path) -> Result<BTreeMap<PathBuf, (u64, SystemTime)>> {
 
 fn main() -> Result<ExitCode> {
     type Case = fn(&mut Bench) -> Result<()>;
-    let cases: [(&str, Case); 5] = [
+    let cases: [(&str, Case); 6] = [
         ("small", Bench::small),
         ("detailed", Bench::detailed),
         ("matrix", Bench::matrix),
+        ("fleet", Bench::fleet),
         ("site", Bench::site),
         ("history", Bench::history),
     ];

@@ -149,3 +149,29 @@ pub fn data_js(entries: u32, random: &mut Rng) -> Result<String> {
     let data = json!({"entries": {"Benchmark": (1..=entries).map(&mut entry).collect::<Value>()}});
     Ok(format!("window.BENCHMARK_DATA = {data:#}"))
 }
+
+/// A catalog in InferenceX's form, of 336 cells on 12 images.
+pub fn master_catalog() -> String {
+    let mut text = String::new();
+    for model in 0..4 {
+        for runner in ["x1", "x2"] {
+            for framework in ["vllm", "sglang", "atom"] {
+                text += &format!(
+                    "m{model}-fp8-{runner}-{framework}:
+  image: org/{framework}:{runner}-{}
+  model: org/M{model}
+  model-prefix: m{model}
+  runner: {runner}
+  precision: fp8
+  framework: {framework}
+  scenarios:
+    fixed-seq-len:
+    - {{ isl: 8192, osl: 1024, search-space: [{{ tp: 4, conc-start: 4, conc-end: 256 }}, {{ tp: 8, conc-start: 1, conc-end: 64 }}] }}
+",
+                    model % 2
+                );
+            }
+        }
+    }
+    text
+}

@@ -37,6 +37,7 @@ const service = http.createServer((request, response) => {
   }
   response.writeHead(200, { "Content-Type": "application/json", "Docker-Content-Digest": outside.digest });
   if (listed) return response.end(JSON.stringify({ artifacts: names(listed).map((name, place) => ({ id: listed * 100 + place, name })) }));
+  if (/\/(runs|jobs)$/.test(url)) return response.end(JSON.stringify({ [url.endsWith("jobs") ? "jobs" : "workflow_runs"]: [] }));
   if (request.method === "GET") return response.end(JSON.stringify(url.endsWith("/issues") ? outside.issues : url.includes("/issues") ? [] : {}));
   response.end("{}");
 });
@@ -149,6 +150,23 @@ jobs:
 workflow: { install: { ${install()} } }
 `;
 
+const fleet = () => `
+version: 1
+rerun_budget: 0
+server: { command: "${standIn} server {port}" }
+client: { command: "${standIn} client {port} {result_file} {concurrency} {prompts}" }
+hardware: { small: { runner: gpu } }
+backends: { one: { image: "${host()}/org/one:latest" }, two: { image: "${host()}/org/two:latest" } }
+image: { build: { target: "{backend}" } }
+matrix: { hardware: small, backend: [one, two] }
+max_parallel: 1
+workloads: [{ isl: 8, osl: 8, concurrency: 1 }]
+models: [{ id: a, path: org/m, paths: a/** }, { id: b, path: org/m, paths: b/** }]
+push: { models: one }
+pull_request: { labels: { "it's b": b } }
+workflow: { install: { ${install()} }, deadline_hours: 8 }
+`;
+
 before(async () => {
   await once(service.listen(0, "127.0.0.1"), "listening");
   write(`${env.HOME}/.gitconfig`, `[url "${bare}"]\n  insteadOf = https://github.com/team/project\n`);
@@ -157,12 +175,13 @@ before(async () => {
   write(`${project}/.github/workflows/by-hand.yml`, handWritten());
   write(`${project}/extended.yaml`, extended());
   write(`${project}/fast.yaml`, fast());
+  write(`${project}/fleet.yaml`, fleet());
   write(`${project}/speed`, "100");
   write(`${project}/ordered.yaml`, ordered());
   write(`${project}/.github/workflows/caller.yml`, caller);
   call("git", "init", "--bare", bare);
   call("git", "init", "--initial-branch=main");
-  call(binary, "generate", "nightly.yaml", "extended.yaml", "ordered.yaml", "fast.yaml");
+  call(binary, "generate", "nightly.yaml", "extended.yaml", "ordered.yaml", "fast.yaml", "fleet.yaml");
   call("git", "add", ".");
   commit("Add the suite");
 });
@@ -363,6 +382,45 @@ test("a new regression gets a profile, and a bisection from the form reports on 
   const bisection = await dispatch(21, { models: "good-8-8-1-0.8", good, bad: head() }, { workflow: "fast-bisect" });
   assert.equal(JSON.parse(bisection.read("benchgrid-bisect/bisect.json")).first_bad, firstBad);
   assert.ok(requests.includes("POST /repos/team/project/issues/44/comments"), requests.join("\n"));
+});
+
+test("a push runs what has changed since it was last measured, also in a push whose run was dropped", async () => {
+  const change = (folder) => {
+    write(`${project}/${folder}/code`, head());
+    call("git", "add", folder);
+    commit(`Change ${folder}`);
+  };
+  const push = (run, before) => dispatch(run, {}, { workflow: "fleet", event: event("push", { ref: "refs/heads/main", before, after: head() }) });
+  const first = head();
+  change("a");
+  const { report, docker } = await push(22, first);
+  assert.deepEqual(column(report(), "id"), ["a-small-one-8-8-1-0.8"]);
+  assert.ok(docker.includes(`pull ${host()}/org/one:latest@${outside.digest}`), docker);
+  change("b");
+  const dropped = head();
+  change("docs");
+  assert.deepEqual(column((await push(23, dropped)).report(), "id"), ["b-small-one-8-8-1-0.8"]);
+});
+
+test("a label builds each image that its models need, and another label starts nothing", async () => {
+  const [before, repo] = [tip(), { full_name: "team/project" }];
+  const labelled = (run, name, from) => {
+    const pull = { number: 6, labels: [{ name }], head: { sha: head(), repo: from }, base: { ref: "main", repo } };
+    return dispatch(run, {}, { workflow: "fleet", event: event("pull_request", { action: "labeled", label: { name }, number: 6, pull_request: pull }) });
+  };
+  const { report, docker } = await labelled(24, "it's b", repo);
+  assert.deepEqual(column(report(), "id"), ["b-small-one-8-8-1-0.8", "b-small-two-8-8-1-0.8"]);
+  for (const image of column(report(), "image")) assert.ok(docker.includes(`push ${image}\n`) && docker.includes(`pull ${image}\n`), docker);
+  assert.equal(tip(), before);
+  const other = await labelled(25, "docs", repo);
+  assert.deepEqual(other.artifacts, []);
+  assert.match(other.log, /another label/);
+  assert.deepEqual((await labelled(26, "it's b", { full_name: "fork/project" })).artifacts, []);
+});
+
+test("the deadline's workflow looks at the suite's unfinished runs", async () => {
+  await dispatch(27, {}, { workflow: "fleet-deadline" });
+  assert.ok(requests.includes("GET /repos/team/project/actions/workflows/fleet.yml/runs"), requests.join("\n"));
 });
 
 test("all of these workflows pass actionlint and zizmor", () => {
