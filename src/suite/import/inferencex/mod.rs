@@ -7,7 +7,7 @@ pub use arrange::finish;
 
 use super::draft::{Draft, Settings, each, required, slug};
 use crate::text::format::list;
-use crate::text::json::Json;
+use crate::text::{self, json::Json};
 use anyhow::{Context, Result, bail};
 use indexmap::IndexMap;
 use serde_json::json;
@@ -69,7 +69,8 @@ fn own_words(key: &str, entry: &Json) -> Vec<String> {
 }
 
 fn row(key: &str, entry: &Json, shape: &Json) -> Result<Row> {
-    let (backend, mut settings) = (slug(&required(entry, &["framework"])?), Settings::default());
+    let (backend, mut settings) =
+        (slug(&text::narrow(&required(entry, &["framework"])?).to_lowercase()), Settings::default());
     settings.set("path", required(entry, &["model"])?);
     let mut words = own_words(key, entry);
     let tp = Some(positive(shape, "tp")?);
@@ -131,7 +132,7 @@ fn read_entry(draft: &mut Draft, key: &str, entry: &Json, scenarios: &[Json]) ->
 pub fn read(draft: &mut Draft, catalog: &Json) -> Result<()> {
     let mut left_out: IndexMap<String, Vec<&str>> = IndexMap::new();
     for (key, entry) in catalog.entries() {
-        if !is_entry(entry) {
+        if !entry.has("scenarios") && !is_entry(entry) {
             left_out.entry("what is no entry".into()).or_default().push(key);
             continue;
         }
