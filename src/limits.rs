@@ -49,3 +49,8 @@ pub const AXES: usize = 20;
 pub const COMBINATIONS: usize = 20_000;
 /// A suite's `overrides`, or the entries of one `exclude`.
 pub const CONDITIONS: usize = 1000;
+/// Of `servers`.
+pub const ROLES: usize = 20;
+/// One for each node of each instance of a cell's roles.
+pub const PROCESSES: u32 = 256;
+pub const INSTANCE_GPUS: u32 = 4096;

@@ -1,9 +1,11 @@
-# The ready-made commands that a suite names with `server:` and `client:`.
+# The ready-made commands that a suite names with `server:`, `servers:` and `client:`.
 # A nested list is left out when one of its placeholders has no value.
 servers:
   vllm:
     command: vllm serve {model} --host {host} --port {port} {args}
     profile_args: &torch [--profiler-config, '{"profiler": "torch", "torch_profiler_dir": "{trace_dir}"}']
+    spanning_args: --nnodes {nodes} --node-rank {rank} --master-addr {head_host} --master-port {head_port}
+    follower_args: --headless
   vllm-omni:
     command: vllm serve {model} --omni --host {host} --port {port} {args}
     profile_args: *torch
@@ -11,10 +13,51 @@ servers:
   sglang:
     command: python3 -m sglang.launch_server --model-path {model} --host {host} --port {port} {args}
     port: 30000
+    spanning_args: --nnodes {nodes} --node-rank {rank} --dist-init-addr {head_host}:{head_port}
   atom:
     command: python3 -m atom.entrypoints.openai_server --model {model} --host {host} --server-port {port} {args}
     tp_flag: -tp
     profile_args: --torch-profiler-dir {trace_dir}
+
+# A router's roles must be called `prefill` and `decode`, or `worker`.
+roles:
+  sglang-prefill:
+    preset: sglang
+    phase: prefill
+    args: --disaggregation-mode prefill --disaggregation-bootstrap-port {side_port}
+  sglang-decode:
+    preset: sglang
+    phase: decode
+    args: --disaggregation-mode decode
+  sglang-pd-router:
+    gpus: 0
+    command: [python3, -m, sglang_router.launch_router, --pd-disaggregation,
+      [--prefill, "{prefill.url}", "{prefill.side_port}"], [--decode, "{decode.url}"],
+      --host, "{host}", --port, "{port}", --prometheus-host, "{host}", --prometheus-port, "{side_port}", "{args}"]
+    health: /readiness # /health answers before it has a worker
+  sglang-router:
+    gpus: 0
+    command: [python3, -m, sglang_router.launch_router, --worker-urls, "{worker.urls}",
+      --host, "{host}", --port, "{port}", --prometheus-host, "{host}", --prometheus-port, "{side_port}", "{args}"]
+    health: /readiness
+  vllm-prefill:
+    preset: vllm
+    phase: prefill
+    args: [--kv-transfer-config, '{"kv_connector": "NixlConnector", "kv_role": "kv_producer"}']
+    env: &nixl { VLLM_NIXL_SIDE_CHANNEL_HOST: "{host}", VLLM_NIXL_SIDE_CHANNEL_PORT: "{side_port}" }
+  vllm-decode:
+    preset: vllm
+    phase: decode
+    args: [--kv-transfer-config, '{"kv_connector": "NixlConnector", "kv_role": "kv_consumer"}']
+    env: *nixl
+  vllm-pd-router:
+    gpus: 0
+    command: [vllm-router, --vllm-pd-disaggregation, [--prefill, "{prefill.url}"], [--decode, "{decode.url}"],
+      --host, "{host}", --port, "{port}", --prometheus-host, "{host}", --prometheus-port, "{side_port}", "{args}"]
+  vllm-router:
+    gpus: 0
+    command: [vllm-router, --worker-urls, "{worker.urls}",
+      --host, "{host}", --port, "{port}", --prometheus-host, "{host}", --prometheus-port, "{side_port}", "{args}"]
 
 clients:
   # A suite's ratio r means lengths in [r * len, len]. vLLM draws from [len * (1 - r), len * (1 + r)],

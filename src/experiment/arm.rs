@@ -4,7 +4,7 @@ use crate::machine::resolve_commit;
 use crate::plan::Cell;
 use crate::series::Purpose;
 use crate::series::image::Reference;
-use crate::suite::{self, Env};
+use crate::suite::{Env, parallelism};
 use crate::text::{self, format::short_commit};
 use anyhow::{Result, bail};
 use std::str::FromStr;
@@ -85,16 +85,26 @@ impl Arm {
     pub fn apply(&self, cell: &Cell) -> Result<Cell> {
         let mut cell = cell.clone();
         let settings = &mut cell.settings;
-        let before = suite::parallelism(&settings.server_args);
+        let before = parallelism::of(&settings.server_args);
         settings.server_args.extend(self.args.iter().cloned());
-        let (tp, gpus) = suite::parallelism(&settings.server_args);
-        if (tp, gpus) != before {
-            (settings.tp, settings.gpus) = (tp, settings.gpus.map(|_| gpus));
+        let after = parallelism::of(&settings.server_args);
+        if after != before && settings.recipe.roles.is_empty() {
+            (settings.tp, settings.gpus) = (after.tp, settings.gpus.map(|_| after.gpus));
         }
         if let Some(path) = &self.path {
             settings.path.clone_from(path);
         }
-        Arc::make_mut(&mut settings.recipe).env.extend(self.env.clone());
+        let recipe = Arc::make_mut(&mut settings.recipe);
+        recipe.env.extend(self.env.clone());
+        // A role's own come after the model's, and must not undo the arm's.
+        for role in recipe.roles.iter_mut().filter(|role| role.gpus > 0) {
+            role.env.retain(|name, _| !self.env.contains_key(name));
+            let is_also_the_roles =
+                |flag: &String| role.args.iter().any(|own| parallelism::flag_name(own).as_ref() == Some(flag));
+            if self.args.iter().filter_map(|word| parallelism::flag_name(word)).any(|flag| is_also_the_roles(&flag)) {
+                role.args.extend(self.args.iter().cloned());
+            }
+        }
         cell.image = self.image.clone().or(cell.image);
         crate::plan::placeholders::fill_cell(&mut cell)?;
         Ok(cell)

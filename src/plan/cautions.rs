@@ -2,7 +2,7 @@
 
 use super::Plan;
 use crate::series::{Named, fold};
-use crate::suite::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Suite, Variant, braced_names};
+use crate::suite::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, ROLE_PLACEHOLDERS, Role, Suite, Variant, braced_names};
 use crate::text::format::list;
 use indexmap::IndexMap;
 use std::collections::{HashMap, HashSet};
@@ -66,7 +66,9 @@ fn near_miss(suite: &Suite, variant: &Variant, name: &str, text: &str) -> Option
         .copied()
         .chain(suite.inputs.keys().chain(variant.named.axes.keys()).map(String::as_str))
         .collect();
-    if filled.contains(&name) {
+    let is_an_instances = ROLE_PLACEHOLDERS.contains(&name) || ["host", "port", "url"].contains(&name);
+    let is_a_roles = || variant.settings.recipe.roles.iter().flat_map(Role::texts).any(|own| own == text);
+    if filled.contains(&name) || (is_an_instances && is_a_roles()) {
         return None;
     }
     let is_near = |known: &&&str| strsim::damerau_levenshtein(&name.to_lowercase(), known) <= 1 + known.len() / 6;
@@ -81,7 +83,7 @@ fn near_miss(suite: &Suite, variant: &Variant, name: &str, text: &str) -> Option
 fn downloads_each_time(suite: &Suite, variant: &Variant) -> bool {
     let (mut container, settings) = (suite.container.clone(), &variant.settings);
     container.add(&settings.recipe.container.clone().unwrap_or_default());
-    if settings.image.is_none() || settings.recipe.server.command.is_none() || !container.model_dirs.is_empty() {
+    if settings.image.is_none() || !settings.recipe.has_server() || !container.model_dirs.is_empty() {
         return false;
     }
     if settings.path.starts_with(['/', '.', '~']) {

@@ -40,8 +40,7 @@ impl Cell {
 
     /// Whether its commands hold `{image}`, so that the image matters even where it is no container's.
     pub fn names_its_image(&self) -> bool {
-        let recipe = &self.settings.recipe;
-        let commands = [&recipe.server.command, &recipe.client.command].into_iter().flatten().flat_map(Template::words);
+        let commands = self.settings.recipe.commands().flatten().flat_map(Template::words);
         commands.chain(self.settings.texts()).flat_map(|text| braced_names(text)).any(|name| name == "image")
     }
 
@@ -54,8 +53,8 @@ impl Cell {
     /// The setup, in the form that may be published.
     pub fn setup(&self) -> Setup {
         let Settings { path, server_args, client_args, recipe, .. } = &self.settings;
-        let commands = serde_json::to_string(&[&recipe.server.command, &recipe.client.command]).unwrap_or_default();
-        let parts = Parts {
+        let commands = serde_json::to_string(&recipe.commands().collect::<Vec<_>>()).unwrap_or_default();
+        let mut parts = Parts {
             path: Parts::location(path),
             dataset: self.shape.dataset.as_deref().map(Parts::location),
             commands: Parts::fingerprint(&commands),
@@ -64,6 +63,11 @@ impl Cell {
             env: recipe.env.iter().map(|(name, value)| (name.clone(), Parts::value(value))).collect(),
             inputs: recipe.inputs.clone(),
         };
+        for role in &recipe.roles {
+            let of_role = |name: &str| format!("{name} of {}", role.name);
+            parts.args.extend(Parts::by_flag(&role.args).into_iter().map(|(flag, value)| (of_role(&flag), value)));
+            parts.env.extend(role.env.iter().map(|(name, value)| (of_role(name), Parts::value(value))));
+        }
         Setup {
             image: self.image.clone(),
             prompts: self.shape.prompts,

@@ -81,7 +81,7 @@ impl<'a> Durations<'a> {
     }
 
     fn start(&self, cell: &Cell) -> f64 {
-        if cell.settings.recipe.server.command.is_none() {
+        if !cell.settings.recipe.has_server() {
             return 0.0;
         }
         let [of_model, of_variant, of_shape] = Neighbourhood::all_of(&cell.series);

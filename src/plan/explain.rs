@@ -1,11 +1,11 @@
 //! Each setting of one cell, and the line that it came from.
 
 use super::{Cell, whole_plan};
-use crate::suite::{Origins, Suite, Template, Variant};
+use crate::suite::{Origins, Role, Suite, Template, Variant};
 use crate::text::{self, join_words};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub struct Row {
     pub setting: String,
@@ -85,7 +85,20 @@ fn serving(rows: &mut Rows, cell: &Cell, variant: &Variant) {
     rows.replaced("decode_gpus", settings.decode_gpus, &[]);
     rows.replaced("price", variant.named.price, &[]);
     rows.command("server", &server.command);
-    rows.replaced("server.port", Some(server.port).filter(|_| !server.any_port), &[]);
+    for role in &settings.recipe.roles {
+        let section = format!("servers.{}", role.name);
+        rows.command(&section, &Some(role.command.clone()));
+        rows.added(&format!("{section}.args"), &role.args);
+        let Role { count, gpus, tp, nodes, phase, port, health, ready_minutes, needs, env, .. } = role;
+        let sizes = json!({"count": count, "gpus": gpus, "tp": tp, "nodes": nodes, "phase": phase});
+        rows.by_key(&section, &sizes);
+        rows.by_key(
+            &section,
+            &json!({"port": port, "health": health, "ready_minutes": ready_minutes, "needs": needs, "env": env}),
+        );
+    }
+    rows.by_key("slurm", &settings.recipe.slurm);
+    rows.replaced("server.port", Some(server.port).filter(|_| !server.any_port && server.command.is_some()), &[]);
     rows.replaced("server.health", Some(&server.health), &[]);
     rows.replaced("server.ready_minutes", Some(server.ready_minutes), &[]);
     rows.replaced("server.shared", Some(server.shared), &[]);
@@ -104,6 +117,7 @@ fn measuring(rows: &mut Rows, cell: &Cell, variant: &Variant) {
     rows.replaced("warmups", shape.warmups, &[]);
     rows.replaced("repeats", Some(settings.repeats), &[]);
     rows.command("client", &settings.recipe.client.command);
+    rows.replaced("client.target", settings.recipe.client.target.as_ref(), &[]);
     rows.replaced("client.result", settings.recipe.client.result.as_ref(), &[]);
     rows.replaced("client.timeout_minutes", settings.recipe.client.timeout_minutes, &[]);
     rows.added("client_args", &settings.client_args);

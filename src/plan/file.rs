@@ -85,6 +85,8 @@ pub struct StoredCell {
     #[serde(default = "one")]
     repeats: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    prefill_gpus: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     decode_gpus: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     dataset: Option<String>,
@@ -136,6 +138,7 @@ impl StoredCell {
             image,
             image_key,
             repeats: settings.repeats,
+            prefill_gpus: settings.prefill_gpus,
             decode_gpus: settings.decode_gpus,
             dataset: shape.dataset,
             dataset_name: shape.dataset_name,
@@ -159,6 +162,7 @@ impl StoredCell {
             timeout_minutes: 0.0,
             tp: self.tp,
             gpus: self.gpus,
+            prefill_gpus: self.prefill_gpus,
             decode_gpus: self.decode_gpus,
             repeats: self.repeats.clamp(1, crate::limits::REPEATS),
             recipe,

@@ -108,11 +108,13 @@ fn workload_fields(cell: &Cell) -> WorkloadFields<'_> {
 fn row<'a>(plan: &Plan, job: &'a Job, cells: &[&'a Cell], options: Options) -> Row<'a> {
     let shown = if options.slim { &[] } else { cells };
     let shared = |cell: &&'a Cell| SharedCell { id: &cell.id, workload: workload_fields(cell) };
+    let slurm = cells.first().and_then(|cell| cell.settings.recipe.slurm.as_ref());
+    let minutes = job.timeout_minutes + slurm.map_or(0.0, |slurm| slurm.queue_minutes);
     Row {
         id: &job.id,
         name: &job.name,
         runner: &job.runner,
-        timeout_minutes: job.timeout_minutes.ceil() as u32 + TEARDOWN_MINUTES,
+        timeout_minutes: minutes.ceil() as u32 + TEARDOWN_MINUTES,
         needs: &job.needs,
         has_main_commands: job.has_main_commands,
         server: shown.first().map(|cell| ServerFields {

@@ -62,6 +62,16 @@ impl At<'_> {
         }
     }
 
+    pub fn health(&self, health: &Option<String>) -> Result<()> {
+        let is_path = |text: &str| text.starts_with('/') && text.chars().all(|c| c.is_ascii_graphic());
+        match health {
+            Some(text) if text != super::Server::LISTENS && !is_path(text) => {
+                Err(self.error(format!("found `{text}`; expected a path such as /health")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn hours(&self, hours: Option<Number>) -> Result<Option<f64>> {
         match hours {
             Some(Number(hours)) if hours <= 0.0 => Err(self.error(format!("found {hours}; expected hours above 0"))),

@@ -46,6 +46,8 @@ pub const CELL_PLACEHOLDERS: &[&str] = &[
     "image",
     "commit",
 ];
+/// More placeholders, of the commands of `servers`. A role's `args` and `env` take these, and `{host}`, `{port}` and `{url}`.
+pub const ROLE_PLACEHOLDERS: [&str; 6] = ["side_port", "instance", "rank", "nodes", "head_host", "head_port"];
 /// Placeholders of a plain job's commands.
 pub const JOB_PLACEHOLDERS: &[&str] = &["job_id", "run_id", "attempt", "commit", "short_commit", "date", "image"];
 

@@ -7,8 +7,10 @@ use super::scalars::{Count, Env, Number, Positive, Words};
 
 use super::image::ImageSource;
 use super::origins::Level;
+use super::role_keys::{self, MergedRoles};
 use super::settings::Container;
-use super::{Gates, RunsOn, presets, workloads};
+use super::slurm::SlurmKeys;
+use super::{Gates, ROLE_PLACEHOLDERS, RunsOn, presets, workloads};
 use crate::series::{Thresholds, metric};
 use crate::text::patterns::Patterns;
 use crate::{limits, text};
@@ -35,6 +37,8 @@ pub struct Merged<'a> {
     pub server: ServerKeys,
     /// The port that the ready-made server is known by.
     pub usual_port: Option<u16>,
+    pub roles: MergedRoles<'a>,
+    pub slurm: Option<SlurmKeys>,
     pub client: ClientKeys,
     pub gates: Gates,
     pub thresholds: Thresholds,
@@ -58,6 +62,7 @@ macro_rules! overlay {
         $(if $from.$field.is_some() { $into.$field.clone_from(&$from.$field); })+
     }};
 }
+pub(super) use overlay;
 
 fn append(words: &mut Vec<String>, more: &Option<Option<Words>>) {
     match more {
@@ -122,8 +127,33 @@ impl<'a> Merged<'a> {
         }
         self.merge_placement(layer, at)?;
         layer.server.iter().try_for_each(|server| self.merge_server(&server.0, &at.key("server")))?;
+        self.merge_roles(layer, at)?;
         layer.client.iter().try_for_each(|client| self.merge_client(&client.0, &at.key("client")))?;
         Ok(self)
+    }
+
+    /// `servers` and the command of a `server` take each other's place.
+    fn merge_roles(&mut self, layer: Layer<'a>, at: &At<'a>) -> Result<()> {
+        let names_server =
+            layer.server.as_ref().is_some_and(|keys| keys.0.command.is_some() || keys.0.preset.is_some());
+        match layer.servers {
+            Some(Some(_)) if names_server => {
+                return Err(at.key("servers").error("`server` has a command too; keep one"));
+            }
+            Some(Some(typed)) => {
+                self.server.command = None;
+                role_keys::merge(&mut self.roles, typed, self.axis_names, &at.key("servers"))?;
+            }
+            Some(None) => self.roles.clear(),
+            None if names_server => self.roles.clear(),
+            None => {}
+        }
+        match layer.slurm {
+            Some(Some(keys)) => self.slurm.get_or_insert_default().merge(keys, &at.key("slurm"))?,
+            Some(None) => self.slurm = None,
+            None => {}
+        }
+        Ok(())
     }
 
     fn merge_placement(&mut self, layer: Layer<'a>, at: &At<'a>) -> Result<()> {
@@ -161,6 +191,7 @@ impl<'a> Merged<'a> {
         let commands = [&mut self.server.command, &mut self.client.command].into_iter().flatten();
         let runner = self.runner.iter_mut().flat_map(|runner| runner.labels.iter_mut().chain(&mut runner.group));
         let arguments = self.args.iter_mut().chain(&mut self.client_args).chain(self.env.values_mut());
+        let arguments = arguments.chain(self.roles.values_mut().flat_map(|(keys, _)| keys.texts_mut()));
         arguments.chain(commands.flat_map(|command| command.words_mut())).chain(&mut self.path).chain(runner)
     }
 
@@ -218,22 +249,21 @@ impl<'a> Merged<'a> {
     }
 
     fn merge_server(&mut self, keys: &ServerKeys, at: &At) -> Result<()> {
-        at.command(&keys.command, self.axis_names)?;
+        at.command(&keys.command, &[self.axis_names, &ROLE_PLACEHOLDERS.map(String::from)].concat())?;
         at.key("ready_minutes").minutes(keys.ready_minutes)?;
-        if let Some(health) =
-            keys.health.as_ref().filter(|h| !h.starts_with('/') || !h.chars().all(|c| c.is_ascii_graphic()))
-        {
-            return Err(at.key("health").error(format!("found `{health}`; expected a path such as /health")));
-        }
+        at.key("health").health(&keys.health)?;
         if let Some(name) = &keys.preset {
             let preset = presets::server(name).map_err(|error| at.error(error))?;
             self.server.tp_flag.clone_from(&preset.tp_flag);
             self.server.command.clone_from(&preset.command);
             self.server.profile_args.clone_from(&preset.profile_args);
+            self.server.spanning_args.clone_from(&preset.spanning_args);
+            self.server.follower_args.clone_from(&preset.follower_args);
             self.server.exclusive = self.server.exclusive.or(preset.exclusive);
             self.usual_port = preset.port.map(u16::from);
         }
         overlay!(self.server, keys, command, port, health, ready_minutes, shared, exclusive, profile_args, tp_flag);
+        overlay!(self.server, keys, spanning_args, follower_args);
         Ok(())
     }
 
@@ -245,7 +275,7 @@ impl<'a> Merged<'a> {
             self.client.command.clone_from(&preset.command);
             self.client.result.clone_from(&preset.result);
         }
-        overlay!(self.client, keys, command, result, timeout_minutes);
+        overlay!(self.client, keys, command, result, target, timeout_minutes);
         Ok(())
     }
 }

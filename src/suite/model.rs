@@ -81,7 +81,7 @@ impl Variant {
             + bytes_of(&self.settings.client_args)
             + bytes_of(&self.settings.runner.labels)
             + names
-            + if self.settings.recipe.env.values().any(|value| value.contains('{')) { self.recipe_bytes() } else { 0 }
+            + if self.settings.recipe.texts().any(|text| text.contains('{')) { self.recipe_bytes() } else { 0 }
     }
 
     fn recipe_bytes(&self) -> usize {

@@ -7,7 +7,7 @@ use super::model::Variant;
 use super::origins::Level;
 use super::raw::{Family, Model, RawVariant, SuiteFile};
 use super::{Values, names, variants};
-use crate::series::axes::{BACKEND, HARDWARE};
+use crate::series::axes::{BACKEND, HARDWARE, SERVERS};
 use crate::{limits, text};
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
@@ -146,7 +146,7 @@ impl<'a> Levels<'a> {
         Ok(())
     }
 
-    fn variant(&self, written: &Written<'a>, axes: Values) -> Result<Variant> {
+    fn variant(&self, written: &Written<'a>, mut axes: Values) -> Result<Variant> {
         let Written { model, model_at, variant, at, matrices } = written;
         let mut merged = self.base.clone();
         for (axis, section, table) in
@@ -177,13 +177,17 @@ impl<'a> Levels<'a> {
         let mut facts = axes.clone();
         facts.insert(MODEL.into(), model.id.clone());
         facts.insert(VARIANT.into(), variant.map(|variant| variant.suffix.clone()).unwrap_or_default());
-        let mut named = names::name(self.backend, model, *variant, axes);
-        let mut effective_axes = IndexSet::new();
+        let (mut former, mut effective_axes) = (Vec::new(), IndexSet::new());
         for (index, settings) in self.raw.overrides.iter().enumerate().filter(|(_, own)| own.condition.fits(&facts)) {
             merged = merged.with(settings.layer(), &self.at.item("overrides", index))?;
-            named.former.extend(settings.formerly.iter().flat_map(|names| names.0.clone()));
+            former.extend(settings.formerly.iter().flat_map(|names| names.0.clone()));
             effective_axes.extend(settings.condition.names().cloned());
         }
+        if let Some(shape) = variants::shape_of(&merged, &axes, at)? {
+            axes.insert(SERVERS.into(), shape);
+        }
+        let mut named = names::name(self.backend, model, *variant, axes);
+        named.former.extend(former);
         let mut variant = variants::build(named, model, merged, at)?;
         variant.idle_axes.retain(|axis| !effective_axes.contains(axis));
         Ok(variant)

@@ -1,6 +1,7 @@
 //! The ready-made server and client commands, which are data in `templates/commands.yaml`.
 
 use super::raw::{ClientKeys, ServerKeys};
+use super::role_keys::RoleKeys;
 use crate::text;
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -10,6 +11,7 @@ use std::sync::LazyLock;
 #[serde(deny_unknown_fields)]
 struct Presets {
     servers: IndexMap<String, ServerKeys>,
+    roles: IndexMap<String, RoleKeys>,
     clients: IndexMap<String, ClientKeys>,
 }
 
@@ -29,4 +31,21 @@ pub fn server(name: &str) -> Result<&'static ServerKeys, String> {
 
 pub fn client(name: &str) -> Result<&'static ClientKeys, String> {
     find("client", name, |presets| &presets.clients)
+}
+
+/// A ready-made role is a ready-made server, or builds on one.
+pub fn role(name: &str) -> Result<RoleKeys, String> {
+    let Presets { servers, roles, .. } = PRESETS.as_ref()?;
+    let mut role = match roles.get(name) {
+        Some(role) => role.clone(),
+        None if servers.contains_key(name) => RoleKeys { preset: Some(name.into()), ..Default::default() },
+        None => {
+            return Err(format!("unknown role `{name}`; {}", text::suggest(name, roles.keys().chain(servers.keys()))));
+        }
+    };
+    if let Some(base) = &role.preset {
+        let ServerKeys { command, tp_flag, spanning_args, follower_args, profile_args, .. } = server(base)?.clone();
+        role = RoleKeys { command, tp_flag, spanning_args, follower_args, profile_args, ..role };
+    }
+    Ok(role)
 }

@@ -4,11 +4,13 @@ use super::RunsOn;
 use super::axes::{Condition, Matrix};
 use super::command::Template;
 use super::image::ImageKeys;
+use super::role_keys::RoleKeys;
 use super::scalars::{
     Count, Day, Flexible, Labels, Number, Percent, Positive, Several, Share, Words, flexible, maybe_whole, nullable,
     scalar_map, whole,
 };
 use super::settings::{Confirm, Container, Manual, OwnInput, Publishing, PullRequests, Pushes};
+use super::slurm::SlurmKeys;
 use super::workflow::{Steps, Workflow};
 use indexmap::IndexMap;
 use schemars::{JsonSchema, json_schema};
@@ -85,6 +87,14 @@ layers! {
         repeats: Option<Positive>,
         /// A ready-made server's name, or settings. Merged by key.
         server: Option<RawServer>,
+        /// In place of `server`: several, by role. Merged by role and key; null removes one, or all.
+        #[serde(default, deserialize_with = "nullable")]
+        #[schemars(with = "Option<IndexMap<String, Option<RawRole>>>")]
+        servers: Option<Option<IndexMap<String, Option<RawRole>>>>,
+        /// Run the servers on nodes that Slurm allocates. Merged by key; null runs them on the runner.
+        #[serde(default, deserialize_with = "nullable")]
+        #[schemars(with = "Option<SlurmKeys>")]
+        slurm: Option<Option<SlurmKeys>>,
         /// A ready-made client's name, or settings. Merged by key.
         client: Option<RawClient>,
         /// What a result must meet to pass. Merged by key; null clears.
@@ -305,7 +315,7 @@ pub struct ServerKeys {
     pub health: Option<String>,
     /// How long the server may take to get ready. Default 60.
     pub ready_minutes: Option<Number>,
-    /// One server, and so one job, for all cells of a variant.
+    /// One server, and so one job, for all cells of a variant. Default: only with `servers`.
     pub shared: Option<bool>,
     /// Whether the server needs its GPUs to itself, and sees no others. Default true.
     pub exclusive: Option<bool>,
@@ -313,6 +323,10 @@ pub struct ServerKeys {
     pub profile_args: Option<Words>,
     /// The flag that `tp` adds. Default --tensor-parallel-size.
     pub tp_flag: Option<String>,
+    /// Arguments for a server that spans Slurm's nodes.
+    pub spanning_args: Option<Words>,
+    /// More of them, for all its nodes but the first.
+    pub follower_args: Option<Words>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -323,6 +337,8 @@ pub struct ClientKeys {
     pub command: Option<Template>,
     /// A pattern for the result within `{output_dir}`, if the client does not write `{result_file}`.
     pub result: Option<String>,
+    /// The role of `servers` that it talks to. Default: the one that no other names.
+    pub target: Option<String>,
     /// Time limit of the client in one cell. Default: what is left of the job's.
     pub timeout_minutes: Option<Number>,
 }
@@ -348,6 +364,7 @@ macro_rules! text_or_keys {
 }
 const PRESET_OR_KEYS: &str = "the name of a ready-made command, or keys such as `command`";
 text_or_keys!(RawServer, ServerKeys, preset, PRESET_OR_KEYS);
+text_or_keys!(RawRole, RoleKeys, preset, PRESET_OR_KEYS);
 text_or_keys!(RawClient, ClientKeys, preset, PRESET_OR_KEYS);
 text_or_keys!(RawImage, ImageKeys, latest, "an image's name, or keys such as `latest`");
 

@@ -3,7 +3,7 @@
 use super::image::ImageSource;
 use super::raw::FileGate;
 use super::settings::Container;
-use super::{Env, RunsOn, Template, Values, braced_names, fill_known};
+use super::{Env, Role, RunsOn, Slurm, Template, Values, braced_names, fill_known, roles};
 use crate::series::Threshold;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,7 @@ pub struct Settings {
     pub client_args: Vec<String>,
     pub tp: u32,
     pub gpus: Option<u32>,
+    pub prefill_gpus: Option<u32>,
     pub decode_gpus: Option<u32>,
     /// How many samples are taken.
     pub repeats: u32,
@@ -29,7 +30,7 @@ pub struct Settings {
 impl Settings {
     /// The arguments and the variables' values, which may hold placeholders.
     pub fn texts(&self) -> impl Iterator<Item = &String> {
-        self.server_args.iter().chain(&self.client_args).chain(self.recipe.env.values())
+        self.server_args.iter().chain(&self.client_args).chain(self.recipe.texts())
     }
 
     /// Fills those of their placeholders that have a value.
@@ -38,18 +39,68 @@ impl Settings {
             *word = fill_known(word, value_of);
         }
         // Cells share their recipe, unless this makes them differ.
-        if self.recipe.env.values().flat_map(|value| braced_names(value)).any(|name| value_of(name).is_some()) {
-            for value in Arc::make_mut(&mut self.recipe).env.values_mut() {
+        if self.recipe.texts().flat_map(|value| braced_names(value)).any(|name| value_of(name).is_some()) {
+            let Recipe { env, roles, .. } = Arc::make_mut(&mut self.recipe);
+            for value in env.values_mut().chain(roles.iter_mut().flat_map(Role::texts_mut)) {
                 *value = fill_known(value, value_of);
             }
         }
     }
+
+    /// What is to be started, in order. One `server` is a role of one instance.
+    pub fn roles(&self) -> Result<Vec<Role>, String> {
+        let Recipe { server, slurm, roles, .. } = &*self.recipe;
+        let Some(command) = server.command.clone() else { return Ok(roles.clone()) };
+        let gpus = self.gpus.unwrap_or(0);
+        let nodes = roles::nodes_for(gpus, None, slurm.as_ref()).map_err(|error| format!("the server {error}"))?;
+        Ok(vec![Role {
+            name: "server".into(),
+            count: 1,
+            gpus,
+            tp: self.tp,
+            nodes,
+            command,
+            args: if nodes > 1 { server.spanning_args.clone() } else { Vec::new() },
+            follower_args: server.follower_args.clone(),
+            profile_args: server.profile_args.clone(),
+            port: Some(server.port).filter(|_| !server.any_port),
+            health: server.health.clone(),
+            ready_minutes: server.ready_minutes,
+            ..Default::default()
+        }])
+    }
+}
+
+impl Recipe {
+    pub fn has_server(&self) -> bool {
+        self.server.command.is_some() || !self.roles.is_empty()
+    }
+
+    /// The commands of the server, the client and any roles.
+    pub fn commands(&self) -> impl Iterator<Item = Option<&Template>> {
+        let of_roles = self.roles.iter().map(|role| Some(&role.command));
+        [self.server.command.as_ref(), self.client.command.as_ref()].into_iter().chain(of_roles)
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        self.env.values().chain(self.roles.iter().flat_map(Role::texts))
+    }
+}
+
+impl Server {
+    /// As `health`: it is ready once it listens.
+    pub const LISTENS: &str = "port";
 }
 
 /// How a variant's cells are run and checked. A plan holds each distinct one once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
     pub server: Server,
+    /// In place of the server's command.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<Role>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slurm: Option<Slurm>,
     pub client: Client,
     pub env: Env,
     pub gates: Gates,
@@ -74,6 +125,10 @@ pub struct Server {
     pub shares_gpus: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub profile_args: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spanning_args: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub follower_args: Vec<String>,
     pub health: String,
     pub ready_minutes: f64,
     pub shared: bool,
@@ -83,6 +138,9 @@ pub struct Server {
 pub struct Client {
     pub command: Option<Template>,
     pub result: Option<String>,
+    /// The role that it talks to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
     pub timeout_minutes: Option<f64>,
 }
 

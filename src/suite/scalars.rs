@@ -137,6 +137,17 @@ impl Words {
         }
     }
 
+    /// Puts a later level's words after those so far.
+    pub fn add(words: &mut Option<Self>, more: &Option<Self>) {
+        if let Some(more) = more {
+            words.get_or_insert(Self(Vec::new())).0.extend(more.0.clone());
+        }
+    }
+
+    pub fn of(words: &Option<Self>) -> Vec<String> {
+        words.as_ref().map(Self::to_vec).unwrap_or_default()
+    }
+
     pub fn to_vec(&self) -> Vec<String> {
         let mut words = Vec::new();
         self.append_to(&mut words);

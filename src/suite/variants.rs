@@ -5,13 +5,15 @@ use super::axes::SIZES;
 use super::image::ImageSource;
 use super::layer::Merged;
 use super::model::Variant;
+use super::parallelism::{self, DEFAULT_TP_FLAG, flag_name};
 use super::raw::Model;
 use super::resolved::{Client, Recipe, Server, Settings};
-use super::scalars::Count;
+use super::scalars::{Count, Words};
+use super::slurm::SlurmKeys;
 use super::workloads::{self, ShapeDefaults};
-use super::{RunsOn, Values, braced_names, fill_known};
-use crate::series::axes::{BACKEND, HARDWARE};
-use crate::series::{Named, Workload, metric};
+use super::{Phase, RunsOn, Values, braced_names, fill_known, roles};
+use crate::series::axes::{BACKEND, HARDWARE, SERVERS};
+use crate::series::{Named, Workload};
 use crate::text;
 use anyhow::Result;
 use std::cell::RefCell;
@@ -81,6 +83,18 @@ pub fn build(mut named: Named, model: &Model, mut merged: Merged, at: &At) -> Re
     })
 }
 
+/// The shape of a variant's `servers`, if it has any that tell.
+pub fn shape_of(merged: &Merged, axes: &Values, at: &At) -> Result<Option<String>> {
+    if merged.roles.is_empty() {
+        return Ok(None);
+    }
+    let filler = Filler { axes: axes.clone(), axis_names: merged.axis_names, used: RefCell::default() };
+    let mut merged = merged.clone();
+    filler.fill(merged.texts_mut(), at)?;
+    let roles = roles::resolve(&merged, merged.slurm.clone().map(SlurmKeys::resolve).as_ref())?;
+    Ok(Some(roles::shape(&roles)).filter(|shape| !shape.is_empty()))
+}
+
 /// Puts one combination's values in the place of the axes' placeholders.
 struct Filler<'a> {
     axes: Values,
@@ -114,7 +128,7 @@ impl Filler<'_> {
     }
 
     fn idle_axes(&self) -> Vec<String> {
-        let is_setting = |name: &str| SIZES.contains(&name) || name == HARDWARE || name == BACKEND;
+        let is_setting = |name: &str| SIZES.contains(&name) || [HARDWARE, BACKEND, SERVERS].contains(&name);
         self.axes.keys().filter(|name| !is_setting(name) && !self.used.borrow().contains(*name)).cloned().collect()
     }
 }
@@ -123,9 +137,22 @@ fn settings(model: &Model, mut merged: Merged, filler: &Filler, at: &At) -> Resu
     filler.fill(merged.texts_mut(), at)?;
     let image = filler.image(&mut merged)?;
     let path = merged.path.clone().unwrap_or(model.id.clone());
-    let server_args = server_args(&merged, at)?;
-    let (tp, derived_gpus) = parallelism(&server_args);
-    let tp = merged.tp.unwrap_or(tp);
+    let slurm = merged.slurm.take().map(SlurmKeys::resolve);
+    let roles = roles::resolve(&merged, slurm.as_ref())?;
+    let target = roles::target(&merged, &roles, at)?;
+    // Each role has a size of its own.
+    let server_args = if roles.is_empty() { server_args(&merged, at)? } else { merged.args.clone() };
+    let derived = parallelism::of(&server_args);
+    let tp = roles.iter().map(|role| role.tp).max().or(merged.tp).unwrap_or(derived.tp);
+    let mut gpus = roles::gpus_of(roles.iter());
+    if roles.is_empty() {
+        gpus = Some(merged.gpus.unwrap_or(derived.gpus.max(tp))).filter(|gpus| *gpus > 0);
+        roles::nodes_for(gpus.unwrap_or(0), None, slurm.as_ref())
+            .map_err(|error| at.error(format!("its server {error}")))?;
+    }
+    let gpus_in = |phase: Phase| roles::gpus_of(roles.iter().filter(|role| role.phase == Some(phase)));
+    let (prefill_gpus, decode_gpus) = (gpus_in(Phase::Prefill), gpus_in(Phase::Decode).or(merged.decode_gpus));
+    let on_slurm = |words: &Option<Words>| if slurm.is_some() { Words::of(words) } else { Vec::new() };
     let port = merged.server.port.map(u16::from).or(merged.usual_port).unwrap_or(8000);
     let any_port = takes_any_port(&merged, port);
     let recipe = Recipe {
@@ -134,16 +161,21 @@ fn settings(model: &Model, mut merged: Merged, filler: &Filler, at: &At) -> Resu
             port,
             any_port,
             shares_gpus: merged.server.exclusive == Some(false),
-            profile_args: merged.server.profile_args.map(|words| words.to_vec()).unwrap_or_default(),
+            profile_args: Words::of(&merged.server.profile_args),
+            spanning_args: on_slurm(&merged.server.spanning_args),
+            follower_args: on_slurm(&merged.server.follower_args),
             health: merged.server.health.unwrap_or("/health".into()),
             ready_minutes: merged.server.ready_minutes.map_or(60.0, |minutes| minutes.0),
-            shared: merged.server.shared.unwrap_or(false),
+            shared: merged.server.shared.unwrap_or(!roles.is_empty()),
         },
         client: Client {
             command: merged.client.command,
             result: merged.client.result,
+            target,
             timeout_minutes: merged.client.timeout_minutes.map(|minutes| minutes.0),
         },
+        roles,
+        slurm,
         env: merged.env,
         inputs: Default::default(),
         gates: merged.gates,
@@ -156,8 +188,9 @@ fn settings(model: &Model, mut merged: Merged, filler: &Filler, at: &At) -> Resu
         server_args,
         client_args: merged.client_args,
         tp,
-        gpus: Some(merged.gpus.unwrap_or(derived_gpus.max(tp))).filter(|gpus| *gpus > 0),
-        decode_gpus: merged.decode_gpus,
+        gpus,
+        prefill_gpus,
+        decode_gpus,
         repeats: merged.repeats.unwrap_or(1),
         recipe: Arc::new(recipe),
         image,
@@ -183,7 +216,7 @@ fn takes_any_port(merged: &Merged, usual: u16) -> bool {
 
 fn server_args(merged: &Merged, at: &At) -> Result<Vec<String>> {
     let has_placeholder = merged.args.iter().any(|word| word.contains("{tp}"));
-    let flag_in_args = option_value(&merged.args, TENSOR);
+    let flag_in_args = parallelism::tensor_size(&merged.args);
     match merged.tp {
         Some(tp) if has_placeholder => {
             Ok(merged.args.iter().map(|word| word.replace("{tp}", &tp.to_string())).collect())
@@ -192,40 +225,10 @@ fn server_args(merged: &Merged, at: &At) -> Result<Vec<String>> {
             .key("tp")
             .error(format!("is {tp}, but the arguments say otherwise: {}", text::join_words(&merged.args)))),
         Some(tp) if flag_in_args.is_none() => {
-            let flag = merged.server.tp_flag.clone().unwrap_or("--tensor-parallel-size".into());
+            let flag = merged.server.tp_flag.clone().unwrap_or(DEFAULT_TP_FLAG.into());
             Ok([flag, tp.to_string()].into_iter().chain(merged.args.clone()).collect())
         }
         None if has_placeholder => Err(at.error("the arguments hold `{tp}`, but no `tp` is set")),
         _ => Ok(merged.args.clone()),
     }
-}
-
-const TENSOR: &[&str] = &["tensor-parallel-size", "tp-size", "tp"];
-
-fn flag_name(word: &str) -> Option<String> {
-    word.starts_with('-').then(|| word.trim_start_matches('-').split('=').next().unwrap_or_default().replace('_', "-"))
-}
-
-/// Whether this argument sets the tensor-parallel size, in any engine's spelling.
-pub fn is_tensor_flag(word: &str) -> bool {
-    flag_name(word).is_some_and(|name| TENSOR.contains(&name.as_str()))
-}
-
-/// The last value given to any of these flags, as `--flag 8` or `--flag=8`.
-fn option_value(args: &[String], flags: &[&str]) -> Option<u32> {
-    let index = args.iter().rposition(|word| flag_name(word).is_some_and(|name| flags.contains(&name.as_str())))?;
-    let value = args[index].split_once('=').map(|(_, value)| value).or(args.get(index + 1).map(String::as_str))?;
-    value.parse().ok().filter(|size| *size > 0)
-}
-
-/// The tensor-parallel size and the GPU count that the arguments imply.
-pub fn parallelism(args: &[String]) -> (u32, u32) {
-    let size = |flags| option_value(args, flags).unwrap_or(1);
-    let dp_attention = args.iter().any(|word| flag_name(word).as_deref() == Some("enable-dp-attention"));
-    let stages = size(&["pipeline-parallel-size", "pp-size", "pp"])
-        .saturating_mul(size(&["prefill-context-parallel-size", "pcp"]));
-    (
-        size(TENSOR),
-        metric::gpu_count(size(TENSOR), size(&["data-parallel-size", "dp-size", "dp"]), stages, dp_attention),
-    )
 }

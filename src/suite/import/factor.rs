@@ -3,7 +3,7 @@
 
 use super::draft::{Model, Settings};
 use super::families::{Families, form_families};
-use crate::suite::variants::is_tensor_flag;
+use crate::suite::parallelism::is_tensor_flag;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 

@@ -2,7 +2,7 @@
 
 use super::draft::{Model, Settings, slug};
 use super::factor::{contains, intersection, subtract};
-use crate::suite::variants::is_tensor_flag;
+use crate::suite::parallelism::is_tensor_flag;
 use indexmap::IndexMap;
 use serde_json::Value;
 

@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, Model, Settings, Variant, each, required, slug};
 use super::flags::{flags, listed};
-use crate::suite::variants::is_tensor_flag;
+use crate::suite::parallelism::is_tensor_flag;
 use crate::text::{self, json::Json};
 use anyhow::{Result, bail};
 use compact_str::CompactString;

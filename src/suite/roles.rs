@@ -1,0 +1,221 @@
+//! The roles of `servers`, resolved: their sizes, the order in which they start, and the one that the client talks to.
+
+use super::at::At;
+use super::layer::Merged;
+use super::parallelism::{self, DEFAULT_TP_FLAG};
+use super::peers::{self, FIELDS, Reference};
+use super::role_keys::{Phase, RoleKeys};
+use super::scalars::Words;
+use super::slurm::Slurm;
+use super::{Env, Template, braced_names};
+use crate::text::format::list;
+use crate::{limits, text};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Role {
+    pub name: String,
+    pub count: u32,
+    /// Of one instance.
+    pub gpus: u32,
+    pub tp: u32,
+    /// That one instance spans.
+    pub nodes: u32,
+    pub phase: Option<Phase>,
+    /// Empty in a suite that only plans, and has no client either.
+    pub command: Template,
+    pub args: Vec<String>,
+    pub follower_args: Vec<String>,
+    pub profile_args: Vec<String>,
+    pub env: Env,
+    pub port: Option<u16>,
+    pub health: String,
+    pub ready_minutes: f64,
+    pub needs: Vec<String>,
+}
+
+impl Role {
+    /// The arguments and the variables' values.
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        self.args.iter().chain(&self.follower_args).chain(self.env.values())
+    }
+
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.args.iter_mut().chain(&mut self.follower_args).chain(self.env.values_mut())
+    }
+}
+
+/// The GPUs of all instances of these roles.
+pub fn gpus_of<'a>(roles: impl Iterator<Item = &'a Role>) -> Option<u32> {
+    Some(roles.map(|role| role.count * role.gpus).sum()).filter(|gpus| *gpus > 0)
+}
+
+/// Such as `prefill2x8-decode1x8`. It ends a variant's id, so that another shape is another series.
+pub fn shape(roles: &[Role]) -> String {
+    let mut telling: Vec<&Role> = roles.iter().filter(|role| role.gpus > 0 || role.count > 1).collect();
+    telling.sort_by_key(|role| (role.phase != Some(Phase::Prefill), &role.name));
+    let word = |role: &&Role| match role.gpus {
+        0 => format!("{}{}", role.name, role.count),
+        gpus => format!("{}{}x{gpus}", role.name, role.count),
+    };
+    telling.iter().map(word).collect::<Vec<_>>().join("-")
+}
+
+/// The nodes that an instance of so many GPUs spans, each with an equal share.
+pub fn nodes_for(gpus: u32, given: Option<u32>, slurm: Option<&Slurm>) -> Result<u32, String> {
+    let Some(Slurm { gpus_per_node, .. }) = slurm else {
+        return match given {
+            Some(nodes @ 2..) => Err(format!("spans {nodes} nodes, which needs `slurm`")),
+            _ => Ok(1),
+        };
+    };
+    let nodes = given.unwrap_or(gpus.div_ceil(*gpus_per_node).max(1));
+    if nodes > limits::PROCESSES || !gpus.is_multiple_of(nodes) || gpus / nodes > *gpus_per_node {
+        return Err(format!("has {gpus} GPUs, which cannot be shared equally by {nodes} nodes of {gpus_per_node}"));
+    }
+    Ok(nodes)
+}
+
+/// Sets `tp` and `gpus`, and adds the flag for `tp` where nothing else tells the server.
+fn size(role: &mut Role, keys: &RoleKeys, merged: &Merged) {
+    let gpus = keys.gpus.or(merged.gpus.filter(|_| keys.tp.is_none()));
+    if gpus == Some(0) {
+        role.tp = 1;
+        return;
+    }
+    let args = [merged.args.as_slice(), &role.args].concat();
+    let has_placeholder = role.command.uses("tp") || args.iter().any(|word| word.contains("{tp}"));
+    let in_args = parallelism::tensor_size(&args);
+    let mut tp = keys.tp.map(|tp| tp.0).or(merged.tp.filter(|_| parallelism::tensor_size(&role.args).is_none()));
+    if tp.is_none() && (has_placeholder || (keys.preset.is_some() && in_args.is_none())) {
+        tp = gpus.map(|gpus| (gpus / parallelism::of(&args).gpus).max(1));
+    }
+    role.tp = tp.or(in_args).unwrap_or(1);
+    if tp.is_some() && !has_placeholder && in_args != tp {
+        role.args.extend([keys.tp_flag.clone().unwrap_or(DEFAULT_TP_FLAG.into()), role.tp.to_string()]);
+    }
+    let filled: Vec<String> =
+        merged.args.iter().chain(&role.args).map(|word| word.replace("{tp}", &role.tp.to_string())).collect();
+    role.gpus = gpus.unwrap_or(parallelism::of(&filled).gpus.max(role.tp));
+}
+
+fn role(name: &str, keys: &RoleKeys, merged: &Merged, slurm: Option<&Slurm>, at: &At) -> Result<Role> {
+    let by_name = [("prefill", Phase::Prefill), ("decode", Phase::Decode)];
+    let by_name = by_name.into_iter().find(|(word, _)| name.to_lowercase().starts_with(word)).map(|(_, phase)| phase);
+    let mut role = Role {
+        name: name.into(),
+        count: keys.count.map_or(1, |count| count.0),
+        phase: keys.phase.or(by_name),
+        command: keys.command.clone().unwrap_or_default(),
+        args: Words::of(&keys.args),
+        profile_args: Words::of(&keys.profile_args),
+        env: keys.env.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?))).collect(),
+        port: keys.port.map(u16::from),
+        health: keys.health.clone().or(merged.server.health.clone()).unwrap_or("/health".into()),
+        ready_minutes: keys.ready_minutes.or(merged.server.ready_minutes).map_or(60.0, |minutes| minutes.0),
+        needs: keys.needs.clone().unwrap_or_default().0,
+        ..Default::default()
+    };
+    size(&mut role, keys, merged);
+    if role.gpus > limits::INSTANCE_GPUS {
+        return Err(at.error(format!("has {} GPUs; the limit is {}", role.gpus, limits::INSTANCE_GPUS)));
+    }
+    role.nodes = nodes_for(role.gpus, keys.nodes.map(|nodes| nodes.0), slurm).map_err(|error| at.error(error))?;
+    if role.nodes > 1 {
+        role.args.extend(Words::of(&keys.spanning_args));
+        role.follower_args = Words::of(&keys.follower_args);
+    }
+    if merged.client.command.is_none() {
+        return Ok(role);
+    }
+    if keys.command.is_none() {
+        return Err(at.error("missing key `command`, or else `preset`"));
+    }
+    let tells_port = |text: &String| braced_names(text).any(|name| name == "port" || name == "url");
+    if role.port.is_none() && !role.command.words().chain(role.texts()).any(tells_port) {
+        return Err(at.error("nothing tells it which port to listen on; expected `{port}` in its command, or `port`"));
+    }
+    Ok(role)
+}
+
+/// The roles that these texts name.
+fn named_in<'t>(texts: impl Iterator<Item = &'t String>, merged: &Merged, at: &At) -> Result<Vec<String>> {
+    let mut named = Vec::new();
+    for Reference { role, field } in texts.flat_map(|text| peers::references(text)) {
+        let problem = match (merged.roles.contains_key(role), FIELDS.contains(&field)) {
+            (true, true) => {
+                named.push(role.to_string());
+                continue;
+            }
+            (true, false) => text::suggest(field, FIELDS),
+            // Other braces with a dot in them may be a script's own.
+            (false, _) if !field.starts_with("url") => continue,
+            (false, _) => text::suggest(role, merged.roles.keys()),
+        };
+        return Err(at.error(format!("unknown placeholder `{{{role}.{field}}}`; {problem}")));
+    }
+    Ok(named)
+}
+
+/// Each role comes after those that it needs.
+pub fn resolve(merged: &Merged, slurm: Option<&Slurm>) -> Result<Vec<Role>> {
+    let (mut waiting, mut processes) = (Vec::new(), 0u32);
+    for (name, (keys, at)) in &merged.roles {
+        let mut role = role(name, keys, merged, slurm, at)?;
+        if let Some(unknown) = role.needs.iter().find(|needed| !merged.roles.contains_key(*needed)) {
+            let advice = text::suggest(unknown, merged.roles.keys());
+            return Err(at.key("needs").error(format!("unknown role `{unknown}`; {advice}")));
+        }
+        role.needs.extend(named_in(role.command.words().chain(role.texts()), merged, at)?);
+        role.needs.retain(|needed| needed != name);
+        role.needs.sort();
+        role.needs.dedup();
+        processes = processes.saturating_add(role.count.saturating_mul(role.nodes));
+        if processes > limits::PROCESSES {
+            return Err(at.error(format!("the roles pass the limit of {} server processes", limits::PROCESSES)));
+        }
+        waiting.push(role);
+    }
+    let mut ordered: Vec<Role> = Vec::new();
+    while let Some(first) = waiting.first() {
+        let is_placed = |name: &String| ordered.iter().any(|role| role.name == *name);
+        let Some(next) = waiting.iter().position(|role| role.needs.iter().all(is_placed)) else {
+            let names = list(waiting.iter().map(|role| &role.name), 10);
+            return Err(merged.roles[&first.name].1.error(format!("{names} wait for each other, so none can start")));
+        };
+        ordered.push(waiting.remove(next));
+    }
+    Ok(ordered)
+}
+
+/// The role that the client talks to.
+pub fn target(merged: &Merged, roles: &[Role], at: &At) -> Result<Option<String>> {
+    let Some(command) = merged.client.command.as_ref().filter(|_| !roles.is_empty()) else { return Ok(None) };
+    named_in(command.words().chain(&merged.client_args), merged, at)?;
+    let is_named = |role: &&Role| roles.iter().any(|other| other.needs.contains(&role.name));
+    let fitting: Vec<&Role> = match &merged.client.target {
+        Some(name) => roles.iter().filter(|role| role.name == *name).collect(),
+        None => roles.iter().filter(|role| !is_named(role)).collect(),
+    };
+    let names_instances = command.words().chain(&merged.client_args).any(|word| !peers::references(word).is_empty());
+    match fitting[..] {
+        // The others would be idle, and their GPUs counted.
+        [role] if role.count > 1 && !names_instances && merged.client.target.is_none() => Err(at.error(format!(
+            "the client would talk to one of {} instances of `{1}`; add a router that names `{{{1}.urls}}`",
+            role.count, role.name
+        ))),
+        [role] => Ok(Some(role.name.clone())),
+        [] => {
+            let name = merged.client.target.as_deref().unwrap_or_default();
+            Err(at.error(format!(
+                "`client.target` is the unknown role `{name}`; {}",
+                text::suggest(name, merged.roles.keys())
+            )))
+        }
+        _ => {
+            let names = list(fitting.iter().map(|role| &role.name), 10);
+            Err(at.error(format!("the client could talk to any of {names}; name one in `client.target`")))
+        }
+    }
+}
