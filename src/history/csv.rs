@@ -174,7 +174,7 @@ impl Row {
         sample.conditions.filter = rare.filter;
         let figures = metric_columns().zip(self.values).filter(|(_, value)| !value.is_nan());
         sample.metrics.extend(figures.map(|(name, value)| (name.into(), value)));
-        metric::add_per_gpu(&mut sample.metrics, self.gpus, None);
+        metric::add_per_gpu(&mut sample.metrics, self.gpus, None, None);
         if let Some(score) = sample.metrics.remove(metric::ACCURACY) {
             sample.set_score(score, rare.better);
         }

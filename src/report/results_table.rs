@@ -118,6 +118,7 @@ fn shown_metrics(report: &Report) -> IndexMap<&str, &Units> {
         (metric::TOTAL_PER_GPU, true),
         (OUTPUT_PER_GPU, measured.contains(OUTPUT_PER_DECODE_GPU)),
         (OUTPUT_PER_DECODE_GPU, true),
+        (metric::INPUT_PER_PREFILL_GPU, true),
         ("mean_audio_rtf", true),
         (metric::POWER, true),
     ];

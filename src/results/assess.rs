@@ -2,7 +2,7 @@
 
 use super::measurement::{Evaluated, Measurement};
 use super::reading::{self, Content};
-use super::record::{Power, Record};
+use super::record::{Power, Queued, Record};
 use super::requests::{self, Requests};
 use super::taken::{Details, Taken};
 use super::{gates, plan_check};
@@ -56,6 +56,10 @@ pub fn of_record(record: &Record, cell: &Cell, folder: &Path) -> Vec<Taken> {
     for taken in &mut all {
         if !taken.sample.passed() {
             taken.details.log_tail.clone_from(&record.log_tail);
+        }
+        if let Some(Queued { job, seconds, nodes }) = &record.queued {
+            let (job, nodes) = (clip(job, 20), clip(nodes, 100));
+            taken.details.notes.push(format!("Slurm's job {job} waited {seconds:.0} s in the queue, for {nodes}"));
         }
         if let Some(power) = record.power.as_ref().filter(|_| !taken.sample.metrics.is_empty()) {
             add_power(taken, power);
@@ -148,6 +152,7 @@ fn of_measurement(blank: &Taken, cell: &Cell, mut found: Measurement, folder: Op
     found.requested = found.requested.or(plan_check::planned_prompts(cell));
     if !found.is_aggregate || found.gpus.is_none() {
         found.gpus = cell.settings.gpus.or(found.gpus);
+        found.prefill_gpus = cell.settings.prefill_gpus.or(found.prefill_gpus);
         found.decode_gpus = cell.settings.decode_gpus.or(found.decode_gpus);
     }
     take_in(&mut taken, found, Some(cell));
@@ -192,7 +197,7 @@ pub fn take_in(taken: &mut Taken, found: Measurement, planned: Option<&Cell>) {
     }
     if sample.status != Status::Failed {
         sample.metrics.absorb(found.metrics);
-        metric::add_per_gpu(&mut sample.metrics, found.gpus, found.decode_gpus);
+        metric::add_per_gpu(&mut sample.metrics, found.gpus, found.prefill_gpus, found.decode_gpus);
     }
     if sample.passed() && found.requested.is_none() && found.errors.is_none() && found.completed.is_some() {
         taken.details.notes.push("completeness is unknown: the file does not say how many requests were sent".into());

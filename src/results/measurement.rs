@@ -31,6 +31,7 @@ pub struct Measurement {
     pub generates_nothing: bool,
     pub metrics: Metrics,
     pub gpus: Option<u32>,
+    pub prefill_gpus: Option<u32>,
     pub decode_gpus: Option<u32>,
     pub hardware: Option<String>,
     pub image: Option<String>,

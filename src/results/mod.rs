@@ -21,5 +21,5 @@ pub use discover::{Found, Stray};
 pub use gates::files_under;
 #[cfg(any(test, fuzzing))]
 pub use reading::read_bytes;
-pub use record::{EARLIER_FOLDER, PROFILES_FOLDER, Power, RECORD_FILE, Record};
+pub use record::{EARLIER_FOLDER, PROFILES_FOLDER, Power, Queued, RECORD_FILE, Record, Started};
 pub use taken::{Assessed, Collected, Details, Taken};

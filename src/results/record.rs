@@ -33,6 +33,12 @@ pub struct Record {
     pub setup: Option<Parts>,
     pub image: Image,
     pub server_command: Option<Vec<String>>,
+    /// Each process of `servers`, or of a server on Slurm.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub servers: Vec<Started>,
+    /// Only in the sample that waited for the allocation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queued: Option<Queued>,
     pub client_command: Vec<String>,
     /// Absent where the sample found its server running.
     pub server_start_seconds: Option<f64>,
@@ -51,6 +57,22 @@ pub struct Record {
     /// Why the cell failed before there was a result to judge.
     pub failure: Option<String>,
     pub log_tail: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Started {
+    /// Its role, its number and its node.
+    pub title: String,
+    pub url: String,
+    pub command: Vec<String>,
+}
+
+/// A wait for Slurm. It counts neither as a server's start nor as GPU time.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Queued {
+    pub job: String,
+    pub seconds: f64,
+    pub nodes: String,
 }
 
 /// What the server's GPUs drew together while the client ran.

@@ -15,6 +15,7 @@ pub const TOTAL_THROUGHPUT: &str = "total_throughput";
 pub const TOTAL_PER_GPU: &str = "total_throughput_per_gpu";
 pub const OUTPUT_PER_GPU: &str = "output_throughput_per_gpu";
 pub const OUTPUT_PER_DECODE_GPU: &str = "output_throughput_per_decode_gpu";
+pub const INPUT_PER_PREFILL_GPU: &str = "input_throughput_per_prefill_gpu";
 pub const TTFT: &str = "mean_ttft_ms";
 pub const TPOT: &str = "mean_tpot_ms";
 pub const ACCURACY: &str = "accuracy";
@@ -87,6 +88,7 @@ pub const KNOWN: &[Known] = &[
     row(TOTAL_PER_GPU, "total throughput per GPU", "tok/s", HIGHER, None),
     row(OUTPUT_PER_GPU, "throughput per GPU", "tok/s", HIGHER, None),
     row(OUTPUT_PER_DECODE_GPU, "throughput per decode GPU", "tok/s", HIGHER, None),
+    row(INPUT_PER_PREFILL_GPU, "input throughput per prefill GPU", "tok/s", HIGHER, None),
     row("input_throughput", "input throughput", "tok/s", HIGHER, None),
     row("request_throughput", "request rate", "req/s", HIGHER, None),
     row("mean_e2el_ms", "end-to-end latency", "ms", LOWER, None),
@@ -131,7 +133,8 @@ pub fn is_distribution(quantity: &str) -> bool {
 
 /// Whether a client's figure under this very name is taken as it is. The others are worked out by benchgrid.
 pub fn is_reported_by_clients(name: &str) -> bool {
-    let derived = [ACCURACY, ACCURACY_STDERR, TOTAL_PER_GPU, OUTPUT_PER_GPU, OUTPUT_PER_DECODE_GPU];
+    let derived =
+        [ACCURACY, ACCURACY_STDERR, TOTAL_PER_GPU, OUTPUT_PER_GPU, OUTPUT_PER_DECODE_GPU, INPUT_PER_PREFILL_GPU];
     known(name).is_some() && !derived.contains(&name) && !OF_THE_MACHINE.contains(&name)
 }
 
@@ -205,14 +208,17 @@ pub fn headline(metrics: &Metrics) -> Option<(&Name, f64)> {
 }
 
 /// Adds the per-GPU figures, whose names say what the divisor is.
-pub fn add_per_gpu(metrics: &mut Metrics, gpus: Option<u32>, decode_gpus: Option<u32>) {
+pub fn add_per_gpu(metrics: &mut Metrics, gpus: Option<u32>, prefill_gpus: Option<u32>, decode_gpus: Option<u32>) {
+    let (total, output) = (metrics.get(TOTAL_THROUGHPUT).copied(), metrics.get(OUTPUT_THROUGHPUT).copied());
+    let input = metrics.get("input_throughput").copied().or(total.zip(output).map(|(total, output)| total - output));
     let shares = [
-        (TOTAL_THROUGHPUT, TOTAL_PER_GPU, gpus),
-        (OUTPUT_THROUGHPUT, OUTPUT_PER_GPU, gpus),
-        (OUTPUT_THROUGHPUT, OUTPUT_PER_DECODE_GPU, decode_gpus),
+        (total, TOTAL_PER_GPU, gpus),
+        (output, OUTPUT_PER_GPU, gpus),
+        (output, OUTPUT_PER_DECODE_GPU, decode_gpus),
+        (input.filter(|input| *input > 0.0), INPUT_PER_PREFILL_GPU, prefill_gpus),
     ];
     for (whole, share, divisor) in shares {
-        if let (Some(value), Some(divisor @ 1..)) = (metrics.get(whole), divisor) {
+        if let (Some(value), Some(divisor @ 1..)) = (whole, divisor) {
             metrics.insert(share.into(), value / f64::from(divisor));
         }
     }

@@ -159,7 +159,7 @@ pub fn into_cells(points: &[Point], stated: Option<Better>, default_backend: &st
     }
     let mut cells = Vec::with_capacity(by_series.len());
     for (series, Gathered { mut sample, accuracy_gate, original_names }) in by_series {
-        metric::add_per_gpu(&mut sample.metrics, sample.conditions.gpus, None);
+        metric::add_per_gpu(&mut sample.metrics, sample.conditions.gpus, None, None);
         if sample.metrics.keys().all(|name| name.starts_with('_')) {
             sample.set_status(Status::Failed, "nothing was measured");
         }

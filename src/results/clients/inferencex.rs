@@ -29,6 +29,7 @@ fn measurement(json: &Json) -> Measurement {
     let is_split = json.get("is_multinode").flag() == Some(true) || !json.has("tp");
     let output_divisor = if is_split {
         found.decode_gpus = size(&["num_decode_gpu"]);
+        found.prefill_gpus = size(&["num_prefill_gpu"]).filter(|_| found.decode_gpus.is_some());
         let prefill = json.get("num_prefill_gpu").whole();
         found.gpus = prefill
             .and_then(|prefill| prefill.checked_add(json.get("num_decode_gpu").whole()?))
