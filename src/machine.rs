@@ -12,23 +12,37 @@ pub fn capture(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration) -> O
 }
 
 fn capture_bytes(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration) -> Option<Vec<u8>> {
+    finish(command, patience, Stdio::null()).filter(|finished| finished.has_succeeded).map(|finished| finished.output)
+}
+
+/// What a command says on standard error, as it succeeds or as it fails.
+pub fn hear_out(command: &[String], patience: Duration) -> Result<String, String> {
+    let mut errors = tempfile::tempfile().map_err(|error| error.to_string())?;
+    let finished = finish(command, patience, errors.try_clone().map_err(|error| error.to_string())?.into());
+    let mut said = String::new();
+    _ = errors.rewind().and_then(|()| errors.read_to_string(&mut said));
+    let said = said.trim().replace('\n', "; ");
+    if finished.is_some_and(|finished| finished.has_succeeded) { Ok(said) } else { Err(said) }
+}
+
+struct Finished {
+    has_succeeded: bool,
+    output: Vec<u8>,
+}
+
+fn finish(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration, errors: Stdio) -> Option<Finished> {
     let (program, arguments) = command.split_first()?;
-    let mut output = tempfile::tempfile().ok()?;
+    let mut file = tempfile::tempfile().ok()?;
     let mut command = Command::new(program);
-    command
-        .args(arguments)
-        .process_group(0)
-        .stdin(Stdio::null())
-        .stderr(Stdio::null())
-        .stdout(output.try_clone().ok()?);
+    command.args(arguments).process_group(0).stdin(Stdio::null()).stderr(errors).stdout(file.try_clone().ok()?);
     let (mut child, started) = (command.spawn().ok()?, Instant::now());
     while child.try_wait().ok()?.is_none() && started.elapsed() < patience {
         std::thread::sleep(Duration::from_millis(5));
     }
     _ = child.kill();
-    child.wait().ok().filter(|status| status.success())?;
-    let mut bytes = Vec::new();
-    output.rewind().and_then(|()| output.read_to_end(&mut bytes)).ok().map(|_| bytes)
+    let (has_succeeded, mut output) = (child.wait().ok()?.success(), Vec::new());
+    file.rewind().and_then(|()| file.read_to_end(&mut output)).ok()?;
+    Some(Finished { has_succeeded, output })
 }
 
 pub fn is_installed(program: &str) -> bool {

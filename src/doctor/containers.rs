@@ -18,7 +18,11 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
     let Some(first) = engines.values().next() else { return Vec::new() };
     let program = &first.program;
     let mut checks = Vec::new();
-    if !is_installed(program) {
+    let is_here = |cell| launcher.wiring(cell).is_ok_and(|wiring| launcher.client_node(cell, &wiring).is_here());
+    let runs_here = launcher.plan.cells.iter().any(is_here);
+    if !runs_here {
+        checks.push(Check::ok("engine", "none is needed on this machine"));
+    } else if !is_installed(program) {
         let mend = "install docker or podman, or run with --no-container";
         checks.push(Check::lacking("engine", format!("{program} is not installed"), mend));
     } else if let Some(storage) = first.storage_folder() {
@@ -31,7 +35,7 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
     for engine in engines.values().filter(|_| launcher.plan.image.mode != ImageMode::Build) {
         checks.push(image(engine));
     }
-    for check in launcher.plan.containers().iter().flat_map(paths) {
+    for check in launcher.plan.containers().iter().filter(|_| runs_here).flat_map(paths) {
         if checks.iter().all(|told| told.found != check.found) {
             checks.push(check);
         }

@@ -2,7 +2,7 @@
 
 use super::Check;
 use crate::github::runner::variable;
-use crate::launch::{Inventory, Launcher, disk, health, port};
+use crate::launch::{Inventory, Launcher, Node, disk, health, port};
 use crate::plan::{Cell, Plan};
 use crate::text::format::{count, list};
 use std::collections::BTreeSet;
@@ -10,15 +10,24 @@ use std::path::Path;
 
 const GPUS: &str = "GPUs";
 
+fn is_served_here(cell: &Cell) -> bool {
+    cell.settings.recipe.has_server() && cell.settings.recipe.slurm.is_none()
+}
+
 fn needed(cell: &Cell) -> u32 {
-    if cell.settings.recipe.server.command.is_some() { cell.settings.gpus.unwrap_or(0) } else { 0 }
+    if is_served_here(cell) { cell.settings.gpus.unwrap_or(0) } else { 0 }
 }
 
 pub fn gpus(launcher: &Launcher) -> Vec<Check> {
     let mut cells: Vec<&Cell> = launcher.plan.cells.iter().filter(|cell| needed(cell) > 0).collect();
     cells.sort_by_key(|cell| std::cmp::Reverse(needed(cell)));
-    let Some(largest) = cells.first() else { return vec![Check::ok(GPUS, "none are needed")] };
-    let Some(inventory) = Inventory::take() else {
+    let Some(largest) = cells.first() else {
+        return vec![Check::ok(
+            GPUS,
+            if launcher.uses_slurm() { "none are needed on this machine" } else { "none are needed" },
+        )];
+    };
+    let Some(inventory) = Inventory::on(&Node::here()) else {
         let found = format!("{} needs {}, and neither nvidia-smi nor rocm-smi shows one", largest.id, needed(largest));
         return vec![Check::lacking(
             GPUS,
@@ -29,7 +38,7 @@ pub fn gpus(launcher: &Launcher) -> Vec<Check> {
     let name = inventory.gpus.first().map_or("", |gpu| &gpu.name);
     let driver = inventory.driver.as_deref().unwrap_or("unknown");
     let mut checks = vec![Check::ok(GPUS, format!("{} x {name}, driver {driver}", inventory.gpus.len()))];
-    let users = inventory.maker.users();
+    let users = inventory.maker.users(&Node::here());
     for cell in cells.iter().filter(|cell| !cell.settings.recipe.server.shares_gpus) {
         let Some(visible) = inventory.visible(&cell.settings.recipe.env) else { continue };
         let busy: Vec<_> =
@@ -52,14 +61,17 @@ pub fn gpus(launcher: &Launcher) -> Vec<Check> {
 }
 
 pub fn ports(plan: &Plan) -> Vec<Check> {
-    let servers = plan.cells.iter().map(|cell| &cell.settings.recipe.server);
-    let fixed: BTreeSet<u16> =
-        servers.filter(|server| server.command.is_some() && !server.any_port).map(|server| server.port).collect();
+    let roles = plan
+        .cells
+        .iter()
+        .filter(|cell| is_served_here(cell))
+        .flat_map(|cell| cell.settings.roles().unwrap_or_default());
+    let (fixed, here): (BTreeSet<u16>, _) = (roles.filter_map(|role| role.port).collect(), Node::here());
     let check = |number: u16| {
-        if health::is_listening(number) {
+        if health::is_listening(&here.host, number) {
             Check::lacking(
                 "port",
-                port::taken(number),
+                port::taken(number, &here),
                 "end that process, or leave `server.port` out to get a free one",
             )
         } else {

@@ -4,6 +4,7 @@ mod containers;
 mod machine;
 mod models;
 mod programs;
+mod slurm;
 
 use crate::launch::Launcher;
 
@@ -38,6 +39,7 @@ impl Check {
 
 pub fn examine(launcher: &Launcher) -> Vec<Check> {
     let mut checks = machine::gpus(launcher);
+    checks.extend(slurm::examine(launcher));
     checks.extend(containers::examine(launcher));
     checks.extend(models::examine(launcher));
     checks.extend(programs::examine(launcher));

@@ -27,7 +27,7 @@ fn hub_cache(cell: &Cell) -> Option<PathBuf> {
 }
 
 pub fn examine(launcher: &Launcher) -> Vec<Check> {
-    let served = launcher.plan.cells.iter().filter(|cell| cell.settings.recipe.server.command.is_some());
+    let served = launcher.plan.cells.iter().filter(|cell| cell.settings.recipe.has_server());
     let cells: IndexMap<&str, &Cell> = served.map(|cell| (cell.settings.path.as_str(), cell)).collect();
     let (mut checks, mut downloads_to, mut silence) = (Vec::new(), None, None);
     for (path, cell) in cells {

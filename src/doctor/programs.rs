@@ -1,7 +1,7 @@
 //! Whether the servers, the clients and the plain jobs' commands are installed where they will run.
 
 use super::Check;
-use crate::launch::{Engine, Launcher, Role};
+use crate::launch::{Engine, Launcher};
 use crate::machine::capture;
 use crate::suite::Env;
 use indexmap::IndexMap;
@@ -15,6 +15,7 @@ struct Wanted {
     topic: &'static str,
     engine: Option<Rc<Engine>>,
     env: Env,
+    is_here: bool,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -49,24 +50,36 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
                 topic: "command",
                 engine: None,
                 env: job.env.clone(),
+                is_here: true,
             });
         }
     }
     for turn in launcher.plan.cells.iter().filter_map(|cell| launcher.turns(cell).pop()) {
-        for (topic, role) in [("server", Role::Server), ("client", Role::Client)] {
-            if let Ok(Some(program)) = launcher.program(&turn, role, 0) {
-                let entry =
-                    wanted.entry(name(&program.words, launcher.engine(turn.cell).map(|engine| engine.image.clone())));
-                entry.or_insert(Wanted { topic, engine: launcher.engine(turn.cell), env: program.env });
-            }
+        let (Ok(wiring), engine) = (launcher.wiring(turn.cell), launcher.engine(turn.cell)) else { continue };
+        let mut programs = Vec::new();
+        for post in &wiring.posts {
+            programs.push(("server", post.node.is_here(), launcher.server(&turn, &wiring, post)));
+        }
+        programs.push(("client", launcher.client_node(turn.cell, &wiring).is_here(), launcher.client(&turn, &wiring)));
+        for (topic, is_here, program) in programs {
+            let Ok(program) = program else { continue };
+            let entry = wanted.entry(name(&program.words, engine.as_ref().map(|engine| engine.image.clone())));
+            entry.or_insert(Wanted { topic, engine: engine.clone(), env: program.env, is_here }).is_here |= is_here;
         }
     }
     checks.extend(wanted.iter().map(|(name, wanted)| probe(name, wanted)));
     checks
 }
 
-fn probe(Name { program, package, .. }: &Name, Wanted { topic, engine, env }: &Wanted) -> Check {
+fn probe(Name { program, package, .. }: &Name, Wanted { topic, engine, env, is_here }: &Wanted) -> Check {
     let shown = if package.is_empty() { program.clone() } else { format!("{program} with the package {package}") };
+    if !is_here {
+        return Check::doubtful(
+            topic,
+            format!("{shown} was not looked for, since it runs on Slurm's nodes"),
+            "try one cell",
+        );
+    }
     let paths = env.iter().filter(|(name, _)| name.ends_with("PATH")).map(|(name, value)| format!("{name}={value}"));
     let mut words: Vec<String> = paths.chain(["sh", "-c", PROBE, "sh", program, package].map(String::from)).collect();
     words.insert(0, "env".into());

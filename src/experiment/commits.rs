@@ -35,9 +35,12 @@ pub struct WorkTree {
 }
 
 impl WorkTree {
-    pub fn of(commit: &str, log: &Path, supervisor: &Supervisor) -> Result<Self, Failure> {
+    pub fn of(commit: &str, parent: &Path, log: &Path, supervisor: &Supervisor) -> Result<Self, Failure> {
         let source = git(&["rev-parse", "--show-toplevel"]).context("this is no git checkout")?;
-        let root = tempfile::Builder::new().prefix("benchgrid-commit-").tempdir().context("cannot make a work tree")?;
+        let root = tempfile::Builder::new()
+            .prefix(".benchgrid-commit-")
+            .tempdir_in(parent)
+            .context("cannot make a work tree")?;
         let run = |words: &[&str]| {
             supervisor.run_in(root.path(), ["git"].iter().chain(words).map(|word| word.to_string()).collect(), log)
         };

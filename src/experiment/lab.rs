@@ -14,6 +14,9 @@ use anyhow::{Result, bail};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+/// An experiment asks Slurm for the time of this many samples, and gives back what it does not use.
+const SAMPLES_PER_ALLOCATION: u32 = 64;
+
 /// Which sample of an arm and a cell.
 #[derive(Clone, Copy)]
 pub enum Which {
@@ -81,7 +84,12 @@ impl Setting<'_> {
                 *dockerfile = Some(std::path::absolute(name)?.display().to_string());
             }
         }
-        Ok(image::build_commands(&Engine::new(&plan.container, &image), &build))
+        let engine = Engine::new(&plan.container, &image);
+        let mut commands = image::build_commands(&engine, &build);
+        if self.launcher.uses_slurm() {
+            commands.push(engine.command(&["push", &engine.image]));
+        }
+        Ok(commands)
     }
 
     /// The commands of one sample of each cell on an arm. Working them out also checks them.
@@ -92,7 +100,7 @@ impl Setting<'_> {
         let cells = cells.iter().map(|cell| self.cell(arm, cell)).collect::<Result<Vec<_>>>()?;
         let mut turns: Vec<Turn> = cells.iter().map(|cell| self.turn(arm, cell, Which::Number(1))).collect();
         turns.extend(cells.iter().filter(|_| with_profile).map(|cell| self.turn(arm, cell, Which::Profile)));
-        lines.extend(self.launcher.commands_of(&turns)?);
+        lines.extend(self.launcher.commands_of(&turns, None)?);
         Ok(lines.join("\n") + "\n")
     }
 }
@@ -112,7 +120,10 @@ pub struct Lab<'a> {
 
 impl<'a> Lab<'a> {
     pub fn new(setting: Setting<'a>, supervisor: &'a Supervisor<'a>, resumes: bool) -> Self {
-        let bench = Bench::new(setting.launcher, supervisor);
+        let mut bench = Bench::new(setting.launcher, supervisor);
+        if setting.suite.is_some() {
+            bench.stretch = SAMPLES_PER_ALLOCATION;
+        }
         Self {
             setting,
             supervisor,
@@ -209,7 +220,9 @@ fn prepare(setting: Setting, arm: &Arm, commit: &str, supervisor: &Supervisor) -
     files::create_dir(&setting.launcher.out)?;
     let log: PathBuf = setting.launcher.out.join(format!("build-{}.log", short_commit(commit)));
     supervisor.say("checking out");
-    let tree = WorkTree::of(commit, &log, supervisor)?;
+    // Slurm's nodes share the output folder, and not this machine's temporary one.
+    let parent = if setting.launcher.uses_slurm() { setting.launcher.out.clone() } else { std::env::temp_dir() };
+    let tree = WorkTree::of(commit, &parent, &log, supervisor)?;
     let commands = setting.build_commands(arm, Some(&tree.here))?;
     if commands.is_empty() {
         return Ok(Some(tree));

@@ -4,10 +4,14 @@ use super::commands::Launcher;
 use super::gpus::{Inventory, Meter};
 use super::image::Pulled;
 use super::logs::{self, Output};
-use super::record::blank_record;
-use super::server::Server;
+use super::node::Node;
+use super::record::{blank_record, note_machine};
+use super::seating::Seating;
+use super::servers::Servers;
+use super::slurm::{Request, Tenancy};
 use super::supervisor::{Failure, Progress, Supervisor, minutes, seconds_since};
 use super::values::{OUTPUT_FOLDER, Turn, result_file};
+use super::wiring::Wiring;
 use super::{disk, names, profile, resume};
 use crate::files;
 use crate::results::{self, RECORD_FILE, Record, Taken};
@@ -19,7 +23,7 @@ const CLIENT_LOG: &str = "client.log";
 
 enum ServerState {
     Down,
-    Up(Box<Server>),
+    Up(Box<Servers>),
     /// A server that could not start once will not start for the next sample, and each try costs GPU time.
     Broken(Failure),
 }
@@ -32,17 +36,34 @@ pub struct Bench<'a> {
     server: ServerState,
     /// Which server `server` speaks of.
     server_kind: String,
+    tenancy: Tenancy,
+    /// Where the last client ran.
+    client_node: Node,
+    /// How many times its time limit the job may last, where each sample gets that limit anew.
+    pub stretch: u32,
 }
 
 impl<'a> Bench<'a> {
     pub fn new(launcher: &'a Launcher<'a>, supervisor: &'a Supervisor<'a>) -> Self {
-        let (inventory, pulled) = (Inventory::take(), Pulled::default());
-        Self { launcher, supervisor, inventory, pulled, server: ServerState::Down, server_kind: String::new() }
+        Self {
+            launcher,
+            supervisor,
+            inventory: Inventory::on(&Node::here()),
+            pulled: Pulled::default(),
+            server: ServerState::Down,
+            server_kind: String::new(),
+            tenancy: Tenancy::None,
+            client_node: Node::here(),
+            stretch: 1,
+        }
     }
 
     /// Of several results that one client wrote, it returns the worst.
     pub fn take(&mut self, turn: &Turn) -> Result<Taken> {
-        let mut record = blank_record(self.launcher, turn, self.inventory.as_ref());
+        let mut record = blank_record(self.launcher, turn);
+        if turn.cell.settings.recipe.slurm.is_none() {
+            note_machine(&mut record, self.inventory.as_ref());
+        }
         resume::set_aside(&self.launcher.out, turn)?;
         files::create_dir(&turn.folder.join(OUTPUT_FOLDER))?;
         files::write_json(&turn.folder.join(RECORD_FILE), &record)?;
@@ -55,7 +76,7 @@ impl<'a> Bench<'a> {
             self.stop_server();
         }
         drop(reserve);
-        self.launcher.place(turn.cell).take_over(&turn.folder);
+        self.launcher.place(turn.cell, &self.client_node).take_over(&turn.folder);
         if let Err(error) = self.supervisor.secrets.scrub(&turn.folder.join(OUTPUT_FOLDER)) {
             ending = Err(Failure::new(format!("cannot hide the secrets in the client's files: {error}")));
         }
@@ -99,7 +120,7 @@ impl<'a> Bench<'a> {
             self.supervisor.watch.end_orphans();
         }
         if let ServerState::Down = self.server {
-            self.server = match self.start_server(turn) {
+            self.server = match self.start_servers(turn, record) {
                 Ok(Some(server)) => {
                     record.server_start_seconds = Some(server.start_seconds);
                     ServerState::Up(Box::new(server))
@@ -108,47 +129,92 @@ impl<'a> Bench<'a> {
                 Err(failure) => ServerState::Broken(failure),
             };
         }
+        if let Some(allocation) = self.tenancy.held().filter(|_| turn.cell.settings.recipe.slurm.is_some()) {
+            note_machine(record, allocation.nodes.first().and_then(|first| first.inventory.as_ref()));
+            record.runner = Some(allocation.queued.nodes.clone());
+        }
         match &self.server {
             ServerState::Broken(failure) => Err(failure.clone()),
-            ServerState::Up(server) if turn.is_profile => {
-                let port = server.port.number;
-                profile::start(port, self.supervisor)?;
+            ServerState::Up(servers) if turn.is_profile => {
+                let engines = servers.engines();
+                profile::start(&engines, self.supervisor)?;
                 self.run_client(turn, record)?;
-                profile::stop(port, turn, self.supervisor)
+                profile::stop(&engines, turn, self.supervisor)
             }
             _ => self.run_client(turn, record),
         }
     }
 
-    fn start_server(&mut self, turn: &Turn) -> Result<Option<Server>, Failure> {
-        if let Some(engine) = self.launcher.engine(turn.cell).filter(|_| !turn.is_built) {
-            self.pulled.pull(&engine, self.launcher.plan, turn.cell, &turn.folder.join("pull.log"), self.supervisor)?;
-        }
+    /// None if the cell has no server of its own.
+    fn start_servers(&mut self, turn: &Turn, record: &mut Record) -> Result<Option<Servers>, Failure> {
+        let (launcher, supervisor) = (self.launcher, self.supervisor);
+        let (mut wiring, seating) = (launcher.wiring(turn.cell)?, Seating { launcher, cell: turn.cell, supervisor });
         if turn.is_profile {
             files::create_dir(&profile::trace_folder(turn))?;
         }
-        Server::start(self.launcher, turn, self.inventory.as_ref(), self.supervisor)
+        let mut servers = if let Some(request) = Request::of(&wiring.layout) {
+            let before = self.tenancy.held().map(|held| held.queued.job.clone());
+            let allocation = self.tenancy.ensure(&request, self.stretch, &turn.folder, supervisor)?;
+            if before.as_ref() != Some(&allocation.queued.job) {
+                record.queued = Some(allocation.queued.clone());
+            }
+            let reserved = seating.on_slurm(&mut wiring, &allocation)?;
+            self.pull(turn, &wiring)?;
+            Servers::new(wiring, reserved, Some(allocation))
+        } else {
+            self.tenancy = Tenancy::None;
+            self.pull(turn, &wiring)?;
+            if wiring.posts.is_empty() {
+                return Ok(None);
+            }
+            let reserved = seating.here(&mut wiring, self.inventory.as_ref())?;
+            Servers::new(wiring, reserved, None)
+        };
+        servers.start(launcher, turn, supervisor)?;
+        Ok(Some(servers))
+    }
+
+    fn pull(&mut self, turn: &Turn, wiring: &Wiring) -> Result<(), Failure> {
+        let mut nodes = vec![self.launcher.client_node(turn.cell, wiring)];
+        for post in &wiring.posts {
+            if !nodes.contains(&post.node) {
+                nodes.push(post.node.clone());
+            }
+        }
+        nodes.retain(|node| !(turn.is_built && node.is_here()));
+        let engines: Vec<_> = nodes.iter().filter_map(|node| self.launcher.engine_on(turn.cell, node)).collect();
+        self.pulled.pull(&engines, self.launcher.plan, turn.cell, &turn.folder, self.supervisor)
     }
 
     fn run_client(&mut self, turn: &Turn, record: &mut Record) -> Result<(), Failure> {
         let (recipe, log) = (&turn.cell.settings.recipe, turn.folder.join(CLIENT_LOG));
         let mut server = if let ServerState::Up(server) = &mut self.server { Some(server) } else { None };
-        let port = server.as_ref().map_or(recipe.server.port, |server| server.port.number);
-        let invocation = self.launcher.client(turn, port)?;
+        let imagined = self.launcher.wiring(turn.cell)?;
+        let wiring = server.as_ref().map_or(&imagined, |server| &server.wiring);
+        self.client_node = self.launcher.client_node(turn.cell, wiring);
+        let invocation =
+            self.launcher.place(turn.cell, &self.client_node).invocation(self.launcher.client(turn, wiring)?);
         record.client_command.clone_from(&invocation.inner);
+        let is_here = wiring.layout.slurm.is_none();
         if let Some(server) = &server {
-            record.server_command = Some(server.command.clone());
-            record.gpus_used.clone_from(&server.gpus.indexes);
+            let told = server.told();
+            record.server_command = told.first().map(|first| first.command.clone());
+            record.gpus_used.clone_from(&server.reserved.gpus.indexes);
+            if !(is_here && wiring.layout.is_single) {
+                record.servers = told;
+            }
         }
         self.supervisor.say("running the client");
-        let meter = self.inventory.as_ref().and_then(|found| Meter::start(found.maker, record.gpus_used.clone()));
+        let inventory = self.inventory.as_ref().filter(|_| is_here);
+        let meter = inventory.and_then(|found| Meter::start(found.maker, record.gpus_used.clone()));
         let started = Instant::now();
-        let mut server_death = || server.as_mut()?.death();
         let hang = || {
             let limit = recipe.client.timeout_minutes.filter(|limit| started.elapsed() > minutes(*limit))?;
             Some(Failure::with_log(format!("the client did not finish within its time limit of {limit} minutes"), &log))
         };
-        let status = self.supervisor.finish(&invocation, Output::Log(&log), || server_death().or_else(hang));
+        let status = self
+            .supervisor
+            .finish(&invocation, Output::Log(&log), || server.as_mut().and_then(|server| server.death()).or_else(hang));
         record.client_seconds = Some(seconds_since(started));
         record.power = meter.and_then(Meter::finish);
 
@@ -157,7 +223,7 @@ impl<'a> Bench<'a> {
         record.result =
             written.iter().rfind(|(name, _)| pattern.matches(name)).map(|(name, _)| format!("{OUTPUT_FOLDER}/{name}"));
         let status = status?;
-        match server_death() {
+        match server.and_then(|server| server.last_look(!status.success())) {
             Some(failure) => Err(failure),
             None if !status.success() => Err(Failure::with_log(format!("the client failed ({status})"), &log)),
             None if record.result.is_none() => Err(Failure::with_log("the client wrote no result", &log)),

@@ -1,23 +1,22 @@
 //! Works out the exact commands of a job on this machine.
 
 use super::container::{Engine, expand};
-use super::place::{Host, Invocation, Place, Program};
+use super::layout::Layout;
+use super::node::Node;
+use super::place::{Place, Program};
 use super::profile;
-use super::values::{self, HOST, Turn};
-use crate::plan::{Cell, Job, Plan, RerunKind, placeholders};
+use super::slurm::Pyxis;
+use super::values::{self, Turn};
+use super::wiring::{Post, Wiring};
+use crate::plan::placeholders::{self, OF_A_ROLE};
+use crate::plan::{Cell, Job, Plan, RerunKind};
 use crate::series::RunInfo;
-use crate::suite::Env;
+use crate::suite::{Address, Env, Template, Values, fill_known};
 use anyhow::{Context, Result, anyhow, bail};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Server,
-    Client,
-}
 
 pub struct Launcher<'a> {
     pub plan: &'a Plan,
@@ -71,11 +70,24 @@ impl<'a> Launcher<'a> {
         )
     }
 
-    pub(super) fn place(&self, cell: &Cell) -> Rc<dyn Place> {
-        match self.engine(cell) {
-            Some(engine) => engine,
-            None => Rc::new(Host),
+    /// The engine that runs the cell's image on a node, unless Slurm itself does.
+    pub(super) fn engine_on(&self, cell: &Cell, node: &Node) -> Option<Engine> {
+        let uses_pyxis = !node.is_here() && cell.settings.recipe.slurm.as_ref().is_some_and(|slurm| slurm.pyxis);
+        self.engine(cell).filter(|_| !uses_pyxis).map(|engine| engine.on(node))
+    }
+
+    pub(super) fn place(&self, cell: &Cell, node: &Node) -> Box<dyn Place> {
+        match (self.engine_on(cell, node), cell.image.clone().filter(|_| self.allows_containers)) {
+            (Some(engine), _) => Box::new(engine),
+            (None, Some(image)) => {
+                Box::new(Pyxis { node: node.clone(), image, settings: self.plan.container_of(cell) })
+            }
+            (None, None) => Box::new(node.clone()),
         }
+    }
+
+    pub fn uses_slurm(&self) -> bool {
+        self.plan.cells.iter().any(|cell| cell.settings.recipe.slurm.is_some())
     }
 
     pub fn uses_containers(&self) -> bool {
@@ -124,22 +136,18 @@ impl<'a> Launcher<'a> {
         RunInfo { commit: turn.commit.clone().or(self.plan.run.commit.clone()), ..self.plan.run.clone() }
     }
 
-    /// A sample's server or client. A suite need not have a server.
-    pub fn program(&self, turn: &Turn, role: Role, port: u16) -> Result<Option<Program>> {
-        let cell = turn.cell;
-        let (image, run) = (cell.image.as_ref(), self.run_of(turn));
-        let mut settings = placeholders::completed(cell, &run)?;
-        if turn.is_profile && role == Role::Server {
-            profile::switch_on(&mut settings, turn);
-        }
-        let (name, template, args) = match role {
-            Role::Server => ("server", &settings.recipe.server.command, &settings.server_args),
-            Role::Client => ("client", &settings.recipe.client.command, &settings.client_args),
-        };
-        let Some(template) = template else { return Ok(None) };
-        let (mut values, mut folders) = (values::of_turn(turn, port), Vec::new());
-        values.extend(placeholders::of_run(&run).remove_entry("commit"));
-        values.extend(image.map(|image| ("image".into(), image.clone())));
+    /// The cell's servers as a dry run shows them.
+    pub fn wiring(&self, cell: &Cell) -> Result<Wiring> {
+        let layout = Layout::of(&cell.settings).map_err(|error| anyhow!("{} cannot run: {error}", cell.id))?;
+        Ok(Wiring::imagined(layout, &cell.settings.recipe.server))
+    }
+
+    fn program(&self, turn: &Turn, draft: Draft) -> Result<Program> {
+        let (cell, mut folders) = (turn.cell, Vec::new());
+        let mut values = values::of_turn(turn, &draft.address);
+        values.extend(placeholders::of_run(&self.run_of(turn)).remove_entry("commit"));
+        values.extend(cell.image.clone().map(|image| ("image".into(), image)));
+        values.extend(draft.own_values);
         for (placeholder, copy) in [("model", self.local_model(cell)), ("dataset", Self::local_dataset(cell)?)] {
             if let Some(copy) = copy {
                 values.insert(placeholder.into(), copy.display().to_string());
@@ -147,71 +155,93 @@ impl<'a> Launcher<'a> {
             }
         }
         folders.push(turn.folder.clone());
-        let words = template.render(&values, args).map_err(|error| anyhow!("the {name} of {}: {error}", cell.id))?;
-        Ok(Some(Program {
-            label: format!("{}-{name}", cell.id),
-            words,
-            env: settings.recipe.env.clone(),
-            folders,
-            workdir: turn.workdir.clone(),
-        }))
+        let words = draft.command.render(&values, &draft.args);
+        let words = words.map_err(|error| anyhow!("the {} of {}: {error}", draft.name, cell.id))?;
+        let label = format!("{}-{}", cell.id, draft.name);
+        Ok(Program { label, words, env: draft.env, folders, workdir: turn.workdir.clone() })
     }
 
-    /// `gpu_env` narrows the GPUs that the server sees.
-    pub(super) fn server(&self, turn: &Turn, port: u16, gpu_env: &Env) -> Result<Option<Invocation>> {
-        let Some(mut program) = self.program(turn, Role::Server, port)? else { return Ok(None) };
-        program.env.extend(gpu_env.clone());
-        Ok(Some(self.place(turn.cell).invocation(program)))
+    pub fn server(&self, turn: &Turn, wiring: &Wiring, post: &Post) -> Result<Program> {
+        let mut settings = placeholders::completed(turn.cell, &self.run_of(turn))?;
+        let mut role = settings.roles().map_err(|error| anyhow!(error))?.swap_remove(post.seat.role);
+        let (own_values, peers) = (wiring.values(post), wiring.peers());
+        if !post.is_head() {
+            role.args.append(&mut role.follower_args);
+        }
+        for text in role.texts_mut() {
+            *text = fill_known(text, |name| own_values.get(name).cloned());
+        }
+        let (mut args, mut env) = (Vec::new(), Env::new());
+        if wiring.layout.serves_model(&post.seat) {
+            settings.fill(&|name| own_values.get(name).filter(|_| OF_A_ROLE.contains(&name)).cloned());
+            (args, env) = (settings.server_args, settings.recipe.env.clone());
+            if turn.is_profile {
+                profile::switch_on(&mut role, turn);
+            }
+        }
+        args.extend(peers.spread(&role.args));
+        env.extend(post.gpu_env.clone());
+        env.extend(role.env.iter().map(|(name, value)| (name.clone(), peers.fill(value))));
+        if role.nodes > 1 {
+            for name in ["rank", "nodes", "head_host", "head_port"] {
+                env.insert(format!("BENCHGRID_{}", name.to_uppercase()), own_values[name].clone());
+            }
+        }
+        let (name, command) = (wiring.layout.label(&post.seat), peers.command(&role.command));
+        self.program(turn, Draft { name, command, args, env, address: post.address(), own_values })
     }
 
-    pub(super) fn client(&self, turn: &Turn, port: u16) -> Result<Invocation> {
-        let program = self.program(turn, Role::Client, port)?;
+    pub fn client(&self, turn: &Turn, wiring: &Wiring) -> Result<Program> {
+        let mut settings = placeholders::completed(turn.cell, &self.run_of(turn))?;
+        if !wiring.layout.is_single {
+            let sizes = Values::from([
+                ("tp".into(), settings.tp.to_string()),
+                ("gpus".into(), settings.gpus.unwrap_or(0).to_string()),
+            ]);
+            settings.fill(&|name| sizes.get(name).cloned());
+        }
+        let (client, peers) = (&settings.recipe.client, wiring.peers());
         let (suite, id) = (&self.plan.suite_file, &turn.cell.id);
-        let program = program.with_context(|| format!("{suite} has no `client`, so {id} cannot be run"))?;
-        Ok(self.place(turn.cell).invocation(program))
+        let command =
+            client.command.as_ref().with_context(|| format!("{suite} has no `client`, so {id} cannot be run"))?;
+        let draft = Draft {
+            name: "client".into(),
+            command: peers.command(command),
+            args: peers.spread(&settings.client_args),
+            env: settings.recipe.env.clone(),
+            address: wiring.target_address(client.target.as_deref()),
+            own_values: Values::new(),
+        };
+        self.program(turn, draft)
     }
 
-    /// Equal for two samples that one server can serve.
+    pub fn client_node(&self, cell: &Cell, wiring: &Wiring) -> Node {
+        match wiring.target(cell.settings.recipe.client.target.as_deref()) {
+            Some(post) if wiring.layout.is_client_on_a_node(self.engine(cell).is_some()) => post.node.clone(),
+            _ => Node::here(),
+        }
+    }
+
+    /// Equal for two samples that the same servers can serve.
     pub(super) fn server_kind(&self, turn: &Turn) -> Result<String> {
         let nameless = Cell { id: String::new(), ..turn.cell.clone() };
         let folder = if turn.is_profile { turn.folder.clone() } else { PathBuf::new() };
-        let program = self.program(&Turn { cell: &nameless, repeat: 1, folder, ..turn.clone() }, Role::Server, 0)?;
-        Ok(format!("{:?} {:?}", turn.cell.image, program.map(|program| Host.invocation(program))))
-    }
-
-    /// The job's commands in the order in which they would run. Working them out also checks them.
-    pub fn dry_run(&self, job: &Job) -> Result<String> {
-        let mut lines = vec![format!("# job {}", job.id)];
-        for command in &job.commands {
-            lines.push(Invocation::direct(command.clone(), job.env.clone()).to_string());
+        let (wiring, turn) = (self.wiring(turn.cell)?, Turn { cell: &nameless, repeat: 1, folder, ..turn.clone() });
+        let mut kind = format!("{:?} {:?}", turn.cell.image, wiring.layout.slurm);
+        for post in &wiring.posts {
+            kind += &format!(" {:?}", post.node.invocation(self.server(&turn, &wiring, post)?));
         }
-        let turns: Vec<Turn> = self.cells_of(job).into_iter().flat_map(|cell| self.turns(cell)).collect();
-        lines.extend(self.commands_of(&turns)?);
-        Ok(lines.join("\n") + "\n")
+        Ok(kind)
     }
+}
 
-    /// The lines of a dry run for some samples that follow each other.
-    pub fn commands_of(&self, turns: &[Turn]) -> Result<Vec<String>> {
-        let (mut lines, mut running) = (Vec::new(), None);
-        for turn in turns {
-            let settings = &turn.cell.settings.recipe.server;
-            let server = self.server(turn, settings.port, &Env::new())?;
-            if turn.is_profile && server.is_none() {
-                bail!("{} has no `server`, so there is nothing to profile", turn.cell.id);
-            }
-            let kind = Some(self.server_kind(turn)?);
-            if let Some(server) = server.filter(|_| !settings.shared || kind != running) {
-                let note = if settings.any_port { " (a real run takes a free port)" } else { "" };
-                lines.push(format!(
-                    "# server, ready when http://{HOST}:{}{} answers{note}",
-                    settings.port, settings.health
-                ));
-                lines.push(server.to_string());
-            }
-            running = kind;
-            lines.push(format!("# client for {}", turn.label));
-            lines.push(self.client(turn, settings.port)?.to_string());
-        }
-        Ok(lines)
-    }
+/// A program before the placeholders of its command are filled.
+struct Draft {
+    name: String,
+    command: Template,
+    args: Vec<String>,
+    env: Env,
+    /// Where it listens, or what it talks to.
+    address: Address,
+    own_values: Values,
 }

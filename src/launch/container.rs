@@ -1,5 +1,6 @@
 //! Containers, through the docker or podman command line.
 
+use super::node::Node;
 use super::place::{Invocation, Place, Program};
 use crate::machine::{capture, is_installed};
 use crate::series::image::Reference;
@@ -20,6 +21,7 @@ pub struct Engine {
     /// The image, under the name that this engine knows it by.
     pub image: String,
     settings: Container,
+    pub node: Node,
 }
 
 /// A path with `~` and variables filled in, as a shell would.
@@ -30,11 +32,22 @@ pub fn expand(path: &str) -> Result<String> {
     }
 }
 
+/// The suite's mounts, and these folders at their own paths.
+pub(super) fn volumes(settings: &Container, folders: &[PathBuf]) -> Vec<String> {
+    let mut mounts: Vec<_> = settings.mounts.iter().map(|mount| expand(mount).unwrap_or(mount.clone())).collect();
+    for folder in folders {
+        if !mounts.iter().any(|mount| mount.split(':').nth(1).map(Path::new) == Some(folder)) {
+            mounts.push(format!("{0}:{0}", folder.display()));
+        }
+    }
+    mounts
+}
+
 impl Engine {
     pub fn new(settings: &Container, image: &str) -> Self {
         let usual = if !is_installed("docker") && is_installed("podman") { "podman" } else { "docker" };
         let program = settings.engine.clone().unwrap_or(usual.into());
-        let mut engine = Self { program, image: image.into(), settings: settings.clone() };
+        let mut engine = Self { program, image: image.into(), settings: settings.clone(), node: Node::here() };
         let is_built_here = || engine.ask(&["image", "exists", &format!("localhost/{image}")]).is_some();
         if engine.full_name(image) != image && !is_built_here() {
             engine.image = engine.full_name(image);
@@ -42,7 +55,12 @@ impl Engine {
         engine
     }
 
-    fn is_podman(&self) -> bool {
+    /// The same engine on another machine.
+    pub fn on(&self, node: &Node) -> Self {
+        Self { node: node.clone(), ..self.clone() }
+    }
+
+    pub fn is_podman(&self) -> bool {
         self.program.ends_with("podman")
     }
 
@@ -62,7 +80,7 @@ impl Engine {
 
     /// Runs a short command, and returns its output if it succeeds.
     pub fn ask(&self, arguments: &[&str]) -> Option<String> {
-        capture(&self.command(arguments), PATIENCE)
+        self.node.ask(&self.command(arguments), PATIENCE)
     }
 
     /// The image's id, if it is on this machine.
@@ -115,14 +133,8 @@ impl Place for Engine {
         for device in &self.settings.devices {
             option("--device", device);
         }
-        let mounts: Vec<_> = self.settings.mounts.iter().map(|mount| expand(mount).unwrap_or(mount.clone())).collect();
-        for mount in &mounts {
-            option("--volume", mount);
-        }
-        for folder in &folders {
-            if !mounts.iter().any(|mount| mount.split(':').nth(1).map(Path::new) == Some(folder)) {
-                option("--volume", &format!("{0}:{0}", folder.display()));
-            }
+        for volume in volumes(&self.settings, &folders) {
+            option("--volume", &volume);
         }
         for (name, value) in &env {
             option("--env", &format!("{name}={value}"));
@@ -139,7 +151,13 @@ impl Place for Engine {
             undo.extend(["--time".into(), "0".into()]);
         }
         undo.push(name);
-        Invocation { arguments, env: Env::new(), undo: Some(undo), is_engines: true, workdir: None, inner: words }
+        self.node.carry(Invocation {
+            arguments,
+            undo: Some(undo),
+            is_engines: true,
+            inner: words,
+            ..Default::default()
+        })
     }
 
     /// Docker writes as root, and a runner cannot clean up files that are not its own.

@@ -1,26 +1,28 @@
-//! Whether a local port is in use, and whether the server on it is ready.
+//! Whether a port is in use, and whether the server on it is ready.
 
+use crate::suite::{Address, Server};
 use std::io::{ErrorKind, Read, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpStream};
+use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
 const PATIENCE: Duration = Duration::from_secs(3);
 
-fn connect(port: u16) -> std::io::Result<TcpStream> {
-    TcpStream::connect_timeout(&SocketAddr::from((Ipv4Addr::LOCALHOST, port)), PATIENCE)
+fn connect(host: &str, port: u16) -> std::io::Result<TcpStream> {
+    let address = (host, port).to_socket_addrs()?.next().ok_or(ErrorKind::NotFound)?;
+    TcpStream::connect_timeout(&address, PATIENCE)
 }
 
-pub fn is_listening(port: u16) -> bool {
-    connect(port).is_ok()
+pub fn is_listening(host: &str, port: u16) -> bool {
+    connect(host, port).is_ok()
 }
 
 /// The status of a request with no body. A plain socket cannot be sent astray by a proxy setting.
 /// `keeps_waiting` is asked each time that the server has been silent for a while.
-pub fn status(port: u16, method: &str, path: &str, keeps_waiting: &dyn Fn() -> bool) -> std::io::Result<u16> {
-    let mut stream = connect(port)?;
+pub fn status(server: &Address, method: &str, path: &str, keeps_waiting: &dyn Fn() -> bool) -> std::io::Result<u16> {
+    let mut stream = connect(&server.host, server.port)?;
+    let host = server.url().replace("http://", "");
     stream.set_read_timeout(Some(PATIENCE))?;
-    let request =
-        format!("{method} {path} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
+    let request = format!("{method} {path} HTTP/1.1\r\nHost: {host}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
     stream.write_all(request.as_bytes())?;
     while let Err(error) = stream.peek(&mut [0]) {
         if ![ErrorKind::WouldBlock, ErrorKind::TimedOut, ErrorKind::Interrupted].contains(&error.kind())
@@ -37,6 +39,9 @@ pub fn status(port: u16, method: &str, path: &str, keeps_waiting: &dyn Fn() -> b
     status.ok_or(std::io::Error::other("the answer is not HTTP"))
 }
 
-pub fn is_healthy(port: u16, path: &str) -> bool {
-    matches!(status(port, "GET", path, &|| false), Ok(200..300))
+pub fn is_healthy(server: &Address, path: &str) -> bool {
+    if path == Server::LISTENS {
+        return is_listening(&server.host, server.port);
+    }
+    matches!(status(server, "GET", path, &|| false), Ok(200..300))
 }

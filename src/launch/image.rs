@@ -105,6 +105,7 @@ pub fn prune_branch_images(plan: &Plan, engine: &Engine) {
 /// The images that a job has pulled. On a runner each gets a tag of the suite's, by which a later run knows to remove it.
 #[derive(Default)]
 pub(super) struct Pulled {
+    /// Each with its machine.
     names: HashSet<String>,
     marks: Vec<Mark>,
 }
@@ -125,30 +126,39 @@ fn owner(plan: &Plan, cell: &Cell) -> String {
 }
 
 impl Pulled {
+    /// Pulls one image on several machines at once. `folder` takes the logs.
     pub fn pull(
         &mut self,
-        engine: &Engine,
+        engines: &[Engine],
         plan: &Plan,
         cell: &Cell,
-        log: &Path,
+        folder: &Path,
         supervisor: &Supervisor,
     ) -> Result<(), Failure> {
-        if self.names.contains(&engine.image) {
-            return Ok(());
+        let name = |engine: &Engine| format!("{}{}", engine.image, engine.node.on());
+        let log = |engine: &Engine| match &engine.node.name {
+            Some(node) => folder.join(format!("pull.{node}.log")),
+            None => folder.join("pull.log"),
+        };
+        let mut pulls = Vec::new();
+        for engine in engines.iter().filter(|engine| !self.names.contains(&name(engine))) {
+            supervisor.say(&format!("pulling {}", name(engine)));
+            prune_branch_images(plan, engine);
+            let pull = engine.node.carry(Invocation::direct(engine.command(&["pull", &engine.image]), Env::new()));
+            pulls.push((engine, supervisor.start(&pull, Output::Log(&log(engine)))?));
         }
-        supervisor.say(&format!("pulling {}", engine.image));
-        prune_branch_images(plan, engine);
-        let pull = Invocation::direct(engine.command(&["pull", &engine.image]), Env::new());
-        let is_pulled = supervisor.finish(&pull, Output::Log(log), || None)?.success();
-        let id = engine.image_id();
-        // A floating tag that is found here may be days old.
-        let is_floating = plan.image.mode == ImageMode::Latest && !engine.image.contains('@');
-        if !is_pulled && (id.is_none() || (is_floating && !plan.run.local)) {
-            return Err(Failure::with_log(format!("cannot pull {}", engine.image), log));
-        }
-        self.names.insert(engine.image.clone());
-        if is_pulled && !plan.run.local && plan.image.mode != ImageMode::Build {
-            self.mark(engine, &owner(plan, cell), id.as_deref().unwrap_or_default());
+        for (engine, process) in pulls {
+            let is_pulled = supervisor.wait(process, Output::Log(&log(engine)), || None)?.success();
+            let id = engine.image_id();
+            // A floating tag that is found here may be days old.
+            let is_floating = plan.image.mode == ImageMode::Latest && !engine.image.contains('@');
+            if !is_pulled && (id.is_none() || (is_floating && !plan.run.local)) {
+                return Err(Failure::with_log(format!("cannot pull {}", name(engine)), &log(engine)));
+            }
+            self.names.insert(name(engine));
+            if is_pulled && !plan.run.local && plan.image.mode != ImageMode::Build {
+                self.mark(engine, &owner(plan, cell), id.as_deref().unwrap_or_default());
+            }
         }
         Ok(())
     }

@@ -106,7 +106,10 @@ impl Lease {
 fn abandoned() -> Vec<Lease> {
     let entries = locks::folder().ok().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
     let paths = entries.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|own| own == EXTENSION));
-    paths.filter_map(|path| Lease::abandoned(&path)).collect()
+    let mut leases: Vec<Lease> = paths.filter_map(|path| Lease::abandoned(&path)).collect();
+    // An allocation has no process, and goes last: undoing a step needs it.
+    leases.sort_by_key(|lease| lease.terms.group.is_none());
+    leases
 }
 
 /// Ends the commands of every benchgrid of this user that has died.

@@ -41,15 +41,6 @@ pub trait Place {
     }
 }
 
-/// A plain process on this machine.
-pub struct Host;
-
-impl Place for Host {
-    fn invocation(&self, program: Program) -> Invocation {
-        Invocation { workdir: program.workdir, ..Invocation::direct(program.words, program.env) }
-    }
-}
-
 impl Invocation {
     pub fn direct(arguments: Vec<String>, env: Env) -> Self {
         let is_engines = arguments.first().is_some_and(|program| program.ends_with("podman"));

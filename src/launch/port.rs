@@ -1,8 +1,8 @@
 //! Gives a server a port that is its own.
 
+use super::node::Node;
 use super::supervisor::{Failure, Supervisor};
 use super::{family, health, lease, locks};
-use crate::suite::Server;
 use std::fs::File;
 use std::net::{Ipv4Addr, TcpListener};
 use std::time::{Duration, Instant};
@@ -14,38 +14,50 @@ const RELEASE: Duration = Duration::from_secs(5);
 
 pub struct Port {
     pub number: u16,
-    _lock: File,
+    _lock: Option<File>,
 }
 
-pub fn claim(settings: &Server, supervisor: &Supervisor) -> Result<Port, Failure> {
-    if settings.any_port { any_free() } else { wait_for(settings.port, supervisor) }
+/// The port given, or else a free one, on each of these nodes.
+pub fn claim(fixed: Option<u16>, nodes: &[&Node], supervisor: &Supervisor) -> Result<Port, Failure> {
+    match fixed {
+        Some(number) => wait_for(number, nodes, supervisor),
+        None => any_free(nodes),
+    }
 }
 
-fn any_free() -> Result<Port, Failure> {
+fn any_free(nodes: &[&Node]) -> Result<Port, Failure> {
     for _ in 0..200 {
         let number = fastrand::u16(FREE_PORTS);
-        if TcpListener::bind((Ipv4Addr::LOCALHOST, number)).is_ok()
+        let is_free = |node: &&Node| {
+            if node.is_here() {
+                TcpListener::bind((Ipv4Addr::LOCALHOST, number)).is_ok()
+            } else {
+                !health::is_listening(&node.host, number)
+            }
+        };
+        if nodes.iter().all(is_free)
             && let Some(lock) = locks::try_take(&format!("port-{number}"))?
         {
-            return Ok(Port { number, _lock: lock });
+            return Ok(Port { number, _lock: Some(lock) });
         }
     }
     Err(Failure::new(format!("no port from {} to {} is free", FREE_PORTS.start, FREE_PORTS.end)))
 }
 
-fn wait_for(number: u16, supervisor: &Supervisor) -> Result<Port, Failure> {
-    let what = format!("port {number}, which another job has");
-    let lock = loop {
-        if let Some(lock) = locks::try_take(&format!("port-{number}"))? {
-            break lock;
+fn wait_for(number: u16, nodes: &[&Node], supervisor: &Supervisor) -> Result<Port, Failure> {
+    let (what, mut lock) = (format!("port {number}, which another job has"), None);
+    while nodes.iter().any(|node| node.is_here()) {
+        lock = locks::try_take(&format!("port-{number}"))?;
+        if lock.is_some() {
+            break;
         }
         supervisor.say(&format!("waiting for {what}"));
         supervisor.pause(&what)?;
-    };
+    }
     let asked = Instant::now();
-    while health::is_listening(number) {
+    while let Some(node) = nodes.iter().find(|node| health::is_listening(&node.host, number)) {
         if asked.elapsed() > RELEASE {
-            return Err(Failure::new(taken(number)));
+            return Err(Failure::new(taken(number, node)));
         }
         lease::sweep();
         supervisor.pause(&format!("port {number}"))?;
@@ -53,7 +65,7 @@ fn wait_for(number: u16, supervisor: &Supervisor) -> Result<Port, Failure> {
     Ok(Port { number, _lock: lock })
 }
 
-pub fn taken(number: u16) -> String {
-    let holder = family::stranger_on_port(number).unwrap_or("another process".into());
-    format!("port {number} is already taken by {holder}")
+pub fn taken(number: u16, node: &Node) -> String {
+    let holder = family::stranger_on_port(number).filter(|_| node.is_here()).unwrap_or("another process".into());
+    format!("port {number}{} is already taken by {holder}", node.on())
 }

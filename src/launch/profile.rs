@@ -4,9 +4,8 @@ use super::health;
 use super::supervisor::{Failure, Supervisor};
 use super::values::Turn;
 use crate::results;
-use crate::suite::{Settings, fill_known};
+use crate::suite::{Address, Role, fill_known};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// Where SGLang, ATOM and vLLM before `--profiler-config` look for the folder.
@@ -19,30 +18,33 @@ pub fn trace_folder(turn: &Turn) -> PathBuf {
     turn.folder.join("traces")
 }
 
-pub fn switch_on(settings: &mut Settings, turn: &Turn) {
+pub fn switch_on(role: &mut Role, turn: &Turn) {
     let folder = trace_folder(turn).display().to_string();
-    let recipe = Arc::make_mut(&mut settings.recipe);
-    recipe.env.extend(VARIABLES.map(|name| (name.to_string(), folder.clone())));
-    for word in &recipe.server.profile_args {
-        settings.server_args.push(fill_known(word, |name| (name == "trace_dir").then(|| folder.clone())));
+    role.env.extend(VARIABLES.map(|name| (name.to_string(), folder.clone())));
+    for word in &role.profile_args {
+        role.args.push(fill_known(word, |name| (name == "trace_dir").then(|| folder.clone())));
     }
 }
 
-fn ask(port: u16, path: &str, supervisor: &Supervisor) -> Result<(), Failure> {
-    match health::status(port, "POST", path, &|| supervisor.must_stop().is_none()) {
-        Ok(200..300) => Ok(()),
-        Ok(status) => Err(Failure::new(format!("the server answered {status} to {path}; see `server.profile_args`"))),
-        Err(error) => Err(Failure::new(supervisor.must_stop().unwrap_or(format!("no answer to {path}: {error}")))),
+fn ask(servers: &[Address], path: &str, supervisor: &Supervisor) -> Result<(), Failure> {
+    for server in servers {
+        let cause = match health::status(server, "POST", path, &|| supervisor.must_stop().is_none()) {
+            Ok(200..300) => continue,
+            Ok(status) => format!("the server answered {status} to {path}; see `server.profile_args`"),
+            Err(error) => supervisor.must_stop().unwrap_or(format!("no answer to {path}: {error}")),
+        };
+        return Err(Failure::new(cause));
     }
+    Ok(())
 }
 
-pub fn start(port: u16, supervisor: &Supervisor) -> Result<(), Failure> {
-    ask(port, "/start_profile", supervisor)
+pub fn start(servers: &[Address], supervisor: &Supervisor) -> Result<(), Failure> {
+    ask(servers, "/start_profile", supervisor)
 }
 
-pub fn stop(port: u16, turn: &Turn, supervisor: &Supervisor) -> Result<(), Failure> {
+pub fn stop(servers: &[Address], turn: &Turn, supervisor: &Supervisor) -> Result<(), Failure> {
     supervisor.say("saving the traces");
-    ask(port, "/stop_profile", supervisor)?;
+    ask(servers, "/stop_profile", supervisor)?;
     let (mut size, mut grown) = (0, Instant::now());
     while grown.elapsed() < if size == 0 { FIRST_TRACE } else { SETTLING } {
         let files = results::files_under(&trace_folder(turn));

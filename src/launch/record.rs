@@ -9,9 +9,8 @@ use crate::results::Record;
 use crate::series::{Image, Purpose};
 
 /// The record of a sample that has not been taken yet.
-pub fn blank_record(launcher: &Launcher, turn: &Turn, inventory: Option<&Inventory>) -> Record {
+pub fn blank_record(launcher: &Launcher, turn: &Turn) -> Record {
     let (plan, cell) = (launcher.plan, turn.cell);
-    let gpu_name = inventory.and_then(|found| found.gpus.first()).map(|gpu| gpu.name.clone());
     Record {
         version: Default::default(),
         suite: plan.suite.clone(),
@@ -24,14 +23,16 @@ pub fn blank_record(launcher: &Launcher, turn: &Turn, inventory: Option<&Invento
         recipe_digest: files::digest(&serde_json::to_vec(&cell.settings.recipe).unwrap_or_default()),
         setup: cell.setup().parts.as_deref().cloned(),
         runner: std::env::var("RUNNER_NAME").ok().filter(|name| !name.is_empty()),
-        driver: inventory.and_then(|found| found.driver.clone()),
+        driver: None,
         image: Image { reference: cell.image.clone(), ..plan.image.clone() },
         server_command: None,
+        servers: Vec::new(),
+        queued: None,
         client_command: Vec::new(),
         server_start_seconds: None,
         client_seconds: None,
-        gpu_name: gpu_name.filter(|name| !name.is_empty()),
-        gpu_count: inventory.map(|found| found.gpus.len() as u32),
+        gpu_name: None,
+        gpu_count: None,
         gpus_used: Vec::new(),
         power: None,
         result: None,
@@ -39,4 +40,11 @@ pub fn blank_record(launcher: &Launcher, turn: &Turn, inventory: Option<&Invento
         failure: Some("the job was killed before the cell finished".into()),
         log_tail: None,
     }
+}
+
+pub fn note_machine(record: &mut Record, inventory: Option<&Inventory>) {
+    let Some(Inventory { driver, gpus, .. }) = inventory else { return };
+    record.driver.clone_from(driver);
+    record.gpu_name = gpus.first().map(|gpu| gpu.name.clone()).filter(|name| !name.is_empty());
+    record.gpu_count = Some(gpus.len() as u32);
 }

@@ -27,7 +27,7 @@ pub fn resumed(out: &Path, suite: &str, fresh: RunInfo) -> RunInfo {
 /// What an earlier attempt of this run left of this very sample, if it passed.
 pub fn passed_before(launcher: &Launcher, turn: &Turn) -> Option<Taken> {
     let (found, wanted): (Record, _) =
-        (versioned::read(&turn.folder.join(RECORD_FILE)).ok()?, blank_record(launcher, turn, None));
+        (versioned::read(&turn.folder.join(RECORD_FILE)).ok()?, blank_record(launcher, turn));
     let identity = |record: &Record| (record.run.id.clone(), record.run.commit.clone(), record.recipe_digest.clone());
     if identity(&found) != identity(&wanted) || found.cell != wanted.cell || found.image != wanted.image {
         return None;

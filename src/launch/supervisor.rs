@@ -112,6 +112,19 @@ impl<'a> Supervisor<'a> {
         self.timeout_minutes.set(minutes);
     }
 
+    pub fn minutes_left(&self) -> f64 {
+        self.timeout_minutes.get() - self.started.get().elapsed().as_secs_f64() / 60.0
+    }
+
+    /// A wait that does not count towards the time limit.
+    pub fn off_the_clock<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let (limit, began) = (self.timeout_minutes.replace(f64::MAX), Instant::now());
+        let result = wait();
+        self.started.set(self.started.get() + began.elapsed());
+        self.timeout_minutes.set(limit);
+        result
+    }
+
     pub fn say(&self, phase: &str) {
         (self.progress)(Progress::Phase(phase));
     }
@@ -146,14 +159,22 @@ impl<'a> Supervisor<'a> {
         if status.success() { Ok(()) } else { Err(Failure::with_log(format!("`{name}` failed ({status})"), log)) }
     }
 
-    /// Waits for a command to end, unless the job must stop or `trouble` finds a reason to.
     pub fn finish(
         &self,
         invocation: &Invocation,
         output: Output,
+        trouble: impl FnMut() -> Option<Failure>,
+    ) -> Result<ExitStatus, Failure> {
+        self.wait(self.start(invocation, output)?, output, trouble)
+    }
+
+    /// Waits for a command to end, unless the job must stop or `trouble` finds a reason to.
+    pub fn wait(
+        &self,
+        mut process: Process,
+        output: Output,
         mut trouble: impl FnMut() -> Option<Failure>,
     ) -> Result<ExitStatus, Failure> {
-        let mut process = self.start(invocation, output)?;
         loop {
             if let Some(status) = process.exit_status() {
                 return Ok(status);

@@ -1,15 +1,14 @@
 //! What the placeholders of a sample's commands stand for.
 
+use super::layout::Layout;
 use crate::files;
 use crate::plan::Cell;
 use crate::results::PROFILES_FOLDER;
 use crate::series::{Purpose, Threshold};
-use crate::suite::Values;
+use crate::suite::{Address, ROLE_PLACEHOLDERS, Values};
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
 
-/// Servers listen on loopback only, and containers share the host's network.
-pub const HOST: &str = "127.0.0.1";
 pub const OUTPUT_FOLDER: &str = "output";
 
 /// One sample that is to be taken.
@@ -70,15 +69,12 @@ fn seed(turn: &Turn) -> u32 {
 }
 
 /// All but those that depend on the machine's files and on the run.
-pub fn of_turn(turn: &Turn, port: u16) -> Values {
-    let (cell, mut values) = (turn.cell, Values::new());
+pub fn of_turn(turn: &Turn, server: &Address) -> Values {
+    let (cell, mut values) = (turn.cell, server.values());
     let mut set = |name: &str, value: &dyn ToString| values.insert(name.into(), value.to_string());
     let output = Path::new(&turn.folder).join(OUTPUT_FOLDER);
     set("model", &cell.settings.path);
     set("model_path", &cell.settings.path);
-    set("host", &HOST);
-    set("port", &port);
-    set("url", &format!("http://{HOST}:{port}"));
     set("tp", &cell.settings.tp);
     set("cell_id", &cell.id);
     set("result_file", &output.join(result_file(cell)).display());
@@ -142,20 +138,26 @@ pub fn of_turn(turn: &Turn, port: u16) -> Values {
 pub fn unrunnable(cells: &[Cell]) -> Vec<String> {
     let mut problems = IndexMap::new();
     for cell in cells {
-        let mut values = of_turn(&Turn::new(cell, 1, PathBuf::new()), 0);
+        let mut values = of_turn(&Turn::new(cell, 1, PathBuf::new()), &Address::default());
         let local_dataset = cell.shape.dataset_env.as_ref().map(|_| "dataset");
         values.extend(
             local_dataset
                 .into_iter()
                 .chain(["commit"])
+                .chain(ROLE_PLACEHOLDERS)
                 .chain(cell.image.as_ref().map(|_| "image"))
                 .map(|name| (name.into(), String::new())),
         );
         let recipe = &cell.settings.recipe;
-        for (role, command) in [("server", &recipe.server.command), ("client", &recipe.client.command)] {
-            if let Some(Err(error)) = command.as_ref().map(|command| command.render(&values, &[])) {
+        let mut commands = vec![("server", recipe.server.command.as_ref()), ("client", recipe.client.command.as_ref())];
+        commands.extend(recipe.roles.iter().map(|role| (role.name.as_str(), Some(&role.command))));
+        for (role, command) in commands {
+            if let Some(Err(error)) = command.map(|command| command.render(&values, &[])) {
                 problems.entry(error.clone()).or_insert(format!("the {role} of {} cannot run: {error}", cell.id));
             }
+        }
+        if let Err(error) = Layout::of(&cell.settings) {
+            problems.entry(error.clone()).or_insert(format!("{} cannot run: {error}", cell.id));
         }
     }
     problems.into_values().collect()

@@ -28,6 +28,7 @@ mod placeholders;
 mod registry;
 mod remote;
 mod report;
+mod roles;
 mod run;
 mod samples;
 mod site;

@@ -108,8 +108,7 @@ fn take_pairs(launcher: &Launcher, cell: &Cell, night: Night) -> Result<()> {
                 Turn { purpose, ..Turn::new(cell, sample, launcher.out.join(format!("{}.{name}-{sample}", cell.id))) };
             let result = simulate::result(launcher.plan, cell, Night { purpose, sample, ..night });
             files::write_json(&turn.folder.join("result.json"), &result)?;
-            let record =
-                Record { failure: None, result: Some("result.json".into()), ..blank_record(launcher, &turn, None) };
+            let record = Record { failure: None, result: Some("result.json".into()), ..blank_record(launcher, &turn) };
             files::write_json(&turn.folder.join(RECORD_FILE), &record)?;
         }
     }

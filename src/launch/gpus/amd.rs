@@ -1,15 +1,15 @@
 //! rocm-smi. Its JSON holds every value as text, under keys that have changed between versions.
 
 use super::{Draw, Gpu, Inventory, Maker, PATIENCE, User, number};
-use crate::machine::capture;
+use crate::launch::node::Node;
 use indexmap::IndexMap;
 
 const MIB: f64 = (1 << 20) as f64;
 
 type Fields = IndexMap<String, serde_json::Value>;
 
-fn query(flags: &[&str]) -> Option<IndexMap<String, Fields>> {
-    let output = capture(&[&["rocm-smi"], flags, &["--json"]].concat(), PATIENCE)?;
+fn query(node: &Node, flags: &[&str]) -> Option<IndexMap<String, Fields>> {
+    let output = node.ask(&[&["rocm-smi"], flags, &["--json"]].concat(), PATIENCE)?;
     // Warnings come before it, and sometimes after.
     serde_json::Deserializer::from_str(&output[output.find('{')?..]).into_iter().next()?.ok()
 }
@@ -23,8 +23,8 @@ fn cards(reply: &IndexMap<String, Fields>) -> Vec<(u32, &Fields)> {
     reply.iter().filter_map(|(key, fields)| Some((key.strip_prefix("card")?.parse().ok()?, fields))).collect()
 }
 
-pub fn inventory() -> Option<Inventory> {
-    let reply = query(&["--showproductname", "--showdriverversion", "--showmeminfo", "vram"])?;
+pub fn inventory(node: &Node) -> Option<Inventory> {
+    let reply = query(node, &["--showproductname", "--showdriverversion", "--showmeminfo", "vram"])?;
     let mut cards = cards(&reply);
     // HIP numbers GPUs by their node, and rocm-smi by their place on the bus.
     cards.sort_by_key(|(index, card)| (field(card, &["Node ID"]).and_then(|node| node.parse::<u32>().ok()), *index));
@@ -44,9 +44,11 @@ pub fn inventory() -> Option<Inventory> {
 }
 
 /// Each process is `"PID123": "name, GPUs, bytes of VRAM, ..."`.
-pub fn users() -> Vec<User> {
+pub fn users(node: &Node) -> Vec<User> {
     let mut users = Vec::new();
-    for (key, value) in query(&["--showpids"]).and_then(|mut reply| reply.swap_remove("system")).unwrap_or_default() {
+    for (key, value) in
+        query(node, &["--showpids"]).and_then(|mut reply| reply.swap_remove("system")).unwrap_or_default()
+    {
         let parts: Vec<&str> = value.as_str().unwrap_or_default().split(',').collect();
         if let (Some(pid), [name, _, bytes, ..]) = (key.strip_prefix("PID"), &parts[..]) {
             let mib = number(bytes).map(|bytes| bytes / MIB);
@@ -57,7 +59,7 @@ pub fn users() -> Vec<User> {
 }
 
 pub fn draws() -> Vec<Draw> {
-    let reply = query(&["--showpower", "--showmaxpower"]).unwrap_or_default();
+    let reply = query(&Node::here(), &["--showpower", "--showmaxpower"]).unwrap_or_default();
     let mut draws = Vec::new();
     for (index, card) in cards(&reply) {
         let keys = ["Current Socket Graphics Package Power (W)", "Average Graphics Package Power (W)"];

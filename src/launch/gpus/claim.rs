@@ -1,11 +1,13 @@
 //! Gives a server GPUs that are its own, and empty.
 
 use super::{Gpu, Inventory, Maker, Visible};
+use crate::launch::node::Node;
 use crate::launch::supervisor::{Failure, Supervisor};
 use crate::launch::{lease, locks};
 use crate::suite::Env;
 use crate::text::format::{count, list};
 use std::fs::File;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 /// How long memory may stay in use without falling. A process that has ended is no longer named, and may be slow to let go.
@@ -15,8 +17,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 #[derive(Default)]
 pub struct Claim {
     pub indexes: Vec<u32>,
-    /// What makes a server see these GPUs and no others.
-    pub env: Env,
+    /// What they were chosen from, if they were.
+    among: Option<(Inventory, Visible)>,
     _locks: Vec<File>,
 }
 
@@ -24,6 +26,12 @@ impl Claim {
     /// No claim at all: the server uses these along with whoever else does.
     pub fn shared(gpus: &[Gpu]) -> Self {
         Self { indexes: gpus.iter().map(|gpu| gpu.index).collect(), ..Default::default() }
+    }
+
+    /// What makes a server see this part of the claim and no other GPU. None if nothing was claimed.
+    pub fn env(&self, part: &Range<u32>, env: &Env) -> Option<Env> {
+        let (inventory, visible) = self.among.as_ref()?;
+        Some(narrowing(inventory, visible, self.indexes.get(part.start as usize..part.end as usize)?, env))
     }
 }
 
@@ -38,7 +46,7 @@ struct Look {
 }
 
 fn look(inventory: &Inventory, visible: &Visible, needed: usize) -> Result<Look, Failure> {
-    let (mut look, users) = (Look::default(), inventory.maker.users());
+    let (mut look, users) = (Look::default(), inventory.maker.users(&Node::here()));
     for gpu in &visible.gpus {
         if look.claim.indexes.len() == needed {
             break;
@@ -99,7 +107,7 @@ pub fn claim(
             supervisor.pause(&gpus)?;
             continue;
         };
-        let inventory = maker.inventory().ok_or(Failure::new("the GPU driver has stopped answering"))?;
+        let inventory = maker.inventory(&Node::here()).ok_or(Failure::new("the GPU driver has stopped answering"))?;
         let Some(visible) = inventory.visible(env) else { return Ok(Claim::default()) };
         if let Some(problem) = visible.too_few(needed) {
             return Err(Failure::new(format!("too few GPUs: {problem}")));
@@ -108,7 +116,7 @@ pub fn claim(
             look(&inventory, &visible, needed as usize)?;
         let free = claim.indexes.len();
         if free == needed as usize {
-            claim.env = narrowing(&inventory, &visible, &claim.indexes, env);
+            claim.among = Some((inventory, visible));
             return Ok(claim);
         }
         drop((claim, turn));
@@ -129,6 +137,30 @@ pub fn claim(
         // Asking the driver often would disturb the job that is measuring.
         for _ in 0..4 {
             supervisor.pause(&gpus)?;
+        }
+    }
+}
+
+/// Slurm keeps other jobs off these GPUs, but a server that has just been stopped may be slow to let go of them.
+pub fn wait_until_empty(maker: Maker, node: &Node, names: &[String], supervisor: &Supervisor) -> Result<(), Failure> {
+    let started = Instant::now();
+    loop {
+        let (gpus, users) = (maker.inventory(node).map(|found| found.gpus).unwrap_or_default(), maker.users(node));
+        let mut busy = Vec::new();
+        for (position, gpu) in gpus.iter().enumerate() {
+            if (names.contains(&position.to_string()) || names.contains(&gpu.uuid)) && gpu.is_busy(&users) {
+                busy.push(gpu.why_busy(&users));
+            }
+        }
+        if busy.is_empty() {
+            return Ok(());
+        }
+        if started.elapsed() > PATIENCE {
+            return Err(Failure::new(format!("the GPUs{} are not free: {}", node.on(), list(busy, 2))));
+        }
+        supervisor.say(&format!("waiting for GPU memory to be freed{}", node.on()));
+        for _ in 0..8 {
+            supervisor.pause("GPU memory")?;
         }
     }
 }

@@ -5,9 +5,10 @@ mod claim;
 mod nvidia;
 mod power;
 
-pub use claim::{Claim, claim};
+pub use claim::{Claim, claim, wait_until_empty};
 pub use power::Meter;
 
+use super::node::Node;
 use crate::suite::Env;
 use crate::text::format::list;
 use std::time::Duration;
@@ -75,13 +76,13 @@ impl Maker {
         }
     }
 
-    fn inventory(self) -> Option<Inventory> {
-        let inventory = if self == Self::Nvidia { nvidia::inventory() } else { amd::inventory() };
+    fn inventory(self, node: &Node) -> Option<Inventory> {
+        let inventory = if self == Self::Nvidia { nvidia::inventory(node) } else { amd::inventory(node) };
         inventory.filter(|inventory| !inventory.gpus.is_empty())
     }
 
-    pub fn users(self) -> Vec<User> {
-        if self == Self::Nvidia { nvidia::users() } else { amd::users() }
+    pub fn users(self, node: &Node) -> Vec<User> {
+        if self == Self::Nvidia { nvidia::users(node) } else { amd::users(node) }
     }
 
     fn draws(self) -> Vec<Draw> {
@@ -118,8 +119,8 @@ pub struct Visible {
 }
 
 impl Inventory {
-    pub fn take() -> Option<Self> {
-        Maker::Nvidia.inventory().or_else(|| Maker::Amd.inventory())
+    pub fn on(node: &Node) -> Option<Self> {
+        Maker::Nvidia.inventory(node).or_else(|| Maker::Amd.inventory(node))
     }
 
     /// What the suite's `env`, or else the runner's own, leaves. None if it names what is not a whole GPU of this list.

@@ -1,21 +1,21 @@
 //! nvidia-smi.
 
 use super::{Draw, Gpu, Inventory, Maker, PATIENCE, User, number};
-use crate::machine::capture;
+use crate::launch::node::Node;
 
 /// The bits of a clock event that slow a busy GPU. The others mean that it is idle, or set that way.
 const THROTTLES: [(u64, &str); 5] =
     [(0x4, "its power cap"), (0x8, "a hardware slowdown"), (0x20, "heat"), (0x40, "heat"), (0x80, "a power brake")];
 
-fn query(what: &str) -> Option<Vec<Vec<String>>> {
-    let output = capture(&["nvidia-smi", what, "--format=csv,noheader,nounits"], PATIENCE)?;
+fn query(node: &Node, what: &str) -> Option<Vec<Vec<String>>> {
+    let output = node.ask(&["nvidia-smi", what, "--format=csv,noheader,nounits"], PATIENCE)?;
     let rows = output.lines().filter(|line| line.contains(','));
     Some(rows.map(|row| row.split(',').map(|field| field.trim().to_string()).collect()).collect())
 }
 
-pub fn inventory() -> Option<Inventory> {
+pub fn inventory(node: &Node) -> Option<Inventory> {
     let mut inventory = Inventory { maker: Maker::Nvidia, driver: None, gpus: Vec::new() };
-    for row in query("--query-gpu=index,uuid,name,driver_version,memory.used,memory.total")? {
+    for row in query(node, "--query-gpu=index,uuid,name,driver_version,memory.used,memory.total")? {
         let [index, uuid, name, driver, used, total] = <[String; 6]>::try_from(row).ok()?;
         let (used_mib, total_mib) = (number(&used).unwrap_or(0.0), number(&total).unwrap_or(0.0));
         inventory.gpus.push(Gpu { index: index.parse().ok()?, uuid, name, used_mib, total_mib });
@@ -24,9 +24,9 @@ pub fn inventory() -> Option<Inventory> {
     Some(inventory)
 }
 
-pub fn users() -> Vec<User> {
+pub fn users(node: &Node) -> Vec<User> {
     let mut users = Vec::new();
-    for row in query("--query-compute-apps=gpu_uuid,pid,process_name,used_memory").unwrap_or_default() {
+    for row in query(node, "--query-compute-apps=gpu_uuid,pid,process_name,used_memory").unwrap_or_default() {
         if let [uuid, pid, name @ .., memory] = &row[..] {
             users.push(User { pid: pid.clone(), name: name.join(","), mib: number(memory), uuid: Some(uuid.clone()) });
         }
@@ -36,8 +36,8 @@ pub fn users() -> Vec<User> {
 
 pub fn draws() -> Vec<Draw> {
     // Drivers before 535 know only the second name.
-    let rows = query("--query-gpu=index,power.draw,clocks_event_reasons.active")
-        .or_else(|| query("--query-gpu=index,power.draw,clocks_throttle_reasons.active"));
+    let rows = query(&Node::here(), "--query-gpu=index,power.draw,clocks_event_reasons.active")
+        .or_else(|| query(&Node::here(), "--query-gpu=index,power.draw,clocks_throttle_reasons.active"));
     let mut draws = Vec::new();
     for row in rows.unwrap_or_default() {
         let [index, watts, events] = &row[..] else { continue };

@@ -1,0 +1,112 @@
+//! Packs a cell's server processes onto as few nodes as hold them.
+
+use crate::suite::{ClientPlace, Role, Settings, Slurm};
+use std::ops::Range;
+
+/// Where one process runs. An instance that spans nodes has a seat on each.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Seat {
+    /// Its place among the layout's roles.
+    pub role: usize,
+    /// Counts from 0, as `rank` does.
+    pub instance: u32,
+    pub rank: u32,
+    pub node: usize,
+    /// Among the GPUs that the job has on that node.
+    pub gpus: Range<u32>,
+}
+
+#[derive(Clone, Default)]
+struct Load {
+    gpus: u32,
+    fixed_ports: Vec<u16>,
+}
+
+#[derive(Clone)]
+pub struct Layout {
+    pub roles: Vec<Role>,
+    /// By role, instance and rank.
+    pub seats: Vec<Seat>,
+    pub slurm: Option<Slurm>,
+    /// The suite has `server`, and not `servers`.
+    pub is_single: bool,
+    loads: Vec<Load>,
+}
+
+impl Layout {
+    pub fn of(settings: &Settings) -> Result<Self, String> {
+        let roles = settings.roles()?;
+        let slurm = settings.recipe.slurm.clone().filter(|_| !roles.is_empty());
+        let is_single = settings.recipe.roles.is_empty();
+        let mut layout = Self { roles: roles.clone(), seats: Vec::new(), slurm, is_single, loads: Vec::new() };
+        let mut largest_first: Vec<usize> = (0..roles.len()).collect();
+        largest_first.sort_by_key(|index| std::cmp::Reverse(roles[*index].gpus / roles[*index].nodes.max(1)));
+        for index in largest_first {
+            for instance in 0..roles[index].count {
+                layout.seat(index, &roles[index], instance)?;
+            }
+        }
+        layout.seats.sort_by_key(|seat| (seat.role, seat.instance, seat.rank));
+        Ok(layout)
+    }
+
+    fn seat(&mut self, index: usize, role: &Role, instance: u32) -> Result<(), String> {
+        let share = role.gpus / role.nodes.max(1);
+        let room = self.slurm.as_ref().map_or(u32::MAX, |slurm| slurm.gpus_per_node);
+        let mut node = 0;
+        for rank in 0..role.nodes {
+            while let Some(load) = self.loads.get(node) {
+                let clash = role.port.filter(|port| load.fixed_ports.contains(port));
+                if let (Some(port), None) = (clash, &self.slurm) {
+                    return Err(format!("two servers would listen on port {port}; use `{{port}}` in place of `port`"));
+                }
+                if clash.is_none() && load.gpus.saturating_add(share) <= room {
+                    break;
+                }
+                node += 1;
+            }
+            self.loads.resize(self.loads.len().max(node + 1), Load::default());
+            let load = &mut self.loads[node];
+            let gpus = load.gpus..load.gpus.saturating_add(share);
+            load.gpus = gpus.end;
+            load.fixed_ports.extend(role.port);
+            self.seats.push(Seat { role: index, instance, rank, node, gpus });
+            node += 1;
+        }
+        Ok(())
+    }
+
+    pub fn nodes(&self) -> usize {
+        self.loads.len()
+    }
+
+    pub fn gpus_on(&self, node: usize) -> u32 {
+        self.loads.get(node).map_or(0, |load| load.gpus)
+    }
+
+    pub fn most_gpus_on_a_node(&self) -> u32 {
+        self.loads.iter().map(|load| load.gpus).max().unwrap_or(0)
+    }
+
+    pub fn role(&self, seat: &Seat) -> &Role {
+        &self.roles[seat.role]
+    }
+
+    /// Whether it runs the model, and so gets the model's arguments and variables.
+    pub fn serves_model(&self, seat: &Seat) -> bool {
+        self.is_single || self.role(seat).gpus > 0
+    }
+
+    pub fn is_client_on_a_node(&self, has_image: bool) -> bool {
+        let Some(slurm) = &self.slurm else { return false };
+        slurm.client.map_or(has_image, |place| place == ClientPlace::Node)
+    }
+
+    /// Such as `worker-2`. It names the seat's log and container.
+    pub fn label(&self, seat: &Seat) -> String {
+        let role = self.role(seat);
+        let number = if role.count > 1 { format!("-{}", seat.instance + 1) } else { String::new() };
+        let rank = if role.nodes > 1 { format!(".rank-{}", seat.rank) } else { String::new() };
+        format!("{}{number}{rank}", role.name)
+    }
+}

@@ -1,0 +1,187 @@
+//! Starts a cell's servers, each role once those that it needs are healthy, and watches over them.
+
+use super::commands::Launcher;
+use super::logs::Output;
+use super::process::{POLL, Process};
+use super::seating::Reserved;
+use super::slurm::Allocation;
+use super::supervisor::{Failure, Supervisor, minutes, seconds_since};
+use super::values::Turn;
+use super::wiring::{Post, Wiring};
+use super::{family, health};
+use crate::results::Started;
+use crate::suite::Address;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+/// A death on another node takes a moment to be heard of.
+const NEWS: Duration = Duration::from_secs(3);
+const DURING: &str = "during the benchmark";
+
+struct Running {
+    process: Process,
+    post: Post,
+    told: Started,
+    log: PathBuf,
+    since: Instant,
+    is_healthy: bool,
+}
+
+/// The processes have ended before another job can have their ports, GPUs or nodes.
+pub struct Servers {
+    running: Vec<Running>,
+    pub wiring: Wiring,
+    pub reserved: Reserved,
+    allocation: Option<Rc<Allocation>>,
+    pub start_seconds: f64,
+}
+
+impl Drop for Servers {
+    fn drop(&mut self) {
+        // One after another, their moments of grace would add up.
+        std::thread::scope(|scope| {
+            for running in self.running.drain(..) {
+                _ = std::thread::Builder::new().spawn_scoped(scope, move || drop(running.process));
+            }
+        });
+    }
+}
+
+impl Servers {
+    pub fn new(wiring: Wiring, reserved: Reserved, allocation: Option<Rc<Allocation>>) -> Self {
+        Self { running: Vec::new(), wiring, reserved, allocation, start_seconds: 0.0 }
+    }
+
+    pub fn start(&mut self, launcher: &Launcher, turn: &Turn, supervisor: &Supervisor) -> Result<(), Failure> {
+        let (started, mut waiting) = (Instant::now(), self.wiring.posts.clone());
+        loop {
+            let is_up = |name: &String| {
+                let is_its = |post: &Post| self.wiring.layout.role(&post.seat).name == *name;
+                !waiting.iter().any(is_its) && self.running.iter().all(|own| own.is_healthy || !is_its(&own.post))
+            };
+            let may_start = |post: &Post| self.wiring.layout.role(&post.seat).needs.iter().all(is_up);
+            let (due, rest): (Vec<_>, Vec<_>) = waiting.iter().cloned().partition(may_start);
+            waiting = rest;
+            for post in due {
+                self.start_one(launcher, turn, post, supervisor)?;
+            }
+            let has_news = self.ask_health()?;
+            if let Some(failure) = self.death_when("while the others were starting") {
+                return Err(failure);
+            }
+            match self.running.iter().find(|own| !own.is_healthy) {
+                None if waiting.is_empty() => break,
+                Some(slow) if !has_news => {
+                    if let Some(cause) = supervisor.must_stop() {
+                        return Err(Failure::with_log(cause, &slow.log));
+                    }
+                    // Ask often at first, and once a second when it is plainly loading a model.
+                    std::thread::sleep((slow.since.elapsed() / 10).clamp(POLL, Duration::from_secs(1)));
+                }
+                _ => {}
+            }
+        }
+        self.start_seconds = seconds_since(started);
+        Ok(())
+    }
+
+    fn start_one(
+        &mut self,
+        launcher: &Launcher,
+        turn: &Turn,
+        post: Post,
+        supervisor: &Supervisor,
+    ) -> Result<(), Failure> {
+        let program = launcher.server(turn, &self.wiring, &post)?;
+        let (invocation, title) = (launcher.place(turn.cell, &post.node).invocation(program), self.wiring.title(&post));
+        supervisor.say(&format!("starting {title}"));
+        // No role's log may take the place of the client's, the pull's or Slurm's.
+        let prefix = if self.wiring.layout.is_single { "" } else { "server." };
+        let log = turn.folder.join(format!("{prefix}{}.log", self.wiring.layout.label(&post.seat)));
+        let process = supervisor.start(&invocation, Output::Log(&log))?;
+        let told = Started { title, url: post.address().url(), command: invocation.inner };
+        // The head of an instance answers for all its ranks.
+        self.running.push(Running { process, told, log, since: Instant::now(), is_healthy: !post.is_head(), post });
+        Ok(())
+    }
+
+    /// Returns whether one more is healthy.
+    fn ask_health(&mut self) -> Result<bool, Failure> {
+        let mut has_news = false;
+        for own in self.running.iter_mut().filter(|own| !own.is_healthy) {
+            let (role, address) = (self.wiring.layout.role(&own.post.seat), own.post.address());
+            own.is_healthy = health::is_healthy(&address, &role.health);
+            has_news |= own.is_healthy;
+            if !own.is_healthy && own.since.elapsed() > minutes(role.ready_minutes) {
+                let cause = format!("{} was not healthy after {} minutes", own.told.title, role.ready_minutes);
+                return Err(Failure::with_log(cause, &own.log));
+            }
+            if own.is_healthy
+                && own.post.node.is_here()
+                && let Some(stranger) = family::stranger_on_port(address.port)
+            {
+                let cause = format!("{stranger} answers on port {}, not this job's server", address.port);
+                return Err(Failure::with_log(cause, &own.log));
+            }
+        }
+        Ok(has_news)
+    }
+
+    pub fn told(&self) -> Vec<Started> {
+        self.running.iter().map(|own| own.told.clone()).collect()
+    }
+
+    /// The instances that run the model.
+    pub fn engines(&self) -> Vec<Address> {
+        let is_engine = |post: &&Post| post.is_head() && self.wiring.layout.serves_model(&post.seat);
+        self.wiring.posts.iter().filter(is_engine).map(Post::address).collect()
+    }
+
+    /// Why one has ended, if one has.
+    pub fn death(&mut self) -> Option<Failure> {
+        self.death_when(DURING)
+    }
+
+    /// Like [`Self::death`], once the client has ended. A router can hide a dead worker from a client that passes.
+    pub fn last_look(&mut self, has_client_failed: bool) -> Option<Failure> {
+        if self.wiring.layout.is_single && self.allocation.is_none() {
+            return self.death();
+        }
+        let is_deaf =
+            |own: &Running| own.post.is_head() && !health::is_listening(&own.post.node.host, own.post.ports.main);
+        let (deaf, started) = (self.running.iter().position(is_deaf), Instant::now());
+        while (has_client_failed || deaf.is_some()) && started.elapsed() < NEWS && !self.has_one_ended() {
+            std::thread::sleep(POLL);
+        }
+        if let Some(allocation) = &self.allocation {
+            allocation.ask_soon();
+        }
+        self.death().or_else(|| {
+            let own = &self.running[deaf?];
+            Some(Failure::with_log(format!("{} stopped listening {DURING}", own.told.title), &own.log))
+        })
+    }
+
+    fn has_one_ended(&mut self) -> bool {
+        self.running.iter_mut().any(|own| own.process.exit_status().is_some())
+    }
+
+    fn death_when(&mut self, when: &str) -> Option<Failure> {
+        let ended = self.running.iter_mut().position(|own| own.process.exit_status().is_some());
+        let loss = match (&self.allocation, ended) {
+            (Some(allocation), Some(_)) => allocation.loss(),
+            (Some(allocation), None) => allocation.known_loss(),
+            (None, _) => None,
+        };
+        if let Some(loss) = loss {
+            let was_there = |own: &&Running| loss.down_node.is_some() && own.post.node.name == loss.down_node;
+            let own = self.running.iter().find(was_there).or(self.running.get(ended.unwrap_or(0)))?;
+            return Some(Failure::with_log(format!("{}, and with it {}", loss.cause, own.told.title), &own.log));
+        }
+        let own = &mut self.running[ended?];
+        let when =
+            if own.is_healthy && (own.post.is_head() || when == DURING) { when } else { "before it was healthy" };
+        Some(Failure::with_log(format!("{} died {when} ({})", own.told.title, own.process.exit_status()?), &own.log))
+    }
+}

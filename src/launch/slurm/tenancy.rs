@@ -1,0 +1,47 @@
+//! The one allocation that a job holds at a time.
+
+use super::{Allocation, Request};
+use crate::launch::supervisor::{Failure, Supervisor};
+use std::path::Path;
+use std::rc::Rc;
+
+#[derive(Default)]
+pub enum Tenancy {
+    #[default]
+    None,
+    Held(Rc<Allocation>),
+    /// The next cell would wait just as long, for the same answer.
+    Refused(Box<Request>, Failure),
+}
+
+impl Tenancy {
+    pub fn held(&self) -> Option<&Allocation> {
+        if let Self::Held(allocation) = self { Some(allocation) } else { None }
+    }
+
+    /// Keeps what it has if that will do. A lost allocation is not replaced: its time limit was all that was asked for.
+    pub fn ensure(
+        &mut self,
+        request: &Request,
+        stretch: u32,
+        folder: &Path,
+        supervisor: &Supervisor,
+    ) -> Result<Rc<Allocation>, Failure> {
+        match self {
+            Self::Refused(refused, failure) if **refused == *request => return Err(failure.clone()),
+            Self::Held(allocation) if allocation.request.covers(request) => {
+                return match allocation.loss() {
+                    Some(loss) => Err(Failure::new(format!("not run: {}", loss.cause))),
+                    None => Ok(allocation.clone()),
+                };
+            }
+            _ => *self = Self::None,
+        }
+        let taken = Allocation::take(request, stretch, folder, supervisor).map(Rc::new);
+        *self = match &taken {
+            Ok(allocation) => Self::Held(allocation.clone()),
+            Err(failure) => Self::Refused(Box::new(request.clone()), failure.clone()),
+        };
+        taken
+    }
+}
