@@ -42,6 +42,26 @@ fn a_master_catalog_becomes_axes() {
 }
 
 #[test]
+fn an_entry_for_several_machines_becomes_roles() {
+    let project = Project::new();
+    let shape = |workers: u32| {
+        format!(
+            "{{ conc-list: [2], spec-decoding: mtp, prefill: {{ num-worker: {workers}, tp: 4 }}, decode: {{ num-worker: 1, \
+             tp: 16, ep: 16, dp-attn: true, additional-settings: [DECODE_NODES=2, DECODE_MTP_SIZE=2, FAST=1] }} }}"
+        )
+    };
+    project
+        .write("master.yaml", entry("m1.5-fp8-x1", "x1", "sglang-disagg", "org/i:1", &[shape(1), shape(2)].join(", ")));
+    project.ok("import master.yaml --out i.yaml");
+    let plan = project.plan("i.yaml --input models=all");
+    assert_eq!([&plan["cells"][0]["gpus"], &plan["cells"][1]["gpus"]], [20, 24]);
+    has(
+        project.ok("run i.yaml --filter prefill2x4 --dry-run").out,
+        &["--nodes=3", "FAST=1", "--dp-size 16 --enable-dp-attention", "--speculative-num-steps 2", "--node-rank 1"],
+    );
+}
+
+#[test]
 fn serving_tests_keep_each_tests_parameters() {
     let project = Project::new();
     let tests = json!({

@@ -131,7 +131,13 @@ fn backends(
                     }
                 }
             }
-            None => unknown.push(name),
+            None => match super::roles::ready_made(name) {
+                Some(engine) => keys.set("client", engine),
+                None => unknown.push(name),
+            },
+        }
+        if own.iter().any(|row| row.tp.is_none()) {
+            keys.set("slurm", json!({"gpus_per_node": super::roles::GPUS_PER_NODE}));
         }
         keys.set("image", commonest(&own));
         overrides.extend(image_overrides(
@@ -144,7 +150,7 @@ fn backends(
     }
     if !unknown.is_empty() {
         draft.notes.push(format!(
-            "there is no ready-made server for {}; give each a `server` and a `client`",
+            "there is no ready-made server for {}; give each a `client`, and a `server` or its roles' commands",
             list(unknown, 20)
         ));
     }

@@ -23,6 +23,21 @@ pub const ENGINES: [Engine; 3] = [
     Engine { name: "atom", dp_attention: "--enable-dp-attention", mtp: "--method mtp" },
 ];
 
+impl Engine {
+    /// The flags that make it draft so many tokens at a time.
+    pub fn mtp_of(&self, steps: u32) -> String {
+        match self.name {
+            "sglang" => format!(
+                "{} --speculative-num-steps {steps} --speculative-eagle-topk 1 --speculative-num-draft-tokens {}",
+                self.mtp,
+                steps.saturating_add(1)
+            ),
+            "vllm" => self.mtp.replace(": 1}", &format!(": {steps}}}")),
+            _ => format!("{} --num-speculative-tokens {steps}", self.mtp),
+        }
+    }
+}
+
 /// Adds the flags of a shape's further kinds of parallelism, and returns their names, such as `ep8`.
 pub fn parallelism(backend: &str, shape: &Json, settings: &mut Settings) -> Vec<String> {
     let expert = if backend.starts_with("sglang") { "--ep-size" } else { "--enable-expert-parallel" };

@@ -2,6 +2,7 @@
 
 mod arrange;
 mod engines;
+mod roles;
 
 pub use arrange::finish;
 
@@ -69,13 +70,21 @@ fn own_words(key: &str, entry: &Json) -> Vec<String> {
 }
 
 fn row(key: &str, entry: &Json, shape: &Json) -> Result<Row> {
-    let (backend, mut settings) =
+    let (mut backend, mut settings) =
         (slug(&text::narrow(&required(entry, &["framework"])?).to_lowercase()), Settings::default());
     settings.set("path", required(entry, &["model"])?);
-    let mut words = own_words(key, entry);
-    let tp = Some(positive(shape, "tp")?);
-    words.extend(engines::parallelism(&backend, shape, &mut settings));
-    words.extend((shape.get("dp-attn").flag() == Some(true)).then(|| "dpa".into()));
+    let (mut words, mut tp) = (own_words(key, entry), None);
+    if roles::PHASES.iter().any(|phase| shape.has(phase)) {
+        // The backend of the plain name has one `server`.
+        if engines::ENGINES.iter().any(|engine| engine.name == backend) {
+            backend += "-multinode";
+        }
+        words.extend(roles::read(&backend, shape, &mut settings)?);
+    } else {
+        tp = Some(positive(shape, "tp")?);
+        words.extend(engines::parallelism(&backend, shape, &mut settings));
+        words.extend((shape.get("dp-attn").flag() == Some(true)).then(|| "dpa".into()));
+    }
     words.extend(shape.get("spec-decoding").text().filter(|method| *method != "none").map(slug));
     let name = format!("{}-{}", required(entry, &["model-prefix"])?, required(entry, &["precision"])?);
     Ok(Row {
@@ -97,7 +106,11 @@ fn add(rows: &mut Vec<Row>, mut row: Row, lengths: (u32, u32), loads: Vec<u32>) 
     for number in 2.. {
         let key = |row: &Row| json!([row.model, row.suffix, row.runner, row.backend, row.tp]);
         let wanted = key(&row);
-        let Some(first) = rows.iter_mut().find(|first| first.model == row.model && key(first) == wanted) else { break };
+        // An image is given to a suffix, so other sizes may share one only if they share the image.
+        let clashes =
+            |first: &Row| first.image != row.image || roles::sizes(&first.settings) == roles::sizes(&row.settings);
+        let is_same = |first: &&mut Row| first.model == row.model && key(first) == wanted && clashes(first);
+        let Some(first) = rows.iter_mut().find(is_same) else { break };
         let known = first.loads.get(&lengths).cloned().unwrap_or_default();
         if first.settings == row.settings && first.image == row.image && loads.iter().all(|load| !known.contains(load))
         {
@@ -116,7 +129,7 @@ fn read_entry(draft: &mut Draft, key: &str, entry: &Json, scenarios: &[Json]) ->
         draft.note_unknown_keys(scenario, &["isl", "osl", "search-space"]);
         let lengths = (positive(scenario, "isl")?, positive(scenario, "osl")?);
         each(scenario.get("search-space").items(), |shape| {
-            draft.note_unknown_keys(shape, &SHAPE_KEYS);
+            draft.note_unknown_keys(shape, &[&SHAPE_KEYS[..], &roles::PHASES].concat());
             if draft.rows.len() >= crate::limits::VARIANTS {
                 bail!("the catalog passes the limit of {} shapes", crate::limits::VARIANTS);
             }
@@ -140,9 +153,7 @@ pub fn read(draft: &mut Draft, catalog: &Json) -> Result<()> {
             left_out.entry(format!("the {kind} scenarios")).or_default().push(key);
         }
         let scenarios = entry.first(&["scenarios.fixed-seq-len", "seq-len-configs"]).items();
-        if !scenarios.is_empty() && entry.get("multinode").flag() == Some(true) {
-            left_out.entry("the entries for several machines".into()).or_default().push(key);
-        } else if !scenarios.is_empty() {
+        if !scenarios.is_empty() {
             read_entry(draft, key, entry, scenarios).with_context(|| format!("`{key}`"))?;
         }
     }
