@@ -1,4 +1,4 @@
-"""A loopback server that streams made-up tokens in OpenAI's format. Like a real model it stops early, unless told not to."""
+"""A server that streams made-up tokens in OpenAI's format. Like a real model it stops early, unless told not to."""
 
 import json
 import sys
@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from transformers import AutoTokenizer
 
-MODEL, PORT = sys.argv[1], int(sys.argv[2])
+MODEL, HOST, PORT = sys.argv[1], sys.argv[2], int(sys.argv[3])
 TOKENIZER = AutoTokenizer.from_pretrained(MODEL)
 
 
@@ -51,4 +51,4 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(f"data: {json.dumps(data)}\n\n".encode())
 
 
-ThreadingHTTPServer(("127.0.0.1", PORT), Handler).serve_forever()
+ThreadingHTTPServer((HOST, PORT), Handler).serve_forever()

@@ -4,7 +4,7 @@ local_only: true
 manual: { nothing_ticked: all }
 gpus: 0
 timeout_minutes: 15
-server: { command: "python3 server.py {model} {port}", shared: true }
+server: { command: "python3 server.py {model} {host} {port}", shared: true }
 workloads: [{ isl: 64, osl: 32, concurrency: [1, 2], prompts: 8, warmups: 1 }]
 families:
   small: { path: HuggingFaceTB/SmolLM2-135M-Instruct }
