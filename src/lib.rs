@@ -23,6 +23,7 @@ mod report;
 mod results;
 mod series;
 mod site;
+mod storage;
 mod suite;
 mod text;
 mod verdict;

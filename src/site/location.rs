@@ -3,8 +3,10 @@
 use super::Site;
 use super::remote::Remote;
 use crate::history::Timeline;
+use crate::storage::Folder;
 use anyhow::{Result, bail};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::rc::Rc;
 
 pub enum Location {
     Folder(PathBuf),
@@ -28,13 +30,11 @@ impl std::fmt::Display for Location {
 
 impl Location {
     pub fn read<T>(&self, read: impl FnOnce(&mut Site) -> Result<T>) -> Result<T> {
-        match self {
-            Self::Folder(path) => read(&mut Site::open_for_reading(path)?),
-            Self::Branch(remote) => {
-                let checkout = remote.fetch()?;
-                read(&mut Site::open_for_reading(&checkout.site)?)
-            }
-        }
+        let folder = match self {
+            Self::Folder(path) => Rc::new(Folder::local(path)),
+            Self::Branch(remote) => remote.open()?,
+        };
+        read(&mut Site::open_for_reading(folder)?)
     }
 
     /// Reads a site that must have some history.
@@ -49,12 +49,12 @@ impl Location {
 
     /// `change` may be called again, on a newer copy of a branch. `message` is that of the commit.
     pub fn write<T>(&self, message: &str, mut change: impl FnMut(&mut Site) -> Result<T>) -> Result<Told<T>> {
-        let mut apply = |folder: &Path| {
+        let mut apply = |folder: Rc<Folder>| {
             let mut site = Site::open_for_writing(folder)?;
             Ok(Told { value: change(&mut site)?, warnings: site.warnings })
         };
         match self {
-            Self::Folder(path) => apply(path),
+            Self::Folder(path) => apply(Rc::new(Folder::local(path))),
             Self::Branch(remote) => remote.change(message, apply),
         }
     }

@@ -1,12 +1,12 @@
 //! Which files of a site are benchgrid's to write.
 
-use super::{WriteOptions, write_if_changed};
+use super::WriteOptions;
 use crate::dashboard::{self, INDEX, PAGE_MARKER};
+use crate::storage::Folder;
 use crate::versioned::{self, Format, NewerFormat, Version};
 use crate::{files, history};
 use anyhow::{Result, bail};
 use std::fs;
-use std::path::Path;
 
 /// Marks a folder as a site, and holds the version of its layout.
 const MARKER: &str = "benchgrid.json";
@@ -22,46 +22,51 @@ impl Format for Marker {
 }
 
 /// A marker that is merely damaged is written again, like any derived file.
-pub fn check_version(root: &Path) -> Result<()> {
+pub fn check_version(folder: &Folder) -> Result<()> {
+    folder.bring([MARKER, INDEX])?;
+    let root = &folder.root;
     match versioned::read::<Marker>(&root.join(MARKER)) {
         Err(error) if error.is::<NewerFormat>() => Err(error),
         _ => Ok(()),
     }
 }
 
-pub fn check_may_write(root: &Path, options: WriteOptions, has_no_history: bool) -> Result<()> {
+pub fn check_may_write(folder: &Folder, options: WriteOptions, has_no_history: bool) -> Result<()> {
     if options.adopt {
         return Ok(());
     }
+    let root = &folder.root;
     let has_marker = versioned::read::<Marker>(&root.join(MARKER)).is_ok();
     let is_site = has_marker || !has_no_history;
-    if !is_site && let Some(name) = [MARKER, dashboard::FOLDER].into_iter().find(|name| root.join(name).exists()) {
-        bail!(
-            "{} was not written by benchgrid; use another folder, or pass --adopt to overwrite it",
-            root.join(name).display()
-        );
+    for name in [MARKER, dashboard::FOLDER] {
+        if !is_site && folder.has(name)? {
+            bail!(
+                "{} was not written by benchgrid; use another folder, or pass --adopt to overwrite it",
+                folder.shown(name)
+            );
+        }
     }
     let Ok(page) = fs::read(root.join(INDEX)) else { return Ok(()) };
     let page = String::from_utf8_lossy(&page);
     // In a site that has had our page, what is no longer markup at all is that page, damaged.
-    let is_damaged = is_site && root.join(dashboard::FOLDER).join("page").exists() && !page.contains("</");
+    let is_damaged = is_site && !page.contains("</") && folder.has(&format!("{}/page", dashboard::FOLDER))?;
     if !options.data_only && !page.contains(PAGE_MARKER) && !is_damaged {
         bail!(
             "{} was not written by benchgrid; pass --adopt to overwrite it, or --data-only to keep it",
-            root.join(INDEX).display()
+            folder.shown(INDEX)
         );
     }
     Ok(())
 }
 
 /// Marks the folder as a site, clears what a killed writer left, and writes the page.
-pub fn claim(root: &Path, options: WriteOptions) -> Result<()> {
-    let leftovers = fs::read_dir(root)?
+pub fn claim(folder: &Folder, options: WriteOptions) -> Result<()> {
+    let leftovers = fs::read_dir(&folder.root)?
         .flatten()
         .filter(|entry| entry.file_name().to_string_lossy().starts_with(files::TEMP_PREFIX));
     leftovers.map(|entry| entry.path()).try_for_each(fs::remove_file)?;
-    write_if_changed(root, MARKER, format!("{}\n", serde_json::to_string(&Marker::default())?).as_bytes())?;
+    folder.write(MARKER, format!("{}\n", serde_json::to_string(&Marker::default())?).as_bytes(), false)?;
     dashboard::page_files()
         .filter(|_| !options.data_only)
-        .try_for_each(|(path, text)| write_if_changed(root, path, text.as_bytes()))
+        .try_for_each(|(path, text)| folder.write(path, text.as_bytes(), false))
 }

@@ -1,16 +1,17 @@
 //! A site on a git branch. Nothing is ever forced: a writer that loses a race starts again from the new tip.
 
-use super::git::{self, Git};
+use crate::storage::{self, Branch, Folder, Git};
 use anyhow::{Context, Result, bail};
-use std::path::{Component, Path, PathBuf};
-use std::time::Duration;
+use std::path::{Component, Path};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 /// Each lost race means that another writer got through, so this many writers can start together.
-const MOST_RACES: u32 = 100;
+const MOST_RACES: u32 = 1000;
+/// A writer that keeps losing waits for up to this many times as long as a try takes.
+const LONGEST_BACKOFF: u32 = 32;
 /// A push that fails while the branch stands still is not a race.
 const MOST_REFUSALS: u32 = 4;
-const LINK_MODE: &str = "120000";
-const SUBMODULE_MODE: &str = "160000";
 
 #[derive(Clone, Debug)]
 pub struct Remote {
@@ -24,15 +25,8 @@ pub struct Remote {
 
 impl std::fmt::Display for Remote {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} of {}", self.branch, git::without_credentials(&self.url))
+        write!(f, "{} of {}", self.branch, storage::without_credentials(&self.url))
     }
-}
-
-/// A scratch copy of the branch's tip.
-pub struct Checkout {
-    git: Git,
-    tip: Option<String>,
-    pub site: PathBuf,
 }
 
 impl Remote {
@@ -45,12 +39,13 @@ impl Remote {
         if !Path::new(dir).components().all(stays_inside) {
             bail!("--dir is `{dir}`; expected a folder inside the branch, such as benchmark-dashboard");
         }
-        let url = if url.contains([':', '/']) { url.to_string() } else { git::remote_url(url).unwrap_or(url.into()) };
+        let url =
+            if url.contains([':', '/']) { url.to_string() } else { storage::remote_url(url).unwrap_or(url.into()) };
         let url = Path::new(&url).canonicalize().map_or(url, |path| path.display().to_string());
         Ok(Self {
             url,
             branch: branch.strip_prefix("refs/heads/").unwrap_or(branch).into(),
-            dir: if dir.is_empty() { "." } else { dir }.into(),
+            dir: dir.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/"),
             login,
             with_nojekyll: true,
         })
@@ -72,80 +67,62 @@ impl Remote {
             .map(|(commit, _)| commit.into()))
     }
 
-    pub fn fetch(&self) -> Result<Checkout> {
+    fn connect(&self) -> Result<Rc<Git>> {
         let git = Git::init(&self.url, self.login.as_ref())?;
         if !git.output(&["check-ref-format", &self.reference()])?.status.success() {
             bail!("--branch is `{}`; expected a branch's name, such as gh-pages", self.branch);
         }
-        let mut checkout = Checkout { site: git.path().join(&self.dir), git, tip: None };
-        self.update(&mut checkout)?;
-        Ok(checkout)
+        Ok(Rc::new(git))
     }
 
-    fn update(&self, checkout: &mut Checkout) -> Result<()> {
-        let git = &checkout.git;
-        if self.tip(git)?.is_some() {
-            git.run(&["fetch", "--quiet", "--depth=1", "--no-tags", "--", &self.url, &self.reference()])
+    /// The site as the branch has it now. So far only the commit is fetched.
+    fn at_tip(&self, git: &Rc<Git>) -> Result<Rc<Folder>> {
+        let mut tip = self.tip(git)?;
+        if tip.is_some() {
+            git.fetch(&[&self.reference()], &["--depth=1", "--filter=tree:0"])
                 .with_context(|| format!("cannot fetch {self}"))?;
-            git.run(&["reset", "--quiet", "--hard", "FETCH_HEAD"])?;
-            checkout.tip = Some(git.run(&["rev-parse", "HEAD"])?);
+            tip = Some(git.run(&["rev-parse", "FETCH_HEAD"])?);
         }
-        Ok(())
+        let root = git.path().join("site");
+        _ = std::fs::remove_dir_all(&root);
+        crate::files::create_dir(&root)?;
+        Ok(Rc::new(Folder { root, branch: Some(Branch::at(git.clone(), tip, &self.dir)) }))
+    }
+
+    pub fn open(&self) -> Result<Rc<Folder>> {
+        self.at_tip(&self.connect()?)
     }
 
     /// Applies `change` to the branch's site and pushes. `change` is called again after each lost race.
-    pub fn change<T>(&self, message: &str, mut change: impl FnMut(&Path) -> Result<T>) -> Result<T> {
-        let mut checkout = self.fetch()?;
+    pub fn change<T>(&self, message: &str, mut change: impl FnMut(Rc<Folder>) -> Result<T>) -> Result<T> {
+        let git = self.connect()?;
         for race in 1..=MOST_RACES {
-            let outcome = change(&checkout.site)?;
-            let git = &checkout.git;
-            let nojekyll = git.path().join(".nojekyll");
+            let (started, folder) = (Instant::now(), self.at_tip(&git)?);
+            let (outcome, branch) = (change(folder.clone())?, folder.branch.as_ref().context("no branch")?);
             // On a branch that was there before, it would switch off a Jekyll site.
-            if self.with_nojekyll && checkout.tip.is_none() {
-                crate::files::write(&nojekyll, b"")?;
-            }
-            self.stage(git)?;
-            if git.run(&["status", "--porcelain"])?.is_empty() {
+            let markers: &[&str] = if self.with_nojekyll && branch.tip.is_none() { &[".nojekyll"] } else { &[] };
+            let Some(commit) = branch.commit(&folder.root, markers, message)? else { return Ok(outcome) };
+            if self.push(&git, &commit, branch.tip.as_ref())? {
                 return Ok(outcome);
             }
-            git.run(&["commit", "--quiet", "--no-verify", "--message", message])?;
-            if self.push(&checkout)? {
-                return Ok(outcome);
-            }
-            std::thread::sleep(Duration::from_millis(fastrand::u64(0..=(150 * u64::from(race)).min(3000))));
-            self.update(&mut checkout)?;
+            let longest = started.elapsed() * 2u32.saturating_pow(race).min(LONGEST_BACKOFF);
+            std::thread::sleep(longest.min(Duration::from_secs(60)).mul_f64(fastrand::f64()));
         }
         bail!("lost the race to push to {self} {MOST_RACES} times; nothing was changed, so run the command again")
     }
 
-    /// Stages every change, as a plain file. git would silently drop one inside a submodule, and store one over a link
-    /// as that link's target.
-    fn stage(&self, git: &Git) -> Result<()> {
-        for path in git.paths_with_mode(SUBMODULE_MODE)? {
-            if git.path().join(&path).read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-                bail!("`{path}` is a submodule on {self}, so nothing can be stored in it; choose another --dir");
-            }
-        }
-        for path in git.paths_with_mode(LINK_MODE)? {
-            if !git.run(&["diff", "--name-only", "--", &path])?.is_empty() {
-                git.run(&["update-index", "--force-remove", "--", &path])?;
-            }
-        }
-        git.run(&["add", "--force", "--all", "."]).map(drop)
-    }
-
     /// Returns false if another writer got there first.
-    fn push(&self, checkout: &Checkout) -> Result<bool> {
-        let git = &checkout.git;
+    fn push(&self, git: &Git, commit: &str, tip: Option<&String>) -> Result<bool> {
         let mut complaint = String::new();
         for refusal in 0..MOST_REFUSALS {
-            let output = git.output(&["push", "--quiet", "--", &self.url, &format!("HEAD:{}", self.reference())])?;
+            let output =
+                git.output(&["push", "--quiet", "--", &self.url, &format!("{commit}:{}", self.reference())])?;
             if output.status.success() {
                 return Ok(true);
             }
             complaint = git.complaint(&output);
-            std::thread::sleep(Duration::from_millis(100 << refusal));
-            if self.tip(git)? != checkout.tip {
+            std::thread::sleep(Duration::from_millis(50 << (2 * refusal)));
+            if self.tip(git)?.as_ref() != tip {
                 return Ok(false);
             }
         }

@@ -2,15 +2,20 @@
 
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use std::fs::File;
+use std::io::{BufWriter, Seek, Write};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
-/// Settings that make the work tree hold exactly the branch's bytes, whatever the user's own are.
-const SETTINGS: [(&str, &str); 9] = [
-    ("core.autocrlf", "false"),
-    ("core.symlinks", "false"),
+/// What a scratch repository needs, whatever the user's own settings are.
+const SETTINGS: [(&str, &str); 10] = [
+    // It has next to nothing to offer, and must not claim to have what it has only named.
+    ("fetch.negotiationAlgorithm", "noop"),
+    ("fetch.fsckObjects", "false"),
+    ("fastimport.unpackLimit", "0"),
     ("core.hooksPath", "/dev/null"),
-    ("commit.gpgsign", "false"),
+    ("fetch.writeCommitGraph", "false"),
     ("gc.auto", "0"),
     ("maintenance.auto", "false"),
     ("core.fsmonitor", "false"),
@@ -19,7 +24,9 @@ const SETTINGS: [(&str, &str); 9] = [
 ];
 
 pub struct Git {
-    pub folder: tempfile::TempDir,
+    folder: tempfile::TempDir,
+    /// Removes the folder if this process is killed.
+    _sweeper: Option<Child>,
     settings: Vec<(String, String)>,
     secrets: Vec<String>,
 }
@@ -60,14 +67,18 @@ impl Git {
             ));
             secrets.extend([basic, token.clone()]);
         }
-        let git =
-            Self { folder: tempfile::tempdir().context("cannot make a scratch folder for git")?, settings, secrets };
-        git.run(&["init", "--quiet", "--template="])?;
-        // These win over the branch's own attributes, which could have git change a record's bytes.
-        crate::files::write(
-            &git.path().join(".git/info/attributes"),
-            b"* -text -filter -ident -working-tree-encoding\n",
-        )?;
+        settings.push(("remote.origin.url".into(), url.into()));
+        if url.starts_with('/') || url.starts_with("file://") {
+            // A repository on this machine serves parts of itself only if it is asked to, as hosts do unasked.
+            let serve = "git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack";
+            settings.push(("remote.origin.uploadpack".into(), serve.into()));
+        }
+        let folder = tempfile::tempdir().context("cannot make a scratch folder for git")?;
+        let mut sweeper = Command::new("sh");
+        sweeper.args(["-c", r#"read -r _; rm -rf "$1" || { sleep 1; rm -rf "$1"; }"#, "sh"]).arg(folder.path());
+        sweeper.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let git = Self { folder, _sweeper: sweeper.spawn().ok(), settings, secrets };
+        git.run(&["init", "--quiet", "--bare", "--template="])?;
         Ok(git)
     }
 
@@ -75,15 +86,15 @@ impl Git {
         self.folder.path()
     }
 
-    pub fn output(&self, args: &[&str]) -> Result<Output> {
+    fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new("git");
         command
             .current_dir(self.path())
             .args(args)
             .stdin(Stdio::null())
             .env("GIT_TERMINAL_PROMPT", "0")
-            .env("GIT_LITERAL_PATHSPECS", "1");
-        for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"] {
+            .env("GIT_DIR", self.path());
+        for inherited in ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"] {
             command.env_remove(inherited);
         }
         // Settings go through the environment, since arguments can be read by every user of the machine.
@@ -102,7 +113,11 @@ impl Git {
                 command.env(variable, value);
             }
         }
-        command.output().context("cannot run git; it must be installed to use --remote")
+        command
+    }
+
+    pub fn output(&self, args: &[&str]) -> Result<Output> {
+        self.command(args).output().context("cannot run git; it must be installed to use --remote")
     }
 
     pub fn complaint(&self, output: &Output) -> String {
@@ -114,19 +129,25 @@ impl Git {
         self.secrets.iter().fold(text, |text, secret| text.replace(secret, "***"))
     }
 
-    /// The paths that the index holds with this mode.
-    pub fn paths_with_mode(&self, mode: &str) -> Result<Vec<String>> {
-        let listing = self.run(&["ls-files", "--stage", "-z"])?;
-        let entries = listing.split('\0').filter(|entry| entry.starts_with(mode));
-        Ok(entries.filter_map(|entry| Some(entry.split_once('\t')?.1.to_string())).collect())
+    fn succeed(&self, args: &[&str], output: Output) -> Result<Output> {
+        if !output.status.success() {
+            bail!("git {} failed: {}", args.first().unwrap_or(&""), self.complaint(&output));
+        }
+        Ok(output)
     }
 
     /// Runs a command that must succeed, and returns what it printed.
     pub fn run(&self, args: &[&str]) -> Result<String> {
-        let output = self.output(args)?;
-        if !output.status.success() {
-            bail!("git {} failed: {}", args.first().unwrap_or(&""), self.complaint(&output));
-        }
-        Ok(String::from_utf8_lossy(&output.stdout).trim().to_string())
+        Ok(String::from_utf8_lossy(&self.succeed(args, self.output(args)?)?.stdout).trim().to_string())
+    }
+
+    /// The same for a command with input, where either may be large.
+    pub fn run_on(&self, args: &[&str], input: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<File> {
+        let (mut given, printed) =
+            (BufWriter::new(tempfile::tempfile_in(self.path())?), tempfile::tempfile_in(self.path())?);
+        input(&mut given)?;
+        given.rewind()?;
+        self.succeed(args, self.command(args).stdin(given.into_inner()?).stdout(printed.try_clone()?).output()?)?;
+        Ok(printed)
     }
 }
