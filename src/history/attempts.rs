@@ -5,34 +5,38 @@ use super::store::Store;
 use super::stored;
 use crate::files;
 use crate::series::{ImageMode, Run};
+use anyhow::Result;
 use std::collections::BTreeSet;
 
 impl Store {
     /// The run's first attempt that is stored.
-    pub fn first_attempt(&self, suite: &str, run: &str) -> Option<Run> {
+    pub fn first_attempt(&self, suite: &str, run: &str) -> Result<Option<Run>> {
         let (folder, id) = (files::safe_name(suite), files::safe_name(run));
-        let mut entries = self.entries.iter().filter(|entry| entry.kind() == Some(Kind::Run));
-        entries.find_map(|entry| {
-            if entry.folder() != folder || entry.run_id() != id {
-                return None;
+        for entry in self.entries.iter().filter(|entry| entry.run_id() == id && entry.folder() == folder) {
+            if entry.kind() == Some(Kind::Run) {
+                self.bring([entry])?;
+                let path = self.root().join(&entry.path);
+                if let Ok(report) = entry.read(self.root()).and_then(|text| stored::parse_run(&path, &text)) {
+                    return Ok(Some(report.run));
+                }
             }
-            Some(stored::parse_run(&self.root.join(&entry.path), &entry.read(&self.root).ok()?).ok()?.run)
-        })
+        }
+        Ok(None)
     }
 
     /// An attempt on another image than its run's is a run of its own. This is its id, which its own re-runs get too.
-    pub fn own_id_for(&self, run: &Run) -> Option<String> {
+    pub fn own_id_for(&self, run: &Run) -> Result<Option<String>> {
         if run.image.mode == ImageMode::Build {
-            return None;
+            return Ok(None);
         }
-        let first = self.first_attempt(&run.suite, &run.info.id)?;
+        let Some(first) = self.first_attempt(&run.suite, &run.info.id)? else { return Ok(None) };
         let (before, now) = (first.images(), run.images());
         let is_other = match (&first.image.reference, &run.image.reference) {
             (Some(before), Some(now)) => before != now,
             _ => now.iter().any(|(id, image)| before.get(id).is_some_and(|first| first != image)),
         };
         let images: BTreeSet<&str> = now.into_values().chain(run.image.reference.as_deref()).collect();
-        is_other
-            .then(|| format!("{}-{}", run.info.id, &files::digest(Vec::from_iter(images).join(" ").as_bytes())[..6]))
+        let digest = files::digest(Vec::from_iter(images).join(" ").as_bytes());
+        Ok(is_other.then(|| format!("{}-{}", run.info.id, &digest[..6])))
     }
 }

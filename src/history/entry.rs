@@ -1,11 +1,11 @@
-//! A record's name: `<suite>/<month>/<time>.<run id>.<attempt>.<fingerprint>.<kind>.json`.
+//! A record's name: `<suite>/<month>/<time>.<run id>.<attempt>.<fingerprint>.<kind>.json`, with `.gz` if it is large.
 //!
 //! It tells the record's place in history, so that most work needs only the listing, and its fingerprint shows damage.
 
 use super::stored;
+use crate::files;
 use crate::series::{Acceptance, Exclusion, Origin, Run, RunOrder, Verdict};
 use crate::versioned::{self, NewerFormat};
-use crate::{files, limits};
 use anyhow::{Result, bail};
 use chrono::{DateTime, Datelike, NaiveDateTime};
 use std::path::Path;
@@ -38,7 +38,6 @@ impl Kind {
 pub struct Entry {
     /// Relative to the site.
     pub path: String,
-    pub size: u64,
 }
 
 impl Entry {
@@ -60,6 +59,10 @@ impl Entry {
         Kind::ALL.into_iter().find(|kind| self.part(4) == Some(kind.name()))
     }
 
+    pub fn is_run(&self) -> bool {
+        matches!(self.kind(), Some(Kind::Run | Kind::Import))
+    }
+
     pub fn order(&self) -> Option<RunOrder> {
         let time = NaiveDateTime::parse_from_str(self.part(0)?, STAMP).ok()?;
         Some(RunOrder::from_file_name(time.and_utc().timestamp(), self.run_id().into()))
@@ -73,7 +76,7 @@ impl Entry {
     /// The record's text, if it is as it was written.
     pub fn read(&self, root: &Path) -> Result<String> {
         let path = root.join(&self.path);
-        let text = files::read_text(&path, limits::DATA_BYTES)?;
+        let text = stored::read_text(&path)?;
         if self.part(3) == Some(&fingerprint(&text)) {
             return Ok(text);
         }
@@ -99,19 +102,30 @@ fn fingerprint(text: &str) -> String {
 /// A record that is ready to be added.
 #[derive(Clone, Debug)]
 pub struct NewFile {
+    /// None for a logo.
+    pub suite: Option<String>,
     pub path: String,
     pub bytes: Vec<u8>,
 }
 
 impl NewFile {
-    fn new(suite: &str, order: &RunOrder, number: u32, kind: Kind, bytes: Vec<u8>) -> Result<Self> {
+    fn new(suite: &str, order: &RunOrder, number: u32, kind: Kind, mut bytes: Vec<u8>) -> Result<Self> {
         let Some(time) = DateTime::from_timestamp(order.second, 0).filter(|time| (1970..=9999).contains(&time.year()))
         else {
             bail!("run {} is dated outside the years 1970 to 9999", order.id);
         };
-        let name =
+        let mut name =
             format!("{}.{}.{number}.{}.{}.json", time.format(STAMP), order.id, files::digest(&bytes), kind.name());
-        Ok(Self { path: format!("{FOLDER}/{}/{}/{name}", files::safe_name(suite), time.format("%Y-%m")), bytes })
+        if let Some(packed) = stored::pack(&bytes)? {
+            name += stored::PACKED;
+            bytes = packed;
+        }
+        bytes.shrink_to_fit();
+        Ok(Self {
+            path: format!("{FOLDER}/{}/{}/{name}", files::safe_name(suite), time.format("%Y-%m")),
+            suite: Some(suite.into()),
+            bytes,
+        })
     }
 
     /// `verdicts` are those of the run's cells, or empty.
@@ -119,7 +133,6 @@ impl NewFile {
         let cells = run.cells.iter().enumerate().map(|(place, cell)| (cell, verdicts.get(place).copied().flatten()));
         let mut bytes = Vec::new();
         stored::write_run(&mut bytes, run, cells)?;
-        bytes.shrink_to_fit();
         let kind = if run.origin == Origin::Imported { Kind::Import } else { Kind::Run };
         Self::new(&run.suite, &run.info.order(), run.info.attempt, kind, bytes)
     }
@@ -135,7 +148,7 @@ impl NewFile {
 
     /// A logo is kept with the history, since nothing else could bring it back.
     pub fn of_logo(name: &str, bytes: Vec<u8>) -> Self {
-        Self { path: Self::logo_path(name), bytes }
+        Self { path: Self::logo_path(name), suite: None, bytes }
     }
 
     /// The name comes from a record, so it is not trusted to stay in its folder.

@@ -11,6 +11,7 @@ pub mod decide;
 mod entry;
 pub mod export;
 mod import;
+mod replay;
 mod source;
 mod spreadsheet;
 mod store;
@@ -21,7 +22,10 @@ pub use before::{Before, Judged};
 pub use coverage::coverage;
 pub use entry::{Entry, Kind, NewFile};
 pub use import::Import;
+pub use replay::Step;
 pub use source::{import_file, read_csv};
 pub use store::Store;
+#[cfg(any(test, fuzzing))]
+pub use stored::parse_run;
 pub use stored::{RUN_FILE, StoredReport, VERSION, read_run, write_run};
 pub use timeline::Timeline;

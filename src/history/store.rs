@@ -3,56 +3,65 @@
 use super::entry::{Entry, FOLDER, NewFile};
 use super::stored;
 use crate::files;
-use crate::series::Run;
+use crate::series::{Run, RunOrder};
+use crate::storage::Folder;
 use crate::versioned::NewerFormat;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::rc::Rc;
 
-#[derive(Debug)]
 pub struct Store {
-    pub root: PathBuf,
+    pub folder: Rc<Folder>,
     /// Sorted by path.
     pub entries: Vec<Entry>,
 }
 
 impl Store {
-    pub fn list(root: &Path) -> Result<Self> {
-        let folder = root.join(FOLDER);
-        let mut entries = Vec::new();
-        if !folder.exists() {
-            return Ok(Self { root: root.to_path_buf(), entries });
-        }
-        for found in walkdir::WalkDir::new(&folder).follow_links(true).min_depth(3).max_depth(3) {
-            let found = found.with_context(|| format!("cannot list {}", folder.display()))?;
-            if found.file_type().is_file() && found.path().extension().is_some_and(|extension| extension == "json") {
-                let path = found.path().strip_prefix(root)?.to_string_lossy().into_owned();
-                entries.push(Entry { path, size: found.metadata()?.len() });
-            }
-        }
-        entries.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(Self { root: root.to_path_buf(), entries })
+    pub fn list(folder: Rc<Folder>) -> Result<Self> {
+        let is_record =
+            |path: &String| path.matches('/').count() == 3 && path.trim_end_matches(stored::PACKED).ends_with(".json");
+        let entries = folder.list(FOLDER)?.into_iter().filter(is_record).map(|path| Entry { path }).collect();
+        Ok(Self { folder, entries })
     }
 
-    /// Changes whenever a file comes, goes or changes its size.
+    pub fn root(&self) -> &Path {
+        &self.folder.root
+    }
+
+    /// Makes these records readable.
+    pub fn bring<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) -> Result<()> {
+        self.folder.bring(entries.into_iter().map(|entry| entry.path.as_str()))
+    }
+
+    /// Changes whenever a file comes or goes.
     pub fn digest(&self) -> String {
-        let listing: String =
-            self.entries.iter().flat_map(|entry| [entry.path.clone(), entry.size.to_string()]).collect();
-        files::digest(listing.as_bytes())
+        files::digest(self.entries.iter().map(|entry| entry.path.as_str()).collect::<String>().as_bytes())
+    }
+
+    /// Of the records that are readable.
+    pub fn bytes(&self) -> u64 {
+        self.folder.bytes(self.entries.iter().map(|entry| entry.path.as_str()))
     }
 
     /// Fails if any file is of a newer format. The version comes first in a file, so its start is usually enough.
     pub fn check_versions(&self) -> Result<()> {
+        self.bring(&self.entries)?;
         let known: Vec<String> = (1..=stored::VERSION).map(|version| format!(r#"{{"version":{version},"#)).collect();
         for entry in &self.entries {
             let mut start = [0; 13];
-            let read =
-                std::fs::File::open(self.root.join(&entry.path)).and_then(|mut file| file.read_exact(&mut start));
+            let read = std::fs::File::open(self.root().join(&entry.path)).and_then(|mut file| {
+                if entry.path.ends_with(stored::PACKED) {
+                    flate2::read::GzDecoder::new(file).read_exact(&mut start)
+                } else {
+                    file.read_exact(&mut start)
+                }
+            });
             if read.is_ok() && known.iter().any(|known| known.as_bytes() == start) {
                 continue;
             }
-            if let Err(error) = entry.read(&self.root)
+            if let Err(error) = entry.read(self.root())
                 && error.is::<NewerFormat>()
             {
                 return Err(error);
@@ -61,58 +70,66 @@ impl Store {
         Ok(())
     }
 
-    /// The files that the history lacks, each with the entry that it must be written as.
-    pub fn lacking<'a>(&self, files: &'a [NewFile]) -> Vec<(Entry, &'a [u8])> {
+    /// The files that the history lacks, each under the name that it must be written as.
+    pub fn lacking(&self, files: &[NewFile]) -> Result<Vec<NewFile>> {
         let mut by_attempt: HashMap<_, Vec<&Entry>> = HashMap::new();
         for entry in &self.entries {
             by_attempt.entry(entry.attempt_key()).or_default().push(entry);
         }
+        let wanted: Vec<Entry> = files.iter().map(|file| Entry { path: file.path.clone() }).collect();
+        let others = wanted.iter().map(|entry| by_attempt.get(&entry.attempt_key()).map_or(&[][..], Vec::as_slice));
+        let logos = wanted.iter().filter(|entry| entry.kind().is_none());
+        self.bring(others.clone().flatten().copied().chain(logos))?;
         let mut lacking = Vec::new();
-        for file in files {
-            let Some(entry) = self.place_for(file) else { continue };
-            let others = by_attempt.get(&entry.attempt_key()).map_or(&[][..], Vec::as_slice);
-            if !self.repeats_the_last_word(file, others) {
-                lacking.push((entry, file.bytes.as_slice()));
+        for (file, others) in files.iter().zip(others) {
+            if let Some(entry) = self.place_for(file).filter(|_| !self.repeats_the_last_word(file, others)) {
+                lacking.push(NewFile { path: entry.path, ..file.clone() });
             }
         }
-        lacking
+        Ok(lacking)
     }
 
-    /// `None` if this very file is there. A damaged copy stays, and gets a sound one beside it.
+    /// `None` if this very record is there. A damaged copy stays, and gets a sound one beside it.
     fn place_for(&self, file: &NewFile) -> Option<Entry> {
-        let mut entry = Entry { path: file.path.clone(), size: file.bytes.len() as u64 };
-        while let Ok(present) = std::fs::read(self.root.join(&entry.path)) {
-            if present.trim_ascii_end() == file.bytes.trim_ascii_end() {
+        let mut entry = Entry { path: file.path.clone() };
+        while entry.kind().is_some() && self.root().join(&entry.path).exists() {
+            if entry.read(self.root()).is_ok() {
                 return None;
             }
-            if entry.kind().is_none() {
-                break;
-            }
-            entry.path = format!("{}.again.json", entry.path.trim_end_matches(".json"));
+            let (stem, ending) = entry.path.rsplit_once(".json")?;
+            entry.path = format!("{stem}.again.json{ending}");
         }
         Some(entry)
     }
 
     /// Whether the latest of `others`, the records of the same attempt, already has these results.
     fn repeats_the_last_word(&self, file: &NewFile, others: &[&Entry]) -> bool {
-        let parse = |text: &str| stored::parse_run(Path::new(&file.path), text).ok().map(|report| report.run);
-        let stored = others.iter().filter_map(|entry| parse(&entry.read(&self.root).ok()?));
+        let path = Path::new(&file.path);
+        let parse = |text: Result<String>| stored::parse_run(path, &text.ok()?).ok().map(|report| report.run);
+        let stored = others.iter().filter_map(|entry| parse(entry.read(self.root())));
         let Some(last) = stored.max_by_key(Run::edition) else { return false };
-        let Some(run) = parse(&String::from_utf8_lossy(&file.bytes)) else { return false };
+        let Some(run) = parse(stored::unpack(path, &file.bytes)) else { return false };
         Run { reported: last.reported, ..run } == last
     }
 
-    pub fn add(&mut self, new: Vec<(Entry, &[u8])>) -> Result<()> {
+    pub fn add(&mut self, new: &[NewFile]) -> Result<()> {
         let mut folders = BTreeSet::new();
-        for (entry, bytes) in new {
-            files::write_via(&self.root, &self.root.join(&entry.path), bytes, true)?;
-            folders.extend(Path::new(&entry.path).ancestors().skip(1).map(|folder| self.root.join(folder)));
+        for NewFile { path, bytes, .. } in new {
+            let entry = Entry { path: path.clone() };
+            self.folder.write(&entry.path, bytes, true)?;
+            folders.extend(Path::new(&entry.path).ancestors().skip(1).map(|folder| self.root().join(folder)));
             if entry.kind().is_some() {
                 self.entries.push(entry);
             }
         }
         self.entries.sort_by(|a, b| a.path.cmp(&b.path));
         self.entries.dedup_by(|a, b| a.path == b.path);
-        folders.iter().try_for_each(|folder| files::sync_folder(folder))
+        folders.iter().filter(|_| self.folder.is_local()).try_for_each(|folder| files::sync_folder(folder))
+    }
+
+    /// Where one of a suite's runs stands: at its first attempt.
+    pub fn place_of(&self, suite_folder: &str, run_id: &str) -> Option<RunOrder> {
+        let is_its = |entry: &&Entry| entry.folder() == suite_folder && entry.run_id() == run_id && entry.is_run();
+        self.entries.iter().filter(is_its).filter_map(Entry::order).min()
     }
 }

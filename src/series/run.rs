@@ -123,6 +123,9 @@ pub struct Look {
     /// The logo's file name, which holds a fingerprint of its content.
     pub logo: Option<String>,
     pub hue_offset: i32,
+    /// For the commands that the dashboard offers. Only a path within the repository is kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite_file: Option<String>,
 }
 
 /// Where a run's cells got their names.

@@ -38,13 +38,13 @@ fn a_version_1_site_opens_whole_and_takes_a_version_1_plan_and_records() {
     lacks(project.ok("publish . --site site").err, &["damaged"]);
     has(project.read("site/view/data/suite/summary.js"), &["throughput -25%"]);
     for key in ["173ee195e8", "ec3f7458cf"] {
-        has(project.read("site/view/data/suite/summary.js"), &[key]);
+        has(project.tree("site/view/data/suite").into_values().collect::<String>(), &[key]);
     }
     has(
-        project.read("site/view/data/suite/cells.js"),
+        project.read("site/view/data/suite/places.js"),
         &[project.json("report.json")["findings"][0]["series"].as_str().unwrap()],
     );
-    assert_eq!(project.json("site/benchgrid.json")["version"], 2, "an older benchgrid must refuse the site now");
+    assert_eq!(project.json("site/benchgrid.json")["version"], 3, "an older benchgrid must refuse the site now");
     let after = project.tree("site/history");
     assert!(after.len() == history.len() + 1 && history.iter().all(|(name, content)| after[name] == *content));
 }

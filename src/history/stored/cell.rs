@@ -26,18 +26,25 @@ pub struct StoredCell<'a> {
     /// Only an imported cell comes withdrawn. Others are withdrawn by a record of their own.
     #[serde(default, skip_serializing_if = "is_default")]
     excluded: Option<String>,
-    samples: Vec<StoredSample<'a>>,
+    samples: Vec<StoredSample>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct StoredSample<'a> {
+struct StoredSample {
     #[serde(default, skip_serializing_if = "is_default")]
     purpose: Purpose,
     attempt: u32,
     status: Status,
     #[serde(default, skip_serializing_if = "is_default")]
     reason: Option<String>,
-    metrics: Cow<'a, Metrics>,
+    /// Only in version 2.
+    #[serde(default, skip_serializing)]
+    metrics: Metrics,
+    /// An index into the record's lists of names.
+    #[serde(default, skip_serializing_if = "is_default")]
+    names: usize,
+    #[serde(default)]
+    values: Vec<f64>,
     #[serde(default, skip_serializing_if = "is_default")]
     units: Units,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -105,9 +112,21 @@ impl From<StoredSetup> for Parts {
     }
 }
 
+/// What the samples of a record share, as it is written.
+#[derive(Default)]
+pub struct Shared<'a> {
+    pub setups: IndexSet<&'a Parts>,
+    pub metric_names: IndexSet<Vec<&'a Name>>,
+}
+
+/// The same, as it is read.
+pub struct Tables {
+    pub setups: Vec<Arc<Parts>>,
+    pub metric_names: Vec<Vec<Name>>,
+}
+
 impl<'a> StoredCell<'a> {
-    /// `setups` gains those of the cell that it lacks.
-    pub fn new(cell: &'a Outcome, verdict: Option<Verdict>, setups: &mut IndexSet<&'a Parts>) -> Self {
+    pub fn new(cell: &'a Outcome, verdict: Option<Verdict>, shared: &mut Shared<'a>) -> Self {
         let samples = cell.samples.measurements().iter().chain(cell.samples.reruns());
         Self {
             id: cell.id.as_str().into(),
@@ -117,12 +136,12 @@ impl<'a> StoredCell<'a> {
             accuracy_gate: cell.accuracy_gate,
             original_names: cell.original_names.clone(),
             excluded: cell.excluded.clone(),
-            samples: samples.map(|sample| StoredSample::new(sample, setups)).collect(),
+            samples: samples.map(|sample| StoredSample::new(sample, shared)).collect(),
         }
     }
 
-    pub fn into_outcome(self, setups: &[Arc<Parts>]) -> Outcome {
-        let samples = self.samples.into_iter().map(|sample| sample.into_sample(setups)).collect();
+    pub fn into_outcome(self, tables: &Tables) -> Outcome {
+        let samples = self.samples.into_iter().map(|sample| sample.into_sample(tables)).collect();
         Outcome {
             id: self.id.into_owned(),
             series: self.series.into(),
@@ -135,8 +154,8 @@ impl<'a> StoredCell<'a> {
     }
 }
 
-impl<'a> StoredSample<'a> {
-    fn new(sample: &'a Sample, setups: &mut IndexSet<&'a Parts>) -> Self {
+impl StoredSample {
+    fn new<'a>(sample: &'a Sample, shared: &mut Shared<'a>) -> Self {
         let Conditions { gpus, fewshot, filter, questions, lengths } = sample.conditions.clone();
         let Machine { runner, gpu, driver } = sample.machine.clone();
         Self {
@@ -144,7 +163,9 @@ impl<'a> StoredSample<'a> {
             attempt: sample.attempt,
             status: sample.status,
             reason: sample.reason.clone(),
-            metrics: Cow::Borrowed(&sample.metrics),
+            metrics: Metrics::new(),
+            names: shared.metric_names.insert_full(sample.metrics.keys().collect()).0,
+            values: sample.metrics.values().copied().collect(),
             units: sample.units.clone(),
             seconds: sample.seconds,
             start_seconds: sample.start_seconds,
@@ -158,16 +179,18 @@ impl<'a> StoredSample<'a> {
             image: sample.setup.image.clone(),
             prompts: sample.setup.prompts,
             server_args_digest: sample.setup.server_args.clone(),
-            setup: sample.setup.parts.as_deref().map(|parts| setups.insert_full(parts).0),
+            setup: sample.setup.parts.as_deref().map(|parts| shared.setups.insert_full(parts).0),
             runner,
             hardware: gpu,
             driver,
         }
     }
 
-    fn into_sample(self, setups: &[Arc<Parts>]) -> Sample {
+    fn into_sample(self, tables: &Tables) -> Sample {
         let Self { gpus, fewshot, filter, questions, lengths, .. } = self;
-        let parts = self.setup.and_then(|index| setups.get(index)).cloned();
+        let parts = self.setup.and_then(|index| tables.setups.get(index)).cloned();
+        let mut metrics = self.metrics;
+        metrics.extend(tables.metric_names.get(self.names).into_iter().flatten().cloned().zip(self.values));
         Sample {
             purpose: self.purpose,
             attempt: self.attempt,
@@ -177,7 +200,7 @@ impl<'a> StoredSample<'a> {
             start_seconds: self.start_seconds,
             status: self.status,
             reason: self.reason,
-            metrics: self.metrics.into_owned(),
+            metrics,
             units: self.units,
             conditions: Conditions { gpus, fewshot, filter, questions, lengths },
             completed: self.completed,

@@ -4,14 +4,16 @@
 mod cell;
 mod cell_v1;
 mod decisions;
+mod packing;
 mod run;
 mod series;
 
 pub use decisions::{acceptance_file, exclusion_file, parse_acceptance, parse_exclusion};
+pub use packing::{PACKED, pack, read_text, unpack};
 pub use run::{RUN_FILE, StoredReport, parse_run, read_run, write_run};
 
 /// The version of the records, and of a site that holds them.
-pub const VERSION: u64 = 2;
+pub const VERSION: u64 = 3;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

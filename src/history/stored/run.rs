@@ -1,15 +1,14 @@
-//! The record of one report of one run. The two versions differ in their cells.
+//! The record of one report of one run. Its versions differ in their cells.
 
-use super::cell::{StoredCell, StoredSetup};
+use super::cell::{Shared, StoredCell, StoredSetup, Tables};
 use super::cell_v1::CellV1;
 use super::{VERSION, is_default, write_line};
+use crate::series::metric::Name;
 use crate::series::{Image, ImageMode, Look, Named, Origin, Outcome, Parts, Policy, Rule, Run, RunInfo};
 use crate::series::{Thresholds, Verdict};
 use crate::versioned::{self, Format, Version};
-use crate::{files, limits};
 use anyhow::{Result, bail};
 use chrono::{DateTime, Utc};
-use indexmap::IndexSet;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -59,9 +58,14 @@ struct StoredRun<Cell> {
     title: Option<String>,
     logo: Option<String>,
     hue_offset: i32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    suite_file: Option<String>,
     names: Vec<StoredName>,
     #[serde(default)]
     setups: Vec<StoredSetup>,
+    /// Each list of names that some sample's `values` go by.
+    #[serde(default)]
+    metric_names: Vec<Vec<Name>>,
     cells: Vec<Cell>,
 }
 
@@ -106,8 +110,8 @@ pub fn write_run<'a>(
     run: &Run,
     cells: impl Iterator<Item = (&'a Outcome, Option<Verdict>)>,
 ) -> Result<()> {
-    let mut setups = IndexSet::new();
-    let cells = cells.map(|(cell, verdict)| StoredCell::new(cell, verdict, &mut setups)).collect();
+    let mut shared = Shared::default();
+    let cells = cells.map(|(cell, verdict)| StoredCell::new(cell, verdict, &mut shared)).collect();
     let (info, image, policy, look) = (run.info.clone(), run.image.clone(), run.policy.clone(), run.look.clone());
     let stored = StoredRun {
         version: Version,
@@ -136,18 +140,20 @@ pub fn write_run<'a>(
         title: look.title,
         logo: look.logo,
         hue_offset: look.hue_offset,
+        suite_file: look.suite_file,
         names: run.names.iter().cloned().map(StoredName::from).collect(),
-        setups: setups.into_iter().map(StoredSetup::from).collect(),
+        setups: shared.setups.into_iter().map(StoredSetup::from).collect(),
+        metric_names: shared.metric_names.into_iter().map(|names| names.into_iter().cloned().collect()).collect(),
         cells,
     };
     write_line(out, &stored)
 }
 
 impl<Cell> StoredRun<Cell> {
-    /// `read_cell` also gets the record's setups.
-    fn into_report(self, read_cell: impl Fn(Cell, &[Arc<Parts>]) -> (Option<Verdict>, Outcome)) -> StoredReport {
+    fn into_report(self, read_cell: impl Fn(Cell, &Tables) -> (Option<Verdict>, Outcome)) -> StoredReport {
         let setups: Vec<Arc<Parts>> = self.setups.into_iter().map(|setup| Arc::new(setup.into())).collect();
-        let (verdicts, cells) = self.cells.into_iter().map(|cell| read_cell(cell, &setups)).unzip();
+        let tables = Tables { setups, metric_names: self.metric_names };
+        let (verdicts, cells) = self.cells.into_iter().map(|cell| read_cell(cell, &tables)).unzip();
         let Self { id, attempt, time, commit, repository_url, url, local, on_main, inputs, .. } = self;
         let Self { rule, thresholds, max_baseline_age_days, specified_image_moves_baseline, .. } = self;
         let run = Run {
@@ -159,7 +165,7 @@ impl<Cell> StoredRun<Cell> {
             publish: self.publish,
             image: Image { mode: self.image_mode, reference: self.image, versions: self.versions },
             policy: Policy { rule, thresholds, max_baseline_age_days, specified_image_moves_baseline },
-            look: Look { title: self.title, logo: self.logo, hue_offset: self.hue_offset },
+            look: Look { title: self.title, logo: self.logo, hue_offset: self.hue_offset, suite_file: self.suite_file },
             names: self.names.into_iter().map(Named::from).collect(),
             reported: self.reported,
             cells,
@@ -169,7 +175,7 @@ impl<Cell> StoredRun<Cell> {
 }
 
 pub fn read_run(path: &Path) -> Result<StoredReport> {
-    parse_run(path, &files::read_text(path, limits::DATA_BYTES)?)
+    parse_run(path, &super::read_text(path)?)
 }
 
 pub fn parse_run(path: &Path, text: &str) -> Result<StoredReport> {
@@ -184,7 +190,7 @@ pub fn parse_run(path: &Path, text: &str) -> Result<StoredReport> {
         stored.into_report(|cell, _| (cell.verdict, cell.into_outcome(attempt)))
     } else {
         let stored: StoredRun<StoredCell> = versioned::parse(path, text)?;
-        stored.into_report(|cell, setups| (cell.verdict, cell.into_outcome(setups)))
+        stored.into_report(|cell, tables| (cell.verdict, cell.into_outcome(tables)))
     };
     for cell in &report.run.cells {
         let samples = cell.samples.measurements().iter().chain(cell.samples.reruns());
