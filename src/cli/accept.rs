@@ -30,9 +30,15 @@ pub fn run(args: &Args) -> Result<()> {
     anyhow::ensure!(!args.reason.trim().is_empty(), "--reason is empty; say why the new level is acceptable");
     let (location, now) = (args.site.existing()?, clock::now()?);
     let cells = heed(location.write(&format!("Accept a new level in {}", args.suite), |site| {
-        let decided = decide::acceptance(&site.timeline()?, &args.suite, &args.selector, &args.reason, now)?;
+        let decided = decide::acceptance(
+            &site.timeline_of_latest(&args.suite, now)?,
+            &args.suite,
+            &args.selector,
+            &args.reason,
+            now,
+        )?;
         let file = decided.as_ref().map(|decided| NewFile::of_acceptance(&decided.record)).transpose()?;
-        site.add(file.as_slice(), None, args.site.options())?;
+        site.add(file.as_slice(), args.site.options())?;
         Ok(decided.map(|decided| decided.cells))
     })?);
     match cells {

@@ -44,9 +44,9 @@ pub fn run(args: &Args) -> Result<()> {
     };
     let (verb, done) = if args.undo { ("Restore", "restored") } else { ("Withdraw", "withdrew") };
     let cells = heed(location.write(&format!("{verb} run {} of {}", args.run_id, args.suite), |site| {
-        let decided = decide::exclusion(&site.timeline()?, &asked, now)?;
+        let decided = decide::exclusion(&site.timeline_of_run(&args.suite, &args.run_id)?, &asked, now)?;
         let file = decided.as_ref().map(|decided| NewFile::of_exclusion(&decided.record)).transpose()?;
-        site.add(file.as_slice(), None, args.site.options())?;
+        site.add(file.as_slice(), args.site.options())?;
         Ok(decided.map(|decided| decided.cells))
     })?);
     match cells {

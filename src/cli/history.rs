@@ -73,7 +73,7 @@ pub fn run(command: &Command) -> Result<()> {
         }
         Command::Rebuild { site } => {
             let (location, options) = (site.existing()?, WriteOptions { rebuild: true, ..site.options() });
-            heed(location.write("Rebuild the dashboard", |site| site.add(&[], None, options))?);
+            heed(location.write("Rebuild the dashboard", |site| site.add(&[], options))?);
             say::progress(&format!("rebuilt {location}"));
             Ok(())
         }
@@ -84,7 +84,7 @@ fn import(file: &Path, suite: Option<&str>, default_backend: Option<&str>, flags
     let location = flags.required()?;
     let import = history::import_file(file, suite, default_backend)?;
     let runs = count(import.runs, "run");
-    let added = heed(location.write(&format!("Import {runs}"), |site| site.add(&import.files, None, flags.options()))?);
+    let added = heed(location.write(&format!("Import {runs}"), |site| site.add(&import.files, flags.options()))?);
     let kept = import.points - import.dropped.values().sum::<usize>();
     say::progress(&format!("{}: kept {kept} of {}, in {runs}", file.display(), count(import.points, "point")));
     for (why, number) in &import.dropped {

@@ -27,11 +27,6 @@ pub struct Judged {
 }
 
 impl Before {
-    /// For a run that comes after all of the history that made this ledger.
-    pub fn newest(ledger: Ledger, declared: Declarations) -> Self {
-        Self { ledger, declared, is_newest: true, warnings: Vec::new() }
-    }
-
     pub fn replay(mut timeline: Timeline, run: &Run, now: DateTime<Utc>) -> Result<Self> {
         // A run stands at its first attempt.
         let order = run.info.order();
@@ -60,7 +55,11 @@ impl Before {
                 .all(|acceptance| acceptance.after < place || clock::is_future(acceptance.after.second, present));
 
         timeline.declared_mut(&run.suite).absorb(run);
-        let ledger = timeline.ledger(&run.suite, Some(&place))?;
+        let mut ledger = timeline.start.take().unwrap_or_else(|| timeline.first_ledger(&run.suite));
+        timeline.replay(&run.suite, Some(&place), |event| {
+            ledger.take_in(&event);
+            Ok(())
+        })?;
         Ok(Self { ledger, declared: timeline.declared(&run.suite), is_newest, warnings })
     }
 

@@ -3,7 +3,6 @@
 use super::timeline::Timeline;
 use crate::series::{Acceptance, Event, Exclusion, RunOrder, Series};
 use crate::text::format::{clip, list};
-use crate::verdict::Ledger;
 use crate::{clock, files, text};
 use anyhow::{Context, Result, bail};
 use chrono::{DateTime, SubsecRound, Utc};
@@ -63,7 +62,7 @@ pub fn acceptance(
     let has_present = runs.first().is_some_and(|run| !clock::is_future(run.second, now));
     let until = first_future.copied().filter(|_| has_present);
 
-    let mut ledger = Ledger::watching(timeline.declared(suite).watched);
+    let mut ledger = timeline.first_ledger(suite);
     let (mut after, mut is_repeat) = (None, false);
     timeline.replay(suite, until, |event| {
         ledger.take_in(&event);

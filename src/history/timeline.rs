@@ -1,11 +1,11 @@
-//! Reads the history in order: reports merged, renames resolved, exclusions marked, and imported series joined to their
-//! suites. Runs are read one at a time, so memory does not grow with the history.
+//! The history in order, or its latest part: reports merged, and exclusions marked. Runs are read one at a time, so
+//! memory does not grow with the history.
 
 use super::entry::{Entry, Kind};
 use super::store::Store;
 use super::stored;
-use crate::series::names::{Declarations, Resolver, pool_by_series};
-use crate::series::{Acceptance, Event, Exclusion, Origin, Outcome, Run, RunOrder};
+use crate::series::names::{Declarations, Stray};
+use crate::series::{Acceptance, Exclusion, Origin, Run, RunOrder};
 use crate::verdict::Ledger;
 use crate::versioned::NewerFormat;
 use anyhow::{Result, anyhow};
@@ -15,27 +15,31 @@ use std::path::{Path, PathBuf};
 
 /// The records of one run.
 #[derive(Debug)]
-struct RunFiles {
-    order: RunOrder,
-    is_import: bool,
+pub(super) struct RunFiles {
+    pub(super) order: RunOrder,
+    pub(super) is_import: bool,
     paths: Vec<PathBuf>,
 }
 
 #[derive(Debug, Default)]
-struct SuiteFiles {
+pub(super) struct SuiteFiles {
     /// In order.
-    runs: Vec<RunFiles>,
-    acceptances: Vec<Acceptance>,
+    pub(super) runs: Vec<RunFiles>,
+    pub(super) acceptances: Vec<Acceptance>,
     /// By run id, in order.
     exclusions: BTreeMap<String, Vec<Exclusion>>,
-    declared: Declarations,
+    pub(super) declared: Declarations,
 }
 
 #[derive(Debug, Default)]
 pub struct Timeline {
-    suites: BTreeMap<String, SuiteFiles>,
+    pub(super) suites: BTreeMap<String, SuiteFiles>,
     /// The files that could not be read, each with the reason. They are left alone.
     pub damaged: Vec<String>,
+    /// The cells of its runs that no suite file named.
+    pub strays: BTreeSet<Stray>,
+    /// Where it holds only the latest part of one suite's history: the ledger before that part.
+    pub start: Option<Ledger>,
 }
 
 impl SuiteFiles {
@@ -43,7 +47,7 @@ impl SuiteFiles {
         self.exclusions.get(&run.id).map_or(&[], Vec::as_slice)
     }
 
-    fn is_wholly_excluded(&self, run: &RunOrder) -> bool {
+    pub(super) fn is_wholly_excluded(&self, run: &RunOrder) -> bool {
         self.exclusions_of(run).last().is_some_and(|last| last.series.is_none() && !last.is_undo)
     }
 
@@ -64,12 +68,19 @@ impl Timeline {
     /// Reads and checks every file once. Fails only if one is of a newer format.
     pub fn survey(store: &Store) -> Result<Self> {
         let mut timeline = Self::default();
+        timeline.take_in(store, &store.entries.iter().collect::<Vec<_>>())?;
+        Ok(timeline)
+    }
+
+    /// Adds some records, which must hold all that there is of each of their runs.
+    pub fn take_in(&mut self, store: &Store, entries: &[&Entry]) -> Result<()> {
+        store.bring(entries.iter().copied())?;
         let mut by_run: IndexMap<[&str; 2], Vec<&Entry>> = IndexMap::new();
-        for entry in &store.entries {
-            if matches!(entry.kind(), Some(Kind::Run | Kind::Import)) && entry.order().is_some() {
+        for entry in entries {
+            if entry.is_run() && entry.order().is_some() {
                 by_run.entry([entry.folder(), entry.run_id()]).or_default().push(entry);
-            } else if let Err(error) = timeline.add_decision(&store.root, entry) {
-                timeline.note_damage(&store.root, error)?;
+            } else if let Err(error) = self.add_decision(store.root(), entry) {
+                self.note_damage(store.root(), error)?;
             }
         }
         by_run.sort_by_cached_key(|_, entries| entries.iter().filter_map(|entry| entry.order()).min());
@@ -80,18 +91,18 @@ impl Timeline {
             }
             let (mut reports, mut paths) = (Vec::new(), Vec::new());
             for entry in entries {
-                let path = store.root.join(&entry.path);
-                match entry.read(&store.root).and_then(|text| stored::parse_run(&path, &text)) {
+                let path = store.root().join(&entry.path);
+                match entry.read(store.root()).and_then(|text| stored::parse_run(&path, &text)) {
                     Ok(report) => {
                         reports.push(report.run);
                         paths.push(path);
                     }
-                    Err(error) => timeline.note_damage(&store.root, error)?,
+                    Err(error) => self.note_damage(store.root(), error)?,
                 }
             }
-            timeline.add_run(reports, paths);
+            self.add_run(reports, paths);
         }
-        Ok(timeline)
+        Ok(())
     }
 
     /// The history that some reports' records would make, if they were published.
@@ -120,6 +131,9 @@ impl Timeline {
     /// Runs must be added in order, and after the decisions about them.
     fn add_run(&mut self, reports: Vec<Run>, paths: Vec<PathBuf>) {
         let Some(run) = Run::merge(reports) else { return };
+        if run.origin != Origin::Planned {
+            self.strays.extend(run.cells.iter().map(Stray::of));
+        }
         let (suite, order) = (self.suites.entry(run.suite.clone()).or_default(), run.info.order());
         if !suite.is_wholly_excluded(&order) {
             suite.declared.absorb(&run);
@@ -225,68 +239,6 @@ impl Timeline {
         }
         Ok(())
     }
-
-    /// A suite's ledger, after all that comes before `until`.
-    pub fn ledger(&self, suite: &str, until: Option<&RunOrder>) -> Result<Ledger> {
-        let mut ledger = Ledger::watching(self.declared(suite).watched);
-        self.replay(suite, until, |event| {
-            ledger.take_in(&event);
-            Ok(())
-        })?;
-        Ok(ledger)
-    }
-
-    /// Visits what a suite's fold sees, in order, stopping before `until`.
-    pub fn replay(
-        &self,
-        name: &str,
-        until: Option<&RunOrder>,
-        mut visit: impl FnMut(Event) -> Result<()>,
-    ) -> Result<()> {
-        let Some(suite) = self.suites.get(name) else { return Ok(()) };
-        let resolvers: BTreeMap<&str, Resolver> =
-            self.suites.iter().map(|(name, suite)| (name.as_str(), suite.declared.resolver())).collect();
-        let is_in_time = |order: &RunOrder| until.is_none_or(|until| order < until);
-
-        let mut acceptances: Vec<Acceptance> =
-            suite.acceptances.iter().filter(|a| is_in_time(&a.after)).cloned().collect();
-        acceptances.sort_by(|a, b| (&a.after, a.time).cmp(&(&b.after, b.time)));
-        for acceptance in &mut acceptances {
-            for series in &mut acceptance.series {
-                *series = resolvers[name].rename_series(series, &acceptance.after);
-            }
-        }
-        let mut acceptances = acceptances.into_iter().peekable();
-
-        for (files, home) in self.runs_seen_by(name, until) {
-            if !is_in_time(&files.order) {
-                break;
-            }
-            while let Some(acceptance) = acceptances.next_if(|acceptance| acceptance.after < files.order) {
-                visit(Event::Acceptance(acceptance))?;
-            }
-            if let Some(run) = read_merged(files, home)?.and_then(|run| as_seen_by(name, run, &resolvers)) {
-                visit(Event::Run(run.into()))?;
-            }
-        }
-        acceptances.try_for_each(|acceptance| visit(Event::Acceptance(acceptance)))
-    }
-
-    /// A suite's own runs, and other suites' imports that it may continue, in order. Each comes with its own suite.
-    fn runs_seen_by(&self, name: &str, upcoming: Option<&RunOrder>) -> Vec<(&RunFiles, &SuiteFiles)> {
-        let Some(suite) = self.suites.get(name) else { return Vec::new() };
-        let mut runs: Vec<_> = suite.runs.iter().map(|files| (files, suite)).collect();
-        if suite.declared.is_empty() {
-            return runs;
-        }
-        let own_ids: BTreeSet<&String> = self.runs(name).into_iter().chain(upcoming).map(|order| &order.id).collect();
-        for other in self.suites.values() {
-            let imports = other.runs.iter().filter(|files| files.is_import && !own_ids.contains(&files.order.id));
-            runs.extend(imports.map(|files| (files, other)));
-        }
-        runs.sort_by_key(|(files, _)| &files.order);
-        runs
-    }
 }
 
 fn read_reports(files: &RunFiles) -> Result<Vec<Run>> {
@@ -298,28 +250,8 @@ fn read_reports(files: &RunFiles) -> Result<Vec<Run>> {
     Ok(reports)
 }
 
-fn read_merged(files: &RunFiles, suite: &SuiteFiles) -> Result<Option<Run>> {
+pub(super) fn read_merged(files: &RunFiles, suite: &SuiteFiles) -> Result<Option<Run>> {
     let Some(mut run) = Run::merge(read_reports(files)?) else { return Ok(None) };
     suite.exclude(&mut run);
     Ok(Some(run))
-}
-
-/// An imported cell appears in the suites that continue it, and in its own only if none does.
-fn as_seen_by(suite: &str, mut run: Run, resolvers: &BTreeMap<&str, Resolver>) -> Option<Run> {
-    let (ours, theirs) = (resolvers.get(suite)?, resolvers.get(run.suite.as_str())?);
-    let is_claimed_at_home = |cell: &Outcome| !theirs.claim(cell).is_empty();
-    if run.origin != Origin::Imported {
-        ours.resolve(&mut run);
-        return Some(run);
-    }
-    if run.suite == suite {
-        run.cells
-            .retain(|cell| is_claimed_at_home(cell) || resolvers.values().all(|other| other.claim(cell).is_empty()));
-        ours.resolve(&mut run);
-    } else {
-        let claimed = run.cells.iter().filter(|cell| !is_claimed_at_home(cell)).flat_map(|cell| ours.claim(cell));
-        run.cells = pool_by_series(claimed.collect());
-        run.suite = suite.into();
-    }
-    if run.cells.is_empty() { None } else { Some(run) }
 }

@@ -24,7 +24,36 @@ struct Rename {
     to: String,
 }
 
+/// A cell that no suite file named, and that a suite may claim.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Stray {
+    series: Series,
+    name: String,
+}
+
+impl Stray {
+    pub fn of(cell: &Outcome) -> Self {
+        Self { series: cell.series.clone(), name: cell.name.clone() }
+    }
+}
+
 impl Declarations {
+    /// Whether runs that had declared `earlier` are read by `other` just as they are by these.
+    pub fn reads_alike(&self, other: &Self, earlier: &Self) -> bool {
+        let identity = |declared: &Self, id: &String| {
+            declared.variants.get(id).map(|named| [&named.backend, &named.model, &named.name].map(String::clone))
+        };
+        let heirs = self.renames.values().flatten().map(|rename| &rename.to);
+        self.renames == other.renames
+            && self.watched == other.watched
+            && earlier.variants.keys().chain(heirs).all(|id| identity(self, id) == identity(other, id))
+    }
+
+    pub fn claims_alike(&self, other: &Self, strays: &BTreeSet<Stray>) -> bool {
+        let (ours, theirs) = (self.resolver(), other.resolver());
+        strays.iter().all(|Stray { series, name }| ours.heirs(series, name) == theirs.heirs(series, name))
+    }
+
     /// Takes in a run's declarations. Runs must come in order, since later ones win.
     pub fn absorb(&mut self, run: &Run) {
         if run.origin == Origin::Planned {
@@ -132,18 +161,21 @@ impl Resolver<'_> {
 
     /// The suite's cells that an imported or unplanned cell continues into. A field that it lacks matches anything.
     pub fn claim(&self, cell: &Outcome) -> Vec<Outcome> {
-        let Series { backend, workload, load, .. } = &cell.series;
+        let heirs = self.heirs(&cell.series, &cell.name).into_iter();
+        heirs
+            .map(|(series, name)| Outcome { id: series.cell_id(false), series, name: name.into(), ..cell.clone() })
+            .collect()
+    }
+
+    /// Each with its display name.
+    fn heirs(&self, series: &Series, name: &str) -> Vec<(Series, &str)> {
         let by_name = |name: &str| self.by_alias.get(&fold(name));
-        let Some(named) = by_name(&cell.series.variant_id()).or_else(|| by_name(&cell.name)) else { return Vec::new() };
-        if !backend.is_empty() && fold(backend) != fold(&named.backend) {
+        let Some(named) = by_name(&series.variant_id()).or_else(|| by_name(name)) else { return Vec::new() };
+        if !series.backend.is_empty() && fold(&series.backend) != fold(&named.backend) {
             return Vec::new();
         }
-        let mut claimed = Vec::new();
-        for (workload, load) in self.shapes_like(workload, *load) {
-            let series = named.series(workload, load);
-            claimed.push(Outcome { id: series.cell_id(false), series, name: named.name.clone(), ..cell.clone() });
-        }
-        claimed
+        let shapes = self.shapes_like(&series.workload, series.load).into_iter();
+        shapes.map(|(workload, load)| (named.series(workload, load), named.name.as_str())).collect()
     }
 
     fn shapes_like(&self, workload: &Workload, load: Load) -> Vec<(Workload, Load)> {

@@ -1,86 +1,77 @@
-//! The state of a suite's fold after its newest run. It is derived, and only saves replaying the history.
+//! The state of a suite's fold after one of its runs. It is derived, and only saves replaying the history.
 
-use super::manifest::Manifest;
-use crate::dashboard::{self, Board, DataFile};
+use super::manifest::{Manifest, STATE_FOLDER};
+use super::pages::Ends;
+use crate::dashboard::{Board, Line};
 use crate::files;
-use crate::history::{self, Before, Kind, Store};
 use crate::plan::Past;
 use crate::series::names::Declarations;
-use crate::series::{Event, Origin, Run, RunOrder, Verdict};
-use crate::verdict::{Finding, Ledger};
+use crate::series::{Event, Verdict};
+use crate::storage::Folder;
+use crate::verdict::Ledger;
 use crate::versioned::Version;
 use anyhow::Result;
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::path::Path;
+use std::io::{BufWriter, Read};
+
+/// GitHub lets a run be repeated for 30 days. A change further back than this many runs replays the suite.
+const OLDEST_KEPT: usize = 256;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Checkpoint {
     version: Version<1>,
-    table: Declarations,
-    last: Option<RunOrder>,
-    ledger: Ledger,
-    board: Board,
+    /// How many of the suite's own runs it has taken in.
+    pub runs: usize,
+    /// What those runs declared. They were read by what all of the suite's runs declare.
+    pub declared: Declarations,
+    pub ledger: Ledger,
+    pub board: Board,
     past: Past,
+    pub pages: Ends,
 }
 
-fn path(suite: &str) -> String {
-    format!("{}/state/{}.json", dashboard::FOLDER, files::safe_name(suite))
+pub fn path(suite: &str, runs: usize) -> String {
+    format!("{STATE_FOLDER}/{}/{runs}.json.gz", files::safe_name(suite))
+}
+
+/// The last four are kept, and ever fewer before them, so a late change replays little more than the runs after it.
+pub fn is_kept(runs: usize, of_all: usize) -> bool {
+    let age = of_all.saturating_sub(runs);
+    age < OLDEST_KEPT && age < 4 << runs.trailing_zeros().min(8)
+}
+
+pub fn pack(state: &impl Serialize) -> Result<Vec<u8>> {
+    let mut packer = BufWriter::with_capacity(1 << 16, GzEncoder::new(Vec::new(), Compression::new(2)));
+    serde_json::to_writer(&mut packer, state)?;
+    Ok(packer.into_inner().map_err(|error| error.into_error())?.finish()?)
+}
+
+/// None if the file is damaged.
+pub fn unpack<T: DeserializeOwned>(folder: &Folder, manifest: &Manifest, path: &str) -> Result<Option<T>> {
+    let (Some(packed), mut text) = (manifest.read_sound(folder, path)?, Vec::new()) else { return Ok(None) };
+    Ok(GzDecoder::new(&packed[..]).read_to_end(&mut text).ok().and_then(|_| serde_json::from_slice(&text).ok()))
 }
 
 impl Checkpoint {
-    pub fn new(table: Declarations) -> Self {
-        Self { ledger: Ledger::watching(table.watched.clone()), table, ..Default::default() }
-    }
-
-    pub fn into_before(self) -> Before {
-        Before::newest(self.ledger, self.table)
-    }
-
-    pub fn read(root: &Path, suite: &str, manifest: &Manifest) -> Option<Self> {
-        serde_json::from_slice(&manifest.read_sound(root, &path(suite))?).ok()
-    }
-
-    pub fn open_findings(&self) -> Vec<Finding> {
-        self.ledger.open_findings()
+    /// Before the first run of a suite that declares this.
+    pub fn new(all_declared: &Declarations) -> Self {
+        Self { ledger: Ledger::watching(all_declared.watched.clone()), ..Default::default() }
     }
 
     pub fn into_past(mut self) -> Past {
-        let suspects = self.open_findings().into_iter().filter(|finding| finding.verdict == Verdict::Suspect);
+        let suspects = self.ledger.open_findings().into_iter().filter(|finding| finding.verdict == Verdict::Suspect);
         self.past.suspects = suspects.map(|finding| finding.variant_id).collect();
         self.past
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.last.is_none()
-    }
-
-    /// Whether the run comes after all else, and declares nothing that changes how earlier runs are read.
-    pub fn can_append(&self, run: &Run, store: &Store) -> bool {
-        let (order, folder) = (run.info.order(), files::safe_name(&run.suite));
-        let is_this_run = |entry: &history::Entry| {
-            entry.run_id() == order.id && (entry.folder() == folder || entry.kind() == Some(Kind::Import))
-        };
-        let mut table = self.table.clone();
-        table.absorb(run);
-        run.origin != Origin::Imported
-            && self.last.as_ref().is_some_and(|last| *last < order)
-            && table == self.table
-            && !store.entries.iter().any(is_this_run)
-    }
-
-    /// Takes in a run that is not from the timeline, and so has not been given its current names.
-    pub fn append(&mut self, mut run: Run) -> Vec<DataFile> {
-        self.table.resolver().resolve(&mut run);
-        self.take_in(Event::Run(run.into()))
-    }
-
-    /// Returns what the event adds to the monthly files.
-    pub fn take_in(&mut self, event: Event) -> Vec<DataFile> {
+    /// Returns what the event adds to the dashboard's pages.
+    pub fn take_in(&mut self, event: Event) -> Vec<Line> {
         match event {
             Event::Run(run) => {
                 let judgements = self.ledger.judge_cells(&run);
                 self.past.take_in(&run);
-                self.last = Some(run.info.order());
                 self.board.add_run(&run, &judgements)
             }
             Event::Acceptance(acceptance) => {
@@ -88,12 +79,5 @@ impl Checkpoint {
                 self.board.accept(&acceptance)
             }
         }
-    }
-
-    /// The files that tell the suite's present state, this checkpoint among them.
-    pub fn files(&self, suite: &str) -> Result<Vec<DataFile>> {
-        let mut files = self.board.files(suite, &self.ledger).to_vec();
-        files.push((path(suite), serde_json::to_string(self)?));
-        Ok(files)
     }
 }

@@ -1,116 +1,131 @@
-//! Writes the derived files. Appending a run and rebuilding from nothing give the same bytes.
+//! Writes the derived files. Going on from a checkpoint and rebuilding from nothing give the same bytes.
 
-use super::checkpoint::Checkpoint;
-use super::manifest::{self, Manifest};
-use super::write_if_changed;
-use crate::dashboard::{self, DataFile};
-use crate::history::{Store, Timeline};
-use crate::series::{Event, Run};
+use super::checkpoint::{self, Checkpoint};
+use super::manifest::{self, Derived, Manifest, STATE_FOLDER};
+use super::pages::{Pages, Unsound};
+use super::resume::{Resumed, Resumer, strays_path};
+use crate::dashboard;
+use crate::history::{Step, Store, Timeline};
+use crate::series::RunOrder;
+use crate::storage::Folder;
 use anyhow::Result;
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::Path;
+use std::collections::{BTreeMap, HashSet};
 
-struct Writer<'a> {
-    root: &'a Path,
-    manifest: Manifest,
-    /// Monthly files that are still growing.
-    pending: BTreeMap<String, Vec<u8>>,
-}
-
-impl Writer<'_> {
-    fn write(&mut self, path: &str, bytes: &[u8]) -> Result<()> {
-        self.manifest.note(path, bytes);
-        write_if_changed(self.root, path, bytes)
+/// Replays one suite from a checkpoint, and returns its final state. `newest` is the state that this replaces.
+fn replay(
+    folder: &Folder,
+    manifest: &mut Manifest,
+    suite: &str,
+    timeline: &Timeline,
+    mut state: Checkpoint,
+    newest: Option<&Checkpoint>,
+) -> Result<Checkpoint> {
+    let (mut pages, all_runs) = (Pages::new(folder, state.pages.clone()), state.runs + timeline.runs(suite).len());
+    if let Some(newest) = newest {
+        pages.rewind_from(&newest.pages)?;
     }
-
-    /// Returns false if a file to be added to is damaged.
-    fn extend(&mut self, chunks: Vec<DataFile>) -> bool {
-        for (path, text) in chunks {
-            if !self.pending.contains_key(&path) && self.manifest.lists(&path) {
-                let Some(written) = self.manifest.read_sound(self.root, &path) else { return false };
-                self.pending.insert(path.clone(), written);
-            }
-            self.pending.entry(path).or_default().extend_from_slice(text.as_bytes());
+    let mut checkpoints = manifest.suites.remove(suite).unwrap_or_default().checkpoints;
+    checkpoints.retain(|runs, _| {
+        let is_kept = *runs <= state.runs && checkpoint::is_kept(*runs, all_runs);
+        if !is_kept {
+            manifest.remove_file(folder, &checkpoint::path(suite, *runs));
         }
-        true
+        is_kept
+    });
+    timeline.walk(suite, None, |step| {
+        match step {
+            Step::Declaring(run) => state.declared.absorb(run),
+            Step::Event(event) => pages.add(state.take_in(event))?,
+            Step::After(run) => {
+                state.runs += 1;
+                if checkpoint::is_kept(state.runs, all_runs) {
+                    state.pages = pages.ends();
+                    manifest.write_file(folder, &checkpoint::path(suite, state.runs), &checkpoint::pack(&state)?)?;
+                    checkpoints.insert(state.runs, run.clone());
+                }
+            }
+        }
+        Ok(())
+    })?;
+    // The pages go first, so that a summary never names one that is not there.
+    let derived = Derived { checkpoints, page_bytes: pages.finish()?, is_shown: !state.board.is_empty() };
+    if derived.is_shown {
+        for (path, text) in state.board.files(suite, &state.ledger) {
+            manifest.write_file(folder, &path, text.as_bytes())?;
+        }
     }
-
-    fn flush(&mut self) -> Result<()> {
-        std::mem::take(&mut self.pending).into_iter().try_for_each(|(path, bytes)| self.write(&path, &bytes))
-    }
-
-    /// The monthly files go first, so that a summary never names one that is not there.
-    fn finish_suite(&mut self, suite: &str, checkpoint: &Checkpoint) -> Result<()> {
-        self.flush()?;
-        checkpoint.files(suite)?.iter().try_for_each(|(path, text)| self.write(path, text.as_bytes()))
-    }
-
-    fn finish(mut self, store: &Store) -> Result<Manifest> {
-        self.manifest.history = store.digest();
-        write_if_changed(self.root, manifest::PATH, &serde_json::to_vec(&self.manifest)?)?;
-        Ok(self.manifest)
-    }
+    manifest.suites.insert(suite.into(), derived);
+    Ok(state)
 }
 
-/// Adds the newest run. `None` means that a damaged file calls for a rebuild.
-pub fn append(store: &Store, manifest: Manifest, mut checkpoint: Checkpoint, run: Run) -> Result<Option<Manifest>> {
-    let suite = run.suite.clone();
-    let mut writer = Writer { root: &store.root, manifest, pending: BTreeMap::new() };
-    if !writer.extend(checkpoint.append(run)) {
-        return Ok(None);
+fn finish(store: &Store, mut manifest: Manifest) -> Result<Manifest> {
+    let shown = manifest.suites.iter().filter(|(_, derived)| derived.is_shown).map(|(suite, _)| suite);
+    let (path, text) = dashboard::index_file(shown, store.entries.len());
+    manifest.write_file(&store.folder, &path, text.as_bytes())?;
+    manifest.history = store.digest();
+    store.folder.write(manifest::PATH, &serde_json::to_vec(&manifest)?, false)?;
+    Ok(manifest)
+}
+
+/// Takes in new records. `touched` holds the earliest run of each suite that they bear on, or none for an acceptance of
+/// its newest. None means that this cannot be done short of a rebuild.
+pub fn update(
+    store: &Store,
+    mut manifest: Manifest,
+    touched: &BTreeMap<String, Option<RunOrder>>,
+) -> Result<Option<Manifest>> {
+    for (suite, from) in touched {
+        let resumer = Resumer { store, manifest: &manifest };
+        let Some(Resumed { checkpoint, newest, mut timeline }) = resumer.resume(suite, from.as_ref(), None)? else {
+            return Ok(None);
+        };
+        if !timeline.strays.is_empty() {
+            let Some(mut strays) = resumer.strays()? else { return Ok(None) };
+            strays.append(&mut timeline.strays);
+            manifest.write_file(&store.folder, &strays_path(), &checkpoint::pack(&strays)?)?;
+        }
+        let state = match replay(&store.folder, &mut manifest, suite, &timeline, checkpoint, newest.as_ref()) {
+            Err(error) if error.is::<Unsound>() => return Ok(None),
+            state => state?,
+        };
+        if let Some(newest) = newest {
+            let pages: HashSet<String> = state.board.page_paths(suite).into_iter().collect();
+            for path in newest.board.page_paths(suite).iter().filter(|path| !pages.contains(*path)) {
+                store.folder.remove(path);
+            }
+        }
     }
-    writer.finish_suite(&suite, &checkpoint)?;
-    writer.finish(store).map(Some)
+    finish(store, manifest).map(Some)
 }
 
 pub fn rebuild(store: &Store, timeline: &Timeline) -> Result<Manifest> {
+    let folder = &*store.folder;
     // Until this is done, nothing derived may be trusted.
-    _ = fs::remove_file(store.root.join(manifest::PATH));
-    let mut writer =
-        Writer { root: &store.root, manifest: Manifest::new(timeline.damaged.clone()), pending: BTreeMap::new() };
-    let mut suites = Vec::new();
+    folder.remove(manifest::PATH);
+    let (mut manifest, mut pages) = (Manifest::new(timeline.damaged.clone()), HashSet::new());
+    manifest.history_bytes = store.bytes();
+    manifest.write_file(folder, &strays_path(), &checkpoint::pack(&timeline.strays)?)?;
     for suite in timeline.suites() {
-        let mut checkpoint = Checkpoint::new(timeline.declared(suite));
-        let mut month = None;
-        timeline.replay(suite, None, |event| {
-            if let Event::Run(run) = &event {
-                let this_month = Some(dashboard::month(run.info.time));
-                if month != this_month {
-                    month = this_month;
-                    writer.flush()?;
-                }
-            }
-            anyhow::ensure!(
-                writer.extend(checkpoint.take_in(event)),
-                "a derived file changed while the site was being rebuilt; try again"
-            );
-            Ok(())
-        })?;
-        if !checkpoint.is_empty() {
-            writer.finish_suite(suite, &checkpoint)?;
-            suites.push(suite);
-        }
+        let state = replay(folder, &mut manifest, suite, timeline, Checkpoint::new(&timeline.declared(suite)), None)?;
+        pages.extend(state.board.page_paths(suite));
     }
-    let (path, text) = dashboard::index_file(suites.into_iter());
-    writer.write(&path, text.as_bytes())?;
-    remove_outdated(&store.root, &writer.manifest)?;
-    writer.finish(store)
+    remove_outdated(folder, |path| manifest.lists(path) || pages.contains(path) || path == dashboard::INDEX_DATA)?;
+    finish(store, manifest)
 }
 
-/// Removes derived files of series that have been renamed or claimed, knowing them by how they start.
-fn remove_outdated(root: &Path, manifest: &Manifest) -> Result<()> {
-    for (folder, start) in
-        [("data", dashboard::DATA_PREFIX), ("state", r#"{"version":1,"table""#), ("badges", "<svg xmlns")]
-    {
-        let entries =
-            walkdir::WalkDir::new(root.join(dashboard::FOLDER).join(folder)).contents_first(true).min_depth(1);
-        for entry in entries.into_iter().flatten() {
-            let is_listed = manifest.lists(&entry.path().strip_prefix(root)?.to_string_lossy());
-            if entry.file_type().is_dir() {
-                _ = fs::remove_dir(entry.path());
-            } else if !is_listed && fs::read(entry.path()).is_ok_and(|bytes| bytes.starts_with(start.as_bytes())) {
-                fs::remove_file(entry.path())?;
+/// Removes derived files of earlier layouts and of series that are gone, knowing them by how they start.
+fn remove_outdated(folder: &Folder, is_current: impl Fn(&str) -> bool) -> Result<()> {
+    let starts: [&[u8]; 6] =
+        [b"add(", b"benchgrid.add(", br#"{"version":1,"table""#, b"\x1f\x8b", b"<svg xmlns", b"<feed xmlns"];
+    for name in ["view/data", STATE_FOLDER, "view/badges", "view/feeds"] {
+        let mut outdated = folder.list(name)?;
+        outdated.retain(|path| !is_current(path));
+        folder.bring(outdated.iter().map(String::as_str))?;
+        for path in outdated {
+            if std::fs::read(folder.root.join(&path))
+                .is_ok_and(|bytes| starts.iter().any(|start| bytes.starts_with(start)))
+            {
+                folder.remove(&path);
             }
         }
     }

@@ -1,15 +1,20 @@
 //! The record of what was derived, and from which history.
 
+use crate::dashboard;
 use crate::files;
+use crate::history::Store;
+use crate::series::RunOrder;
+use crate::storage::Folder;
 use crate::versioned::{self, Format, Version};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::Path;
 
 pub const PATH: &str = "view/manifest.json";
-/// Derived files of another build are made again, since its rule or its page may differ.
-const GENERATOR: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("BENCHGRID_SOURCE_DIGEST"));
+pub const STATE_FOLDER: &str = "view/state";
+/// Raise it when the rule, a checkpoint or the dashboard's data changes, and each site replays its history once.
+/// `tests/cli/site.rs` fails until you do.
+const GENERATOR: &str = "rule 1";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {
@@ -17,9 +22,32 @@ pub struct Manifest {
     generator: String,
     /// The digest of the history's listing.
     pub history: String,
+    pub history_bytes: u64,
     pub damaged: Vec<String>,
-    /// Each derived file's size and digest.
-    files: BTreeMap<String, (u64, String)>,
+    pub suites: BTreeMap<String, Derived>,
+    /// All but the dashboard's pages, which grow in number, and which checkpoints vouch for.
+    files: BTreeMap<String, Fingerprint>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Derived {
+    /// The last run that each checkpoint has taken in, by how many it has.
+    pub checkpoints: BTreeMap<usize, RunOrder>,
+    pub page_bytes: u64,
+    /// An imported suite is not, once others continue all of its series.
+    pub is_shown: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    pub bytes: u64,
+    digest: String,
+}
+
+impl Fingerprint {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self { bytes: bytes.len() as u64, digest: files::digest(bytes) }
+    }
 }
 
 impl Format for Manifest {
@@ -27,43 +55,80 @@ impl Format for Manifest {
     const VERSION: u64 = 1;
 }
 
-/// The files of past months are many, and are checked by size alone until they are next read.
-fn is_monthly(path: &str) -> bool {
-    path.matches('/').count() > 3
-}
-
 impl Manifest {
     pub fn new(damaged: Vec<String>) -> Self {
-        Self { version: Version, generator: GENERATOR.into(), history: String::new(), damaged, files: BTreeMap::new() }
+        let (suites, files) = Default::default();
+        Self {
+            version: Version,
+            generator: GENERATOR.into(),
+            history: String::new(),
+            history_bytes: 0,
+            damaged,
+            suites,
+            files,
+        }
     }
 
-    pub fn read(root: &Path) -> Option<Self> {
-        versioned::read::<Self>(&root.join(PATH)).ok().filter(|manifest| manifest.generator == GENERATOR)
+    /// None unless it describes the history as it is. Git keeps a branch's files sound, so only a folder's are measured.
+    pub fn read(store: &Store) -> Result<Option<Self>> {
+        store.folder.bring([PATH])?;
+        let is_current = |manifest: &Self| {
+            manifest.generator == GENERATOR
+                && manifest.history == store.digest()
+                && (!store.folder.is_local() || manifest.history_bytes == store.bytes())
+        };
+        Ok(versioned::read::<Self>(&store.root().join(PATH)).ok().filter(is_current))
     }
 
     pub fn lists(&self, path: &str) -> bool {
         self.files.contains_key(path)
     }
 
-    pub fn note(&mut self, path: &str, bytes: &[u8]) {
-        self.files.insert(path.into(), (bytes.len() as u64, files::digest(bytes)));
+    pub fn write_file(&mut self, folder: &Folder, path: &str, bytes: &[u8]) -> Result<()> {
+        self.files.insert(path.into(), Fingerprint::of(bytes));
+        folder.write(path, bytes, false)
+    }
+
+    pub fn remove_file(&mut self, folder: &Folder, path: &str) {
+        self.files.remove(path);
+        folder.remove(path);
     }
 
     /// A derived file's content, if it is as it was written.
-    pub fn read_sound(&self, root: &Path, path: &str) -> Option<Vec<u8>> {
-        let (size, digest) = self.files.get(path)?;
-        files::read(&root.join(path), *size).ok().filter(|bytes| files::digest(bytes) == *digest)
+    pub fn read_sound(&self, folder: &Folder, path: &str) -> Result<Option<Vec<u8>>> {
+        let Some(known) = self.files.get(path) else { return Ok(None) };
+        folder.bring([path])?;
+        Ok(files::read(&folder.root.join(path), known.bytes).ok().filter(|bytes| Fingerprint::of(bytes) == *known))
     }
 
-    pub fn matches(&self, root: &Path) -> bool {
-        let has_size = |path: &str, size: u64| fs::metadata(root.join(path)).is_ok_and(|file| file.len() == size);
-        let is_sound = |(path, (size, _)): (&String, &(u64, _))| {
-            if is_monthly(path) { has_size(path, *size) } else { self.read_sound(root, path).is_some() }
-        };
-        !self.files.is_empty() && self.files.iter().all(is_sound)
+    /// Pages and checkpoints are many, and are checked by their size alone until they are next read.
+    pub fn matches(&self, folder: &Folder) -> Result<bool> {
+        if !folder.is_local() {
+            return Ok(true);
+        }
+        for (path, known) in &self.files {
+            let is_sound = if path.starts_with(STATE_FOLDER) {
+                folder.bytes([path.as_str()]) == known.bytes
+            } else {
+                self.read_sound(folder, path)?.is_some()
+            };
+            if !is_sound {
+                return Ok(false);
+            }
+        }
+        for (suite, derived) in &self.suites {
+            if folder.bytes(folder.list(&dashboard::pages_folder(suite))?.iter().map(String::as_str))
+                != derived.page_bytes
+            {
+                return Ok(false);
+            }
+        }
+        Ok(!self.files.is_empty())
     }
 
+    /// Of the whole site.
     pub fn bytes(&self) -> u64 {
-        self.files.values().map(|(size, _)| size).sum()
+        let pages: u64 = self.suites.values().map(|suite| suite.page_bytes).sum();
+        self.history_bytes + pages + self.files.values().map(|file| file.bytes).sum::<u64>()
     }
 }

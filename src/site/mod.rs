@@ -5,29 +5,31 @@
 
 mod checkpoint;
 mod derive;
-mod git;
 mod location;
 mod manifest;
 mod ownership;
+mod pages;
 pub mod publish;
 pub mod remote;
+mod resume;
+mod room;
 
 pub use location::{Location, Told};
 
-use crate::files;
-use crate::history::{Before, NewFile, Store, Timeline};
+use crate::history::{Before, Entry, Kind, NewFile, Store, Timeline};
 use crate::plan::Past;
-use crate::series::{Run, RunInfo};
+use crate::series::{Run, RunInfo, RunOrder};
+use crate::storage::Folder;
 use crate::verdict::Finding;
+use crate::{clock, files};
 use anyhow::{Context, Result};
 use checkpoint::Checkpoint;
 use chrono::{DateTime, Utc};
 use manifest::Manifest;
-use std::fs::{self, File};
-use std::path::Path;
-
-/// GitHub Pages refuses a site over 1 GB.
-const LARGE_SITE_BYTES: u64 = 750 << 20;
+use resume::{Resumed, Resumer};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WriteOptions {
@@ -50,25 +52,25 @@ pub struct Site {
 
 impl Site {
     /// A folder that does not exist is an empty site.
-    pub fn open_for_reading(root: &Path) -> Result<Self> {
-        Self::open(root, File::lock_shared)
+    pub fn open_for_reading(folder: Rc<Folder>) -> Result<Self> {
+        Self::open(folder, File::lock_shared)
     }
 
     /// Waits until no other process uses the site.
-    pub fn open_for_writing(root: &Path) -> Result<Self> {
-        files::create_dir(root)?;
-        Self::open(root, File::lock)
+    pub fn open_for_writing(folder: Rc<Folder>) -> Result<Self> {
+        files::create_dir(&folder.root)?;
+        Self::open(folder, File::lock)
     }
 
-    fn open(root: &Path, lock: fn(&File) -> std::io::Result<()>) -> Result<Self> {
+    fn open(folder: Rc<Folder>, lock: fn(&File) -> std::io::Result<()>) -> Result<Self> {
+        let root = &folder.root;
         anyhow::ensure!(!root.is_file(), "{} is a file; expected a site's folder", root.display());
         let held =
             root.exists().then(|| File::open(root).and_then(|folder| lock(&folder).map(|()| folder))).transpose();
         let held = held.with_context(|| format!("cannot lock {}", root.display()))?;
-        ownership::check_version(root)?;
-        let store = Store::list(root)?;
-        let manifest = Manifest::read(root).filter(|manifest| manifest.history == store.digest());
-        Ok(Self { store, manifest, _lock: held, warnings: Vec::new() })
+        ownership::check_version(&folder)?;
+        let store = Store::list(folder)?;
+        Ok(Self { manifest: Manifest::read(&store)?, store, _lock: held, warnings: Vec::new() })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -79,36 +81,69 @@ impl Site {
         &self.store
     }
 
-    /// A suite's state after all of its history.
-    fn latest(&mut self, suite: &str) -> Result<Checkpoint> {
-        if let Some(checkpoint) =
-            self.manifest.as_ref().and_then(|manifest| Checkpoint::read(&self.store.root, suite, manifest))
+    /// A suite's history from just before the run `from`, or all of it where no checkpoint will do.
+    fn resume(&mut self, suite: &str, from: Option<&RunOrder>, upcoming: Option<&Run>) -> Result<Resumed> {
+        if let Some(manifest) =
+            self.manifest.as_ref().filter(|known| upcoming.is_some() || known.suites.contains_key(suite))
+            && let Some(resumed) = (Resumer { store: &self.store, manifest }).resume(suite, from, upcoming)?
         {
-            return Ok(checkpoint);
+            self.warn_of(&manifest.damaged.clone());
+            return Ok(resumed);
         }
         let timeline = self.timeline()?;
-        let mut checkpoint = Checkpoint::new(timeline.declared(suite));
-        timeline.replay(suite, None, |event| {
-            checkpoint.take_in(event);
-            Ok(())
-        })?;
-        Ok(checkpoint)
+        let mut declared = timeline.declared(suite);
+        if let Some(run) = upcoming {
+            declared.absorb(run);
+        }
+        Ok(Resumed { checkpoint: Checkpoint::new(&declared), newest: None, timeline })
+    }
+
+    fn timeline_from(&mut self, suite: &str, from: Option<&RunOrder>, upcoming: Option<&Run>) -> Result<Timeline> {
+        let Resumed { checkpoint, mut timeline, .. } = self.resume(suite, from, upcoming)?;
+        timeline.start = Some(checkpoint.ledger);
+        Ok(timeline)
+    }
+
+    /// Holds at least the suite's newest run that is not dated in the future.
+    pub fn timeline_of_latest(&mut self, suite: &str, now: DateTime<Utc>) -> Result<Timeline> {
+        let folder = files::safe_name(suite);
+        let own = self.store.entries.iter().filter(|entry| entry.is_run() && entry.folder() == folder);
+        let latest = own.filter_map(Entry::order).filter(|run| !clock::is_future(run.second, now)).max();
+        self.timeline_of(suite, &latest.map(|run| run.id).unwrap_or_default())
+    }
+
+    /// Holds at least this run. If there is none, it holds all that a message could suggest.
+    pub fn timeline_of_run(&mut self, suite: &str, run_id: &str) -> Result<Timeline> {
+        self.timeline_of(suite, &files::safe_name(run_id.trim()))
+    }
+
+    fn timeline_of(&mut self, suite: &str, stored_id: &str) -> Result<Timeline> {
+        match self.store.place_of(&files::safe_name(suite), stored_id) {
+            Some(place) => self.timeline_from(suite, Some(&place), None),
+            None => self.timeline(),
+        }
     }
 
     /// A suite's findings as the history has them now.
     pub fn open_findings(&mut self, suite: &str) -> Result<Vec<Finding>> {
-        let checkpoint = self.latest(suite)?;
-        if checkpoint.is_empty() {
-            self.timeline()?.require_suite(suite)?;
-        }
-        Ok(checkpoint.open_findings())
+        let timeline = self.timeline_from(suite, None, None)?;
+        timeline.require_suite(suite)?;
+        Ok(timeline.ledger(suite, None)?.open_findings())
     }
 
     /// What the planning of this run needs to know.
     pub fn past(&mut self, suite: &str, run: &RunInfo) -> Result<Past> {
-        let mut past = self.latest(suite)?.into_past();
+        if self.manifest.as_ref().is_some_and(|manifest| !manifest.suites.contains_key(suite)) {
+            return Ok(Past::default());
+        }
+        let Resumed { mut checkpoint, timeline, .. } = self.resume(suite, None, None)?;
+        timeline.replay(suite, None, |event| {
+            checkpoint.take_in(event);
+            Ok(())
+        })?;
+        let mut past = checkpoint.into_past();
         if run.attempt > 1 {
-            past.first_attempt = self.store.first_attempt(suite, &run.id);
+            past.first_attempt = self.store.first_attempt(suite, &run.id)?;
         }
         Ok(past)
     }
@@ -126,65 +161,71 @@ impl Site {
         self.warnings.extend(unsaid);
     }
 
-    /// The suite's checkpoint, if the run can simply be added to it.
-    fn checkpoint_for(&mut self, run: &Run) -> Option<Checkpoint> {
-        let manifest = self.manifest.as_ref()?;
-        let checkpoint = Checkpoint::read(&self.store.root, &run.suite, manifest)
-            .filter(|checkpoint| checkpoint.can_append(run, &self.store))?;
-        self.warn_of(&manifest.damaged.clone());
-        Some(checkpoint)
+    /// Where a run of a suite stands, or would. None if it takes the place of an imported copy, wherever that is.
+    fn place(&self, suite_folder: &str, order: RunOrder) -> Option<RunOrder> {
+        if self.store.entries.iter().any(|entry| entry.run_id() == order.id && entry.kind() == Some(Kind::Import)) {
+            return None;
+        }
+        Some(self.store.place_of(suite_folder, &order.id).map_or(order.clone(), |stored| stored.min(order)))
     }
 
     /// What is known from the runs before this one.
     pub fn before(&mut self, run: &Run, now: DateTime<Utc>) -> Result<Before> {
-        match self.checkpoint_for(run) {
-            Some(checkpoint) => Ok(checkpoint.into_before()),
-            None => Before::replay(self.timeline()?, run, now),
+        let timeline = match self.place(&files::safe_name(&run.suite), run.info.order()) {
+            Some(place) => self.timeline_from(&run.suite, Some(&place), Some(run))?,
+            None => self.timeline()?,
+        };
+        Before::replay(timeline, run, now)
+    }
+
+    /// For each suite, the earliest run that these records make it replay. None if they can bear on any suite.
+    fn touched(&self, manifest: &Manifest, files: &[&NewFile]) -> Option<BTreeMap<String, Option<RunOrder>>> {
+        let mut touched: BTreeMap<String, Option<RunOrder>> = BTreeMap::new();
+        for file in files {
+            let entry = Entry { path: file.path.clone() };
+            let (Some(suite), Some(kind)) = (&file.suite, entry.kind()) else { continue };
+            let order = entry.order()?;
+            let newest = manifest.suites.get(suite).and_then(|derived| derived.checkpoints.values().next_back());
+            let from = match kind {
+                Kind::Acceptance if newest <= Some(&order) => None,
+                Kind::Acceptance => Some(order),
+                Kind::Run | Kind::Exclusion => Some(self.place(entry.folder(), order)?),
+                Kind::Import => return None,
+            };
+            let earliest = touched.entry(suite.clone()).or_default();
+            *earliest = earliest.take().into_iter().chain(from).min();
         }
+        Some(touched)
     }
 
     /// Adds the files that the history lacks, and refreshes the rest of the site. Returns how many records were new.
-    /// `only` is the run that the files hold, when they hold just one.
-    pub fn add(&mut self, files: &[NewFile], only: Option<&Run>, options: WriteOptions) -> Result<usize> {
-        let root = self.store.root.clone();
-        ownership::check_may_write(&root, options, self.is_empty())?;
-        let files = self.store.lacking(files);
-        let added = files.iter().filter(|(entry, _)| entry.kind().is_some()).count();
-        self.manifest = self.manifest.take().filter(|manifest| !options.rebuild && manifest.matches(&root));
-        let appendable = only.filter(|_| added == 1).and_then(|run| Some((self.checkpoint_for(run)?, run.clone())));
-        if self.manifest.is_none() {
+    pub fn add(&mut self, files: &[NewFile], options: WriteOptions) -> Result<usize> {
+        let folder = self.store.folder.clone();
+        ownership::check_may_write(&folder, options, self.is_empty())?;
+        let files = self.store.lacking(files)?;
+        let records: Vec<&NewFile> = files.iter().filter(|file| file.suite.is_some()).collect();
+        let manifest = match self.manifest.take() {
+            Some(manifest) if !options.rebuild && manifest.matches(&folder)? => Some(manifest),
             // Nothing may be touched if a later release has written here.
-            self.store.check_versions()?;
-        }
-        ownership::claim(&root, options)?;
-        self.store.add(files)?;
-
-        let manifest = match (self.manifest.take(), appendable) {
-            (Some(manifest), _) if added == 0 => Some(manifest),
-            (Some(manifest), Some((checkpoint, run))) => derive::append(&self.store, manifest, checkpoint, run)?,
-            _ => None,
+            _ => self.store.check_versions().map(|()| None)?,
         };
-        let manifest = match manifest {
+        ownership::claim(&folder, options)?;
+        self.store.add(&files)?;
+
+        let mut updated = None;
+        if let Some(mut manifest) = manifest
+            && let Some(touched) = self.touched(&manifest, &records)
+        {
+            manifest.history_bytes += records.iter().map(|file| file.bytes.len() as u64).sum::<u64>();
+            updated = derive::update(&self.store, manifest, &touched)?;
+        }
+        let manifest = match updated {
             Some(manifest) => manifest,
             None => derive::rebuild(&self.store, &Timeline::survey(&self.store)?)?,
         };
         self.warn_of(&manifest.damaged);
-        let bytes = manifest.bytes() + self.store.entries.iter().map(|entry| entry.size).sum::<u64>();
-        if bytes > LARGE_SITE_BYTES {
-            self.warnings.push(format!(
-                "the site holds {} MiB, and GitHub Pages serves at most 1 GB; give each suite a repository of its own",
-                bytes >> 20
-            ));
-        }
+        self.warnings.extend(room::warning(manifest.bytes(), &self.store));
         self.manifest = Some(manifest);
-        Ok(added)
+        Ok(records.len())
     }
-}
-
-/// Writes a derived file, unless it is already so.
-fn write_if_changed(root: &Path, path: &str, bytes: &[u8]) -> Result<()> {
-    let path = root.join(path);
-    let is_same = fs::metadata(&path).is_ok_and(|file| file.len() == bytes.len() as u64)
-        && fs::read(&path).is_ok_and(|old| old == bytes);
-    if is_same { Ok(()) } else { files::write_via(root, &path, bytes, false) }
 }

@@ -78,11 +78,11 @@ impl Publication {
     pub fn add_to(&mut self, site: &mut Site, options: WriteOptions) -> Result<usize> {
         let mut files = self.logos.clone();
         for StoredReport { run, verdicts } in &mut self.reports {
-            if let Some(id) = site.store().own_id_for(run) {
+            if let Some(id) = site.store().own_id_for(run)? {
                 run.info.id = id;
             }
             files.push(NewFile::of_run(run, verdicts)?);
         }
-        site.add(&files, self.only_run(), options)
+        site.add(&files, options)
     }
 }

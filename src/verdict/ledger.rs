@@ -225,6 +225,11 @@ impl Ledger {
         }
     }
 
+    /// Whether a suite file has named this cell.
+    pub fn was_listed(&self, series: &Series) -> bool {
+        self.cells.get(series).is_some_and(|memory| memory.was_listed)
+    }
+
     pub fn is_retired(&self, series: &Series) -> bool {
         self.cells.get(series).is_some_and(|memory| memory.is_retired)
     }
@@ -245,7 +250,15 @@ impl Ledger {
 
     /// All findings that still stand, whether or not their cells ran last.
     pub fn open_findings(&self) -> Vec<Finding> {
-        let current = self.cells.iter().filter(|(_, memory)| !memory.is_retired);
+        self.findings_among(|_| true)
+    }
+
+    pub fn standing(&self, series: &Series) -> Option<&Judgement> {
+        self.cells.get(series)?.standing()
+    }
+
+    pub fn findings_among(&self, is_chosen: impl Fn(&Series) -> bool) -> Vec<Finding> {
+        let current = self.cells.iter().filter(|(series, memory)| !memory.is_retired && is_chosen(series));
         let mut findings = findings::of(current.map(|(series, memory)| Subject {
             series,
             id: &memory.id,

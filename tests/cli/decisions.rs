@@ -17,7 +17,7 @@ fn withdrawn_results_leave_the_baseline_stay_in_the_history_and_can_come_back() 
     has(project.ok("exclude 9 --suite s --reason again --site site").err, &["already withdrawn"]);
     assert_eq!(project.verdicts(13, &[100.0]), "ok");
     has(project.ok("history export --site site").out, &[",200,", ",passed,,Client bug"]);
-    has(project.tree("site/view/data/s/2026-01").into_values().collect::<String>(), &[r#""withdrawn":"Client bug""#]);
+    has(project.tree("site/view/data/s/pages").into_values().collect::<String>(), &["Withdrawn: Client bug"]);
     each_run("--undo");
     assert_eq!(project.verdicts(14, &[100.0]), "regressed");
 }

@@ -29,7 +29,7 @@ fn check_recovery(project: &Project, writer: &str) {
     let data = project.tree("hurt/view/data");
     assert!(data.values().all(|content| content.ends_with(");\n")));
     let index: serde_json::Value =
-        serde_json::from_str(data["index.js"].split_once(',').unwrap().1.trim_end_matches(");\n")).unwrap();
+        serde_json::from_str(data["index.js"].trim_start_matches("add(").trim_end_matches(");\n")).unwrap();
     assert!(
         index["suites"]
             .as_array()
@@ -115,11 +115,11 @@ fn damaged_derived_files_are_rebuilt() {
     fresh_copy(&project, "whole");
     project.ok("publish out --site whole");
     for (name, content) in project.tree("site").iter().filter(|(name, _)| !name.starts_with("history")) {
-        let is_past_month = name.contains("2026-01");
+        let is_checked_by_size = name.contains("/pages/");
         for damaged in [
             Some("garbage".to_string()),
             Some(String::new()),
-            (!is_past_month && name.starts_with("view")).then(|| content.replace('8', "9")),
+            (!is_checked_by_size && name.starts_with("view")).then(|| content.replace('8', "9")),
         ]
         .into_iter()
         .flatten()
@@ -150,10 +150,10 @@ fn a_newer_format_is_refused_untouched() {
     let run_file = format!("history/{}", project.tree("site/history").pop_first().unwrap().0);
     for name in ["benchgrid.json", &run_file] {
         fresh_copy(&project, "newer");
-        project.write(&format!("newer/{name}"), r#"{"version": 3, "other": []}"#);
+        project.write(&format!("newer/{name}"), r#"{"version": 4, "other": []}"#);
         let before = project.tree("newer");
         for command in WRITERS.into_iter().chain(["report results --plan plan.json --out x", "history rebuild"]) {
-            has(project.refuses(&format!("{command} --site newer --adopt")), &["version 3 is newer", "upgrade"]);
+            has(project.refuses(&format!("{command} --site newer --adopt")), &["version 4 is newer", "upgrade"]);
         }
         assert_eq!(project.tree("newer"), before);
     }

@@ -136,3 +136,42 @@ fn a_site_inside_a_submodule_is_refused() {
     });
     has(project.refuses("publish r1 --remote pages.git --dir docs/bench"), &["`docs` is a submodule"]);
 }
+
+#[test]
+fn a_change_fetches_no_old_record_and_gives_what_a_rebuild_gives() {
+    let mut project = Project::new();
+    project.git("init --quiet --bare pages.git");
+    for day in 1..=41 {
+        if day == 41 {
+            project.write("s.yaml", format!("{SUITE}  - {{ id: d, path: org/d }}"));
+        }
+        project.plan_day(day, "");
+        project.results("results", &[(A, result(if day > 36 { 70.0 } else { 100.0 + f64::from(day) / 100.0 }))]);
+        project.ok(&format!("report results --plan plan.json --out r{day}"));
+    }
+    let reports: String = (1..=40).filter(|day| *day != 38).map(|day| format!("r{day} ")).collect();
+    project.ok(&format!("publish {reports} --remote pages.git"));
+
+    let oldest = project.git("-C pages.git rev-parse gh-pages:benchmark-dashboard/history/s/2026-01");
+    let oldest = project.git(&format!("-C pages.git ls-tree --object-only {}", oldest.trim()));
+    project.set("GIT_TRACE_PACKET", project.path("asked").display());
+    for line in [
+        "report results --plan plan.json --out out",
+        "publish r41",
+        "publish r38",
+        "publish r40",
+        "exclude 39 --suite s --reason why",
+        "accept a --suite s --reason why",
+    ] {
+        project.ok(&format!("{line} --remote pages.git"));
+    }
+    let wanted = oldest.lines().filter(|id| project.read("asked").contains(&format!("want {id}")));
+    assert!(wanted.count() < 8, "of 31 records of January");
+    project.ok("history export --remote pages.git");
+    assert!(oldest.lines().all(|id| project.read("asked").contains(&format!("want {id}"))));
+
+    project.git("clone --quiet --branch gh-pages pages.git clone");
+    project.copy("clone/benchmark-dashboard/history", "bare/history");
+    project.ok("history rebuild --site bare");
+    assert_eq!(project.tree("bare"), project.tree("clone/benchmark-dashboard"));
+}

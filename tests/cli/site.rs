@@ -1,5 +1,6 @@
 use crate::support::*;
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 fn throughputs(project: &Project) -> Vec<String> {
     project
@@ -98,4 +99,45 @@ fn local_runs_get_ids_of_their_own() {
     }
     assert_eq!(throughputs(&project).len(), 2);
     has(project.refuses("publish out --remote nowhere.git"), &["--allow-local"]);
+}
+
+#[test]
+fn a_large_night_is_packed_and_loses_no_figure() {
+    let loads: Vec<u32> = (1..=150).collect();
+    let project =
+        Project::with_suite(&SUITE.replace("concurrency: 4", &format!("concurrency: {loads:?}, prompts: 40")));
+    let speeds: Vec<f64> = loads.iter().map(|load| f64::from(*load).sqrt() * 100.0 / 7.0).collect();
+    let ids: Vec<String> = loads.iter().map(|load| format!("a-128-16-{load}-0.8")).collect();
+    let results: Vec<_> = ids.iter().zip(&speeds).map(|(id, speed)| (id.as_str(), result(*speed))).collect();
+    project.night(1, &results);
+    assert!(project.tree("site/history").keys().all(|name| name.ends_with(".json.gz")));
+    let mut exported: Vec<f64> = throughputs(&project).iter().map(|text| text.parse().unwrap()).collect();
+    exported.sort_by(f64::total_cmp);
+    assert_eq!(exported, speeds);
+}
+
+/// A site keeps its checkpoints and pages while its manifest names the same generator, whichever binary wrote them.
+#[test]
+fn a_change_to_what_is_derived_raises_the_generator() {
+    let project = Project::new();
+    project.verdicts(1, &[100.0, 100.6, 99.5, 100.2, 99.8, 100.4, 80.0, 80.0, 100.0, 100.0, 120.0, 120.0, 120.0]);
+    let mut derived = Sha256::new();
+    // A figure's last digits depend on the machine.
+    let last_digits = regex_lite::Regex::new(r"(\.\d{6})\d+").unwrap();
+    for (name, mut content) in project.tree("site/view") {
+        if name.ends_with(".gz") {
+            let packed = std::fs::File::open(project.path("site/view").join(&name)).unwrap();
+            content = std::io::read_to_string(flate2::read::GzDecoder::new(packed)).unwrap();
+        }
+        if name.starts_with("state/") || name.starts_with("data/") {
+            derived.update(format!("{name}\n{}", last_digits.replace_all(&content, "$1")));
+        }
+    }
+    let digest: String = derived.finalize()[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+    let generator = project.json("site/view/manifest.json")["generator"].clone();
+    assert_eq!(
+        (generator.as_str().unwrap(), digest.as_str()),
+        ("rule 1", "3078726a2687"),
+        "raise GENERATOR in src/site/manifest.rs, and put both new values here"
+    );
 }

@@ -152,7 +152,9 @@ impl Project {
     }
 
     pub fn copy(&self, from: &str, to: &str) {
-        self.tree(from).iter().for_each(|(name, text)| self.write(&format!("{to}/{name}"), text));
+        for name in self.tree(from).keys() {
+            self.write(&format!("{to}/{name}"), fs::read(self.path(from).join(name)).unwrap());
+        }
     }
 
     /// A program with none of the caller's settings: no git identity, no proxy and no `GITHUB_*`.

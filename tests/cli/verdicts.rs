@@ -141,7 +141,7 @@ fn a_given_image_moves_no_baseline() {
     let project = steady();
     let report = project.night_with(9, &[(A, result(50.0))], "--input image=org/old:1", "");
     assert_eq!((&cell(&report, A)["verdict"], &report["open_findings"]), (&json!("regressed"), &Value::Null));
-    has(project.read("site/view/data/s/2026-01/runs.js"), &[r#""image":"org/old:1","given":true"#]);
+    has(project.tree("site/view/data/s/pages/runs").into_values().collect::<String>(), &["org/old:1", "given image"]);
     assert_eq!(cell(&project.night(10, &[(A, result(100.0))]), A)["baseline"]["run"], "8");
 }
 
@@ -329,7 +329,7 @@ fn units_are_converted_or_the_cell_is_incomparable() {
     assert_eq!(night(2, 0.9, "s")["verdict"], "ok");
     let slower = night(3, 1.8, "s");
     assert_eq!([&slower["comparisons"][0]["baseline"], &slower["comparisons"][0]["change"]], [0.9, 1.0]);
-    has(project.read("site/view/data/s/summary.js"), &["[900.0,900.0,1800.0]"]);
+    has(project.read("site/view/data/s/pages/0/0.0.js"), &["[[1800,1000,"]);
     has(night(4, 5.0, "MB"), &["incomparable", "the unit of load changed from `s` to `MB`"]);
 }
 
