@@ -1,7 +1,6 @@
 //! A suite's status badge.
 
-use super::views::ModelState;
-use crate::series::Verdict;
+use super::state::State;
 use crate::text::{escape, format};
 
 const RED: &str = "#c5221f";
@@ -10,20 +9,21 @@ const GREY: &str = "#6e7781";
 const GREEN: &str = "#1a7f37";
 
 /// The worst of the states with its count, and a colour.
-fn message(states: &[ModelState]) -> (String, &'static str) {
-    let count = |state: ModelState| states.iter().filter(|other| **other == state).count();
-    for (state, word, colour) in [
-        (ModelState::Judged(Verdict::Regressed), "regressed", RED),
-        (ModelState::Failing, "failing", RED),
-        (ModelState::Judged(Verdict::Suspect), "suspect", AMBER),
+fn message(states: &[State]) -> (String, &'static str) {
+    for (kinds, word, colour) in [
+        (State::Regressed..=State::Regressed, "regressed", RED),
+        (State::Failed..=State::Below, "failing", RED),
+        (State::Suspect..=State::Lost, "suspect", AMBER),
+        (State::Overdue..=State::Overdue, "overdue", AMBER),
     ] {
-        if count(state) > 0 {
-            return (format!("{} {word}", count(state)), colour);
+        let count = states.iter().filter(|state| kinds.contains(state)).count();
+        if count > 0 {
+            return (format!("{count} {word}"), colour);
         }
     }
     if states.is_empty() {
         ("no results".into(), GREY)
-    } else if count(ModelState::Judged(Verdict::New)) == states.len() {
+    } else if states.iter().all(|state| *state >= State::New) {
         ("no baseline".into(), GREY)
     } else {
         ("ok".into(), GREEN)
@@ -31,7 +31,7 @@ fn message(states: &[ModelState]) -> (String, &'static str) {
 }
 
 /// `states` holds each current model's state.
-pub fn render(suite: &str, states: &[ModelState]) -> String {
+pub fn render(suite: &str, states: &[State]) -> String {
     let (message, colour) = message(states);
     let suite = format::clip(suite, 40).replace(char::is_control, " ");
     let [left, right] = [&suite, &message].map(|text| text.chars().count() * 7 + 14);

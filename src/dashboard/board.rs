@@ -1,70 +1,168 @@
-//! The latest state of every cell of a suite, from which the overview and the badge are drawn.
+//! All that the dashboard remembers of a suite from one run to the next.
 
-use super::chunks::{self, Shown};
-use super::data::{DataFile, month};
+use super::cadence::{Cadence, DAY};
+use super::data::{Line, PAGE_RUNS};
 use super::latest::Latest;
-use crate::series::{Acceptance, Look, Origin, Run, Series, Verdict};
-use crate::verdict::Judgement;
-use indexmap::IndexMap;
+use super::runners::Runners;
+use super::state::State;
+use super::streams::{Streams, shelf};
+use super::{points, runs};
+use crate::series::axes::{self, HARDWARE};
+use crate::series::metric::Name;
+use crate::series::{Acceptance, Look, Metrics, Named, Origin, Outcome, Run, Series};
+use crate::verdict::{Judgement, Ledger};
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+
+/// A cell that the suite still has, and that ran regularly, is overdue for this long before it steps aside.
+const LONGEST_OVERDUE: i64 = 60 * DAY;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Board {
     /// Absent while the suite has only imported runs.
     pub(super) look: Option<Look>,
-    pub(super) max_age_days: i64,
-    pub(super) updated: i64,
-    pub(super) months: BTreeSet<String>,
-    /// The months in which each variant has data, by its key.
-    pub(super) variant_months: BTreeMap<String, BTreeSet<String>>,
-    /// By variant id. Backends describe one model in their own words, and share this name.
-    pub(super) dashboard_names: BTreeMap<String, String>,
+    max_age_days: i64,
+    pub(super) cadence: Cadence,
+    pub(super) runs: u32,
+    /// The day on which each page of the list of runs begins, and the size of those pages together.
+    pub(super) list_days: Vec<i64>,
+    pub(super) list_bytes: usize,
+    /// Data files name a metric or a cell by its place here, so these only grow.
+    pub(super) metrics: IndexSet<Name>,
     #[serde(with = "indexmap::map::serde_seq")]
     pub(super) cells: IndexMap<Series, Latest>,
+    /// By variant id.
+    pub(super) described: BTreeMap<String, Described>,
+    pub(super) streams: Streams,
+    pub(super) runners: Runners,
+}
+
+/// What the suite file last said of a variant.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Described {
+    /// Its name without the axes.
+    pub stem: String,
+    /// The same for one configuration under every backend.
+    pub pairing: String,
+    pub hardware: Option<String>,
+    pub price: Option<f64>,
+}
+
+impl Described {
+    fn of(named: &Named) -> Self {
+        let spaced = |words: Vec<String>| words.iter().map(|word| format!(" {word}")).collect::<String>();
+        let stem = named.name.strip_suffix(&spaced(axes::words(&named.axes))).unwrap_or(&named.name);
+        let mut others = named.axes.clone();
+        others.remove(axes::BACKEND);
+        let pairing = named.dashboard_name.clone().unwrap_or(format!("{stem}{}", spaced(axes::words(&others))));
+        Self { stem: stem.into(), pairing, hardware: named.axes.get(HARDWARE).cloned(), price: named.price }
+    }
+}
+
+/// One cell of a run, with all that is needed to draw it.
+pub struct Drawn<'a> {
+    pub number: usize,
+    pub cell: &'a Outcome,
+    pub judgement: Option<&'a Judgement>,
+    pub latest: &'a Latest,
+    pub state: State,
+    pub figures: Metrics,
 }
 
 impl Board {
-    /// Returns what the run adds to the files of its month.
-    pub fn add_run(&mut self, run: &Run, judgements: &[Option<Judgement>]) -> Vec<DataFile> {
-        let month = month(run.info.time);
-        if self.months.is_empty() || run.cells.iter().any(|cell| cell.excluded.is_none()) {
-            self.updated = run.info.time.timestamp_millis();
+    pub fn is_empty(&self) -> bool {
+        self.runs == 0
+    }
+
+    pub fn add_run(&mut self, run: &Run, judgements: &[Option<Judgement>]) -> Vec<Line> {
+        let (number, time) = (self.runs, run.info.time.timestamp());
+        self.note_run(run);
+        for (cell, judgement) in run.cells.iter().zip(judgements) {
+            if !self.cells.contains_key(&cell.series) {
+                let mut latest = Latest::default();
+                latest.slot = self.streams.seat(&cell.series);
+                self.cells.insert(cell.series.clone(), latest);
+            }
+            self.cells[&cell.series].update(run, number, cell, judgement.as_ref());
+        }
+        let mut cells = Vec::with_capacity(run.cells.len());
+        for (cell, judgement) in run.cells.iter().zip(judgements.iter().map(Option::as_ref)) {
+            let Some((number, _, latest)) = self.cells.get_full(&cell.series) else { continue };
+            let figures = latest.charted(cell, judgement);
+            self.metrics.extend(figures.keys().cloned());
+            cells.push(Drawn { number, cell, judgement, latest, state: State::of(cell, judgement), figures });
+        }
+        if run.moves_baseline() {
+            self.runners.add_run(time, &cells);
+        }
+        let mut lines = Vec::from(runs::lines(run, number, &cells));
+        self.list_bytes += lines[0].text.len();
+        let mut by_stream: BTreeMap<usize, Vec<&Drawn>> = BTreeMap::new();
+        for drawn in &cells {
+            by_stream.entry(drawn.latest.slot.stream).or_default().push(drawn);
+        }
+        let night = points::Night { number, time, is_given: !run.moves_baseline(), metrics: &self.metrics };
+        for (stream, cells) in by_stream {
+            let used = cells.iter().flat_map(|drawn| drawn.figures.keys()).map(|name| shelf(name));
+            self.streams.advance(stream, time / DAY, used);
+            lines.extend(self.streams.lines(&run.suite, stream, |shelf| points::line(&night, &cells, shelf)));
+        }
+        lines
+    }
+
+    fn note_run(&mut self, run: &Run) {
+        let time = run.info.time.timestamp();
+        if self.runs.is_multiple_of(PAGE_RUNS) {
+            self.list_days.push(time / DAY);
+        }
+        if self.is_empty() || run.cells.iter().any(|cell| cell.excluded.is_none()) {
+            self.cadence.note(time);
             self.max_age_days = run.policy.max_baseline_age_days();
             if run.origin != Origin::Imported {
                 self.look = Some(run.look.clone());
             }
         }
-        for named in &run.names {
-            if let Some(name) = &named.dashboard_name {
-                self.dashboard_names.insert(named.id(), name.clone());
-            }
-        }
-        for (cell, judgement) in run.cells.iter().zip(judgements) {
-            let verdict = judgement.as_ref().map(|judgement| judgement.verdict);
-            self.cells.entry(cell.series.clone()).or_default().update(run, cell, verdict);
-        }
-        let mut variants: IndexMap<_, Vec<Shown>> = IndexMap::new();
-        for (cell, judgement) in run.cells.iter().zip(judgements) {
-            let shown = Shown { cell, judgement: judgement.as_ref(), latest: &self.cells[&cell.series] };
-            variants.entry(cell.series.variant_fields()).or_default().push(shown);
-        }
-        let variants: IndexMap<String, Vec<Shown>> =
-            variants.into_values().map(|cells| (cells[0].cell.series.variant_key(), cells)).collect();
-        for key in variants.keys() {
-            self.variant_months.entry(key.clone()).or_default().insert(month.clone());
-        }
-        self.months.insert(month);
-        chunks::of_run(run, &variants)
+        self.runs += 1;
+        self.described.extend(run.names.iter().map(|named| (named.id(), Described::of(named))));
     }
 
-    /// Returns what the acceptance adds to the monthly files.
-    pub fn accept(&mut self, acceptance: &Acceptance) -> Vec<DataFile> {
+    pub fn accept(&mut self, acceptance: &Acceptance) -> Vec<Line> {
+        let mut by_stream: BTreeMap<usize, Vec<u32>> = BTreeMap::new();
         for series in &acceptance.series {
-            if let Some(latest) = self.cells.get_mut(series).filter(|latest| latest.verdict.is_some()) {
-                latest.verdict = Some(Verdict::Ok);
+            let Some(latest) = self.cells.get_mut(series) else { continue };
+            if matches!(latest.state, State::Regressed | State::Suspect | State::Lost) {
+                (latest.state, latest.onset, latest.reason) = (State::Ok, None, None);
             }
+            by_stream.entry(latest.slot.stream).or_default().push(latest.slot.place);
         }
-        chunks::of_acceptance(acceptance, |variant| self.variant_months.get(variant)?.last())
+        let mut lines = Vec::new();
+        for (stream, places) in by_stream {
+            let text = points::acceptance(acceptance.after.second, &acceptance.reason, &places);
+            lines.extend(self.streams.lines(&acceptance.suite, stream, |_| text.clone()));
+        }
+        lines
+    }
+
+    /// What a cell is as of the suite's newest run.
+    pub(super) fn state_now(&self, series: &Series, latest: &Latest, ledger: &Ledger) -> State {
+        let (now, due) = (self.cadence.last, latest.cadence.due().filter(|_| latest.is_settled));
+        let mut longest_wait = (self.max_age_days * DAY)
+            .max(2 * latest.cadence.longest_gap())
+            .min(self.max_age_days * DAY + LONGEST_OVERDUE);
+        if due.is_some() && ledger.was_listed(series) {
+            longest_wait = longest_wait.max(LONGEST_OVERDUE);
+        }
+        if ledger.is_retired(series) || now - latest.cadence.last > longest_wait {
+            return State::Retired;
+        }
+        if due.is_some_and(|due| now > due) { latest.state.min(State::Overdue) } else { latest.state }
+    }
+
+    pub fn page_paths(&self, suite: &str) -> Vec<String> {
+        let mut paths = self.streams.paths(suite);
+        paths.extend((0..self.runs).map(|number| runs::page_path(suite, number)));
+        paths.extend((0..self.runs).step_by(PAGE_RUNS as usize).map(|number| runs::list_path(suite, number)));
+        paths
     }
 }

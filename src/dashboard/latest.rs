@@ -1,21 +1,25 @@
 //! The latest state of one cell.
 
-use super::data::rounded;
+use super::cadence::Cadence;
+use super::state::State;
+use super::streams::Slot;
 use crate::series::metric::{self, ACCURACY, Name};
-use crate::series::{Metrics, Outcome, Run, Status, Units, Verdict};
+use crate::series::{Metrics, Outcome, Purpose, Run, Units};
+use crate::verdict::{Judgement, Mark, Note, Onset};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
-const SPARKLINE_POINTS: usize = 24;
+const SPARKLINE_POINTS: usize = 16;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Latest {
     pub id: String,
     pub name: String,
-    /// When the cell last ran, and when it last gave figures.
-    pub time: i64,
-    pub measured: Option<i64>,
-    pub status: Status,
-    pub verdict: Option<Verdict>,
+    pub slot: Slot,
+    pub cadence: Cadence,
+    /// The run that gave its figures.
+    pub measured: Option<Measured>,
+    pub state: State,
     pub reason: Option<String>,
     pub metrics: Metrics,
     /// The units in which its own metrics are drawn: the first of each kind that it had.
@@ -23,9 +27,46 @@ pub struct Latest {
     pub gpus: Option<u32>,
     pub hardware: Option<String>,
     pub gate: Option<f64>,
-    pub sparkline: Vec<f64>,
+    pub sparkline: Vec<f32>,
+    /// Where its present state began, if that needs a person.
+    pub onset: Option<Onset>,
+    mark: Option<Arc<Mark>>,
+    pub paired: Option<Paired>,
     /// Known from a run that moves baselines, and not only from given images or withdrawn results.
-    is_settled: bool,
+    pub is_settled: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Measured {
+    pub run: u32,
+    pub time: i64,
+}
+
+/// The medians of a paired rerun.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Paired {
+    pub time: i64,
+    pub metric: Name,
+    pub last_good: f64,
+    pub rerun: f64,
+    pub pairs: usize,
+}
+
+impl Paired {
+    fn of(cell: &Outcome, judgement: Option<&Judgement>, time: i64) -> Option<Self> {
+        let (control, rerun) = (cell.samples.rerun(Purpose::Control)?, cell.samples.rerun(Purpose::Confirm)?);
+        let lead = judgement.and_then(Judgement::lead).map(|lead| &lead.metric);
+        let metric = lead.or(metric::headline(&rerun.metrics).map(|(name, _)| name))?.clone();
+        let pairs = cell.samples.of_purpose(Purpose::Control).count();
+        Some(Self {
+            time,
+            last_good: *control.metrics.get(&metric)?,
+            rerun: *rerun.metrics.get(&metric)?,
+            metric,
+            pairs,
+        })
+    }
 }
 
 impl Latest {
@@ -37,14 +78,20 @@ impl Latest {
         }
     }
 
-    /// The metrics of a result that the dashboard offers. The history keeps the rest.
-    pub fn charted(&self, cell: &Outcome) -> Metrics {
+    /// The figures of a result that the dashboard offers. The history keeps the rest.
+    pub fn charted(&self, cell: &Outcome, judgement: Option<&Judgement>) -> Metrics {
+        // A score under its gate is a true figure. A partial run's figures flatter it.
+        if !cell.passed() && !cell.metrics().contains_key(ACCURACY) {
+            return Metrics::new();
+        }
+        let is_judged =
+            |name: &str| judgement.is_some_and(|found| found.comparisons.iter().any(|own| own.metric == name));
         let is_charted = |name: &str| match metric::known(name) {
             Some(known) => known.better.is_some() || name == metric::ACCURACY_STDERR,
-            None => cell.result().units.contains_key(name) && !name.starts_with('_'),
+            None => (cell.result().units.contains_key(name) && !name.starts_with('_')) || is_judged(name),
         };
         let charted = cell.metrics().iter().filter(|(name, _)| is_charted(name));
-        charted.map(|(name, value)| (name.clone(), rounded(value * self.factor(cell, name)))).collect()
+        charted.map(|(name, value)| (name.clone(), value * self.factor(cell, name))).collect()
     }
 
     pub fn headline(&self) -> Option<(&Name, f64)> {
@@ -55,15 +102,21 @@ impl Latest {
         self.units.get(metric::VALUE).map(|unit| unit.unit.as_str())
     }
 
-    pub fn update(&mut self, run: &Run, cell: &Outcome, verdict: Option<Verdict>) {
+    /// `number` counts the suite's runs.
+    pub fn update(&mut self, run: &Run, number: u32, cell: &Outcome, judgement: Option<&Judgement>) {
         let counts = run.moves_baseline() && cell.excluded.is_none();
         if self.is_settled && !counts {
             return;
         }
         if !self.is_settled {
-            *self = Self { is_settled: counts, units: std::mem::take(&mut self.units), ..Default::default() };
+            *self = Self {
+                is_settled: counts,
+                slot: self.slot,
+                units: std::mem::take(&mut self.units),
+                ..Default::default()
+            };
         }
-        let result = cell.result();
+        let (result, time) = (cell.result(), run.info.time.timestamp());
         for (name, unit) in &result.units {
             if self.units.get(name).is_none_or(|drawn| unit.factor_to(drawn).is_none()) {
                 self.units.insert(name.clone(), unit.clone());
@@ -71,25 +124,35 @@ impl Latest {
         }
         self.id.clone_from(&cell.id);
         self.name.clone_from(&cell.name);
-        self.time = run.info.time.timestamp_millis();
-        self.status = result.status;
-        self.verdict = verdict;
-        self.reason.clone_from(&result.reason);
-        self.gpus = result.conditions.gpus;
+        self.cadence.note(time);
+        self.enter(State::of(cell, judgement), Mark::new(run, result.setup.image.as_ref()));
+        let mut notes = judgement.iter().flat_map(|found| &found.notes);
+        self.reason =
+            result.reason.clone().or(notes.find(|note| matches!(note, Note::Vanished(_))).map(Note::to_string));
+        self.gpus = result.conditions.gpus.or(self.gpus.filter(|_| !cell.passed()));
         self.hardware = result.machine.gpu.clone().or(self.hardware.take());
         self.gate = cell.accuracy_gate;
-        // A score under its gate is a true figure. A partial run's figures flatter it, so the last good ones stay.
-        if result.passed() || result.metrics.contains_key(ACCURACY) {
-            self.measured = Some(self.time);
-            self.metrics = self.charted(cell);
-            if let Some((_, value)) = self.headline() {
-                self.sparkline.push(value);
-            }
+        self.paired = Paired::of(cell, judgement, time).or(self.paired.take());
+        let figures = self.charted(cell, judgement);
+        if !figures.is_empty() {
+            (self.measured, self.metrics) = (Some(Measured { run: number, time }), figures);
+            self.sparkline.extend(self.headline().map(|(_, value)| value as f32));
             self.sparkline.drain(..self.sparkline.len().saturating_sub(SPARKLINE_POINTS));
         }
     }
 
-    pub fn is_settled(&self) -> bool {
-        self.is_settled
+    fn enter(&mut self, state: State, mark: Arc<Mark>) {
+        let last_good = self.mark.replace(mark.clone());
+        if state > State::Lost {
+            self.onset = None;
+        } else if state != self.state && !(state.is_failing() && self.state.is_failing()) {
+            self.onset =
+                Some(Onset { last_good, first_bad: mark, is_gradual: false, changes: Vec::new(), cause: None });
+        }
+        self.state = state;
+    }
+
+    pub fn last_mark(&self) -> Option<&Arc<Mark>> {
+        self.mark.as_ref()
     }
 }

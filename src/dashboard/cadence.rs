@@ -1,0 +1,37 @@
+//! When something that has run regularly is due again.
+
+use serde::{Deserialize, Serialize};
+
+pub const DAY: i64 = 86_400;
+const HOUR: i64 = 3600;
+/// Enough to hold a weekend.
+const KEPT_GAPS: usize = 7;
+const FEWEST_GAPS: usize = 3;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Cadence {
+    pub last: i64,
+    /// In hours, between the days on which it last ran.
+    gaps: Vec<i64>,
+    day_began: Option<i64>,
+}
+
+impl Cadence {
+    pub fn note(&mut self, time: i64) {
+        self.last = time;
+        // Several runs of one day say nothing of the next day's.
+        if self.day_began.is_none_or(|began| time - began > DAY / 2) {
+            self.gaps.extend(self.day_began.replace(time).map(|began| (time - began + HOUR / 2) / HOUR));
+            self.gaps.drain(..self.gaps.len().saturating_sub(KEPT_GAPS));
+        }
+    }
+
+    pub fn longest_gap(&self) -> i64 {
+        self.gaps.iter().max().map_or(0, |hours| hours * HOUR)
+    }
+
+    /// By when its next run should have begun, if it has a habit.
+    pub fn due(&self) -> Option<i64> {
+        (self.gaps.len() >= FEWEST_GAPS).then(|| self.last + self.longest_gap() * 5 / 4)
+    }
+}
