@@ -1,18 +1,26 @@
-//! The dashboard: its page, and the data files that the page loads. The page computes no verdict of its own.
+//! The dashboard: its page, and the data files that the page loads. Every state is decided here, and none on the page.
 //!
-//! A data file is a script of `benchgrid.add(path, value)` lines, so that it loads from `file://`
-//! and a new run is appended without reading what is there.
+//! A data file is a script of `add(value)` lines, so that it loads from `file://` and can be added to. Its types are
+//! repeated in `templates/dashboard/types.js`. Times are seconds since 1970.
 
 mod badge;
 mod board;
-mod chunks;
+mod cadence;
+mod cells;
+mod concerns;
 mod data;
+mod details;
+mod feed;
 mod latest;
-mod overview;
-mod views;
+mod points;
+mod runners;
+mod runs;
+mod state;
+mod streams;
+mod summary;
 
 pub use board::Board;
-pub use data::{DATA_PREFIX, DataFile, FOLDER, index_file, month};
+pub use data::{FOLDER, INDEX_DATA, Line, index_file, pages_folder};
 
 pub const INDEX: &str = "index.html";
 /// In the first lines of the page.
@@ -31,16 +39,22 @@ pub fn page_files() -> impl Iterator<Item = (&'static str, &'static str)> {
         "dom.js",
         "format.js",
         "data.js",
-        "state.js",
-        "chart.js",
+        "address.js",
+        "selection.js",
+        "filters.js",
         "table.js",
+        "app.js",
+        "history.js",
+        "chart.js",
+        "plot.js",
         "overview.js",
+        "finding.js",
         "trends.js",
         "tradeoff.js",
+        "fleet.js",
         "compare.js",
         "accuracy.js",
         "runs.js",
-        "app.js",
     ];
     assets.into_iter().chain([(INDEX, include_str!("../../templates/dashboard/index.html"))])
 }
