@@ -1,9 +1,6 @@
 "use strict";
 // Builds elements. Text always becomes a text node, so a name can never be markup.
 
-/** @typedef {Node | string | null | undefined | false} Child */
-/** @typedef {Record<string, string | number | null | undefined | false>} Attributes */
-
 /**
  * @template {Element} T
  * @param {T} element
@@ -66,7 +63,7 @@ function button(text, onClick) {
 
 /**
  * @param {string} title
- * @param {string} [note]
+ * @param {Child} [note]
  */
 function heading(title, note) {
   return html("h2", {}, title, " ", note && html("span", { class: "muted" }, note));
@@ -79,21 +76,57 @@ function emptyNote(text) {
 
 /**
  * Each state has a sign and a word, so that none is told by colour alone.
- * @type {Record<string, [string, string]>}
+ * @type {Record<string, {sign: string, tone?: string, word?: string}>}
  */
-const STATE_SIGNS = {
-  regressed: ["▼", "bad"], failing: ["✕", "bad"], failed: ["✕", "bad"], missing: ["✕", "bad"], partial: ["◐", "warn"],
-  suspect: ["?", "warn"], stale: ["○", ""], incomparable: ["≠", ""], improved: ["▲", "good"], ok: ["✓", "good"],
-  passed: ["✓", "good"], new: ["+", ""], retired: ["–", ""],
+const STATES = {
+  failed: { sign: "✕", tone: "bad" },
+  missing: { sign: "✕", tone: "bad" },
+  partial: { sign: "◐", tone: "bad" },
+  below: { sign: "▼", tone: "bad", word: "under threshold" },
+  regressed: { sign: "▼", tone: "bad" },
+  suspect: { sign: "?", tone: "warn" },
+  lost: { sign: "?", tone: "warn", word: "lost a metric" },
+  overdue: { sign: "○", tone: "warn", word: "did not run" },
+  incomparable: { sign: "≠" },
+  improved: { sign: "▲", tone: "good" },
+  ok: { sign: "✓", tone: "good" },
+  passed: { sign: "✓", tone: "good" },
+  new: { sign: "+" },
+  unjudged: { sign: "·", word: "not judged" },
+  withdrawn: { sign: "–" },
+  retired: { sign: "–" },
 };
+
+/** @param {string} state */
+function stateWord(state) {
+  return STATES[state]?.word ?? state;
+}
 
 /**
  * @param {string} state
  * @param {string} [text]
  */
-function stateTag(state, text = state) {
-  const [sign, tone] = STATE_SIGNS[state] ?? ["", ""];
-  return html("span", { class: `tag ${tone}` }, html("span", { "aria-hidden": "true" }, `${sign} `), text);
+function stateTag(state, text = stateWord(state)) {
+  const { sign, tone } = STATES[state];
+  return html("span", { class: `tag ${tone ?? ""}`, "data-state": state }, html("span", { "aria-hidden": "true" }, `${sign} `), text);
+}
+
+/**
+ * @param {string} address
+ * @param {...(Child | Child[])} children
+ */
+function link(address, ...children) {
+  return html("a", { href: address }, ...children);
+}
+
+/** @param {...(Child | Child[])} children */
+function quiet(...children) {
+  return html("span", { class: "muted" }, ...children);
+}
+
+/** @param {...(Child | Child[])} children */
+function controls(...children) {
+  return html("div", { class: "controls" }, ...children);
 }
 
 /** @param {number} hue */

@@ -2,6 +2,7 @@
 // Numbers, dates and lists as the page shows them.
 
 const DAY_MS = 86400000;
+const COLLATOR = new Intl.Collator("en", { numeric: true });
 
 /** @param {number | null | undefined} value */
 function figure(value) {
@@ -40,8 +41,8 @@ function timeLabel(time) {
 /** @param {number | null | undefined} time */
 function ageLabel(time) {
   if (!time) return "never";
-  const days = Math.floor((Date.now() - time) / DAY_MS);
-  return days < 1 ? "today" : `${plural(days, "day")} ago`;
+  const hours = Math.floor((Date.now() - time) / 3600000);
+  return hours < 1 ? "just now" : `${hours < 48 ? plural(hours, "hour") : plural(Math.floor(hours / 24), "day")} ago`;
 }
 
 /**
@@ -50,6 +51,16 @@ function ageLabel(time) {
  */
 function plural(count, noun) {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {string} text */
+function capitalized(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** @param {Metric} metric */
+function metricTitle({ label, unit }) {
+  return capitalized(unit ? `${label} (${unit})` : label);
 }
 
 /** @param {string | null | undefined} commit */
@@ -62,7 +73,7 @@ function shortCommit(commit) {
  * @param {string} b
  */
 function naturalOrder(a, b) {
-  return a.localeCompare(b, "en", { numeric: true });
+  return COLLATOR.compare(a, b);
 }
 
 /** @param {string[]} texts */
@@ -71,10 +82,10 @@ function distinctSorted(texts) {
 }
 
 /**
- * @template T
+ * @template T, K
  * @param {T[]} items
- * @param {(item: T) => string} keyOf
- * @returns {Map<string, T[]>}
+ * @param {(item: T) => K} keyOf
+ * @returns {Map<K, T[]>}
  */
 function groupBy(items, keyOf) {
   const groups = new Map();
@@ -84,4 +95,19 @@ function groupBy(items, keyOf) {
     groups.get(key).push(item);
   }
   return groups;
+}
+
+/**
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => number} scoreOf
+ * @returns {T | undefined} the first with the greatest score
+ */
+function best(items, scoreOf) {
+  let [found, greatest] = [items[0], -Infinity];
+  for (const item of items) {
+    const score = scoreOf(item);
+    if (score > greatest) [found, greatest] = [item, score];
+  }
+  return found;
 }

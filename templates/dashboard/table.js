@@ -4,61 +4,39 @@
 /**
  * @template T
  * @typedef {{title: string, value: (row: T) => string | number | null | undefined, show?: (row: T) => Child | Child[],
- *   style?: string}} Column `style` is "number", "name", "wrapping" or "wide-only"
+ *   style?: string}} Column `style` is "number", "name" or "text"
  */
 
-const ROWS_AT_A_TIME = 100;
-
 /**
+ * Its order and its length are in the address, under keys that are made from `label`.
  * @template T
  * @param {string} label
  * @param {Column<T>[]} columns
  * @param {T[]} rows
- * @param {number} [atFirst] how many rows to show until more are asked for
+ * @param {{atFirst?: number, isWide?: boolean, csvName?: string}} [how] a wide table scrolls by itself
  */
-function table(label, columns, rows, atFirst = ROWS_AT_A_TIME) {
-  const body = html("tbody");
-  let [shown, ordered] = [atFirst, rows];
-  const more = button("", () => {
-    shown += 5 * ROWS_AT_A_TIME;
-    draw();
+function table(label, columns, rows, { atFirst = 50, isWide = false, csvName } = {}) {
+  const name = label.toLowerCase().replaceAll(" ", "-");
+  const asked = setting(`sort-${name}`);
+  const [direction, sorted] = [asked.startsWith("-") ? -1 : 1, columns.find(({ title }) => title === asked.replace(/^[-+]/, ""))];
+  const ordered = sorted ? [...rows].sort((a, b) => compareFields(sorted.value(a), sorted.value(b), direction)) : rows;
+  const headers = columns.map((column, index) => {
+    const isAscending = column === sorted && direction > 0;
+    const sort = button(column.title, () => go({ [`sort-${name}`]: `${isAscending ? "-" : "+"}${column.title}` }));
+    fill(sort, { id: `sort-${name}-${index}` }, [column === sorted && html("span", { "aria-hidden": "true" }, isAscending ? " ↑" : " ↓")]);
+    return html("th", { scope: "col", class: column.style, "aria-sort": column === sorted && (isAscending ? "ascending" : "descending") }, sort);
   });
-  const draw = () => {
-    const field = (/** @type {Column<T>} */ column, /** @type {T} */ row) => {
-      const value = column.value(row);
-      return html("td", { class: column.style }, column.show ? column.show(row) : typeof value === "number" ? figure(value) : value);
-    };
-    body.replaceChildren(...ordered.slice(0, shown).map((row) => html("tr", {}, columns.map((column) => field(column, row)))));
-    more.textContent = `Show more (${figure(rows.length - shown)} left)`;
-    more.hidden = shown >= rows.length;
+  const cell = (/** @type {Column<T>} */ column, /** @type {T} */ row) => {
+    const value = column.value(row);
+    const content = column.show ? column.show(row) : typeof value === "number" ? figure(value) : value;
+    return html("td", { class: column.style, "data-title": column.title }, content);
   };
-  const headers = columns.map((column) => {
-    const header = html("th", { scope: "col", class: column.style });
-    const sign = html("span", { "aria-hidden": "true" });
-    const sort = button(column.title, () => {
-      const direction = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-      for (const other of headers) {
-        other.removeAttribute("aria-sort");
-        other.querySelector("span")?.replaceChildren();
-      }
-      header.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
-      sign.textContent = direction > 0 ? " ↑" : " ↓";
-      ordered = [...rows].sort((a, b) => compareFields(column.value(a), column.value(b), direction));
-      draw();
-    });
-    sort.append(sign);
-    return fill(header, {}, [sort]);
-  });
-  draw();
-  return scrollingTable(label, html("table", {}, html("thead", {}, html("tr", {}, headers)), body), more);
-}
-
-/**
- * @param {string} label
- * @param {...Child} content
- */
-function scrollingTable(label, ...content) {
-  return html("div", { class: "card table", role: "region", "aria-label": label, tabindex: 0 }, content);
+  const { shown, more } = firstOf(`rows-${name}`, ordered, atFirst);
+  const body = html("tbody", {}, shown.map((row) => html("tr", {}, columns.map((column) => cell(column, row)))));
+  const grid = html("table", { "aria-label": label }, html("thead", {}, html("tr", {}, headers)), body);
+  const frame = isWide ? { class: "card table wide", role: "region", "aria-label": `${label}, scrolling`, tabindex: 0 } : { class: "card table" };
+  const save = csvName && html("p", { class: "more" }, button("Download CSV", () => download(csvName, toCsv(columns, ordered))));
+  return html("div", {}, html("div", frame, grid), more, save);
 }
 
 /**
@@ -99,11 +77,17 @@ function download(name, csv) {
 }
 
 /**
- * A variant's name with its colour, linked to its trends.
- * @param {Variant} variant
- * @param {Record<string, string>} [choices]
+ * The columns that say which cell a row is.
+ * @template T
+ * @param {(row: T) => Cell} cellOf
+ * @param {(row: T) => Changes} [choicesOf] for the link to its chart
+ * @returns {Column<T>[]}
  */
-function variantLink(variant, choices = {}) {
-  const swatch = html("span", { ...seriesColour(variant.hue), "aria-hidden": "true" }, html("span", { class: "swatch" }));
-  return [swatch, html("a", { href: viewAddress("trends", { variant: variant.key, suite: variant.suite.folder, ...choices }) }, variant.name)];
+function cellColumns(cellOf, choicesOf = () => ({})) {
+  const variantOf = (/** @type {T} */ row) => cellOf(row).variant;
+  return [
+    { title: "Model", style: "name", value: (row) => variantOf(row).name, show: (row) => link(trendsAddress(variantOf(row), choicesOf(row)), variantOf(row).name) },
+    { title: "Backend", value: (row) => variantOf(row).backend },
+    { title: "Workload", value: (row) => cellOf(row).shape },
+  ];
 }
