@@ -1,104 +1,122 @@
 "use strict";
-// Did anything get slower, and since when? Open findings first, then every model.
+// What needs a person, worst first, and then each model.
 
-const STATE_ORDER = ["regressed", "failing", "suspect", "incomparable", "improved", "ok", "new", "retired"];
-const FINDINGS_SHOWN = 6;
+const TROUBLES = [
+  { name: "failing", label: "Failing", tone: "bad", states: ["failed", "missing", "partial"] },
+  { name: "below", label: "Under threshold", tone: "bad", states: ["below"] },
+  { name: "regressed", label: "Regressed", tone: "bad", states: ["regressed"] },
+  { name: "suspect", label: "Suspect", tone: "warn", states: ["suspect", "lost"] },
+  { name: "overdue", label: "Did not run", tone: "warn", states: ["overdue"] },
+];
+const KINDS = [
+  { kind: "serving", title: "Serving", figureTitle: "Best" },
+  { kind: "evaluation", title: "Accuracy", figureTitle: "Lowest" },
+  { kind: "external", title: "Other series", figureTitle: "Latest" },
+];
 
-/** @param {{finding: Finding, variant: Variant}} item */
-function findingItem({ finding, variant }) {
-  const { lastGood, firstBad } = finding;
-  const mark = (/** @type {Mark} */ { commit, run, time }) =>
-    html("span", { class: "unbroken" }, html("code", {}, shortCommit(commit) || `run ${run}`), ` (${dateLabel(time)})`);
-  const changes = finding.changes.map((change) => ` · ${change}`);
-  return html(
-    "li",
-    {},
-    stateTag(finding.label),
-    html(
-      "div",
-      {},
-      html("strong", {}, variant.name), " ", html("span", { class: "muted" }, variant.backend),
-      html("div", {}, finding.summary),
-      html("div", { class: "muted small" }, lastGood && ["Last good ", mark(lastGood), " · "], "first bad ", mark(firstBad), changes,
-        isStale(variant) && ` · last ran ${ageLabel(variant.ran)}`),
-    ),
-    html("span", { class: "links" }, html("a", { href: `${finding.link}&suite=${variant.suite.folder}` }, "Chart"),
-      finding.compareUrl && outsideLink("Commits", finding.compareUrl)),
-  );
+/**
+ * @param {string} name
+ * @param {Concern[]} concerns
+ */
+function concernList(name, concerns) {
+  const { shown, more } = firstOf(name, concerns, 15);
+  const item = (/** @type {Concern} */ concern) => {
+    const { name: model, backend } = concern.cells[0].cell.variant;
+    const isNamed = concern.cells.length > 1 || !isFailing(concern.state) || concern.summary.includes(concern.cells[0].cell.shape);
+    const title = html("div", {}, html("a", { href: findingAddress(concern), class: "strong" }, model), " ", quiet(backend));
+    return html("li", {}, stateTag(concern.state), html("div", {}, title, html("div", {}, !isNamed && `${concern.cells[0].cell.shape}: `, concern.summary)));
+  };
+  return [html("ol", { class: "card findings" }, shown.map(item)), more];
+}
+
+/** @param {string} letters from a, the least, to z */
+function sparkline(letters) {
+  if (!letters) return null;
+  const step = 96 / Math.max(letters.length - 1, 8);
+  const points = [...letters].map((letter, index) => [100 - (letters.length - 1 - index) * step, 23 - (letter.charCodeAt(0) - 97) * 0.8]);
+  const [cx, cy] = points.at(-1) ?? [];
+  const marks = [svg("path", { class: "line", d: `M${points.join("L")}` }), svg("circle", { class: "dot", cx, cy, r: 2.2 })];
+  return svg("svg", { class: "sparkline", width: 104, height: 26, role: "img", "aria-label": `Its last ${plural(letters.length, "result")}` }, marks);
+}
+
+/**
+ * One row for each model that has cells of this kind.
+ * @param {(typeof KINDS)[number]} section
+ * @param {Cell[]} cells
+ * @param {string} label
+ */
+function modelTable({ kind, figureTitle }, cells, label) {
+  const rows = [...groupBy(cells, (cell) => cell.variant)].map(([variant, own]) => {
+    // A cell that failed last has only an older figure.
+    const measured = own.filter((cell) => cell.metric && !isFailing(cell.state));
+    const first = best(measured, (cell) => -(cell.metric?.rank ?? 0))?.metric;
+    const sign = kind === "evaluation" || first?.better === "lower" ? -1 : 1;
+    const lead = best(measured.filter((cell) => cell.metric === first), (cell) => sign * (cell.value ?? 0));
+    const address = trendsAddress(variant, { metric: first?.name ?? "" });
+    return { variant, own, lead, address, rank: stateRank(best(own, (cell) => -stateRank(cell)) ?? own[0]), time: (lead ?? best(own, (cell) => cell.measured ?? 0))?.measured };
+  });
+  rows.sort((a, b) => a.rank - b.rank || naturalOrder(a.variant.name, b.variant.name));
+  const shownFigure = (/** @type {Cell} */ { value, unit, metric, shape }) => [
+    html("span", { class: "strong" }, amount(value ?? 0, unit ?? metric?.unit)),
+    html("div", { class: "muted small" }, metric?.rank && metric.rank > 1 && kind === "serving" ? `${metric.label}, ${shape}` : shape),
+  ];
+  return table(label, [
+    { title: "Model", style: "name", value: (row) => row.variant.name, show: (row) => link(row.address, row.variant.name) },
+    { title: "Backend", value: (row) => row.variant.backend },
+    { title: "State", value: (row) => row.rank, show: (row) => link(row.address, worstTag(row.own)) },
+    { title: figureTitle, style: "number", value: (row) => row.lead?.value, show: (row) => row.lead && shownFigure(row.lead) },
+    { title: "Recent", value: () => null, show: (row) => row.lead && sparkline(row.lead.spark) },
+    { title: "Hardware", value: (row) => distinctSorted(row.own.map((cell) => cell.hardware)).join(", ") },
+    { title: "Measured", value: (row) => row.time, show: (row) => ageLabel(row.time) },
+  ], rows, { atFirst: 30 });
+}
+
+/**
+ * @param {Cell[]} cells
+ * @param {string} [prefix]
+ */
+function modelTables(cells, prefix) {
+  return KINDS.flatMap((section) => {
+    const own = cells.filter((cell) => cell.kind === section.kind);
+    const title = prefix ? `${prefix}: ${section.title.toLowerCase()}` : section.title;
+    return own.length ? [heading(title), modelTable(section, own, title)] : [];
+  });
 }
 
 /** @param {Scope} scope */
-function findingsSection({ suites, variants }) {
-  const items = suites.flatMap((suite) =>
-    suite.findings.flatMap((finding) => variants.filter((variant) => variant.suite === suite && variant.key === finding.variant).map((variant) => ({ finding, variant }))),
-  );
-  const rank = (/** @type {typeof items[0]} */ { finding, variant }) => Number(isStale(variant)) * 10 + STATE_ORDER.indexOf(finding.label);
-  items.sort((a, b) => rank(a) - rank(b) || b.finding.firstBad.time - a.finding.firstBad.time);
-  const list = (/** @type {typeof items} */ some) => html("ul", { class: "card findings" }, some.map(findingItem));
-  const rest = items.slice(FINDINGS_SHOWN);
-  return [
-    heading("Open findings", items.length ? String(items.length) : ""),
-    items.length ? list(items.slice(0, FINDINGS_SHOWN)) : html("div", { class: "card" }, "No model is regressed, failing or suspect."),
-    rest.length > 0 && html("details", {}, html("summary", {}, `${rest.length} more`), list(rest)),
-  ];
+async function retiredSection(scope) {
+  const retired = scope.cells.filter((cell) => !isCurrent(cell));
+  if (retired.length === 0) return [];
+  const [isOpen, models] = [setting("retired") !== "", new Set(retired.map((cell) => cell.variant)).size];
+  const text = `${isOpen ? "Hide" : "Show"} ${plural(retired.length, "retired cell")} of ${plural(models, "model")}`;
+  const toggle = html("p", { class: "more" }, html("a", { id: "retired", href: addressWith({ retired: isOpen ? "" : "shown" }) }, text));
+  if (!isOpen) return [toggle];
+  const findings = (await Promise.all(scope.suites.filter((suite) => suite.retiredConcerns).map(loadFindings))).flat();
+  const open = selectConcerns(findings.filter((finding) => finding.isRetired), scope);
+  return [toggle, ...(open.length ? [heading("Open when they last ran"), ...concernList("old", open)] : []), ...modelTables(retired, "Retired")];
 }
 
-/**
- * @param {string} title
- * @param {Variant[]} variants
- */
-function modelsTable(title, variants) {
-  if (variants.length === 0) return [];
-  const headline = (/** @type {Variant} */ { headline, suite }) => {
-    if (!headline) return [];
-    const metric = metricOf([suite], headline.metric);
-    const what = [headline.metric === "value" ? "" : metric.label, headline.shape].filter(Boolean).join(", ");
-    return [amount(headline.value, headline.unit ?? metric.unit), html("div", { class: "muted small wide-only" }, what)];
-  };
-  /** @type {Column<Variant>[]} */
-  const columns = [
-    { title: "Model", style: "name", value: (v) => v.name, show: (v) => [...variantLink(v), html("div", { class: "muted small" }, v.backend)] },
-    {
-      title: "State",
-      value: (v) => STATE_ORDER.indexOf(v.state),
-      show: (v) => [
-        v.state !== "failing" && stateTag(v.state),
-        v.failing > 0 && stateTag("failing", `${v.failing} of ${v.cells} failing`),
-        isStale(v) && stateTag("stale"),
-      ],
-    },
-    { title: "Headline", style: "number", value: (v) => v.headline?.value, show: headline },
-    { title: "Recent results", style: "wide-only", value: (v) => v.headline?.sparkline.length, show: (v) => v.headline && sparkline(v.headline.sparkline, v.hue) },
-    { title: "Last result", style: "number wide-only", value: (v) => v.measured, show: (v) => ageLabel(v.measured) },
-  ];
-  const rank = (/** @type {Variant} */ variant) => Number(isStale(variant)) * 10 + Math.min(STATE_ORDER.indexOf(variant.state), 3);
-  const rows = [...variants].sort((a, b) => rank(a) - rank(b) || (isStale(a) ? b.ran - a.ran : 0) || naturalOrder(a.name, b.name));
-  return [heading(title, String(rows.length)), fill(table(title, columns, rows), { id: `models-${variants[0].kinds[0]}` }, [])];
-}
-
-/**
- * @param {Scope} scope
- * @returns {Promise<Child[]>}
- */
+/** @param {Scope} scope */
 async function overviewView(scope) {
-  const { variants } = scope;
-  /** @type {(state: string, label: string, count: number) => HTMLElement} */
-  const tile = (state, label, count) =>
-    html("div", { class: "card" }, html("strong", { class: count > 0 && (STATE_SIGNS[state][1] || "muted") }, String(count)), html("span", { class: "muted" }, label));
-  const counted = (/** @type {(variant: Variant) => boolean} */ test) => variants.filter(test).length;
-  const ofKind = (/** @type {string} */ kind) => variants.filter((variant) => variant.kinds[0] === kind);
+  const concerns = selectConcerns(scope.suites.flatMap((suite) => suite.concerns), scope);
+  const ofKind = (/** @type {(typeof TROUBLES)[number]} */ { states }) => concerns.filter(({ state }) => states.includes(state));
+  const only = TROUBLES.find(({ name }) => name === setting("show"));
+  if (setting("show") && !only) notice(`There is no kind of finding “${setting("show")}”. Showing all.`);
+  const tiles = TROUBLES.map((trouble) => {
+    const [count, href] = [ofKind(trouble).length, addressWith({ show: trouble === only ? "" : trouble.name, findings: "" })];
+    const number = html("strong", { class: count ? trouble.tone : "muted" }, String(count));
+    return html("a", { id: `tile-${trouble.name}`, class: "card", href, "aria-current": trouble === only && "true" }, number, " ", trouble.label);
+  });
+  const shownSuites = new Set(scope.cells.map((cell) => cell.suite));
+  const late = [...shownSuites].filter(({ due }) => due && due + DAY_MS / 2 < Date.now());
+  const listed = only ? ofKind(only) : concerns;
+  const allClear = only ? "None." : late.length ? "Nothing was wrong in the last run." : "Nothing needs a person.";
   return [
-    html(
-      "div",
-      { class: "tiles", role: "group", "aria-label": `Of ${plural(variants.length, "model")}` },
-      tile("regressed", "Regressed", counted((variant) => variant.state === "regressed")),
-      tile("suspect", "Suspect", counted((variant) => variant.state === "suspect")),
-      tile("failing", "Failing", counted((variant) => variant.failing > 0)),
-      tile("stale", "Stale", counted(isStale)),
-    ),
-    ...findingsSection(scope),
-    ...modelsTable("Serving", ofKind("serving")),
-    ...modelsTable("Accuracy", ofKind("evaluation")),
-    ...modelsTable("Other series", ofKind("external")),
+    late.length > 0 && html("p", { class: "notice" }, `Overdue: ${late.map(({ name, updated }) => `${name} last ran ${ageLabel(updated)}`).join(", ")}. What follows is as of then.`),
+    scope.isWhole && html("div", { class: "tiles" }, tiles),
+    heading(only?.label ?? "Needs attention", scope.isWhole ? only && link(addressWith({ show: "" }), "Show all") : "only in the suites that loaded"),
+    listed.length ? concernList("findings", listed) : scope.isWhole && html("p", { class: "card muted" }, allClear),
+    modelTables(scope.cells.filter(isCurrent)),
+    await retiredSection(scope),
   ];
 }

@@ -1,77 +1,105 @@
 "use strict";
-// Each run's passed, failed and missing cells, and the latest figures as a table and as CSV.
+// The runs with their cost and their failures, the runners, and the latest figures as a table.
 
-const TABLE_METRICS = ["output_throughput", "total_throughput_per_gpu", "mean_ttft_ms", "mean_tpot_ms", "accuracy", "mean_audio_rtf", "value"];
-const RUNS_SHOWN = 15;
+/** @typedef {{suite: string, name: string, runs: number, cells: number, failed: number, speed: number | null, isSlow: boolean, isFlaky: boolean}} Runner */
+
+const STATUSES = ["passed", "partial", "failed", "missing", "withdrawn"];
+
+/** @param {Run} run */
+function troubledCells(run) {
+  return STATUSES.filter(isFailing).flatMap((status) => run.byStatus.get(status) ?? []);
+}
+
+/**
+ * @param {Run} run
+ * @param {Cell[]} cells
+ * @param {string} title
+ */
+async function runDetails(run, cells, title) {
+  const { results } = await loadRun(run.suite, run.number);
+  const rows = (await placed(cells)).flatMap((cell) => [results.get(cell) ?? []].flat().map((result) => ({ cell, ...result })));
+  rows.sort((a, b) => run.suite.states.indexOf(a.state) - run.suite.states.indexOf(b.state));
+  const images = distinctSorted(rows.map(({ image }) => image ?? ""));
+  const mainFigure = (/** @type {(typeof rows)[number]} */ { cell, values }) => values.get(cell.metric?.name ?? "");
+  return [
+    heading(title, html("span", {}, `${timeLabel(run.time)} UTC · `, outsideLink(`run ${run.id}`, run.url), run.commit && " · ", commitLink(run))),
+    images.length > 0 && html("p", { class: "muted" }, images.length > 1 ? "Images: " : "Image: ", html("code", {}, images.join(", "))),
+    table("Cells of the run", [
+      ...cellColumns((/** @type {(typeof rows)[number]} */ row) => row.cell, (row) => ({ cell: row.cell.key })),
+      { title: "That night", value: (row) => row.state, show: (row) => stateTag(row.state) },
+      { title: "Result", style: "number", value: mainFigure },
+      { title: "Reason or notes", style: "text", value: (row) => row.notes.join("; ") || (row.state === "missing" ? "no result arrived" : "") },
+    ], rows, { atFirst: 10 }),
+  ];
+}
 
 /** @param {Run[]} runs */
-function runsTable(runs) {
-  const outcome = (/** @type {Run} */ run) => {
-    const tags = Object.entries(run.counts).flatMap(([status, count]) => (count ? stateTag(status, `${count} ${status}`) : []));
-    const problems = run.problems.map(({ id, status, reason }) => html("li", {}, html("code", {}, id), ` ${status}: ${reason ?? ""}`));
-    return problems.length ? html("details", {}, html("summary", {}, tags), html("ul", {}, problems)) : tags;
-  };
-  const notes = (/** @type {Run} */ run) => [run.group, run.imported && !run.suite.name.startsWith("imported") && "imported", run.given && "given image", run.withdrawn > 0 && `${run.withdrawn} withdrawn`].filter(Boolean).join(", ");
-  /** @type {Column<Run>[]} */
-  const columns = [
-    { title: "Planned (UTC)", value: (run) => run.time, show: (run) => outsideLink(timeLabel(run.time), run.url) },
-    { title: "Cells", value: (run) => run.problems.length, show: outcome },
-    { title: "Suite", value: (run) => run.suite.name, show: (run) => [run.suite.name, " ", html("span", { class: "muted small" }, notes(run))] },
-    { title: "Commit", value: (run) => run.commit, show: (run) => html("code", {}, outsideLink(shortCommit(run.commit), run.commitUrl)) },
-    { title: "Image", value: (run) => run.image, show: (run) => html("code", { title: run.image }, run.image?.split("@")[0]) },
-    { title: "Run", value: (run) => run.id, show: (run) => html("a", { href: viewAddress("compare", { b: runKey(run), days: setting("days") }) }, "Compare") },
-  ];
-  return table("Runs", columns, runs, RUNS_SHOWN);
+function runTable(runs) {
+  const counts = (/** @type {Run} */ run) => STATUSES.flatMap((status) => {
+    const count = run.byStatus.get(status)?.length;
+    return count ? link(addressWith({ run: runKey(run), status }), stateTag(status, `${count} ${status}`)) : [];
+  });
+  return table("Runs", [
+    { title: "Time (UTC)", style: "name", value: (run) => run.time, show: (run) => link(addressWith({ run: runKey(run), status: "" }), timeLabel(run.time)) },
+    { title: "Suite", value: (run) => run.suite.name, show: (run) => [run.suite.name, run.label !== run.suite.name && quiet(` ${run.label}`)] },
+    { title: "Run", value: (run) => run.id, show: (run) => outsideLink(run.id, run.url) },
+    { title: "Commit", value: (run) => run.commit, show: commitLink },
+    { title: "Cells", style: "tags", value: (run) => troubledCells(run).length, show: counts },
+    ...(runs.some((run) => run.gpuHours) ? [{ title: "GPU-hours", style: "number", value: (/** @type {Run} */ run) => run.gpuHours }] : []),
+    { title: "Changes", value: () => null, show: (run) => link(viewAddress("compare", { b: runKey(run) }), "Compare") },
+  ], runs, { atFirst: 15 });
 }
 
-/**
- * @param {Suite[]} suites
- * @param {Cell[]} cells
- * @param {string[]} names
- * @param {(metric: Metric) => string} titleOf
- * @returns {Column<Cell>[]}
- */
-function metricColumns(suites, cells, names, titleOf) {
-  const measured = names.filter((name) => cells.some((cell) => cell.values.has(name)));
-  return measured.map((name) => ({ title: titleOf(metricOf(suites, name)), style: "number", value: (cell) => cell.values.get(name) }));
+/** @param {Suite[]} suites */
+async function runnerSection(suites) {
+  const lists = await Promise.all(suites.map(async (suite) => (await loadOf(suite, "runners"))[0].map((/** @type {Runner} */ row) => ({ ...row, suite: suite.name }))));
+  /** @type {Runner[]} */
+  const runners = lists.flat();
+  const trouble = (/** @type {Runner} */ runner) => 2 * Number(runner.isFlaky) + Number(runner.isSlow);
+  runners.sort((a, b) => trouble(b) - trouble(a) || naturalOrder(a.name, b.name));
+  const tags = (/** @type {Runner} */ runner) => [runner.isFlaky && stateTag("failed", "flaky"), runner.isSlow && stateTag("suspect", "slow"), !trouble(runner) && quiet("like the others")];
+  return runners.length > 0 && [heading("Runners", "over each suite's last 30 days, whatever the filters"), table("Runners", [
+    { title: "Runner", style: "name", value: (runner) => runner.name },
+    { title: "Suite", value: (runner) => runner.suite },
+    { title: "State", style: "tags", value: trouble, show: tags },
+    { title: "Cells", style: "number", value: (runner) => runner.cells },
+    { title: "Failed", style: "number", value: (runner) => runner.failed },
+    { title: "Speed against the others", style: "number", value: (runner) => runner.speed, show: ({ speed }) => speed !== null && signedPercent(speed) },
+  ], runners, { atFirst: 10 })];
 }
 
-/**
- * @param {Suite[]} suites
- * @param {Cell[]} cells
- */
-function cellsCsv(suites, cells) {
-  /** @type {Record<string, (cell: Cell) => string | number | undefined>} */
-  const fields = {
-    suite: (cell) => cell.owner.suite.name, backend: (cell) => cell.owner.backend, model: (cell) => cell.owner.name, cell_id: (cell) => cell.id,
-    workload: (cell) => cell.workload, concurrency: (cell) => cell.concurrency, gpus: (cell) => cell.gpus, hardware: (cell) => cell.hardware,
-    state: (cell) => cell.state, measured: (cell) => cell.measured && new Date(cell.measured).toISOString(),
-  };
-  const names = [...new Set(suites.flatMap((suite) => suite.metrics.map((metric) => metric.name)))];
-  return toCsv([...Object.entries(fields).map(([title, value]) => ({ title, value })), ...metricColumns(suites, cells, names, (metric) => metric.name)], cells);
+/** @param {Measured[]} cells */
+function latestTable(cells) {
+  /** @type {Column<Measured>[]} */
+  const figures = metricsOf(cells).slice(0, 40).map((metric) => ({ title: metricTitle(metric), style: "number", value: (cell) => cell.values.get(metric.name) }));
+  return table("Latest results", [
+    ...cellColumns((/** @type {Measured} */ cell) => cell, (cell) => ({ cell: cell.key })),
+    { title: "State", value: (cell) => stateWord(cell.state), show: (cell) => stateTag(cell.state) },
+    { title: "Figures of", value: (cell) => cell.measured && timeLabel(cell.measured).slice(0, 10) },
+    { title: "GPUs", style: "number", value: (cell) => cell.gpus },
+    ...figures,
+    { title: "Hardware", value: (cell) => cell.hardware },
+    { title: "Suite", value: (cell) => cell.suite.name },
+    { title: "Cell", value: (cell) => cell.id },
+  ], [...cells].sort((a, b) => Number(isCurrent(b)) - Number(isCurrent(a))), { atFirst: 20, isWide: true, csvName: "latest-results.csv" });
 }
 
-/**
- * @param {Scope} scope
- * @returns {Promise<Child[]>}
- */
+/** @param {Scope} scope */
 async function runsView(scope) {
-  const [{ range, runs }, all] = await Promise.all([runsInRange(scope, "30"), loadCells(scope.variants)]);
-  const cells = all.filter(cellPasses).sort((a, b) => Number(a.kind !== "serving") - Number(b.kind !== "serving") || b.owner.ran - a.owner.ran);
-  /** @type {Column<Cell>[]} */
-  const columns = [
-    { title: "Model", style: "name", value: (cell) => cell.owner.name,
-      show: (cell) => [...variantLink(cell.owner, { cell: cell.key }), html("div", { class: "muted small" }, cell.owner.backend)] },
-    { title: "Cell", value: (cell) => cell.shape },
-    { title: "State", value: (cell) => cell.state, show: (cell) => fill(stateTag(cell.state), { title: cell.reason }, []) },
-    ...metricColumns(scope.suites, cells, TABLE_METRICS, metricTitle),
-    { title: "Measured", style: "number", value: (cell) => cell.measured, show: (cell) => (cell.measured ? dateLabel(cell.measured, true) : "never") },
-  ];
+  const { range, refusal, runs } = await runsInRange(scope);
+  const asked = setting("run") && (runs.find((run) => runKey(run) === setting("run")) ?? (await findRun(setting("run"), scope)));
+  if (setting("run") && !asked) notice(`This link asks for the run “${setting("run")}”, which the site or the filters do not have.`);
+  const troubled = runs.find((run) => troubledCells(run).length > 0);
+  const status = asked && asked.byStatus.get(setting("status"));
+  const hours = runs.reduce((sum, run) => sum + (run.gpuHours ?? 0), 0);
+  const isFiltered = FILTERS.some(({ name }) => setting(name));
   return [
-    html("div", { class: "controls" }, range.control, button("Download CSV", () => download("latest-results.csv", cellsCsv(scope.suites, cells)))),
-    heading("Runs", String(runs.length)),
-    runs.length ? runsTable(runs) : emptyNote("No run matches the filters."),
-    heading("Latest results", plural(cells.length, "cell")),
-    table("Latest results", columns, cells),
+    controls(range.controls),
+    asked && (await runDetails(asked, status || asked.cells, status ? `${capitalized(setting("status"))} cells` : "Cells")),
+    refusal || [heading("Runs", `${plural(runs.length, "run")}${hours ? `, ${figure(hours)} GPU-hours` : ""}${hours && isFiltered ? " for all of their cells" : ""}`), runTable(runs)],
+    !asked && troubled && (await runDetails(troubled, troubledCells(troubled), "Latest failures")),
+    await runnerSection([...new Set(scope.cells.map((cell) => cell.suite))]),
+    heading("Latest results"),
+    latestTable(await measured(scope.cells)),
   ];
 }
