@@ -1,78 +1,57 @@
 "use strict";
-// Scores against their thresholds, audio metrics, and series that are not LLM cells.
-
-const CHARTS_AT_A_TIME = 12;
+// Scores against their thresholds, audio, and the series that are no LLM cells.
 
 /**
- * Adds the threshold, and puts the standard error where the noise band was.
- * @param {Chart} spec
- * @param {Cell} cell
- * @param {Point[]} points
- * @returns {Chart}
+ * @param {string} title
+ * @param {Measured[]} cells
+ * @param {(cell: Measured) => Metric} metricOf
+ * @param {Span} span
  */
-function withThreshold(spec, cell, points) {
-  /** @type {[number, number, number][]} */
-  const errors = points.flatMap(({ run, readings }) => {
-    const [score, error] = [readings.get("accuracy"), readings.get("accuracy_stderr")];
-    return score && error && !run.given ? [[run.time, score.value - error.value, score.value + error.value]] : [];
-  });
-  /** @type {XY[]} */
-  const gates = points.flatMap(({ run, gate }, index) => (gate === undefined ? [] : [[run.time, gate], [(points[index + 1]?.run ?? run).time, gate]]));
-  const own = spec.lines.filter((line) => line.style !== "guide");
-  return { ...spec, bands: [{ hue: cell.owner.hue, points: errors }], lines: [{ style: "limit", points: gates }, ...own] };
+function scoreSection(title, cells, metricOf, span) {
+  const valueOf = (/** @type {Measured} */ cell) => (isFailing(cell.state) ? null : cell.values.get(metricOf(cell).name));
+  const room = (/** @type {Measured} */ cell) => (cell.gate ? (valueOf(cell) ?? 0) / cell.gate : Infinity);
+  cells.sort((a, b) => stateRank(a) - stateRank(b) || room(a) - room(b) || naturalOrder(a.variant.name, b.variant.name));
+  const { shown, more } = firstOf(`charts-${title.split(" ")[0].toLowerCase()}`, cells, 6);
+  const addressOf = (/** @type {Measured} */ cell) => ({ cell: cell.key, metric: metricOf(cell).name });
+  const withError = (/** @type {Measured} */ cell) => {
+    const [value, error] = [valueOf(cell), cell.values.get("accuracy_stderr")];
+    return typeof value === "number" && [amount(value, cell.unit), error !== undefined && quiet(` ± ${error.toPrecision(2)}`)];
+  };
+  const draw = async () => {
+    const tracks = await Promise.all(shown.map(async (cell) => ({ cell, hue: HUES[0] + cell.suite.hueOffset, past: await loadPast(cell, metricOf(cell), span) })));
+    const pasts = tracks.map(({ past }) => past);
+    const cards = tracks.map((track) => {
+      const { variant, shape } = track.cell;
+      const name = html("span", {}, link(trendsAddress(variant, addressOf(track.cell)), variant.name), html("div", { class: "muted small plain" }, `${variant.backend} ${shape}`));
+      return trendCard(name, [track], metricOf(track.cell), { height: 160, covers: commonSpan(pasts), zooms: true });
+    });
+    /** @type {Column<Measured>[]} */
+    const threshold = cells.some((cell) => cell.gate !== undefined) ? [{ title: "Threshold", style: "number", value: (cell) => cell.gate }] : [];
+    return [heading(title, "worst first"), trendLegend(pasts), html("div", { class: "cards" }, cards), more, table(title, [
+      ...cellColumns((/** @type {Measured} */ cell) => cell, addressOf),
+      { title: "State", value: stateRank, show: (cell) => stateTag(cell.state) },
+      { title: "Latest", style: "number", value: valueOf, show: withError },
+      ...threshold,
+      { title: "Measured", value: (cell) => cell.measured, show: (cell) => ageLabel(cell.measured) },
+    ], cells, { atFirst: 20 })];
+  };
+  return { draw, wanted: shown.map((cell) => ({ cell, metric: metricOf(cell), span })) };
 }
 
-/**
- * A grid of charts that loads a few at a time, since each needs files of its own.
- * @param {Cell[]} cells
- * @param {(cell: Cell) => Promise<HTMLElement>} cardOf
- */
-async function chartGrid(cells, cardOf) {
-  const grid = html("div", { class: "cards" });
-  const showMore = async () => {
-    more.hidden = true;
-    grid.append(...(await Promise.all(cells.slice(grid.childElementCount, grid.childElementCount + CHARTS_AT_A_TIME).map(cardOf))));
-    more.textContent = `Show more (${cells.length - grid.childElementCount} left)`;
-    more.hidden = grid.childElementCount >= cells.length;
-  };
-  const more = button("", () => void showMore().catch((error) => grid.after(errorNote(error.message))));
-  await showMore();
-  return [grid, html("p", {}, more)];
-}
-
-/**
- * @param {Scope} scope
- * @returns {Promise<Child[]>}
- */
-async function accuracyView({ variants }) {
-  const hasAudio = (/** @type {Variant} */ variant) => variant.suite.metrics.some((metric) => metric.name === "mean_audio_rtf");
-  const cells = (await loadCells(variants.filter((variant) => variant.kinds.some((kind) => kind !== "serving") || hasAudio(variant)))).filter(cellPasses);
-  const isTroubled = (/** @type {Cell} */ cell) => Number(!isStale(cell.owner) && STATE_SIGNS[cell.state]?.[1] === "bad");
-  cells.sort((a, b) => isTroubled(b) - isTroubled(a) || b.owner.ran - a.owner.ran || naturalOrder(a.owner.name, b.owner.name));
-  const scored = cells.filter((cell) => cell.kind === "evaluation" || cell.values.has("accuracy"));
-  const audio = cells.filter((cell) => cell.values.has("mean_audio_rtf"));
-  const others = cells.filter((cell) => cell.kind === "external" && !audio.includes(cell));
-  if (scored.length + audio.length + others.length === 0) return [emptyNote("No accuracy, audio or other series matches the filters.")];
-  const range = timeRange(Math.max(...cells.map((cell) => cell.owner.ran)), "90");
-
-  const cardFor = (/** @type {string | undefined} */ metricName) => async (/** @type {Cell} */ cell) => {
-    const history = await loadPoints(cell.owner, range.within(cell.owner.months));
-    const metric = metricOf([cell.owner.suite], metricName ?? [...cell.values.keys()][0] ?? "value");
-    const spec = trendChart(cell, history, metric, range.start);
-    const points = history.points.filter((point) => point.key === cell.key && point.run.time >= range.start);
-    const detail = [cell.owner.backend, cell.workload, cell.gate !== undefined && `threshold ${cell.gate}`].filter(Boolean).join(" · ");
-    const title = [...variantLink(cell.owner, { cell: cell.key, metric: metric.name }), html("div", { class: "muted small plain" }, detail)];
-    return trendCard(title, cell, metric, metric.name === "accuracy" ? withThreshold(spec, cell, points) : spec, points);
-  };
-  /** @type {(title: string, some: Cell[], metric: string | undefined, key: Child) => Promise<Child[]>} */
-  const section = async (title, some, metric, key) => (some.length ? [heading(title, String(some.length)), key, ...(await chartGrid(some, cardFor(metric)))] : []);
-  const key = legend([{ label: "Threshold", line: "limit" }, { label: "± one standard error, where known", line: "band" },
-    { label: "Regressed", ...VERDICT_MARKS.regressed }, { label: "Suspect", ...VERDICT_MARKS.suspect }, { label: "Did not pass", ...FAILED_MARK },
-    { label: "Image changed", shape: "tick" }]);
-  const sections = await Promise.all([
-    section("Accuracy", scored, "accuracy", key),
-    section("Audio real-time factor (lower is better)", audio, "mean_audio_rtf", null),
-    section("Other series", others, undefined, null),
-  ]);
-  return [html("div", { class: "controls" }, range.control), ...sections.flat()];
+/** @param {Scope} scope */
+async function accuracyView(scope) {
+  const all = await measured(scope.cells);
+  const audio = (/** @type {Measured} */ cell) => cell.metrics.find(({ name }) => name === "mean_audio_rtf");
+  const lead = (/** @type {Measured} */ cell) => cell.metric ?? { name: "accuracy", label: "accuracy", unit: "", better: "higher", rank: 0, shelf: 0 };
+  const groups = [
+    { title: "Accuracy", cells: all.filter((cell) => cell.kind === "evaluation"), metricOf: lead },
+    { title: "Audio real-time factor", cells: all.filter(audio), metricOf: (/** @type {Measured} */ cell) => audio(cell) ?? lead(cell) },
+    { title: "Other series", cells: all.filter((cell) => cell.kind === "external"), metricOf: lead },
+  ].filter(({ cells }) => cells.length > 0);
+  const newest = best(groups.flatMap(({ cells }) => cells), (cell) => cell.measured ?? 0);
+  if (!newest) return [emptyNote("No selected cell is an evaluation, audio or a series of another kind.")];
+  const range = timeRange(newest.measured ?? newest.suite.updated, "90");
+  const sections = groups.map(({ title, cells, metricOf }) => scoreSection(title, cells, metricOf, range));
+  const refusal = tooLarge(pastBytes(sections.flatMap(({ wanted }) => wanted)));
+  return [controls(range.controls), refusal || (await Promise.all(sections.map(({ draw }) => draw()))).flat()];
 }

@@ -6,14 +6,19 @@
  * @typedef {{kind: "time" | "linear" | "log", title?: string, fromZero?: boolean, covers?: number[]}} Axis
  * @typedef {{points: XY[], hue?: number, style?: string, dash?: string}} Line
  * @typedef {{points: [number, number, number][], hue: number}} Band x, low and high
- * @typedef {{x: number, y: number | null, shape: string, hue?: number, tone?: string, tip: () => Child[]}} Dot
- *   With no y, it sits on the axis.
- * @typedef {{label: string, height: number, x: Axis, y: Axis, lines: Line[], dots: Dot[], bands?: Band[]}} Chart
- * @typedef {{ticks: number[], place: (value: number) => number}} Scale
+ * @typedef {{x: number, y: number | null, shape: string, hue?: number, tone?: string, spread?: number[],
+ *   tip?: () => Child[], more?: () => Promise<Child[]>}} Dot With no y, it sits on the axis. `more` is for what must be loaded.
+ * @typedef {{label: string, height: number, x: Axis, y: Axis, lines: Line[], dots: Dot[], bands?: Band[], rules?: number[],
+ *   onZoom?: (from: number, to: number) => void}} Chart
+ * @typedef {{ticks: number[], place: (value: number) => number, valueAt: (pixel: number) => number}} Scale
  */
+
+/** Far enough apart to be told from each other, and from the red of a failure. */
+const HUES = [255, 65, 160, 320, 205, 110, 290, 0];
 
 /** @type {Record<string, string>} */
 const SHAPES = {
+  none: "",
   dot: "M-2.2 0a2.2 2.2 0 1 0 4.4 0a2.2 2.2 0 1 0-4.4 0",
   circle: "M-3.6 0a3.6 3.6 0 1 0 7.2 0a3.6 3.6 0 1 0-7.2 0",
   square: "M-3.3-3.3h6.6v6.6h-6.6z",
@@ -39,7 +44,8 @@ function markShape({ shape, hue, tone }, transform) {
 /** @param {({label: string, shape?: string, hue?: number, tone?: string, line?: string})[]} entries */
 function legend(entries) {
   const items = entries.map(({ label, shape, hue, tone, line }) => {
-    const sample = line === "band" ? svg("rect", { class: "band", x: -9, y: -5, width: 18, height: 10 }) : svg("path", { d: "M-7 0H7", class: `line ${line}` });
+    const stroke = line === "band" ? svg("rect", { class: "band", x: -9, y: -5, width: 18, height: 10 }) : svg("path", { d: "M-8 0H8", class: `line ${line}` });
+    const sample = svg("g", hue === undefined ? {} : seriesColour(hue), stroke);
     const icon = svg("svg", { width: 18, height: 12, viewBox: "-9 -6 18 12", "aria-hidden": "true" }, shape ? markShape({ shape, hue, tone }) : sample);
     return html("span", {}, icon, label);
   });
@@ -84,19 +90,20 @@ function makeScale(axis, values, [from, to], mostTicks) {
   return {
     ticks: axis.kind === "log" ? ticks.map((exponent) => 2 ** exponent) : ticks,
     place: (value) => Math.round((from + ((warp(value) - low) / (high - low)) * (to - from)) * 10) / 10,
+    valueAt: (pixel) => low + ((pixel - from) / (to - from)) * (high - low),
   };
 }
 
 /**
  * @param {Chart} spec
  * @param {number} width
- * @returns {{picture: SVGElement, places: XY[]}} and where each dot lies
+ * @returns {{picture: SVGElement, places: XY[], x: Scale}} and where each dot lies
  */
 function drawChart(spec, width) {
   const bands = spec.bands ?? [];
   const xs = [...spec.dots.map((dot) => dot.x), ...spec.lines.flatMap((line) => line.points.map(([x]) => x))];
   const ys = [
-    ...spec.dots.flatMap((dot) => dot.y ?? []),
+    ...spec.dots.flatMap((dot) => [dot.y ?? [], dot.spread ?? []].flat()),
     ...spec.lines.flatMap((line) => line.points.map(([, y]) => y)),
     ...bands.flatMap((band) => band.points.flatMap(([, low, high]) => [low, high])),
   ];
@@ -107,11 +114,11 @@ function drawChart(spec, width) {
   const path = (/** @type {XY[]} */ points) => points.map(([a, b], index) => `${index ? "L" : "M"}${x.place(a)} ${y.place(b)}`).join("");
   const spansYears = x.ticks.length > 1 && x.ticks[x.ticks.length - 1] - x.ticks[0] > 330 * DAY_MS;
   const xLabel = (/** @type {number} */ tick) => (spec.x.kind === "time" ? dateLabel(tick, spansYears) : figure(tick));
-  const places = spec.dots.map((dot) => /** @type {XY} */ ([x.place(dot.x), dot.y === null ? bottom - 4 : y.place(dot.y)]));
+  const places = spec.dots.map((dot) => /** @type {XY} */ ([x.place(dot.x), dot.shape === "flag" ? top + 4 : dot.y === null ? bottom - 4 : y.place(dot.y)]));
   const picture = svg(
     "svg",
     { height: spec.height, tabindex: 0, role: "img", "aria-label": `${spec.label}. Use the arrow keys to read its points.` },
-    y.ticks.flatMap((tick) => [
+    (ys.length ? y.ticks : []).flatMap((tick) => [
       svg("path", { class: "grid", d: `M${left} ${y.place(tick)}H${width - 10}` }),
       svg("text", { x: left - 8, y: y.place(tick) + 4, "text-anchor": "end" }, figure(tick)),
     ]),
@@ -125,10 +132,26 @@ function drawChart(spec, width) {
     spec.lines.map(({ points, hue, style, dash }) =>
       svg("g", seriesColour(hue ?? 0), svg("path", { class: `line ${style ?? ""}`, d: path(points), "stroke-dasharray": dash })),
     ),
-    spec.dots.flatMap((dot, index) => (dot.shape === "flag" ? svg("path", { class: "rule muted", d: `M${places[index][0]} ${top}V${bottom}` }) : [])),
-    spec.dots.map((dot, index) => markShape(dot, `translate(${places[index].join(" ")})`)),
+    (spec.rules ?? []).map((at) => svg("path", { class: "rule muted", d: `M${x.place(at)} ${top}V${bottom}` })),
+    spec.dots.flatMap(({ x: at, spread, hue }) =>
+      spread ? svg("g", seriesColour(hue ?? 0), svg("path", { class: "line spread", d: path(spread.map((value) => [at, value])) })) : [],
+    ),
+    spec.dots.flatMap((dot, index) => (dot.shape === "none" ? [] : markShape(dot, `translate(${places[index].join(" ")})`))),
   );
-  return { picture, places };
+  return { picture, places, x };
+}
+
+/**
+ * Beside the dot, and within the window.
+ * @param {HTMLElement} tip
+ * @param {HTMLElement} holder
+ * @param {XY} place
+ */
+function placeTip(tip, holder, [x, y]) {
+  const box = holder.getBoundingClientRect();
+  const top = box.top + y + 14 + tip.offsetHeight <= innerHeight ? y + 14 : y - 14 - tip.offsetHeight;
+  tip.style.left = `${Math.max(0, Math.min(x - tip.offsetWidth / 2, box.width - tip.offsetWidth))}px`;
+  tip.style.top = `${Math.max(top, 4 - box.top)}px`;
 }
 
 /**
@@ -140,37 +163,71 @@ function drawChart(spec, width) {
 function attachTip(holder, spec, { picture, places }) {
   const tip = html("div", { class: "tip", role: "status", hidden: "" });
   const cursor = svg("circle", { class: "cursor", r: 0 });
+  const stops = spec.dots.map((dot, index) => ({ dot, place: places[index] })).filter(({ dot }) => dot.tip).sort((a, b) => a.dot.x - b.dot.x);
   let [current, isPinned] = [-1, false];
-  /** @type {(index: number, pin: boolean) => void} */
-  const show = (index, pin) => {
+  /** @type {(index: number, pin: boolean) => Promise<void>} */
+  const show = async (index, pin) => {
+    const isSame = index === current;
     [current, isPinned] = [index, pin && index >= 0];
     tip.hidden = index < 0;
     tip.classList.toggle("pinned", isPinned);
-    const [x, y] = places[index] ?? [0, 0];
-    fill(cursor, { cx: x, cy: y, r: index < 0 ? 0 : 7 }, []);
-    if (index < 0) return;
-    tip.replaceChildren(...spec.dots[index].tip().flatMap((row) => (row ? html("div", {}, row) : [])));
-    tip.style.left = `${Math.max(0, Math.min(x - tip.offsetWidth / 2, holder.clientWidth - tip.offsetWidth))}px`;
-    tip.style.top = `${y + 14}px`;
+    const { dot, place } = stops[index] ?? { place: [0, 0] };
+    fill(cursor, { cx: place[0], cy: place[1], r: index < 0 ? 0 : 7 }, []);
+    if (index < 0 || isSame) return;
+    const write = (/** @type {Child[]} */ rows) => {
+      tip.replaceChildren(...rows.flatMap((row) => (row ? html("div", {}, row) : [])));
+      placeTip(tip, holder, place);
+    };
+    write(dot.tip?.() ?? []);
+    // A pointer that only passes by loads nothing.
+    if (!pin) await new Promise((resume) => setTimeout(resume, 60));
+    const more = current === index && (await dot.more?.().catch((error) => [quiet(error.message)]));
+    if (more && current === index) write([...(dot.tip?.() ?? []), ...more]);
   };
   const nearest = (/** @type {MouseEvent} */ event) => {
     const box = picture.getBoundingClientRect();
-    const distances = places.map(([x, y]) => Math.hypot(x - event.clientX + box.left, (y - event.clientY + box.top) / 2));
+    const distances = stops.map(({ place: [x, y] }) => Math.hypot(x - event.clientX + box.left, (y - event.clientY + box.top) / 2));
     return distances.indexOf(distances.reduce((a, b) => Math.min(a, b), 40));
   };
   picture.addEventListener("mousemove", (event) => void (isPinned || show(nearest(event), false)));
   picture.addEventListener("mouseleave", () => void (isPinned || show(-1, false)));
-  picture.addEventListener("click", (event) => show(nearest(event), true));
+  picture.addEventListener("click", (event) => void show(nearest(event), true));
   picture.addEventListener("keydown", (event) => {
-    const last = places.length - 1;
+    const last = stops.length - 1;
     const target = new Map([["ArrowLeft", current < 0 ? last : current - 1], ["ArrowRight", current + 1], ["Home", 0], ["End", last]]).get(event.key);
     if (target !== undefined) event.preventDefault();
-    if (target !== undefined || event.key === "Escape") show(target === undefined ? -1 : Math.max(0, Math.min(last, target)), true);
+    if (target !== undefined || event.key === "Escape") void show(target === undefined ? -1 : Math.min(last, Math.max(0, target)), true);
   });
   holder.onpointerdown = (event) => void (tip.contains(/** @type {Node} */ (event.target)) && event.preventDefault());
   picture.addEventListener("blur", (event) => void (tip.contains(/** @type {Node | null} */ (event.relatedTarget)) || show(-1, false)));
   picture.append(cursor);
   holder.replaceChildren(picture, tip);
+}
+
+/**
+ * Dragging across a chart zooms in.
+ * @param {{picture: SVGElement, x: Scale}} drawn
+ * @param {(from: number, to: number) => void} onZoom
+ */
+function attachZoom({ picture, x }, onZoom) {
+  const shade = svg("rect", { class: "shade", y: 0, height: "100%", width: 0 });
+  const pixel = (/** @type {MouseEvent} */ event) => event.clientX - picture.getBoundingClientRect().left;
+  /** @type {number | null} */
+  let start = null;
+  const ends = (/** @type {MouseEvent} */ event) => [start ?? pixel(event), pixel(event)].sort((a, b) => a - b);
+  const stop = () => {
+    start = null;
+    fill(shade, { width: 0 }, []);
+  };
+  picture.addEventListener("mousedown", (event) => (start = pixel(event)));
+  picture.addEventListener("mousemove", (event) => fill(shade, { x: ends(event)[0], width: ends(event)[1] - ends(event)[0] }, []));
+  picture.addEventListener("mouseleave", stop);
+  picture.addEventListener("mouseup", (event) => {
+    const [left, right] = ends(event);
+    stop();
+    if (right - left > 12) onZoom(x.valueAt(left), x.valueAt(right));
+  });
+  picture.append(shade);
 }
 
 /**
@@ -183,22 +240,9 @@ function chart(spec) {
   new ResizeObserver(() => {
     if (holder.clientWidth === 0 || holder.clientWidth === drawnWidth) return;
     drawnWidth = holder.clientWidth;
-    attachTip(holder, spec, drawChart(spec, drawnWidth));
+    const drawn = drawChart(spec, drawnWidth);
+    attachTip(holder, spec, drawn);
+    if (spec.onZoom) attachZoom(drawn, spec.onZoom);
   }).observe(holder);
   return holder;
-}
-
-/**
- * @param {number[]} values
- * @param {number} hue
- */
-function sparkline(values, hue) {
-  // A range of at least 12% keeps ordinary noise looking flat.
-  const middle = (Math.min(...values) + Math.max(...values)) / 2;
-  const covers = [middle * 0.94, middle * 1.06];
-  const y = makeScale({ kind: "linear", covers }, values, [24, 2], 2);
-  const points = values.map((value, index) => `${104 - (values.length - 1 - index) * (100 / Math.max(values.length - 1, 8))} ${y.place(value)}`);
-  const label = `${plural(values.length, "result")}, from ${figure(values[0])} to ${figure(values[values.length - 1])}`;
-  const marks = [svg("path", { class: "line", d: `M${points.join("L")}` }), markShape({ shape: "dot", hue }, `translate(${points[points.length - 1]})`)];
-  return svg("svg", { class: "sparkline", width: 108, height: 26, role: "img", "aria-label": label }, svg("g", seriesColour(hue), marks));
 }

@@ -1,147 +1,157 @@
 "use strict";
-// Two runs, or two backends, cell by cell. It shows differences; only the recorded verdicts judge them.
+// Two runs, or two backends, cell by cell. It shows figures only: a verdict is against a cell's own level, and is in Trends.
 
 /**
- * @typedef {{cell: Cell, state: string, values: Map<string, number>}} Side
- * @typedef {{cell: Cell, a?: Side, b?: Side}} Pair
+ * @typedef {{cell: Placed, value?: number, state: string, gpus: number | null, hardware?: string, time: number | null}} Side
+ * @typedef {{cell: Placed, a: Side, b: Side}} Pair
  */
 
 /**
- * @param {Suite[]} suites
  * @param {Side[]} a
  * @param {Side[]} b
- * @param {(cell: Cell) => string} keyOf
- * @param {Child[]} controls
+ * @param {(cell: Cell) => unknown} keyOf
+ * @returns {Pair[]} only the cells that both have
  */
-function comparison(suites, a, b, keyOf, controls) {
-  /** @type {Map<string, Pair>} */
-  const pairs = new Map(a.map((side) => [keyOf(side.cell), { cell: side.cell, a: side }]));
-  for (const side of b) pairs.set(keyOf(side.cell), { ...pairs.get(keyOf(side.cell)), cell: side.cell, b: side });
-  const offered = suites.flatMap((suite) => suite.metrics).filter(({ name }) => name !== "accuracy_stderr" && [...a, ...b].some((side) => side.values.has(name)));
-  /** @type {[string, string][]} */
-  const metrics = [...new Map(offered.map((metric) => [metric.name, metricTitle(metric)]))];
-  const metric = metricOf(suites, chosen("metric", metrics, "output_throughput"));
-  const change = (/** @type {Pair} */ pair) => {
-    const [from, to] = [pair.a?.values.get(metric.name), pair.b?.values.get(metric.name)];
-    return from && to !== undefined ? to / from - 1 : null;
-  };
-  /** @type {(title: string, sideOf: (pair: Pair) => Side | undefined) => Column<Pair>} */
-  const sideColumn = (title, sideOf) => ({
-    title,
-    style: "number",
-    value: (pair) => sideOf(pair)?.values.get(metric.name),
-    show: (pair) => figure(sideOf(pair)?.values.get(metric.name)) || html("span", { class: "muted" }, sideOf(pair)?.values.size === 0 ? sideOf(pair)?.state : "–"),
+function pairUp(a, b, keyOf) {
+  const others = groupBy(a, ({ cell }) => keyOf(cell));
+  return b.flatMap((side) => (others.get(keyOf(side.cell)) ?? []).map((other) => ({ cell: side.cell, a: other, b: side })));
+}
+
+/** @param {Cell} cell */
+function pairingOf(cell) {
+  return `${cell.variant.pairing.toLowerCase().replaceAll(" ", "-")} ${cell.shape}`;
+}
+
+/**
+ * @param {Pair[]} pairs
+ * @param {Metric} metric
+ * @param {boolean} isOfBackends
+ */
+function comparisonTable(pairs, metric, isOfBackends) {
+  const isUsable = (/** @type {Side} */ side) => side.value !== undefined && !isFailing(side.state) && side.state !== "withdrawn";
+  const rows = pairs.filter(({ a, b }) => [a, b].some((side) => side.value !== undefined)).map((pair) => {
+    const { a, b, cell } = pair;
+    const change = isUsable(a) && isUsable(b) && a.value ? (b.value ?? 0) / a.value - 1 : null;
+    const isUnequal = a.gpus && b.gpus && a.gpus !== b.gpus && !metric.name.endsWith("_per_gpu");
+    const better = metric.name === "value" ? cell.better : metric.better;
+    return { ...pair, change, isUnequal, gain: change === null || isUnequal || !better ? null : better === "lower" ? -change : change };
   });
-  const showChange = (/** @type {Pair} */ pair) => {
-    const share = change(pair);
-    if (share === null) return "";
-    const direction = metric.better && Math.abs(share) >= 0.0005 ? ((share > 0) === (metric.better === "higher") ? " better" : " worse") : "";
-    return [signedPercent(share), html("span", { class: "muted small direction" }, direction)];
+  if (rows.length === 0) return emptyNote("These two have no selected cell with this metric in common.");
+  const order = (/** @type {(typeof rows)[number]} */ row) => (row.change === null ? -Infinity : (row.gain ?? Infinity));
+  rows.sort((x, y) => order(x) - order(y) || 0);
+  const sideColumn = (/** @type {"a" | "b"} */ name) => /** @type {Column<(typeof rows)[number]>} */ ({
+    title: name.toUpperCase(),
+    style: "number",
+    value: (row) => row[name].value,
+    show: ({ [name]: side }) => [
+      (isFailing(side.state) || ["withdrawn", "below"].includes(side.state)) && stateTag(side.state),
+      !isFailing(side.state) && ` ${figure(side.value)}`,
+      html("div", { class: "muted small" }, [side.gpus && plural(side.gpus, "GPU"), side.hardware, isOfBackends && side.time && dateLabel(side.time, true)].filter(Boolean).join(" · ")),
+    ],
+  });
+  const changeOf = (/** @type {(typeof rows)[number]} */ { change, gain, isUnequal }) => {
+    const word = gain === null || Math.abs(gain) < 0.0005 ? "" : gain > 0 ? " better" : " worse";
+    const tone = gain === null || Math.abs(gain) < 0.02 ? null : gain > 0 ? "good" : "bad";
+    return change !== null && [html("span", { class: tone }, signedPercent(change), word), Boolean(isUnequal) && html("div", { class: "muted small" }, "on another number of GPUs")];
   };
-  /** @type {Column<Pair>[]} */
-  const columns = [
-    { title: "Model", style: "name", value: ({ cell }) => cell.owner.name, show: ({ cell }) => variantLink(cell.owner, { cell: cell.key, metric: metric.name }) },
-    { title: "Cell", style: "wrapping", value: ({ cell }) => cell.shape },
-    { title: "Change", style: "number", value: change, show: showChange },
-    sideColumn("A", (pair) => pair.a),
-    sideColumn("B", (pair) => pair.b),
-    { title: "Verdict of B", value: (pair) => pair.b?.state, show: (pair) => pair.b && stateTag(pair.b.state) },
-  ];
-  const rows = [...pairs.values()].filter((pair) => [pair.a, pair.b].some((side) => side && (side.values.has(metric.name) || side.values.size === 0)));
-  rows.sort((one, other) => Math.abs(change(other) ?? 0) - Math.abs(change(one) ?? 0));
-  const shared = rows.filter((pair) => change(pair) !== null).length;
-  return [
-    html("div", { class: "controls" }, controls, choice("metric", "Metric", metrics, metric.name)),
-    heading(metricTitle(metric), `${plural(shared, "cell")} in both, largest change first`),
-    rows.length ? table("Comparison", columns, rows) : emptyNote("No cell matches the filters."),
-  ];
+  const choicesOf = (/** @type {Pair} */ { cell }) => ({ cell: cell.key, metric: metric.name, overlay: isOfBackends ? "backend" : "" });
+  const [model, backend, workload] = cellColumns((/** @type {Pair} */ row) => row.cell, choicesOf);
+  const paired = { ...model, show: (/** @type {Pair} */ row) => link(trendsAddress(row.cell.variant, choicesOf(row)), row.cell.variant.pairing) };
+  return table("Comparison", [
+    ...(isOfBackends ? [paired] : [model, backend]),
+    workload,
+    sideColumn("a"),
+    sideColumn("b"),
+    { title: "B against A", style: "number", value: (row) => row.change, show: changeOf },
+  ], rows);
 }
 
 /**
  * @param {Run} run
- * @param {Variant[]} variants
+ * @param {Metric} metric
  * @returns {Promise<Side[]>}
  */
-async function sidesOfRun(run, variants) {
-  const members = variants.filter((variant) => variant.suite === run.suite && run.variants.includes(variant.key));
-  const cells = new Map((await loadCells(members)).filter(cellPasses).map((cell) => [cell.key, cell]));
-  const histories = await Promise.all(members.map((variant) => loadPoints(variant, [run.month])));
-  return histories.flatMap(({ points }) => points).flatMap(({ key, run: { id }, status, verdict, readings }) => {
-    const cell = cells.get(key);
-    const usable = [...readings].filter(([name]) => status === "passed" || name === "accuracy");
-    return cell && id === run.id ? [{ cell, state: verdict ?? status, values: new Map(usable.map(([name, { value }]) => [name, value])) }] : [];
-  });
+async function sidesOf(run, metric) {
+  const [{ results }, cells] = await Promise.all([loadRun(run.suite, run.number), placed(run.cells)]);
+  return Promise.all(cells.map(async (cell) => {
+    const { state = "missing", gpus = null, hardware, values } = results.get(cell) ?? {};
+    const past = RUN_METRICS.includes(metric.name) ? undefined : await loadPast(cell, metric, { from: run.time, to: run.time });
+    const value = past?.points.find((point) => point.run === run.number)?.value ?? values?.get(metric.name);
+    return { cell, state, gpus, hardware, time: run.time, value };
+  }));
 }
 
 /**
- * The runs in the chosen time range that hold any of the scope's models, newest first.
- * @param {Scope} scope
- * @param {string} usualRange
+ * @param {Run} run
+ * @returns {Offer}
  */
-async function runsInRange({ suites, variants }, usualRange) {
-  const range = timeRange(Math.max(...variants.map((variant) => variant.ran)), usualRange);
-  const keys = new Set(variants.map((variant) => variant.key));
-  const runs = (await Promise.all(suites.map((suite) => loadRuns(suite, range.within(suite.months))))).flat();
-  return { range, runs: runs.filter((run) => run.time >= range.start && run.variants.some((key) => keys.has(key))).sort((a, b) => b.time - a.time) };
-}
-
-/** @param {Run} run */
-function runKey(run) {
-  return `${run.suite.folder}/${run.id}`;
+function runOffer(run) {
+  const models = distinctSorted(run.cells.map((cell) => cell.variant.name));
+  const kinds = run.cells.every((cell) => cell.kind !== "serving") ? "scores of " : "";
+  const what = `${kinds}${models.length === 1 ? models[0] : plural(models.length, "model")}`;
+  return [runKey(run), [timeLabel(run.time), run.suite.name, run.label !== "imported" && run.label, what, shortCommit(run.commit)].filter(Boolean).join(" · ")];
 }
 
 /**
  * @param {Scope} scope
- * @param {Child} modeControl
+ * @param {Node} mode
  */
-async function compareRuns(scope, modeControl) {
-  const { range, runs } = await runsInRange(scope, "90");
-  if (runs.length === 0) return [html("div", { class: "controls" }, modeControl, range.control), emptyNote("No run matches the filters.")];
-  const size = (/** @type {Run} */ run) => Object.values(run.counts).reduce((sum, count) => sum + count);
-  /** @type {[string, string][]} */
-  const options = runs.map((run) => [runKey(run), `${timeLabel(run.time)} · ${run.suite.name} · ${plural(size(run), "cell")}`]);
-  const named = (/** @type {string} */ name) => runs.find((run) => runKey(run) === setting(name));
-  const isServing = (/** @type {Run} */ run) => scope.variants.some((variant) => variant.kinds[0] === "serving" && run.variants.includes(variant.key));
-  const b = named("b") ?? runs.find(isServing) ?? runs[0];
-  const overlap = (/** @type {Run} */ run) => run.variants.filter((key) => b.variants.includes(key)).length;
-  const a = named("a") ?? runs.filter((run) => run.time < b.time).sort((one, other) => overlap(other) - overlap(one))[0] ?? b;
-  const controls = [modeControl, choice("a", "Run A", options, runKey(a), { b: runKey(b) }), choice("b", "Run B", options, runKey(b), { a: runKey(a) }), range.control];
-  const [sidesA, sidesB] = await Promise.all([a, b].map((run) => sidesOfRun(run, scope.variants)));
-  return comparison(scope.suites, sidesA, sidesB, a.suite === b.suite ? (cell) => cell.key : keyAcrossBackends, controls);
-}
-
-/**
- * Backends name one model in several ways, so they are paired by a shared key that the site gives.
- * @param {Cell} cell
- */
-function keyAcrossBackends(cell) {
-  return `${cell.owner.pairing} ${cell.shape}`;
-}
-
-/**
- * @param {Scope} scope
- * @param {Child} modeControl
- */
-async function compareBackends({ suites }, modeControl) {
-  const variants = suites.flatMap((suite) => suite.variants).filter((variant) => variantPasses(variant, "backend"));
-  const backends = distinctSorted(variants.map((variant) => variant.backend));
-  if (backends.length < 2) return [html("div", { class: "controls" }, modeControl), emptyNote("These models have results from only one backend.")];
-  /** @type {[string, string][]} */
-  const options = backends.map((backend) => [backend, backend]);
-  const a = chosen("a", options);
-  const b = chosen("b", options, backends.find((backend) => backend !== a));
-  const cells = (await loadCells(variants.filter((variant) => [a, b].includes(variant.backend)))).filter(cellPasses).sort((one, other) => (one.measured ?? 0) - (other.measured ?? 0));
-  const sides = (/** @type {string} */ backend) => cells.filter((cell) => cell.owner.backend === backend).map((cell) => ({ cell, state: cell.state, values: cell.values }));
-  return comparison(suites, sides(a), sides(b), keyAcrossBackends, [modeControl, choice("a", "Backend A", options, a), choice("b", "Backend B", options, b)]);
+async function compareRuns(scope, mode) {
+  const { range, refusal, runs } = await runsInRange(scope);
+  for (const key of ["a", "b"].map(setting).filter((own) => own && !runs.some((run) => runKey(run) === own))) {
+    runs.push(...[(await findRun(key, scope)) ?? []].flat());
+  }
+  const sharing = (/** @type {Run} */ b) => {
+    const cells = new Set(b.cells);
+    return runs.filter((run) => run !== b).map((run) => ({ run, shared: run.cells.filter((cell) => cells.has(cell)).length })).filter(({ shared }) => shared > 0);
+  };
+  const serves = (/** @type {Run} */ run) => run.cells.some((cell) => cell.kind === "serving");
+  const hasEarlier = (/** @type {Run} */ run) => sharing(run).some((other) => other.run.time <= run.time);
+  const usualB = runs.find((run) => serves(run) && hasEarlier(run)) ?? runs.find(hasEarlier);
+  const choiceB = choice("b", "Run B", runs.map(runOffer), { usual: usualB && runKey(usualB), sets: () => ({ a: "" }) });
+  const b = runs.find((run) => runKey(run) === choiceB.value);
+  if (!b || runs.length < 2) return [controls(mode, range.controls), refusal || emptyNote("Fewer than two runs in this time range have a selected cell.")];
+  const others = sharing(b);
+  const earlier = others.filter(({ run }) => run.time <= b.time);
+  const usualA = earlier.find(({ shared }) => 2 * shared >= b.cells.length) ?? best(earlier, ({ shared }) => shared);
+  const offered = runs.filter((run) => runKey(run) === setting("a") || others.some((other) => other.run === run));
+  const choiceA = choice("a", "Run A", offered.map(runOffer), { usual: usualA && runKey(usualA.run), sets: () => ({ b: runKey(b) }) });
+  const a = runs.find((run) => runKey(run) === choiceA.value);
+  const metrics = metricsOf(await placed(b.cells));
+  if (!a || metrics.length === 0) return [controls(mode, choiceB.control, range.controls), emptyNote("No other run in this time range has figures for these cells.")];
+  const { metric, control } = metricChoice(metrics, "output_throughput");
+  const top = [controls(mode, choiceA.control, choiceB.control), controls(control, range.controls)];
+  const wanted = await Promise.all([a, b].map(async ({ cells, time }) => (await placed(cells)).map((cell) => ({ cell, metric, span: { from: time, to: time } }))));
+  const tooMany = !RUN_METRICS.includes(metric.name) && tooLarge(pastBytes(wanted.flat()));
+  if (tooMany) return [top, tooMany];
+  const pairs = pairUp(await sidesOf(a, metric), await sidesOf(b, metric), a.suite === b.suite ? (cell) => cell : pairingOf);
+  return [top, heading(metricTitle(metric), "worst first"), comparisonTable(pairs, metric, false)];
 }
 
 /**
  * @param {Scope} scope
- * @returns {Promise<Child[]>}
+ * @param {Node} mode
  */
+async function compareBackends(scope, mode) {
+  const byBackend = groupBy(await measured(scope.cells.filter((cell) => cell.variant.backend)), (cell) => cell.variant.backend);
+  const names = distinctSorted([...byBackend.keys()]);
+  if (names.length < 2) return [controls(mode), emptyNote("The selection has only one backend.")];
+  const offers = (/** @type {string[]} */ all) => all.map((name) => /** @type {Offer} */ ([name, name]));
+  const a = choice("a", "Backend A", offers(names), { sets: (name) => ({ b: name === setting("b") ? "" : setting("b") }) });
+  const keys = new Set(byBackend.get(a.value)?.map(pairingOf));
+  const rest = names.filter((name) => name !== a.value);
+  const b = choice("b", "Backend B", offers(rest), { usual: best(rest, (name) => byBackend.get(name)?.filter((cell) => keys.has(pairingOf(cell))).length ?? 0) });
+  const [ofA, ofB] = [a, b].map(({ value }) => byBackend.get(value) ?? []);
+  const metrics = metricsOf(ofB.filter((cell) => keys.has(pairingOf(cell))));
+  if (metrics.length === 0) return [controls(mode, a.control, b.control), emptyNote("These backends have no model and workload in common.")];
+  const { metric, control } = metricChoice(metrics, metrics.some(({ name }) => name === "output_throughput_per_gpu") ? "output_throughput_per_gpu" : "output_throughput");
+  const side = (/** @type {Measured} */ cell) => ({ cell, value: cell.values.get(metric.name), state: cell.state, gpus: cell.gpus, hardware: cell.hardware, time: cell.measured });
+  const pairs = pairUp(ofA.map(side), ofB.map(side), pairingOf);
+  return [controls(mode, a.control, b.control, control), heading(metricTitle(metric), "each one's latest result"), comparisonTable(pairs, metric, true)];
+}
+
+/** @param {Scope} scope */
 function compareView(scope) {
-  /** @type {[string, string][]} */
-  const modes = [["runs", "Two runs"], ["backends", "Two backends"]];
-  const mode = chosen("mode", modes);
-  return (mode === "runs" ? compareRuns : compareBackends)(scope, choice("mode", "Compare", modes, mode, { a: "", b: "" }));
+  const mode = choice("mode", "Compare", [["runs", "Two runs"], ["backends", "Two backends"]], { sets: () => ({ a: "", b: "" }) });
+  return (mode.value === "runs" ? compareRuns : compareBackends)(scope, mode.control);
 }
