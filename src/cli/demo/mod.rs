@@ -17,7 +17,9 @@ use std::process::Command;
 
 const MARKER: &str = "SIMULATED.txt";
 const WEEKS: u64 = 6;
-const SUITES: [(&str, &str); 4] = [
+const FLEET_DAYS: u64 = 10;
+const SUITES: [(&str, &str); 5] = [
+    ("fleet.yaml", include_str!("../../../benchmark/fleet.yaml")),
     ("sglang.yaml", include_str!("../../../benchmark/sglang.yaml")),
     ("sglang-accuracy.yaml", include_str!("../../../benchmark/sglang-accuracy.yaml")),
     ("common/sglang.yaml", include_str!("../../../benchmark/common/sglang.yaml")),
@@ -63,6 +65,9 @@ impl Demo<'_> {
         for cell in &plan.cells {
             if cell.last_good_image.is_some() {
                 take_pairs(&launcher, cell, night)?;
+            } else if let Some(runner) = simulate::runner(cell, night) {
+                let turn = Turn::new(cell, 1, launcher.out.join(&cell.id));
+                leave_sample(&launcher, &turn, night, Some(runner))?;
             } else {
                 files::write_json(
                     &launcher.out.join(format!("{}.json", cell.id)),
@@ -78,8 +83,9 @@ impl Demo<'_> {
         let (number, time) = (time.timestamp() / 3600, time.to_rfc3339());
         let identity =
             format!("--now {time} --run-id {number} --commit {}", &files::sha256(&time.as_bytes()[..10])[..40]);
+        let trigger = if suite == "fleet" { "--input models=all" } else { "--event schedule" };
         let matrix =
-            self.call(&format!("matrix benchmark/{suite}.yaml --event schedule {identity} --plan {place}plan.json"))?;
+            self.call(&format!("matrix benchmark/{suite}.yaml {trigger} {identity} --plan {place}plan.json"))?;
         files::write(&self.folder.join(format!("{place}matrix.json")), &matrix)?;
         self.measure(&format!("{place}plan.json"), &format!("{place}results"), night)?;
         let report = format!("report {place}results --plan {place}plan.json --site site --out {place}report");
@@ -106,18 +112,21 @@ fn take_pairs(launcher: &Launcher, cell: &Cell, night: Night) -> Result<()> {
         for sample in 1..=FIRST_LOOK {
             let turn =
                 Turn { purpose, ..Turn::new(cell, sample, launcher.out.join(format!("{}.{name}-{sample}", cell.id))) };
-            let result = simulate::result(launcher.plan, cell, Night { purpose, sample, ..night });
-            files::write_json(&turn.folder.join("result.json"), &result)?;
-            let record = Record { failure: None, result: Some("result.json".into()), ..blank_record(launcher, &turn) };
-            files::write_json(&turn.folder.join(RECORD_FILE), &record)?;
+            leave_sample(launcher, &turn, Night { purpose, sample, ..night }, None)?;
         }
     }
     Ok(())
 }
 
+fn leave_sample(launcher: &Launcher, turn: &Turn, night: Night, runner: Option<String>) -> Result<()> {
+    files::write_json(&turn.folder.join("result.json"), &simulate::result(launcher.plan, turn.cell, night))?;
+    let record = Record { failure: None, result: Some("result.json".into()), runner, ..blank_record(launcher, turn) };
+    files::write_json(&turn.folder.join(RECORD_FILE), &record)
+}
+
 fn prepare(folder: &Path) -> Result<()> {
     if folder.join(MARKER).exists() {
-        for name in ["site", "accuracy"] {
+        for name in ["site", "accuracy", "fleet"] {
             _ = std::fs::remove_dir_all(folder.join(name));
         }
     } else if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
@@ -128,7 +137,10 @@ fn prepare(folder: &Path) -> Result<()> {
         b"Every figure in this folder was simulated by `benchgrid demo`. No model was run.\n",
     )?;
     let labelled = |text: &str| {
-        text.replace("  title: ", "  title: Simulated data - ").replace("sglang-latest", "simulated-{date}")
+        text.replace("  title: ", "  title: Simulated data - ")
+            .replace("sglang-latest", "simulated-{date}")
+            .replace("[4, 64]", "[4, 32, 256]")
+            .replace("max_gpu_hours: 100", "max_gpu_hours: 300")
     };
     SUITES
         .iter()
@@ -147,6 +159,9 @@ pub fn run(args: &Args) -> Result<()> {
         let date = last_friday - Days::new(days_left);
         let at = |hour| date.and_time(NaiveTime::MIN).and_utc() + chrono::Duration::hours(hour);
         let night = Night { days_left, purpose: Purpose::Measure, sample: 0 };
+        if days_left < FLEET_DAYS {
+            demo.night("fleet", "fleet/", at(2), night)?;
+        }
         if date.weekday().number_from_monday() <= 5 {
             demo.night("sglang", "", at(15), night)?;
             demo.night("sglang-accuracy", "accuracy/", at(18), night)?;

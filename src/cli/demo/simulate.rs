@@ -4,7 +4,7 @@
 
 use crate::files;
 use crate::plan::{Cell, Plan};
-use crate::series::Purpose;
+use crate::series::{Purpose, axes::HARDWARE};
 use crate::suite::Random;
 use serde_json::{Value, json};
 
@@ -30,7 +30,25 @@ fn noise(seed: &str) -> f64 {
     (0..12).map(|_| random.f64()).sum::<f64>() - 6.0
 }
 
+/// The fleet has two runners of each kind, which take turns. One is a little slow.
+pub fn runner(cell: &Cell, night: Night) -> Option<String> {
+    let number = if noise(&format!("{} {}", cell.id, night.days_left)) > 0.6 { 2 } else { 1 };
+    Some(format!("simulated-{}-{number}", cell.axes.get(HARDWARE)?))
+}
+
+/// In the fleet, each kind of hardware and each backend has a strength of its own.
+fn fleet_speed(cell: &Cell, night: Night) -> Option<f64> {
+    let (runner, load) = (runner(cell, night)?, f64::from(cell.shape.load.concurrency?));
+    let of_hardware = if runner.contains("h200") { 1.15 } else { load.powf(0.06) };
+    let of_backend = if cell.series.backend == "vllm" { 1.0 } else { 1.12 / load.powf(0.04) };
+    let of_size = if cell.settings.tp == 1 { 2.5 } else { 1.0 };
+    Some(of_hardware * of_backend * of_size * if runner.ends_with("mi355x-2") { 0.975 } else { 1.0 })
+}
+
 fn speed(model: usize, cell: &Cell, night: Night) -> f64 {
+    if let Some(speed) = fleet_speed(cell, night) {
+        return speed;
+    }
     match (model, night.days_left) {
         (SLOW_RUNNER_MODEL, 0) => 0.88,
         (SLOWED_MODEL | ACCEPTED_MODEL, _) if night.purpose == Purpose::Control => 1.0,
@@ -62,7 +80,8 @@ pub fn result(plan: &Plan, cell: &Cell, night: Night) -> Value {
     let (isl, osl) = (f64::from(random.isl), f64::from(random.osl));
     let [concurrency, prompts] =
         [cell.shape.load.concurrency, cell.shape.prompts].map(|number| f64::from(number.unwrap_or(1)));
-    let is_dead = model == CRASHED_MODEL && night.days_left == 0 && concurrency == 64.0 && isl > 4096.0;
+    let is_dead =
+        model == CRASHED_MODEL && cell.axes.is_empty() && night.days_left == 0 && concurrency == 64.0 && isl > 4096.0;
     let base = (9.0 + 1.4 * noise(&cell.series.model).clamp(-1.5, 1.5)) * (8.0 / f64::from(cell.settings.tp)).powf(0.3);
     let tpot = base * (1.0 + concurrency.powf(0.8) * (0.035 + isl / 300_000.0)) / speed(model, cell, night)
         * wobble("speed", 0.007);
