@@ -1,180 +1,366 @@
-// Uses the dashboard in headless Chromium. Every test also fails on a console error or a request that leaves the site.
+// Uses the dashboard in headless Chromium.
 import assert from "node:assert/strict";
-import { once } from "node:events";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import http from "node:http";
 import os from "node:os";
 import { after, before, test } from "node:test";
-import { chromium } from "playwright-core";
-import { MARKUP, benchgrid, longSite, smallSite } from "./sites.mjs";
+import axe from "axe-core";
+import { VIEWS, drawn, openBrowser } from "./browser.mjs";
+import { MARKUP, benchgrid, binary, mixedSite, smallSite } from "./sites.mjs";
 
-const VIEWS = ["overview", "trends", "tradeoff", "compare", "accuracy", "runs"];
-const FIRST_VIEW_BYTES = 500000;
-const TYPES = { html: "text/html", js: "text/javascript", css: "text/css", svg: "image/svg+xml" };
 const scratch = fs.mkdtempSync(`${os.tmpdir()}/benchgrid-browser-`);
-let browser, report, servedBytes;
-
-const server = http.createServer((request, response) => {
-  const name = new URL(request.url, "http://127.0.0.1").pathname.replace(/\/$/, "/index.html");
-  fs.readFile(scratch + name, (error, bytes) => {
-    servedBytes += bytes?.length ?? 0;
-    response.writeHead(error ? 404 : 200, { "Content-Type": TYPES[name.split(".").pop()] ?? "text/plain" }).end(bytes);
-  });
-});
-const served = (name) => `http://127.0.0.1:${server.address().port}/${name}/site/`;
+const PHONE = { colorScheme: "dark", viewport: { width: 375, height: 700 } };
+let browser, report;
 
 before(async () => {
-  const onPath = process.env.PATH.split(":").flatMap((folder) => ["chromium", "google-chrome"].map((name) => `${folder}/${name}`));
-  browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath.find(fs.existsSync), args: ["--disable-quic"] });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  browser = await openBrowser(scratch);
   report = smallSite(`${scratch}/small`);
+  mixedSite(`${scratch}/mixed`);
 });
 
 after(async () => {
   await browser?.close();
-  server.close();
   fs.rmSync(scratch, { recursive: true, force: true });
 });
 
-const drawn = (page) => page.waitForFunction(() => document.querySelector('main[aria-busy="false"]')?.dataset.address === location.hash);
+const small = (address, use, options) => browser.visit(`${browser.served("small")}#${address}`, use, options);
+const mixed = (address, use, options) => browser.visit(`${browser.served("mixed")}#${address}`, use, options);
+const rows = (page, label) => page.locator(`table[aria-label="${label}"] tbody tr`).allInnerTexts();
+const findings = (page) => page.locator(".findings li").allInnerTexts();
+const text = (page) => page.innerText("main");
+const shown = (value) => value.toLocaleString("en-US", value >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
 
-async function visit(address, use, { expectsErrors = false, ...options } = {}) {
-  const page = await browser.newPage(options);
-  const [problems, site] = [[], address.replace(/(index\.html)?(#.*)?$/, "")];
-  page.on("console", (message) => message.type() === "error" && !expectsErrors && problems.push(message.text()));
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on("request", (request) => request.url().startsWith(site) || problems.push(`outside request: ${request.url()}`));
-  await page.goto(address);
-  await drawn(page);
-  await use(page);
-  assert.equal(await page.evaluate(() => window.hacked), undefined);
-  assert.deepEqual(problems, []);
-  await page.close();
-}
+/** A table's rows, each by its columns' titles. */
+const records = (page, label) => page.locator(`table[aria-label="${label}"] tbody tr`).evaluateAll((all) =>
+  all.map((row) => Object.fromEntries([...row.cells].map((cell) => [cell.dataset.title, cell.innerText.trim()]))));
 
-async function show(page, view) {
-  await page.click(`#view-${view}`);
+async function click(page, target) {
+  await (typeof target === "string" ? page.locator(target) : target).first().click();
   await drawn(page);
 }
 
-async function choose(page, name, label) {
-  await page.selectOption(`#choose-${name}`, { label });
+async function open(page, address) {
+  await page.evaluate((hash) => (location.hash = hash), address);
   await drawn(page);
 }
 
-const rows = (page, label) => page.locator(`[aria-label="${label}"] tbody tr`).allInnerTexts();
+async function choose(page, name, option) {
+  await page.selectOption(`#choose-${name}`, option);
+  await drawn(page);
+}
 
-async function tour(page, views = VIEWS) {
-  for (const view of views) {
-    await show(page, view);
-    assert.equal(await page.locator("main .error").count(), 0, view);
+/** The tip of a chart's last point, or of one so many before it. */
+async function tipOf(card, stepsBack = 0) {
+  for (const key of ["Escape", "End", ...Array(stepsBack).fill("ArrowLeft")]) await card.locator(".chart > svg").first().press(key);
+  await card.locator(".tip", { hasText: "Run " }).first().waitFor();
+  return card.locator(".tip").first().innerText();
+}
+
+async function eachView(page, check) {
+  for (const view of [...VIEWS, "finding"]) {
+    if (view === "finding") await click(page, "#view-overview");
+    await click(page, view === "finding" ? ".findings a" : `#view-${view}`);
     await page.locator("main table, main .chart > svg").first().waitFor();
-    assert.doesNotMatch(await page.innerHTML("main"), /NaN|undefined|Infinity/, view);
-    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${view} is wider than the window`);
+    assert.doesNotMatch(await page.innerHTML("main"), /NaN|undefined|Infinity|\bnull\b|class="error"/, view);
+    await check(view);
   }
 }
 
-test("every view draws under a sub-path", () => visit(served("small"), tour));
+for (const [name, options] of [["light", {}], ["dark, at a phone's width", PHONE]]) {
+  test(`axe finds nothing serious, and nothing is cut off or out of the keyboard's reach: ${name}`, () =>
+    browser.visit(options.viewport ? `file://${scratch}/small/site/index.html` : browser.served("small"), async (page) => {
+      await page.evaluate(axe.source);
+      await eachView(page, async (view) => {
+        if (view === "fleet") await page.click("#filter-model");
+        const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
+        const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+        assert.deepEqual(serious.map(({ id, nodes }) => `${view}: ${id} ${nodes[0].html}`), []);
+        await page.keyboard.press("Escape");
+        const outside = await page.locator("main :is(td, li, .card):not(.wide *), #updated").evaluateAll((all) =>
+          all.filter((element) => element.getBoundingClientRect().right > innerWidth).map((element) => element.textContent));
+        assert.deepEqual(outside, [], view);
+        assert.ok(await page.isVisible("#updated"));
+        assert.equal(await page.locator('main :is(a:not([href]), [tabindex="-1"], .chart > svg:not([tabindex="0"]))').count(), 0);
+      });
+    }, options));
+}
 
-test("every view draws from file://, dark and at a phone's width", () =>
-  visit(`file://${scratch}/small/site/index.html`, async (page) => {
-    await tour(page);
-    assert.equal(await page.getAttribute("html", "data-theme"), "dark");
-    await page.click("#show-filters");
-    await choose(page, "backend", "FIRST");
-    assert.equal(await page.innerText("#show-filters"), "Filters (1)");
-  }, { colorScheme: "dark", viewport: { width: 375, height: 700 } }));
+test("every view's figures and states are those of the export and the report", async () => {
+  const [header, ...lines] = benchgrid(`${scratch}/small`, "history", "export", "--site=site", "--suite=first").trim().split("\n");
+  const exported = lines.filter((line) => !line.includes("onerror")).map((line) => Object.fromEntries(line.split(",").map((value, index) => [header.split(",")[index], value])));
+  const history = (id) => exported.filter((row) => row.cell_id === id);
+  const cells = report.cells.filter((cell) => cell.status === "passed" && cell.metrics.output_throughput);
+  const of = (id) => cells.find((cell) => cell.id === id);
+  await small("view=runs&backend=FIRST&rows-latest-results=99", async (page) => {
+    const latest = await records(page, "Latest results");
+    for (const cell of report.cells) {
+      const row = latest.find(({ Cell }) => Cell === cell.id);
+      assert.ok(row.State.endsWith(cell.verdict ?? cell.status), `${cell.id}: ${row.State}`);
+      if (cells.includes(cell)) assert.equal(row["Throughput (tok/s)"], shown(cell.metrics.output_throughput));
+    }
+    const [newest] = await records(page, "Runs");
+    assert.match(newest.Cells, new RegExp(`${report.cells.length - 1} passed\\s*✕ 1 failed`));
+    assert.equal(newest["GPU-hours"], shown(cells.reduce((sum, cell) => sum + cell.samples, 0) * 2 * 900 / 3600 + 2 / 3600));
 
-test("the overview leads with the report's finding, and markup stays text", () =>
-  visit(served("small"), async (page) => {
-    const findings = await page.locator(".findings li").allInnerTexts();
-    assert.equal(findings.length, 1);
-    for (const part of ["regressed", MARKUP, report.findings[0].summary, "abc7", "abc8"]) assert.ok(findings[0].includes(part), part);
-    assert.match((await rows(page, "Serving"))[1], /Plain[^]*1 of 2 failing/);
+    await open(page, "backend=FIRST");
+    for (const { summary } of report.findings) assert.ok((await findings(page)).some((line) => line.includes(summary)), summary);
+    const slowed = (await records(page, "Serving")).find(({ Model }) => Model === "Slowed");
+    assert.ok(slowed.Best.startsWith(shown(of("slowed-128-16-8-0.8").metrics.output_throughput)) && slowed.State.endsWith("ok"));
+    await click(page, page.locator(".findings li", { hasText: "regressed" }).locator("a"));
+    assert.equal((await rows(page, "Cells")).length, report.findings.find(({ verdict }) => verdict === "regressed").cells.length);
+
+    await open(page, "view=trends&backend=FIRST&model=Slowed");
+    for (const [back, row] of history("slowed-128-16-4-0.8").reverse().slice(0, 3).entries()) {
+      const tip = await tipOf(page.locator('[data-cell="slowed-128-16-4-0.8"]'), back);
+      assert.ok(tip.startsWith(`${shown(Number(row.output_throughput))} tok/s`) && tip.includes(`Run ${row.run} · commit ${row.commit}`), tip);
+    }
+    await open(page, "view=compare&a=first/1&b=first/10&model=Slowed&concurrency=4");
+    const [first, last] = [0, 9].map((night) => Number(history("slowed-128-16-4-0.8")[night].output_throughput));
+    assert.match((await rows(page, "Comparison"))[0], new RegExp(`${shown(first)}[^]*${shown(last)}[^]*−${(100 - (100 * last) / first).toFixed(1)}% worse`));
+
+    const { metrics } = of("wide-large-128-16-8-0.8");
+    await open(page, "view=tradeoff&backend=FIRST&of=Wide");
+    const [best] = await records(page, "Configurations");
+    assert.deepEqual([best["Throughput per GPU (tok/s)"], best["Tok/s per user"]], [metrics.output_throughput_per_gpu, 1000 / metrics.mean_tpot_ms].map(shown));
+    await open(page, "view=fleet&backend=FIRST");
+    assert.match((await records(page, "Fleet")).find(({ Model }) => Model === "Wide").large, new RegExp(`${shown(metrics.output_throughput_per_gpu)}\\s*✓ ok`));
+    await open(page, "view=accuracy&backend=FIRST");
+    assert.match((await rows(page, "Accuracy"))[0], /Scored[^]*ok\s*0\.93 ± 0\.010\s*0\.9/);
+    assert.match(await text(page), /Audio real-time factor[^]*Speech/);
+  });
+});
+
+test("a score under its threshold is never ok, and each night tells its own threshold", () =>
+  mixed("view=accuracy&model=Low", async (page) => {
+    assert.match((await rows(page, "Accuracy"))[0], /under threshold[^]*0\.84[^]*0\.94/);
+    assert.match(await tipOf(page), /under threshold[^]*Threshold that night: 0\.94/);
+    assert.match(await tipOf(page, 6), /✓ ok[^]*Threshold that night: 0\.5/);
+    assert.equal(await page.locator(".chart g.bad").count(), 6);
+  }));
+
+test("a fall to zero is flagged, and a model with two kinds of result has a state for each", () =>
+  mixed("", async (page) => {
+    assert.match((await rows(page, "Other series"))[0], /acceptance[^]*suspect/);
+    assert.match((await rows(page, "Serving")).find((row) => row.startsWith("Both")), /regressed/);
+    assert.match((await rows(page, "Accuracy")).find((row) => row.startsWith("Both")), /✓ ok/);
+  }));
+
+test("a tip gives its own cell's image, and stays inside the window", () =>
+  mixed("view=trends&model=Meta", async (page) => {
+    const card = page.locator("[data-cell]").nth(1);
+    assert.match(await tipOf(card), /org\/image-8:1/);
+    const box = await card.locator(".tip").boundingBox();
+    assert.ok(box.y >= 0 && box.y + box.height <= 520);
+  }, { viewport: { width: 1200, height: 520 } }));
+
+test("the worst comes first, and retired models step aside", () =>
+  mixed("", async (page) => {
+    assert.deepEqual((await findings(page)).map((line) => line.split("\n")[1].split(" ")[0]), ["Collapsed", "Low", "Both", "MiniMax", "A::Both"]);
+    assert.doesNotMatch(await text(page), /Gone/);
+    await click(page, "#retired");
+    assert.match(await text(page), /Open when they last ran[^]*Gone[^]*-50/);
+  }));
+
+test("failures and models that did not run are findings, every count is a link, and markup stays text", () =>
+  small("", async (page) => {
+    const [failure, regression, overdue, ...rest] = await findings(page);
+    assert.match(failure, /failed[^]*Plain[^]*128\/16 c=8[^]*0 of 80 requests[^]*since \d+ \w+/);
+    assert.ok(regression.includes(MARKUP));
+    assert.match(overdue, /did not run[^]*Skipped[^]*due about every day/);
+    assert.deepEqual(rest, []);
+    await click(page, "#tile-overdue");
+    assert.deepEqual(await findings(page), [overdue]);
     assert.equal(await page.title(), `Title ${MARKUP}`);
     await page.waitForFunction(() => document.querySelector("#logo img").naturalWidth === 20);
     assert.equal(await page.locator("img").count(), 1);
   }));
 
-test("the report's link opens the finding's chart, whose points can be read by keyboard", () => {
-  const [fragment] = fs.readFileSync(`${scratch}/small/report/summary.md`, "utf8").match(/#view=trends[^>]*/);
-  return visit(served("small") + fragment, async (page) => {
-    const card = page.locator("[data-cell]").first();
-    assert.equal(await card.getAttribute("data-cell"), report.findings[0].cells[0]);
-    await card.locator(".chart > svg").press("End");
-    assert.match(await card.locator(".tip").innerText(), /regressed[^]*−20\.\d%[^]*Run 10 · commit abc10[^]*org\/engine:1/);
-    await page.keyboard.press("ArrowLeft");
-    await page.keyboard.press("ArrowLeft");
-    assert.match(await card.locator(".tip").innerText(), /suspect[^]*Run 8/);
+test("a filter narrows the figures, the states and the counts of every view", () =>
+  small("concurrency=4&backend=FIRST", async (page) => {
+    assert.match(await page.innerText("#tile-failing"), /^0/);
+    assert.match((await rows(page, "Serving")).find((row) => row.startsWith("Plain")), /✓ ok[^]*c=4/);
+    assert.match((await findings(page))[0], /1 of its 2 cells, such as 128\/16 c=4: throughput −/);
+    await click(page, "#view-runs");
+    assert.equal((await records(page, "Runs"))[0].Cells, "✓ 5 passed");
+  }));
+
+test("a finding's page has its evidence, and commands that work", async () => {
+  await small("show=regressed", async (page) => {
+    await click(page, ".findings a");
+    assert.match(await text(page), /Last good[^]*run 7 · abc7[^]*First bad[^]*run 8 · abc8[^]*image changed from org\/engine:7 to org\/engine:8/);
+    const [bisect, accept, exclude] = await page.locator(".command code").allInnerTexts();
+    assert.match(bisect, /^benchgrid bisect first\.yaml --cell odd-\S+ --good abc7 --bad abc8/);
+    fs.cpSync(`${scratch}/small/site`, `${scratch}/decided/site`, { recursive: true });
+    const run = (line) => execFileSync("sh", ["-c", `${line.replace("benchgrid", '"$0"').replace("--remote origin", "--site site")} 2>&1`, binary], { cwd: `${scratch}/decided` });
+    assert.match(String(run(accept)) + run(exclude), /accepted 2 cells[^]*withdrew 2 cells/);
+    await page.getByRole("button", { name: "Copy" }).first().click();
+    assert.equal(await page.evaluate(() => getSelection().toString()), bisect);
+  });
+  await mixed("model=MiniMax", async (page) => {
+    await click(page, ".findings a");
+    assert.match(await text(page), /Both runs are of the same commit/);
   });
 });
 
-test("filters live in the address, and last through views and reloads", () =>
-  visit(served("small"), async (page) => {
-    await choose(page, "backend", "SECOND");
-    await choose(page, "concurrency", "8");
-    assert.equal(await page.locator(".findings").count(), 0);
-    await show(page, "runs");
+test("the feed is XML, and its entries open their findings", () =>
+  small("", async (page) => {
+    const entries = await page.evaluate(async () => {
+      const { href } = document.querySelector('link[rel="alternate"][title="first"]');
+      const feed = new DOMParser().parseFromString(await (await fetch(href)).text(), "application/xml");
+      return [...feed.querySelectorAll("entry")].map((entry) => [entry.querySelector("title").textContent, new URL(entry.querySelector("link").getAttribute("href"), href).hash]);
+    });
+    assert.equal(entries[1][0], `FIRST ${MARKUP}: regressed`);
+    await open(page, entries[1][1]);
+    assert.match(await page.innerText("h2.title"), /regressed/);
+  }));
+
+test("a report's link opens the drop, however old, and links keep the filters", async () => {
+  const [fragment] = fs.readFileSync(`${scratch}/small/report/summary.md`, "utf8").match(/view=trends[^>]*/g);
+  await small(fragment, async (page) => assert.match(await tipOf(page.locator("[data-cell]").first(), 2), /suspect[^]*Run 8/));
+  await mixed("model=Both&backend=A&show=regressed", async (page) => {
+    await click(page, ".findings a");
+    await click(page, ".trend h3 a");
+    assert.match(page.url(), /model=Both&backend=A/);
+    assert.equal(await page.locator("[data-cell]").first().locator("g.warn .hollow").count(), 1, "the first bad night, 149 days ago, is drawn");
+  });
+});
+
+test("trends open on a metric that the cells have, and one that is not judged has no verdict", async () => {
+  await mixed("view=trends&model=Both", async (page) => {
+    assert.equal(await page.inputValue("#choose-metric"), "output_throughput");
+    assert.equal(await page.locator("[data-cell]").count(), await page.locator(".chart").count());
+  });
+  await small(`view=trends&backend=FIRST&model=${encodeURIComponent(MARKUP)}&metric=p99_ttft_ms`, async (page) => {
+    assert.doesNotMatch(await text(page), /regressed/);
+    assert.match(await tipOf(page), /not judged/);
+  });
+});
+
+test("trends show the margin, repeats, withdrawn and failed nights, a new setup and an acceptance", () =>
+  small("view=trends&backend=FIRST&model=Plain", async (page) => {
+    assert.match(await page.innerText(".legend"), /level[^]*margin[^]*failed[^]*new image[^]*setup changed/);
+    assert.match(await tipOf(page, 4), /--fast was added/);
+    await open(page, "view=trends&backend=SECOND&model=Wide+small");
+    assert.match(await tipOf(page, 7), /withdrawn[^]*repeats ran from[^]*A noisy neighbour/);
+    await open(page, "view=trends&backend=FIRST&model=Slowed");
+    await page.locator('.chart path[d^="M-.7 6"]').first().hover({ force: true });
+    assert.match(await page.locator(".tip").first().innerText(), /Accepted: Safer cache/);
+  }));
+
+test("a chart zooms, and other backends and hardware get colours of their own", () =>
+  small("view=trends&model=Wide+small&model=Wide+large&overlay=both", async (page) => {
+    const chart = page.locator(".chart > svg").first();
+    const hues = await chart.locator("g.series:has(> .line:not(.guide, .limit, .spread))").evaluateAll((all) => all.map((line) => Number(line.style.getPropertyValue("--hue"))));
+    assert.equal(hues.length, 4);
+    assert.ok(hues.every((hue, index) => hues.slice(0, index).every((other) => Math.abs(hue - other) >= 60)), String(hues));
+    const [dots, box] = [await chart.locator(".dot").count(), await chart.boundingBox()];
+    await chart.dragTo(chart, { sourcePosition: { x: box.width / 2, y: 40 }, targetPosition: { x: box.width - 30, y: 40 } });
+    await page.waitForURL(/from=.*to=/);
+    await drawn(page);
+    await chart.waitFor();
+    assert.ok((await chart.locator(".dot").count()) < dots);
+  }));
+
+test("the trade-off is of one model, leaves out what failed, and names the best for a target", () =>
+  small("view=tradeoff&of=Plain&backend=FIRST", async (page) => {
+    assert.equal((await rows(page, "Configurations")).length, 1);
+    assert.match(await text(page), /Left out: Plain 128\/16 c=8 \(failed in its last run\)/);
+    assert.match(await tipOf(page), /Run 10 · commit abc10[^]*org\/engine:10/);
+    await open(page, `view=tradeoff&of=Wide&then=${new Date(Date.now() - 5 * 86400000).toISOString().slice(0, 10)}`);
+    await page.locator(".frontier").first().waitFor({ state: "attached" });
+    assert.equal(await page.locator(".frontier").count(), 8);
+    assert.match((await page.locator(".answer").allInnerTexts()).join("|"), /Wide large, 128\/16 c=8[^]*FIRST[^]*\|Cheapest[^]*2\.1 for a million[^]*Wide small/);
+    await page.fill("#choose-ttft", "150");
+    await page.press("#choose-ttft", "Enter");
+    await drawn(page);
+    assert.match(await page.locator(".answer").first().innerText(), /Wide large, 128\/16 c=4/);
+  }));
+
+test("more GPUs are not called better, and a comparison shows no verdict", () =>
+  small("view=compare&mode=backends&model=Wide+small", async (page) => {
+    assert.match((await rows(page, "Comparison"))[0], /2 GPUs · small · \d+ \w+ \d{4}[^]*4 GPUs[^]*−40\.\d% worse/);
+    await choose(page, "metric", "output_throughput");
+    assert.match((await rows(page, "Comparison"))[0], /\+\d+\.\d%\s*on another number of GPUs/);
+    await open(page, "view=compare&a=first/1&b=first/10&metric=p99_ttft_ms");
+    assert.ok((await rows(page, "Comparison")).length > 5);
+    assert.doesNotMatch(await text(page), /regressed/);
+  }));
+
+test("compare opens on two runs with cells in common, and run A follows run B", () =>
+  small("view=compare&model=Skipped&backend=FIRST", async (page) => {
+    assert.deepEqual([await page.inputValue("#choose-a"), await page.inputValue("#choose-b")], ["first/6", "first/7"]);
+    await open(page, "view=compare&a=first/1&b=first/10");
+    await choose(page, "b", "second/5");
+    assert.equal(await page.inputValue("#choose-a"), "second/4");
+    assert.match(await page.locator("#choose-b option").first().innerText(), /first · 7 models · abc10/);
+  }));
+
+test("a filter can be searched by keyboard, takes several values, and lasts through views and reloads", () =>
+  mixed("", async (page) => {
+    await page.press("#filter-model", "Enter");
+    await page.waitForFunction(() => document.activeElement.type === "search");
+    await page.keyboard.type("MiniMax");
+    await page.keyboard.press("Enter");
+    await page.fill(".filter[open] input[type=search]", "met");
+    await page.keyboard.press("Tab");
+    await page.keyboard.press("Space");
+    await page.keyboard.press("Escape");
+    await click(page, "#view-fleet");
     await page.reload();
     await drawn(page);
-    const latest = await rows(page, "Latest results");
-    assert.ok(latest.length === 2 && latest.every((row) => /SECOND[^]*c=8/.test(row)), latest.join());
+    assert.deepEqual((await records(page, "Fleet")).map(({ Model }) => Model), ["Meta", "MiniMax"]);
   }));
 
-test("runs and backends are compared cell by cell", () =>
-  visit(`${served("small")}#view=compare&a=first/1&b=first/10`, async (page) => {
-    const byRun = await rows(page, "Comparison");
-    assert.match(byRun[0], /−20\.0% worse[^]*regressed/);
-    assert.ok(byRun.some((row) => /Plain[^]*c=8[^]*missing/.test(row)));
-    await choose(page, "mode", "Two backends");
-    assert.match((await rows(page, "Comparison"))[0], /\+50\.0% better/);
-  }));
-
-test("the trade-off has a frontier, and scores, audio and other series have a place", () =>
-  visit(`${served("small")}#view=tradeoff`, async (page) => {
-    await page.locator(".chart .frontier").waitFor({ state: "attached" });
-    assert.equal((await rows(page, "Heat map")).length, 4);
-    await show(page, "accuracy");
-    assert.match(await page.innerText("main"), /Accuracy 2[^]*threshold 0\.9[^]*Audio real-time factor[^]*Speech[^]*Other series[^]*parse/);
-  }));
-
-test("the table sorts, and downloads as CSV with no formula", () =>
-  visit(`${served("small")}#view=runs&backend=FIRST`, async (page) => {
-    assert.match((await rows(page, "Runs"))[0], /5 passed[^]*1 missing/);
-    await page.getByRole("button", { name: "Throughput (tok/s)", exact: true }).click();
-    assert.match((await rows(page, "Latest results"))[0], /Speech/);
+test("Back restores the length, the order and the position; tabs keep the range; the download is as sorted", () =>
+  small("view=runs&days=14", async (page) => {
+    await click(page, "#more-rows-latest-results");
+    await click(page, page.getByRole("button", { name: "Throughput (tok/s)", exact: true }));
+    const [order, position] = [await rows(page, "Latest results"), await page.evaluate(() => scrollY)];
     const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Download CSV").click()]);
     const lines = fs.readFileSync(await download.path(), "utf8").trimEnd().split("\r\n");
-    assert.equal(lines.length, 1 + report.cells.length);
-    assert.ok(lines.some((line) => line.startsWith(`first,FIRST,"'${MARKUP.replaceAll('"', '""')}",odd-128-16-4-0.8,`)), lines.join("\n"));
+    assert.ok(lines.length === order.length + 1 && lines[1].startsWith("Speech,FIRST"), lines[1]);
+    assert.ok(lines.some((line) => line.startsWith(`"'${MARKUP.replaceAll('"', '""')}",FIRST`)));
+    const left = await page.evaluate(() => (document.querySelector("#view-trends").click(), scrollY));
+    await drawn(page);
+    assert.equal(await page.inputValue("#choose-days"), "14");
+    await page.goBack();
+    await drawn(page);
+    assert.deepEqual(await rows(page, "Latest results"), order);
+    assert.ok(position > 0 && (await page.evaluate(() => scrollY)) === left);
   }));
 
-test("a data file that fails to load gives a message, and hides nothing else", () => {
+test("what a link asks for and is not there is said", () =>
+  small("view=trends&variant=0123456789&metric=nonsense", async (page) => {
+    assert.match((await page.locator(".notice").allInnerTexts()).join(), /Model: this link asks for “0123456789”[^]*Metric: this link asks for “nonsense”/);
+  }));
+
+test("loading is shown in place of the old chart, and headers stay in view", () =>
+  small("view=trends", async (page) => {
+    await page.route("**/pages/**", async (route) => setTimeout(() => void route.continue(), 1000));
+    await page.selectOption("#choose-metric", "mean_ttft_ms");
+    await page.locator(".chart").first().waitFor({ state: "hidden" });
+    assert.equal(await page.innerText("#loading"), "Loading…");
+    await page.unrouteAll({ behavior: "wait" });
+    await drawn(page);
+    await click(page, "#view-overview");
+    await page.locator('table[aria-label="Serving"] tbody tr').nth(5).evaluate((row) => row.scrollIntoView());
+    assert.equal(Math.round((await page.locator('table[aria-label="Serving"] th').first().boundingBox()).y), 0);
+  }, { viewport: { width: 1200, height: 500 } }));
+
+test("runs give each failed cell's reason", () =>
+  small("view=runs", async (page) => {
+    await click(page, page.locator('table[aria-label="Runs"] a', { hasText: "1 failed" }));
+    assert.deepEqual((await records(page, "Cells of the run")).map((row) => row["Reason or notes"]), ["0 of 80 requests completed"]);
+  }));
+
+test("a data file that fails to load gives a message, and no count or all-clear", () => {
   fs.cpSync(`${scratch}/small/site`, `${scratch}/broken/site`, { recursive: true });
-  fs.rmSync(`${scratch}/broken/site/view/data/second/summary.js`);
-  fs.writeFileSync(`${scratch}/broken/site/view/data/first/cells.js`, "");
-  return visit(served("broken"), async (page) => {
-    assert.match(await page.innerText("main"), /second\/summary\.js could not be loaded[^]*Open findings 1/);
-    await show(page, "trends");
-    assert.match(await page.innerText("main"), /first\/cells\.js could not be loaded/);
+  fs.rmSync(`${scratch}/broken/site/view/data/first/summary.js`);
+  fs.writeFileSync(`${scratch}/broken/site/view/data/second/places.js`, "");
+  return browser.visit(browser.served("broken"), async (page) => {
+    assert.match(await text(page), /first\/summary\.js could not be loaded[^]*only in the suites that loaded[^]*SECOND/);
+    assert.doesNotMatch(await text(page), /Regressed|Nothing needs/);
+    await click(page, "#view-trends");
+    assert.match(await text(page), /second\/places\.js could not be loaded/);
   }, { expectsErrors: true });
-});
-
-function checkWeight(context, name, views) {
-  servedBytes = 0;
-  return visit(served(name), async (page) => {
-    context.diagnostic(`the first view loaded ${servedBytes} bytes`);
-    assert.ok(servedBytes > 0 && servedBytes <= FIRST_VIEW_BYTES, `${servedBytes} bytes`);
-    await tour(page, views);
-  });
-}
-
-test("the first view is light on 1,000 nights of 300 cells", (context) => {
-  longSite(`${scratch}/long`);
-  return checkWeight(context, "long", VIEWS.filter((view) => view !== "accuracy"));
-});
-
-test("the first view is light on the data.js that REAL_HISTORY names", { skip: !process.env.REAL_HISTORY }, (context) => {
-  benchgrid(`${scratch}/real`, "history", "import", fs.realpathSync(process.env.REAL_HISTORY), "--site=site");
-  return checkWeight(context, "real", VIEWS);
 });

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 
-const binary = path.resolve(process.env.BENCHGRID ?? `${import.meta.dirname}/../../target/debug/benchgrid`);
+export const binary = path.resolve(process.env.BENCHGRID ?? `${import.meta.dirname}/../../target/debug/benchgrid`);
 const DAY_MS = 86400000;
 
 export const MARKUP = `=<img src=x onerror="window.hacked=1"></script>&amp;`;
@@ -13,29 +13,34 @@ export function benchgrid(folder, ...args) {
   return execFileSync(binary, args, { cwd: folder, env: {}, encoding: "utf8", stdio: "pipe" });
 }
 
-const suiteFile = (backend, hue) => ({
+const suiteFile = (backend, night) => ({
   version: 1,
   backend,
-  tp: 2,
-  image: { latest: "org/engine:1" },
-  dashboard: { title: `Title ${MARKUP}`, logo: "logo.svg", hue_offset: hue },
+  tp: backend === "FIRST" ? 2 : 4,
+  hardware: { small: { price: 2 }, large: { price: 9 } },
+  image: { latest: `org/engine:${night}` },
+  dashboard: { title: `Title ${MARKUP}`, logo: "logo.svg" },
   workloads: [{ isl: 128, osl: 16, concurrency: [4, 8] }],
   models: [
     { id: "odd", name: MARKUP, path: "org/odd" },
-    { id: "plain", name: "Plain", path: "org/plain" },
+    { id: "plain", name: "Plain", path: "org/plain", args: night >= 6 ? "--fast" : "" },
+    { id: "wide", name: "Wide", path: "org/wide", matrix: { hardware: ["small", "large"] } },
+    { id: "slowed", name: "Slowed", path: "org/slowed" },
+    { id: "skipped", name: "Skipped", path: "org/skipped" },
     { id: "scored", name: "Scored", path: "org/scored", workloads: [{ task: "gsm8k" }], gates: { accuracy: 0.9 } },
     { id: "speech", name: "Speech", path: "org/speech", workloads: [{ name: "tts", dataset: "org/set", concurrency: 1 }] },
   ],
 });
 
-/** The model with markup in its name slows down on night 8, and one cell of Plain is missing on the last. */
+/** The model with markup in its name slows down on night 8, Slowed does on night 5, and a cell of Plain dies on the last. */
 function result(cell, night, speed) {
   if (cell.evaluation) return { results: { gsm8k: { "exact_match,none": 0.93, "exact_match_stderr,none": 0.01 } }, versions: {} };
-  if (cell.model === "plain" && cell.concurrency === 8 && night === 10) return null;
-  const throughput = speed * cell.concurrency ** 0.8 * (cell.model === "odd" && night >= 8 ? 0.8 : 1) * (1 + (night % 3) / 500);
+  if (cell.model === "plain" && cell.concurrency === 8 && night === 10) return { completed: 0, duration: 1 };
+  const isSlow = (cell.model === "odd" && night >= 8) || (cell.model === "slowed" && night >= 5);
+  const throughput = speed * cell.concurrency ** 0.8 * (isSlow ? 0.8 : 1) * (cell.hardware === "large" ? 2 : 1) * (1 + (night % 3) / 500);
   return {
-    completed: cell.prompts, duration: 10, gpu_name: `GPU ${speed}`, output_throughput: throughput, total_token_throughput: 2 * throughput,
-    mean_ttft_ms: 100, mean_tpot_ms: (1000 * cell.concurrency) / throughput, mean_audio_rtf: cell.model === "speech" ? 0.3 : 0,
+    completed: cell.prompts, duration: 900, gpu_name: `GPU ${speed}`, output_throughput: throughput, total_token_throughput: 2 * throughput,
+    mean_ttft_ms: 25 * cell.concurrency, p99_ttft_ms: 300, mean_tpot_ms: (1000 * cell.concurrency) / throughput, mean_audio_rtf: cell.model === "speech" ? 0.3 : 0,
   };
 }
 
@@ -43,36 +48,69 @@ function result(cell, night, speed) {
 export function smallSite(folder) {
   fs.mkdirSync(folder, { recursive: true });
   fs.writeFileSync(`${folder}/logo.svg`, '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20"><circle r="9" cx="10" cy="10"/></svg>');
-  const entry = (night) => ({ date: Date.now() - night * DAY_MS, commit: { id: `c${night}` }, benches: [{ name: "parse", unit: "ns/iter", value: 50 + night }] });
-  fs.writeFileSync(`${folder}/data.js`, `window.BENCHMARK_DATA = ${JSON.stringify({ entries: { Benchmark: [3, 2, 1].map(entry) } })}`);
-  benchgrid(folder, "history", "import", "data.js", "--site", "site");
+  importPoints(folder, [3, 2, 1].map((daysAgo) => ({ daysAgo, benches: [{ name: "parse", unit: "ns/iter", value: 50 + daysAgo }] })));
   for (const [suite, speed] of [["second", 120], ["first", 100]]) {
-    fs.writeFileSync(`${folder}/${suite}.yaml`, JSON.stringify(suiteFile(suite.toUpperCase(), speed)));
     for (let night = 1; night <= 10; night++) {
+      fs.writeFileSync(`${folder}/${suite}.yaml`, JSON.stringify(suiteFile(suite.toUpperCase(), night)));
       const now = new Date(Date.now() - (10 - night) * DAY_MS - speed * 1000).toISOString();
-      benchgrid(folder, "matrix", `${suite}.yaml`, "--input=models=all", "--plan=plan.json", `--now=${now}`, `--run-id=${night}`, `--commit=abc${night}`);
+      const models = suite === "first" && night > 7 ? "odd,plain,wide,slowed,scored,speech" : "all";
+      benchgrid(folder, "matrix", `${suite}.yaml`, `--input=models=${models}`, "--plan=plan.json", `--now=${now}`, `--run-id=${night}`, `--commit=abc${night}`);
       fs.rmSync(`${folder}/results`, { recursive: true, force: true });
       fs.mkdirSync(`${folder}/results`);
       for (const cell of JSON.parse(fs.readFileSync(`${folder}/plan.json`, "utf8")).cells) {
-        const measured = result(cell, suite === "first" ? night : 1, speed);
-        if (measured) fs.writeFileSync(`${folder}/results/${cell.id}.json`, JSON.stringify(measured));
+        const repeats = (cell.model === "wide" ? [0.99, 1, 1.01] : [1]).map((factor) => result(cell, suite === "first" ? night : 1, speed * factor));
+        fs.writeFileSync(`${folder}/results/${cell.id}.json`, repeats.map((one) => JSON.stringify({ ...one, gpu_name: `GPU ${speed}` })).join("\n"));
       }
       benchgrid(folder, "report", "results", "--plan=plan.json", "--site=site", "--out=report");
       benchgrid(folder, "publish", "report", "--site=site");
+      if (suite === "first" && night === 7) benchgrid(folder, "accept", "slowed", "--suite=first", "--reason=Safer cache", "--site=site");
     }
   }
+  benchgrid(folder, "exclude", "3", "--suite=second", "--reason=A noisy neighbour", "--site=site");
   return JSON.parse(fs.readFileSync(`${folder}/report/report.json`, "utf8"));
 }
 
-/** 1,000 nights of 300 cells. */
-export function longSite(folder) {
+function importPoints(folder, nights) {
+  const entry = ({ daysAgo, benches }) => ({ date: Date.now() - daysAgo * DAY_MS, commit: { id: daysAgo < 4 ? "same" : `c${daysAgo}` }, benches });
+  fs.mkdirSync(folder, { recursive: true });
+  fs.writeFileSync(`${folder}/data.js`, `window.BENCHMARK_DATA = ${JSON.stringify({ entries: { Benchmark: nights.map(entry) } })}`);
+  benchgrid(folder, "history", "import", "data.js", "--site", "site");
+}
+
+/** 200 nights in ATOM's form, with models that come and go, and scores beside throughputs. */
+export function mixedSite(folder) {
+  const nights = [];
+  for (let daysAgo = 200; daysAgo >= 0; daysAgo--) {
+    const [benches, wobble] = [[], 1 + Math.sin(daysAgo * 7) / 500];
+    const serve = (model, factor = 1) => {
+      for (const load of [4, 8]) {
+        const [name, extra] = [`A::${model} 128/16 c=${load}`, `Docker: org/image-${load}:1`];
+        benches.push({ name: `${name} throughput (tok/s)`, unit: "tok/s", value: 50 * load * factor * wobble, extra }, { name: `${name} TPOT (ms)`, unit: "ms", value: 10 + load, extra });
+      }
+    };
+    const score = (model, value, threshold) => benches.push({ name: `A::${model} accuracy (GSM8K)`, unit: "score", value: value * wobble, extra: `Threshold: ${threshold}` });
+    if (daysAgo > 100) serve("Gone", daysAgo < 105 ? 0.5 : 1);
+    serve("Both", daysAgo < 150 ? 0.9 : 1);
+    serve("MiniMax", daysAgo < 3 ? 0.93 : 1);
+    serve("Meta");
+    score("Both", 0.9, 0.8);
+    score("Low", 0.84, daysAgo > 5 ? 0.5 : 0.94);
+    score("Collapsed", daysAgo < 20 ? 0.07 : 0.82, 0.8);
+    benches.push({ name: "A::Both MTP acceptance (%)", unit: "%", value: daysAgo === 0 ? 0 : 45 * wobble });
+    nights.push({ daysAgo, benches });
+  }
+  importPoints(folder, nights);
+}
+
+export function longSite(folder, nights, cells) {
   const rows = ["suite,run,date,commit,backend,model,gpus,isl,osl,concurrency,output_throughput,total_throughput,mean_ttft_ms,mean_tpot_ms"];
-  for (let night = 0; night < 1000; night++) {
-    const date = new Date(Date.now() - (1000 - night) * DAY_MS).toISOString();
-    for (let cell = 0; cell < 300; cell++) {
+  for (let night = 0; night < nights; night++) {
+    const date = new Date(Date.now() - (nights - night) * DAY_MS).toISOString().slice(0, 10);
+    for (let cell = 0; cell < cells; cell++) {
       const [model, isl, concurrency] = [Math.floor(cell / 10), cell % 2 ? 1024 : 8192, 4 << cell % 5];
-      const speed = concurrency * (60 + model) * (1 + Math.sin(night * 7 + cell) / 100) * (model % 5 === 0 && night > 990 ? 0.9 : 1);
-      rows.push(["nightly", night, date, `c${night}`, "B", `Model ${model}`, 8, isl, 1024, concurrency, speed, 2 * speed, 100, 1000 / speed].join());
+      const speed = concurrency * (60 + model) * (1 + Math.sin(night * 7 + cell) / 100) * (model % 5 === 0 && night > nights - 10 ? 0.9 : 1);
+      const figures = [speed, 2 * speed, 1e5 / speed, (1000 * concurrency) / speed].map((value) => value.toFixed(2));
+      rows.push(["nightly", night, date, `c${night}`, "B", `Model ${model}`, 8, isl, 1024, concurrency, ...figures].join());
     }
   }
   fs.mkdirSync(folder, { recursive: true });
