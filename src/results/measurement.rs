@@ -3,6 +3,7 @@
 use crate::series::points::Point;
 use crate::series::{Better, Metrics, Real, metric};
 use crate::text::json::Json;
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
 pub struct Measurement {
@@ -11,6 +12,12 @@ pub struct Measurement {
     /// The display name that a workflow added.
     pub name: Option<String>,
     pub backend: Option<String>,
+    /// Further settings that it states, which make it another benchmark than one without them.
+    pub marks: Vec<String>,
+    /// Its client adds to one file whatever server it meets, and may not say which that was.
+    pub may_be_any_servers: bool,
+    /// It sends no requests that could fail, and may measure only one thing.
+    pub is_offline: bool,
     /// Nominal input and output lengths.
     pub lengths: Option<(u32, u32)>,
     pub ratio: Option<Real>,
@@ -43,7 +50,7 @@ pub struct Measurement {
     /// Derived from another file of the same run, which may be present too.
     pub is_aggregate: bool,
     /// The record itself, kept only when gates ask about its fields.
-    pub source: Json,
+    pub source: Option<Arc<Json>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -83,20 +90,27 @@ impl Evaluated {
     }
 }
 
-/// Clients write zero for what they did not measure.
-fn is_measured(value: f64) -> bool {
-    value > 0.0 && metric::is_plausible(value)
+/// Clients write zero for what they did not measure. A goodput of zero is a true, and bad, result.
+fn is_measured(name: &str, value: f64) -> bool {
+    (value > 0.0 || (value == 0.0 && name == metric::GOODPUT)) && metric::is_plausible(value)
 }
 
 impl Measurement {
     pub fn set(&mut self, name: &str, value: Option<f64>) {
-        if let Some(value) = value.filter(|value| is_measured(*value)) {
+        if let Some(value) = value.filter(|value| is_measured(name, *value)) {
             self.metrics.insert(name.into(), value);
         }
     }
 
     pub fn set_all(&mut self, figures: impl Iterator<Item = (metric::Name, f64)>) {
-        self.metrics.extend(figures.filter(|(_, value)| is_measured(*value)));
+        self.metrics.extend(figures.filter(|(name, value)| is_measured(name, *value)));
+    }
+
+    /// Such as `mean_ttft_ms` and `p99_ttft_ms`, for the quantity `ttft_ms`.
+    pub fn set_distribution(&mut self, quantity: &str, value_of: impl Fn(&str) -> Option<f64>) {
+        for statistic in ["mean", "median", "std", "p90", "p95", "p99"] {
+            self.set(&format!("{statistic}_{quantity}"), value_of(statistic));
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<f64> {
@@ -121,10 +135,10 @@ impl Measurement {
                 );
             }
         }
-        if self.get(metric::TOTAL_THROUGHPUT).is_none() {
+        if self.get(metric::TOTAL_THROUGHPUT).is_none() && !self.is_offline {
             let from_totals =
                 self.get("total_input_tokens").zip(self.get("duration_s")).map(|(tokens, seconds)| tokens / seconds);
-            let input = self.get("input_throughput").or(from_totals);
+            let input = self.get(metric::INPUT_THROUGHPUT).or(from_totals);
             self.set(
                 metric::TOTAL_THROUGHPUT,
                 input.zip(self.get(metric::OUTPUT_THROUGHPUT)).map(|(input, output)| input + output),
@@ -132,7 +146,10 @@ impl Measurement {
         }
     }
 
-    pub fn has_audio(&self) -> bool {
-        ["audio_throughput", "mean_audio_rtf", "total_audio_duration_s"].iter().any(|name| self.get(name).is_some())
+    /// Audio, images or video, which a healthy run can make with no output token.
+    pub fn has_media(&self) -> bool {
+        let audio = ["audio_throughput", "mean_audio_rtf", "total_audio_duration_s"];
+        let pictures = ["image_throughput", "total_images", "video_throughput", "mean_video_rtf", "total_video_frames"];
+        audio.iter().chain(&pictures).any(|name| self.get(name).is_some())
     }
 }

@@ -16,6 +16,11 @@ pub const TOTAL_PER_GPU: &str = "total_throughput_per_gpu";
 pub const OUTPUT_PER_GPU: &str = "output_throughput_per_gpu";
 pub const OUTPUT_PER_DECODE_GPU: &str = "output_throughput_per_decode_gpu";
 pub const INPUT_PER_PREFILL_GPU: &str = "input_throughput_per_prefill_gpu";
+pub const INPUT_THROUGHPUT: &str = "input_throughput";
+pub const GOODPUT: &str = "request_goodput";
+pub const ENERGY: &str = "joules_per_output_token";
+pub const COST: &str = "cost_per_million_tokens";
+pub const E2EL: &str = "mean_e2el_ms";
 pub const TTFT: &str = "mean_ttft_ms";
 pub const TPOT: &str = "mean_tpot_ms";
 pub const ACCURACY: &str = "accuracy";
@@ -85,19 +90,26 @@ pub const KNOWN: &[Known] = &[
     row("mean_audio_rtf", "audio RTF", "", LOWER, Some(Kind::Cost)),
     row("audio_throughput", "audio throughput", "s/s", HIGHER, Some(Kind::Rate)),
     row("mean_audio_ttfp_ms", "time to first audio", "ms", LOWER, Some(Kind::Wait)),
+    row("image_throughput", "image throughput", "images/s", HIGHER, Some(Kind::Rate)),
+    row("video_throughput", "video throughput", "s/s", HIGHER, Some(Kind::Rate)),
+    row("mean_video_rtf", "video RTF", "", LOWER, Some(Kind::Cost)),
     row(TOTAL_PER_GPU, "total throughput per GPU", "tok/s", HIGHER, None),
     row(OUTPUT_PER_GPU, "throughput per GPU", "tok/s", HIGHER, None),
     row(OUTPUT_PER_DECODE_GPU, "throughput per decode GPU", "tok/s", HIGHER, None),
     row(INPUT_PER_PREFILL_GPU, "input throughput per prefill GPU", "tok/s", HIGHER, None),
-    row("input_throughput", "input throughput", "tok/s", HIGHER, None),
+    row(INPUT_THROUGHPUT, "input throughput", "tok/s", HIGHER, None),
     row("request_throughput", "request rate", "req/s", HIGHER, None),
-    row("mean_e2el_ms", "end-to-end latency", "ms", LOWER, None),
+    row(E2EL, "end-to-end latency", "ms", LOWER, None),
     row("median_ttft_ms", "median TTFT", "ms", LOWER, None),
     row("median_tpot_ms", "median TPOT", "ms", LOWER, None),
     row("p99_ttft_ms", "p99 TTFT", "ms", LOWER, None),
     row("p99_tpot_ms", "p99 TPOT", "ms", LOWER, None),
     row("accept_length", "accept length", "tok/fwd", HIGHER, None),
     row("acceptance_rate", "acceptance rate", "", HIGHER, None),
+    row(GOODPUT, "goodput", "req/s", HIGHER, None),
+    row(ENERGY, "energy per output token", "J", LOWER, None),
+    row(COST, "cost of a million output tokens", "", LOWER, None),
+    row("mean_power_per_gpu_w", "power per GPU", "W", LOWER, None),
     row(POWER, "power", "W", LOWER, None),
     row(PEAK_POWER, "peak power", "W", LOWER, None),
     row(THROTTLED, "share of time throttled", "", LOWER, None),
@@ -106,6 +118,9 @@ pub const KNOWN: &[Known] = &[
     row("total_input_tokens", "input tokens", "", None, None),
     row("total_output_tokens", "output tokens", "", None, None),
     row("total_audio_duration_s", "audio length", "s", None, None),
+    row("total_images", "images", "", None, None),
+    row("total_video_frames", "video frames", "", None, None),
+    row("total_video_duration_s", "video length", "s", None, None),
     row(INPUT_LENGTH, "mean input length", "tokens", None, None),
     row(OUTPUT_LENGTH, "mean output length", "tokens", None, None),
 ];
@@ -127,14 +142,23 @@ pub fn split_statistic(name: &str) -> Option<(&str, &str)> {
 pub fn is_distribution(quantity: &str) -> bool {
     matches!(
         quantity,
-        "ttft_ms" | "tpot_ms" | "itl_ms" | "e2el_ms" | "audio_rtf" | "audio_ttfp_ms" | "audio_duration_s"
+        "ttft_ms"
+            | "tpot_ms"
+            | "itl_ms"
+            | "e2el_ms"
+            | "audio_rtf"
+            | "audio_ttfp_ms"
+            | "audio_duration_s"
+            | "image_generation_ms"
+            | "video_generation_ms"
+            | "video_rtf"
     )
 }
 
 /// Whether a client's figure under this very name is taken as it is. The others are worked out by benchgrid.
 pub fn is_reported_by_clients(name: &str) -> bool {
     let derived =
-        [ACCURACY, ACCURACY_STDERR, TOTAL_PER_GPU, OUTPUT_PER_GPU, OUTPUT_PER_DECODE_GPU, INPUT_PER_PREFILL_GPU];
+        [ACCURACY, ACCURACY_STDERR, TOTAL_PER_GPU, OUTPUT_PER_GPU, OUTPUT_PER_DECODE_GPU, INPUT_PER_PREFILL_GPU, COST];
     known(name).is_some() && !derived.contains(&name) && !OF_THE_MACHINE.contains(&name)
 }
 
@@ -174,6 +198,9 @@ fn stands_in_for(name: &str, metrics: &Metrics) -> Option<&'static str> {
         "median_ttft_ms" => TTFT,
         "median_tpot_ms" => TPOT,
         "request_throughput" | TOTAL_PER_GPU => TOTAL_THROUGHPUT,
+        // For a test of the prompt alone, or of latency alone.
+        INPUT_THROUGHPUT if !metrics.contains_key(OUTPUT_THROUGHPUT) => TOTAL_THROUGHPUT,
+        E2EL if !metrics.keys().any(|other| other.contains("throughput")) => TPOT,
         _ => return None,
     };
     if metrics.contains_key(main) { None } else { Some(main) }
@@ -210,7 +237,7 @@ pub fn headline(metrics: &Metrics) -> Option<(&Name, f64)> {
 /// Adds the per-GPU figures, whose names say what the divisor is.
 pub fn add_per_gpu(metrics: &mut Metrics, gpus: Option<u32>, prefill_gpus: Option<u32>, decode_gpus: Option<u32>) {
     let (total, output) = (metrics.get(TOTAL_THROUGHPUT).copied(), metrics.get(OUTPUT_THROUGHPUT).copied());
-    let input = metrics.get("input_throughput").copied().or(total.zip(output).map(|(total, output)| total - output));
+    let input = metrics.get(INPUT_THROUGHPUT).copied().or(total.zip(output).map(|(total, output)| total - output));
     let shares = [
         (total, TOTAL_PER_GPU, gpus),
         (output, OUTPUT_PER_GPU, gpus),

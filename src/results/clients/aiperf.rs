@@ -24,10 +24,18 @@ fn measurement(json: &Json) -> Measurement {
     let load = |paths: &[&str], key: &str| {
         [config.first(paths), phase.get(key)].into_iter().find_map(Json::number).map(Json::Number).unwrap_or_default()
     };
-    let input_length =
-        config.first(&["input.prompt.input_tokens.mean", "input.synthetic_tokens.mean", "datasets.0.prompts.isl.mean"]);
-    let output_length =
-        config.first(&["input.prompt.output_tokens.mean", "input.output_tokens.mean", "datasets.0.prompts.osl.mean"]);
+    let input_length = config.first(&[
+        "input.prompt.input_tokens.mean",
+        "input.synthetic_tokens.mean",
+        "datasets.0.prompts.isl.mean",
+        "synthetic_input_tokens_mean",
+    ]);
+    let output_length = config.first(&[
+        "input.prompt.output_tokens.mean",
+        "input.output_tokens.mean",
+        "datasets.0.prompts.osl.mean",
+        "output_tokens_mean",
+    ]);
     let dataset = config.first(&["input.public_dataset", "input.custom_dataset_type"]).string();
     let measuring = config.at("perf_analyzer.measurement");
     let genai_perf_count = measuring
@@ -35,7 +43,9 @@ fn measurement(json: &Json) -> Measurement {
         .positive()
         .filter(|_| measuring.get("mode").text().is_some_and(|mode| mode.eq_ignore_ascii_case("request_count")));
     let mut found = Measurement {
-        model: config.first(&["endpoint.model_names.0", "model_names.0", "models.items.0.name", "model.0"]).string(),
+        model: config
+            .first(&["endpoint.model_names.0", "model_names.0", "models.items.0.name", "model.0", "model"])
+            .string(),
         lengths: input_length.positive().zip(output_length.positive()).filter(|_| dataset.is_none()),
         concurrency: load(&["loadgen.concurrency", "perf_analyzer.stimulus.concurrency", "concurrency"], "concurrency")
             .positive(),
@@ -50,7 +60,7 @@ fn measurement(json: &Json) -> Measurement {
         errors: Some(errors),
         was_cancelled: json.get("was_cancelled").flag().unwrap_or(false),
         generates_nothing: config
-            .at("endpoint.type")
+            .first(&["endpoint.type", "endpoint_type"])
             .text()
             .is_some_and(|kind| kind.contains("embedding") || kind.contains("rank")),
         is_timed,
@@ -60,7 +70,9 @@ fn measurement(json: &Json) -> Measurement {
     for (key, name) in [
         ("output_token_throughput", metric::OUTPUT_THROUGHPUT),
         ("total_token_throughput", metric::TOTAL_THROUGHPUT),
-        ("input_token_throughput", "input_throughput"),
+        ("input_token_throughput", metric::INPUT_THROUGHPUT),
+        ("goodput", metric::GOODPUT),
+        ("request_goodput", metric::GOODPUT),
         ("request_throughput", "request_throughput"),
         ("total_isl", "total_input_tokens"),
         ("total_osl", "total_output_tokens"),
@@ -77,11 +89,11 @@ fn measurement(json: &Json) -> Measurement {
     for (key, quantity) in
         [("time_to_first_token", "ttft_ms"), ("inter_token_latency", "tpot_ms"), ("request_latency", "e2el_ms")]
     {
-        for (theirs, ours) in
-            [("avg", "mean"), ("p50", "median"), ("std", "std"), ("p90", "p90"), ("p95", "p95"), ("p99", "p99")]
-        {
-            found.set(&format!("{ours}_{quantity}"), milliseconds(key, theirs));
-        }
+        found.set_distribution(quantity, |statistic| match statistic {
+            "mean" => milliseconds(key, "avg"),
+            "median" => milliseconds(key, "p50"),
+            _ => milliseconds(key, statistic),
+        });
     }
     found
 }

@@ -5,12 +5,20 @@ use crate::series::{Real, metric};
 use crate::text::json::Json;
 use crate::text::scanner;
 
+/// What it writes as `max_concurrency` when none was asked for.
+const DEFAULT_CAP: u32 = 10_240;
+
 pub fn recognises(json: &Json) -> bool {
     json.get("benchmarks").items().iter().any(|benchmark| benchmark.has("metrics"))
 }
 
 pub fn read(json: &Json) -> Vec<Measurement> {
-    json.get("benchmarks").items().iter().map(|benchmark| read_benchmark(benchmark, json)).collect()
+    json.get("benchmarks")
+        .items()
+        .iter()
+        .enumerate()
+        .map(|(place, benchmark)| read_benchmark(benchmark, place, json))
+        .collect()
 }
 
 /// Lengths are inside a string, as `prompt_tokens=256,output_tokens=128` or as JSON.
@@ -33,13 +41,13 @@ fn unfinished(totals: &Json, strategy: &Json) -> Option<u32> {
     (cut_off > strategy.get("streams").positive().unwrap_or(1) && share > usual_share).then_some(cut_off)
 }
 
-fn read_benchmark(benchmark: &Json, file: &Json) -> Measurement {
+fn read_benchmark(benchmark: &Json, place: usize, file: &Json) -> Measurement {
     let totals = benchmark.first(&["request_totals", "metrics.request_totals", "scheduler_metrics.requests_made"]);
     let strategy = benchmark.first(&["args.strategy", "config.strategy", "scheduler.strategy"]);
     let (completed, errors) = (totals.get("successful").whole(), totals.get("errored").whole());
     let data = [
         benchmark.first(&["request_loader.data", "config.requests.data.0", "config.requests.data"]),
-        file.at("args.data.0"),
+        file.first(&["args.data.0", "config.spec.data.0", "config.data.0"]),
     ];
     let is_synchronous = strategy.get("type_").text() == Some("synchronous");
     let mut found = Measurement {
@@ -48,7 +56,11 @@ fn read_benchmark(benchmark: &Json, file: &Json) -> Measurement {
             .string()
             .or(file.at("args.model").string()),
         lengths: data.into_iter().find_map(lengths),
-        concurrency: if is_synchronous { Some(1) } else { strategy.first(&["streams", "max_concurrency"]).positive() },
+        concurrency: if is_synchronous {
+            Some(1)
+        } else {
+            strategy.first(&["streams", "max_concurrency"]).positive().filter(|cap| *cap != DEFAULT_CAP)
+        },
         rate: strategy.get("rate").number().filter(|rate| *rate > 0.0).map(|rate| Some(Real(rate))),
         // Requests still in flight when a timed run ends are normal, so they are not counted as asked for.
         requested: completed.map(|completed| completed.saturating_add(errors.unwrap_or(0))),
@@ -58,6 +70,12 @@ fn read_benchmark(benchmark: &Json, file: &Json) -> Measurement {
         errors,
         ..Default::default()
     };
+    let profile = benchmark.first(&["args.profile", "config.profile"]).first(&["type_", "kind"]);
+    // A sweep measures its rates anew each time, so only its steps' numbers are the same from run to run.
+    if profile.text() == Some("sweep") && found.rate.take().is_some() {
+        let step = benchmark.first(&["args.strategy_index", "config.run_index"]).whole();
+        found.marks.push(format!("step{}", step.map_or(place, |step| step as usize) + 1));
+    }
     let figure =
         |key: &str, statistic: &str| benchmark.get("metrics").get(key).get("successful").at(statistic).number();
     found.set("duration_s", benchmark.get("duration").number());
@@ -65,6 +83,7 @@ fn read_benchmark(benchmark: &Json, file: &Json) -> Measurement {
         ("output_tokens_per_second", metric::OUTPUT_THROUGHPUT),
         // Good for following one series, but it has been seen to disagree with other tools' totals.
         ("tokens_per_second", metric::TOTAL_THROUGHPUT),
+        ("request_goodput", metric::GOODPUT),
         ("requests_per_second", "request_throughput"),
         ("prompt_token_count", metric::INPUT_LENGTH),
         ("output_token_count", metric::OUTPUT_LENGTH),
@@ -77,16 +96,14 @@ fn read_benchmark(benchmark: &Json, file: &Json) -> Measurement {
         ("inter_token_latency_ms", "tpot_ms", 1.0),
         ("request_latency", "e2el_ms", 1000.0),
     ] {
-        for (theirs, ours) in [
-            ("mean", "mean"),
-            ("median", "median"),
-            ("std_dev", "std"),
-            ("percentiles.p90", "p90"),
-            ("percentiles.p95", "p95"),
-            ("percentiles.p99", "p99"),
-        ] {
-            found.set(&format!("{ours}_{quantity}"), figure(key, theirs).map(|value| value * to_ms));
-        }
+        found.set_distribution(quantity, |statistic| {
+            let value = match statistic {
+                "mean" | "median" => figure(key, statistic),
+                "std" => figure(key, "std_dev"),
+                percentile => figure(key, &format!("percentiles.{percentile}")),
+            };
+            Some(value? * to_ms)
+        });
     }
     found
 }

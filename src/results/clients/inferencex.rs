@@ -12,6 +12,25 @@ pub fn read(json: &Json) -> Vec<Measurement> {
     vec![measurement(json)]
 }
 
+/// What tells the rows of one model and framework apart.
+fn marks(json: &Json) -> Vec<String> {
+    let mut marks: Vec<String> =
+        ["hw", "precision", "spec_decoding"].iter().filter_map(|key| json.get(key).string()).collect();
+    marks.retain(|mark| mark != "none");
+    for phase in ["", "prefill_", "decode_"] {
+        let (get, short) = (|key: &str| json.get(&format!("{phase}{key}")), phase.get(..1).unwrap_or_default());
+        marks.extend(get("tp").positive().map(|size| format!("{short}tp{size}")));
+        for (key, name) in [("num_workers", "x"), ("ep", "ep"), ("pp", "pp"), ("dcp_size", "dcp"), ("pcp_size", "pcp")]
+        {
+            marks.extend(get(key).positive().filter(|size| *size > 1).map(|size| format!("{short}{name}{size}")));
+        }
+        marks.extend((get("dp_attention").flag() == Some(true)).then(|| format!("{short}dpa")));
+    }
+    let gpus = json.get("num_prefill_gpu").whole().zip(json.get("num_decode_gpu").whole());
+    marks.extend(gpus.map(|(prefill, decode)| format!("{prefill}p{decode}d")));
+    marks
+}
+
 fn measurement(json: &Json) -> Measurement {
     let mut found = Measurement {
         model: json.get("model").string(),
@@ -20,10 +39,12 @@ fn measurement(json: &Json) -> Measurement {
         concurrency: json.get("conc").positive(),
         hardware: json.get("hw").string(),
         image: json.get("image").string(),
+        marks: marks(json),
         is_aggregate: true,
         ..Default::default()
     };
     serving::read_metrics(json, &mut found);
+    found.set("mean_power_per_gpu_w", json.get("avg_power_w").number());
     let size = |keys| json.first(keys).positive();
     // Across nodes, total throughput was divided by all GPUs but output by the decode GPUs alone.
     let is_split = json.get("is_multinode").flag() == Some(true) || !json.has("tp");

@@ -3,9 +3,14 @@
 mod aiperf;
 mod custom;
 mod guidellm;
+mod inference_perf;
 mod inferencex;
+mod llama_bench;
+mod llmperf;
 mod lm_eval;
+mod one_batch;
 mod serving;
+mod vllm_offline;
 
 use super::measurement::Measurement;
 
@@ -23,6 +28,11 @@ const FORMATS: &[Format] = &[
     Format { recognises: aiperf::recognises, read: aiperf::read },
     Format { recognises: lm_eval::recognises, read: lm_eval::read },
     Format { recognises: inferencex::recognises, read: inferencex::read },
+    Format { recognises: inference_perf::recognises, read: inference_perf::read },
+    Format { recognises: llmperf::recognises, read: llmperf::read },
+    Format { recognises: llama_bench::recognises, read: llama_bench::read },
+    Format { recognises: one_batch::recognises, read: one_batch::read },
+    Format { recognises: vllm_offline::recognises, read: vllm_offline::read },
     Format { recognises: serving::recognises, read: serving::read },
 ];
 

@@ -50,6 +50,7 @@ fn measurement(json: &Json) -> Measurement {
         gpus: size(&["gpu_count", "num_gpus"]).or(gpus),
         hardware: json.get("gpu_name").string(),
         image: json.first(&["docker_image", "oot_image_tag", "sglang_image_tag"]).string(),
+        may_be_any_servers: json.has("total_output_tokens_retokenized"),
         dataset,
         ..found
     }
@@ -77,6 +78,7 @@ fn metric_of(key: &Name) -> Option<(Name, Scale)> {
         ("spec_decode_acceptance_rate", _) => return Some(("acceptance_rate".into(), |percent| percent / 100.0)),
         ("spec_decode_acceptance_length", _) => "accept_length".into(),
         ("total_token_throughput", _) => metric::TOTAL_THROUGHPUT.into(),
+        ("request_goodput:", _) => metric::GOODPUT.into(),
         ("duration", _) => "duration_s".into(),
         _ if metric::is_reported_by_clients(key) => key.clone(),
         _ => return None,
