@@ -119,6 +119,9 @@ impl Found {
                         && [".git", EARLIER_FOLDER, PROFILES_FOLDER].iter().any(|name| entry.file_name() == *name)))
             {
                 walker.skip_current_dir();
+            } else if entry.file_type().is_dir() && entry.depth() == limits::NESTING {
+                let reason = format!("not searched: folders are nested deeper than the limit of {}", limits::NESTING);
+                self.strays.push(Stray { file: shown(entry.path()), reason });
             } else if is_repeat || entry.file_type().is_dir() {
             } else if entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"))
                 || (is_named && is_zip(&entry))

@@ -29,7 +29,10 @@ pub fn cell(file: &ResultFile, found: &Measurement, default_backend: &str) -> Ou
     // A model can be named by a folder of the runner, of which only the last part may be published.
     let from_path = found.model.as_deref().and_then(|path| path.trim_end_matches('/').rsplit('/').next());
     let named = atom.as_ref().map(|atom| atom.model).or(found.name.as_deref()).or(from_path);
-    let model = clip(named.unwrap_or_else(|| undated(stem)), 200);
+    // inference-perf names its files after a stage's position, which says nothing of what was run.
+    let of_file = if stem.ends_with("_lifecycle_metrics") { "inference-perf" } else { undated(stem) };
+    let model = clip(named.unwrap_or(of_file), 200);
+    let marks: Vec<String> = found.marks.iter().map(|mark| clip(mark, 60)).collect();
     let ratio = atom.as_ref().map(|atom| atom.ratio).or(found.ratio);
     let workload = match (&found.evaluation, found.lengths.or(atom.as_ref().map(|atom| atom.lengths))) {
         (Some(evaluated), _) => Workload::Evaluation { name: clip(&evaluated.task, 100) },
@@ -39,12 +42,13 @@ pub fn cell(file: &ResultFile, found: &Measurement, default_backend: &str) -> Ou
     let series = Series {
         backend: clip(found.backend.as_deref().unwrap_or(default_backend), 100),
         model: model.clone(),
-        variant: String::new(),
+        variant: marks.iter().map(|mark| format!("-{mark}")).collect(),
         workload,
         load: Load { concurrency: found.concurrency, rate: found.rate.flatten() },
     };
     let id = if atom.is_some() { stem.to_string() } else { series.cell_id(true) };
     let name = found.name.as_deref().map_or(model, |name| clip(name, 200));
+    let name = if marks.is_empty() { name } else { format!("{name} {}", marks.join(" ")) };
     Outcome::new(id, series, name, Samples::default())
 }
 

@@ -12,6 +12,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 #[derive(Debug)]
 pub enum Content {
@@ -47,7 +48,7 @@ fn read_into(path: &Path, fields: &[&str], records: &mut Vec<Measurement>) -> Re
 pub fn read_bytes(bytes: &[u8]) {
     let mut records = Vec::new();
     _ = read_stream(bytes, &[], &mut records);
-    assert!(records.iter().flat_map(|found| found.metrics.values()).all(|value| value.is_finite() && *value > 0.0));
+    assert!(records.iter().flat_map(|found| found.metrics.values()).all(|value| value.is_finite() && *value >= 0.0));
 }
 
 fn read_stream(source: impl Read, fields: &[&str], records: &mut Vec<Measurement>) -> Result<Option<Content>> {
@@ -63,14 +64,19 @@ fn read_stream(source: impl Read, fields: &[&str], records: &mut Vec<Measurement
         }
         _ => {}
     }
+    let mut values = 0;
     while scanner.peek_token()?.is_some() {
         let json = scanner.value()?;
+        values += json.items().len().max(1);
+        if values > limits::SERIES {
+            records.clear();
+            bail!("it holds more than the limit of {} results", limits::SERIES);
+        }
         match clients::read(&json) {
             Some(mut found) => {
-                if !fields.is_empty() {
-                    for measurement in &mut found {
-                        measurement.source = json.clone();
-                    }
+                let source = (!fields.is_empty()).then(|| Arc::new(json));
+                for measurement in &mut found {
+                    measurement.source.clone_from(&source);
                 }
                 records.append(&mut found);
             }
@@ -98,7 +104,14 @@ fn is_derived(json: &Json) -> bool {
 pub fn is_companion(file: &ResultFile) -> bool {
     let name = file.name();
     let is_samples = name.starts_with("samples_") && name.ends_with(".jsonl");
-    is_samples || name.ends_with(".pytorch.json") || name.starts_with('.') || name.ends_with(".log")
+    let endings = [
+        ".pytorch.json",
+        ".log",
+        "_individual_responses.json",
+        "per_request_lifecycle_metrics.json",
+        "_prometheus_metrics.json",
+    ];
+    is_samples || name.starts_with('.') || endings.iter().any(|ending| name.ends_with(ending))
 }
 
 /// Whether a file is worth reading when nothing names it as a cell's result.

@@ -22,7 +22,11 @@ fn counts(found: &Measurement) -> String {
 fn has_output(found: &Measurement) -> bool {
     let outputs = [metric::OUTPUT_THROUGHPUT, metric::OUTPUT_PER_GPU, metric::OUTPUT_PER_DECODE_GPU];
     outputs.iter().any(|name| found.get(name).is_some())
-        || found.has_audio()
+        || found.has_media()
+        || (found.is_offline
+            && [metric::TOTAL_THROUGHPUT, metric::INPUT_THROUGHPUT, metric::E2EL]
+                .iter()
+                .any(|name| found.get(name).is_some()))
         || (found.generates_nothing && found.get("request_throughput").is_some())
 }
 

@@ -26,7 +26,7 @@ struct Entry {
     /// How many samples its run was to take.
     wanted: u32,
     is_aggregate: bool,
-    /// The record does not say which model it is of.
+    /// It may be of another server than the like records of its file.
     is_anonymous: bool,
 }
 
@@ -67,9 +67,7 @@ impl Reader<'_> {
                 if entry.is_aggregate { aggregates.push(entry) } else { all.entries.push(entry) }
             }
         }
-        for aggregate in aggregates {
-            merge_aggregate(&mut all.entries, aggregate);
-        }
+        merge_aggregates(&mut all.entries, aggregates);
         all
     }
 
@@ -115,7 +113,8 @@ impl Reader<'_> {
     fn entry(self, file: &ResultFile, found: Measurement) -> Entry {
         let cell = naming::cell(file, &found, self.default_backend);
         let details = Details { file: Some(file.shown.clone()), model_path: found.model.clone(), ..Default::default() };
-        let (is_aggregate, is_anonymous) = (found.is_aggregate, found.model.is_none() && found.name.is_none());
+        let (is_aggregate, is_anonymous) =
+            (found.is_aggregate, found.may_be_any_servers && found.model.is_none() && found.name.is_none());
         let mut taken = Taken { details, ..Default::default() };
         taken.sample.attempt = self.attempt;
         assess::take_in(&mut taken, found, None);
@@ -147,19 +146,30 @@ pub fn recorded_run(found: &Found) -> Option<Run> {
 }
 
 /// An aggregate repeats its raw result. The raw one keeps its counts, and gains the lengths and GPUs.
-fn merge_aggregate(entries: &mut Vec<Entry>, aggregate: Entry) {
-    let from = &aggregate.taken.sample;
-    let is_same_run = |raw: &&mut Entry| {
-        let agrees = |name: &str| match (raw.taken.sample.metrics.get(name), from.metrics.get(name)) {
-            (Some(own), Some(other)) => (own / other - 1.0).abs() < 1e-9,
-            _ => false,
-        };
-        raw.cell.series.load.concurrency == aggregate.cell.series.load.concurrency
-            && agrees(metric::TTFT)
-            && agrees(metric::TPOT)
+fn merge_aggregates(entries: &mut Vec<Entry>, aggregates: Vec<Entry>) {
+    if aggregates.is_empty() {
+        return;
+    }
+    // Its trip through seconds changes a figure's last digits.
+    let key = |entry: &Entry| {
+        let figure = |name| entry.taken.sample.metrics.get(name).map(|value| (*value as f32).to_bits());
+        Some((entry.cell.series.load.concurrency, figure(metric::TTFT)?, figure(metric::TPOT)?))
     };
-    let Some(raw) = entries.iter_mut().find(is_same_run) else { return entries.push(aggregate) };
-    (raw.cell.id, raw.cell.series) = (aggregate.cell.id, aggregate.cell.series);
+    let mut places: HashMap<_, usize> =
+        entries.iter().enumerate().filter_map(|(place, raw)| Some((key(raw)?, place))).collect();
+    for aggregate in aggregates {
+        let known = key(&aggregate).map(|key| *places.entry(key).or_insert(entries.len()));
+        // A row can be both in a file of its own and in the collected list.
+        let is_same_run = |other: &&mut Entry| !other.is_aggregate || other.cell.series == aggregate.cell.series;
+        match known.and_then(|place| entries.get_mut(place)).filter(is_same_run) {
+            Some(raw) => merge_aggregate(raw, aggregate),
+            None => entries.push(aggregate),
+        }
+    }
+}
+
+fn merge_aggregate(raw: &mut Entry, aggregate: Entry) {
+    raw.cell = aggregate.cell;
     let (from, into) = (aggregate.taken.sample, &mut raw.taken.sample);
     (into.conditions, into.setup, into.machine) = (from.conditions, from.setup, from.machine);
     let own = std::mem::replace(&mut into.metrics, from.metrics);
@@ -190,11 +200,17 @@ fn set_conflicting_apart(sets: &mut [&mut Entries]) {
 /// them with, each is shown by itself.
 fn number_anonymous(entries: &mut [Entry]) {
     let mut seen: HashMap<(Series, Option<String>), usize> = HashMap::default();
-    for entry in entries.iter_mut().filter(|entry| entry.is_anonymous) {
+    let mut anonymous: Vec<&mut Entry> = entries.iter_mut().filter(|entry| entry.is_anonymous).collect();
+    // Fastest first, so that the order of the lines changes nothing.
+    let speed = |entry: &Entry| entry.taken.sample.metrics.get(metric::OUTPUT_THROUGHPUT).copied().unwrap_or(0.0);
+    anonymous.sort_by(|a, b| speed(b).total_cmp(&speed(a)));
+    for entry in anonymous {
         let count = seen.entry((entry.cell.series.clone(), entry.taken.details.file.clone())).or_default();
         *count += 1;
         if *count > 1 {
             naming::set_apart(&mut entry.cell, &count.to_string());
+            let note = "it names no model, and is like another record of its file; with a plan or a baseline they count as repeats";
+            entry.taken.details.notes.push(note.into());
         }
     }
 }
@@ -215,16 +231,17 @@ impl Entries {
                 None => groups.push((entry.cell, entry.wanted, vec![entry.taken])),
             }
         }
-        let mut ids: HashMap<String, usize> = HashMap::default();
+        let mut uses: HashMap<String, usize> = HashMap::default();
+        for (outcome, ..) in &groups {
+            *uses.entry(outcome.id.clone()).or_default() += 1;
+        }
         let mut cells = Vec::with_capacity(groups.len());
         for (mut outcome, wanted, all) in groups {
             let details;
             (outcome.samples, details) = settle(all, wanted);
-            // An id leaves out the backend.
-            let uses = ids.entry(outcome.id.clone()).or_default();
-            *uses += 1;
-            if *uses > 1 {
-                outcome.id += &format!("-{uses}");
+            // An id leaves out the backend. The series, by which cells pair up, does not.
+            if uses[&outcome.id] > 1 {
+                outcome.id += &format!("-{}", outcome.series.key());
             }
             cells.push(Assessed { outcome, details });
         }

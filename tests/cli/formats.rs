@@ -31,6 +31,13 @@ fn each_form_is_read_with_the_right_figures() {
         "aiperf-errors.json": [{"status": "partial", "completed": 8, "requested": 10}],
         "guidellm-2.json": [{"status": "passed", "isl": 256, "concurrency": 4, "metrics": {"mean_tpot_ms": 5, "mean_e2el_ms": 500}}, {"status": "partial", "rate": 2.5}],
         "lm-eval-old.json": [{"id": "m-one", "status": "passed", "metrics": {"accuracy": 0}}, {"metrics": {"accuracy": 0.5, "accuracy_stderr": 0.02}}],
+        "llmperf.json": [{"status": "partial", "isl": 550, "metrics": {"median_ttft_ms": 125, "request_throughput": 2, "mean_tpot_ms": null}}],
+        "inference-perf.json": [{"status": "passed", "rate": 2, "metrics": {"p90_ttft_ms": 500, "mean_tpot_ms": 31.25}}],
+        "llama-bench.json": [{"metrics": {"input_throughput": 4000, "output_throughput": null}}, {"metrics": {"output_throughput": 90}}, {"name": "m-q4 fa1"}],
+        "vllm-throughput.json": [{"status": "passed", "metrics": {"total_throughput": 4000, "output_throughput": null}}],
+        "vllm-latency.json": [{"status": "passed", "metrics": {"mean_e2el_ms": 1500, "p90_e2el_ms": 1750}}],
+        "one-batch.jsonl": [{"concurrency": 8, "metrics": {"output_throughput": 256, "mean_ttft_ms": 125}}, {"metrics": {"output_throughput": 200}}],
+        "omni-image.json": [{"status": "passed", "metrics": {"image_throughput": 0.5, "output_throughput": null}}],
         "custom.json": [{"id": "parse", "metrics": {"value": 120}}, {"status": "passed", "metrics": {"value": 0}}],
     });
     let project = Project::new();
@@ -107,4 +114,44 @@ fn any_benchmark_can_join_through_a_custom_list() {
     let with_hole = json!([{"name": "parse", "unit": "us", "value": null}, {"name": "heap", "unit": "MB", "value": 5}]);
     has(&project.night(4, &[("lib-micro", with_hole)])["cells"][0], &["partial", "1 of the list's 2 entries"]);
     has(&project.report("results")["unmatched_files"], &["1 of the list's 2 entries"]);
+}
+
+#[test]
+fn records_pair_up_by_what_they_say_and_not_by_their_place() {
+    let project = Project::new();
+    let text = std::fs::read_to_string(fixture("results/llama-bench.json")).unwrap();
+    let mut records: Vec<Value> = serde_json::from_str(&text).unwrap();
+    project.write("before/bench.json", &text);
+    let ids = column(&project.report("before")["cells"], "id");
+    records.reverse();
+    records.remove(1);
+    project.write("after/other-name.json", json!(records).to_string());
+    let report = project.report("after --baseline before");
+    for id in [&ids[0], &ids[2]] {
+        assert_eq!(cell(&report, id)["verdict"], "ok");
+    }
+}
+
+#[test]
+fn records_that_cannot_be_told_apart_are_repeats() {
+    let project = Project::new();
+    let record = |speed| with(result(speed), json!({"model_id": "org/m", "max_concurrency": 4}));
+    project.write("runs.jsonl", [90.0, 130.0, 100.0].map(|speed| record(speed).to_string()).join("\n"));
+    let report = project.report("runs.jsonl");
+    assert!(holds(&report["cells"], &json!([{"metrics": {"output_throughput": 100}}])), "{report:#}");
+    has(project.read("out/summary.md"), &["repeats"]);
+}
+
+#[test]
+fn a_guidellm_sweep_pairs_up_by_step_though_its_rates_differ() {
+    let project = Project::new();
+    for (folder, rate) in [("before", 2.31), ("after", 2.47)] {
+        let benchmark = json!({
+            "config": {"profile": {"kind": "sweep"}, "run_index": 2, "strategy": {"type_": "constant", "rate": rate, "max_concurrency": 10240}},
+            "metrics": {"request_totals": {"successful": 9, "errored": 0, "incomplete": 0}, "output_tokens_per_second": {"successful": {"mean": 50}}},
+        });
+        project.write(&format!("{folder}/benchmarks.json"), json!({"benchmarks": [benchmark]}).to_string());
+    }
+    let cells = &project.report("after --baseline before")["cells"];
+    assert!(holds(cells, &json!([{"verdict": "ok", "concurrency": null, "rate": null}])), "{cells:#}");
 }
