@@ -1,5 +1,6 @@
 //! `report.json`, version 1.
 
+use super::capacity::{self, Capacity};
 use super::format::{Comparison, Finding, Mark};
 use super::model::{Report, Row};
 use crate::series::axes::Axes;
@@ -26,6 +27,8 @@ struct File<'a> {
     warnings: &'a [String],
     findings: Vec<Finding>,
     open_findings: Option<Vec<Finding>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    highest_loads: Vec<Capacity<'a>>,
     unmatched_files: Vec<Unmatched<'a>>,
     cells: [(); 0],
 }
@@ -201,6 +204,7 @@ pub fn write(report: &Report, mut out: impl std::io::Write) -> anyhow::Result<()
         warnings: &report.warnings,
         findings: report.verdicts.findings.iter().map(Finding::from).collect(),
         open_findings: report.open_findings.as_ref().map(|open| open.iter().map(Finding::from).collect()),
+        highest_loads: capacity::of(report),
         unmatched_files: report
             .strays
             .iter()

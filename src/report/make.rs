@@ -127,7 +127,7 @@ fn gather(source: &Source, found: &Found, earlier: Option<&Found>) -> Gathered {
 fn against_site(location: &Location, run: &Run, now: DateTime<Utc>) -> Result<Judged> {
     location.read(|site| {
         let own =
-            site.store().own_id_for(run).map(|id| Run { info: RunInfo { id, ..run.info.clone() }, ..run.clone() });
+            site.store().own_id_for(run)?.map(|id| Run { info: RunInfo { id, ..run.info.clone() }, ..run.clone() });
         let filed = own.as_ref().unwrap_or(run);
         let mut judged = site.before(filed, now)?.judge(filed);
         if let Some(own) = &own {

@@ -24,6 +24,7 @@ pub fn render(report: &Report) -> String {
         section("Findings", findings),
         problems(report),
         changes(report),
+        super::capacity::render(report),
         section("Files that gave no cell", strays),
         section("Notes", notes(report)),
         results_table::render(report),

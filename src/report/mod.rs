@@ -1,6 +1,7 @@
 //! One run's results and verdicts, and the files that tell of them.
 
 mod atom;
+mod capacity;
 pub mod fit;
 mod folder;
 mod format;

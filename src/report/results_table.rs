@@ -103,6 +103,11 @@ fn shown_metrics(report: &Report) -> IndexMap<&str, &Units> {
     let has_median_only = |mean: &str, median: &str| {
         cells.iter().any(|cell| !cell.metrics().contains_key(mean) && cell.metrics().contains_key(median))
     };
+    let stands_alone = |name: &str| {
+        cells.iter().any(|cell| {
+            metric::main_nature(name, cell.metrics(), &NO_UNITS).is_some() && cell.metrics().contains_key(name)
+        })
+    };
     let is_dataset = cells.iter().any(|cell| matches!(cell.series.workload, Workload::Dataset { .. }));
     let usual = [
         (ACCURACY, true),
@@ -120,6 +125,14 @@ fn shown_metrics(report: &Report) -> IndexMap<&str, &Units> {
         (OUTPUT_PER_DECODE_GPU, true),
         (metric::INPUT_PER_PREFILL_GPU, true),
         ("mean_audio_rtf", true),
+        ("image_throughput", true),
+        ("video_throughput", true),
+        ("mean_video_rtf", true),
+        (metric::INPUT_THROUGHPUT, stands_alone(metric::INPUT_THROUGHPUT)),
+        (metric::E2EL, stands_alone(metric::E2EL)),
+        (metric::GOODPUT, true),
+        (metric::COST, true),
+        (metric::ENERGY, true),
         (metric::POWER, true),
     ];
     let mut shown = IndexMap::new();

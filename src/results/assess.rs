@@ -6,10 +6,13 @@ use super::record::{Power, Queued, Record};
 use super::requests::{self, Requests};
 use super::taken::{Details, Taken};
 use super::{gates, plan_check};
+use crate::limits;
 use crate::plan::Cell;
 use crate::series::{Machine, Purpose, Sample, Status, Unit, Workload, metric};
 use crate::suite::Evaluation;
+use crate::suite::settings::OwnMetric;
 use crate::text::format::{clip, count, list};
+use crate::text::json::Json;
 use std::path::{Component, Path};
 use std::sync::Arc;
 
@@ -80,6 +83,9 @@ fn add_power(taken: &mut Taken, power: &Power) {
             taken.sample.metrics.insert(name.into(), value);
         }
     }
+    if let Some((watts, speed)) = power.mean_watts.zip(taken.sample.metrics.get(metric::OUTPUT_THROUGHPUT).copied()) {
+        taken.sample.metrics.insert(metric::ENERGY.into(), watts / speed);
+    }
     if power.throttled > 0 {
         let (causes, readings) = (
             list(power.throttled_by.iter().map(|cause| clip(cause, 40)), 4),
@@ -147,7 +153,7 @@ fn of_measurement(blank: &Taken, cell: &Cell, mut found: Measurement, folder: Op
     let mut taken = blank.clone();
     let contradiction = plan_check::contradiction(cell, &found);
     taken.details.notes = plan_check::notes(cell, &found);
-    let source = std::mem::take(&mut found.source);
+    let source = found.source.take().unwrap_or_default();
     let shortfall = plan_check::too_few_questions(cell, &found);
     found.requested = found.requested.or(plan_check::planned_prompts(cell));
     if !found.is_aggregate || found.gpus.is_none() {
@@ -166,6 +172,7 @@ fn of_measurement(blank: &Taken, cell: &Cell, mut found: Measurement, folder: Op
     if let Some(shortfall) = shortfall {
         taken.sample.set_status(Status::Partial, shortfall);
     }
+    add_named_metrics(&mut taken, cell, &source);
     taken.details.shown = gates::shown(cell, &taken.sample.metrics, &source);
     let missed = gates::missed(cell, &taken.sample.metrics, &source, folder);
     if missed.is_empty() {
@@ -173,6 +180,29 @@ fn of_measurement(blank: &Taken, cell: &Cell, mut found: Measurement, folder: Op
     }
     let reasons: Vec<String> = taken.sample.reason.take().into_iter().chain(missed).collect();
     failed(taken, reasons.join("; "))
+}
+
+/// The suite's own `metrics`.
+fn add_named_metrics(taken: &mut Taken, cell: &Cell, source: &Json) {
+    for (name, OwnMetric { path, unit, better }) in &cell.gates().metrics {
+        let path = path.as_ref().unwrap_or(name);
+        match source.at(path).number().filter(|value| metric::is_plausible(*value)) {
+            Some(value) => {
+                taken.sample.metrics.insert(name.into(), value);
+                taken.sample.units.insert(name.into(), Unit { unit: unit.clone(), better: *better });
+            }
+            None => {
+                taken.details.notes.push(format!("the metric {name} is missing: the result has no number at {path}"))
+            }
+        }
+    }
+}
+
+/// `price` is that of one GPU for an hour.
+pub fn add_cost(sample: &mut Sample, price: f64) {
+    if let Some(speed) = sample.metrics.get(metric::OUTPUT_PER_GPU).filter(|speed| **speed > 0.0 && price > 0.0) {
+        sample.metrics.insert(metric::COST.into(), price * 1e6 / (speed * 3600.0));
+    }
 }
 
 /// Fills a sample from a measurement, and sets its status as far as the result alone decides it.
@@ -210,6 +240,9 @@ pub fn take_in(taken: &mut Taken, found: Measurement, planned: Option<&Cell>) {
 }
 
 fn take_points(sample: &mut Sample, found: &Measurement) {
+    if found.points.len() > limits::METRICS {
+        return sample.set_status(Status::Failed, format!("it has more than the limit of {} metrics", limits::METRICS));
+    }
     let points = found.points.iter().filter(|point| !point.is_unmeasured());
     sample.metrics.extend(points.clone().map(|point| (point.name.as_str().into(), point.value)));
     for point in points {

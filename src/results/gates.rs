@@ -18,7 +18,8 @@ const OF_PROMPTS: &str = " of {prompts}";
 pub fn fields(gates: &Gates) -> Vec<&str> {
     let bounded = gates.min.keys().chain(gates.max.keys());
     let shown = gates.show.values().map(|path| path.trim_end_matches(OF_PROMPTS));
-    bounded.chain(gates.fields.keys()).map(String::as_str).chain(shown).collect()
+    let named = gates.metrics.iter().map(|(name, own)| own.path.as_ref().unwrap_or(name));
+    bounded.chain(named).chain(gates.fields.keys()).map(String::as_str).chain(shown).collect()
 }
 
 /// Every gate that the result misses. `folder` holds the cell's files, if it is known.

@@ -92,7 +92,7 @@ fn other_output_length(cell: &Cell, found: &Measurement) -> Option<String> {
     let (planned, measured) = (cell.shape.random?, found.get(metric::OUTPUT_LENGTH)?);
     let fitting = fitting_means(cell, found, planned, planned.osl)?;
     // Speech ends with its text, however many tokens were allowed.
-    if fitting.contains(&measured) || found.has_audio() {
+    if fitting.contains(&measured) || found.has_media() {
         return None;
     }
     let hint =

@@ -37,6 +37,8 @@ struct Walk<'a> {
     claims: HashMap<&'a str, Vec<Claim<'a>>>,
     strays: Vec<Stray>,
     unstarted: HashSet<&'a String>,
+    /// By variant id.
+    prices: HashMap<String, f64>,
 }
 
 /// What came back for the plan's run. Plain files in `reruns` are confirmations.
@@ -59,7 +61,7 @@ pub fn of_any_run(plan: &Plan, found: &Found) -> Collected {
 impl<'a> Walk<'a> {
     fn new(plan: &'a Plan, of: Of) -> Self {
         let claims = plan.cells.iter().map(|cell| (cell.id.as_str(), Vec::new())).collect();
-        Self { plan, of, claims, strays: Vec::new(), unstarted: HashSet::new() }
+        Self { plan, of, claims, strays: Vec::new(), unstarted: HashSet::new(), prices: plan.prices() }
     }
 
     /// Returns the files that belong to no cell.
@@ -146,6 +148,11 @@ impl<'a> Walk<'a> {
         for claim in &self.claims[cell.id.as_str()] {
             all.extend(claim.samples(cell, &blank));
         }
+        if let Some(price) = self.prices.get(&cell.series.variant_id()) {
+            for taken in &mut all {
+                assess::add_cost(&mut taken.sample, *price);
+            }
+        }
         let mut wanted = if self.of == Of::ThisRun { cell.settings.repeats } else { 1 };
         if all.iter().all(|taken| taken.sample.purpose != Purpose::Measure) {
             if let Some(metrics) = &cell.in_doubt {
@@ -164,7 +171,8 @@ impl<'a> Walk<'a> {
             }
             all.push(blank);
         }
-        let (samples, details) = settle(all, wanted);
+        let (samples, mut details) = settle(all, wanted);
+        details.latency_target.clone_from(&cell.gates().latency_target);
         let outcome = Outcome::new(cell.id.clone(), cell.series.clone(), cell.name.clone(), samples);
         Assessed { outcome: Outcome { accuracy_gate: cell.accuracy_gate(), ..outcome }, details }
     }

@@ -12,6 +12,8 @@ pub struct Details {
     pub notes: Vec<String>,
     /// Values that the suite asks to see.
     pub shown: IndexMap<String, String>,
+    /// The highest value of each metric that meets it.
+    pub latency_target: IndexMap<String, f64>,
     pub log_tail: Option<String>,
     pub file: Option<String>,
     /// The model's hub id or folder.

@@ -125,11 +125,38 @@ impl<'a> Merged<'a> {
             self.thresholds.insert(name.into(), threshold.0);
             self.threshold_places.push((name.clone(), at.key("thresholds").key(name)));
         }
+        self.merge_metrics(layer, at)?;
         self.merge_placement(layer, at)?;
         layer.server.iter().try_for_each(|server| self.merge_server(&server.0, &at.key("server")))?;
         self.merge_roles(layer, at)?;
         layer.client.iter().try_for_each(|client| self.merge_client(&client.0, &at.key("client")))?;
         Ok(self)
+    }
+
+    fn merge_metrics(&mut self, layer: Layer<'a>, at: &At<'a>) -> Result<()> {
+        for (name, own) in layer.metrics.iter().flatten() {
+            let at = at.key("metrics").key(name);
+            at.id(name)?;
+            if metric::is_standard(name) || name == metric::VALUE {
+                return Err(at.error(format!("`{name}` is a metric of benchgrid's own; choose another name")));
+            }
+            self.gates.metrics.insert(name.clone(), own.clone());
+        }
+        if self.gates.metrics.len() > limits::METRICS {
+            return Err(at.key("metrics").error(format!("passes the limit of {} metrics", limits::METRICS)));
+        }
+        for (name, Number(bound)) in layer.latency_target.iter().flatten() {
+            let at = at.key("latency_target").key(name);
+            if !metric::is_standard(name) || !name.ends_with("_ms") {
+                let known = metric::KNOWN.iter().map(|known| known.name).filter(|name| name.ends_with("_ms"));
+                return Err(at.error(format!("unknown latency `{name}`; {}", text::suggest(name, known))));
+            }
+            if *bound <= 0.0 {
+                return Err(at.error(format!("found {bound}; expected milliseconds, above 0")));
+            }
+            self.gates.latency_target.insert(name.clone(), *bound);
+        }
+        Ok(())
     }
 
     /// `servers` and the command of a `server` take each other's place.
@@ -197,7 +224,11 @@ impl<'a> Merged<'a> {
 
     /// A misspelt metric would leave its threshold silently unused. External benchmarks name their own metrics.
     pub fn check_threshold_names(&self) -> Result<()> {
-        match self.threshold_places.iter().find(|(name, _)| !metric::is_standard(name)) {
+        match self
+            .threshold_places
+            .iter()
+            .find(|(name, _)| !metric::is_standard(name) && !self.gates.metrics.contains_key(name))
+        {
             Some((name, at)) => Err(at.error(format!(
                 "unknown metric `{name}`; {}",
                 text::suggest(name, metric::KNOWN.iter().map(|m| m.name))
@@ -232,7 +263,8 @@ impl<'a> Merged<'a> {
 
     fn merge_gates(&mut self, gates: &Option<Option<RawGates>>, at: &At) -> Result<()> {
         if let Some(None) = gates {
-            self.gates = Gates::default();
+            let Gates { metrics, latency_target, .. } = std::mem::take(&mut self.gates);
+            self.gates = Gates { metrics, latency_target, ..Default::default() };
         }
         let Some(Some(gates)) = gates else { return Ok(()) };
         self.gates.accuracy = at.key("accuracy").share(gates.accuracy)?.or(self.gates.accuracy);

@@ -103,6 +103,10 @@ layers! {
         gates: Option<Option<RawGates>>,
         /// The smallest change that matters, by metric: `5%`, or `off`.
         thresholds: Option<IndexMap<String, Percent>>,
+        /// More numbers of the result to keep, by the name that they get.
+        metrics: Option<IndexMap<String, super::settings::OwnMetric>>,
+        /// The highest latency that is acceptable, by metric. The report gives the highest load that meets all.
+        latency_target: Option<IndexMap<String, Number>>,
         /// The image that the main branch pulls, or settings. Merged by key.
         image: Option<RawImage>,
         /// How the image is run. Its lists are added to inherited ones.

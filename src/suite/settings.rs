@@ -158,3 +158,16 @@ pub struct OwnInput {
     #[schemars(with = "Vec<serde_json::Value>")]
     pub options: Vec<String>,
 }
+
+/// A number in a result that benchgrid does not know by itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OwnMetric {
+    /// Where it is in the result, with dots between keys. Default: the metric's name.
+    pub path: Option<String>,
+    #[serde(default)]
+    pub unit: String,
+    /// Without it, the metric is kept and shown, and not judged.
+    #[schemars(extend("enum" = ["higher", "lower", null]), with = "Option<String>")]
+    pub better: Option<crate::series::Better>,
+}

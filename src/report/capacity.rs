@@ -1,0 +1,90 @@
+//! For each model and workload, the highest load that meets the suite's latency target.
+
+use super::model::{Report, Row};
+use crate::series::metric::{self, OUTPUT_THROUGHPUT};
+use crate::series::{Load, Real};
+use crate::text::format::{field, figure};
+use crate::text::markdown::{Column, table, text};
+use indexmap::IndexMap;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Capacity<'a> {
+    name: &'a str,
+    variant: String,
+    workload: String,
+    target: &'a IndexMap<String, f64>,
+    /// These four are null if no load meets the target.
+    cell: Option<&'a str>,
+    concurrency: Option<u32>,
+    rate: Option<Real>,
+    output_throughput: Option<f64>,
+    /// Why the next higher load does not meet it, if one was run.
+    limited_by: Option<String>,
+}
+
+/// None if the cell meets the target. What was not measured meets nothing.
+fn miss(row: &Row) -> Option<String> {
+    let load = row.cell.series.load.label();
+    if !row.cell.passed() {
+        return Some(format!("{load} is {}", row.cell.status().name()));
+    }
+    row.details.latency_target.iter().find_map(|(name, bound)| match row.cell.metrics().get(name) {
+        None => Some(format!("{load} has no {}", metric::label(name))),
+        Some(value) => (value > bound).then(|| format!("{load} has {} {} ms", metric::label(name), figure(*value))),
+    })
+}
+
+pub fn of(report: &Report) -> Vec<Capacity<'_>> {
+    let mut groups: IndexMap<_, Vec<Row>> = IndexMap::new();
+    for row in report.rows().filter(|row| !row.details.latency_target.is_empty()) {
+        if !matches!(row.cell.series.workload, crate::series::Workload::Evaluation { .. }) {
+            groups.entry((row.cell.series.variant_fields(), &row.cell.series.workload)).or_default().push(row);
+        }
+    }
+    let mut all = Vec::new();
+    for mut rows in groups.into_values() {
+        // An absent limit is the highest load.
+        let weight =
+            |Load { concurrency, rate }: Load| (concurrency.unwrap_or(u32::MAX), rate.unwrap_or(Real(f64::MAX)));
+        rows.sort_by_key(|row| weight(row.cell.series.load));
+        let highest = rows.iter().rposition(|row| miss(row).is_none());
+        let (first, best) = (rows[0], highest.map(|place| rows[place].cell));
+        all.push(Capacity {
+            name: &first.cell.name,
+            variant: first.cell.series.variant_id(),
+            workload: first.cell.series.workload.label(),
+            target: &first.details.latency_target,
+            cell: best.map(|cell| cell.id.as_str()),
+            concurrency: best.and_then(|cell| cell.series.load.concurrency),
+            rate: best.and_then(|cell| cell.series.load.rate),
+            output_throughput: best.and_then(|cell| cell.metrics().get(OUTPUT_THROUGHPUT).copied()),
+            limited_by: rows.get(highest.map_or(0, |place| place + 1)).and_then(miss),
+        });
+    }
+    all
+}
+
+pub fn render(report: &Report) -> String {
+    let columns = [
+        Column::left("Model", |row: &Capacity| text(row.name)),
+        Column::left("Workload", |row: &Capacity| text(&row.workload)),
+        Column::left("Target", |row: &Capacity| {
+            let bounds =
+                row.target.iter().map(|(name, bound)| format!("{} ≤ {} ms", metric::label(name), figure(*bound)));
+            text(&bounds.collect::<Vec<_>>().join(", "))
+        }),
+        Column::left("Highest load", |row: &Capacity| {
+            match (Load { concurrency: row.concurrency, rate: row.rate }).label() {
+                _ if row.cell.is_none() => "**none**".into(),
+                label if label.is_empty() => "unlimited".into(),
+                label => label,
+            }
+        }),
+        Column::right("throughput (tok/s)", |row: &Capacity| field(row.output_throughput.map(figure))),
+        Column::left("Limited by", |row: &Capacity| {
+            text(row.limited_by.as_deref().unwrap_or("no higher load was run").trim())
+        }),
+    ];
+    table("Highest load within the latency target", &columns, of(report))
+}
