@@ -1,4 +1,4 @@
-//! Bounds on input, far above real use. `docs/limits.md` lists them.
+//! Bounds on input, far above real use. `docs/reference/limits.md` lists them.
 
 const MIB: u64 = 1 << 20;
 
@@ -54,3 +54,10 @@ pub const ROLES: usize = 20;
 /// One for each node of each instance of a cell's roles.
 pub const PROCESSES: u32 = 256;
 pub const INSTANCE_GPUS: u32 = 4096;
+/// The results in one file, and the series of one import.
+pub const SERIES: usize = 50_000;
+/// Of one cell.
+pub const METRICS: usize = 2000;
+pub const JOBS: usize = 5_000;
+/// What a variable costs in memory besides its text.
+pub const ENTRY_OVERHEAD: usize = 128;

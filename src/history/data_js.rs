@@ -3,7 +3,7 @@
 use super::entry::NewFile;
 use super::import::{Import, given_name};
 use crate::series::points::{self, Point};
-use crate::series::{Better, Metrics, Origin, Run, RunInfo};
+use crate::series::{Better, Metrics, Origin, Run, RunInfo, Series};
 use crate::text::escape::web_url;
 use crate::text::format::clip;
 use crate::text::json::Json;
@@ -12,7 +12,7 @@ use crate::{files, limits};
 use anyhow::{Result, anyhow, bail};
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::sync::Arc;
 
@@ -49,7 +49,32 @@ struct Reader {
     extras: HashSet<Arc<str>>,
     /// The names that have had a value other than 0.
     measured_names: HashSet<String>,
+    census: Census,
     import: Import,
+}
+
+/// Refuses a history with more series, or more metrics of one, than a site can hold.
+#[derive(Default)]
+struct Census {
+    /// The place in `metrics` of each name's series.
+    series_of: HashMap<String, usize>,
+    metrics: IndexMap<Series, usize>,
+}
+
+impl Census {
+    fn count(&mut self, point: &Point) -> Result<()> {
+        if self.series_of.contains_key(&point.name) {
+            return Ok(());
+        }
+        let entry = self.metrics.entry(point.series());
+        self.series_of.insert(point.name.clone(), entry.index());
+        let metrics = entry.and_modify(|metrics| *metrics += 1).or_insert(1);
+        if *metrics > limits::METRICS {
+            bail!("the cell of `{}` passes the limit of {} metrics", clip(&point.name, 100), limits::METRICS);
+        }
+        anyhow::ensure!(self.metrics.len() <= limits::SERIES, "the file passes the limit of {} series", limits::SERIES);
+        Ok(())
+    }
 }
 
 /// `suite` replaces the name under which the runs are stored; `default_backend` labels names that have no prefix.
@@ -140,6 +165,12 @@ impl Reader {
             if (point.value != 0.0 || point.is_score()) && !self.measured_names.contains(&point.name) {
                 self.measured_names.insert(point.name.clone());
             }
+            if run.points.get(&point.name).is_some_and(|values| values.len() >= limits::REPEATS as usize) {
+                bail!("`{}` has more than the limit of {} values in one run", clip(&point.name, 100), limits::REPEATS);
+            }
+            if !run.points.contains_key(&point.name) {
+                self.census.count(&point)?;
+            }
             let values = run.points.entry(point.name).or_default();
             if is_unmeasured {
                 unmeasured += 1;
@@ -190,12 +221,22 @@ impl Reader {
             superseded += gathered.points.values().map(|values| values.len().saturating_sub(1)).sum::<usize>();
             // Where a run gave a name several values, each is kept, as an attempt.
             let mut earlier: IndexMap<_, Metrics> = IndexMap::new();
-            for attempt in 0..gathered.points.values().map(Vec::len).max().unwrap_or(0) {
+            let series_of = |name: &String| self.census.series_of.get(name);
+            let mut attempts: HashMap<_, usize> = HashMap::new();
+            for (name, values) in &gathered.points {
+                attempts
+                    .entry(series_of(name))
+                    .and_modify(|most| *most = values.len().max(*most))
+                    .or_insert(values.len());
+            }
+            let mut left: Vec<_> = gathered.points.iter().collect();
+            for attempt in 0..attempts.values().copied().max().unwrap_or(0) {
+                left.retain(|(name, _)| attempts[&series_of(name)] > attempt);
                 let point = |(name, values): (&String, &Vec<Value>)| {
                     let Value { number, unit, extra, .. } = values.get(attempt).or(values.last())?;
                     Some(Point { name: name.clone(), unit: unit.to_string(), value: *number, extra: extra.to_string() })
                 };
-                let points: Vec<Point> = gathered.points.iter().filter_map(point).collect();
+                let points: Vec<Point> = left.iter().copied().filter_map(point).collect();
                 run.info.attempt = attempt as u32 + 1;
                 let backend = default_backend.unwrap_or_default();
                 run.cells = points::into_cells(&points, gathered.direction, backend, run.info.attempt);

@@ -4,7 +4,6 @@ use super::durations::Durations;
 use super::{Cell, Job, Plan, jobs};
 use crate::text::format::{count, figure, list, percent};
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
 
 /// A job is split before this share of its time limit, since no two nights take equally long.
 const FULLEST: f64 = 0.9;
@@ -61,7 +60,7 @@ fn parts<'a>(cells: &'a [Cell], durations: &Durations) -> Vec<&'a [Cell]> {
 
 /// Splits the jobs that would be too long, and puts the longest first. Returns what a person should know.
 pub fn arrange(plan: &mut Plan, durations: &Durations) -> Vec<String> {
-    let prices: HashMap<String, f64> = plan.names.iter().filter_map(|named| Some((named.id(), named.price?))).collect();
+    let prices = plan.prices();
     let (mut estimate, mut timed) = (Estimate::default(), Vec::new());
     let (mut split, mut too_long) = (Vec::new(), Vec::new());
     for cells in jobs::by_server(&plan.cells) {

@@ -57,10 +57,11 @@ pub fn checkboxes(suite: &Suite) -> Vec<Checkbox> {
         .jobs
         .iter()
         .filter_map(|job| Some((job.checkbox.clone()?, job.name.clone(), Covers::Model, [job.id.clone()].into())));
-    let families = suite
-        .families
-        .iter()
-        .map(|name| (format!("family-{name}"), format!("Family {name}"), Covers::Family, suite.tagged(name)));
+    let mut by_tag = suite.by_tag();
+    let families = suite.families.iter().map(|name| {
+        let members = by_tag.entry(name.to_ascii_lowercase()).or_default().clone();
+        (format!("family-{name}"), format!("Family {name}"), Covers::Family, members)
+    });
     let groups = suite.schedule.iter().flat_map(|schedule| &schedule.groups).filter_map(|group| {
         let name = group.name.as_ref()?;
         Some((format!("group-{name}"), format!("Group {name}"), Covers::Group, group.members.clone()))

@@ -114,6 +114,11 @@ impl Plan {
         }
     }
 
+    /// Of one GPU for an hour, by variant id.
+    pub fn prices(&self) -> HashMap<String, f64> {
+        self.names.iter().filter_map(|named| Some((named.id(), named.price?))).collect()
+    }
+
     pub fn cells_by_id(&self) -> HashMap<&str, &Cell> {
         self.cells.iter().map(|cell| (cell.id.as_str(), cell)).collect()
     }

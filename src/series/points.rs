@@ -54,6 +54,10 @@ impl Point {
         self.value == 0.0 && (unit::zero_is_unmeasured(&self.unit) || self.identify().0.workload.lengths().is_some())
     }
 
+    pub fn series(&self) -> Series {
+        self.identify().0
+    }
+
     pub fn is_score(&self) -> bool {
         self.identify().1 == ACCURACY
     }

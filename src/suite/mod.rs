@@ -6,6 +6,7 @@ mod checks;
 mod command;
 mod image;
 pub mod import;
+mod jobs;
 mod layer;
 mod model;
 mod models;

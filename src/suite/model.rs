@@ -11,7 +11,7 @@ use super::{Env, RunsOn, Schedule, Settings, Shape, Template};
 use crate::series::{Look, Named, Policy, Thresholds};
 use crate::text;
 use indexmap::{IndexMap, IndexSet};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use wildmatch::WildMatch;
 
@@ -204,6 +204,17 @@ impl Suite {
         let has_tag = |tags: &[String]| tags.iter().any(|own| own.eq_ignore_ascii_case(tag));
         let variants = self.variants.iter().filter(|variant| has_tag(&variant.tags)).map(|variant| variant.named.id());
         variants.chain(self.jobs.iter().filter(|job| has_tag(&job.tags)).map(|job| job.id.clone())).collect()
+    }
+
+    /// `tagged` for every tag at once, in lower case.
+    pub fn by_tag(&self) -> HashMap<String, BTreeSet<String>> {
+        let mut by_tag: HashMap<_, BTreeSet<_>> = HashMap::new();
+        for Selectable { id, tags, .. } in self.selectable() {
+            for tag in tags {
+                by_tag.entry(tag.to_ascii_lowercase()).or_default().insert(id.clone());
+            }
+        }
+        by_tag
     }
 
     /// The ids of the variants and plain jobs that a comma-separated selection names.

@@ -71,12 +71,13 @@ impl<'a> Levels<'a> {
                 let variant = self.variant(written, axes)?;
                 cells += variant.shapes.len();
                 bytes += variant.approximate_bytes();
-                if cells > limits::PLAN_CELLS || built.len() + left > limits::VARIANTS || bytes > limits::EXPANDED_BYTES
-                {
-                    let (cells, variants, mib) = (limits::PLAN_CELLS, limits::VARIANTS, limits::EXPANDED_BYTES >> 20);
-                    return Err(written.at.error(format!(
-                        "the suite passes the limit of {cells} cells, {variants} variants or {mib} MiB of settings"
-                    )));
+                let counted = [
+                    (cells, limits::PLAN_CELLS, "cells"),
+                    (built.len() + left, limits::VARIANTS, "variants"),
+                    (bytes >> 20, limits::EXPANDED_BYTES >> 20, "MiB of settings"),
+                ];
+                if let Some((_, limit, what)) = counted.iter().find(|(count, limit, _)| count > limit) {
+                    return Err(written.at.error(format!("the suite passes the limit of {limit} {what}")));
                 }
                 built.push(variant);
                 left -= 1;

@@ -6,14 +6,14 @@ use super::checks::check_settings;
 use super::command::JOB_PLACEHOLDERS;
 use super::image::ImageSource;
 use super::layer::Merged;
-use super::model::{Job, Suite, Variant};
+use super::model::{Suite, Variant};
 use super::models::{self, Families, Levels};
-use super::raw::{RawJob, SharedFile, SuiteFile};
+use super::raw::{SharedFile, SuiteFile};
 use super::scalars::Labels;
 use super::settings::Container;
 use super::workflow::{Steps, Workflow};
 use super::yaml::{self, Source};
-use super::{braced_names, schedule, variants};
+use super::{braced_names, schedule};
 use crate::machine::git_bytes;
 use crate::series::{Look, Policy, fold};
 use crate::{files, limits, text};
@@ -51,7 +51,14 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
     let (raw, source): (SuiteFile, _) = parse_versioned(path, text, |raw: &SuiteFile| raw.version)?;
     let at = At { source: &source, path: String::new() };
     let mut shared = Vec::new();
-    include(path, &raw.include, &at, &mut shared, &mut IndexSet::new(), read)?;
+    include(
+        path,
+        &raw.include,
+        &at,
+        &mut shared,
+        &mut Seen { files: IndexSet::new(), values: source.values, bytes: source.bytes },
+        read,
+    )?;
     let name = raw.name.clone().unwrap_or_else(|| name_from_file(path));
     at.key("name").id(&name)?;
 
@@ -67,14 +74,7 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
     let image_keys = raw.image.clone().map(|image| image.0).unwrap_or_default();
     let placeholders: Vec<&str> =
         JOB_PLACEHOLDERS.iter().copied().chain(raw.inputs.keys().map(String::as_str)).collect();
-    let mut jobs = Vec::new();
-    for (index, job) in raw.jobs.iter().enumerate() {
-        let at = at.item("jobs", index);
-        jobs.push(Job {
-            needs: all_needs(job, &jobs, &at.key("needs"))?,
-            ..build_job(job, &base, &placeholders, &at)?
-        });
-    }
+    let jobs = super::jobs::build(&raw, &base, &placeholders, &at)?;
     check_ids(&raw, &variants, &at)?;
 
     let (look, logo) = read_look(&raw, path, &at.key("dashboard"), read)?;
@@ -159,12 +159,19 @@ fn parse_versioned<T: serde::de::DeserializeOwned>(
 
 type Shared = Vec<(SharedFile, Source)>;
 
+/// The files that a suite has read so far, and their size together.
+struct Seen {
+    files: IndexSet<PathBuf>,
+    values: u64,
+    bytes: u64,
+}
+
 fn include(
     from: &Path,
     names: &Option<Labels>,
     at: &At,
     shared: &mut Shared,
-    seen: &mut IndexSet<PathBuf>,
+    seen: &mut Seen,
     read: Reader,
 ) -> Result<()> {
     for name in names.iter().flat_map(|names| &names.0) {
@@ -172,13 +179,18 @@ fn include(
         let text = read(&path, limits::CONFIG_BYTES)
             .and_then(|bytes| text::decode(&bytes).with_context(|| path.display().to_string()))
             .map_err(|error| at.key("include").error(format!("{error:#}")))?;
-        if !seen.insert(path.canonicalize().unwrap_or(path.clone())) {
+        if !seen.files.insert(path.canonicalize().unwrap_or(path.clone())) {
             continue;
         }
-        if seen.len() > limits::INCLUDES {
+        if seen.files.len() > limits::INCLUDES {
             return Err(at.key("include").error(format!("passes the limit of {} included files", limits::INCLUDES)));
         }
         let (file, source) = parse_versioned(&path, &text, |file: &SharedFile| file.version)?;
+        seen.values += source.values;
+        seen.bytes += source.bytes;
+        yaml::check_size(seen.values, seen.bytes).map_err(|limit| {
+            at.key("include").error(format!("with `{name}`, and with aliases expanded, the suite {limit}"))
+        })?;
         include(&path, &file.include, &At { source: &source, path: String::new() }, shared, seen, read)?;
         shared.push((file, source));
     }
@@ -223,52 +235,6 @@ fn pick_container(raw: &SuiteFile, at: &At, shared: &Shared) -> Result<Container
     Ok(container.clone())
 }
 
-/// Only a job that stands above can be needed, so there is no cycle.
-fn all_needs(job: &RawJob, above: &[Job], at: &At) -> Result<Vec<String>> {
-    let mut needs = IndexSet::new();
-    for name in job.needs.iter().flat_map(|names| &names.0) {
-        let Some(needed) = above.iter().find(|other| other.id == *name) else {
-            let advice = text::suggest(name, above.iter().map(|other| &other.id));
-            return Err(at.error(format!("`{name}` is no plain job above this one; {advice}")));
-        };
-        needs.extend(needed.needs.iter().chain([name]).cloned());
-    }
-    if needs.len() > limits::NEEDS {
-        return Err(at.error(format!("waits for {} jobs; the limit is {}", needs.len(), limits::NEEDS)));
-    }
-    Ok(needs.into_iter().collect())
-}
-
-fn build_job(job: &RawJob, base: &Merged, placeholders: &[&str], at: &At) -> Result<Job> {
-    at.key("id").id(&job.id)?;
-    if job.commands.is_empty() {
-        return Err(at.key("commands").error("is empty; expected at least one command"));
-    }
-    for (key, commands) in [("commands", &job.commands), ("on_main", &job.on_main)] {
-        for (index, command) in commands.iter().enumerate() {
-            command.check(placeholders).map_err(|error| at.item(key, index).error(error))?;
-        }
-    }
-    job.env.keys().try_for_each(|name| at.key("env").key(name).variable(name))?;
-    let timeout_minutes = at.key("timeout_minutes").minutes(job.timeout_minutes)?.or(base.timeout_minutes);
-    Ok(Job {
-        id: job.id.clone(),
-        name: job.name.clone().unwrap_or(job.id.clone()),
-        checkbox: match job.checkbox.as_deref().map(|name| (name, text::flag(name))) {
-            Some((_, Some(false))) => None,
-            Some((name, None)) => Some(name.to_string()),
-            _ => Some(job.id.clone()),
-        },
-        tags: job.tags.clone().unwrap_or_default().0,
-        runner: at.runner(&job.runner)?.or(base.runner.clone()).unwrap_or_else(variants::default_runner),
-        timeout_minutes: timeout_minutes.unwrap_or(variants::DEFAULT_TIMEOUT_MINUTES),
-        needs: Vec::new(),
-        commands: job.commands.clone(),
-        on_main: job.on_main.clone(),
-        env: base.env.clone().into_iter().chain(job.env.clone()).collect(),
-    })
-}
-
 /// Ids name files and inputs, where case may not count. Display and former names lead to a history.
 fn check_ids(raw: &SuiteFile, variants: &[Variant], at: &At) -> Result<()> {
     let models = raw.models.iter().enumerate().map(|(index, model)| (&model.id, at.item("models", index)));
@@ -304,8 +270,9 @@ fn check_ids(raw: &SuiteFile, variants: &[Variant], at: &At) -> Result<()> {
 }
 
 fn read_look(raw: &SuiteFile, path: &Path, at: &At, read: Reader) -> Result<(Look, Option<Vec<u8>>)> {
-    let Some(dashboard) = &raw.dashboard else { return Ok(Default::default()) };
-    let mut look = Look { title: dashboard.title.clone(), logo: None, hue_offset: dashboard.hue_offset };
+    let suite_file = Some(path.display().to_string()).filter(|_| path.is_relative() && !path.starts_with(".."));
+    let Some(dashboard) = &raw.dashboard else { return Ok((Look { suite_file, ..Default::default() }, None)) };
+    let mut look = Look { title: dashboard.title.clone(), logo: None, hue_offset: dashboard.hue_offset, suite_file };
     let Some(name) = &dashboard.logo else { return Ok((look, None)) };
     let extension = name.rsplit('.').next().unwrap_or_default().to_lowercase();
     if !["png", "jpg", "jpeg", "webp", "svg"].contains(&extension.as_str()) {

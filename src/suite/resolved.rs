@@ -2,7 +2,7 @@
 
 use super::image::ImageSource;
 use super::raw::FileGate;
-use super::settings::Container;
+use super::settings::{Container, OwnMetric};
 use super::{Env, Role, RunsOn, Slurm, Template, Values, braced_names, fill_known, roles};
 use crate::series::Threshold;
 use indexmap::IndexMap;
@@ -156,4 +156,9 @@ pub struct Gates {
     pub failed_requests: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token_lengths: Option<Threshold>,
+    /// These two fail no cell. They are here since they too say how a result is read.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub metrics: IndexMap<String, OwnMetric>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub latency_target: IndexMap<String, f64>,
 }

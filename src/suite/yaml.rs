@@ -15,6 +15,9 @@ pub struct Source {
     pub file: String,
     text: String,
     lines: HashMap<String, usize>,
+    /// Its values and its bytes of text, with its aliases expanded.
+    pub values: u64,
+    pub bytes: u64,
 }
 
 impl Source {
@@ -108,6 +111,16 @@ fn explain(message: &str) -> String {
     }
 }
 
+pub fn check_size(values: u64, bytes: u64) -> Result<(), String> {
+    if values > limits::YAML_VALUES {
+        return Err(format!("passes the limit of {} values", limits::YAML_VALUES));
+    }
+    if bytes > limits::YAML_TEXT_BYTES {
+        return Err(format!("passes the limit of {} MiB", limits::YAML_TEXT_BYTES >> 20));
+    }
+    Ok(())
+}
+
 struct Open {
     path: String,
     is_map: bool,
@@ -120,7 +133,7 @@ struct Open {
 
 /// Walks the events once, to note lines and to refuse duplicate keys and files that expand without bound.
 fn index(file: &str, text: &str) -> Result<Source> {
-    let mut source = Source { file: file.to_string(), text: text.to_string(), lines: HashMap::new() };
+    let mut source = Source { file: file.to_string(), text: text.to_string(), ..Default::default() };
     let mut stack: Vec<Open> = Vec::new();
     let mut anchors: HashMap<usize, (u64, u64)> = HashMap::new();
     let (mut values, mut bytes) = (0, 0);
@@ -145,10 +158,8 @@ fn index(file: &str, text: &str) -> Result<Source> {
             _ => continue,
         };
         (values, bytes) = (values + size.0, bytes + size.1);
-        if values > limits::YAML_VALUES || bytes > limits::YAML_TEXT_BYTES {
-            let (most, mib) = (limits::YAML_VALUES, limits::YAML_TEXT_BYTES >> 20);
-            bail!("{file}:{line}: with its aliases expanded, the file passes the limit of {most} values or {mib} MiB");
-        }
+        check_size(values, bytes)
+            .map_err(|limit| anyhow!("{file}:{line}: with its aliases expanded, the file {limit}"))?;
         let path = stack.last_mut().map(|parent| enter(parent, scalar, file, line)).transpose()?.unwrap_or_default();
         if let Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) = event {
             if stack.len() >= limits::NESTING {
@@ -170,7 +181,7 @@ fn index(file: &str, text: &str) -> Result<Source> {
             source.lines.entry(path).or_insert(line);
         }
     }
-    Ok(source)
+    Ok(Source { values, bytes, ..source })
 }
 
 /// Counts one more child of `parent` and returns its path.

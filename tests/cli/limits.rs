@@ -108,3 +108,41 @@ fn no_id_leads_outside_its_folder() {
     project.ok("publish out --site a/b/c/d/site");
     assert!(project.tree("a").keys().all(|name| name.starts_with("b/c/d/site/")) && !project.path("escaped").exists());
 }
+
+#[test]
+fn too_many_series_are_refused_and_a_repeated_name_costs_no_more_than_its_values() {
+    let project = Project::new();
+    let points = |names: Vec<String>| {
+        names
+            .iter()
+            .map(|name| format!(r#"{{"name": "{name}", "unit": "ms", "value": 1}}"#))
+            .collect::<Vec<_>>()
+            .join(",")
+    };
+    let history = |points: &str| {
+        format!(r#"window.BENCHMARK_DATA = {{"entries": {{"B": [{{"date": 1767225600000, "benches": [{points}]}}]}}}}"#)
+    };
+    let many = points((0..50_001).map(|number| format!("t{number}")).collect());
+    project.write("data.js", history(&many));
+    has(capped(&project, 2, "history import data.js --site site"), &["data.js", "limit of 50000"]);
+    project.write("list.json", format!("[{many}]"));
+    has(capped(&project, 0, "report list.json --out out"), &["limit of 50000"]);
+
+    let repeats: String =
+        (1..=100).map(|value| format!(r#"{{"name": "again", "unit": "ms", "value": {value}}},"#)).collect();
+    project.write("data.js", history(&(repeats + &points((0..3000).map(|number| format!("t{number}")).collect()))));
+    capped(&project, 0, "history import data.js --site site");
+}
+
+#[test]
+fn jobs_times_a_large_environment_are_refused() {
+    let env: String = (0..4000).map(|number| format!("  V{number}: x\n")).collect();
+    let jobs =
+        |count| (0..count).map(|number| format!("  - {{ id: j{number}, commands: [make] }}\n")).collect::<String>();
+    for (suite, complaint) in [
+        (format!("version: 1\nenv:\n{env}jobs:\n{}", jobs(4000)), "MiB of settings"),
+        (format!("version: 1\njobs:\n{}", jobs(5001)), "limit of 5000"),
+    ] {
+        has(capped(&Project::with_suite(&suite), 2, "check s.yaml"), &[complaint]);
+    }
+}

@@ -9,8 +9,15 @@ fn tell(warnings: &mut Vec<String>, comments: &mut Vec<String>, message: String)
     warnings.push(message);
 }
 
-fn unused(stem: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    (2..).map(|number| format!("{stem}-{number}")).find(|name| !is_taken(name)).unwrap_or_default()
+/// The next number to try for each stem.
+type Numbers = HashMap<String, u32>;
+
+fn unused(stem: &str, numbers: &mut Numbers, is_taken: impl Fn(&str) -> bool) -> String {
+    let number = numbers.entry(stem.into()).or_insert(2);
+    while is_taken(&format!("{stem}-{number}")) {
+        *number += 1;
+    }
+    format!("{stem}-{number}")
 }
 
 pub fn resolve(draft: &mut Draft) {
@@ -20,7 +27,8 @@ pub fn resolve(draft: &mut Draft) {
 
 fn distinct_ids(draft: &mut Draft) {
     let wanted: HashSet<String> = draft.models.iter().map(|model| fold(&model.id)).collect();
-    let mut kept: Vec<Model> = Vec::new();
+    let (mut kept, mut places): (Vec<Model>, HashMap<String, usize>) = Default::default();
+    let mut numbers = Numbers::new();
     for mut model in std::mem::take(&mut draft.models) {
         let is_valid = model.id.starts_with(|c: char| c.is_ascii_alphanumeric())
             && model.id.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
@@ -29,7 +37,7 @@ fn distinct_ids(draft: &mut Draft) {
             tell(&mut draft.warnings, &mut model.comments, message);
             model.id = slug(&model.id);
         }
-        if let Some(first) = kept.iter_mut().find(|first| fold(&first.id) == fold(&model.id)) {
+        if let Some(first) = places.get(&fold(&model.id)).map(|place| &mut kept[*place]) {
             if first.variants == model.variants {
                 tell(
                     &mut draft.warnings,
@@ -38,9 +46,7 @@ fn distinct_ids(draft: &mut Draft) {
                 );
                 continue;
             }
-            let id = unused(&model.id, |id| {
-                wanted.contains(&fold(id)) || kept.iter().any(|other| fold(&other.id) == fold(id))
-            });
+            let id = unused(&model.id, &mut numbers, |id| wanted.contains(&fold(id)) || places.contains_key(&fold(id)));
             tell(
                 &mut draft.warnings,
                 &mut model.comments,
@@ -48,13 +54,15 @@ fn distinct_ids(draft: &mut Draft) {
             );
             model.id = id;
         }
+        places.insert(fold(&model.id), kept.len());
         kept.push(model);
     }
     let mut ids: HashSet<String> = HashSet::new();
     for Model { id, variants, comments, .. } in &mut kept {
+        numbers.clear();
         for Variant { suffix, .. } in variants.iter_mut().filter(|variant| !variant.has_axes()) {
             if ids.contains(&fold(&format!("{id}{suffix}"))) {
-                let other = unused(suffix, |suffix| ids.contains(&fold(&format!("{id}{suffix}"))));
+                let other = unused(suffix, &mut numbers, |suffix| ids.contains(&fold(&format!("{id}{suffix}"))));
                 tell(
                     &mut draft.warnings,
                     comments,

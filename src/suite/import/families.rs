@@ -5,6 +5,7 @@ use super::factor::{contains, intersection, subtract};
 use crate::suite::parallelism::is_tensor_flag;
 use indexmap::IndexMap;
 use serde_json::Value;
+use std::collections::HashSet;
 
 /// A family must save about this many characters to be worth its name.
 const WORTH_A_FAMILY: usize = 60;
@@ -20,6 +21,7 @@ fn size(settings: &Settings) -> usize {
 /// Repeatedly makes a family of whatever two models share that saves the most text.
 pub fn form_families(models: &mut [Model]) -> Families {
     const MOST_CANDIDATES: usize = 100;
+    const MOST_COUNTED: usize = 200;
     let mut families = Families::new();
     loop {
         let sample = &models[..models.len().min(MOST_CANDIDATES)];
@@ -33,11 +35,16 @@ pub fn form_families(models: &mut [Model]) -> Families {
         });
         // Each member pays for naming the family.
         let saving = |shared: &Settings| {
-            (models.iter().filter(|model| contains(&model.settings, shared)).count() - 1)
+            (models.iter().take(MOST_COUNTED).filter(|model| contains(&model.settings, shared)).count() - 1)
                 * size(shared).saturating_sub(30)
         };
+        let mut seen = HashSet::new();
         let Some(best) = candidates
-            .filter(|shared| size(shared) > 30)
+            .rev()
+            .filter(|shared| size(shared) > 30 && seen.insert(format!("{shared:?}")))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
             .max_by_key(saving)
             .filter(|best| saving(best) >= WORTH_A_FAMILY)
         else {

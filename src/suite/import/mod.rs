@@ -13,6 +13,7 @@ mod plugin;
 mod serving_tests;
 mod write;
 
+use crate::limits;
 use crate::text::format::{clip, list};
 use crate::text::json::Json;
 use crate::text::scanner;
@@ -35,6 +36,9 @@ pub fn import(catalogs: &[(String, String)], out: &Path) -> Result<Imported> {
     inferencex::finish(&mut draft);
     if draft.models.is_empty() {
         bail!("the files hold no model; give a model catalog too");
+    }
+    if draft.models.iter().map(|model| model.variants.len()).sum::<usize>() > limits::VARIANTS {
+        bail!("the catalogs pass the limit of {} variants in a suite", limits::VARIANTS);
     }
     draft.fill_workloads();
     conflicts::resolve(&mut draft);
@@ -65,6 +69,9 @@ fn parse(file: &str, text: &str) -> Result<Json> {
 fn read(draft: &mut Draft, file: &str, json: &Json) -> Result<()> {
     let entries =
         ["models", "tests"].iter().find(|key| json.has(key)).map_or(json.items(), |key| json.get(key).items());
+    if entries.len().max(json.entries().len()) > limits::VARIANTS {
+        bail!("it has more entries than the limit of {} variants in a suite", limits::VARIANTS);
+    }
     let any_has = |keys: &[&str]| entries.iter().any(|entry| keys.iter().any(|key| entry.has(key)));
     // Many files have a `prefix` or `args`. ATOM's also say where each model is.
     let is_atoms = any_has(&["path", "model_path", "prefix"]);

@@ -11,7 +11,6 @@ use crate::text::format::list;
 use crate::text::{self, json::Json};
 use anyhow::{Context, Result, bail};
 use indexmap::IndexMap;
-use serde_json::json;
 
 const ENTRY_KEYS: [&str; 9] =
     ["image", "model", "model-prefix", "runner", "precision", "framework", "multinode", "disagg", "scenarios"];
@@ -104,12 +103,13 @@ fn row(key: &str, entry: &Json, shape: &Json) -> Result<Row> {
 fn add(rows: &mut Vec<Row>, mut row: Row, lengths: (u32, u32), loads: Vec<u32>) {
     let stem = row.suffix.clone();
     for number in 2.. {
-        let key = |row: &Row| json!([row.model, row.suffix, row.runner, row.backend, row.tp]);
-        let wanted = key(&row);
+        let key = |own: &Row| {
+            (&own.suffix, &own.runner, &own.backend, own.tp) == (&row.suffix, &row.runner, &row.backend, row.tp)
+        };
         // An image is given to a suffix, so other sizes may share one only if they share the image.
         let clashes =
             |first: &Row| first.image != row.image || roles::sizes(&first.settings) == roles::sizes(&row.settings);
-        let is_same = |first: &&mut Row| first.model == row.model && key(first) == wanted && clashes(first);
+        let is_same = |first: &&mut Row| first.model == row.model && key(first) && clashes(first);
         let Some(first) = rows.iter_mut().find(is_same) else { break };
         let known = first.loads.get(&lengths).cloned().unwrap_or_default();
         if first.settings == row.settings && first.image == row.image && loads.iter().all(|load| !known.contains(load))
