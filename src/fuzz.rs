@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 pub type Target = fn(&[u8]);
 
 /// Each target's name, the target, and a sound input to start from.
-pub const TARGETS: [(&str, Target, &str); 9] = [
+pub const TARGETS: [(&str, Target, &str); 12] = [
     ("json", json, include_str!("../fuzz/seeds/json")),
     ("data_js", data_js, include_str!("../fuzz/seeds/data_js")),
     ("history_csv", history_csv, include_str!("../fuzz/seeds/history_csv")),
@@ -19,6 +19,9 @@ pub const TARGETS: [(&str, Target, &str); 9] = [
     ("image_reference", image_reference, include_str!("../fuzz/seeds/image_reference")),
     ("cron", cron, include_str!("../fuzz/seeds/cron")),
     ("catalog", catalog, include_str!("../fuzz/seeds/catalog")),
+    ("patterns", patterns, include_str!("../fuzz/seeds/patterns")),
+    ("git_tree", git_tree, include_str!("../fuzz/seeds/git_tree")),
+    ("record", record, include_str!("../fuzz/seeds/record")),
     ("suite_file", suite_file, include_str!("../templates/starter.yaml")),
 ];
 
@@ -86,6 +89,26 @@ fn catalog(bytes: &[u8]) {
     if let Ok(imported) = suite::import::import(&catalogs, "suite.yaml".as_ref()) {
         suite::parse("suite.yaml".as_ref(), &imported.text).expect("the imported suite was refused");
     }
+}
+
+/// The first line is a name, and the rest are GitHub's filter patterns.
+fn patterns(bytes: &[u8]) {
+    let lines: Vec<String> = String::from_utf8_lossy(bytes).lines().map(String::from).collect();
+    if let Some((name, patterns)) = lines.split_first()
+        && let Ok(patterns) = text::patterns::Patterns::new(patterns)
+    {
+        patterns.matches(name);
+    }
+}
+
+fn git_tree(bytes: &[u8]) {
+    for name in crate::storage::parse_tree(bytes, 20).unwrap_or_default().keys() {
+        assert!(name != ".." && !name.contains('/'));
+    }
+}
+
+fn record(bytes: &[u8]) {
+    _ = history::parse_run("run.json".as_ref(), &String::from_utf8_lossy(bytes));
 }
 
 fn suite_file(bytes: &[u8]) {
