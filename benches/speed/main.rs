@@ -1,17 +1,17 @@
 //! Times the release binary against its targets. `docs/performance.md` has the method and the figures.
 //! `cargo bench` runs every case, and `cargo bench -- small matrix` those named.
 
+mod growth;
 mod measure;
 mod simulate;
+mod site;
 
 use anyhow::Result;
 use fastrand::Rng;
 use measure::{Cost, benchgrid, compare, run};
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::SystemTime;
 
 const JSON_LOAD: &str = "\
 import json, os, sys
@@ -112,63 +112,6 @@ impl Bench {
         Ok(())
     }
 
-    /// Plans and reports one night of 300 cells, in `place`.
-    fn report_night(&mut self, place: &str, night: u32) -> Result<()> {
-        let (folder, time) = (self.folder.join(place), simulate::night_time(night).to_rfc3339());
-        simulate::small_results(&folder.join("results"), 30, &mut self.random)?;
-        let identity = format!("--now {time} --run-id {night} --commit {night:040x}");
-        run(
-            &folder,
-            &benchgrid(&format!("matrix ../suite.yaml --event schedule --shard --plan plan.json {identity}")),
-        )?;
-        run(&folder, &benchgrid("report results --plan plan.json --site site --out out")).map(drop)
-    }
-
-    /// Grows a site night by night, and returns the bytes in the files that each of the last 30 changed, on average.
-    fn grow_site(&mut self, place: &str, nights: u32) -> Result<f64> {
-        let (folder, mut changed) = (self.folder.join(place), 0);
-        for night in 1..=nights {
-            self.report_night(place, night)?;
-            let before = (night + 30 > nights).then(|| listing(&folder.join("site"))).transpose()?;
-            run(&folder, &benchgrid("publish out --site site"))?;
-            if let Some(before) = before {
-                let after = listing(&folder.join("site"))?;
-                let new = after.iter().filter(|(path, file)| before.get(*path) != Some(file));
-                changed += new.map(|(_, (size, _))| size).sum::<u64>();
-            }
-        }
-        self.report_night(place, nights + 1)?;
-        Ok(changed as f64 / 30.0)
-    }
-
-    fn site(&mut self) -> Result<()> {
-        fs::write(self.folder.join("suite.yaml"), simulate::suite(30))?;
-        let places = ["long", "short"];
-        let (long, short) = (self.grow_site(places[0], 1000)?, self.grow_site(places[1], 100)?);
-        let lines =
-            places.map(|at| format!("report {at}/results --plan {at}/plan.json --site {at}/site --out {at}/out"));
-        let costs = compare(&self.folder, 21, [&benchgrid(&lines[0]), &benchgrid(&lines[1])], no_reset)?;
-        self.scaling_row("report of 300 cells, 1,000 nights against 100", costs, 2.0);
-
-        // benchgrid replaces files and never writes into them, so a copy can share them.
-        let fresh_copy = |index: usize| {
-            set_aside(&self.folder, "copy")?;
-            run(&self.folder, &["cp", "-al", &format!("{}/site", places[index]), "copy"])?;
-            run(&self.folder, &["sync"]).map(drop)
-        };
-        let lines = places.map(|at| format!("publish {at}/out --site copy"));
-        let costs = compare(&self.folder, 11, [&benchgrid(&lines[0]), &benchgrid(&lines[1])], fresh_copy)?;
-        self.scaling_row("publish of 300 cells, 1,000 nights against 100", costs, 2.0);
-        let [ours, baseline] = [long, short].map(|bytes| format!("{:.0} KB", bytes / 1000.0));
-        self.row(
-            "files that a night changes, 1,000 nights against 100",
-            ours,
-            baseline,
-            &[("bytes", long / short, 1.5)],
-        );
-        Ok(())
-    }
-
     fn history(&mut self) -> Result<()> {
         for (name, scale) in [("long", 10), ("short", 1)] {
             fs::write(self.folder.join(format!("{name}.js")), simulate::data_js(500 * scale, &mut self.random)?)?;
@@ -185,21 +128,17 @@ impl Bench {
     }
 }
 
-/// Each file's size and time of writing.
-fn listing(folder: &Path) -> Result<BTreeMap<PathBuf, (u64, SystemTime)>> {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    files.map(|file| Ok((file.path().into(), (file.metadata()?.len(), file.metadata()?.modified()?)))).collect()
-}
-
 fn main() -> Result<ExitCode> {
     type Case = fn(&mut Bench) -> Result<()>;
-    let cases: [(&str, Case); 6] = [
+    let cases: [(&str, Case); 8] = [
         ("small", Bench::small),
         ("detailed", Bench::detailed),
         ("matrix", Bench::matrix),
         ("fleet", Bench::fleet),
         ("site", Bench::site),
+        ("publishers", Bench::publishers),
         ("history", Bench::history),
+        ("growth", Bench::growth),
     ];
     let (flags, wanted): (Vec<String>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
     // `cargo test --all-targets` runs this too, on a debug build, and passes no --bench.

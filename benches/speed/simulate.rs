@@ -88,6 +88,15 @@ pub fn small_results(folder: &Path, models: u32, random: &mut Rng) -> Result<()>
     cells(models).try_for_each(|cell| cell.write(folder, &cell.result(random)))
 }
 
+/// The first cell's, at half its speed.
+pub fn slow_result(folder: &Path, random: &mut Rng) -> Result<()> {
+    cells(1).take(1).try_for_each(|cell| {
+        let mut result = cell.result(random);
+        result["output_throughput"] = json!(result["output_throughput"].as_f64().map(|speed| speed / 2.0));
+        cell.write(folder, &result)
+    })
+}
+
 /// Twenty results of 27 MB, as `--save-detailed` writes them.
 pub fn detailed_results(folder: &Path, random: &mut Rng) -> Result<()> {
     const REQUESTS: usize = 1140;
