@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=suite.schema.json
-# A real sweep that needs no GPU. docs/run.md says what to install.
+# A real sweep that needs no GPU. docs/reference/run.md says what to install.
 version: 1
 backend: transformers
 local_only: true

@@ -1,4 +1,5 @@
-//! Levels, noise, verdicts and findings: a pure fold over runs and acceptances. `docs/verdicts.md` has the rule. No I/O.
+//! Levels, noise, verdicts and findings: a pure fold over runs and acceptances. No I/O.
+//! `docs/reference/verdicts.md` has the rule.
 
 mod blame;
 mod case;

@@ -1,4 +1,4 @@
-# SGLang's router over two of server.py, each on a node of its own. docs/slurm.md says how to run it.
+# SGLang's router over two of server.py, each on a node of its own. docs/reference/slurm.md says how to run it.
 version: 1
 local_only: true
 manual: { nothing_ticked: all }
