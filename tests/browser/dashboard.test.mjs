@@ -100,7 +100,7 @@ test("every view's figures and states are those of the export and the report", a
     }
     const [newest] = await records(page, "Runs");
     assert.match(newest.Cells, new RegExp(`${report.cells.length - 1} passed\\s*✕ 1 failed`));
-    assert.equal(newest["GPU-hours"], shown(cells.reduce((sum, cell) => sum + cell.samples, 0) * 2 * 900 / 3600 + 2 / 3600));
+    assert.equal(newest["GPU-hours"], shown(cells.reduce((sum, cell) => sum + cell.samples, 0) * 2 * 900 / 3600));
 
     await open(page, "backend=FIRST");
     for (const { summary } of report.findings) assert.ok((await findings(page)).some((line) => line.includes(summary)), summary);
