@@ -78,7 +78,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        digest=$(find Cargo.toml Cargo.lock build.rs src templates benchmark -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
+        digest=$(find Cargo.toml Cargo.lock src templates benchmark -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
         echo "digest=${digest%% *}" >> "$GITHUB_OUTPUT"
     - id: cache
       if: inputs.url == ''

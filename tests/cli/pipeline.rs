@@ -196,3 +196,16 @@ fn a_long_queue_is_warned_of() {
     has(suite(&models).ok("check s.yaml").err, &["123 jobs", "24 hours"]);
     assert_eq!(suite(&(models + "max_parallel: 4")).ok("check s.yaml").err, "");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_action_finds_the_source_that_names_its_cache() {
+    let action: Value = serde_yaml::from_str(include_str!("../../action.yml")).unwrap();
+    let step = action["runs"]["steps"].as_array().unwrap().iter().find(|step| step["id"] == "source").unwrap();
+    let mut project = Project::new();
+    project.set("GITHUB_ACTION_PATH", env!("CARGO_MANIFEST_DIR"));
+    project.set("GITHUB_OUTPUT", project.path("output").display());
+    let ran = project.program("bash").args(["-eo", "pipefail", "-c", step["run"].as_str().unwrap()]).status();
+    assert!(ran.unwrap().success());
+    has(project.read("output"), &["digest="]);
+}
