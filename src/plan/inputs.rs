@@ -57,9 +57,9 @@ pub fn checkboxes(suite: &Suite) -> Vec<Checkbox> {
         .jobs
         .iter()
         .filter_map(|job| Some((job.checkbox.clone()?, job.name.clone(), Covers::Model, [job.id.clone()].into())));
-    let mut by_tag = suite.by_tag();
+    let by_tag = suite.by_tag();
     let families = suite.families.iter().map(|name| {
-        let members = by_tag.entry(name.to_ascii_lowercase()).or_default().clone();
+        let members = by_tag.get(&name.to_ascii_lowercase()).cloned().unwrap_or_default();
         (format!("family-{name}"), format!("Family {name}"), Covers::Family, members)
     });
     let groups = suite.schedule.iter().flat_map(|schedule| &schedule.groups).filter_map(|group| {

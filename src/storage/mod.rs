@@ -6,6 +6,7 @@ mod objects;
 
 pub use branch::Branch;
 pub use git::{Git, remote_url, without_credentials};
+pub use objects::ALONE;
 #[cfg(any(test, fuzzing))]
 pub use objects::parse_tree;
 
