@@ -21,6 +21,7 @@ mod plan;
 mod registry;
 mod report;
 mod results;
+mod secrets;
 mod series;
 mod site;
 mod storage;

@@ -2,9 +2,9 @@
 
 use super::say;
 use super::site_flags::{SiteFlags, heed};
-use crate::clock;
 use crate::history::{NewFile, decide};
 use crate::text::format::{count, list};
+use crate::{clock, secrets};
 use anyhow::Result;
 
 /// Take a regressed level as the new normal
@@ -34,7 +34,7 @@ pub fn run(args: &Args) -> Result<()> {
             &site.timeline_of_latest(&args.suite, now)?,
             &args.suite,
             &args.selector,
-            &args.reason,
+            &secrets::hide(&args.reason),
             now,
         )?;
         let file = decided.as_ref().map(|decided| NewFile::of_acceptance(&decided.record)).transpose()?;

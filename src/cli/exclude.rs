@@ -2,10 +2,10 @@
 
 use super::say;
 use super::site_flags::{SiteFlags, heed};
-use crate::clock;
 use crate::history::NewFile;
 use crate::history::decide::{self, Withdrawal};
 use crate::text::format::{count, list};
+use crate::{clock, secrets};
 use anyhow::Result;
 
 /// Withdraw a bad run's results from baselines and findings, or bring them back
@@ -39,7 +39,7 @@ pub fn run(args: &Args) -> Result<()> {
         suite: &args.suite,
         run_id: &args.run_id,
         cells: args.cells.as_deref(),
-        reason: &args.reason,
+        reason: &secrets::hide(&args.reason),
         is_undo: args.undo,
     };
     let (verb, done) = if args.undo { ("Restore", "restored") } else { ("Withdraw", "withdrew") };

@@ -143,10 +143,10 @@ impl Common {
     fn in_lab<T>(&self, setting: Setting, samples: u32, work: impl FnOnce(&mut Lab) -> Result<T>) -> Result<T> {
         let launcher = setting.launcher;
         launcher.check_mounts(&launcher.plan.jobs.iter().collect::<Vec<_>>())?;
-        plan::file::write(launcher.plan, &self.out.join(launch::PLAN_FILE))?;
+        plan::file::write_without_secrets(launcher.plan, &self.out.join(launch::PLAN_FILE))?;
         let (watch, display) = (Watch::begin(launcher.uses_containers())?, Display::new(samples));
         let progress = |progress: Progress| display.show(progress);
-        let supervisor = Supervisor::new(launcher.plan, &watch, &progress);
+        let supervisor = Supervisor::new(&watch, &progress);
         let mut lab = Lab::new(setting, &supervisor, self.resume);
         let outcome = work(&mut lab);
         lab.close();

@@ -122,7 +122,7 @@ pub fn run(args: &Args) -> Result<Ending> {
     launcher.check_mounts(&jobs)?;
     let reports = args.suite.is_some() && !plan.cells.is_empty();
     if reports {
-        plan::file::write(&plan, &args.out.join(launch::PLAN_FILE))?;
+        plan::file::write_without_secrets(&plan, &args.out.join(launch::PLAN_FILE))?;
     }
     let has_passed = execute(&launcher, &jobs, args.resume)?;
     if reports {
@@ -177,7 +177,7 @@ fn execute(launcher: &Launcher, jobs: &[&Job], resume: bool) -> Result<bool> {
     };
     let display = Display::new(jobs.iter().flat_map(|job| launcher.cells_of(job)).map(samples).sum());
     let progress = |progress: Progress| display.show(progress);
-    let supervisor = Supervisor::new(launcher.plan, &watch, &progress);
+    let supervisor = Supervisor::new(&watch, &progress);
     let mut failed = HashSet::new();
     for job in jobs {
         let (skipped, cells): (Vec<_>, Vec<_>) =

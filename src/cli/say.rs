@@ -1,6 +1,7 @@
 //! Data goes to standard output and messages to standard error. In Actions, a message is an annotation.
 
 use crate::github::runner;
+use crate::secrets;
 use crate::text::escape;
 use anyhow::Result;
 use std::io::{self, Write};
@@ -41,19 +42,19 @@ pub fn data(text: &str) -> Result<()> {
 
 /// Text for a person on standard output. A reader that has left does not change how the command ends.
 pub fn show(text: &str) -> Result<()> {
-    match data(&escape::log(text)) {
+    match data(&escape::log(&secrets::hide(text))) {
         Err(_) if IS_PIPE_CLOSED.swap(false, Ordering::Relaxed) => Ok(()),
         outcome => outcome,
     }
 }
 
 pub fn progress(message: &str) {
-    _ = writeln!(io::stderr(), "{}", escape::log(message));
+    _ = writeln!(io::stderr(), "{}", escape::log(&secrets::hide(message)));
 }
 
 fn tell(level: &str, message: &str) {
     if runner::is_in_actions() {
-        _ = writeln!(io::stderr(), "{}", runner::annotation(level, message));
+        _ = writeln!(io::stderr(), "{}", runner::annotation(level, &secrets::hide(message)));
     } else {
         progress(&format!("{level}: {message}"));
     }

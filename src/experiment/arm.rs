@@ -2,6 +2,7 @@
 
 use crate::machine::resolve_commit;
 use crate::plan::Cell;
+use crate::secrets;
 use crate::series::Purpose;
 use crate::series::image::Reference;
 use crate::suite::{Env, parallelism};
@@ -121,7 +122,7 @@ impl Arm {
     pub fn describe(&self) -> String {
         let mut parts = Vec::from_iter(self.commit.as_deref().map(|commit| format!("commit {}", short_commit(commit))));
         parts.extend(self.image.as_ref().map(|image| format!("image {image}")));
-        parts.extend(self.path.as_ref().map(|path| format!("model {path}")));
+        parts.extend(self.path.as_ref().map(|path| format!("model {}", secrets::hide(path))));
         parts.extend(
             self.args
                 .iter()

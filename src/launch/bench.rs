@@ -15,6 +15,7 @@ use super::wiring::Wiring;
 use super::{disk, names, profile, resume};
 use crate::files;
 use crate::results::{self, RECORD_FILE, Record, Taken};
+use crate::secrets::{self, KnownSecrets};
 use crate::series::Status;
 use anyhow::Result;
 use std::time::Instant;
@@ -68,6 +69,7 @@ impl<'a> Bench<'a> {
         files::create_dir(&turn.folder.join(OUTPUT_FOLDER))?;
         files::write_json(&turn.folder.join(RECORD_FILE), &record)?;
         (self.supervisor.progress)(Progress::Began(&turn.label));
+        self.supervisor.watch.entrust(&turn.folder);
         let reserve = disk::reserve(&turn.folder);
         let mut ending = self.measure(turn, &mut record);
         let is_disk_full = disk::is_full(&turn.folder);
@@ -77,7 +79,7 @@ impl<'a> Bench<'a> {
         }
         drop(reserve);
         self.launcher.place(turn.cell, &self.client_node).take_over(&turn.folder);
-        if let Err(error) = self.supervisor.secrets.scrub(&turn.folder.join(OUTPUT_FOLDER)) {
+        if let Err(error) = secrets::hide_in_folder(&turn.folder, &KnownSecrets::of_this_process()) {
             ending = Err(Failure::new(format!("cannot hide the secrets in the client's files: {error}")));
         }
         let result =
@@ -194,7 +196,7 @@ impl<'a> Bench<'a> {
         self.client_node = self.launcher.client_node(turn.cell, wiring);
         let invocation =
             self.launcher.place(turn.cell, &self.client_node).invocation(self.launcher.client(turn, wiring)?);
-        record.client_command.clone_from(&invocation.inner);
+        record.client_command = secrets::hide_in_words(&invocation.inner);
         let is_here = wiring.layout.slurm.is_none();
         if let Some(server) = &server {
             let told = server.told();
@@ -242,7 +244,7 @@ impl<'a> Bench<'a> {
         let mut log = Some(turn.folder.join(CLIENT_LOG));
         record.failure = None;
         if let Err(failure) = ending {
-            record.failure = Some(self.supervisor.secrets.hide(&failure.cause));
+            record.failure = Some(failure.cause);
             log = failure.log;
         }
         let all = results::of_record(&record, turn.cell, &turn.folder);

@@ -10,6 +10,7 @@ use super::values::{self, Turn};
 use super::wiring::{Post, Wiring};
 use crate::plan::placeholders::{self, OF_A_ROLE};
 use crate::plan::{Cell, Job, Plan, RerunKind};
+use crate::secrets;
 use crate::series::RunInfo;
 use crate::suite::{Address, Env, Template, Values, fill_known};
 use anyhow::{Context, Result, anyhow, bail};
@@ -31,6 +32,8 @@ pub struct Launcher<'a> {
 
 impl<'a> Launcher<'a> {
     pub fn new(plan: &'a Plan, out: &Path, allows_containers: bool) -> Result<Self> {
+        secrets::learn_variables(&plan.secrets());
+        secrets::learn_variables(&plan.workflow_secrets);
         Ok(Self {
             plan,
             out: std::path::absolute(out)?,
@@ -157,6 +160,7 @@ impl<'a> Launcher<'a> {
         folders.push(turn.folder.clone());
         let words = draft.command.render(&values, &draft.args);
         let words = words.map_err(|error| anyhow!("the {} of {}: {error}", draft.name, cell.id))?;
+        secrets::learn_from_command(&words, &draft.env);
         let label = format!("{}-{}", cell.id, draft.name);
         Ok(Program { label, words, env: draft.env, folders, workdir: turn.workdir.clone() })
     }

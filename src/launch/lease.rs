@@ -6,13 +6,14 @@
 use super::family::{self, Member};
 use super::locks;
 use crate::machine;
+use crate::secrets::{self, KnownSecrets};
 use crate::versioned::Version;
 use anyhow::{Context, Result};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{self as os, Pid, Signal};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
-use std::io::{BufReader, Read, Write};
+use std::io::{BufReader, Write};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -119,6 +120,13 @@ pub fn sweep() {
     }
 }
 
+/// What a guard is told before each sample.
+#[derive(Serialize, Deserialize)]
+struct SampleInProgress {
+    folder: PathBuf,
+    secrets: KnownSecrets,
+}
+
 /// A second process, which outlives this one if it is killed.
 pub struct Guard(Child);
 
@@ -129,6 +137,13 @@ impl Guard {
         // The Actions runner kills what carries this variable when a job ends.
         command.env_remove("RUNNER_TRACKING_ID");
         Ok(Self(command.spawn().context("cannot start benchgrid's guard process")?))
+    }
+
+    pub fn entrust(&self, folder: &Path) {
+        let sample = SampleInProgress { folder: folder.into(), secrets: KnownSecrets::of_this_process() };
+        if let (Some(mut pipe), Ok(message)) = (self.0.stdin.as_ref(), serde_json::to_vec(&sample)) {
+            _ = pipe.write_all(&message);
+        }
     }
 
     pub fn pid(&self) -> i32 {
@@ -146,7 +161,8 @@ impl Drop for Guard {
 /// The guard's work. Its input ends when its benchgrid does.
 pub fn stand_guard() {
     let owner = format!("{}-", Pid::as_raw(os::getppid()));
-    _ = std::io::stdin().read_to_end(&mut Vec::new());
+    let messages = serde_json::Deserializer::from_reader(std::io::stdin().lock()).into_iter::<SampleInProgress>();
+    let last_sample = messages.map_while(Result::ok).last();
     // A dying process lets go of its files one by one.
     for pause in [50, 1000] {
         std::thread::sleep(Duration::from_millis(pause));
@@ -157,6 +173,9 @@ pub fn stand_guard() {
                 _ = os::kill_process_group(group, Signal::KILL);
             }
             lease.end();
+        }
+        if let Some(sample) = &last_sample {
+            _ = secrets::hide_in_folder(&sample.folder, &sample.secrets);
         }
     }
 }

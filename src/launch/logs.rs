@@ -1,6 +1,6 @@
 //! Where a command's output goes, and the end of a log.
 
-use super::secrets::{Filter, Secrets};
+use crate::secrets::{Filter, KnownSecrets};
 use crate::text::escape;
 use anyhow::{Context, Result};
 use std::fs::File;
@@ -32,16 +32,13 @@ impl Drop for Pump {
 
 impl Output<'_> {
     /// What the command is to write to. A secret is hidden before it reaches the disk, so that a kill leaves none there.
-    pub fn open(self, secrets: &Secrets) -> Result<(OwnedFd, Option<Pump>)> {
+    pub fn open(self) -> Result<(OwnedFd, Pump)> {
         let log = match self {
             Self::Log(path) => Some(File::create(path).with_context(|| format!("cannot write {}", path.display()))?),
             Self::Console => None,
         };
-        let log = match log {
-            Some(log) if secrets.is_empty() => return Ok((log.into(), None)),
-            other => other,
-        };
-        let ((mut reader, writer), filter) = (io::pipe()?, secrets.filter());
+        let (mut reader, writer) = io::pipe()?;
+        let filter = Filter::for_log(KnownSecrets::of_this_process());
         let (done, ending) = mpsc::channel();
         std::thread::Builder::new().spawn(move || {
             _ = match log {
@@ -52,7 +49,7 @@ impl Output<'_> {
             _ = io::copy(&mut reader, &mut io::sink());
             _ = done.send(());
         })?;
-        Ok((writer.into(), Some(Pump(ending))))
+        Ok((writer.into(), Pump(ending)))
     }
 }
 

@@ -23,7 +23,7 @@ mod profile;
 mod record;
 mod resume;
 mod seating;
-mod secrets;
+
 mod servers;
 mod slurm;
 mod supervisor;

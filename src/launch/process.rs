@@ -4,7 +4,7 @@ use super::family;
 use super::lease::{self, Lease};
 use super::logs::{Output, Pump};
 use super::place::Invocation;
-use super::secrets::Secrets;
+use crate::secrets;
 use anyhow::{Context, Result};
 use rustix::process::{self as os, Pid, Signal};
 use std::os::unix::process::CommandExt;
@@ -19,13 +19,14 @@ const GRACE: Duration = Duration::from_secs(3);
 pub struct Process {
     child: Child,
     lease: Lease,
-    _pump: Option<Pump>,
+    _pump: Pump,
 }
 
 impl Process {
-    pub fn start(invocation: &Invocation, output: Output, secrets: &Secrets) -> Result<Self> {
+    pub fn start(invocation: &Invocation, output: Output) -> Result<Self> {
         let (program, arguments) = invocation.arguments.split_first().context("the command is empty")?;
-        let (writer, pump) = output.open(secrets)?;
+        secrets::learn_from_command(&invocation.arguments, &invocation.env);
+        let (writer, pump) = output.open()?;
         let mut command = Command::new(program);
         command.args(arguments).envs(&invocation.env).process_group(0);
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);

@@ -18,7 +18,7 @@ pub fn blank_record(launcher: &Launcher, turn: &Turn) -> Record {
         publish: plan.publish,
         is_confirmation: turn.purpose != Purpose::Measure,
         is_control: turn.purpose == Purpose::Control,
-        cell: StoredCell::new(cell, 0),
+        cell: StoredCell::new(cell, 0).without_secrets(),
         gates: cell.gates().clone(),
         recipe_digest: files::digest(&serde_json::to_vec(&cell.settings.recipe).unwrap_or_default()),
         setup: cell.setup().parts.as_deref().cloned(),

@@ -10,6 +10,7 @@ use super::values::Turn;
 use super::wiring::{Post, Wiring};
 use super::{family, health};
 use crate::results::Started;
+use crate::secrets;
 use crate::suite::Address;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -100,7 +101,7 @@ impl Servers {
         let prefix = if self.wiring.layout.is_single { "" } else { "server." };
         let log = turn.folder.join(format!("{prefix}{}.log", self.wiring.layout.label(&post.seat)));
         let process = supervisor.start(&invocation, Output::Log(&log))?;
-        let told = Started { title, url: post.address().url(), command: invocation.inner };
+        let told = Started { title, url: post.address().url(), command: secrets::hide_in_words(&invocation.inner) };
         // The head of an instance answers for all its ranks.
         self.running.push(Running { process, told, log, since: Instant::now(), is_healthy: !post.is_head(), post });
         Ok(())

@@ -4,10 +4,11 @@ use super::lease::Guard;
 use super::logs::Output;
 use super::place::Invocation;
 use super::process::{POLL, Process};
-use super::secrets::Secrets;
+
 use super::{family, lease};
-use crate::plan::Plan;
+
 use crate::results::Taken;
+use crate::secrets;
 use anyhow::Result;
 use rustix::process::{WaitOptions, wait};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -35,11 +36,11 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), log: None }
+        Self { cause: secrets::hide(&cause.into()), log: None }
     }
 
     pub fn with_log(cause: impl Into<String>, log: &Path) -> Self {
-        Self { cause: cause.into(), log: Some(log.into()) }
+        Self { log: Some(log.into()), ..Self::new(cause) }
     }
 }
 
@@ -74,6 +75,11 @@ impl Watch {
         self.interrupted.load(Ordering::Relaxed)
     }
 
+    /// If this process is killed, its guard hides the secrets in this folder.
+    pub fn entrust(&self, folder: &Path) {
+        self.guard.entrust(folder);
+    }
+
     /// Ends whatever is still running beneath this process. Call it only when no [`Process`] is alive.
     pub fn end_orphans(&self) {
         if self.ends_orphans {
@@ -95,15 +101,14 @@ pub fn seconds_since(start: Instant) -> f64 {
 pub struct Supervisor<'a> {
     pub watch: &'a Watch,
     pub progress: &'a dyn Fn(Progress),
-    pub secrets: Secrets,
+
     started: Cell<Instant>,
     timeout_minutes: Cell<f64>,
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(plan: &Plan, watch: &'a Watch, progress: &'a dyn Fn(Progress)) -> Self {
-        let secrets = Secrets::from_environment(&plan.secrets());
-        Self { watch, progress, secrets, started: Instant::now().into(), timeout_minutes: f64::MAX.into() }
+    pub fn new(watch: &'a Watch, progress: &'a dyn Fn(Progress)) -> Self {
+        Self { watch, progress, started: Instant::now().into(), timeout_minutes: f64::MAX.into() }
     }
 
     /// Sets the time limit, counted from now.
@@ -148,7 +153,7 @@ impl<'a> Supervisor<'a> {
     }
 
     pub fn start(&self, invocation: &Invocation, output: Output) -> Result<Process, Failure> {
-        Ok(Process::start(invocation, output, &self.secrets)?)
+        Ok(Process::start(invocation, output)?)
     }
 
     /// Runs a command in `folder`, with its output in `log`. It must succeed.

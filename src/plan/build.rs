@@ -164,6 +164,7 @@ pub(super) fn assemble(
         builds: images.builds,
         branch_image_prefixes: prefixes.into_iter().collect(),
         container: suite.container.clone(),
+        workflow_secrets: suite.workflow.secret_variables(),
         policy: suite.policy.clone(),
         names: suite.variants.iter().map(|variant| variant.named.clone()).collect(),
         look: suite.look.clone(),

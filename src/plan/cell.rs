@@ -3,7 +3,7 @@
 use crate::series::axes::Axes;
 use crate::series::{Metrics, Parts, Series, Setup};
 use crate::suite::{Gates, Settings, Shape, Template, braced_names};
-use crate::{files, text};
+use crate::{files, secrets, text};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -53,20 +53,26 @@ impl Cell {
     /// The setup, in the form that may be published.
     pub fn setup(&self) -> Setup {
         let Settings { path, server_args, client_args, recipe, .. } = &self.settings;
+        // A short password could be guessed from its fingerprint.
+        let server_args = &secrets::hide_literals_in_words(server_args);
+        let client_args = &secrets::hide_literals_in_words(client_args);
+        let value_of = |name: &str, value: &str| Parts::value(&secrets::hide_literal_value(name, value));
+        let location_of = |text: &str| Parts::location(&secrets::hide_literals(text));
         let commands = serde_json::to_string(&recipe.commands().collect::<Vec<_>>()).unwrap_or_default();
         let mut parts = Parts {
-            path: Parts::location(path),
-            dataset: self.shape.dataset.as_deref().map(Parts::location),
-            commands: Parts::fingerprint(&commands),
+            path: location_of(path),
+            dataset: self.shape.dataset.as_deref().map(location_of),
+            commands: Parts::fingerprint(&secrets::hide_literals(&commands)),
             args: Parts::by_flag(server_args),
             client_args: Parts::by_flag(client_args),
-            env: recipe.env.iter().map(|(name, value)| (name.clone(), Parts::value(value))).collect(),
+            env: recipe.env.iter().map(|(name, value)| (name.clone(), value_of(name, value))).collect(),
             inputs: recipe.inputs.clone(),
         };
         for role in &recipe.roles {
             let of_role = |name: &str| format!("{name} of {}", role.name);
-            parts.args.extend(Parts::by_flag(&role.args).into_iter().map(|(flag, value)| (of_role(&flag), value)));
-            parts.env.extend(role.env.iter().map(|(name, value)| (of_role(name), Parts::value(value))));
+            let args = Parts::by_flag(&secrets::hide_literals_in_words(&role.args));
+            parts.args.extend(args.into_iter().map(|(flag, value)| (of_role(&flag), value)));
+            parts.env.extend(role.env.iter().map(|(name, value)| (of_role(name), value_of(name, value))));
         }
         Setup {
             image: self.image.clone(),

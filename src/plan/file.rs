@@ -6,7 +6,7 @@ use crate::series::{Image, Load, Look, Metrics, Named, Policy, Real, RunInfo, Se
 use crate::suite::settings::{Build, Container};
 use crate::suite::{Evaluation, Random, Recipe, RunsOn, Settings, Shape};
 use crate::versioned::{self, Format, Version};
-use crate::{files, text};
+use crate::{files, secrets, text};
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -39,6 +39,8 @@ struct StoredPlan {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     more_image_prefixes: Vec<String>,
     container: Container,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    workflow_secrets: Vec<String>,
     policy: Policy,
     names: Vec<Named>,
     look: Look,
@@ -150,6 +152,14 @@ impl StoredCell {
         }
     }
 
+    pub fn without_secrets(mut self) -> Self {
+        let texts = [&mut self.server_args, &mut self.client_args, &mut self.model_path];
+        for text in texts.into_iter().chain(&mut self.dataset) {
+            *text = secrets::hide_literals(text);
+        }
+        self
+    }
+
     /// The run's own image, where it has one, is that of all its cells.
     pub fn into_cell(self, recipe: Arc<Recipe>, run_image: &Image) -> Result<Cell> {
         let words = |text: &str| text::split_words(text).map_err(|error| anyhow!("cell `{}`: {error}", self.id));
@@ -203,6 +213,21 @@ impl StoredCell {
 }
 
 pub fn write(plan: &Plan, path: &Path) -> Result<()> {
+    files::write_json(path, &to_stored(plan)?)
+}
+
+/// For a run on this machine, whose suite and arms may hold a secret. Only its report reads this copy.
+pub fn write_without_secrets(plan: &Plan, path: &Path) -> Result<()> {
+    let mut json = serde_json::to_value(to_stored(plan)?)?;
+    for part in ["cells", "jobs", "recipes", "build", "builds", "container"] {
+        if let Some(part) = json.get_mut(part) {
+            secrets::hide_literals_in_json(part);
+        }
+    }
+    files::write_json(path, &json)
+}
+
+fn to_stored(plan: &Plan) -> Result<StoredPlan> {
     let mut recipes: Vec<Arc<Recipe>> = Vec::new();
     let mut places: HashMap<Vec<u8>, usize> = HashMap::new();
     let mut cells: Vec<StoredCell> = Vec::with_capacity(plan.cells.len());
@@ -222,7 +247,7 @@ pub fn write(plan: &Plan, path: &Path) -> Result<()> {
         .builds
         .first()
         .filter(|built| plan.builds.len() == 1 && plan.image.reference.as_ref() == Some(&built.image));
-    let stored = StoredPlan {
+    Ok(StoredPlan {
         version: Version,
         cells,
         recipes,
@@ -243,12 +268,12 @@ pub fn write(plan: &Plan, path: &Path) -> Result<()> {
         builds: if only_build.is_some() { Vec::new() } else { plan.builds.clone() },
         more_image_prefixes: plan.branch_image_prefixes.iter().skip(1).cloned().collect(),
         container: plan.container.clone(),
+        workflow_secrets: plan.workflow_secrets.clone(),
         policy: plan.policy.clone(),
         names: plan.names.clone(),
         look: plan.look.clone(),
         logo_base64: plan.logo_base64.clone(),
-    };
-    files::write_json(path, &stored)
+    })
 }
 
 pub fn read(path: &Path) -> Result<Plan> {
@@ -282,6 +307,7 @@ impl StoredPlan {
             builds: only_build.into_iter().chain(self.builds).collect(),
             branch_image_prefixes: self.branch_image_prefix.into_iter().chain(self.more_image_prefixes).collect(),
             container: self.container,
+            workflow_secrets: self.workflow_secrets,
             policy: self.policy,
             names: self.names,
             look: self.look,

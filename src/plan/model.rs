@@ -32,6 +32,8 @@ pub struct Plan {
     /// What the branch builds of each of its images are called, up to the run id.
     pub branch_image_prefixes: Vec<String>,
     pub container: Container,
+    /// The variables that the workflow fills from its secrets.
+    pub workflow_secrets: Vec<String>,
     pub policy: Policy,
     pub names: Vec<Named>,
     pub look: Look,
@@ -160,6 +162,7 @@ impl Plan {
         all
     }
 
+    /// The variables that the suite asks for as secrets.
     pub fn secrets(&self) -> Vec<String> {
         let names: IndexSet<String> = self.containers().into_iter().flat_map(|container| container.secrets).collect();
         names.into_iter().collect()

@@ -1,6 +1,7 @@
 //! The suite's gates. What is missing or null never passes one.
 
 use crate::plan::Cell;
+use crate::secrets;
 use crate::series::{Metrics, metric};
 use crate::suite::Gates;
 use crate::suite::settings::{FileGate, WavFormat};
@@ -136,7 +137,7 @@ pub fn shown(cell: &Cell, metrics: &Metrics, source: &Json) -> IndexMap<String, 
         let mut value = match (metrics.get(path), source.at(path)) {
             (Some(value), _) => crate::text::format::figure(*value),
             (None, Json::Null) => continue,
-            (None, found) => clip(&found.describe(), 100),
+            (None, found) => clip(&secrets::hide(&secrets::hide_literal_value(path, &found.describe())), 100),
         };
         if let Some(prompts) = cell.shape.prompts.filter(|_| path != written) {
             value += &format!(" of {prompts}");

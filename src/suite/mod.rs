@@ -27,6 +27,7 @@ pub mod settings;
 mod slurm;
 mod variants;
 pub mod workflow;
+pub mod workflow_secrets;
 mod workloads;
 mod yaml;
 

@@ -1,6 +1,6 @@
 //! The only module that touches `serde_yaml`. It adds what that crate lacks: bounds, places and suggestions.
 
-use crate::{limits, text};
+use crate::{limits, secrets, text};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anyhow::{Result, anyhow, bail};
 use saphyr_parser::{Event, Parser};
@@ -53,7 +53,7 @@ impl Source {
     /// The message, and under it the line that it is about.
     fn error_on_line(&self, number: usize, message: impl std::fmt::Display) -> anyhow::Error {
         let line = self.text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
-        let line = text::format::clip(line.trim_end(), EXCERPT_CHARS);
+        let line = text::format::clip(&secrets::hide(line.trim_end()), EXCERPT_CHARS);
         let indent = line.len() - line.trim_start().len();
         let snippet =
             Snippet::source(&line).line_start(number).annotation(AnnotationKind::Primary.span(indent..line.len()));

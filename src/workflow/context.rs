@@ -1,7 +1,7 @@
 //! Everything that the templates need, worked out and made safe beforehand.
 
 use super::form::Form;
-use super::passthrough::{Defaults, entries, job_keys, literal, secrets_in, steps, without_expressions};
+use super::passthrough::{Defaults, entries, job_keys, literal, steps, without_expressions};
 use super::triggers::{self, PullRequest, Push, pull_request};
 use crate::plan::Trigger;
 use crate::plan::inputs::input_name;
@@ -10,6 +10,7 @@ use crate::suite::Suite;
 use crate::suite::settings::Publishing;
 use crate::suite::workflow::Access::{Read, Write};
 use crate::suite::workflow::{Install, JobKeys};
+use crate::suite::workflow_secrets::secrets_in;
 use crate::text::{self, yaml};
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
@@ -166,17 +167,17 @@ fn own_steps(suite: &Suite) -> Result<IndexMap<&'static str, Vec<String>>> {
     places.into_iter().map(|(key, own, defaults)| Ok((key, steps(key, own, &defaults)?))).collect()
 }
 
-fn secrets(suite: &Suite) -> Result<Secrets> {
+fn secrets(suite: &Suite) -> Secrets {
     let (settings, jobs, own) = (&suite.workflow, &suite.workflow.jobs, &suite.workflow.steps);
     let mut job: IndexSet<String> = suite.secrets().iter().map(|name| name.to_uppercase()).collect();
-    secrets_in(&json!([own.before_checkout, own.before_job, own.after_job, jobs.run, settings.checkout]), &mut job)?;
+    secrets_in(&json!([own.before_checkout, own.before_job, own.after_job, jobs.run, settings.checkout]), &mut job);
     let mut all = job.clone();
-    secrets_in(&json!([own.before_build, own.after_build, own.after_report, own.after_publish]), &mut all)?;
-    secrets_in(&json!([jobs.plan, jobs.build, jobs.report, jobs.publish]), &mut all)?;
+    secrets_in(&json!([own.before_build, own.after_build, own.after_report, own.after_publish]), &mut all);
+    secrets_in(&json!([jobs.plan, jobs.build, jobs.report, jobs.publish]), &mut all);
     for names in [&mut job, &mut all] {
         names.shift_remove("GITHUB_TOKEN");
     }
-    Ok(Secrets { container: suite.secrets().into_iter().cloned().collect(), job, all })
+    Secrets { container: suite.secrets().into_iter().cloned().collect(), job, all }
 }
 
 fn top_keys(suite: &Suite) -> String {
@@ -269,7 +270,7 @@ impl WorkflowContext {
             counts: COUNTS,
             keys: keys(suite, publishes && site.issues),
             steps: own_steps(suite)?,
-            secrets: secrets(suite)?,
+            secrets: secrets(suite),
         })
     }
 }

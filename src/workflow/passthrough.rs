@@ -1,10 +1,10 @@
-//! The suite's own GitHub syntax: steps, jobs' keys, and the secrets that they use.
+//! The suite's own GitHub syntax: steps, and jobs' keys.
 
 use crate::suite::workflow::{Access, JobKeys, Step};
 use crate::text::yaml;
 use anyhow::{Result, bail};
-use indexmap::{IndexMap, IndexSet};
-use regex_lite::Regex;
+use indexmap::IndexMap;
+
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -68,23 +68,4 @@ pub fn job_keys(keys: &JobKeys, needs: &[(&str, Access)]) -> String {
     }
     let keys = serde_json::to_value(JobKeys { permissions, ..keys.clone() }).unwrap_or_default();
     entries(keys.as_object().cloned().unwrap_or_default(), 4)
-}
-
-/// The secrets that the expressions anywhere in `value` name. GitHub ignores their case.
-pub fn secrets_in(value: &Value, found: &mut IndexSet<String>) -> Result<()> {
-    match value {
-        Value::Array(items) => items.iter().try_for_each(|item| secrets_in(item, found)),
-        Value::Object(map) => map.values().try_for_each(|item| secrets_in(item, found)),
-        Value::String(text) if text.contains("${{") => {
-            let expression = Regex::new(r"\$\{\{((?:'[^']*'|[^'])*?)\}\}")?;
-            // Quoted text and other contexts' properties are matched first, so that they are passed over.
-            let secret = Regex::new(r"(?i)'[^']*'|\.\w+|\bsecrets\s*(?:\.\s*(\w+)|\[\s*'(\w+)'\s*\])")?;
-            for expression in expression.captures_iter(text) {
-                let names = secret.captures_iter(&expression[1]).filter_map(|found| found.get(1).or(found.get(2)));
-                found.extend(names.map(|name| name.as_str().to_uppercase()));
-            }
-            Ok(())
-        }
-        _ => Ok(()),
-    }
 }

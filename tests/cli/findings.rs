@@ -52,9 +52,9 @@ fn a_score_under_its_gate_is_confirmed_at_once_and_can_be_exported() {
 #[test]
 fn a_finding_names_what_changed_for_as_long_as_it_is_open() {
     let suite = |settings: &str| SUITE.replace("path: org/a", settings);
-    let project = Project::with_suite(&suite("path: org/a, args: --seqs 128 --api-key old-key, env: { FAST: 1 }"));
+    let project = Project::with_suite(&suite("path: org/a, args: --seqs 128 --template old-text, env: { FAST: 1 }"));
     project.verdicts(1, &[100.0; 6]);
-    project.write("s.yaml", suite("path: org/other, args: --seqs=256 --api-key new-key --eager, env: { MODE: slow }"));
+    project.write("s.yaml", suite("path: org/other, args: --seqs=256 --template new-text --eager, env: { MODE: slow }"));
     project.verdicts(7, &[70.0; 9]);
     let summary = project.read("out/summary.md");
     insta::assert_snapshot!(summary.split("### ").nth(1).unwrap().split("  - [chart]").next().unwrap(), @r"
@@ -63,11 +63,11 @@ fn a_finding_names_what_changed_for_as_long_as_it_is_open() {
     - **regressed** a: throughput -30% (100 to 70), usual noise 0%, since 7 Jan
       - last good: c006 (6 Jan)
       - first bad: c007 (7 Jan)
-      - between them: model path changed from org/a to org/other, server argument --api-key changed, server argument --eager was added, server argument --seqs changed from 128 to 256, variable FAST was removed, variable MODE was added
+      - between them: model path changed from org/a to org/other, server argument --eager was added, server argument --seqs changed from 128 to 256, server argument --template changed, variable FAST was removed, variable MODE was added
       - to find where it began: `benchgrid bisect s.yaml --cell a-128-16-4-0.8 --good c006 --bad c007 --out bisect`
     ");
     for content in project.tree("site").values() {
-        lacks(content, &["old-key", "new-key"]);
+        lacks(content, &["old-text", "new-text"]);
     }
 }
 

@@ -33,6 +33,7 @@ mod report;
 mod roles;
 mod run;
 mod samples;
+mod secrets;
 mod site;
 mod stand_ins;
 mod suites;
