@@ -73,6 +73,7 @@ fn explain(paths: &[PathBuf], id: &str) -> Result<()> {
 }
 
 fn check(suite: &Suite, site: &SiteFlags) -> Result<Vec<String>> {
+    suite.require_no_secret()?;
     let mut review = lint::review(suite)?;
     let whole = plan::whole_plan(suite)?;
     for problem in launch::unrunnable(&whole.cells) {

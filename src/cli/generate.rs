@@ -50,6 +50,7 @@ fn render_all(args: &Args) -> Result<Vec<Workflow>> {
             say::progress(&format!("{} is local only, and has no workflow", suite.file));
             continue;
         }
+        suite.require_no_secret()?;
         let install = &suite.workflow.install;
         if install.action.is_none() && install.url.is_none() && !args.check && !args.warn {
             say::warning(&format!(

@@ -175,6 +175,7 @@ pub fn run(args: &Args) -> Result<()> {
     let recorded = report.as_ref().and_then(|report| report.suite_file.as_ref()).map(PathBuf::from);
     let path = args.suite.clone().or(recorded).context("the report was made without a plan, so name its suite file")?;
     let suite = suite::load(&path)?;
+    suite.require_no_secret()?;
     if args.preview {
         return preview(args, &suite);
     }

@@ -150,6 +150,9 @@ pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
 }
 
 fn checked(name: &str, value: String, options: &[String]) -> Result<String> {
+    if let Some(refusal) = suite::secret_input(name, &value) {
+        bail!(refusal);
+    }
     let shown = clip(&value, 80);
     if !options.is_empty() && !options.contains(&value) {
         bail!("input `{name}` is `{shown}`; expected one of {}", list(options, 20));

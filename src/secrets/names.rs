@@ -102,12 +102,14 @@ pub fn could_be_a_secret(value: &str) -> bool {
     let is_stand_in = STAND_INS.iter().any(|word| value.eq_ignore_ascii_case(word));
     let is_path = ["~/", "./", "../"].iter().any(|start| value.starts_with(start))
         || (value.starts_with('/') && !looks_random(value));
-    let is_variable = value.strip_prefix('$').is_some_and(|name| name.starts_with(is_start_of_a_variable));
+    let is_variable = value.strip_prefix('$').is_some_and(is_a_variable_or_command);
     value.len() >= SHORTEST && !is_stand_in && !is_path && !is_variable && !value.starts_with(['-', '*'])
 }
 
-fn is_start_of_a_variable(character: char) -> bool {
-    character == '{' || character.is_ascii_uppercase()
+/// Of what follows a `$`.
+fn is_a_variable_or_command(text: &str) -> bool {
+    text.starts_with(|first: char| "{(".contains(first) || first.is_ascii_uppercase())
+        || text.chars().all(|character| character.is_ascii_lowercase() || character == '_')
 }
 
 /// Whether it holds a long run of mixed letters and digits, as a generated key does.

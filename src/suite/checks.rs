@@ -95,6 +95,10 @@ fn check_inputs(suite: &Suite, at: &At) -> Result<()> {
         {
             return Err(at.error(format!("`{name}` is one of benchgrid's own names; choose another")));
         }
+        if let Some(refusal) = super::secret_input(name, &input.default) {
+            // The line itself would show the secret.
+            anyhow::bail!("{}: {refusal}", at.place());
+        }
         if !input.options.is_empty() && !input.options.contains(&input.default) {
             return Err(at.key("default").error(format!("found `{}`; expected one of its `options`", input.default)));
         }

@@ -29,6 +29,7 @@ mod variants;
 pub mod workflow;
 pub mod workflow_secrets;
 mod workloads;
+mod written;
 mod yaml;
 
 pub use command::{
@@ -47,6 +48,7 @@ pub use scalars::{Env, Labels};
 pub use schedule::{Group, Schedule};
 pub use slurm::{ClientPlace, Slurm};
 pub use workloads::{Evaluation, ParamSet, Random, Shape, parse_param_lists};
+pub use written::secret_input;
 
 /// The JSON Schema of a suite file, for editors.
 pub fn schema() -> String {

@@ -6,8 +6,18 @@ use anyhow::{Result, anyhow, bail};
 use saphyr_parser::{Event, Parser};
 use serde::de::DeserializeOwned;
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 const EXCERPT_CHARS: usize = 120;
+const LONGEST_PATH: usize = 300;
+
+/// One value of a file.
+#[derive(Clone, Debug)]
+pub struct Scalar {
+    pub path: String,
+    pub text: String,
+    pub lines: RangeInclusive<usize>,
+}
 
 /// Knows the line of every key and list item in a file, by paths such as `models[2].family`.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +25,7 @@ pub struct Source {
     pub file: String,
     text: String,
     lines: HashMap<String, usize>,
+    pub scalars: Vec<Scalar>,
     /// Its values and its bytes of text, with its aliases expanded.
     pub values: u64,
     pub bytes: u64,
@@ -50,8 +61,13 @@ impl Source {
         self.error_on_line(self.line(path), format!("{path}: {message}"))
     }
 
+    /// The lines that a value is written on, each with its number.
+    pub fn lines_of(&self, scalar: &Scalar) -> impl Iterator<Item = (usize, &str)> {
+        (1..=*scalar.lines.end()).zip(self.text.lines()).skip(scalar.lines.start().saturating_sub(1))
+    }
+
     /// The message, and under it the line that it is about.
-    fn error_on_line(&self, number: usize, message: impl std::fmt::Display) -> anyhow::Error {
+    pub fn error_on_line(&self, number: usize, message: impl std::fmt::Display) -> anyhow::Error {
         let line = self.text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
         let line = text::format::clip(&secrets::hide(line.trim_end()), EXCERPT_CHARS);
         let indent = line.len() - line.trim_start().len();
@@ -161,6 +177,11 @@ fn index(file: &str, text: &str) -> Result<Source> {
         check_size(values, bytes)
             .map_err(|limit| anyhow!("{file}:{line}: with its aliases expanded, the file {limit}"))?;
         let path = stack.last_mut().map(|parent| enter(parent, scalar, file, line)).transpose()?.unwrap_or_default();
+        let is_key = stack.last().is_some_and(|parent| parent.is_map && parent.children % 2 == 1);
+        if let Some(value) = scalar.filter(|_| !is_key) {
+            let path = text::format::clip(&path, LONGEST_PATH);
+            source.scalars.push(Scalar { path, text: value.into(), lines: line..=span.end.line() });
+        }
         if let Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) = event {
             if stack.len() >= limits::NESTING {
                 bail!("{file}:{line}: nested deeper than the limit of {}", limits::NESTING);
@@ -177,7 +198,7 @@ fn index(file: &str, text: &str) -> Result<Source> {
                 size_at_start: (values, bytes),
             });
         }
-        if path.len() < 300 {
+        if path.len() < LONGEST_PATH {
             source.lines.entry(path).or_insert(line);
         }
     }

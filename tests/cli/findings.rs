@@ -54,7 +54,8 @@ fn a_finding_names_what_changed_for_as_long_as_it_is_open() {
     let suite = |settings: &str| SUITE.replace("path: org/a", settings);
     let project = Project::with_suite(&suite("path: org/a, args: --seqs 128 --template old-text, env: { FAST: 1 }"));
     project.verdicts(1, &[100.0; 6]);
-    project.write("s.yaml", suite("path: org/other, args: --seqs=256 --template new-text --eager, env: { MODE: slow }"));
+    project
+        .write("s.yaml", suite("path: org/other, args: --seqs=256 --template new-text --eager, env: { MODE: slow }"));
     project.verdicts(7, &[70.0; 9]);
     let summary = project.read("out/summary.md");
     insta::assert_snapshot!(summary.split("### ").nth(1).unwrap().split("  - [chart]").next().unwrap(), @r"

@@ -61,3 +61,26 @@ fn a_killed_job_leaves_no_secret_in_its_clients_files() {
     job.wait().unwrap();
     wait_until(|| project.read("o/m-8-8-1-0.8/output/arguments.txt") == "***\n");
 }
+
+#[test]
+fn a_secret_in_a_suite_is_refused_before_it_reaches_a_plan() {
+    for (settings, line) in [
+        ("args: |\n  --eager\n  --api-key hunter22", "s.yaml:10"),
+        ("args: [--hf-token, hunter22]", "s.yaml:8"),
+        ("env: { VLLM_API_KEY: hunter22 }", "s.yaml:8"),
+        ("container: { options: [--env, HF_TOKEN=hunter22] }", "s.yaml:8"),
+        ("client_args: --dataset-path https://me:hunter22@example.com/a.json", "s.yaml:8"),
+        ("inputs: { api_key: { default: hunter22 } }", "s.yaml:8"),
+    ] {
+        let project = Project::with_suite(&format!("{SUITE}{settings}"));
+        for command in ["check s.yaml", "generate s.yaml", "matrix s.yaml --input models=all --plan plan.json"] {
+            let message = project.refuses(command);
+            has(&message, &[line, "container.secrets"]);
+            lacks(&message, &["hunter22"]);
+        }
+        assert!(!project.path("plan.json").exists());
+    }
+    let project = Project::with_suite(&format!("{SUITE}args: --api-key EMPTY\ninputs: {{ source: {{ default: a }} }}"));
+    project.ok("check s.yaml");
+    lacks(project.refuses("matrix s.yaml --input source=https://me:hunter22@example.com"), &["hunter22"]);
+}
