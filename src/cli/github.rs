@@ -137,7 +137,7 @@ pub struct Baseline {
     #[arg(long, default_value = "benchgrid-report")]
     pattern: String,
     /// [default: the plan's, else main]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = crate::text::branch_name)]
     main_branch: Option<String>,
     /// The most runs to look at
     #[arg(long, value_name = "N", default_value_t = 20)]

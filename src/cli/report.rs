@@ -61,7 +61,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with = "plan")]
     suite: Option<String>,
     /// Without a plan: the branch that publishes
-    #[arg(long, value_name = "NAME", default_value = "main")]
+    #[arg(long, value_name = "NAME", default_value = "main", value_parser = crate::text::branch_name)]
     main_branch: String,
     #[command(flatten)]
     site: SiteFlags,

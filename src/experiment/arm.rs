@@ -5,7 +5,7 @@ use crate::plan::Cell;
 use crate::secrets;
 use crate::series::Purpose;
 use crate::series::image::Reference;
-use crate::suite::{Env, parallelism};
+use crate::suite::{Env, arguments, parallelism};
 use crate::text::{self, format::short_commit};
 use anyhow::{Result, bail};
 use std::str::FromStr;
@@ -35,7 +35,7 @@ impl FromStr for Replacement {
             "commit" | "path" if value.is_empty() => Err(format!("`{key}` is empty")),
             "commit" => Ok(Self::Commit(value.into())),
             "path" => Ok(Self::Path(value.into())),
-            "args" => text::split_words(value).map(Self::Args),
+            "args" => arguments::split(value).map(Self::Args),
             _ => Err(format!(
                 "unknown key `{key}`; {}",
                 text::suggest(key, ["image", "commit", "path", "args", "env.NAME"])

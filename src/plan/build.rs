@@ -28,6 +28,7 @@ pub struct Decision {
 }
 
 pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
+    cautions::refuse_near_misses(suite)?;
     let mut inputs = inputs::read(suite, &trigger.inputs)?;
     let mut selection = selection::select(suite, trigger, &inputs)?;
     let mut notices = Vec::new();

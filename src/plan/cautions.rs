@@ -4,11 +4,14 @@ use super::Plan;
 use crate::series::{Named, fold};
 use crate::suite::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, ROLE_PLACEHOLDERS, Role, Suite, Variant, braced_names};
 use crate::text::format::list;
+use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use std::collections::{HashMap, HashSet};
 
 /// At a quarter of an hour each, one runner needs a day for these.
 const MANY_JOBS: usize = 100;
+/// A name of up to this many letters is one letter away from many others.
+const SHORT_NAME: usize = 3;
 
 pub fn of_suite(suite: &Suite) -> Vec<String> {
     // A slip in a family is in each of its models, and is told once.
@@ -18,11 +21,8 @@ pub fn of_suite(suite: &Suite) -> Vec<String> {
             let slip = format!("nothing holds `{{{axis}}}`, so the values of that axis all run the same thing");
             slips.entry(slip).or_insert(&variant.place);
         }
-        let of_workloads = variant.shapes.iter().flat_map(|shape| &shape.client_args);
-        for text in variant.settings.texts().chain(of_workloads) {
-            for slip in braced_names(text).filter_map(|name| near_miss(suite, variant, name, text)) {
-                slips.entry(slip).or_insert(&variant.place);
-            }
+        for slip in near_misses(suite, variant).filter(|slip| !slip.is_sure) {
+            slips.entry(slip.message).or_insert(&variant.place);
         }
     }
     let mut cautions: Vec<String> = slips.into_iter().map(|(slip, place)| format!("{place}: {slip}")).collect();
@@ -60,7 +60,30 @@ pub fn orphaned_by_axes<'a>(suite: &Suite, earlier: impl Iterator<Item = &'a Nam
     cautions
 }
 
-fn near_miss(suite: &Suite, variant: &Variant, name: &str, text: &str) -> Option<String> {
+/// Braces that look like a placeholder, and that nothing fills.
+struct NearMiss {
+    message: String,
+    /// Within a sentence, or like a very short name, it may be a template of the program's own.
+    is_sure: bool,
+}
+
+fn near_misses<'a>(suite: &'a Suite, variant: &'a Variant) -> impl Iterator<Item = NearMiss> {
+    let of_workloads = variant.shapes.iter().flat_map(|shape| &shape.client_args);
+    let texts = variant.settings.texts().chain(of_workloads);
+    texts.flat_map(move |text| braced_names(text).filter_map(move |name| near_miss(suite, variant, name, text)))
+}
+
+/// A server that gets `{concurency}` for a number wastes its start, or measures something else.
+pub fn refuse_near_misses(suite: &Suite) -> Result<()> {
+    for variant in &suite.variants {
+        if let Some(slip) = near_misses(suite, variant).find(|slip| slip.is_sure) {
+            bail!("{}: {}", variant.place, slip.message);
+        }
+    }
+    Ok(())
+}
+
+fn near_miss(suite: &Suite, variant: &Variant, name: &str, text: &str) -> Option<NearMiss> {
     let filled: Vec<&str> = ARGUMENT_PLACEHOLDERS
         .iter()
         .copied()
@@ -72,12 +95,13 @@ fn near_miss(suite: &Suite, variant: &Variant, name: &str, text: &str) -> Option
         return None;
     }
     let is_near = |known: &&&str| strsim::damerau_levenshtein(&name.to_lowercase(), known) <= 1 + known.len() / 6;
+    let is_alone = !text.contains(' ');
     if let Some(known) = filled.iter().find(is_near) {
-        return Some(format!("`{{{name}}}` is passed on as it is; did you mean `{{{known}}}`?"));
+        let is_sure = is_alone && (known.len() > SHORT_NAME || known.eq_ignore_ascii_case(name));
+        return Some(NearMiss { message: format!("nothing fills `{{{name}}}`; did you mean `{{{known}}}`?"), is_sure });
     }
-    // Within a sentence it is more likely a chat template's own.
-    let is_alone = CELL_PLACEHOLDERS.contains(&name) && name != "model" && !text.contains(' ');
-    is_alone.then(|| format!("`{{{name}}}` is passed on as it is; only a server's or client's `command` fills it"))
+    let message = format!("nothing fills `{{{name}}}` here; only a server's or client's `command` takes it");
+    (is_alone && CELL_PLACEHOLDERS.contains(&name)).then_some(NearMiss { message, is_sure: true })
 }
 
 fn downloads_each_time(suite: &Suite, variant: &Variant) -> bool {

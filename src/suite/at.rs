@@ -97,6 +97,16 @@ impl At<'_> {
         }
     }
 
+    /// Refuses a placeholder that is still open in a text which nothing fills later.
+    pub fn filled(&self, key: &str, text: &str) -> Result<()> {
+        match super::braced_names(text).next() {
+            Some(name) => Err(self.error(format!(
+                "its `{key}` is `{text}`, and nothing fills `{{{name}}}` there; only a model's axes do"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub fn repository(&self, name: &Option<String>) -> Result<()> {
         let is_valid = |name: &str| {
             name.split('/').count() == 2 && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c))

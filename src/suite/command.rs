@@ -1,5 +1,6 @@
 //! Command templates: lists of arguments with `{placeholders}`. No shell ever reads them.
 
+use super::arguments;
 use super::scalars::{Flexible, elements, flexible};
 use crate::text;
 use schemars::json_schema;
@@ -102,7 +103,7 @@ impl Flexible for Template {
     const EXPECTED: &'static str = "a command, as text or as a list of arguments";
 
     fn from_text(text: &str) -> Result<Self, String> {
-        text::split_words(text).map(Self::of_words)
+        arguments::split(text).map(Self::of_words)
     }
     fn from_list<'de, A: SeqAccess<'de>>(list: A) -> Result<Self, A::Error> {
         elements(list).map(Self)
@@ -188,9 +189,13 @@ impl Template {
     }
 
     pub fn check(&self, known: &[&str]) -> Result<(), String> {
-        if self.0.is_empty() {
+        let Some(program) = self.words().next() else {
             return Err("the command is empty; expected a program and its arguments".into());
+        };
+        if let Some((name, _)) = program.split_once('=').filter(|(name, _)| !name.contains('/')) {
+            return Err(format!("the command starts by setting {name}, which needs a shell; set it under `env`"));
         }
+        self.words().try_for_each(|word| arguments::check_item(word))?;
         for word in self.words().filter(|word| *word != "{args}" || !known.contains(&"args")) {
             fill(word, |name| (known.contains(&name) && name != "args").then(String::new)).map_err(
                 |name| match name.as_str() {

@@ -62,6 +62,8 @@ fn build_job(job: &RawJob, base: &Merged, placeholders: &[&str], at: &At) -> Res
     }
     job.env.keys().try_for_each(|name| at.key("env").key(name).variable(name))?;
     let timeout_minutes = at.key("timeout_minutes").minutes(job.timeout_minutes)?.or(base.timeout_minutes);
+    let runner = at.runner(&job.runner)?.or(base.runner.clone()).unwrap_or_else(variants::default_runner);
+    runner.names().into_iter().try_for_each(|name| at.filled("runner", name))?;
     Ok(Job {
         id: job.id.clone(),
         name: job.name.clone().unwrap_or(job.id.clone()),
@@ -71,7 +73,7 @@ fn build_job(job: &RawJob, base: &Merged, placeholders: &[&str], at: &At) -> Res
             _ => Some(job.id.clone()),
         },
         tags: job.tags.clone().unwrap_or_default().0,
-        runner: at.runner(&job.runner)?.or(base.runner.clone()).unwrap_or_else(variants::default_runner),
+        runner,
         timeout_minutes: timeout_minutes.unwrap_or(variants::DEFAULT_TIMEOUT_MINUTES),
         needs: Vec::new(),
         commands: job.commands.clone(),

@@ -216,7 +216,7 @@ impl<'a> Merged<'a> {
     /// The texts in which an axis fills its placeholder.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let commands = [&mut self.server.command, &mut self.client.command].into_iter().flatten();
-        let runner = self.runner.iter_mut().flat_map(|runner| runner.labels.iter_mut().chain(&mut runner.group));
+        let runner = self.runner.iter_mut().flat_map(RunsOn::names_mut);
         let arguments = self.args.iter_mut().chain(&mut self.client_args).chain(self.env.values_mut());
         let arguments = arguments.chain(self.roles.values_mut().flat_map(|(keys, _)| keys.texts_mut()));
         arguments.chain(commands.flat_map(|command| command.words_mut())).chain(&mut self.path).chain(runner)

@@ -1,5 +1,6 @@
 //! The suite file: as typed (`raw`), validated (`model`), its lints, and importers from other catalogs.
 
+pub mod arguments;
 mod at;
 mod axes;
 mod checks;

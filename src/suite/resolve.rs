@@ -10,12 +10,13 @@ use super::model::{Suite, Variant};
 use super::models::{self, Families, Levels};
 use super::raw::{SharedFile, SuiteFile};
 use super::scalars::Labels;
-use super::settings::Container;
+use super::settings::{Container, PullRequests};
 use super::workflow::{Steps, Workflow};
 use super::yaml::{self, Source};
-use super::{braced_names, schedule};
+use super::{braced_names, schedule, written};
 use crate::machine::git_bytes;
 use crate::series::{Look, Policy, fold};
+use crate::text::branch_name;
 use crate::{files, limits, text};
 use anyhow::{Context, Result, bail};
 use indexmap::IndexSet;
@@ -83,14 +84,15 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
         raw.models.iter().flat_map(|model| &model.family).flat_map(|names| &names.0).collect();
     let mut suite = Suite {
         file: source.file.clone(),
-        main_branch: raw.main_branch.clone().unwrap_or("main".into()),
+        main_branch: branch_name(raw.main_branch.as_deref().unwrap_or("main"))
+            .map_err(|error| at.key("main_branch").error(error))?,
         max_parallel: raw.max_parallel.map(|most| most.0),
         local_only: raw.local_only,
         families: used_families.into_iter().cloned().collect(),
         inputs: raw.inputs.clone(),
         manual: raw.manual.clone().unwrap_or_default(),
         schedule: None,
-        pull_request: raw.pull_request.clone(),
+        pull_request: raw.pull_request.clone().map(|rules| with_branch_names(rules, &at)).transpose()?,
         push: raw.push.clone(),
         image: own_image(&base, &variants)?,
         image_input: image_keys.input.unwrap_or("image".into()),
@@ -117,6 +119,13 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
     suite.schedule = raw.schedule.as_ref().map(|raw| schedule::build(raw, &suite, &at.key("schedule"))).transpose()?;
     check_settings(&suite, &at)?;
     Ok(suite)
+}
+
+fn with_branch_names(mut rules: PullRequests, at: &At) -> Result<PullRequests> {
+    for branch in rules.branches.iter_mut().flat_map(|branches| &mut branches.0) {
+        *branch = branch_name(branch).map_err(|error| at.key("pull_request.branches").error(error))?;
+    }
+    Ok(rules)
 }
 
 /// The suite's own level may leave its image to be completed by the others.
@@ -154,7 +163,9 @@ fn parse_versioned<T: serde::de::DeserializeOwned>(
     {
         return Err(source.error("version", format!("found {found}; this benchgrid reads version 1")));
     }
-    parsed
+    let (raw, source) = parsed?;
+    written::check(&source)?;
+    Ok((raw, source))
 }
 
 type Shared = Vec<(SharedFile, Source)>;

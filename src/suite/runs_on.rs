@@ -24,6 +24,16 @@ impl RunsOn {
         Self { group: None, labels: vec![label.into()] }
     }
 
+    /// No label holds a comma, so one that is typed with commas is several.
+    fn new(group: Option<String>, typed: Vec<String>) -> Self {
+        let labels = typed.iter().flat_map(|labels| labels.split(',')).map(|label| label.trim().to_string());
+        Self { group, labels: labels.collect() }
+    }
+
+    pub fn names_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.group.iter_mut().chain(&mut self.labels)
+    }
+
     /// The group, and then the labels.
     pub fn names(&self) -> Vec<&str> {
         self.group.iter().chain(&self.labels).map(String::as_str).collect()
@@ -34,14 +44,14 @@ impl Flexible for RunsOn {
     const EXPECTED: &'static str = "a label, a list of labels, or `group` and `labels`";
 
     fn from_text(text: &str) -> Result<Self, String> {
-        Ok(Self::label(text))
+        Ok(Self::new(None, vec![text.into()]))
     }
     fn from_list<'de, A: SeqAccess<'de>>(list: A) -> Result<Self, A::Error> {
-        Ok(Self { group: None, labels: elements(list)? })
+        Ok(Self::new(None, elements(list)?))
     }
     fn from_map<'de, A: MapAccess<'de>>(map: A) -> Result<Self, A::Error> {
         let RunnerKeys { group, labels } = RunnerKeys::deserialize(MapAccessDeserializer::new(map))?;
-        Ok(Self { group, labels: labels.unwrap_or_default().0 })
+        Ok(Self::new(group, labels.unwrap_or_default().0))
     }
 }
 flexible!(

@@ -1,5 +1,6 @@
 //! Values that a suite may write in more than one way. Each has its own visitor, so that errors keep their line.
 
+use super::arguments;
 use crate::series::Threshold;
 use crate::text;
 use indexmap::IndexMap;
@@ -159,10 +160,15 @@ impl Flexible for Words {
     const EXPECTED: &'static str = "arguments, as text or as a list";
 
     fn from_text(text: &str) -> Result<Self, String> {
-        Ok(Self(text::split_words(text)?.into_iter().map(Some).collect()))
+        Ok(Self(arguments::split(text)?.into_iter().map(Some).collect()))
     }
+
     fn from_list<'de, A: SeqAccess<'de>>(list: A) -> Result<Self, A::Error> {
-        elements(list).map(Self)
+        let items: Vec<Option<String>> = elements(list)?;
+        for item in items.iter().flatten() {
+            arguments::check_item(item).map_err(de::Error::custom)?;
+        }
+        Ok(Self(items))
     }
 }
 flexible!(

@@ -45,6 +45,10 @@ pub fn build(mut named: Named, model: &Model, mut merged: Merged, at: &At) -> Re
         merged.with_workload(workload, at)?.map(|own| settings(model, own, &filler, at)).transpose()
     })?;
     filler.fill(shapes.iter_mut().flat_map(|shape| &mut shape.client_args), at)?;
+    filler.fill(shapes.iter_mut().flat_map(|shape| &mut shape.dataset), at)?;
+    for dataset in shapes.iter().flat_map(|shape| &shape.dataset) {
+        at.filled("dataset", dataset)?;
+    }
     if let Some(name) = merged.limits.unknown_name(&shapes) {
         return Err(at
             .key("limits")
@@ -136,7 +140,7 @@ impl Filler<'_> {
 fn settings(model: &Model, mut merged: Merged, filler: &Filler, at: &At) -> Result<Settings> {
     filler.fill(merged.texts_mut(), at)?;
     let image = filler.image(&mut merged)?;
-    let path = merged.path.clone().unwrap_or(model.id.clone());
+    let mut path = merged.path.clone().unwrap_or(model.id.clone());
     let slurm = merged.slurm.take().map(SlurmKeys::resolve);
     let roles = roles::resolve(&merged, slurm.as_ref())?;
     let target = roles::target(&merged, &roles, at)?;
@@ -149,6 +153,12 @@ fn settings(model: &Model, mut merged: Merged, filler: &Filler, at: &At) -> Resu
         gpus = Some(merged.gpus.unwrap_or(derived.gpus.max(tp))).filter(|gpus| *gpus > 0);
         roles::nodes_for(gpus.unwrap_or(0), None, slurm.as_ref())
             .map_err(|error| at.error(format!("its server {error}")))?;
+    }
+    let mut runner = merged.runner.take().unwrap_or_else(default_runner);
+    let sizes = Values::from([("tp".into(), tp.to_string()), ("gpus".into(), gpus.unwrap_or(0).to_string())]);
+    for (key, text) in runner.names_mut().map(|name| ("runner", name)).chain([("path", &mut path)]) {
+        *text = fill_known(text, |name| sizes.get(name).cloned());
+        at.filled(key, text)?;
     }
     let gpus_in = |phase: Phase| roles::gpus_of(roles.iter().filter(|role| role.phase == Some(phase)));
     let (prefill_gpus, decode_gpus) = (gpus_in(Phase::Prefill), gpus_in(Phase::Decode).or(merged.decode_gpus));
@@ -183,7 +193,7 @@ fn settings(model: &Model, mut merged: Merged, filler: &Filler, at: &At) -> Resu
     };
     Ok(Settings {
         path,
-        runner: merged.runner.unwrap_or_else(default_runner),
+        runner,
         timeout_minutes: merged.timeout_minutes.unwrap_or(DEFAULT_TIMEOUT_MINUTES),
         server_args,
         client_args: merged.client_args,

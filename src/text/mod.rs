@@ -47,6 +47,15 @@ pub fn flag(text: &str) -> Option<bool> {
     }
 }
 
+/// A branch's name, which may be typed as its whole ref.
+pub fn branch_name(typed: &str) -> Result<String, String> {
+    let name = typed.trim().trim_start_matches("refs/heads/");
+    if name.is_empty() || name.starts_with("refs/") || name.starts_with("origin/") || name.contains([' ', ',']) {
+        return Err(format!("found `{typed}`; expected the name of one branch, such as main"));
+    }
+    Ok(name.into())
+}
+
 /// Advice for a name that is none of `known`: the nearest one, or else the choices.
 pub fn suggest<S: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = S>) -> String {
     let known: Vec<S> = known.into_iter().collect();

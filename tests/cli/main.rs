@@ -38,5 +38,6 @@ mod site;
 mod stand_ins;
 mod suites;
 mod support;
+mod typed_text;
 mod validity;
 mod verdicts;

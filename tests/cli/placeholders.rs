@@ -14,7 +14,7 @@ fn arguments_and_variables_are_filled_and_other_braces_pass() {
     let project = suite(
         r#"server: vllm
 image: { latest: "org/i:{date}" }
-args: [--seqs, "{concurrency}", --json, '{"a": {isl}, "b": "{model}"}', --typo, "{concurency}"]
+args: [--seqs, "{concurrency}", --json, '{"a": {isl}, "b": "{model}"}', --typo, "up to {concurency}"]
 env: { FROM: "{image} {commit} ${tp}" }"#,
     );
     has(
