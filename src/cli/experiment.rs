@@ -142,7 +142,7 @@ impl Common {
     /// Sets up the machine and the display, and lends them to `work`.
     fn in_lab<T>(&self, setting: Setting, samples: u32, work: impl FnOnce(&mut Lab) -> Result<T>) -> Result<T> {
         let launcher = setting.launcher;
-        launcher.check_mounts(&launcher.plan.jobs.iter().collect::<Vec<_>>())?;
+        launcher.check_variables(&launcher.plan.jobs.iter().collect::<Vec<_>>())?;
         plan::file::write_without_secrets(launcher.plan, &self.out.join(launch::PLAN_FILE))?;
         let (watch, display) = (Watch::begin(launcher.uses_containers())?, Display::new(samples));
         let progress = |progress: Progress| display.show(progress);

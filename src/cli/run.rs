@@ -119,7 +119,7 @@ pub fn run(args: &Args) -> Result<Ending> {
     if args.dry_run || jobs.is_empty() {
         return say::show(&commands.join("\n")).map(|()| Ending::Done);
     }
-    launcher.check_mounts(&jobs)?;
+    launcher.check_variables(&jobs)?;
     let reports = args.suite.is_some() && !plan.cells.is_empty();
     if reports {
         plan::file::write_without_secrets(&plan, &args.out.join(launch::PLAN_FILE))?;

@@ -40,7 +40,7 @@ pub fn gpus(launcher: &Launcher) -> Vec<Check> {
     let mut checks = vec![Check::ok(GPUS, format!("{} x {name}, driver {driver}", inventory.gpus.len()))];
     let users = inventory.maker.users(&Node::here());
     for cell in cells.iter().filter(|cell| !cell.settings.recipe.server.shares_gpus) {
-        let Some(visible) = inventory.visible(&cell.settings.recipe.env) else { continue };
+        let Some(visible) = inventory.visible(&crate::launch::filled_env(&cell.settings.recipe.env)) else { continue };
         let busy: Vec<_> =
             visible.gpus.iter().filter(|gpu| gpu.is_busy(&users)).map(|gpu| gpu.why_busy(&users)).collect();
         if let Some(problem) = visible.too_few(needed(cell)) {

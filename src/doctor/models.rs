@@ -3,7 +3,7 @@
 use super::{Check, machine};
 use crate::github::runner::variable;
 use crate::http;
-use crate::launch::Launcher;
+use crate::launch::{Launcher, filled_cell};
 use crate::plan::Cell;
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
@@ -28,7 +28,8 @@ fn hub_cache(cell: &Cell) -> Option<PathBuf> {
 
 pub fn examine(launcher: &Launcher) -> Vec<Check> {
     let served = launcher.plan.cells.iter().filter(|cell| cell.settings.recipe.has_server());
-    let cells: IndexMap<&str, &Cell> = served.map(|cell| (cell.settings.path.as_str(), cell)).collect();
+    let served: Vec<Cell> = served.map(filled_cell).collect();
+    let cells: IndexMap<&str, &Cell> = served.iter().map(|cell| (cell.settings.path.as_str(), cell)).collect();
     let (mut checks, mut downloads_to, mut silence) = (Vec::new(), None, None);
     for (path, cell) in cells {
         let cache = hub_cache(cell).filter(|_| launcher.engine(cell).is_none());

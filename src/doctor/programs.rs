@@ -1,7 +1,7 @@
 //! Whether the servers, the clients and the plain jobs' commands are installed where they will run.
 
 use super::Check;
-use crate::launch::{Engine, Launcher};
+use crate::launch::{Engine, Launcher, filled_env};
 use crate::machine::capture;
 use crate::suite::Env;
 use indexmap::IndexMap;
@@ -37,7 +37,7 @@ fn name(words: &[String], image: Option<String>) -> Name {
 pub fn examine(launcher: &Launcher) -> Vec<Check> {
     let (mut checks, mut wanted) = (Vec::new(), IndexMap::new());
     for job in &launcher.plan.jobs {
-        if let Err(error) = launcher.dry_run(job) {
+        if let Err(error) = launcher.dry_run(job).and_then(|_| launcher.check_variables_of_settings(job)) {
             checks.push(Check::lacking(
                 "command",
                 format!("{error:#}"),
@@ -49,7 +49,7 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
             wanted.entry(name(command, None)).or_insert(Wanted {
                 topic: "command",
                 engine: None,
-                env: job.env.clone(),
+                env: filled_env(&job.env),
                 is_here: true,
             });
         }

@@ -7,6 +7,7 @@ use super::place::{Place, Program};
 use super::profile;
 use super::slurm::Pyxis;
 use super::values::{self, Turn};
+use super::variables::{self, filled_cell};
 use super::wiring::{Post, Wiring};
 use crate::plan::placeholders::{self, OF_A_ROLE};
 use crate::plan::{Cell, Job, Plan, RerunKind};
@@ -98,21 +99,26 @@ impl<'a> Launcher<'a> {
     }
 
     /// A dry run shows a variable that only a runner has as it stands, but a real one cannot go on without it.
-    pub fn check_mounts(&self, jobs: &[&Job]) -> Result<()> {
-        for cell in
-            jobs.iter().flat_map(|job| self.cells_of(job)).filter(|cell| self.allows_containers && cell.image.is_some())
-        {
-            for mount in self.plan.container_of(cell).mounts {
-                expand(&mount).with_context(|| format!("{}: container.mounts", self.plan.suite_file))?;
+    pub fn check_variables(&self, jobs: &[&Job]) -> Result<()> {
+        for job in jobs {
+            self.check_variables_of_settings(job)?;
+            for cell in self.cells_of(job).iter().filter(|cell| self.allows_containers && cell.image.is_some()) {
+                for mount in self.plan.container_of(cell).mounts {
+                    expand(&mount).with_context(|| format!("{}: container.mounts", self.plan.suite_file))?;
+                }
             }
         }
         Ok(())
     }
 
+    pub fn check_variables_of_settings(&self, job: &Job) -> Result<()> {
+        variables::require_all_set(job, &self.cells_of(job)).with_context(|| self.plan.suite_file.clone())
+    }
+
     /// A copy of the model on this machine, if there is one.
     pub fn local_model(&self, cell: &Cell) -> Option<PathBuf> {
-        let path = cell.settings.path.as_str();
-        let mut candidates = Vec::from_iter(expand(path).map(PathBuf::from));
+        let path = &filled_cell(cell).settings.path;
+        let mut candidates = vec![PathBuf::from(path)];
         for folder in self.plan.container_of(cell).model_dirs.iter().filter_map(|folder| expand(folder).ok()) {
             let name = path.rsplit('/').next().unwrap_or(path);
             candidates.extend([Path::new(&folder).join(path), Path::new(&folder).join(name)]);
@@ -146,12 +152,13 @@ impl<'a> Launcher<'a> {
     }
 
     fn program(&self, turn: &Turn, draft: Draft) -> Result<Program> {
-        let (cell, mut folders) = (turn.cell, Vec::new());
-        let mut values = values::of_turn(turn, &draft.address);
+        let cell = &filled_cell(turn.cell);
+        let mut folders = Vec::new();
+        let mut values = values::of_turn(&Turn { cell, ..turn.clone() }, &draft.address);
         values.extend(placeholders::of_run(&self.run_of(turn)).remove_entry("commit"));
         values.extend(cell.image.clone().map(|image| ("image".into(), image)));
         values.extend(draft.own_values);
-        for (placeholder, copy) in [("model", self.local_model(cell)), ("dataset", Self::local_dataset(cell)?)] {
+        for (placeholder, copy) in [("model", self.local_model(turn.cell)), ("dataset", Self::local_dataset(cell)?)] {
             if let Some(copy) = copy {
                 values.insert(placeholder.into(), copy.display().to_string());
                 folders.push(copy);
@@ -166,7 +173,7 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn server(&self, turn: &Turn, wiring: &Wiring, post: &Post) -> Result<Program> {
-        let mut settings = placeholders::completed(turn.cell, &self.run_of(turn))?;
+        let mut settings = placeholders::completed(&filled_cell(turn.cell), &self.run_of(turn))?;
         let mut role = settings.roles().map_err(|error| anyhow!(error))?.swap_remove(post.seat.role);
         let (own_values, peers) = (wiring.values(post), wiring.peers());
         if !post.is_head() {
@@ -196,7 +203,7 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn client(&self, turn: &Turn, wiring: &Wiring) -> Result<Program> {
-        let mut settings = placeholders::completed(turn.cell, &self.run_of(turn))?;
+        let mut settings = placeholders::completed(&filled_cell(turn.cell), &self.run_of(turn))?;
         if !wiring.layout.is_single {
             let sizes = Values::from([
                 ("tp".into(), settings.tp.to_string()),

@@ -4,6 +4,7 @@ use super::commands::Launcher;
 use super::place::Invocation;
 use super::slurm::Request;
 use super::values::Turn;
+use super::variables::filled_env;
 use super::wiring::{Post, Wiring};
 use crate::plan::Job;
 use crate::suite::Server;
@@ -27,7 +28,7 @@ impl Launcher<'_> {
     pub fn dry_run(&self, job: &Job) -> Result<String> {
         let mut lines = vec![format!("# job {}", job.id)];
         for command in &job.commands {
-            lines.push(Invocation::direct(command.clone(), job.env.clone()).to_string());
+            lines.push(Invocation::direct(command.clone(), filled_env(&job.env)).to_string());
         }
         let turns: Vec<Turn> = self.cells_of(job).into_iter().flat_map(|cell| self.turns(cell)).collect();
         lines.extend(self.commands_of(&turns, Some(job.timeout_minutes))?);

@@ -5,6 +5,7 @@ use super::commands::Launcher;
 use super::logs::Output;
 use super::place::Invocation;
 use super::supervisor::Supervisor;
+use super::variables::filled_env;
 use crate::plan::{Cell, Job};
 use anyhow::Result;
 
@@ -29,7 +30,7 @@ fn run_cells(launcher: &Launcher, cells: &[&Cell], supervisor: &Supervisor) -> R
 fn run_commands(job: &Job, supervisor: &Supervisor) -> bool {
     for command in &job.commands {
         supervisor.say(&crate::text::join_words(command));
-        let invocation = Invocation::direct(command.clone(), job.env.clone());
+        let invocation = Invocation::direct(command.clone(), filled_env(&job.env));
         let problem = match supervisor.finish(&invocation, Output::Console, || None) {
             Ok(status) if status.success() => continue,
             Ok(status) => format!("the command ended with {status}"),

@@ -28,6 +28,7 @@ mod servers;
 mod slurm;
 mod supervisor;
 mod values;
+mod variables;
 mod wiring;
 
 pub use bench::Bench;
@@ -43,3 +44,4 @@ pub use resume::{PLAN_FILE, has_passed, passed_before, resumed};
 pub use slurm::Request;
 pub use supervisor::{Failure, Progress, Supervisor, Watch};
 pub use values::{Turn, unrunnable};
+pub use variables::{filled_cell, filled_env};

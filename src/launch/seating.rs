@@ -6,6 +6,7 @@ use super::node::Node;
 use super::port::{self, Port};
 use super::slurm::{Allocation, Granted};
 use super::supervisor::{Failure, Supervisor, minutes};
+use super::variables::filled_env;
 use super::wiring::{Ports, Wiring, seeing};
 use crate::plan::Cell;
 use crate::suite::Role;
@@ -38,21 +39,22 @@ impl Seating<'_> {
         // Every job takes its ports first, so that no two wait for each other.
         let ports = self.take_ports(wiring)?;
         let (recipe, needed) = (&self.cell.settings.recipe, wiring.layout.gpus_on(0));
+        let env = filled_env(&recipe.env);
         let is_renumbered = self.launcher.place(self.cell, &Node::here()).chooses_gpus();
         let gpus = match inventory.filter(|_| needed > 0 && !is_renumbered) {
             Some(found) if recipe.server.shares_gpus => {
-                found.visible(&recipe.env).map(|visible| Claim::shared(&visible.gpus)).unwrap_or_default()
+                found.visible(&env).map(|visible| Claim::shared(&visible.gpus)).unwrap_or_default()
             }
             Some(found) => {
-                gpus::claim(found.maker, needed, &recipe.env, minutes(recipe.server.ready_minutes), self.supervisor)?
+                gpus::claim(found.maker, needed, &env, minutes(recipe.server.ready_minutes), self.supervisor)?
             }
             None => Claim::default(),
         };
         let inherited = std::env::var("CUDA_VISIBLE_DEVICES").ok().filter(|_| !is_renumbered);
-        let listed = recipe.env.get("CUDA_VISIBLE_DEVICES").cloned().or(inherited).unwrap_or_default();
+        let listed = env.get("CUDA_VISIBLE_DEVICES").cloned().or(inherited).unwrap_or_default();
         let listed: Vec<String> = listed.split(',').filter(|name| !name.is_empty()).map(String::from).collect();
         for post in &mut wiring.posts {
-            post.gpu_env = match gpus.env(&post.seat.gpus, &recipe.env) {
+            post.gpu_env = match gpus.env(&post.seat.gpus, &env) {
                 Some(env) => env,
                 None if wiring.layout.is_single || recipe.server.shares_gpus => Default::default(),
                 None => seeing(part_of(&listed, &post.seat.gpus)?),

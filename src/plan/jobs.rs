@@ -30,6 +30,8 @@ pub fn plain_job(suite: &suite::Suite, run: &RunInfo, image: Option<&String>, jo
     let mut values = placeholders::of_suite(suite, run);
     values.insert("job_id".into(), job.id.clone());
     values.extend(image.map(|image| ("image".into(), image.clone())));
+    // The runner fills `$NAME` in variables, and an input's value must stay text.
+    let escaped = values.iter().map(|(name, value)| (name.clone(), value.replace('$', "$$"))).collect();
     let templates = job.commands.iter().chain(job.on_main.iter().filter(|_| run.on_main));
     Ok(Job {
         id: job.id.clone(),
@@ -43,6 +45,6 @@ pub fn plain_job(suite: &suite::Suite, run: &RunInfo, image: Option<&String>, jo
             .map(|template| template.render(&values, &[]))
             .collect::<Result<_, _>>()
             .map_err(|error| anyhow!(error))?,
-        env: job.env.iter().map(|(name, value)| (name.clone(), placeholders::fill(value, &values))).collect(),
+        env: job.env.iter().map(|(name, value)| (name.clone(), placeholders::fill(value, &escaped))).collect(),
     })
 }

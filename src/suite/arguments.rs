@@ -116,6 +116,37 @@ pub fn check_item(item: &str) -> Result<(), String> {
     }
 }
 
+/// Whether a name after a `$` is in capitals, as a variable's is.
+pub fn is_a_variables_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_uppercase()) && !name.contains(char::is_lowercase)
+}
+
+/// Whether a word is a script for a shell or the like, which fills its variables itself.
+pub fn is_script(earlier: &[String], word: &str) -> bool {
+    let is_script_flag = |flag: &String| flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('c');
+    let is_for_a_shell = earlier.iter().any(|program| program.ends_with("sh"));
+    earlier.last().is_some_and(is_script_flag) && (is_for_a_shell || word.contains(char::is_whitespace))
+}
+
+/// Refuses a variable that stands as an argument of a command, where nothing fills it.
+pub fn check_command(words: &[String]) -> Result<(), String> {
+    for (place, word) in words.iter().enumerate() {
+        check_item(word)?;
+        if is_script(&words[..place], word) || (word.contains(char::is_whitespace) && !word.contains("Bearer $")) {
+            continue;
+        }
+        let name_of = |after: &'_ str| -> String {
+            after.trim_start_matches('{').chars().take_while(|next| next.is_alphanumeric() || *next == '_').collect()
+        };
+        if word.starts_with("~/") || word.split('$').skip(1).any(|after| is_a_variables_name(&name_of(after))) {
+            return Err(format!(
+                "no shell fills `{word}` in a command; put it in `args` or `client_args`, or use `sh -c`"
+            ));
+        }
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -195,7 +195,7 @@ impl Template {
         if let Some((name, _)) = program.split_once('=').filter(|(name, _)| !name.contains('/')) {
             return Err(format!("the command starts by setting {name}, which needs a shell; set it under `env`"));
         }
-        self.words().try_for_each(|word| arguments::check_item(word))?;
+        arguments::check_command(&self.words().cloned().collect::<Vec<_>>())?;
         for word in self.words().filter(|word| *word != "{args}" || !known.contains(&"args")) {
             fill(word, |name| (known.contains(&name) && name != "args").then(String::new)).map_err(
                 |name| match name.as_str() {

@@ -20,6 +20,7 @@ fn what_would_run_as_something_else_is_refused() {
         ("args:\n  - --eager\n  - --max-model-len 8192", 9, "an item each"),
         ("args: –-eager", 8, "no hyphen"),
         ("jobs: [{ id: j, commands: [FAST=1 make] }]", 8, "under `env`"),
+        ("jobs: [{ id: j, commands: [[make, --key=$KEY]] }]", 8, "no shell fills"),
         ("main_branch: origin/main", 8, "such as main"),
         ("runner: '{pool}'\ninputs: { pool: { default: a } }", 5, "nothing fills `{pool}`"),
         ("args: --seqs {concurency}", 5, "did you mean `{concurrency}`"),
@@ -49,4 +50,28 @@ fn labels_and_branches_are_read_as_they_were_meant() {
     let plan = project.plan("s.yaml --input a=true --ref refs/heads/trunk");
     assert_eq!(plan["jobs"][0]["runner"], json!(["self-hosted", "gpu-4"]));
     assert_eq!(plan["publish"], true);
+}
+
+#[test]
+fn variables_are_filled_where_the_job_runs_and_must_be_set() {
+    let mut project = crate::stand_ins::project_with(
+        "env: { CACHE: ~/hf, MODELS: $CACHE/hub }\ninputs: { note: { default: a } }\ncontainer: { secrets: [LICENCE] }
+models: [{ id: m, path: org/m, client_args: 'ok $MODELS --licence=${LICENCE} $$HOME {note}' }]",
+    );
+    project.set("LICENCE", "known-when-planning");
+    project.plan("s.yaml --input 'note=$HOME'");
+    lacks(project.read("plan.json"), &["known-when-planning"]);
+    let run = "run --plan plan.json --job m-8-8-1-0.8 --out o";
+    project.env.clear();
+    has(project.refuses(run), &["m-8-8-1-0.8 needs the variable LICENCE"]);
+    has(project.ok(&format!("{run} --dry-run")).out, &["--licence=${LICENCE}"]);
+    assert!(!project.path("starts").exists());
+    project.set("LICENCE", "known-when-running");
+    project.ok(run);
+    let home = project.path("").display().to_string();
+    assert_eq!(
+        project.read("client-arguments"),
+        format!("ok\n{home}/hf/hub\n--licence=known-when-running\n$HOME\n$HOME\n")
+    );
+    lacks(format!("{:?}", project.tree("o")), &["known-when-running"]);
 }
