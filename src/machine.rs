@@ -73,10 +73,13 @@ pub fn current_commit() -> Option<String> {
     git(&["rev-parse", "HEAD"])
 }
 
-/// The branch that the current folder's repository is on, if it is one.
+pub fn is_in_a_checkout() -> bool {
+    std::env::current_dir().is_ok_and(|here| here.ancestors().any(|folder| folder.join(".git").exists()))
+}
+
+/// The branch that the current folder's repository is on, if git tells of one.
 pub fn current_branch() -> Option<String> {
-    let branch = git(&["branch", "--show-current"])?;
-    Some(if branch.is_empty() { "a detached commit".into() } else { branch })
+    git(&["branch", "--show-current"]).filter(|branch| !branch.is_empty())
 }
 
 /// The default branch of the current folder's repository, as far as it can be told without a network.

@@ -24,6 +24,8 @@ pub fn run(folder: &Path, words: &[&str]) -> Result<String> {
     let (program, arguments) = words.split_first().context("an empty command")?;
     let mut command = Command::new(program);
     command.args(arguments).current_dir(folder).env_clear().env("PATH", std::env::var("PATH")?).stdout(Stdio::null());
+    // The folder may lie in a checkout of any branch.
+    command.env("GITHUB_REF", "refs/heads/main");
     let output = command.output().with_context(|| format!("cannot start {program}"))?;
     let message = String::from_utf8_lossy(&output.stderr).into_owned();
     ensure!(output.status.success(), "{}: {message}", words.join(" "));

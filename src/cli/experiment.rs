@@ -105,6 +105,7 @@ impl Common {
         trigger.run.commit = trigger.run.commit.or_else(crate::machine::current_commit);
         // Only an arm with a commit builds an image. The others take the one that main would.
         trigger.git_ref = arms.iter().all(|arm| arm.commit.is_some()).then(|| "refs/experiment".into());
+        trigger.subjects.clear();
         if self.resume {
             trigger.run = launch::resumed(&self.out, &suite.name, trigger.run);
         }

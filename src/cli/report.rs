@@ -1,10 +1,11 @@
 //! `report`.
 
 use super::site_flags::SiteFlags;
-use super::trigger_flags::RunFlags;
+use super::trigger_flags::{RunFlags, read_event};
 use super::{Ending, matrix, say};
 
 use crate::github::runner;
+use crate::plan::Branch;
 use crate::report::{self, Against, Extras, Report, Request, SUMMARY_FILE, Source, Unplanned};
 use crate::series::{FailOn, Rule, RunInfo, Verdict};
 use crate::text::format::list;
@@ -109,9 +110,10 @@ pub fn run(args: &Args) -> Result<Ending> {
             Source::Plan { plan, reruns: &args.reruns }
         }
         None => {
-            let trigger = args.run.trigger()?;
+            let mut trigger = args.run.trigger()?;
+            read_event(&mut trigger, None)?;
             Source::Results(Unplanned {
-                present: RunInfo { on_main: trigger.is_on(&args.main_branch), ..trigger.run },
+                present: RunInfo { on_main: trigger.branch(&args.main_branch) == Branch::Main, ..trigger.run },
                 attempt: args.run.attempt,
                 suite: args.suite.as_deref(),
                 default_backend: &args.default_backend,

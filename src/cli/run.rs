@@ -6,7 +6,7 @@ use super::trigger_flags::TriggerFlags;
 use super::{Ending, matrix, report, say};
 use crate::experiment::confirm;
 use crate::launch::{self, Engine, Launcher, Progress, Supervisor, Watch};
-use crate::plan::{self, CONFIRM_PAIRS, Cell, ImageBuild, Job, Narrowing, Plan, summary};
+use crate::plan::{self, Branch, CONFIRM_PAIRS, Cell, ImageBuild, Job, Narrowing, Plan, summary};
 use crate::report::{Against, Extras, Request, Source};
 use crate::series::Rule;
 use crate::suite::{self, Suite};
@@ -120,6 +120,12 @@ pub fn run(args: &Args) -> Result<Ending> {
         return say::show(&commands.join("\n")).map(|()| Ending::Done);
     }
     launcher.check_variables(&jobs)?;
+    if plan.follows_checkout
+        && plan.run.on_main
+        && let Branch::ForOtherCode(why) = args.trigger.run.trigger()?.branch(&plan.main_branch)
+    {
+        bail!("the plan was made on {}, and now {why}; make a new plan", plan.main_branch);
+    }
     let reports = args.suite.is_some() && !plan.cells.is_empty();
     if reports {
         plan::file::write_without_secrets(&plan, &args.out.join(launch::PLAN_FILE))?;
@@ -150,9 +156,7 @@ fn plan_locally(suite: &Suite, args: &Args) -> Result<Plan> {
     let mut trigger = args.trigger.trigger()?;
     trigger.narrowing = Narrowing { tags: args.tags.clone(), filters: args.filters.clone() };
     trigger.run.commit = trigger.run.commit.or_else(crate::machine::current_commit);
-    if trigger.git_ref.is_none() {
-        trigger.checkout = crate::machine::current_branch();
-    }
+
     if args.resume {
         trigger.run = launch::resumed(&args.out, &suite.name, trigger.run);
     }

@@ -1,9 +1,9 @@
 //! The flags that say what started a run. Inside Actions, `GITHUB_*` variables supply their defaults.
 
-use crate::clock;
 use crate::github::runner::{self, variable};
-use crate::plan::{Input, Trigger};
+use crate::plan::{Input, Subject, Trigger};
 use crate::series::RunInfo;
+use crate::{clock, machine};
 use anyhow::Result;
 use chrono::{DateTime, Datelike, SubsecRound, Utc};
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use std::path::PathBuf;
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "The run")]
 pub struct RunFlags {
-    /// The git ref, as refs/heads/NAME [default: GITHUB_REF, else the main branch]
+    /// The git ref, as refs/heads/NAME [default: GITHUB_REF, else the checkout's branch]
     #[arg(long = "ref", value_name = "REF")]
     git_ref: Option<String>,
     /// The present time [default: the clock]
@@ -37,10 +37,14 @@ impl RunFlags {
     /// The trigger, less any inputs.
     pub fn trigger(&self) -> Result<Trigger> {
         let clock = clock::now()?;
+        let git_ref = self.git_ref.clone().or_else(|| variable("GITHUB_REF"));
+        let checkout =
+            (git_ref.is_none() && machine::is_in_a_checkout()).then(|| Subject::Checkout(machine::current_branch()));
         let given = runner::Given { id: self.run_id.clone(), attempt: self.attempt, commit: self.commit.clone() };
         Ok(Trigger {
             event: variable("GITHUB_EVENT_NAME").unwrap_or(Trigger::MANUAL.into()),
-            git_ref: self.git_ref.clone().or_else(|| variable("GITHUB_REF")),
+            git_ref,
+            subjects: Vec::from_iter(checkout),
             run: RunInfo { time: self.now.unwrap_or(clock.trunc_subsecs(0)), ..runner::run_info(given, clock) },
             ..Default::default()
         })

@@ -4,7 +4,9 @@ use super::choice::choose_cells;
 use super::durations::Durations;
 use super::expand::{Expanded, every_variant, expand};
 use super::image::{Images, Namer, choose_images};
-use super::{Cell, Past, Plan, Trigger, cautions, estimate, inputs, jobs, narrowing, placeholders, selection};
+use super::{
+    Branch, Cell, Past, Plan, Subject, Trigger, cautions, estimate, inputs, jobs, narrowing, placeholders, selection,
+};
 use crate::series::{ImageMode, RunInfo};
 use crate::suite::{self, Suite};
 use anyhow::{Context, Result, bail};
@@ -48,8 +50,8 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
         ));
         inputs.axes.clear();
     }
-    let mut run =
-        RunInfo { on_main: trigger.is_on(&suite.main_branch), inputs: inputs.changed.clone(), ..trigger.run.clone() };
+    let branch = trigger.branch(&suite.main_branch);
+    let run = RunInfo { on_main: branch == Branch::Main, inputs: inputs.changed.clone(), ..trigger.run.clone() };
     let Expanded { mut cells, dropped } =
         choose_cells(suite, trigger, &mut selection, param_lists.as_deref(), &mut notices)?;
     let mut plain_jobs: Vec<_> = suite.jobs.iter().filter(|job| selection.ids.contains(&job.id)).collect();
@@ -61,14 +63,13 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
 
     let images =
         choose_images(&Namer::new(suite, &run), &inputs, trigger, &mut cells, !plain_jobs.is_empty(), &mut notices)?;
-    // Nothing has built an image of a checkout, so its branch decides only whether the run counts as main's.
-    if let Some(branch) = trigger.checkout.as_ref().filter(|branch| run.on_main && **branch != suite.main_branch) {
-        notices.push(format!("the checkout is on {branch}, not {}, so this run is never published", suite.main_branch));
-        run.on_main = false;
+    if let Branch::ForOtherCode(why) = &branch {
+        notices.push(format!("{why}, so this run is never published"));
     }
 
     let mut plan = assemble(suite, images, run, cells, &plain_jobs)?;
     plan.group = selection.group;
+    plan.follows_checkout = trigger.subjects.iter().any(|subject| matches!(subject, Subject::Checkout(_)));
     plan.publish = plan.run.on_main && suite.publish.enabled && !inputs.publish_is_off;
     plan.param_lists = param_lists;
     check_inputs_take_effect(suite, &plan)?;
@@ -154,6 +155,7 @@ pub(super) fn assemble(
         suite: suite.name.clone(),
         suite_file: suite.file.clone(),
         main_branch: suite.main_branch.clone(),
+        follows_checkout: false,
         group: None,
         publish: false,
         param_lists: None,

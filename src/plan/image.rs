@@ -2,7 +2,7 @@
 
 use super::inputs::Inputs;
 use super::placeholders::{fill, of_suite};
-use super::{Cell, ImageBuild, Trigger};
+use super::{Branch, Cell, ImageBuild, Trigger};
 use crate::files;
 use crate::series::axes::{BACKEND, HARDWARE};
 use crate::series::image::Reference;
@@ -136,7 +136,9 @@ pub fn choose_images(
     has_plain_jobs: bool,
     notices: &mut Vec<String>,
 ) -> Result<Images> {
-    let (suite, on_main) = (namer.suite, namer.run.on_main);
+    let suite = namer.suite;
+    // Nothing builds an image of a checkout, or of code that the ref does not hold.
+    let on_main = trigger.branch(&suite.main_branch) != Branch::Other;
     let mut given = Vec::new();
     match &inputs.image {
         Some(text) if on_main || trigger.follows_a_release() || suite.takes_image_on_branches => {

@@ -1,6 +1,7 @@
 //! Decides everything about one run, as data. The matrix, the dry run and the summary are views of it.
 //! Only `file` and `changes` do any I/O.
 
+mod branch;
 mod budget;
 mod build;
 pub mod cautions;
@@ -28,6 +29,7 @@ mod selection;
 pub mod summary;
 mod trigger;
 
+pub use branch::{Branch, Subject};
 pub use build::{Decision, decide, whole_plan};
 pub use cell::Cell;
 pub use changes::Since;

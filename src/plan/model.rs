@@ -15,6 +15,8 @@ pub struct Plan {
     pub suite: String,
     pub suite_file: String,
     pub main_branch: String,
+    /// Whether the folder's branch decided if this is a run of the main one.
+    pub follows_checkout: bool,
     pub group: Option<String>,
     pub publish: bool,
     pub image: Image,

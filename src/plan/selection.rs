@@ -2,7 +2,7 @@
 
 use super::expand::every_variant;
 use super::inputs::Inputs;
-use super::{Since, Trigger, rotation};
+use super::{Branch, Since, Trigger, rotation};
 use crate::suite::settings::{NothingTicked, PullRequests, Pushes};
 use crate::suite::{self, Labels, Suite};
 use crate::text::format::list;
@@ -31,7 +31,8 @@ fn nothing(reason: impl Into<String>) -> Selection {
 pub fn select(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selection> {
     if trigger.event == Trigger::SCHEDULE {
         // GitHub runs a schedule only on the default branch.
-        if let Some(git_ref) = trigger.git_ref.as_ref().filter(|_| !trigger.is_on(&suite.main_branch)) {
+        if let Some(git_ref) = trigger.git_ref.as_ref().filter(|_| trigger.branch(&suite.main_branch) == Branch::Other)
+        {
             let (file, branch) = (&suite.file, git_ref.trim_start_matches("refs/heads/"));
             bail!(
                 "{file}: the schedule runs on `{branch}`, and only `{}` publishes; set `main_branch: {branch}`",
@@ -108,7 +109,7 @@ fn named(suite: &Suite, models: &Labels) -> Result<BTreeSet<String>> {
 
 /// GitHub drops all waiting runs but the newest, so a push answers for those before it too.
 fn push(suite: &Suite, rules: &Pushes, trigger: &Trigger) -> Result<Selection> {
-    if !trigger.is_on(&suite.main_branch) {
+    if trigger.branch(&suite.main_branch) == Branch::Other {
         return Ok(nothing(format!("only a push to {} starts a run", suite.main_branch)));
     }
     let ids = rules.models.as_ref().map_or(Ok(every_variant(suite)), |models| named(suite, models))?;

@@ -1,16 +1,15 @@
 //! What started a run.
 
-use super::{Narrowing, Past};
+use super::{Narrowing, Past, Subject};
 use crate::series::RunInfo;
 use crate::text::json::Json;
 
 #[derive(Clone, Debug, Default)]
 pub struct Trigger {
     pub event: String,
-    /// The full ref, or a bare branch name. Absent means the main branch.
+    /// The full ref, or a bare branch name. Where it is absent, the subjects decide.
     pub git_ref: Option<String>,
-    /// The branch that the run is really of, where the ref does not tell: a local folder's, or a triggering workflow's.
-    pub checkout: Option<String>,
+    pub subjects: Vec<Subject>,
     pub narrowing: Narrowing,
     /// Keep only what differs from this commit.
     pub changed_since: Option<String>,
@@ -64,10 +63,7 @@ impl Trigger {
         if self.event != Self::CALL {
             self.inputs.extend(event.get("inputs").entries().iter().map(input));
         }
-        // This event always has the default branch for its ref.
-        if self.event == "workflow_run" {
-            self.checkout = event.at("workflow_run.head_branch").string();
-        }
+        self.subjects.extend(Subject::of_event(event));
         let pull = event.get("pull_request");
         let head = pull.at("head.repo.full_name").text();
         let base = event.first(&["pull_request.base.repo.full_name", "repository.full_name"]).text();
@@ -91,11 +87,5 @@ impl Trigger {
 
     pub fn is_pull_request(&self) -> bool {
         self.event.starts_with(Self::PULL_REQUEST)
-    }
-
-    /// A tag called `main` is not the main branch, and nor is `pull_request_target`, whose ref says so.
-    pub fn is_on(&self, main_branch: &str) -> bool {
-        let is_main = |git_ref: &String| git_ref.strip_prefix("refs/heads/").unwrap_or(git_ref) == main_branch;
-        !self.is_pull_request() && self.git_ref.as_ref().is_none_or(is_main)
     }
 }

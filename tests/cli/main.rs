@@ -2,6 +2,7 @@
 
 mod api;
 mod axes;
+mod branches;
 mod catalogs;
 mod changes;
 mod compatibility;

@@ -36,7 +36,8 @@ fn sixteen_publishers_with_no_git_identity_lose_nothing() {
 
 #[test]
 fn other_files_stay_and_every_command_works_against_the_remote() {
-    let project = Project::new();
+    let mut project = Project::new();
+    project.set("GITHUB_REF", "refs/heads/main");
     project.git("init --quiet --bare pages.git");
     project.git("init --quiet --initial-branch docs .");
     project.write("d/index.html", "<p>theirs</p>");

@@ -47,6 +47,8 @@ impl Demo<'_> {
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("GITHUB_")) {
             command.env_remove(name);
         }
+        // The folder may lie in a checkout of any branch.
+        command.env("GITHUB_REF", "refs/heads/main");
         let output = command
             .args(crate::text::split_words(line).unwrap_or_default())
             .current_dir(self.folder)
