@@ -17,6 +17,7 @@ mod http;
 mod launch;
 mod limits;
 mod machine;
+mod outputs;
 mod plan;
 mod registry;
 mod report;

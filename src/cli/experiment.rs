@@ -144,6 +144,7 @@ impl Common {
     fn in_lab<T>(&self, setting: Setting, samples: u32, work: impl FnOnce(&mut Lab) -> Result<T>) -> Result<T> {
         let launcher = setting.launcher;
         launcher.check_variables(&launcher.plan.jobs.iter().collect::<Vec<_>>())?;
+        experiment::check_folder(&self.out)?;
         plan::file::write_without_secrets(launcher.plan, &self.out.join(launch::PLAN_FILE))?;
         let (watch, display) = (Watch::begin(launcher.uses_containers())?, Display::new(samples));
         let progress = |progress: Progress| display.show(progress);

@@ -1,6 +1,7 @@
 //! `generate`.
 
 use super::{Ending, say};
+use crate::workflow::owners::{self, Generated};
 use crate::workflow::{self, Workflow};
 use crate::{files, limits, suite, text};
 use anyhow::{Result, bail};
@@ -67,7 +68,7 @@ fn render_all(args: &Args) -> Result<Vec<Workflow>> {
     // The shared workflows stay with the suite that they came from, for as long as that publishes.
     let owner = files::read_text(&args.out.join(workflow::ACCEPT_FILE), limits::CONFIG_BYTES)
         .ok()
-        .and_then(|text| workflow::owner(&text));
+        .and_then(|text| owners::owner(&text));
     let is_kept =
         |owner: &String| suite::load(&repository_root(Path::new(".")).join(owner)).is_ok_and(|suite| publishes(&suite));
     let shared = match owner.filter(|owner| publishing.contains_key(owner) || is_kept(owner)) {
@@ -84,9 +85,38 @@ fn render_all(args: &Args) -> Result<Vec<Workflow>> {
     Ok(workflows)
 }
 
+/// Fails if one of `workflows` would take the place of another suite's. Returns what to say of those that no suite gives.
+fn check_owners(args: &Args, workflows: &[Workflow]) -> Result<Vec<String>> {
+    let repository = repository_root(args.suites.first().map_or(Path::new("."), PathBuf::as_path));
+    let mut orphans = Vec::new();
+    for generated in owners::generated_in(&args.out, &repository) {
+        let Generated { path, owner, is_orphan } = &generated;
+        let name = path.file_name().unwrap_or_default();
+        match workflows.iter().find(|workflow| name.eq_ignore_ascii_case(&workflow.file)) {
+            None if *is_orphan => {
+                orphans.push(format!(
+                    "{} still runs, but {owner} is gone or no longer gives it; delete it",
+                    path.display()
+                ));
+            }
+            Some(new) if !is_orphan && !generated.is_shared() && owners::owner(&new.text).as_ref() != Some(owner) => {
+                bail!("{} is the workflow of {owner}; give one of the suites another `name`", path.display());
+            }
+            _ => {}
+        }
+    }
+    Ok(orphans)
+}
+
 pub fn run(args: &Args) -> Result<Ending> {
+    let workflows = render_all(args)?;
+    // A night must not be lost to another suite's file.
+    let orphans = if args.warn { Vec::new() } else { check_owners(args, &workflows)? };
+    for orphan in &orphans {
+        (if args.check { say::error } else { say::warning })(orphan);
+    }
     let mut stale = Vec::new();
-    for Workflow { file, text } in render_all(args)? {
+    for Workflow { file, text } in workflows {
         let path = args.out.join(file);
         let old = path
             .exists()
@@ -111,7 +141,7 @@ pub fn run(args: &Args) -> Result<Ending> {
                 "{name} is out of date; run `{command}` and commit the result"
             ));
         }
-        return Ok(Ending::unless(args.check && !stale.is_empty()));
+        return Ok(Ending::unless(args.check && !(stale.is_empty() && orphans.is_empty())));
     }
     if let Some((path, ..)) =
         stale.iter().find(|(_, old, _)| !args.adopt && !old.is_empty() && !old.contains(workflow::HEADER))

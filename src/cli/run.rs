@@ -15,6 +15,8 @@ use anyhow::{Result, bail};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+const REPORT_FOLDER: &str = "report";
+
 /// Run one job of a plan, or a suite on this machine
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -128,6 +130,7 @@ pub fn run(args: &Args) -> Result<Ending> {
     }
     let reports = args.suite.is_some() && !plan.cells.is_empty();
     if reports {
+        crate::report::check_folder(&args.out.join(REPORT_FOLDER), Extras::default())?;
         plan::file::write_without_secrets(&plan, &args.out.join(launch::PLAN_FILE))?;
     }
     let has_passed = execute(&launcher, &jobs, args.resume)?;
@@ -138,7 +141,7 @@ pub fn run(args: &Args) -> Result<Ending> {
 }
 
 fn report_on(plan: &Plan, args: &Args) -> Result<()> {
-    let (out, site) = (args.out.join("report"), args.site.optional()?);
+    let (out, site) = (args.out.join(REPORT_FOLDER), args.site.optional()?);
     let mut finished = crate::report::make(&Request {
         results: std::slice::from_ref(&args.out),
         source: Source::Plan { plan, reruns: &[] },

@@ -12,4 +12,4 @@ mod search;
 pub use arm::{Arm, Replacement};
 pub use commits::between;
 pub use lab::{Lab, Setting};
-pub use output::{Heading, Told, write_bisection, write_comparison};
+pub use output::{Heading, Told, check_folder, write_bisection, write_comparison};

@@ -4,6 +4,7 @@ use super::arm::Arm;
 use super::bisect::{Bisection, Conclusion, Symptom};
 use super::compare::{Arms, Compared, Problem, Side};
 use crate::files;
+use crate::outputs::{self, Output};
 use crate::plan::{Cell, Plan};
 use crate::report::SUMMARY_FILE;
 use crate::series::metric::{self, Kind};
@@ -20,6 +21,12 @@ use std::path::Path;
 
 const COMPARISON_FILE: &str = "comparison.json";
 const BISECT_FILE: &str = "bisect.json";
+
+/// Fails if an experiment in `out` would replace a file that is not an earlier one's.
+pub fn check_folder(out: &Path) -> Result<()> {
+    let results = [(COMPARISON_FILE, Output::Experiment), (BISECT_FILE, Output::Experiment)];
+    outputs::check_folder(out, &[results[0], results[1], (SUMMARY_FILE, Output::Summary)])
+}
 
 /// How both files start.
 #[derive(Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! The plan file, version 1.
 
 use super::{Cell, Estimate, ImageBuild, Job, Plan, RerunKind};
+use crate::outputs::Output;
 use crate::series::axes::{Axes, HARDWARE};
 use crate::series::{Image, Load, Look, Metrics, Named, Policy, Real, RunInfo, Series, Workload};
 use crate::suite::settings::{Build, Container};
@@ -215,11 +216,13 @@ impl StoredCell {
 }
 
 pub fn write(plan: &Plan, path: &Path) -> Result<()> {
+    Output::Plan.check(path)?;
     files::write_json(path, &to_stored(plan)?)
 }
 
 /// For a run on this machine, whose suite and arms may hold a secret. Only its report reads this copy.
 pub fn write_without_secrets(plan: &Plan, path: &Path) -> Result<()> {
+    Output::Plan.check(path)?;
     let mut json = serde_json::to_value(to_stored(plan)?)?;
     for part in ["cells", "jobs", "recipes", "build", "builds", "container"] {
         if let Some(part) = json.get_mut(part) {

@@ -18,4 +18,4 @@ mod write;
 pub use folder::passed_series;
 pub use make::{Against, Request, Source, Unplanned, make};
 pub use model::Report;
-pub use write::{Extras, SUMMARY_FILE, write};
+pub use write::{Extras, SUMMARY_FILE, check_folder, write};

@@ -201,7 +201,8 @@ impl Site {
     /// Adds the files that the history lacks, and refreshes the rest of the site. Returns how many records were new.
     pub fn add(&mut self, files: &[NewFile], options: WriteOptions) -> Result<usize> {
         let folder = self.store.folder.clone();
-        ownership::check_may_write(&folder, options, self.is_empty())?;
+        let has_records = self.store.entries.iter().any(|entry| entry.kind().is_some() && entry.order().is_some());
+        ownership::check_may_write(&folder, options, has_records)?;
         let files = self.store.lacking(files)?;
         let records: Vec<&NewFile> = files.iter().filter(|file| file.suite.is_some()).collect();
         let manifest = match self.manifest.take() {

@@ -31,13 +31,13 @@ pub fn check_version(folder: &Folder) -> Result<()> {
     }
 }
 
-pub fn check_may_write(folder: &Folder, options: WriteOptions, has_no_history: bool) -> Result<()> {
+pub fn check_may_write(folder: &Folder, options: WriteOptions, has_records: bool) -> Result<()> {
     if options.adopt {
         return Ok(());
     }
     let root = &folder.root;
     let has_marker = versioned::read::<Marker>(&root.join(MARKER)).is_ok();
-    let is_site = has_marker || !has_no_history;
+    let is_site = has_marker || has_records;
     for name in [MARKER, dashboard::FOLDER] {
         if !is_site && folder.has(name)? {
             bail!(
@@ -59,6 +59,12 @@ pub fn check_may_write(folder: &Folder, options: WriteOptions, has_no_history: b
     Ok(())
 }
 
+/// Whether the page is that of version 1, which cannot read today's data.
+fn has_first_page(folder: &Folder) -> bool {
+    let page = fs::read_to_string(folder.root.join(INDEX)).unwrap_or_default();
+    page.contains(PAGE_MARKER) && !page.contains("view/page/address.js")
+}
+
 /// Marks the folder as a site, clears what a killed writer left, and writes the page.
 pub fn claim(folder: &Folder, options: WriteOptions) -> Result<()> {
     let leftovers = fs::read_dir(&folder.root)?
@@ -66,7 +72,8 @@ pub fn claim(folder: &Folder, options: WriteOptions) -> Result<()> {
         .filter(|entry| entry.file_name().to_string_lossy().starts_with(files::TEMP_PREFIX));
     leftovers.map(|entry| entry.path()).try_for_each(fs::remove_file)?;
     folder.write(MARKER, format!("{}\n", serde_json::to_string(&Marker::default())?).as_bytes(), false)?;
-    dashboard::page_files()
-        .filter(|_| !options.data_only)
-        .try_for_each(|(path, text)| folder.write(path, text.as_bytes(), false))
+    if options.data_only && !has_first_page(folder) {
+        return Ok(());
+    }
+    dashboard::page_files().try_for_each(|(path, text)| folder.write(path, text.as_bytes(), false))
 }

@@ -2,6 +2,7 @@
 
 mod context;
 mod form;
+pub mod owners;
 mod passthrough;
 mod triggers;
 
@@ -18,6 +19,7 @@ pub const HEADER: &str = "# Written by `benchgrid generate";
 
 pub const ACCEPT_FILE: &str = "benchgrid-accept.yml";
 
+const EXCLUDE_FILE: &str = "benchgrid-exclude.yml";
 const EXPERIMENTS: [&str; 2] = ["compare", "bisect"];
 
 pub struct Workflow {
@@ -56,26 +58,29 @@ fn render(template: &str, file: String, context: &WorkflowContext) -> Result<Wor
     Ok(Workflow { file, text })
 }
 
-/// The suite that the workflows of [`for_deciding`] were set up from, by the first line of one.
-pub fn owner(text: &str) -> Option<String> {
-    let (path, _) = text.lines().next()?.strip_prefix(HEADER)?.split_once('`')?;
-    text::split_words(path).ok()?.pop()
-}
-
 /// A suite's workflow, the one that it calls for each shard, and its experiments. `path` is the suite's place in the
 /// repository.
 pub fn for_suite(suite: &Suite, path: &str) -> Result<Vec<Workflow>> {
     let context = WorkflowContext::new(suite, path).with_context(|| suite.file.clone())?;
-    let mut workflows = vec![render("main", format!("{}.yml", suite.name), &context)?];
-    let experiments = if suite.variants.is_empty() { &[][..] } else { &EXPERIMENTS };
-    for kind in ["jobs"].iter().chain(experiments).chain(suite.workflow.deadline_hours.map(|_| &"deadline")) {
-        workflows.push(render(kind, format!("{}-{kind}.yml", suite.name), &context)?);
+    kinds_of(suite).into_iter().map(|kind| render(kind, file_name(suite, kind), &context)).collect()
+}
+
+/// The templates that a suite's own workflows come from.
+fn kinds_of(suite: &Suite) -> Vec<&'static str> {
+    let mut kinds = vec!["main", "jobs"];
+    if !suite.variants.is_empty() {
+        kinds.extend(EXPERIMENTS);
     }
-    Ok(workflows)
+    kinds.extend(suite.workflow.deadline_hours.map(|_| "deadline"));
+    kinds
+}
+
+fn file_name(suite: &Suite, kind: &str) -> String {
+    if kind == "main" { format!("{}.yml", suite.name) } else { format!("{}-{kind}.yml", suite.name) }
 }
 
 /// The workflows that run `accept` and `exclude` for any suite, set up like this one.
 pub fn for_deciding(suite: &Suite, path: &str) -> Result<[Workflow; 2]> {
     let context = WorkflowContext::new(suite, path).with_context(|| suite.file.clone())?;
-    Ok([render("accept", ACCEPT_FILE.into(), &context)?, render("exclude", "benchgrid-exclude.yml".into(), &context)?])
+    Ok([render("accept", ACCEPT_FILE.into(), &context)?, render("exclude", EXCLUDE_FILE.into(), &context)?])
 }

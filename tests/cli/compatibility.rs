@@ -48,3 +48,16 @@ fn a_version_1_site_opens_whole_and_takes_a_version_1_plan_and_records() {
     let after = project.tree("site/history");
     assert!(after.len() == history.len() + 1 && history.iter().all(|(name, content)| after[name] == *content));
 }
+
+#[test]
+fn the_page_of_version_1_follows_its_data_even_with_data_only() {
+    let project = version_1();
+    project.write("site/index.html", r#"<!-- Written by benchgrid --><script src="view/page/app.js"></script>"#);
+    project.ok("publish . --site site --data-only");
+    let page = project.read("site/index.html");
+    has(&page, &["view/page/address.js"]);
+    assert!(project.path("site/view/page/address.js").exists());
+    project.write("site/index.html", format!("{page}<p>Our own footer</p>"));
+    project.ok("history rebuild --site site --data-only");
+    has(project.read("site/index.html"), &["Our own footer"]);
+}

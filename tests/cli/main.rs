@@ -26,6 +26,7 @@ mod metrics;
 mod mock;
 mod names;
 mod order;
+mod outputs;
 mod pipeline;
 mod placeholders;
 mod registry;

@@ -40,7 +40,7 @@ fn everything_else_is_rebuilt_from_the_history() {
 
 #[test]
 fn only_known_fields_are_stored() {
-    let project = Project::with_suite(&format!("{SUITE}args: --api-key sk-args\nenv: {{ KEY: sk-env }}"));
+    let project = Project::with_suite(&format!("{SUITE}args: --template sk-args\nenv: {{ KEY: sk-env }}"));
     project.night(
         1,
         &[(
