@@ -97,7 +97,7 @@ impl Display {
 fn outcome(Taken { sample, details, .. }: &Taken) -> String {
     let lead =
         metric::headline(&sample.metrics).map(|(name, value)| format!("{} {}", metric::label(name), figure(value)));
-    let mut text = format!("{}: {}", sample.status.name(), sample.reason.clone().or(lead).unwrap_or_default());
+    let mut text = format!("{}: {}", sample.status.name(), sample.reason_text().or(lead).unwrap_or_default());
     for line in details.log_tail.iter().flat_map(|tail| tail.lines()) {
         text += &format!("\n  | {line}");
     }

@@ -128,7 +128,7 @@ impl Latest {
         self.enter(State::of(cell, judgement), Mark::new(run, result.setup.image.as_ref()));
         let mut notes = judgement.iter().flat_map(|found| &found.notes);
         self.reason =
-            result.reason.clone().or(notes.find(|note| matches!(note, Note::Vanished(_))).map(Note::to_string));
+            result.reason_text().or(notes.find(|note| matches!(note, Note::Vanished(_))).map(Note::to_string));
         self.gpus = result.conditions.gpus.or(self.gpus.filter(|_| !cell.passed()));
         self.hardware = result.machine.gpu.clone().or(self.hardware.take());
         self.gate = cell.accuracy_gate;

@@ -91,7 +91,7 @@ fn gpu_seconds(cell: &Outcome) -> Option<f64> {
 fn notes(drawn: &Drawn) -> Vec<String> {
     let Drawn { cell, judgement, .. } = drawn;
     let mut notes = Vec::from_iter(cell.excluded.as_ref().map(|reason| format!("Withdrawn: {reason}")));
-    notes.extend(cell.result().reason.clone());
+    notes.extend(cell.result().reason_text());
     notes.extend(judgement.iter().flat_map(|found| &found.notes).map(ToString::to_string));
     if let Some(rerun) = cell.samples.rerun(Purpose::Confirm)
         && let Some((name, value)) = metric::headline(&rerun.metrics)

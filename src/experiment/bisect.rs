@@ -146,7 +146,7 @@ impl Bisector<'_, '_> {
             if let Some(value) = self.observe(candidate, &timed) {
                 return Ok(Some(Observation { candidate, time: timed.time, value }));
             }
-            reason = timed.sample.reason.unwrap_or("its result lacks the metric".into());
+            reason = timed.sample.reason_text().unwrap_or("its result lacks the metric".into());
             if self.lab.has_failed_to_build(arm) {
                 break;
             }

@@ -47,7 +47,8 @@ impl<'a> Compared<'a> {
     fn take_in(&mut self, side: Side, timed: Timed, lab: &Lab, design: Design) {
         if !timed.sample.passed() {
             if !lab.is_interrupted() {
-                self.problem = Some(Problem { side: Some(side), reason: timed.sample.reason.unwrap_or_default() });
+                self.problem =
+                    Some(Problem { side: Some(side), reason: timed.sample.reason_text().unwrap_or_default() });
             }
             return;
         }

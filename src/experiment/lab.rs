@@ -194,9 +194,11 @@ impl<'a> Lab<'a> {
             }
             match &self.prepared[commit] {
                 Ok(tree) => turn.workdir = tree.as_ref().map(|tree| tree.here.clone()),
-                Err(Failure { cause, log }) => {
+                Err(Failure { reason, log }) => {
                     let mut taken = results::Taken::default();
-                    taken.sample.set_status(Status::Failed, format!("it does not build: {cause}"));
+                    taken
+                        .sample
+                        .set_status(Status::Failed, reason.clone().told(format!("it does not build: {reason}")));
                     taken.details.log_tail = log.as_deref().and_then(launch::tail);
                     return tell(taken);
                 }

@@ -7,7 +7,7 @@ use super::spreadsheet::{Conventions, Table, clean};
 use crate::series::metric::{self, HEADLINE};
 use crate::series::names::pool_by_series;
 use crate::series::{Better, ImageMode, Load, Origin, Outcome, Real, Run, RunInfo, RunOrder};
-use crate::series::{Sample, Samples, Series, Status, Unit, Workload};
+use crate::series::{FaultKind, Reason, Sample, Samples, Series, Status, Unit, Workload};
 use crate::text::escape::from_spreadsheet;
 use crate::text::format::clip;
 use anyhow::{Result, anyhow, bail};
@@ -167,7 +167,7 @@ impl Row {
         let mut sample = Sample {
             attempt: 1,
             status: rare.status.unwrap_or(Status::Passed),
-            reason: rare.reason,
+            reason: rare.reason.as_deref().map(Reason::of_text),
             ..Default::default()
         };
         (sample.conditions.gpus, sample.conditions.fewshot) = (self.gpus, self.fewshot);
@@ -183,7 +183,7 @@ impl Row {
             sample.units.insert(metric::VALUE.into(), Unit { better: rare.better.or(unit.better), ..unit });
         }
         if sample.metrics.is_empty() && sample.passed() {
-            sample.set_status(Status::Failed, "nothing was measured");
+            sample.set_status(Status::Failed, FaultKind::NothingMeasured);
         }
         let series = Series {
             backend: self.backend.to_string(),

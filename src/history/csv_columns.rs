@@ -65,7 +65,7 @@ pub fn row(run: &Run, cell: &Outcome) -> Vec<String> {
         field(own_unit.and_then(|unit| unit.better).map(Better::name)),
         cell.samples.measurements().len().to_string(),
         result.status.name().into(),
-        field(result.reason.as_deref().map(text)),
+        field(result.reason_text().as_deref().map(text)),
         field(cell.excluded.as_deref().map(text)),
     ]);
     row

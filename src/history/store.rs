@@ -109,7 +109,12 @@ impl Store {
         let stored = others.iter().filter_map(|entry| parse(entry.read(self.root())));
         let Some(last) = stored.max_by_key(Run::edition) else { return false };
         let Some(run) = parse(stored::unpack(path, &file.bytes)) else { return false };
-        Run { reported: last.reported, ..run } == last
+        // An earlier release stored more of the same results.
+        let as_stored_today = |run: &Run| {
+            let mut bytes = Vec::new();
+            stored::write_run(&mut bytes, run, run.cells.iter().map(|cell| (cell, None))).ok().map(|()| bytes)
+        };
+        as_stored_today(&Run { reported: last.reported, ..run }) == as_stored_today(&last)
     }
 
     pub fn add(&mut self, new: &[NewFile]) -> Result<()> {

@@ -16,7 +16,7 @@ use super::{disk, names, profile, resume};
 use crate::files;
 use crate::results::{self, RECORD_FILE, Record, Taken};
 use crate::secrets::{self, KnownSecrets};
-use crate::series::Status;
+use crate::series::{FaultKind, Status};
 use anyhow::Result;
 use std::time::Instant;
 
@@ -80,7 +80,8 @@ impl<'a> Bench<'a> {
         drop(reserve);
         self.launcher.place(turn.cell, &self.client_node).take_over(&turn.folder);
         if let Err(error) = secrets::hide_in_folder(&turn.folder, &KnownSecrets::of_this_process()) {
-            ending = Err(Failure::new(format!("cannot hide the secrets in the client's files: {error}")));
+            let detail = format!("cannot hide the secrets in the client's files: {error}");
+            ending = Err(Failure::new(FaultKind::Other.told(detail)));
         }
         let result =
             names::make_uploadable(&turn.folder, turn.folder.join(record.result.as_deref().unwrap_or_default()));
@@ -112,8 +113,8 @@ impl<'a> Bench<'a> {
     }
 
     fn measure(&mut self, turn: &Turn, record: &mut Record) -> Result<(), Failure> {
-        if let Some(cause) = self.supervisor.must_stop() {
-            return Err(Failure::new(format!("not run: {cause}")));
+        if let Some(reason) = self.supervisor.must_stop() {
+            return Err(Failure::not_run(reason));
         }
         let kind = self.launcher.server_kind(turn)?;
         let has_died = if let ServerState::Up(server) = &mut self.server { server.death().is_some() } else { false };
@@ -212,7 +213,7 @@ impl<'a> Bench<'a> {
         let started = Instant::now();
         let hang = || {
             let limit = recipe.client.timeout_minutes.filter(|limit| started.elapsed() > minutes(*limit))?;
-            Some(Failure::with_log(format!("the client did not finish within its time limit of {limit} minutes"), &log))
+            Some(Failure::with_log(FaultKind::ClientHung.with([limit]), &log))
         };
         let status = self
             .supervisor
@@ -227,8 +228,11 @@ impl<'a> Bench<'a> {
         let status = status?;
         match server.and_then(|server| server.last_look(!status.success())) {
             Some(failure) => Err(failure),
-            None if !status.success() => Err(Failure::with_log(format!("the client failed ({status})"), &log)),
-            None if record.result.is_none() => Err(Failure::with_log("the client wrote no result", &log)),
+            None if !status.success() => {
+                let reason = FaultKind::ClientFailed.with(status.code()).told(format!("the client failed ({status})"));
+                Err(Failure::with_log(reason, &log))
+            }
+            None if record.result.is_none() => Err(Failure::with_log(FaultKind::ClientWroteNothing, &log)),
             None => Ok(()),
         }
     }
@@ -242,22 +246,22 @@ impl<'a> Bench<'a> {
         is_disk_full: bool,
     ) -> Result<Taken> {
         let mut log = Some(turn.folder.join(CLIENT_LOG));
-        record.failure = None;
+        record.set_failure(ending.as_ref().err().map(|failure| &failure.reason));
         if let Err(failure) = ending {
-            record.failure = Some(failure.cause);
             log = failure.log;
         }
         let all = results::of_record(&record, turn.cell, &turn.folder);
         let mut taken = all.into_iter().min_by_key(|taken| taken.sample.status).unwrap_or_default();
         if turn.is_profile && record.failure.is_none() {
             taken = Taken::default();
-            taken
-                .sample
-                .set_status(Status::Passed, format!("the traces are in {}", profile::trace_folder(turn).display()));
+            let traces = format!("the traces are in {}", profile::trace_folder(turn).display());
+            taken.sample.set_status(Status::Passed, FaultKind::Other.told(traces));
         }
         if is_disk_full && !taken.sample.has_figures() {
-            let cause = format!("the disk that takes the results is full: {}", taken.sample.reason.unwrap_or_default());
-            (record.failure, taken.sample.reason) = (Some(cause.clone()), Some(cause));
+            let symptom = taken.sample.reason_text().unwrap_or_default();
+            let reason = FaultKind::DiskFull.told(format!("the disk that takes the results is full: {symptom}"));
+            record.set_failure(Some(&reason));
+            taken.sample.reason = Some(reason);
         }
         if !taken.sample.passed() {
             record.log_tail = log.and_then(|log| logs::tail(&log));

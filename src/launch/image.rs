@@ -5,6 +5,7 @@ use super::logs::Output;
 use super::place::Invocation;
 use super::supervisor::{Failure, Supervisor};
 use crate::plan::{Cell, ImageBuild, Job, Plan};
+use crate::series::FaultKind;
 use crate::series::ImageMode;
 use crate::series::image::Reference;
 use crate::suite::settings::{Build, BuildStep};
@@ -153,7 +154,10 @@ impl Pulled {
             // A floating tag that is found here may be days old.
             let is_floating = plan.image.mode == ImageMode::Latest && !engine.image.contains('@');
             if !is_pulled && (id.is_none() || (is_floating && !plan.run.local)) {
-                return Err(Failure::with_log(format!("cannot pull {}", name(engine)), &log(engine)));
+                return Err(Failure::with_log(
+                    FaultKind::CannotPull.told(format!("cannot pull {}", name(engine))),
+                    &log(engine),
+                ));
             }
             self.names.insert(name(engine));
             if is_pulled && !plan.run.local && plan.image.mode != ImageMode::Build {

@@ -34,7 +34,7 @@ fn run_commands(job: &Job, supervisor: &Supervisor) -> bool {
         let problem = match supervisor.finish(&invocation, Output::Console, || None) {
             Ok(status) if status.success() => continue,
             Ok(status) => format!("the command ended with {status}"),
-            Err(failure) => failure.cause,
+            Err(failure) => failure.reason.to_string(),
         };
         supervisor.say(&format!("failed: {problem}"));
         return false;

@@ -3,6 +3,7 @@
 use super::node::Node;
 use super::supervisor::{Failure, Supervisor};
 use super::{family, health, lease, locks};
+use crate::series::FaultKind;
 use std::fs::File;
 use std::net::{Ipv4Addr, TcpListener};
 use std::time::{Duration, Instant};
@@ -41,7 +42,9 @@ fn any_free(nodes: &[&Node]) -> Result<Port, Failure> {
             return Ok(Port { number, _lock: Some(lock) });
         }
     }
-    Err(Failure::new(format!("no port from {} to {} is free", FREE_PORTS.start, FREE_PORTS.end)))
+    Err(Failure::new(
+        FaultKind::PortTaken.told(format!("no port from {} to {} is free", FREE_PORTS.start, FREE_PORTS.end)),
+    ))
 }
 
 fn wait_for(number: u16, nodes: &[&Node], supervisor: &Supervisor) -> Result<Port, Failure> {
@@ -57,7 +60,7 @@ fn wait_for(number: u16, nodes: &[&Node], supervisor: &Supervisor) -> Result<Por
     let asked = Instant::now();
     while let Some(node) = nodes.iter().find(|node| health::is_listening(&node.host, number)) {
         if asked.elapsed() > RELEASE {
-            return Err(Failure::new(taken(number, node)));
+            return Err(Failure::new(FaultKind::PortTaken.told(taken(number, node))));
         }
         lease::sweep();
         supervisor.pause(&format!("port {number}"))?;

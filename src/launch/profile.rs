@@ -4,6 +4,7 @@ use super::health;
 use super::supervisor::{Failure, Supervisor};
 use super::values::Turn;
 use crate::results;
+use crate::series::FaultKind;
 use crate::suite::{Address, Role, fill_known};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -30,8 +31,12 @@ fn ask(servers: &[Address], path: &str, supervisor: &Supervisor) -> Result<(), F
     for server in servers {
         let cause = match health::status(server, "POST", path, &|| supervisor.must_stop().is_none()) {
             Ok(200..300) => continue,
-            Ok(status) => format!("the server answered {status} to {path}; see `server.profile_args`"),
-            Err(error) => supervisor.must_stop().unwrap_or(format!("no answer to {path}: {error}")),
+            Ok(status) => {
+                FaultKind::Other.told(format!("the server answered {status} to {path}; see `server.profile_args`"))
+            }
+            Err(error) => {
+                supervisor.must_stop().unwrap_or(FaultKind::Other.told(format!("no answer to {path}: {error}")))
+            }
         };
         return Err(Failure::new(cause));
     }
@@ -54,5 +59,8 @@ pub fn stop(servers: &[Address], turn: &Turn, supervisor: &Supervisor) -> Result
         }
         supervisor.pause("the traces")?;
     }
-    if size == 0 { Err(Failure::new("the server wrote no trace; see `server.profile_args`")) } else { Ok(()) }
+    if size == 0 {
+        return Err(Failure::new(FaultKind::Other.told("the server wrote no trace; see `server.profile_args`")));
+    }
+    Ok(())
 }

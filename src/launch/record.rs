@@ -6,12 +6,12 @@ use super::values::Turn;
 use crate::files;
 use crate::plan::file::StoredCell;
 use crate::results::Record;
-use crate::series::{Image, Purpose};
+use crate::series::{FaultKind, Image, Purpose};
 
 /// The record of a sample that has not been taken yet.
 pub fn blank_record(launcher: &Launcher, turn: &Turn) -> Record {
     let (plan, cell) = (launcher.plan, turn.cell);
-    Record {
+    let mut record = Record {
         version: Default::default(),
         suite: plan.suite.clone(),
         run: launcher.run_of(turn),
@@ -36,10 +36,13 @@ pub fn blank_record(launcher: &Launcher, turn: &Turn) -> Record {
         gpus_used: Vec::new(),
         power: None,
         result: None,
-        // This stands if the process is killed outright.
-        failure: Some("the job was killed before the cell finished".into()),
+        failure: None,
+        faults: Vec::new(),
         log_tail: None,
-    }
+    };
+    // This stands if the process is killed outright.
+    record.set_failure(Some(&FaultKind::Killed.into()));
+    record
 }
 
 pub fn note_machine(record: &mut Record, inventory: Option<&Inventory>) {

@@ -9,6 +9,7 @@ use super::supervisor::{Failure, Supervisor, minutes};
 use super::variables::filled_env;
 use super::wiring::{Ports, Wiring, seeing};
 use crate::plan::Cell;
+use crate::series::FaultKind;
 use crate::suite::Role;
 use std::ops::Range;
 
@@ -30,7 +31,13 @@ fn part_of(names: &[String], part: &Range<u32>) -> Result<Vec<String>, Failure> 
     if names.is_empty() {
         return Ok(part.clone().map(|number| number.to_string()).collect());
     }
-    let too_few = || Failure::new(format!("too few GPUs: the servers need {}, and see {}", part.end, names.len()));
+    let too_few = || {
+        Failure::new(FaultKind::TooFewGpus.told(format!(
+            "too few GPUs: the servers need {}, and see {}",
+            part.end,
+            names.len()
+        )))
+    };
     names.get(part.start as usize..part.end as usize).map(<[_]>::to_vec).ok_or_else(too_few)
 }
 
@@ -69,9 +76,10 @@ impl Seating<'_> {
         for (index, Granted { node, inventory, gpus, sees_results, .. }) in granted.iter().enumerate() {
             if !sees_results && (has_image || wiring.layout.is_client_on_a_node(has_image)) {
                 let (out, on) = (self.launcher.out.display(), node.on());
-                return Err(Failure::new(format!(
-                    "{out} does not exist{on}; put --out on a file system that the nodes share"
-                )));
+                return Err(Failure::new(
+                    FaultKind::Other
+                        .told(format!("{out} does not exist{on}; put --out on a file system that the nodes share")),
+                ));
             }
             if let Some(found) = inventory.as_ref().filter(|_| !self.cell.settings.recipe.server.shares_gpus) {
                 let used = part_of(gpus, &(0..wiring.layout.gpus_on(index)))?;

@@ -11,6 +11,7 @@ use super::wiring::{Post, Wiring};
 use super::{family, health};
 use crate::results::Started;
 use crate::secrets;
+use crate::series::FaultKind;
 use crate::suite::Address;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -116,14 +117,17 @@ impl Servers {
             has_news |= own.is_healthy;
             if !own.is_healthy && own.since.elapsed() > minutes(role.ready_minutes) {
                 let cause = format!("{} was not healthy after {} minutes", own.told.title, role.ready_minutes);
-                return Err(Failure::with_log(cause, &own.log));
+                return Err(Failure::with_log(
+                    FaultKind::ServerNeverHealthy.with([role.ready_minutes]).told(cause),
+                    &own.log,
+                ));
             }
             if own.is_healthy
                 && own.post.node.is_here()
                 && let Some(stranger) = family::stranger_on_port(address.port)
             {
                 let cause = format!("{stranger} answers on port {}, not this job's server", address.port);
-                return Err(Failure::with_log(cause, &own.log));
+                return Err(Failure::with_log(FaultKind::PortTaken.told(cause), &own.log));
             }
         }
         Ok(has_news)
@@ -160,7 +164,10 @@ impl Servers {
         }
         self.death().or_else(|| {
             let own = &self.running[deaf?];
-            Some(Failure::with_log(format!("{} stopped listening {DURING}", own.told.title), &own.log))
+            Some(Failure::with_log(
+                FaultKind::ServerUnhealthy.told(format!("{} stopped listening {DURING}", own.told.title)),
+                &own.log,
+            ))
         })
     }
 
@@ -178,11 +185,15 @@ impl Servers {
         if let Some(loss) = loss {
             let was_there = |own: &&Running| loss.down_node.is_some() && own.post.node.name == loss.down_node;
             let own = self.running.iter().find(was_there).or(self.running.get(ended.unwrap_or(0)))?;
-            return Some(Failure::with_log(format!("{}, and with it {}", loss.cause, own.told.title), &own.log));
+            let detail = format!("{}, and with it {}", loss.cause, own.told.title);
+            return Some(Failure::with_log(FaultKind::SlurmLost.told(detail), &own.log));
         }
         let own = &mut self.running[ended?];
         let when =
             if own.is_healthy && (own.post.is_head() || when == DURING) { when } else { "before it was healthy" };
-        Some(Failure::with_log(format!("{} died {when} ({})", own.told.title, own.process.exit_status()?), &own.log))
+        let kind = if when == DURING { FaultKind::ServerDied } else { FaultKind::ServerDiedStarting };
+        let status = own.process.exit_status()?;
+        let detail = format!("{} died {when} ({status})", own.told.title);
+        Some(Failure::with_log(kind.with(status.code()).told(detail), &own.log))
     }
 }

@@ -8,7 +8,7 @@ use super::process::{POLL, Process};
 use super::{family, lease};
 
 use crate::results::Taken;
-use crate::secrets;
+use crate::series::{FaultKind, Reason};
 use anyhow::Result;
 use rustix::process::{WaitOptions, wait};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -30,23 +30,29 @@ pub enum Progress<'a> {
 /// Why a cell failed, and the log that tells more.
 #[derive(Clone, Debug)]
 pub struct Failure {
-    pub cause: String,
+    pub reason: Reason,
     pub log: Option<PathBuf>,
 }
 
 impl Failure {
-    pub fn new(cause: impl Into<String>) -> Self {
-        Self { cause: secrets::hide(&cause.into()), log: None }
+    pub fn new(reason: impl Into<Reason>) -> Self {
+        Self { reason: reason.into(), log: None }
     }
 
-    pub fn with_log(cause: impl Into<String>, log: &Path) -> Self {
-        Self { log: Some(log.into()), ..Self::new(cause) }
+    pub fn with_log(reason: impl Into<Reason>, log: &Path) -> Self {
+        Self { reason: reason.into(), log: Some(log.into()) }
+    }
+
+    /// The same failure, after which a cell was not tried.
+    pub fn not_run(reason: Reason) -> Self {
+        let detail = format!("not run: {reason}");
+        Self::new(reason.told(detail))
     }
 }
 
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
-        Self::new(format!("{error:#}"))
+        Self::new(FaultKind::Other.told(format!("{error:#}")))
     }
 }
 
@@ -135,25 +141,26 @@ impl<'a> Supervisor<'a> {
     }
 
     /// Why the whole job must stop, if it must.
-    pub fn must_stop(&self) -> Option<String> {
+    pub fn must_stop(&self) -> Option<Reason> {
         if self.watch.is_interrupted() {
-            return Some("the run was interrupted".into());
+            return Some(FaultKind::Interrupted.into());
         }
         let is_late = self.started.get().elapsed() >= minutes(self.timeout_minutes.get());
-        is_late.then(|| format!("the job reached its time limit of {} minutes", self.timeout_minutes.get()))
+        is_late.then(|| FaultKind::TimeLimit.with([self.timeout_minutes.get()]))
     }
 
     /// Lets a moment pass in a wait for `what`, unless the job must stop.
     pub fn pause(&self, what: &str) -> Result<(), Failure> {
         std::thread::sleep(Duration::from_millis(fastrand::u64(200..400)));
         match self.must_stop() {
-            Some(cause) => Err(Failure::new(format!("{cause} while it waited for {what}"))),
+            Some(reason) => Err(Failure::new(reason.clone().told(format!("{reason} while it waited for {what}")))),
             None => Ok(()),
         }
     }
 
     pub fn start(&self, invocation: &Invocation, output: Output) -> Result<Process, Failure> {
-        Ok(Process::start(invocation, output)?)
+        Process::start(invocation, output)
+            .map_err(|error| Failure::new(FaultKind::CannotStart.told(format!("{error:#}"))))
     }
 
     /// Runs a command in `folder`, with its output in `log`. It must succeed.
@@ -161,7 +168,10 @@ impl<'a> Supervisor<'a> {
         let name = words.iter().take(2).cloned().collect::<Vec<_>>().join(" ");
         let invocation = Invocation { workdir: Some(folder.into()), ..Invocation::direct(words, Default::default()) };
         let status = self.finish(&invocation, Output::Log(log), || None)?;
-        if status.success() { Ok(()) } else { Err(Failure::with_log(format!("`{name}` failed ({status})"), log)) }
+        if status.success() {
+            return Ok(());
+        }
+        Err(Failure::with_log(FaultKind::Other.told(format!("`{name}` failed ({status})")), log))
     }
 
     pub fn finish(

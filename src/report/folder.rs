@@ -4,7 +4,7 @@ use crate::history::{self, Before, Judged, RUN_FILE, Timeline};
 use crate::plan::Plan;
 use crate::results::unplanned::Reader;
 use crate::results::{Assessed, Collected, Details, Found, planned};
-use crate::series::{Event, Outcome, Run, RunInfo, Sample, Samples, Series, Status};
+use crate::series::{Event, FaultKind, Outcome, Run, RunInfo, Sample, Samples, Series, Status};
 use crate::verdict;
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -71,7 +71,10 @@ impl<'a> Folder<'a> {
         let mut missing = Vec::new();
         for cell in self.results.cells.iter().filter(|cell| !present.contains(&cell.series)) {
             let mut sample = Sample::default();
-            sample.set_status(Status::Missing, "the baseline has this cell, and these results do not");
+            sample.set_status(
+                Status::Missing,
+                FaultKind::NoResult.told("the baseline has this cell, and these results do not"),
+            );
             let outcome = Outcome::new(cell.id.clone(), cell.series.clone(), cell.name.clone(), Samples::one(sample));
             missing.push(Assessed { outcome, details: Details::default() });
         }

@@ -119,7 +119,7 @@ fn problems(report: &Report) -> String {
     let columns = [
         Column::left("Cell", |row: &Row| text(&row.cell.id)),
         Column::left("Status", |row: &Row| format!("**{}**", row.cell.status().name())),
-        Column::left("Reason", |row: &Row| field(row.cell.result().reason.as_deref().map(text))),
+        Column::left("Reason", |row: &Row| field(row.cell.result().reason_text().as_deref().map(text))),
     ];
     table("Cells that did not pass", &columns, rows) + &logs
 }

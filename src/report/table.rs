@@ -70,7 +70,7 @@ pub fn write_csv(report: &Report, out: impl std::io::Write) -> Result<()> {
         for label in &shown {
             writer.write_field(spreadsheet(row.details.shown.get(*label).map_or("", String::as_str)).as_bytes())?;
         }
-        writer.write_field(spreadsheet(result.reason.as_deref().unwrap_or_default()).as_bytes())?;
+        writer.write_field(spreadsheet(&result.reason_text().unwrap_or_default()).as_bytes())?;
         writer.write_field(spreadsheet(&row.notes().join("; ")).as_bytes())?;
         let samples = cell.samples.measurements().iter().filter(|sample| sample.status != Status::Missing);
         writer.write_record([samples.count().to_string()])?;

@@ -8,7 +8,7 @@ use super::taken::{Details, Taken};
 use super::{gates, plan_check};
 use crate::limits;
 use crate::plan::Cell;
-use crate::series::{Machine, Purpose, Sample, Status, Unit, Workload, metric};
+use crate::series::{FaultKind, Machine, Purpose, Reason, Sample, Status, Unit, Workload, metric};
 use crate::suite::Evaluation;
 use crate::suite::settings::OwnMetric;
 use crate::text::format::{clip, count, list};
@@ -19,7 +19,7 @@ use std::sync::Arc;
 /// What is known of a sample of a planned cell before anything is found for it.
 pub fn missing(cell: &Cell, attempt: u32) -> Taken {
     let mut sample = Sample { attempt, setup: cell.setup(), requested: cell.shape.prompts, ..Default::default() };
-    sample.set_status(Status::Missing, "no result was found");
+    sample.set_status(Status::Missing, FaultKind::NoResult);
     sample.conditions.gpus = cell.settings.gpus;
     if let (Workload::Dataset { .. }, Some(random)) = (&cell.series.workload, cell.shape.random) {
         sample.conditions.lengths = Some(format!("{}/{} at ratio {}", random.isl, random.osl, random.ratio));
@@ -28,7 +28,7 @@ pub fn missing(cell: &Cell, attempt: u32) -> Taken {
     Taken { sample, details, run: None }
 }
 
-pub fn failed(mut taken: Taken, reason: impl Into<String>) -> Taken {
+pub fn failed(mut taken: Taken, reason: impl Into<Reason>) -> Taken {
     taken.sample.set_status(Status::Failed, reason);
     taken
 }
@@ -47,9 +47,9 @@ pub fn of_record(record: &Record, cell: &Cell, folder: &Path) -> Vec<Taken> {
         Machine { runner: record.runner.clone(), gpu: record.gpu_name.clone(), driver: record.driver.clone() };
 
     let stays_inside = |name: &&String| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-    let mut all = match (&record.failure, record.result.as_ref().filter(stays_inside)) {
+    let mut all = match (record.failure_reason(), record.result.as_ref().filter(stays_inside)) {
         (Some(failure), _) => vec![failed(blank, failure)],
-        (None, None) => vec![failed(blank, "the client wrote no result")],
+        (None, None) => vec![failed(blank, FaultKind::ClientWroteNothing)],
         (None, Some(name)) => of_file(&blank, cell, &folder.join(name), Some(folder)),
     };
     if let (Some(first), Some(client)) = (all.first_mut(), record.client_seconds) {
@@ -104,14 +104,14 @@ pub fn of_file(blank: &Taken, cell: &Cell, path: &Path, folder: Option<&Path>) -
                     records.into_iter().map(|found| of_measurement(blank, cell, found, folder)).collect(),
                 );
             }
-            Err(problem) => problem,
+            Err(problem) => return vec![failed(blank.clone(), FaultKind::OtherCell.told(problem))],
         },
         Content::Records(_, Some(error)) => format!("unreadable last record: {}", without_content(&error)),
         Content::Unreadable(error) => format!("unreadable result: {}", without_content(&error)),
         Content::Unknown(why) => why,
         Content::Derived => "the file is a summary or report, not a result".into(),
     };
-    vec![failed(blank.clone(), problem)]
+    vec![failed(blank.clone(), FaultKind::Unreadable.told(problem))]
 }
 
 fn of_planned_task(cell: &Cell, mut records: Vec<Measurement>) -> Result<Vec<Measurement>, String> {
@@ -131,7 +131,7 @@ fn less_retried(mut all: Vec<Taken>) -> Vec<Taken> {
     if !all.last().is_some_and(|last| last.sample.passed()) {
         return all;
     }
-    let reasons: Vec<String> =
+    let reasons: Vec<Reason> =
         all.extract_if(.., |taken| !taken.sample.has_figures()).filter_map(|taken| taken.sample.reason).collect();
     if let (Some(last), Some(reason)) = (all.last_mut(), reasons.first()) {
         last.details
@@ -141,7 +141,7 @@ fn less_retried(mut all: Vec<Taken>) -> Vec<Taken> {
     all
 }
 
-/// A parse error less the text that it quotes, since reasons are published.
+/// A parse error less the text that it quotes, since a reason is shown in a pull request's comment.
 pub fn without_content(error: &str) -> String {
     match (error.split_once("found `"), error.rsplit_once("`; expected")) {
         (Some((before, _)), Some((_, after))) => format!("{before}expected{after}"),
@@ -175,11 +175,11 @@ fn of_measurement(blank: &Taken, cell: &Cell, mut found: Measurement, folder: Op
     add_named_metrics(&mut taken, cell, &source);
     taken.details.shown = gates::shown(cell, &taken.sample.metrics, &source);
     let missed = gates::missed(cell, &taken.sample.metrics, &source, folder);
-    if missed.is_empty() {
-        return taken;
+    let Some(missed) = missed.into_iter().reduce(Reason::and) else { return taken };
+    match taken.sample.reason.take() {
+        Some(earlier) => failed(taken, earlier.and(missed)),
+        None => failed(taken, missed),
     }
-    let reasons: Vec<String> = taken.sample.reason.take().into_iter().chain(missed).collect();
-    failed(taken, reasons.join("; "))
 }
 
 /// The suite's own `metrics`.
@@ -241,7 +241,8 @@ pub fn take_in(taken: &mut Taken, found: Measurement, planned: Option<&Cell>) {
 
 fn take_points(sample: &mut Sample, found: &Measurement) {
     if found.points.len() > limits::METRICS {
-        return sample.set_status(Status::Failed, format!("it has more than the limit of {} metrics", limits::METRICS));
+        let detail = format!("it has more than the limit of {} metrics", limits::METRICS);
+        return sample.set_status(Status::Failed, FaultKind::Unreadable.told(detail));
     }
     let points = found.points.iter().filter(|point| !point.is_unmeasured());
     sample.metrics.extend(points.clone().map(|point| (point.name.as_str().into(), point.value)));
@@ -249,9 +250,9 @@ fn take_points(sample: &mut Sample, found: &Measurement) {
         sample.units.insert(point.name.as_str().into(), Unit::infer(&point.name, &point.unit, None));
     }
     if sample.metrics.is_empty() {
-        sample.set_status(Status::Failed, "nothing was measured");
+        sample.set_status(Status::Failed, FaultKind::NothingMeasured);
     } else if let Some(reason) = found.lost_points() {
-        sample.set_status(Status::Partial, reason);
+        sample.set_status(Status::Partial, FaultKind::Unreadable.told(reason));
     }
 }
 
@@ -262,10 +263,11 @@ fn take_score(sample: &mut Sample, evaluated: &Evaluated, planned: Option<&Evalu
         let wanted = [score_metric, filter].into_iter().flatten().collect::<Vec<_>>().join(",");
         let present = list(evaluated.scores.iter().map(|score| clip(&score.key, 60)), 5);
         let reason = format!("the score {wanted} of {} is missing; the result has: {present}", evaluated.task);
-        return sample.set_status(Status::Failed, reason);
+        return sample.set_status(Status::Failed, FaultKind::NoScore.told(reason));
     };
     let Some(value) = score.value else {
-        return sample.set_status(Status::Failed, format!("the score {} of {} is null", score.key, evaluated.task));
+        let detail = format!("the score {} of {} is null", score.key, evaluated.task);
+        return sample.set_status(Status::Failed, FaultKind::NoScore.told(detail));
     };
     sample.conditions.fewshot = evaluated.fewshot;
     sample.conditions.questions = evaluated.questions;

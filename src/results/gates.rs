@@ -2,7 +2,7 @@
 
 use crate::plan::Cell;
 use crate::secrets;
-use crate::series::{Metrics, metric};
+use crate::series::{FaultKind, Metrics, Reason, metric};
 use crate::suite::Gates;
 use crate::suite::settings::{FileGate, WavFormat};
 use crate::text::format::{clip, count};
@@ -24,7 +24,7 @@ pub fn fields(gates: &Gates) -> Vec<&str> {
 }
 
 /// Every gate that the result misses. `folder` holds the cell's files, if it is known.
-pub fn missed(cell: &Cell, metrics: &Metrics, source: &Json, folder: Option<&Path>) -> Vec<String> {
+pub fn missed(cell: &Cell, metrics: &Metrics, source: &Json, folder: Option<&Path>) -> Vec<Reason> {
     let gates = cell.gates();
     let value = |name: &str| match metrics.get(name) {
         None if !metric::is_standard(name) => source.at(name).number(),
@@ -43,28 +43,25 @@ pub fn missed(cell: &Cell, metrics: &Metrics, source: &Json, folder: Option<&Pat
     let prompts = cell.shape.prompts.unwrap_or(0).to_string();
     for (path, expected) in &gates.fields {
         let expected = expected.as_ref().map(|text| text.replace("{prompts}", &prompts));
-        missed.extend(missed_field(path, source.at(path), expected.as_deref()));
+        let detail = missed_field(path, source.at(path), expected.as_deref());
+        missed.extend(detail.map(|detail| FaultKind::WrongField.told(detail).about(path)));
     }
     if !gates.files.is_empty() {
         let files = folder.map(files_under).unwrap_or_default();
-        missed.extend(gates.files.iter().filter_map(|gate| missed_file(gate, cell, &files)));
+        let details = gates.files.iter().filter_map(|gate| missed_file(gate, cell, &files));
+        missed.extend(details.map(|detail| FaultKind::WrongFile.told(detail)));
     }
     missed
 }
 
 /// `wrong` is the side of the bound that misses it.
-fn missed_bound(name: &str, value: Option<f64>, bound: f64, wrong: Ordering) -> Option<String> {
-    let Some(value) = value else { return Some(format!("{name} is missing, and has a gate of {bound}")) };
+fn missed_bound(name: &str, value: Option<f64>, bound: f64, wrong: Ordering) -> Option<Reason> {
+    let Some(value) = value else { return Some(FaultKind::GatedMetricMissing.with([bound]).about(name)) };
     if value.partial_cmp(&bound) != Some(wrong) {
         return None;
     }
-    let side = if wrong == Ordering::Less { "below the minimum" } else { "above the maximum" };
-    Some(format!("{name} {} is {side} {bound}", distinct(value, bound)))
-}
-
-/// A short form of the value, unless that would look equal to the bound.
-fn distinct(value: f64, bound: f64) -> String {
-    Some(crate::text::format::figure(value)).filter(|short| *short != bound.to_string()).unwrap_or(value.to_string())
+    let kind = if wrong == Ordering::Less { FaultKind::BelowMinimum } else { FaultKind::AboveMaximum };
+    Some(kind.with([value, bound]).about(name))
 }
 
 fn missed_field(path: &str, found: &Json, expected: Option<&str>) -> Option<String> {
@@ -76,7 +73,7 @@ fn missed_field(path: &str, found: &Json, expected: Option<&str>) -> Option<Stri
             expected.parse().map_or(found.describe() == expected, |number| found.number() == Some(number))
         }
     };
-    // The reason goes into the public history, so text from the result stays out of it.
+    // The reason goes into a pull request's comment, so text from the result stays out of it.
     let shown = if found.text().is_some() && found.number().is_none() && found.flag().is_none() {
         "other text".into()
     } else {

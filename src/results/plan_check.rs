@@ -2,9 +2,9 @@
 
 use super::measurement::Measurement;
 use crate::plan::Cell;
-use crate::series::{Real, Threshold, metric};
+use crate::series::{FaultKind, Real, Reason, Threshold, metric};
 use crate::suite::Random;
-use crate::text::format::{clip, figure};
+use crate::text::format::clip;
 use std::ops::RangeInclusive;
 
 /// Decoding random tokens and encoding them again changes their number by a few percent.
@@ -12,17 +12,17 @@ const LENGTH_TOLERANCE: f64 = 0.1;
 /// What a chat template with a system prompt can add to the input.
 const CHAT_TEMPLATE_TOKENS: f64 = 128.0;
 
-fn differs<T: PartialEq + std::fmt::Display>(what: &str, found: Option<T>, planned: Option<T>) -> Option<String> {
+fn differs<T: PartialEq + std::fmt::Display>(what: &str, found: Option<T>, planned: Option<T>) -> Option<Reason> {
     match (found, planned) {
         (Some(found), Some(planned)) if found != planned => {
-            Some(format!("the result has {what} {found}, but the plan has {planned}"))
+            Some(FaultKind::OtherCell.told(format!("the result has {what} {found}, but the plan has {planned}")))
         }
         _ => None,
     }
 }
 
 /// How the result shows that something other than the planned cell was run.
-pub fn contradiction(cell: &Cell, found: &Measurement) -> Option<String> {
+pub fn contradiction(cell: &Cell, found: &Measurement) -> Option<Reason> {
     let shape = &cell.shape;
     let rate = |rate: Option<Real>| rate.map_or("unlimited".into(), |rate| rate.to_string());
     let fewshot = found.evaluation.as_ref().and_then(|evaluated| evaluated.fewshot);
@@ -44,7 +44,7 @@ pub fn contradiction(cell: &Cell, found: &Measurement) -> Option<String> {
     contradictions.into_iter().flatten().next()
 }
 
-fn other_lengths(cell: &Cell, found: &Measurement) -> Option<String> {
+fn other_lengths(cell: &Cell, found: &Measurement) -> Option<Reason> {
     let (planned, (isl, osl)) = (cell.shape.random?, found.lengths?);
     // Clients that want the middle of the range are given that, and record it.
     if [isl, osl] == [planned.isl, planned.osl].map(|length| planned.mean(length).round() as u32) {
@@ -60,7 +60,7 @@ pub fn planned_prompts(cell: &Cell) -> Option<u32> {
     cell.shape.prompts.filter(|_| !is_overruled)
 }
 
-fn fewer_prompts(cell: &Cell, found: &Measurement) -> Option<String> {
+fn fewer_prompts(cell: &Cell, found: &Measurement) -> Option<Reason> {
     let planned = planned_prompts(cell);
     if found.is_timed || found.completed != found.requested || found.requested >= planned {
         return None;
@@ -84,11 +84,7 @@ fn fitting_means(cell: &Cell, found: &Measurement, planned: Random, length: u32)
     Some(shortest..=longest)
 }
 
-fn mean_length(what: &str, measured: f64, planned: f64) -> String {
-    format!("the mean {what} length is {} tokens, against {} planned", figure(measured), figure(planned))
-}
-
-fn other_output_length(cell: &Cell, found: &Measurement) -> Option<String> {
+fn other_output_length(cell: &Cell, found: &Measurement) -> Option<Reason> {
     let (planned, measured) = (cell.shape.random?, found.get(metric::OUTPUT_LENGTH)?);
     let fitting = fitting_means(cell, found, planned, planned.osl)?;
     // Speech ends with its text, however many tokens were allowed.
@@ -97,10 +93,12 @@ fn other_output_length(cell: &Cell, found: &Measurement) -> Option<String> {
     }
     let hint =
         if measured < *fitting.start() { "; the server stopped early, as it may without ignore_eos" } else { "" };
-    Some(mean_length("output", measured, planned.mean(planned.osl)) + hint)
+    let reason = FaultKind::OutputLength.with([measured, planned.mean(planned.osl)]);
+    let detail = format!("{reason}{hint}");
+    Some(reason.told(detail))
 }
 
-fn other_input_length(cell: &Cell, found: &Measurement) -> Option<String> {
+fn other_input_length(cell: &Cell, found: &Measurement) -> Option<Reason> {
     let (planned, measured) = (cell.shape.random?, found.get(metric::INPUT_LENGTH)?);
     let fitting = fitting_means(cell, found, planned, planned.isl)?;
     let adds_input = |word: &str| ["prefix", "-mm", "image", "audio", "video"].iter().any(|part| word.contains(part));
@@ -109,7 +107,7 @@ fn other_input_length(cell: &Cell, found: &Measurement) -> Option<String> {
     if measured >= *fitting.start() && (has_more_input || measured <= fitting.end() + CHAT_TEMPLATE_TOKENS) {
         return None;
     }
-    Some(mean_length("input", measured, planned.mean(planned.isl)))
+    Some(FaultKind::InputLength.with([measured, planned.mean(planned.isl)]))
 }
 
 /// The questions that the suite asks for, of a task that has `all`. lm-eval takes a limit below 1 as a share.
@@ -127,12 +125,12 @@ fn planned_questions(cell: &Cell, all: Option<u32>) -> Option<u32> {
     }
 }
 
-pub fn too_few_questions(cell: &Cell, found: &Measurement) -> Option<String> {
+pub fn too_few_questions(cell: &Cell, found: &Measurement) -> Option<Reason> {
     let evaluated = found.evaluation.as_ref()?;
     let (scored, planned) = (evaluated.questions?, planned_questions(cell, evaluated.all_questions)?);
-    (scored < planned).then(|| {
-        format!("only {scored} of {planned} questions were scored; to ask for fewer, put --limit in client_args")
-    })
+    let reason = FaultKind::FewQuestions.with([scored, planned]);
+    let detail = format!("{reason}; to ask for fewer, put --limit in client_args");
+    (scored < planned).then(|| reason.told(detail))
 }
 
 /// A model's name without its folders, which may be private. The hub's cache keeps it as `models--org--name`.
@@ -142,7 +140,7 @@ fn model_name(path: &str) -> &str {
 }
 
 /// A bare name may be a served alias, and a folder may be called anything; only another hub id is telling.
-fn other_model(cell: &Cell, found: &Measurement) -> Option<String> {
+fn other_model(cell: &Cell, found: &Measurement) -> Option<Reason> {
     let is_hub_id = |path: &str| path.split('/').count() == 2 && !path.starts_with(['/', '.', '~']);
     let (model, planned) = (found.model.as_ref()?, &cell.settings.path);
     if !is_hub_id(model) || !is_hub_id(planned) || model_name(model).eq_ignore_ascii_case(model_name(planned)) {

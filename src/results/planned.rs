@@ -6,7 +6,7 @@ use super::reading::{self, Content};
 use super::record::{RECORD_FILE, Record};
 use super::taken::{Assessed, Collected, Taken, settle};
 use crate::plan::{Cell, Plan, RerunKind};
-use crate::series::{Outcome, Purpose, Setup, Status};
+use crate::series::{FaultKind, Outcome, Purpose, Setup, Status};
 use crate::versioned;
 use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
@@ -167,7 +167,8 @@ impl<'a> Walk<'a> {
             }
             if self.unstarted.contains(&cell.id) && !blank.sample.passed() {
                 let runner = cell.settings.runner.names().join(", ");
-                blank.sample.reason = Some(format!("its job was still queued for {runner} when the run was given up"));
+                let detail = format!("its job was still queued for {runner} when the run was given up");
+                blank.sample.reason = Some(FaultKind::NeverStarted.told(detail));
             }
             all.push(blank);
         }
@@ -181,7 +182,7 @@ impl<'a> Walk<'a> {
 impl Claim<'_> {
     fn samples(&self, cell: &Cell, blank: &Taken) -> Vec<Taken> {
         let unreadable = |error: String| {
-            let mut taken = assess::failed(blank.clone(), "its record is unreadable");
+            let mut taken = assess::failed(blank.clone(), FaultKind::Unreadable.told("its record is unreadable"));
             taken.details.notes.push(error);
             vec![taken]
         };

@@ -2,7 +2,7 @@
 
 use crate::plan::Cell;
 use crate::plan::file::StoredCell;
-use crate::series::{Image, Parts, RunInfo};
+use crate::series::{Fault, Image, Parts, Reason, RunInfo};
 use crate::suite::{Gates, Recipe, Template};
 use crate::versioned::{Format, Version};
 use anyhow::Result;
@@ -56,6 +56,9 @@ pub struct Record {
     pub result: Option<String>,
     /// Why the cell failed before there was a result to judge.
     pub failure: Option<String>,
+    /// The same, as it may be published.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<Fault>,
     pub log_tail: Option<String>,
 }
 
@@ -92,6 +95,16 @@ impl Format for Record {
 }
 
 impl Record {
+    pub fn set_failure(&mut self, reason: Option<&Reason>) {
+        self.failure = reason.map(Reason::to_string);
+        self.faults = reason.map(|reason| reason.faults().to_vec()).unwrap_or_default();
+    }
+
+    pub fn failure_reason(&self) -> Option<Reason> {
+        let text = self.failure.as_ref()?;
+        Some(Reason::of_faults(self.faults.clone()).unwrap_or_else(|| Reason::of_text(text)).told(text))
+    }
+
     /// The cell as it was planned, with the client's command as it ran.
     pub fn cell(&self) -> Result<Cell> {
         let mut recipe = Recipe { gates: self.gates.clone(), ..Default::default() };

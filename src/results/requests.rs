@@ -1,14 +1,14 @@
 //! What a result's request counts say of it.
 
 use super::measurement::Measurement;
-use crate::series::{Status, metric};
+use crate::series::{FaultKind, Reason, Status, metric};
 use crate::text::format::percent;
 
 pub enum Requests {
     Complete,
     /// Some failed, within the share that the suite allows. This is the note that says so.
     Tolerated(String),
-    Problem(Status, String),
+    Problem(Status, Reason),
 }
 
 fn counts(found: &Measurement) -> String {
@@ -33,17 +33,24 @@ fn has_output(found: &Measurement) -> bool {
 /// `allowed` is the share of requests that may fail.
 pub fn check(found: &Measurement, allowed: f64) -> Requests {
     let counts = || counts(found);
+    let figures = || found.completed.zip(found.requested).into_iter().flat_map(|(completed, sent)| [completed, sent]);
     if found.completed == Some(0) {
-        return Requests::Problem(Status::Failed, counts());
+        return Requests::Problem(
+            Status::Failed,
+            FaultKind::FewRequests.with([0].into_iter().chain(found.requested)).told(counts()),
+        );
     }
     if !has_output(found) {
-        return Requests::Problem(Status::Failed, format!("no tokens or audio were produced ({})", counts()));
+        let detail = format!("no tokens or audio were produced ({})", counts());
+        return Requests::Problem(Status::Failed, FaultKind::NoOutput.with(figures()).told(detail));
     }
     if found.was_cancelled {
-        return Requests::Problem(Status::Partial, format!("the run was cancelled ({})", counts()));
+        let detail = format!("the run was cancelled ({})", counts());
+        return Requests::Problem(Status::Partial, FaultKind::Cancelled.with(figures()).told(detail));
     }
     if let Some(unfinished) = found.unfinished {
-        return Requests::Problem(Status::Partial, format!("{}, and {unfinished} were left unfinished", counts()));
+        let detail = format!("{}, and {unfinished} were left unfinished", counts());
+        return Requests::Problem(Status::Partial, FaultKind::Unfinished.with([unfinished]).told(detail));
     }
     let (completed, errors) = (found.completed.unwrap_or(0), found.errors.unwrap_or(0));
     let sent = match found.requested {
@@ -51,7 +58,8 @@ pub fn check(found: &Measurement, allowed: f64) -> Requests {
         _ => completed.saturating_add(errors),
     };
     if completed > sent {
-        return Requests::Problem(Status::Failed, format!("the counts are impossible: {}", counts()));
+        let detail = format!("the counts are impossible: {}", counts());
+        return Requests::Problem(Status::Failed, FaultKind::ImpossibleCounts.told(detail));
     }
     let lost = errors.max(sent - completed);
     if lost == 0 {
@@ -62,8 +70,9 @@ pub fn check(found: &Measurement, allowed: f64) -> Requests {
     } else {
         counts()
     };
+    let few = FaultKind::FewRequests.with([sent.saturating_sub(lost), sent]);
     if allowed == 0.0 {
-        return Requests::Problem(Status::Partial, described);
+        return Requests::Problem(Status::Partial, few.told(described));
     }
     let share = f64::from(lost) / f64::from(sent);
     // A share that equals the bound passes, whichever way each was rounded.
@@ -71,6 +80,6 @@ pub fn check(found: &Measurement, allowed: f64) -> Requests {
         Requests::Tolerated(format!("{described}, within the {} that may fail", percent(allowed)))
     } else {
         let reason = format!("{described}: {} failed, and {} may", percent(share), percent(allowed));
-        Requests::Problem(Status::Partial, reason)
+        Requests::Problem(Status::Partial, few.told(reason))
     }
 }

@@ -1,7 +1,7 @@
 //! A sample as it was found, and a cell once all of its samples have been.
 
 use super::discover::Stray;
-use crate::series::{Outcome, Purpose, Sample, Samples, Status};
+use crate::series::{FaultKind, Outcome, Purpose, Sample, Samples, Status};
 use crate::text::format::list;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeMap;
@@ -70,7 +70,7 @@ fn filled_up(mut samples: Vec<Sample>, wanted: u32) -> Vec<Sample> {
         *counts.entry(sample.attempt).or_default() += 1;
     }
     for (attempt, count) in counts {
-        let missing = Sample { attempt, reason: Some("no result was found".into()), ..Default::default() };
+        let missing = Sample { attempt, reason: Some(FaultKind::NoResult.into()), ..Default::default() };
         samples.extend(std::iter::repeat_n(missing, wanted.saturating_sub(count) as usize));
     }
     samples
@@ -95,10 +95,10 @@ fn details_of(samples: &Samples, all: Vec<Taken>, wanted: u32) -> Details {
         details.notes.push(format!("{found} results are of this one cell, and count as repeats: {}", list(files, 3)));
     }
     if let Some(rerun) = samples.rerun(Purpose::Confirm).filter(|rerun| !rerun.passed()) {
-        details.notes.push(format!("the rerun did not pass: {}", rerun.reason.unwrap_or_default()));
+        details.notes.push(format!("the rerun did not pass: {}", rerun.reason_text().unwrap_or_default()));
     }
     if let Some(control) = samples.rerun(Purpose::Control).filter(|control| !control.passed()) {
-        let reason = control.reason.unwrap_or_default();
+        let reason = control.reason_text().unwrap_or_default();
         details.notes.push(format!("the last good image could not be run, so this was a plain rerun: {reason}"));
     }
     details

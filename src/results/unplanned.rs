@@ -6,7 +6,7 @@ use super::reading::{self, Content};
 use super::record::{RECORD_FILE, Record};
 use super::taken::{Assessed, Collected, Details, Taken, settle};
 use super::{assess, naming};
-use crate::series::{Conditions, Outcome, Run, Samples, Series, metric, points};
+use crate::series::{Conditions, FaultKind, Outcome, Run, Samples, Series, metric, points};
 use crate::versioned;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -104,7 +104,7 @@ impl Reader<'_> {
         }
         if let Some(error) = error {
             let entry = self.entry(file, Measurement::default());
-            let reason = format!("unreadable result: {}", assess::without_content(&error));
+            let reason = FaultKind::Unreadable.told(format!("unreadable result: {}", assess::without_content(&error)));
             read.entries.push(Entry { taken: assess::failed(entry.taken, reason), ..entry });
         }
         read

@@ -2,7 +2,7 @@
 
 use super::metric::Name;
 use super::metric::{self, ACCURACY, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT, TPOT, TTFT, VALUE};
-use super::{Better, Load, Outcome, Real, Run, Sample, Samples, Series, Status, Unit, Workload, unit};
+use super::{Better, FaultKind, Load, Outcome, Real, Run, Sample, Samples, Series, Status, Unit, Workload, unit};
 use crate::text::{format::clip, json::Json};
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -165,7 +165,7 @@ pub fn into_cells(points: &[Point], stated: Option<Better>, default_backend: &st
     for (series, Gathered { mut sample, accuracy_gate, original_names }) in by_series {
         metric::add_per_gpu(&mut sample.metrics, sample.conditions.gpus, None, None);
         if sample.metrics.keys().all(|name| name.starts_with('_')) {
-            sample.set_status(Status::Failed, "nothing was measured");
+            sample.set_status(Status::Failed, FaultKind::NothingMeasured);
         }
         let (id, name) = (series.cell_id(true), series.model.clone());
         cells.push(Outcome { accuracy_gate, original_names, ..Outcome::new(id, series, name, Samples::one(sample)) });

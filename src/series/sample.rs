@@ -1,7 +1,7 @@
 //! One run of the client for one cell.
 
 use super::metric::{ACCURACY, Name};
-use super::{Better, Conditions, Machine, Metrics, Setup, Unit, Units};
+use super::{Better, Conditions, Machine, Metrics, Reason, Setup, Unit, Units};
 use serde::{Deserialize, Serialize};
 
 /// Ordered from worst to best.
@@ -53,7 +53,7 @@ pub struct Sample {
     /// Of those, the start of its server.
     pub start_seconds: Option<f64>,
     pub status: Status,
-    pub reason: Option<String>,
+    pub reason: Option<Reason>,
     pub metrics: Metrics,
     pub units: Units,
     pub conditions: Conditions,
@@ -71,7 +71,12 @@ impl Sample {
         self.passed() || !self.metrics.is_empty()
     }
 
-    pub fn set_status(&mut self, status: Status, reason: impl Into<String>) {
+    /// The reason in words. A pass has none.
+    pub fn reason_text(&self) -> Option<String> {
+        self.reason.as_ref().map(Reason::to_string)
+    }
+
+    pub fn set_status(&mut self, status: Status, reason: impl Into<Reason>) {
         self.status = status;
         self.reason = Some(reason.into());
     }

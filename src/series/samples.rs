@@ -1,6 +1,6 @@
 //! Which of a cell's samples count. Files, cell records, reports of one run and merged ids all come through here.
 
-use super::{Metrics, Purpose, Sample, Status};
+use super::{FaultKind, Metrics, Purpose, Sample, Status};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
@@ -186,7 +186,10 @@ fn to_common_units(samples: &mut [Sample]) {
             }
         }
         if let Some(conflict) = conflict {
-            sample.set_status(Status::Failed, format!("it is no repeat of the first, since {conflict}"));
+            sample.set_status(
+                Status::Failed,
+                FaultKind::NoRepeat.told(format!("it is no repeat of the first, since {conflict}")),
+            );
         }
     }
 }
@@ -212,12 +215,13 @@ fn combine(samples: &[Sample]) -> Sample {
     result.seconds = samples.iter().filter_map(|sample| sample.seconds).reduce(|sum, seconds| sum + seconds);
 
     let Some(problem) = problem else { return result };
-    let reason = problem.reason.as_deref().unwrap_or_default();
+    let reason = problem.reason.clone().unwrap_or(FaultKind::Other.into());
     if passed.is_empty() {
         result.set_status(problem.status, reason);
     } else {
-        let counts = format!("{} of {} samples passed", passed.len(), samples.len());
-        result.set_status(Status::Partial, format!("{counts}; in another, {reason}"));
+        let counts = FaultKind::FewSamples.with([passed.len() as f64, samples.len() as f64]);
+        let detail = format!("{counts}; in another, {reason}");
+        result.set_status(Status::Partial, counts.and(reason).told_as_stored(&detail));
     }
     result
 }
@@ -232,7 +236,7 @@ mod tests {
         if speed > 0.0 {
             sample.metrics.insert("speed".into(), speed);
         } else {
-            sample.set_status(Status::Failed, "the server died");
+            sample.set_status(Status::Failed, FaultKind::ServerDied);
         }
         sample
     }

@@ -28,6 +28,8 @@ pub struct Memory {
 pub struct Failure {
     pub onset: Onset,
     pub reason: String,
+    /// On its latest night, no result came at all.
+    is_missing: bool,
     /// Suspect, or regressed once it is confirmed. Absent while it may be only a lost artifact.
     pub verdict: Option<Verdict>,
     pub alert: bool,
@@ -88,7 +90,7 @@ impl Memory {
         // A missing result says little: nothing of a cell that never passed, and nothing new of a troubled one.
         let is_troubled =
             self.standing().is_some() || earlier.as_ref().is_some_and(|failure| failure.verdict.is_some());
-        let is_missing_again = earlier.as_ref().is_some_and(|failure| failure.reason == reason_of(sample));
+        let is_missing_again = earlier.as_ref().is_some_and(|failure| failure.is_missing);
         if sample.status == Status::Missing && (self.states.is_empty() || (is_troubled && !is_missing_again)) {
             self.failure = earlier.map(|failure| Failure { alert: false, ..failure });
             return;
@@ -111,15 +113,12 @@ impl Memory {
         });
         self.failure = Some(Failure {
             onset: earlier.map_or_else(|| state.onset_at(sample, mark), |failure| failure.onset),
-            reason: reason_of(sample).to_string(),
+            reason: sample.reason_text().unwrap_or(sample.status.name().into()),
+            is_missing: sample.status == Status::Missing,
             alert: verdict != earlier_verdict,
             metric: lead.map(|(name, _)| name.clone()),
             change,
             verdict,
         });
     }
-}
-
-fn reason_of(sample: &Sample) -> &str {
-    sample.reason.as_deref().unwrap_or(sample.status.name())
 }

@@ -1,4 +1,4 @@
-//! What version 1 wrote must open in every later release. Never regenerate these fixtures; add new ones beside them.
+//! What an earlier version wrote must open in every later release. Never regenerate these fixtures; add new ones beside them.
 
 use crate::support::*;
 
@@ -44,7 +44,7 @@ fn a_version_1_site_opens_whole_and_takes_a_version_1_plan_and_records() {
         project.read("site/view/data/suite/places.js"),
         &[project.json("report.json")["findings"][0]["series"].as_str().unwrap()],
     );
-    assert_eq!(project.json("site/benchgrid.json")["version"], 3, "an older benchgrid must refuse the site now");
+    assert_eq!(project.json("site/benchgrid.json")["version"], 4, "an older benchgrid must refuse the site now");
     let after = project.tree("site/history");
     assert!(after.len() == history.len() + 1 && history.iter().all(|(name, content)| after[name] == *content));
 }
@@ -60,4 +60,27 @@ fn the_page_of_version_1_follows_its_data_even_with_data_only() {
     project.write("site/index.html", format!("{page}<p>Our own footer</p>"));
     project.ok("history rebuild --site site --data-only");
     has(project.read("site/index.html"), &["Our own footer"]);
+}
+
+fn version_3() -> Project {
+    let project = Project::new();
+    project.copy(fixture("v3").to_str().unwrap(), ".");
+    project
+}
+
+#[test]
+fn a_version_3_site_opens_whole_and_knows_its_own_last_run() {
+    let project = version_3();
+    let history = project.tree("site/history");
+    has(project.ok("publish . --site site").err, &["already has run 3"]);
+    assert_eq!(project.tree("site/history"), history);
+    assert_eq!(project.ok("history export --site site --all-cells").out, project.read("export.csv"));
+    assert_eq!(project.json("site/benchgrid.json")["version"], 4);
+}
+
+#[test]
+fn a_version_3_report_is_published_without_its_free_text() {
+    let project = version_3();
+    project.ok("publish . --site new");
+    lacks(crate::privacy::all_text(&project, "new"), &["unannounced"]);
 }

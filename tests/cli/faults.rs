@@ -150,10 +150,10 @@ fn a_newer_format_is_refused_untouched() {
     let run_file = format!("history/{}", project.tree("site/history").pop_first().unwrap().0);
     for name in ["benchgrid.json", &run_file] {
         fresh_copy(&project, "newer");
-        project.write(&format!("newer/{name}"), r#"{"version": 4, "other": []}"#);
+        project.write(&format!("newer/{name}"), r#"{"version": 9, "other": []}"#);
         let before = project.tree("newer");
         for command in WRITERS.into_iter().chain(["report results --plan plan.json --out x", "history rebuild"]) {
-            has(project.refuses(&format!("{command} --site newer --adopt")), &["version 4 is newer", "upgrade"]);
+            has(project.refuses(&format!("{command} --site newer --adopt")), &["version 9 is newer", "upgrade"]);
         }
         assert_eq!(project.tree("newer"), before);
     }

@@ -29,6 +29,7 @@ mod order;
 mod outputs;
 mod pipeline;
 mod placeholders;
+mod privacy;
 mod registry;
 mod remote;
 mod report;

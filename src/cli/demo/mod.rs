@@ -122,7 +122,13 @@ fn take_pairs(launcher: &Launcher, cell: &Cell, night: Night) -> Result<()> {
 
 fn leave_sample(launcher: &Launcher, turn: &Turn, night: Night, runner: Option<String>) -> Result<()> {
     files::write_json(&turn.folder.join("result.json"), &simulate::result(launcher.plan, turn.cell, night))?;
-    let record = Record { failure: None, result: Some("result.json".into()), runner, ..blank_record(launcher, turn) };
+    let record = Record {
+        failure: None,
+        faults: Vec::new(),
+        result: Some("result.json".into()),
+        runner,
+        ..blank_record(launcher, turn)
+    };
     files::write_json(&turn.folder.join(RECORD_FILE), &record)
 }
 

@@ -4,7 +4,7 @@ use super::is_default;
 use super::series::StoredSeries;
 use crate::series::metric::Name;
 use crate::series::{Conditions, Machine, Metrics, Outcome, Parts, Purpose, Sample, Samples, Setup};
-use crate::series::{Status, Units, Verdict};
+use crate::series::{Fault, Reason, Status, Units, Verdict};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -36,6 +36,9 @@ struct StoredSample {
     attempt: u32,
     status: Status,
     #[serde(default, skip_serializing_if = "is_default")]
+    faults: Vec<Fault>,
+    /// Up to version 3. It is free text, which may quote a log, so it is never written.
+    #[serde(default, skip_serializing)]
     reason: Option<String>,
     /// Only in version 2.
     #[serde(default, skip_serializing)]
@@ -162,7 +165,8 @@ impl StoredSample {
             purpose: sample.purpose,
             attempt: sample.attempt,
             status: sample.status,
-            reason: sample.reason.clone(),
+            faults: sample.reason.as_ref().map(|reason| reason.faults().to_vec()).unwrap_or_default(),
+            reason: None,
             metrics: Metrics::new(),
             names: shared.metric_names.insert_full(sample.metrics.keys().collect()).0,
             values: sample.metrics.values().copied().collect(),
@@ -199,7 +203,7 @@ impl StoredSample {
             seconds: self.seconds,
             start_seconds: self.start_seconds,
             status: self.status,
-            reason: self.reason,
+            reason: Reason::of_faults(self.faults).or(self.reason.as_deref().map(Reason::of_text)),
             metrics,
             units: self.units,
             conditions: Conditions { gpus, fewshot, filter, questions, lengths },

@@ -2,7 +2,9 @@
 
 use super::series::StoredSeries;
 use crate::series::metric::{ACCURACY, Name};
-use crate::series::{Conditions, Machine, Metrics, Outcome, Purpose, Sample, Samples, Setup, Status, Units, Verdict};
+use crate::series::{
+    Conditions, Machine, Metrics, Outcome, Purpose, Reason, Sample, Samples, Setup, Status, Units, Verdict,
+};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -41,7 +43,7 @@ impl CellV1 {
             setup: Setup { image: self.image, server_args: self.server_args_digest, ..Default::default() },
             machine: Machine { gpu: self.hardware, ..Default::default() },
             status: self.status,
-            reason: self.reason,
+            reason: self.reason.as_deref().map(Reason::of_text),
             units: self.units,
             conditions: Conditions { gpus, fewshot, filter, questions, lengths: None },
             completed: self.completed,

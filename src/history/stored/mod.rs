@@ -13,7 +13,7 @@ pub use packing::{PACKED, pack, read_text, unpack};
 pub use run::{RUN_FILE, StoredReport, parse_run, read_run, write_run};
 
 /// The version of the records, and of a site that holds them.
-pub const VERSION: u64 = 3;
+pub const VERSION: u64 = 4;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

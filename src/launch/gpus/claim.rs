@@ -4,6 +4,7 @@ use super::{Gpu, Inventory, Maker, Visible};
 use crate::launch::node::Node;
 use crate::launch::supervisor::{Failure, Supervisor};
 use crate::launch::{lease, locks};
+use crate::series::FaultKind;
 use crate::suite::Env;
 use crate::text::format::{count, list};
 use std::fs::File;
@@ -107,10 +108,12 @@ pub fn claim(
             supervisor.pause(&gpus)?;
             continue;
         };
-        let inventory = maker.inventory(&Node::here()).ok_or(Failure::new("the GPU driver has stopped answering"))?;
+        let inventory = maker
+            .inventory(&Node::here())
+            .ok_or(Failure::new(FaultKind::Other.told("the GPU driver has stopped answering")))?;
         let Some(visible) = inventory.visible(env) else { return Ok(Claim::default()) };
         if let Some(problem) = visible.too_few(needed) {
-            return Err(Failure::new(format!("too few GPUs: {problem}")));
+            return Err(Failure::new(FaultKind::TooFewGpus.told(format!("too few GPUs: {problem}"))));
         }
         let Look { mut claim, with_other_jobs, busy, busy_mib, has_holder } =
             look(&inventory, &visible, needed as usize)?;
@@ -130,7 +133,9 @@ pub fn claim(
             }
             let patience = if has_holder { PATIENCE_WITH_HOLDER } else { PATIENCE };
             if last_fall.elapsed() > patience || stuck.elapsed() > longest {
-                return Err(Failure::new(format!("it needs {gpus}, and has {free} free: {}", list(busy, 2))));
+                return Err(Failure::new(
+                    FaultKind::GpusBusy.told(format!("it needs {gpus}, and has {free} free: {}", list(busy, 2))),
+                ));
             }
         }
         lease::sweep();
@@ -156,7 +161,11 @@ pub fn wait_until_empty(maker: Maker, node: &Node, names: &[String], supervisor:
             return Ok(());
         }
         if started.elapsed() > PATIENCE {
-            return Err(Failure::new(format!("the GPUs{} are not free: {}", node.on(), list(busy, 2))));
+            return Err(Failure::new(FaultKind::GpusBusy.told(format!(
+                "the GPUs{} are not free: {}",
+                node.on(),
+                list(busy, 2)
+            ))));
         }
         supervisor.say(&format!("waiting for GPU memory to be freed{}", node.on()));
         for _ in 0..8 {

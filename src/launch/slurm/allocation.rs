@@ -10,6 +10,7 @@ use crate::launch::node::Node;
 use crate::launch::place::Invocation;
 use crate::launch::supervisor::{Failure, Supervisor, minutes, seconds_since};
 use crate::results::Queued;
+use crate::series::FaultKind;
 use crate::suite::Env;
 use std::cell::{Cell, OnceCell};
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -67,7 +68,10 @@ impl Allocation {
         supervisor.off_the_clock(|| wait_in_queue(request, &name, &command, &log, supervisor))?;
         let seconds = seconds_since(started);
         let entry = queue::job(&name).filter(Entry::is_running);
-        let entry = entry.ok_or(Failure::with_log("Slurm does not list the job that it has just granted", &log))?;
+        let entry = entry.ok_or(Failure::with_log(
+            FaultKind::SlurmRefused.told("Slurm does not list the job that it has just granted"),
+            &log,
+        ))?;
         let nodes = look_at_nodes(request, &entry, folder)?;
         supervisor.say(&format!("Slurm's job {} has {}, after {seconds:.0} s in the queue", entry.id, entry.nodes));
         let queued = Queued { job: entry.id, seconds, nodes: entry.nodes };
@@ -129,7 +133,10 @@ fn wait_in_queue(
             asked = Instant::now();
             let entry = queue::job(name).unwrap_or_default();
             if entry.is_hopeless() {
-                return Some(Failure::with_log(format!("Slurm can never grant {request}: {}", entry.reason), log));
+                return Some(Failure::with_log(
+                    FaultKind::SlurmRefused.told(format!("Slurm can never grant {request}: {}", entry.reason)),
+                    log,
+                ));
             }
             if entry.state == "PENDING" && entry.reason != reason {
                 supervisor.say(&format!("waiting in Slurm's queue as job {} ({})", entry.id, entry.reason));
@@ -141,7 +148,7 @@ fn wait_in_queue(
                 "still in Slurm's queue for {request} after {limit} minutes (`slurm.queue_minutes`); its reason: {reason}"
             )
         };
-        is_late.then(|| Failure::with_log(cause(), log))
+        is_late.then(|| Failure::with_log(FaultKind::SlurmRefused.told(cause()), log))
     };
     if supervisor.finish(command, Output::Log(log), trouble)?.success() {
         return Ok(());
@@ -149,13 +156,13 @@ fn wait_in_queue(
     let said = logs::tail(log).unwrap_or_default();
     let last =
         said.lines().next_back().unwrap_or_default().trim_start_matches("salloc: ").trim_start_matches("error: ");
-    Err(Failure::with_log(format!("Slurm did not grant {request}: {last}"), log))
+    Err(Failure::with_log(FaultKind::SlurmRefused.told(format!("Slurm did not grant {request}: {last}")), log))
 }
 
 fn look_at_nodes(request: &Request, job: &Entry, folder: &Path) -> Result<Vec<Granted>, Failure> {
     let entries = queue::nodes(&job.nodes);
     if entries.len() < request.nodes {
-        return Err(Failure::new(format!("sinfo does not tell of all of {}", job.nodes)));
+        return Err(Failure::new(FaultKind::SlurmRefused.told(format!("sinfo does not tell of all of {}", job.nodes))));
     }
     let look = |entry: &queue::NodeEntry| {
         let found: Vec<SocketAddr> = (entry.address.as_str(), 0).to_socket_addrs().into_iter().flatten().collect();
@@ -166,7 +173,10 @@ fn look_at_nodes(request: &Request, job: &Entry, folder: &Path) -> Result<Vec<Gr
         let said = node.ask(&["sh", "-c", PROBE, "sh", &folder.display().to_string()], PATIENCE).unwrap_or_default();
         let line = said.lines().find_map(|line| line.trim().strip_prefix("benchgrid|")).unwrap_or_default();
         let [gpus, global_gpus, shared] = line.split('|').collect::<Vec<_>>()[..] else {
-            return Err(Failure::new(format!("srun cannot start a step on {}; see `slurm.step_flags`", entry.name)));
+            return Err(Failure::new(
+                FaultKind::SlurmRefused
+                    .told(format!("srun cannot start a step on {}; see `slurm.step_flags`", entry.name)),
+            ));
         };
         let list = |text: &str| text.split(',').filter(|name| !name.is_empty()).map(String::from).collect();
         let inventory = Inventory::on(&node);
@@ -180,6 +190,9 @@ fn look_at_nodes(request: &Request, job: &Entry, folder: &Path) -> Result<Vec<Gr
     };
     std::thread::scope(|scope| {
         let looks: Vec<_> = entries.iter().map(|entry| scope.spawn(|| look(entry))).collect();
-        looks.into_iter().map(|look| look.join().unwrap_or(Err(Failure::new("cannot look at a node")))).collect()
+        looks
+            .into_iter()
+            .map(|look| look.join().unwrap_or(Err(Failure::new(FaultKind::SlurmRefused.told("cannot look at a node")))))
+            .collect()
     })
 }

@@ -2,6 +2,7 @@
 
 use super::{Allocation, Request};
 use crate::launch::supervisor::{Failure, Supervisor};
+use crate::series::FaultKind;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -31,7 +32,7 @@ impl Tenancy {
             Self::Refused(refused, failure) if **refused == *request => return Err(failure.clone()),
             Self::Held(allocation) if allocation.request.covers(request) => {
                 return match allocation.loss() {
-                    Some(loss) => Err(Failure::new(format!("not run: {}", loss.cause))),
+                    Some(loss) => Err(Failure::not_run(FaultKind::SlurmLost.told(loss.cause))),
                     None => Ok(allocation.clone()),
                 };
             }

@@ -1,0 +1,41 @@
+//! A site is often public, and keeps what it gets for good.
+
+use crate::stand_ins::*;
+use crate::support::*;
+use std::io::Read;
+
+/// All that a folder holds, with what is gzipped unpacked.
+pub fn all_text(project: &Project, folder: &str) -> String {
+    let mut all = String::new();
+    for (name, content) in project.tree(folder) {
+        all += &name;
+        if name.ends_with(".gz") {
+            let file = std::fs::File::open(project.path(folder).join(&name)).unwrap();
+            flate2::read::GzDecoder::new(file).read_to_string(&mut all).unwrap();
+        } else {
+            all += &content;
+        }
+    }
+    all
+}
+
+#[test]
+fn the_report_tells_the_whole_reason_and_the_site_its_kind() {
+    let project = project_with(
+        "models:
+  - { id: a, path: org/a, server: { command: [/opt/unannounced/serve, {port}] } }
+  - { id: b, path: org/b, args: die }",
+    );
+    project.exits(1, "run s.yaml --filter 8-8-1- --out o");
+    has(project.read("o/report/summary.md"), &["cannot start", "/opt/unannounced/serve", "HIP out of memory"]);
+    project.ok("publish o/report --site site");
+    let site = all_text(&project, "site");
+    lacks(&site, &["unannounced", "HIP out of memory"]);
+    has(&site, &[r#""faults":[{"kind":"server_died_starting","figures":[3.0]}]"#, "a command could not be started"]);
+    let export = project.ok("history export --site site --all-cells").out;
+    has(&export, &["the server died before it was healthy (exit status 3)"]);
+    project.write("export.csv", export.replace("a command could not be started", "no file /opt/unannounced/serve"));
+    project.ok("history import export.csv --site copy");
+    lacks(all_text(&project, "copy"), &["unannounced"]);
+    has(project.ok("history export --site copy --all-cells").out, &["(exit status 3)"]);
+}
