@@ -4,9 +4,13 @@ use super::entry::Kind;
 use super::store::Store;
 use super::stored;
 use crate::files;
-use crate::series::{ImageMode, Run};
+use crate::series::{ImageMode, Run, public};
 use anyhow::Result;
 use std::collections::BTreeSet;
+
+fn is_other_image(one: &str, other: &str) -> bool {
+    !public::is_same(one, other)
+}
 
 impl Store {
     /// The run's first attempt that is stored.
@@ -32,8 +36,8 @@ impl Store {
         let Some(first) = self.first_attempt(&run.suite, &run.info.id)? else { return Ok(None) };
         let (before, now) = (first.images(), run.images());
         let is_other = match (&first.image.reference, &run.image.reference) {
-            (Some(before), Some(now)) => before != now,
-            _ => now.iter().any(|(id, image)| before.get(id).is_some_and(|first| first != image)),
+            (Some(before), Some(now)) => is_other_image(before, now),
+            _ => now.iter().any(|(id, image)| before.get(id).is_some_and(|first| is_other_image(first, image))),
         };
         let images: BTreeSet<&str> = now.into_values().chain(run.image.reference.as_deref()).collect();
         let digest = files::digest(Vec::from_iter(images).join(" ").as_bytes());

@@ -1,9 +1,10 @@
 //! One planned measurement, with all that decides how it is taken.
 
 use crate::series::axes::Axes;
-use crate::series::{Metrics, Parts, Series, Setup};
+use crate::series::{Metrics, Parts, Series, Setup, public};
 use crate::suite::{Gates, Settings, Shape, Template, braced_names};
 use crate::{files, secrets, text};
+use std::path::Path;
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -56,13 +57,13 @@ impl Cell {
         // A short password could be guessed from its fingerprint.
         let server_args = &secrets::hide_literals_in_words(server_args);
         let client_args = &secrets::hide_literals_in_words(client_args);
-        let value_of = |name: &str, value: &str| Parts::value(&secrets::hide_literal_value(name, value));
-        let location_of = |text: &str| Parts::location(&secrets::hide_literals(text));
+        let value_of = |name: &str, value: &str| public::setting(&secrets::hide_literal_value(name, value));
+
         let commands = serde_json::to_string(&recipe.commands().collect::<Vec<_>>()).unwrap_or_default();
         let mut parts = Parts {
             path: location_of(path),
             dataset: self.shape.dataset.as_deref().map(location_of),
-            commands: Parts::fingerprint(&secrets::hide_literals(&commands)),
+            commands: public::fingerprint(&secrets::hide_literals(&commands)),
             args: Parts::by_flag(server_args),
             client_args: Parts::by_flag(client_args),
             env: recipe.env.iter().map(|(name, value)| (name.clone(), value_of(name, value))).collect(),
@@ -81,4 +82,10 @@ impl Cell {
             parts: Some(Arc::new(parts)),
         }
     }
+}
+
+/// A folder of the checkout can look just like a hub id.
+fn location_of(text: &str) -> String {
+    let text = secrets::hide_literals(text);
+    if Path::new(&text).exists() { public::private(&text) } else { public::location(&text) }
 }

@@ -6,13 +6,13 @@ use super::record::{Power, Queued, Record};
 use super::requests::{self, Requests};
 use super::taken::{Details, Taken};
 use super::{gates, plan_check};
-use crate::limits;
 use crate::plan::Cell;
 use crate::series::{FaultKind, Machine, Purpose, Reason, Sample, Status, Unit, Workload, metric};
 use crate::suite::Evaluation;
 use crate::suite::settings::OwnMetric;
 use crate::text::format::{clip, count, list};
 use crate::text::json::Json;
+use crate::{limits, secrets};
 use std::path::{Component, Path};
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ pub fn missing(cell: &Cell, attempt: u32) -> Taken {
     if let (Workload::Dataset { .. }, Some(random)) = (&cell.series.workload, cell.shape.random) {
         sample.conditions.lengths = Some(format!("{}/{} at ratio {}", random.isl, random.osl, random.ratio));
     }
-    let details = Details { model_path: Some(cell.settings.path.clone()), ..Default::default() };
+    let details = Details { model_path: Some(secrets::hide_literals(&cell.settings.path)), ..Default::default() };
     Taken { sample, details, run: None }
 }
 

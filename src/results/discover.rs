@@ -38,7 +38,7 @@ impl ResultFile {
     }
 
     pub fn stray(&self, reason: impl Into<String>) -> Stray {
-        Stray { file: self.shown.clone(), reason: reason.into() }
+        Stray { file: self.shown.clone(), reason: crate::secrets::hide(&reason.into()) }
     }
 
     pub fn folder(&self) -> &Path {

@@ -6,6 +6,7 @@ mod clients;
 mod discover;
 mod gates;
 mod measurement;
+mod model_name;
 mod naming;
 mod plan_check;
 pub mod planned;

@@ -2,6 +2,7 @@
 
 use super::discover::ResultFile;
 use super::measurement::Measurement;
+use super::model_name;
 use crate::series::{Load, Outcome, Real, Samples, Series, Workload};
 use crate::text::format::clip;
 
@@ -26,8 +27,7 @@ fn from_atom_name<'a>(stem: &'a str, found: &Measurement) -> Option<AtomName<'a>
 pub fn cell(file: &ResultFile, found: &Measurement, default_backend: &str) -> Outcome {
     let stem = file.json_stem().unwrap_or(file.name());
     let atom = from_atom_name(stem, found);
-    // A model can be named by a folder of the runner, of which only the last part may be published.
-    let from_path = found.model.as_deref().and_then(|path| path.trim_end_matches('/').rsplit('/').next());
+    let from_path = found.model.as_deref().map(model_name::of);
     let named = atom.as_ref().map(|atom| atom.model).or(found.name.as_deref()).or(from_path);
     // inference-perf names its files after a stage's position, which says nothing of what was run.
     let of_file = if stem.ends_with("_lifecycle_metrics") { "inference-perf" } else { undated(stem) };

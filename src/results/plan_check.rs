@@ -1,6 +1,7 @@
 //! Whether a result is of what was planned.
 
 use super::measurement::Measurement;
+use super::model_name;
 use crate::plan::Cell;
 use crate::series::{FaultKind, Real, Reason, Threshold, metric};
 use crate::suite::Random;
@@ -133,17 +134,11 @@ pub fn too_few_questions(cell: &Cell, found: &Measurement) -> Option<Reason> {
     (scored < planned).then(|| reason.told(detail))
 }
 
-/// A model's name without its folders, which may be private. The hub's cache keeps it as `models--org--name`.
-fn model_name(path: &str) -> &str {
-    let cached = path.split('/').find(|part| part.starts_with("models--")).and_then(|part| part.rsplit("--").next());
-    cached.or(path.trim_end_matches('/').rsplit('/').next()).unwrap_or_default()
-}
-
 /// A bare name may be a served alias, and a folder may be called anything; only another hub id is telling.
 fn other_model(cell: &Cell, found: &Measurement) -> Option<Reason> {
     let is_hub_id = |path: &str| path.split('/').count() == 2 && !path.starts_with(['/', '.', '~']);
     let (model, planned) = (found.model.as_ref()?, &cell.settings.path);
-    if !is_hub_id(model) || !is_hub_id(planned) || model_name(model).eq_ignore_ascii_case(model_name(planned)) {
+    if !is_hub_id(model) || !is_hub_id(planned) || model_name::of(model).eq_ignore_ascii_case(model_name::of(planned)) {
         return None;
     }
     differs("the model", Some(clip(model, 100)), Some(planned.clone()))
@@ -153,10 +148,14 @@ fn other_model(cell: &Cell, found: &Measurement) -> Option<Reason> {
 pub fn notes(cell: &Cell, found: &Measurement) -> Vec<String> {
     let mut notes = Vec::new();
     let planned = &cell.settings.path;
-    if let Some(model) = found.model.as_deref().map(model_name)
-        && !model.eq_ignore_ascii_case(model_name(planned))
+    if let Some(model) = found.model.as_deref().map(model_name::of)
+        && !model.eq_ignore_ascii_case(model_name::of(planned))
     {
-        notes.push(format!("the result names the model {}, and the plan {}", clip(model, 100), model_name(planned)));
+        notes.push(format!(
+            "the result names the model {}, and the plan {}",
+            clip(model, 100),
+            model_name::of(planned)
+        ));
     }
     if let (Some(sent), Some(planned)) = (found.requested, planned_prompts(cell))
         && sent > planned

@@ -7,7 +7,7 @@ use super::record::{RECORD_FILE, Record};
 use super::taken::{Assessed, Collected, Details, Taken, settle};
 use super::{assess, naming};
 use crate::series::{Conditions, FaultKind, Outcome, Run, Samples, Series, metric, points};
-use crate::versioned;
+use crate::{secrets, versioned};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -112,7 +112,11 @@ impl Reader<'_> {
 
     fn entry(self, file: &ResultFile, found: Measurement) -> Entry {
         let cell = naming::cell(file, &found, self.default_backend);
-        let details = Details { file: Some(file.shown.clone()), model_path: found.model.clone(), ..Default::default() };
+        let details = Details {
+            file: Some(file.shown.clone()),
+            model_path: found.model.as_deref().map(secrets::hide),
+            ..Default::default()
+        };
         let (is_aggregate, is_anonymous) =
             (found.is_aggregate, found.may_be_any_servers && found.model.is_none() && found.name.is_none());
         let mut taken = Taken { details, ..Default::default() };

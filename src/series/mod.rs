@@ -11,6 +11,7 @@ mod named;
 pub mod names;
 mod outcome;
 pub mod points;
+pub mod public;
 mod reason;
 mod run;
 mod sample;

@@ -3,6 +3,7 @@
 use super::metric::Name;
 use super::metric::{self, ACCURACY, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT, TPOT, TTFT, VALUE};
 use super::{Better, FaultKind, Load, Outcome, Real, Run, Sample, Samples, Series, Status, Unit, Workload, unit};
+use crate::secrets;
 use crate::text::{format::clip, json::Json};
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -37,7 +38,7 @@ impl Point {
     /// `None` unless the value has a name and a usable number.
     pub fn from_json(json: &Json) -> Option<Self> {
         Some(Self {
-            name: json.get("name").string()?,
+            name: secrets::hide_literals(json.get("name").text()?),
             unit: clip(json.get("unit").text().unwrap_or_default(), 40),
             value: json.get("value").number().filter(|value| metric::is_plausible(*value))?,
             extra: json.get("extra").string().unwrap_or_default(),

@@ -1,15 +1,12 @@
 //! What may explain a change without forbidding the comparison: the setup that the suite decides, and the machine.
 //!
-//! A history is often public, and arguments and variables can hold keys. So a value is kept as it is only where it is
-//! plainly harmless, and otherwise as a fingerprint.
+//! Arguments and variables can hold keys, so the parts of a setup are in their [`public`] form from the start.
 
-use crate::files;
+use super::public;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
-
-const FINGERPRINT: char = '#';
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
@@ -46,26 +43,6 @@ pub struct Machine {
 }
 
 impl Parts {
-    pub fn fingerprint(text: &str) -> String {
-        format!("{FINGERPRINT}{}", &files::digest(text.as_bytes())[..8])
-    }
-
-    /// A short number or a yes or no as it is, and anything else as a fingerprint.
-    pub fn value(text: &str) -> String {
-        let is_short_number = text.len() <= 6 && text.parse::<f64>().is_ok();
-        if text.is_empty() || is_short_number || crate::text::flag(text).is_some() {
-            text.to_string()
-        } else {
-            Self::fingerprint(text)
-        }
-    }
-
-    /// A hub id as it is, and a folder as a fingerprint.
-    pub fn location(text: &str) -> String {
-        let is_hub_id = text.split('/').count() == 2 && !text.starts_with(['/', '.', '~', '$']) && text.len() <= 200;
-        if is_hub_id { text.to_string() } else { Self::fingerprint(text) }
-    }
-
     /// Arguments by flag. Those before the first flag go under `(positional)`.
     pub fn by_flag(words: &[String]) -> BTreeMap<String, String> {
         let mut values: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
@@ -80,7 +57,7 @@ impl Parts {
             };
             values.entry(flag).or_default().push(value);
         }
-        values.into_iter().map(|(flag, words)| (flag.to_string(), Self::value(words.join(" ").trim()))).collect()
+        values.into_iter().map(|(flag, words)| (flag.to_string(), public::setting(words.join(" ").trim()))).collect()
     }
 }
 
@@ -147,7 +124,7 @@ impl fmt::Display for Change {
         if let Some(name) = &self.name {
             write!(f, " {name}")?;
         }
-        let is_shown = |value: &str| !value.is_empty() && !value.starts_with(FINGERPRINT);
+        let is_shown = |value: &str| !value.is_empty() && !public::is_fingerprint(value);
         match (&self.from, &self.to) {
             (None, _) => f.write_str(" was added"),
             (_, None) => f.write_str(" was removed"),
@@ -162,9 +139,9 @@ struct Changes(Vec<Change>);
 
 impl Changes {
     /// For a part that may be unknown, which is no change.
-    fn of_known<T: ToString + PartialEq>(&mut self, part: Part, from: Option<T>, to: Option<T>) {
+    fn of_known<T: ToString>(&mut self, part: Part, from: Option<T>, to: Option<T>) {
         if let (Some(from), Some(to)) = (from, to)
-            && from != to
+            && !public::is_same(&from.to_string(), &to.to_string())
         {
             self.0.push(Change { part, name: None, from: Some(from.to_string()), to: Some(to.to_string()) });
         }
@@ -173,7 +150,7 @@ impl Changes {
     fn by_name(&mut self, part: Part, from: &BTreeMap<String, String>, to: &BTreeMap<String, String>) {
         for name in from.keys().chain(to.keys()).collect::<BTreeSet<_>>() {
             let (from, to) = (from.get(name), to.get(name));
-            if from != to {
+            if !from.zip(to).is_some_and(|(from, to)| public::is_same(from, to)) {
                 self.0.push(Change { part, name: Some(name.clone()), from: from.cloned(), to: to.cloned() });
             }
         }
@@ -182,6 +159,9 @@ impl Changes {
 
 impl Setup {
     pub fn changes_since(&self, earlier: &Self) -> Vec<Change> {
+        if self == earlier {
+            return Vec::new();
+        }
         let mut changes = Changes::default();
         changes.of_known(Part::Image, earlier.image.as_ref(), self.image.as_ref());
         changes.of_known(Part::Prompts, earlier.prompts, self.prompts);
@@ -194,7 +174,7 @@ impl Setup {
             changes.by_name(Part::Variable, &from.env, &to.env);
             changes.by_name(Part::Input, &from.inputs, &to.inputs);
         } else {
-            let marked = |setup: &Self| setup.server_args.as_ref().map(|digest| format!("{FINGERPRINT}{digest}"));
+            let marked = |setup: &Self| setup.server_args.as_deref().map(public::as_fingerprint);
             changes.of_known(Part::Arguments, marked(earlier), marked(self));
         }
         changes.0

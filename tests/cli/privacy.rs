@@ -39,3 +39,32 @@ fn the_report_tells_the_whole_reason_and_the_site_its_kind() {
     lacks(all_text(&project, "copy"), &["unannounced"]);
     has(project.ok("history export --site copy --all-cells").out, &["(exit status 3)"]);
 }
+
+#[test]
+fn a_private_value_is_a_fingerprint_that_still_shows_a_change() {
+    let suite =
+        "version: 1\ninputs: { wheel: { default: /home/ann/a.whl } }\nmodels: [{ id: m, path: hidden-team/next }]
+workloads: [{ name: chat, dataset: data/customer.jsonl, concurrency: 4 }]";
+    let project = Project::with_suite(suite);
+    project.write("hidden-team/next/config.json", "{}");
+    let night = |day| {
+        let result = with(result(100.0), serde_json::json!({"docker_image": "/home/ann/engine.sif"}));
+        project.night(day, &[("m-chat", result)])["cells"][0]["notes"].to_string()
+    };
+    night(1);
+    assert_eq!(night(2), "[]");
+    project.write("s.yaml", suite.replace("customer", "other"));
+    assert_eq!(night(3), r#"["dataset changed"]"#);
+    lacks(all_text(&project, "site"), &["/home/ann", "customer", "hidden-team"]);
+}
+
+#[test]
+fn a_model_that_is_named_by_an_address_keeps_only_its_name() {
+    let project = Project::new();
+    let address = "https://store.internal.example/m?se=2027&sig=abcdefgh12345678";
+    project.results("results", &[("r", with(result(100.0), serde_json::json!({"model_id": address})))]);
+    assert_eq!(project.report("results --atom-report")["cells"][0]["name"], "m");
+    project.ok("publish out --site site");
+    lacks(all_text(&project, "site"), &["store.internal", "se=2027"]);
+    lacks(all_text(&project, "out"), &["abcdefgh"]);
+}

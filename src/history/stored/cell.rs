@@ -4,7 +4,7 @@ use super::is_default;
 use super::series::StoredSeries;
 use crate::series::metric::Name;
 use crate::series::{Conditions, Machine, Metrics, Outcome, Parts, Purpose, Sample, Samples, Setup};
-use crate::series::{Fault, Reason, Status, Units, Verdict};
+use crate::series::{Fault, Reason, Status, Units, Verdict, public};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -104,8 +104,14 @@ pub struct StoredSetup {
 impl From<&Parts> for StoredSetup {
     fn from(parts: &Parts) -> Self {
         let Parts { path, dataset, commands, args, client_args, env, inputs } = parts.clone();
-        Self { path, dataset, commands, args, client_args, env, inputs }
+        let path = public::location(&path);
+        let dataset = dataset.as_deref().map(public::location);
+        Self { path, dataset, commands, args, client_args, env, inputs: public_labels(inputs) }
     }
+}
+
+pub fn public_labels(labels: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    labels.into_iter().map(|(name, value)| (name, public::label(&value))).collect()
 }
 
 impl From<StoredSetup> for Parts {
@@ -118,6 +124,8 @@ impl From<StoredSetup> for Parts {
 /// What the samples of a record share, as it is written.
 #[derive(Default)]
 pub struct Shared<'a> {
+    /// Outside Actions a machine goes by its host's name, which nobody chose for the public.
+    pub is_local: bool,
     pub setups: IndexSet<&'a Parts>,
     pub metric_names: IndexSet<Vec<&'a Name>>,
 }
@@ -180,13 +188,13 @@ impl StoredSample {
             filter,
             questions,
             lengths,
-            image: sample.setup.image.clone(),
+            image: sample.setup.image.as_deref().map(public::image),
             prompts: sample.setup.prompts,
             server_args_digest: sample.setup.server_args.clone(),
             setup: sample.setup.parts.as_deref().map(|parts| shared.setups.insert_full(parts).0),
-            runner,
-            hardware: gpu,
-            driver,
+            runner: runner.as_deref().map(if shared.is_local { public::private } else { public::label }),
+            hardware: gpu.as_deref().map(public::label),
+            driver: driver.as_deref().map(public::label),
         }
     }
 

@@ -1,11 +1,11 @@
 //! The record of one report of one run. Its versions differ in their cells.
 
-use super::cell::{Shared, StoredCell, StoredSetup, Tables};
+use super::cell::{Shared, StoredCell, StoredSetup, Tables, public_labels};
 use super::cell_v1::CellV1;
 use super::{VERSION, is_default, write_line};
 use crate::series::metric::Name;
 use crate::series::{Image, ImageMode, Look, Named, Origin, Outcome, Parts, Policy, Rule, Run, RunInfo};
-use crate::series::{Thresholds, Verdict};
+use crate::series::{Thresholds, Verdict, public};
 use crate::versioned::{self, Format, Version};
 use anyhow::{Result, bail};
 use chrono::{DateTime, Utc};
@@ -110,7 +110,7 @@ pub fn write_run<'a>(
     run: &Run,
     cells: impl Iterator<Item = (&'a Outcome, Option<Verdict>)>,
 ) -> Result<()> {
-    let mut shared = Shared::default();
+    let mut shared = Shared { is_local: run.info.local, ..Default::default() };
     let cells = cells.map(|(cell, verdict)| StoredCell::new(cell, verdict, &mut shared)).collect();
     let (info, image, policy, look) = (run.info.clone(), run.image.clone(), run.policy.clone(), run.look.clone());
     let stored = StoredRun {
@@ -125,14 +125,14 @@ pub fn write_run<'a>(
         url: info.url,
         local: info.local,
         on_main: info.on_main,
-        inputs: info.inputs,
+        inputs: public_labels(info.inputs),
         publish: run.publish,
         origin: run.origin,
         imported_from: run.imported_from.clone(),
         group: run.group.clone(),
         image_mode: image.mode,
-        image: image.reference,
-        versions: image.versions,
+        image: image.reference.as_deref().map(public::image),
+        versions: public_labels(image.versions),
         rule: policy.rule,
         thresholds: policy.thresholds,
         max_baseline_age_days: policy.max_baseline_age_days,
