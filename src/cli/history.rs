@@ -1,4 +1,4 @@
-//! `history import`, `export` and `rebuild`.
+//! `history import`, `export`, `redact` and `rebuild`.
 
 use super::say;
 use super::site_flags::{SiteFlags, heed};
@@ -39,6 +39,14 @@ pub enum Command {
         #[command(flatten)]
         site: SiteFlags,
     },
+    /// Take a private text out of the records and the dashboard
+    #[command(after_help = "Example:\n  benchgrid history redact /home/ann/unannounced --remote origin")]
+    Redact {
+        /// Exactly as it stands there
+        text: String,
+        #[command(flatten)]
+        site: SiteFlags,
+    },
     /// Check every record, and derive the dashboard again
     #[command(after_help = "Example:\n  benchgrid history rebuild --site site")]
     Rebuild {
@@ -71,6 +79,7 @@ pub fn run(command: &Command) -> Result<()> {
             });
             told.map(heed)
         }
+        Command::Redact { text, site } => redact(text, site),
         Command::Rebuild { site } => {
             let (location, options) = (site.existing()?, WriteOptions { rebuild: true, ..site.options() });
             heed(location.write("Rebuild the dashboard", |site| site.add(&[], options))?);
@@ -78,6 +87,18 @@ pub fn run(command: &Command) -> Result<()> {
             Ok(())
         }
     }
+}
+
+fn redact(text: &str, flags: &SiteFlags) -> Result<()> {
+    let location = flags.existing()?;
+    let records = heed(location.write("Redact a private text", |site| site.redact(text, flags.options()))?);
+    if records == 0 {
+        say::progress(&format!("no record of {location} holds that text"));
+        return Ok(());
+    }
+    say::progress(&format!("took the text out of {} of {location}", count(records, "record")));
+    say::warning("git's history and every earlier copy of the site still hold it; if it is a secret, revoke it");
+    Ok(())
 }
 
 fn import(file: &Path, suite: Option<&str>, default_backend: Option<&str>, flags: &SiteFlags) -> Result<()> {

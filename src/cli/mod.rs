@@ -58,7 +58,7 @@ enum Command {
     Publish(publish::Args),
     Accept(accept::Args),
     Exclude(exclude::Args),
-    /// Bring history in, take it out, or rebuild a site from it
+    /// Bring history in, take it out, redact it, or rebuild a site from it
     #[command(subcommand)]
     History(history::Command),
     Backtest(backtest::Args),

@@ -128,6 +128,18 @@ impl NewFile {
         })
     }
 
+    /// A record with the place of `entry`, and this text.
+    pub fn in_place_of(entry: &Entry, suite: String, text: String) -> Result<Self> {
+        let old_fingerprint = format!(".{}.", entry.part(3).unwrap_or_default());
+        let mut path =
+            entry.path.trim_end_matches(stored::PACKED).replace(&old_fingerprint, &format!(".{}.", fingerprint(&text)));
+        let packed = stored::pack(text.as_bytes())?;
+        if packed.is_some() {
+            path += stored::PACKED;
+        }
+        Ok(Self { suite: Some(suite), path, bytes: packed.unwrap_or(text.into_bytes()) })
+    }
+
     /// `verdicts` are those of the run's cells, or empty.
     pub fn of_run(run: &Run, verdicts: &[Option<Verdict>]) -> Result<Self> {
         let cells = run.cells.iter().enumerate().map(|(place, cell)| (cell, verdicts.get(place).copied().flatten()));

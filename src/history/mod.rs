@@ -11,6 +11,7 @@ pub mod decide;
 mod entry;
 pub mod export;
 mod import;
+mod redact;
 mod replay;
 mod source;
 mod spreadsheet;

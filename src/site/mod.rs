@@ -198,11 +198,25 @@ impl Site {
         Some(touched)
     }
 
+    fn check_may_write(&self, options: WriteOptions) -> Result<()> {
+        let has_records = self.store.entries.iter().any(|entry| entry.kind().is_some() && entry.order().is_some());
+        ownership::check_may_write(&self.store.folder, options, has_records)
+    }
+
+    /// Takes a text out of the history and of all that is derived from it. Returns how many records held it.
+    pub fn redact(&mut self, text: &str, options: WriteOptions) -> Result<usize> {
+        self.check_may_write(options)?;
+        self.store.check_versions()?;
+        let redactions = self.store.redactions(text)?;
+        self.store.replace(&redactions)?;
+        self.add(&[], WriteOptions { rebuild: true, ..options })?;
+        Ok(redactions.len())
+    }
+
     /// Adds the files that the history lacks, and refreshes the rest of the site. Returns how many records were new.
     pub fn add(&mut self, files: &[NewFile], options: WriteOptions) -> Result<usize> {
         let folder = self.store.folder.clone();
-        let has_records = self.store.entries.iter().any(|entry| entry.kind().is_some() && entry.order().is_some());
-        ownership::check_may_write(&folder, options, has_records)?;
+        self.check_may_write(options)?;
         let files = self.store.lacking(files)?;
         let records: Vec<&NewFile> = files.iter().filter(|file| file.suite.is_some()).collect();
         let manifest = match self.manifest.take() {

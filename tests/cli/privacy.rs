@@ -68,3 +68,40 @@ fn a_model_that_is_named_by_an_address_keeps_only_its_name() {
     lacks(all_text(&project, "site"), &["store.internal", "se=2027"]);
     lacks(all_text(&project, "out"), &["abcdefgh"]);
 }
+
+#[test]
+fn what_was_published_can_be_redacted_and_no_result_is_lost() {
+    let project = Project::new();
+    project.copy(fixture("v3").to_str().unwrap(), ".");
+    project.ok("history rebuild --site site");
+    has(all_text(&project, "site/view"), &["/opt/unannounced"]);
+    project.git("init --quiet --bare pages.git");
+    project.git("-C site init --quiet --initial-branch gh-pages");
+    for line in ["add .", "commit --quiet --message site", "push --quiet ../pages.git gh-pages"] {
+        project.git(&format!("-C site {line}"));
+    }
+    project.remove("site/.git");
+    let before = project.tree("site");
+    for unfit in ["opt", "passed", "suite"] {
+        project.refuses(&format!("history redact {unfit} --site site"));
+    }
+    assert_eq!(project.tree("site"), before);
+    for site in ["--site site", "--remote pages.git --dir ."] {
+        has(project.ok(&format!("history redact /opt/unannounced {site}")).err, &["3 records", "git's history"]);
+        let export = project.ok(&format!("history export --all-cells {site}"));
+        assert_eq!(export.out, project.read("export.csv").replace("/opt/unannounced", "redacted"));
+        assert_eq!(export.err, "");
+    }
+    project.git("clone --quiet --branch gh-pages pages.git clone");
+    project.remove("clone/.git");
+    lacks(all_text(&project, "site") + &all_text(&project, "clone"), &["unannounced"]);
+}
+
+#[test]
+fn a_redacted_record_of_version_1_stays_sound() {
+    let project = Project::new();
+    project.copy(fixture("v1").to_str().unwrap(), ".");
+    let before = project.ok("history export --site site").out;
+    lacks(project.ok("history redact Simulated --site site").err, &["damaged"]);
+    assert_eq!(project.ok("history export --site site").out, before.replace("Simulated", "redacted"));
+}
