@@ -117,8 +117,11 @@ impl<'a> Bench<'a> {
             return Err(Failure::not_run(reason));
         }
         let kind = self.launcher.server_kind(turn)?;
-        let has_died = if let ServerState::Up(server) = &mut self.server { server.death().is_some() } else { false };
-        if has_died || kind != self.server_kind {
+        let is_unfit = match &mut self.server {
+            ServerState::Up(servers) => !servers.are_sound(self.supervisor),
+            _ => false,
+        };
+        if is_unfit || kind != self.server_kind {
             (self.server, self.server_kind) = (ServerState::Down, kind);
             self.supervisor.watch.end_orphans();
         }
@@ -226,7 +229,7 @@ impl<'a> Bench<'a> {
         record.result =
             written.iter().rfind(|(name, _)| pattern.matches(name)).map(|(name, _)| format!("{OUTPUT_FOLDER}/{name}"));
         let status = status?;
-        match server.and_then(|server| server.last_look(!status.success())) {
+        match server.and_then(|server| server.last_look(!status.success(), self.supervisor)) {
             Some(failure) => Err(failure),
             None if !status.success() => {
                 let reason = FaultKind::ClientFailed.with(status.code()).told(format!("the client failed ({status})"));

@@ -40,8 +40,18 @@ pub fn status(server: &Address, method: &str, path: &str, keeps_waiting: &dyn Fn
 }
 
 pub fn is_healthy(server: &Address, path: &str) -> bool {
+    complaint(server, path, &|| false).is_none()
+}
+
+/// What shows that a server is not healthy, if anything does.
+pub fn complaint(server: &Address, path: &str, keeps_waiting: &dyn Fn() -> bool) -> Option<String> {
     if path == Server::LISTENS {
-        return is_listening(&server.host, server.port);
+        return (!is_listening(&server.host, server.port)).then(|| "it stopped listening".into());
     }
-    matches!(status(server, "GET", path, &|| false), Ok(200..300))
+    match status(server, "GET", path, keeps_waiting) {
+        Ok(200..300) => None,
+        Ok(status) => Some(format!("{path} answered {status}")),
+        Err(error) if error.kind() == ErrorKind::ConnectionRefused => Some("it stopped listening".into()),
+        Err(_) => Some(format!("{path} gave no answer")),
+    }
 }

@@ -17,8 +17,10 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-/// A death on another node takes a moment to be heard of.
+/// A death takes a moment to be heard of, the more so on another node.
 const NEWS: Duration = Duration::from_secs(3);
+/// A server may still be busy with the requests that a client left behind.
+const LAST_ANSWER: Duration = Duration::from_secs(60);
 const DURING: &str = "during the benchmark";
 
 struct Running {
@@ -148,27 +150,38 @@ impl Servers {
         self.death_when(DURING)
     }
 
-    /// Like [`Self::death`], once the client has ended. A router can hide a dead worker from a client that passes.
-    pub fn last_look(&mut self, has_client_failed: bool) -> Option<Failure> {
-        if self.wiring.layout.is_single && self.allocation.is_none() {
-            return self.death();
+    /// The first that is no longer healthy. An API server can outlive its engine, and a router can hide a dead worker.
+    fn sickness(&self, supervisor: &Supervisor) -> Option<Failure> {
+        for own in self.running.iter().filter(|own| own.post.is_head()) {
+            let asked = Instant::now();
+            let keeps_waiting = || asked.elapsed() < LAST_ANSWER && supervisor.must_stop().is_none();
+            let path = &self.wiring.layout.role(&own.post.seat).health;
+            if let Some(complaint) = health::complaint(&own.post.address(), path, &keeps_waiting) {
+                let detail = format!("{} crashed or hung {DURING}: {complaint}", own.told.title);
+                return Some(Failure::with_log(FaultKind::ServerUnhealthy.told(detail), &own.log));
+            }
         }
-        let is_deaf =
-            |own: &Running| own.post.is_head() && !health::is_listening(&own.post.node.host, own.post.ports.main);
-        let (deaf, started) = (self.running.iter().position(is_deaf), Instant::now());
-        while (has_client_failed || deaf.is_some()) && started.elapsed() < NEWS && !self.has_one_ended() {
+        None
+    }
+
+    /// Whether they can take another sample.
+    pub fn are_sound(&mut self, supervisor: &Supervisor) -> bool {
+        self.death().is_none() && self.sickness(supervisor).is_none()
+    }
+
+    /// Why a sample does not count, once its client has ended. A client can take a broken stream for a whole one.
+    pub fn last_look(&mut self, has_client_failed: bool, supervisor: &Supervisor) -> Option<Failure> {
+        let sickness = self.sickness(supervisor);
+        let is_one_process = self.wiring.layout.is_single && self.allocation.is_none();
+        let awaits_a_death = sickness.is_some() || (has_client_failed && !is_one_process);
+        let started = Instant::now();
+        while awaits_a_death && started.elapsed() < NEWS && !self.has_one_ended() {
             std::thread::sleep(POLL);
         }
         if let Some(allocation) = &self.allocation {
             allocation.ask_soon();
         }
-        self.death().or_else(|| {
-            let own = &self.running[deaf?];
-            Some(Failure::with_log(
-                FaultKind::ServerUnhealthy.told(format!("{} stopped listening {DURING}", own.told.title)),
-                &own.log,
-            ))
-        })
+        self.death().or(sickness)
     }
 
     fn has_one_ended(&mut self) -> bool {

@@ -239,3 +239,13 @@ fn a_local_run_on_a_feature_branch_is_not_of_main() {
     project.ok("run s.yaml --filter j");
     assert!(project.path("moved").exists());
 }
+
+#[test]
+fn a_server_that_outlives_its_engine_fails_the_sample_and_serves_no_other() {
+    let project = project("server: { shared: true }, args: lose-engine");
+    project.exits(1, "run s.yaml --out o");
+    let cells = cells_with_nothing_left(&project);
+    assert_eq!(column(&cells, "status"), ["failed", "passed", "passed"]);
+    has(&cells[0], &["the server crashed or hung during the benchmark: /health answered 503", "EngineDeadError"]);
+    assert_eq!(starts(&project), 2);
+}

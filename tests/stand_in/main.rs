@@ -34,16 +34,23 @@ fn serve(port: &str, mode: &str) {
     #[allow(clippy::zombie_processes)]
     let worker = Command::new(std::env::current_exe().unwrap()).arg("worker").process_group(0).spawn().unwrap();
     note("pids", worker.id());
+    let mut is_engine_dead = false;
     for request in tiny_http::Server::http(format!("127.0.0.1:{port}")).unwrap().incoming_requests() {
         if mode == "crash" && request.url() != "/health" {
             eprintln!("segmentation fault in a kernel");
             exit(139);
         }
+        // As with vLLM, the API server outlives its engine. Only the first server's dies.
+        if mode == "lose-engine" && request.url() != "/health" && !fs::exists("lost").unwrap() {
+            eprintln!("EngineDeadError");
+            note("lost", port);
+            is_engine_dead = true;
+        }
         if request.url() == "/stop_profile" {
             note(&format!("{}/trace.json", std::env::var("SGLANG_TORCH_PROFILER_DIR").unwrap()), "{}");
         }
         note("requests", format!("{} {}", request.method(), request.url()));
-        _ = request.respond(tiny_http::Response::empty(if mode == "unhealthy" { 503 } else { 200 }));
+        _ = request.respond(tiny_http::Response::empty(if mode == "unhealthy" || is_engine_dead { 503 } else { 200 }));
     }
 }
 
