@@ -5,16 +5,19 @@ use super::reading::{self, Content};
 use super::record::{Power, Queued, Record};
 use super::requests::{self, Requests};
 use super::taken::{Details, Taken};
-use super::{gates, plan_check};
+use super::{gates, plan_check, tokens};
 use crate::plan::Cell;
 use crate::series::{FaultKind, Machine, Purpose, Reason, Sample, Status, Unit, Workload, metric};
 use crate::suite::Evaluation;
 use crate::suite::settings::OwnMetric;
-use crate::text::format::{clip, count, list};
+use crate::text::format::{clip, count, figure, list};
 use crate::text::json::Json;
 use crate::{limits, secrets};
 use std::path::{Component, Path};
 use std::sync::Arc;
+
+/// In a shorter run, the first and the last requests weigh too much.
+const SHORT_SECONDS: f64 = 10.0;
 
 /// What is known of a sample of a planned cell before anything is found for it.
 pub fn missing(cell: &Cell, attempt: u32) -> Taken {
@@ -211,6 +214,9 @@ pub fn take_in(taken: &mut Taken, found: Measurement, planned: Option<&Cell>) {
     (sample.status, sample.reason) = (Status::Passed, None);
     if let Some(evaluated) = &found.evaluation {
         take_score(sample, evaluated, planned.and_then(|cell| cell.shape.evaluation.as_ref()));
+        if planned.and_then(Cell::accuracy_gate).is_none() {
+            fail_a_score_of_zero(sample);
+        }
         if let (Some(questions), Some(all)) = (evaluated.questions, evaluated.all_questions)
             && questions < all
         {
@@ -223,6 +229,14 @@ pub fn take_in(taken: &mut Taken, found: Measurement, planned: Option<&Cell>) {
             Requests::Complete => {}
             Requests::Tolerated(note) => taken.details.notes.push(note),
             Requests::Problem(status, reason) => sample.set_status(status, reason),
+        }
+        if let Some(reason) = tokens::check(&found, planned).filter(|_| sample.passed()) {
+            sample.set_status(Status::Failed, reason);
+        }
+        if let Some(seconds) = found.get(metric::DURATION).filter(|seconds| *seconds < SHORT_SECONDS && sample.passed())
+        {
+            let note = format!("it lasted {} s, which is too short to mean much; send more prompts", figure(seconds));
+            taken.details.notes.push(note);
         }
     }
     if sample.status != Status::Failed {
@@ -237,6 +251,13 @@ pub fn take_in(taken: &mut Taken, found: Measurement, planned: Option<&Cell>) {
     sample.machine.gpu = sample.machine.gpu.take().or(found.hardware.map(|name| clip(&name, 200)));
     sample.setup.image = sample.setup.image.take().or(found.image.map(|name| clip(&name, 300)));
     taken.details.forbids_publishing = found.forbids_publishing;
+}
+
+/// A server that answers with nothing, or with noise, scores 0. A suite that expects so says `gates.accuracy: 0`.
+pub fn fail_a_score_of_zero(sample: &mut Sample) {
+    if sample.metrics.get(metric::ACCURACY) == Some(&0.0) {
+        sample.set_status(Status::Failed, FaultKind::ZeroScore);
+    }
 }
 
 fn take_points(sample: &mut Sample, found: &Measurement) {

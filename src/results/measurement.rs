@@ -14,6 +14,10 @@ pub struct Measurement {
     pub backend: Option<String>,
     /// Further settings that it states, which make it another benchmark than one without them.
     pub marks: Vec<String>,
+    /// The name of a count or a total whose value cannot be.
+    pub impossible: Option<String>,
+    /// The tokens that the replies' text holds, where the client counts those that it asked for.
+    pub retokenized: Option<f64>,
     /// Its client adds to one file whatever server it meets, and may not say which that was.
     pub may_be_any_servers: bool,
     /// It sends no requests that could fail, and may measure only one thing.
@@ -96,14 +100,35 @@ fn is_measured(name: &str, value: f64) -> bool {
 }
 
 impl Measurement {
+    /// A count of requests or questions.
+    pub fn count(&mut self, name: &str, json: &Json) -> Option<u32> {
+        if json.number().is_some() && json.whole().is_none() {
+            self.impossible = Some(name.into());
+        }
+        json.whole()
+    }
+
+    fn note_if_negative(&mut self, name: &str, value: f64) {
+        // Some clients write -1 for a latency that they did not measure.
+        if value < 0.0 && (name.starts_with("total_") || name.ends_with("_throughput") || name == metric::DURATION) {
+            self.impossible = Some(name.into());
+        }
+    }
+
     pub fn set(&mut self, name: &str, value: Option<f64>) {
+        self.note_if_negative(name, value.unwrap_or_default());
         if let Some(value) = value.filter(|value| is_measured(name, *value)) {
             self.metrics.insert(name.into(), value);
         }
     }
 
     pub fn set_all(&mut self, figures: impl Iterator<Item = (metric::Name, f64)>) {
-        self.metrics.extend(figures.filter(|(name, value)| is_measured(name, *value)));
+        let mut metrics = std::mem::take(&mut self.metrics);
+        metrics.extend(figures.filter(|(name, value)| {
+            self.note_if_negative(name, *value);
+            is_measured(name, *value)
+        }));
+        self.metrics = metrics;
     }
 
     /// Such as `mean_ttft_ms` and `p99_ttft_ms`, for the quantity `ttft_ms`.

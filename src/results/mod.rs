@@ -14,6 +14,7 @@ mod reading;
 mod record;
 mod requests;
 mod taken;
+mod tokens;
 pub mod unplanned;
 
 pub use absences::{UNDOWNLOADED_FILE, UNSTARTED_FILE, Undownloaded, Unstarted};

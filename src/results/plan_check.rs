@@ -3,6 +3,7 @@
 use super::measurement::Measurement;
 use super::model_name;
 use crate::plan::Cell;
+use crate::series::public::is_hub_id;
 use crate::series::{FaultKind, Real, Reason, Threshold, metric};
 use crate::suite::Random;
 use crate::text::format::clip;
@@ -136,9 +137,8 @@ pub fn too_few_questions(cell: &Cell, found: &Measurement) -> Option<Reason> {
 
 /// A bare name may be a served alias, and a folder may be called anything; only another hub id is telling.
 fn other_model(cell: &Cell, found: &Measurement) -> Option<Reason> {
-    let is_hub_id = |path: &str| path.split('/').count() == 2 && !path.starts_with(['/', '.', '~']);
     let (model, planned) = (found.model.as_ref()?, &cell.settings.path);
-    if !is_hub_id(model) || !is_hub_id(planned) || model_name::of(model).eq_ignore_ascii_case(model_name::of(planned)) {
+    if !is_hub_id(model) || !is_hub_id(planned) || model.eq_ignore_ascii_case(planned) {
         return None;
     }
     differs("the model", Some(clip(model, 100)), Some(planned.clone()))

@@ -27,13 +27,18 @@ fn has_output(found: &Measurement) -> bool {
             && [metric::TOTAL_THROUGHPUT, metric::INPUT_THROUGHPUT, metric::E2EL]
                 .iter()
                 .any(|name| found.get(name).is_some()))
-        || (found.generates_nothing && found.get("request_throughput").is_some())
+        || (found.generates_nothing
+            && found.metrics.keys().any(|name| name == "request_throughput" || name.ends_with("_ms")))
 }
 
 /// `allowed` is the share of requests that may fail.
 pub fn check(found: &Measurement, allowed: f64) -> Requests {
     let counts = || counts(found);
     let figures = || found.completed.zip(found.requested).into_iter().flat_map(|(completed, sent)| [completed, sent]);
+    if let Some(name) = &found.impossible {
+        let detail = format!("the counts are impossible: {name} is negative, or no whole number");
+        return Requests::Problem(Status::Failed, FaultKind::ImpossibleCounts.told(detail));
+    }
     if found.completed == Some(0) {
         return Requests::Problem(
             Status::Failed,

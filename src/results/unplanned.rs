@@ -96,7 +96,8 @@ impl Reader<'_> {
                 continue;
             }
             for mut cell in points::into_cells(&found.points, None, self.default_backend, self.attempt) {
-                let sample = std::mem::take(&mut cell.samples).result().clone();
+                let mut sample = std::mem::take(&mut cell.samples).result().clone();
+                assess::fail_a_score_of_zero(&mut sample);
                 let details = Details { file: Some(file.shown.clone()), ..Default::default() };
                 let taken = Taken { sample, details, run: None };
                 read.entries.push(Entry { cell, taken, wanted: 1, is_aggregate: false, is_anonymous: false });

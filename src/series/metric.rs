@@ -27,6 +27,9 @@ pub const ACCURACY: &str = "accuracy";
 pub const ACCURACY_STDERR: &str = "accuracy_stderr";
 pub const INPUT_LENGTH: &str = "mean_input_tokens";
 pub const OUTPUT_LENGTH: &str = "mean_output_tokens";
+pub const DURATION: &str = "duration_s";
+pub const INPUT_TOKENS: &str = "total_input_tokens";
+pub const OUTPUT_TOKENS: &str = "total_output_tokens";
 pub const POWER: &str = "mean_power_w";
 pub const PEAK_POWER: &str = "peak_power_w";
 pub const THROTTLED: &str = "throttled_share";
@@ -114,9 +117,9 @@ pub const KNOWN: &[Known] = &[
     row(PEAK_POWER, "peak power", "W", LOWER, None),
     row(THROTTLED, "share of time throttled", "", LOWER, None),
     row(ACCURACY_STDERR, "standard error", "", None, None),
-    row("duration_s", "duration", "s", None, None),
-    row("total_input_tokens", "input tokens", "", None, None),
-    row("total_output_tokens", "output tokens", "", None, None),
+    row(DURATION, "duration", "s", None, None),
+    row(INPUT_TOKENS, "input tokens", "", None, None),
+    row(OUTPUT_TOKENS, "output tokens", "", None, None),
     row("total_audio_duration_s", "audio length", "s", None, None),
     row("total_images", "images", "", None, None),
     row("total_video_frames", "video frames", "", None, None),

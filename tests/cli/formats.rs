@@ -19,6 +19,8 @@ fn each_form_is_read_with_the_right_figures() {
     let expected = json!({
         "vllm-2024.json": [{"status": "passed", "metrics": {"total_throughput": 50, "median_ttft_ms": 4, "p99.9_ttft_ms": 9}}],
         "vllm-appended.json": [{"id": "m-100-10-inf-r4", "status": "passed"}, {"rate": 8, "status": "partial", "metrics": {"acceptance_rate": 0.5}}],
+        "vllm-latencies-only.json": [{"status": "passed", "concurrency": 4, "metrics": {"mean_ttft_ms": 40, "output_throughput": null}}],
+        "aiperf-early.json": [{"status": "passed", "completed": 10, "metrics": {"output_throughput": 80, "mean_ttft_ms": 30, "mean_tpot_ms": 6}}],
         "vllm-embedding.json": [{"status": "passed", "metrics": {"output_throughput": null, "total_throughput": 40}}],
         "vllm-dead-engine.json": [{"status": "failed", "metrics": {"total_throughput": null}}],
         "sglang-new.jsonl": [{"id": "m-64-8-32-0.5", "gpus": 8, "metrics": {"mean_e2el_ms": 90, "p90_ttft_ms": 19, "total_throughput_per_gpu": 45}}],
@@ -30,7 +32,7 @@ fn each_form_is_read_with_the_right_figures() {
         "genai-perf.json": [{"status": "passed", "concurrency": 2, "metrics": {"mean_ttft_ms": 4, "median_ttft_ms": 3, "mean_tpot_ms": 6}}],
         "aiperf-errors.json": [{"status": "partial", "completed": 8, "requested": 10}],
         "guidellm-2.json": [{"status": "passed", "isl": 256, "concurrency": 4, "metrics": {"mean_tpot_ms": 5, "mean_e2el_ms": 500}}, {"status": "partial", "rate": 2.5}],
-        "lm-eval-old.json": [{"id": "m-one", "status": "passed", "metrics": {"accuracy": 0}}, {"metrics": {"accuracy": 0.5, "accuracy_stderr": 0.02}}],
+        "lm-eval-old.json": [{"id": "m-one", "status": "failed", "metrics": {"accuracy": 0}}, {"metrics": {"accuracy": 0.5, "accuracy_stderr": 0.02}}],
         "llmperf.json": [{"status": "partial", "isl": 550, "metrics": {"median_ttft_ms": 125, "request_throughput": 2, "mean_tpot_ms": null}}],
         "inference-perf.json": [{"status": "passed", "rate": 2, "metrics": {"p90_ttft_ms": 500, "mean_tpot_ms": 31.25}}],
         "llama-bench.json": [{"metrics": {"input_throughput": 4000, "output_throughput": null}}, {"metrics": {"output_throughput": 90}}, {"name": "m-q4 fa1"}],
@@ -147,7 +149,7 @@ fn a_guidellm_sweep_pairs_up_by_step_though_its_rates_differ() {
     let project = Project::new();
     for (folder, rate) in [("before", 2.31), ("after", 2.47)] {
         let benchmark = json!({
-            "config": {"profile": {"kind": "sweep"}, "run_index": 2, "strategy": {"type_": "constant", "rate": rate, "max_concurrency": 10240}},
+            "config": {"profile": {"kind": "sweep"}, "run_index": 2, "strategy": {"type_": "constant", "rate": rate, "max_concurrency": 512}},
             "metrics": {"request_totals": {"successful": 9, "errored": 0, "incomplete": 0}, "output_tokens_per_second": {"successful": {"mean": 50}}},
         });
         project.write(&format!("{folder}/benchmarks.json"), json!({"benchmarks": [benchmark]}).to_string());

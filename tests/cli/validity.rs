@@ -50,6 +50,16 @@ fn request_counts_must_be_possible_and_only_the_stated_share_may_fail() {
     let tolerant = "prompts: 1000\ngates: { failed_requests: 0.7% }";
     for (settings, found, status, said) in [
         ("", counts(json!(40), 41), "failed", "impossible: 41 of 40"),
+        ("", with(result(100.0), json!({"completed": -40})), "failed", "completed is negative"),
+        ("", with(result(100.0), json!({"failed": 0.5})), "failed", "impossible"),
+        ("", with(result(100.0), json!({"total_output_tokens": -1})), "failed", "impossible"),
+        ("", with(result(100.0), json!({"duration": 1})), "passed", "1 s, which is too short to mean much"),
+        (
+            "",
+            with(result(100.0), json!({"model_id": "other/a"})),
+            "failed",
+            "the model other/a, but the plan has org/a",
+        ),
         ("", counts(Value::Null, 400), "failed", "impossible: 400 of 40"),
         ("client_args: --num-prompts 400", counts(Value::Null, 400), "passed", ""),
         ("", counts(json!(80), 80), "passed", "80 requests were sent, against 40 planned"),
@@ -115,4 +125,30 @@ fn a_name_never_starts_a_nested_list() {
     project.plan("s.yaml --input a=true");
     project.report("'1. x.json' --plan plan.json");
     has(project.read("out/summary.md"), &["\n- 1\\. x.json"]);
+}
+
+#[test]
+fn where_the_client_holds_every_length_the_token_count_is_exact() {
+    let short_by = |tokens: u32| with(lengths(1000, 1000), json!({"total_output_tokens": 40_000 - tokens}));
+    for (settings, found, status, said) in [
+        ("client: vllm\nratio: 1", short_by(0), "passed", ""),
+        ("client: vllm\nratio: 1", short_by(1), "failed", "39999 output tokens came, and 40000 were asked for"),
+        ("client: sglang\nratio: 1", short_by(1), "failed", "were asked for"),
+        ("client: vllm\nratio: 1\ngates: { token_lengths: 1% }", short_by(1), "passed", ""),
+        ("client: vllm", short_by(1), "passed", ""),
+        ("client: aiperf\nratio: 1", short_by(1), "passed", ""),
+        ("client: { command: my-client }\nratio: 1", short_by(1), "passed", ""),
+    ] {
+        check(&format!("{LONG}{settings}"), found, status, said);
+    }
+}
+
+#[test]
+fn empty_replies_and_a_score_of_zero_fail() {
+    let retokenized = |tokens: u32| with(lengths(900, 900), json!({"total_output_tokens_retokenized": tokens}));
+    check(LONG, retokenized(35_000), "passed", "");
+    check(LONG, retokenized(0), "failed", "the replies hold 0 tokens, and the client counted 36000");
+    let task = "workloads: [{ task: gsm8k }]\n";
+    check(task, evaluation(json!(0), 3, 100), "failed", "the score is 0");
+    check(&format!("{task}gates: {{ accuracy: 0 }}"), evaluation(json!(0), 3, 100), "passed", "");
 }

@@ -5,8 +5,13 @@ use crate::series::{Real, metric, unit};
 use crate::text::json::Json;
 
 pub fn recognises(json: &Json) -> bool {
-    let has_metrics = json.entries().iter().any(|(_, value)| value.has("unit") && value.has("avg"));
+    let has_metrics = figures_of(json).entries().iter().any(|(_, value)| value.has("unit") && value.has("avg"));
     json.has("aiperf_version") || (json.has("input_config") && has_metrics)
+}
+
+/// Its first releases keep the figures under `records`.
+fn figures_of(json: &Json) -> &Json {
+    if json.get("records").entries().is_empty() { json } else { json.get("records") }
 }
 
 pub fn read(json: &Json) -> Vec<Measurement> {
@@ -15,7 +20,8 @@ pub fn read(json: &Json) -> Vec<Measurement> {
 
 fn measurement(json: &Json) -> Measurement {
     let config = json.get("input_config");
-    let average = |key: &str| json.get(key).get("avg");
+    let figures = figures_of(json);
+    let average = |key: &str| figures.get(key).get("avg");
     let listed_errors = json.get("error_summary").items().iter().map(|error| error.get("count").whole().unwrap_or(1));
     let errors = listed_errors.fold(0, u32::saturating_add).max(average("error_request_count").whole().unwrap_or(0));
     let is_timed = config.first(&["loadgen.benchmark_duration", "phases.0.duration"]).number().is_some();
@@ -67,6 +73,9 @@ fn measurement(json: &Json) -> Measurement {
         dataset,
         ..Default::default()
     };
+    for key in ["request_count", "error_request_count"] {
+        found.count(key, average(key));
+    }
     for (key, name) in [
         ("output_token_throughput", metric::OUTPUT_THROUGHPUT),
         ("total_token_throughput", metric::TOTAL_THROUGHPUT),
@@ -82,13 +91,16 @@ fn measurement(json: &Json) -> Measurement {
         found.set(name, average(key).number());
     }
     let milliseconds = |key: &str, statistic: &str| {
-        Some(json.get(key).get(statistic).number()? * unit::milliseconds_in(json.get(key).get("unit").text()?)?)
+        Some(figures.get(key).get(statistic).number()? * unit::milliseconds_in(figures.get(key).get("unit").text()?)?)
     };
     found.set("duration_s", milliseconds("benchmark_duration", "avg").map(|ms| ms / 1000.0));
     // Their inter-token latency leaves out the first token, which makes it vLLM's TPOT and not its ITL.
-    for (key, quantity) in
-        [("time_to_first_token", "ttft_ms"), ("inter_token_latency", "tpot_ms"), ("request_latency", "e2el_ms")]
-    {
+    for (key, quantity) in [
+        ("ttft", "ttft_ms"),
+        ("time_to_first_token", "ttft_ms"),
+        ("inter_token_latency", "tpot_ms"),
+        ("request_latency", "e2el_ms"),
+    ] {
         found.set_distribution(quantity, |statistic| match statistic {
             "mean" => milliseconds(key, "avg"),
             "median" => milliseconds(key, "p50"),

@@ -8,6 +8,16 @@ use crate::text::scanner;
 /// What it writes as `max_concurrency` when none was asked for.
 const DEFAULT_CAP: u32 = 10_240;
 
+/// Where a file names its model, best first. With no `--model`, only the tokenizer may tell.
+const MODEL_PATHS: [&str; 6] = [
+    "args.model",
+    "args.backend_kwargs.model",
+    "config.spec.backend.model",
+    "benchmarks.0.request_loader.processor",
+    "args.processor",
+    "config.spec.tokenizer.model",
+];
+
 pub fn recognises(json: &Json) -> bool {
     json.get("benchmarks").items().iter().any(|benchmark| benchmark.has("metrics"))
 }
@@ -54,7 +64,7 @@ fn read_benchmark(benchmark: &Json, place: usize, file: &Json) -> Measurement {
         model: benchmark
             .first(&["worker.backend_model", "config.backend.model"])
             .string()
-            .or(file.at("args.model").string()),
+            .or_else(|| file.first(&MODEL_PATHS).string()),
         lengths: data.into_iter().find_map(lengths),
         concurrency: if is_synchronous {
             Some(1)
@@ -70,9 +80,14 @@ fn read_benchmark(benchmark: &Json, place: usize, file: &Json) -> Measurement {
         errors,
         ..Default::default()
     };
+    for key in ["successful", "errored", "incomplete"] {
+        found.count(key, totals.get(key));
+    }
     let profile = benchmark.first(&["args.profile", "config.profile"]).first(&["type_", "kind"]);
     // A sweep measures its rates anew each time, so only its steps' numbers are the same from run to run.
-    if profile.text() == Some("sweep") && found.rate.take().is_some() {
+    if profile.text().or(file.at("args.profile").text()) == Some("sweep") && found.rate.take().is_some() {
+        // Its cap on a step is no load that anyone asked for.
+        found.concurrency = None;
         let step = benchmark.first(&["args.strategy_index", "config.run_index"]).whole();
         found.marks.push(format!("step{}", step.map_or(place, |step| step as usize) + 1));
     }

@@ -13,14 +13,10 @@ pub fn read(json: &Json) -> Vec<Measurement> {
     let concurrency = load.get("concurrency").positive();
     // A stage with a concurrency has a made-up rate, high enough to keep it busy.
     let rate = load.get("requested_rate").number().filter(|rate| *rate > 0.0 && concurrency.is_none());
-    let mut found = Measurement {
-        concurrency,
-        rate: rate.map(|rate| Some(Real(rate))),
-        completed: successes.get("count").whole(),
-        requested: load.get("count").positive(),
-        errors: json.at("failures.count").whole(),
-        ..Default::default()
-    };
+    let mut found = Measurement { concurrency, rate: rate.map(|rate| Some(Real(rate))), ..Default::default() };
+    found.completed = found.count("successes.count", successes.get("count"));
+    found.requested = found.count("load_summary.count", load.get("count")).filter(|sent| *sent > 0);
+    found.errors = found.count("failures.count", json.at("failures.count"));
     found.set("duration_s", json.get("benchmark_time_seconds").number());
     for (paths, name) in [
         (&["throughput.output_tokens_per_sec"][..], metric::OUTPUT_THROUGHPUT),

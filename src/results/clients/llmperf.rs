@@ -14,11 +14,11 @@ pub fn read(json: &Json) -> Vec<Measurement> {
         model: json.get("model").string(),
         lengths: json.get("mean_input_tokens").positive().zip(json.get("mean_output_tokens").positive()),
         concurrency: json.get("num_concurrent_requests").positive(),
-        completed: result("num_completed_requests").whole(),
-        requested: result("num_requests_started").whole(),
-        errors: result("number_errors").whole(),
         ..Default::default()
     };
+    found.completed = found.count("num_completed_requests", result("num_completed_requests"));
+    found.requested = found.count("num_requests_started", result("num_requests_started"));
+    found.errors = found.count("number_errors", result("number_errors"));
     found.set(metric::OUTPUT_THROUGHPUT, result("mean_output_throughput_token_per_s").number());
     found.set("request_throughput", result("num_completed_requests_per_min").number().map(|rate| rate / 60.0));
     found.set(metric::INPUT_LENGTH, result("number_input_tokens_mean").number());

@@ -12,6 +12,9 @@ pub fn recognises(json: &Json) -> bool {
     json.has("total_output_tokens_retokenized")
         || json.has("output_throughput")
         || (json.has("completed") && has_figures())
+        || ["mean_ttft_ms", "median_ttft_ms", "mean_tpot_ms", "mean_e2el_ms"]
+            .iter()
+            .any(|key| json.get(key).number().is_some())
 }
 
 pub fn read(json: &Json) -> Vec<Measurement> {
@@ -43,9 +46,10 @@ fn measurement(json: &Json) -> Measurement {
         ratio: json.get("random_range_ratio").number().map(Real),
         concurrency: json.get("max_concurrency").positive(),
         rate: json.has("request_rate").then(|| json.get("request_rate").number().map(Real)),
-        completed: json.get("completed").whole(),
-        requested: json.get("num_prompts").positive(),
-        errors: json.get("failed").whole(),
+        completed: found.count("completed", json.get("completed")),
+        requested: found.count("num_prompts", json.get("num_prompts")).filter(|sent| *sent > 0),
+        errors: found.count("failed", json.get("failed")),
+        retokenized: json.get("total_output_tokens_retokenized").number(),
         generates_nothing: !json.has("output_throughput") && !json.has("total_output_tokens"),
         gpus: size(&["gpu_count", "num_gpus"]).or(gpus),
         hardware: json.get("gpu_name").string(),

@@ -9,9 +9,9 @@ pub fn recognises(json: &Json) -> bool {
 }
 
 pub fn read(json: &Json) -> Vec<Measurement> {
-    let (model, requests) = (json.get("model_id").string(), json.get("num_requests").whole());
-    let mut found =
-        Measurement { model, completed: requests, requested: requests, is_offline: true, ..Default::default() };
+    let mut found = Measurement { model: json.get("model_id").string(), is_offline: true, ..Default::default() };
+    found.completed = found.count("num_requests", json.get("num_requests"));
+    found.requested = found.completed;
     found.marks.push(if json.has("avg_latency") { "latency" } else { "throughput" }.into());
     // It counts input and output together.
     found.set(metric::TOTAL_THROUGHPUT, json.get("tokens_per_second").number());
