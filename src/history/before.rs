@@ -63,6 +63,10 @@ impl Before {
         Ok(Self { ledger, declared: timeline.declared(&run.suite), is_newest, warnings })
     }
 
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
     /// Judges each of the run's cells under the name that the history knows it by.
     pub fn judge(mut self, run: &Run) -> Judged {
         let verdicts = if run.origin == Origin::Planned || self.declared.is_empty() {

@@ -3,7 +3,8 @@
 use crate::history::{self, Before, Judged, RUN_FILE, Timeline};
 use crate::plan::Plan;
 use crate::results::unplanned::Reader;
-use crate::results::{Assessed, Collected, Details, Found, planned};
+use crate::results::{Collected, Details, Found, KnownSeries, continue_series, planned};
+use crate::series::metric::{INPUT_LENGTH, OUTPUT_LENGTH};
 use crate::series::{Event, FaultKind, Outcome, Run, RunInfo, Sample, Samples, Series, Status};
 use crate::verdict;
 use anyhow::Result;
@@ -65,20 +66,25 @@ impl<'a> Folder<'a> {
         Ok(folder)
     }
 
-    /// With no plan to say what is missing, the baseline does.
-    pub fn add_missing(&self, cells: &mut Vec<Assessed>) {
-        let present: HashSet<&Series> = cells.iter().map(|cell| &cell.outcome.series).collect();
+    /// With no plan, the baseline says what the cells are called, and which are missing.
+    pub fn line_up(&self, cells: &mut Vec<Outcome>, details: &mut Vec<Details>) {
+        if self.reports.is_some() {
+            let known = |cell: &Outcome| {
+                let length = |name| cell.metrics().get(name).copied();
+                KnownSeries { series: cell.series.clone(), lengths: length(INPUT_LENGTH).zip(length(OUTPUT_LENGTH)) }
+            };
+            continue_series(cells, details, &self.results.cells.iter().map(known).collect::<Vec<_>>());
+        }
+        let present: HashSet<&Series> = cells.iter().map(|cell| &cell.series).collect();
         let mut missing = Vec::new();
         for cell in self.results.cells.iter().filter(|cell| !present.contains(&cell.series)) {
             let mut sample = Sample::default();
-            sample.set_status(
-                Status::Missing,
-                FaultKind::NoResult.told("the baseline has this cell, and these results do not"),
-            );
-            let outcome = Outcome::new(cell.id.clone(), cell.series.clone(), cell.name.clone(), Samples::one(sample));
-            missing.push(Assessed { outcome, details: Details::default() });
+            let reason = FaultKind::NoResult.told("the baseline has this cell, and these results do not");
+            sample.set_status(Status::Missing, reason);
+            missing.push(Outcome::new(cell.id.clone(), cell.series.clone(), cell.name.clone(), Samples::one(sample)));
         }
         cells.extend(missing);
+        details.resize_with(cells.len(), Details::default);
     }
 
     pub fn judge(mut self, run: &Run, now: DateTime<Utc>) -> Result<Judged> {

@@ -6,7 +6,7 @@ use crate::clock;
 use crate::history::Judged;
 use crate::plan::Plan;
 use crate::results::unplanned::{self, Reader};
-use crate::results::{Collected, Found, planned};
+use crate::results::{Collected, Details, Found, KnownSeries, continue_series, planned};
 use crate::series::{Origin, Rule, Run, RunInfo};
 use crate::site::Location;
 use crate::text::format::{count, list};
@@ -64,20 +64,20 @@ pub fn make(request: &Request) -> Result<Report> {
         || Found::under(request.results),
         || baseline_path.as_ref().map(|path| Found::under(std::slice::from_ref(path))),
     );
-    let Gathered { mut run, mut current, baseline } = gather(&request.source, &found, earlier.as_ref());
+    let Gathered { mut run, current, baseline } = gather(&request.source, &found, earlier.as_ref());
     let now = clock::now()?;
     run.policy.rule = request.rule;
     run.reported = Some(now);
 
     let folder = earlier.as_ref().map(|earlier| Folder::new(&run, earlier, baseline)).transpose()?;
-    if let Some(folder) = folder.as_ref().filter(|_| run.origin != Origin::Planned) {
-        folder.add_missing(&mut current.cells);
-    }
-    let details;
+    let mut details: Vec<Details>;
     (run.cells, details) = current.cells.into_iter().map(|cell| (cell.outcome, cell.details)).unzip();
+    if let Some(folder) = folder.as_ref().filter(|_| run.origin != Origin::Planned) {
+        folder.line_up(&mut run.cells, &mut details);
+    }
     let Judged { verdicts, open_findings, warnings } = match (folder, &request.against) {
         (Some(folder), _) => folder.judge(&run, now)?,
-        (None, Against::Site(site)) => against_site(site, &run, now)?,
+        (None, Against::Site(site)) => against_site(site, &mut run, &details, now)?,
         (None, _) => Judged { verdicts: Ledger::default().judge(&run), open_findings: None, warnings: Vec::new() },
     };
 
@@ -124,16 +124,22 @@ fn gather(source: &Source, found: &Found, earlier: Option<&Found>) -> Gathered {
     Gathered { run, current, baseline }
 }
 
-fn against_site(location: &Location, run: &Run, now: DateTime<Utc>) -> Result<Judged> {
+fn against_site(location: &Location, run: &mut Run, details: &[Details], now: DateTime<Utc>) -> Result<Judged> {
     location.read(|site| {
-        let own =
-            site.store().own_id_for(run)?.map(|id| Run { info: RunInfo { id, ..run.info.clone() }, ..run.clone() });
-        let filed = own.as_ref().unwrap_or(run);
-        let mut judged = site.before(filed, now)?.judge(filed);
-        if let Some(own) = &own {
-            judged
-                .warnings
-                .push(format!("This attempt has another image than the first, so it is filed as run {}.", own.info.id));
+        let own_id = site.store().own_id_for(run)?;
+        let given_id = own_id.clone().map(|id| std::mem::replace(&mut run.info.id, id));
+        let before = site.before(run, now)?;
+        if run.origin != Origin::Planned {
+            let known =
+                before.ledger().series().map(|(series, lengths)| KnownSeries { series: series.clone(), lengths });
+            continue_series(&mut run.cells, details, &known.collect::<Vec<_>>());
+        }
+        let mut judged = before.judge(run);
+        if let Some(given_id) = given_id {
+            run.info.id = given_id;
+        }
+        if let Some(id) = own_id {
+            judged.warnings.push(format!("This attempt has another image than the first, so it is filed as run {id}."));
         }
         if site.is_empty() {
             judged.warnings.push(format!("{location} holds no history yet, so there is no baseline."));

@@ -1,5 +1,6 @@
 //! The one type that every client's result is read into.
 
+use super::traits::Traits;
 use crate::series::points::Point;
 use crate::series::{Better, Metrics, Real, metric};
 use crate::text::json::Json;
@@ -18,8 +19,9 @@ pub struct Measurement {
     pub impossible: Option<String>,
     /// The tokens that the replies' text holds, where the client counts those that it asked for.
     pub retokenized: Option<f64>,
-    /// Its client adds to one file whatever server it meets, and may not say which that was.
-    pub may_be_any_servers: bool,
+    pub traits: Traits,
+    /// As its client wrote it.
+    pub date: Option<String>,
     /// It sends no requests that could fail, and may measure only one thing.
     pub is_offline: bool,
     /// Nominal input and output lengths.

@@ -3,8 +3,11 @@
 mod absences;
 mod assess;
 mod clients;
+mod continuing;
 mod discover;
 mod gates;
+mod grouping;
+mod mean_lengths;
 mod measurement;
 mod model_name;
 mod naming;
@@ -15,13 +18,15 @@ mod record;
 mod requests;
 mod taken;
 mod tokens;
+mod traits;
 pub mod unplanned;
 
 pub use absences::{UNDOWNLOADED_FILE, UNSTARTED_FILE, Undownloaded, Unstarted};
 pub use assess::of_record;
+pub use continuing::{KnownSeries, continue_series};
 pub use discover::{Found, Stray};
 pub use gates::files_under;
 #[cfg(any(test, fuzzing))]
 pub use reading::read_bytes;
 pub use record::{EARLIER_FOLDER, PROFILES_FOLDER, Power, Queued, RECORD_FILE, Record, Started};
-pub use taken::{Assessed, Collected, Details, Taken};
+pub use taken::{Collected, Details, Taken};

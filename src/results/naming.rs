@@ -3,8 +3,13 @@
 use super::discover::ResultFile;
 use super::measurement::Measurement;
 use super::model_name;
+use super::traits::{Role, Traits};
 use crate::series::{Load, Outcome, Real, Samples, Series, Workload};
 use crate::text::format::clip;
+
+use std::collections::BTreeSet;
+
+const OWNER: &str = "owner";
 
 struct AtomName<'a> {
     model: &'a str,
@@ -29,8 +34,7 @@ pub fn cell(file: &ResultFile, found: &Measurement, default_backend: &str) -> Ou
     let atom = from_atom_name(stem, found);
     let from_path = found.model.as_deref().map(model_name::of);
     let named = atom.as_ref().map(|atom| atom.model).or(found.name.as_deref()).or(from_path);
-    // inference-perf names its files after a stage's position, which says nothing of what was run.
-    let of_file = if stem.ends_with("_lifecycle_metrics") { "inference-perf" } else { undated(stem) };
+    let of_file = if is_a_stage(stem) { "inference-perf" } else { undated(stem) };
     let model = clip(named.unwrap_or(of_file), 200);
     let marks: Vec<String> = found.marks.iter().map(|mark| clip(mark, 60)).collect();
     let ratio = atom.as_ref().map(|atom| atom.ratio).or(found.ratio);
@@ -50,6 +54,63 @@ pub fn cell(file: &ResultFile, found: &Measurement, default_backend: &str) -> Ou
     let name = found.name.as_deref().map_or(model, |name| clip(name, 200));
     let name = if marks.is_empty() { name } else { format!("{name} {}", marks.join(" ")) };
     Outcome::new(id, series, name, Samples::default())
+}
+
+/// All of a result's traits: those that its reader found, and those that any result can have.
+pub fn traits(file: &ResultFile, found: &Measurement) -> Traits {
+    let mut traits = found.traits.clone();
+    let model = found.model.as_deref();
+    traits.set(OWNER, Role::Identifies, model.and_then(model_name::owner));
+    traits.set("model folder", Role::Identifies, model.and_then(model_name::place));
+    traits.set("hardware", Role::Identifies, found.hardware.as_ref());
+    traits.set("stated backend", Role::Identifies, found.backend.as_ref());
+    traits.set("image", Role::Changes, found.image.as_ref());
+    traits.set(
+        "prompts",
+        Role::Changes,
+        found.requested.or(found.completed).filter(|_| !found.is_timed).map(|sent| sent.to_string()),
+    );
+    let stem = file.json_stem().unwrap_or(file.name());
+    if is_a_stage(stem) {
+        // It names no model, so people keep a folder for each.
+        let folders = file.shown.rsplit('/').skip(1).map(undated);
+        traits.set("folder", Role::Changes, folders.clone().find(|name| !numbers_a_run(name)));
+    }
+    if found.name.is_some() || found.is_aggregate || from_atom_name(stem, found).is_some() {
+        traits.set("model", Role::Changes, model.map(model_name::of));
+        traits.let_all_change();
+    }
+    traits
+}
+
+/// inference-perf names its files after a stage's position, which says nothing of what was run.
+fn is_a_stage(stem: &str) -> bool {
+    stem.ends_with("_lifecycle_metrics")
+}
+
+/// As `3`, `run=3` or `reports-20260101`.
+fn numbers_a_run(folder: &str) -> bool {
+    let word = folder.trim_end_matches(|last: char| !last.is_alphabetic());
+    ["", "run", "repeat", "attempt", "trial", "reports"].contains(&word)
+}
+
+/// Puts into a cell's id the traits that identify it, and those that change and `differ` among its like.
+pub fn add_traits(cell: &mut Outcome, traits: &Traits, differ: &BTreeSet<String>) {
+    let mut keys: Vec<&str> = traits.keys_of(Role::Identifies).chain(differ.iter().map(String::as_str)).collect();
+    let owner = keys.extract_if(.., |key| *key == OWNER).last().and_then(|key| traits.value(key));
+    for mark in owner.map(String::from).into_iter().chain(traits.digest(keys)) {
+        cell.series.variant += &format!("-{mark}");
+        cell.id = cell.series.cell_id(true);
+    }
+}
+
+/// Names a workload that has no name after its mean lengths. One that has gets them as a variant.
+pub fn add_lengths(cell: &mut Outcome, lengths_name: String) {
+    match &mut cell.series.workload {
+        Workload::Dataset { name } if name.is_empty() => *name = lengths_name,
+        _ => set_apart(cell, &lengths_name),
+    }
+    cell.id = cell.series.cell_id(true);
 }
 
 /// Makes a cell a variant of its own.

@@ -1,7 +1,7 @@
 //! A sample as it was found, and a cell once all of its samples have been.
 
 use super::discover::Stray;
-use crate::series::{FaultKind, Outcome, Purpose, Sample, Samples, Status};
+use crate::series::{FaultKind, Outcome, Purpose, Sample, Samples, Series, Status};
 use crate::text::format::list;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeMap;
@@ -19,6 +19,8 @@ pub struct Details {
     /// The model's hub id or folder.
     pub model_path: Option<String>,
     pub forbids_publishing: bool,
+    /// With no plan: its series before its traits and mean lengths were added.
+    pub plain_series: Option<Series>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,12 +1,14 @@
 //! With no plan, the results themselves say which cells there are. Those that say the same are repeats.
 
 use super::discover::{Found, ResultFile, Stray};
+use super::grouping::{self, Entry};
+use super::mean_lengths::MeanLengths;
 use super::measurement::Measurement;
 use super::reading::{self, Content};
 use super::record::{RECORD_FILE, Record};
 use super::taken::{Assessed, Collected, Details, Taken, settle};
 use super::{assess, naming};
-use crate::series::{Conditions, FaultKind, Outcome, Run, Samples, Series, metric, points};
+use crate::series::{FaultKind, Outcome, Run, Samples, Series, metric, points};
 use crate::{secrets, versioned};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -19,17 +21,6 @@ pub struct Reader<'a> {
     pub attempt: u32,
 }
 
-/// One sample, and the cell that it says it is of.
-struct Entry {
-    cell: Outcome,
-    taken: Taken,
-    /// How many samples its run was to take.
-    wanted: u32,
-    is_aggregate: bool,
-    /// It may be of another server than the like records of its file.
-    is_anonymous: bool,
-}
-
 #[derive(Default)]
 struct Entries {
     entries: Vec<Entry>,
@@ -39,15 +30,17 @@ struct Entries {
 impl Reader<'_> {
     pub fn alone(self, found: &Found) -> Collected {
         let mut read = self.read(found);
-        set_conflicting_apart(&mut [&mut read]);
-        number_anonymous(&mut read.entries);
+        grouping::name_cells(&mut read.entries);
         read.settle()
     }
 
     /// A run's results and its baseline. They are named together, so that their cells pair up.
     pub fn with_baseline(self, found: &Found, baseline: &Found) -> (Collected, Collected) {
         let (mut current, mut earlier) = rayon::join(|| self.read(found), || self.read(baseline));
-        set_conflicting_apart(&mut [&mut current, &mut earlier]);
+        let own = current.entries.len();
+        current.entries.extend(earlier.entries.into_iter().map(|entry| Entry { is_of_baseline: true, ..entry }));
+        grouping::name_cells(&mut current.entries);
+        earlier.entries = current.entries.split_off(own);
         rayon::join(|| current.settle(), || earlier.settle())
     }
 
@@ -61,7 +54,9 @@ impl Reader<'_> {
         }
         let files = reading::outside_records(&found.files);
         let mut aggregates = Vec::new();
-        for read in files.par_iter().map(|file| self.read_file(file)).collect::<Vec<_>>() {
+        let mut by_file: Vec<Entries> = files.par_iter().map(|file| self.read_file(file)).collect();
+        drop_copies(&files, &mut by_file);
+        for read in by_file {
             all.strays.extend(read.strays);
             for entry in read.entries {
                 if entry.is_aggregate { aggregates.push(entry) } else { all.entries.push(entry) }
@@ -100,7 +95,7 @@ impl Reader<'_> {
                 assess::fail_a_score_of_zero(&mut sample);
                 let details = Details { file: Some(file.shown.clone()), ..Default::default() };
                 let taken = Taken { sample, details, run: None };
-                read.entries.push(Entry { cell, taken, wanted: 1, is_aggregate: false, is_anonymous: false });
+                read.entries.push(Entry::new(cell, taken));
             }
         }
         if let Some(error) = error {
@@ -118,12 +113,15 @@ impl Reader<'_> {
             model_path: found.model.as_deref().map(secrets::hide),
             ..Default::default()
         };
-        let (is_aggregate, is_anonymous) =
-            (found.is_aggregate, found.may_be_any_servers && found.model.is_none() && found.name.is_none());
+        let traits = naming::traits(file, &found);
+        let is_aggregate = found.is_aggregate;
+        let date = found.date.clone();
+
         let mut taken = Taken { details, ..Default::default() };
         taken.sample.attempt = self.attempt;
         assess::take_in(&mut taken, found, None);
-        Entry { cell, taken, wanted: 1, is_aggregate, is_anonymous }
+        let lengths = MeanLengths::of(&taken.sample.metrics, taken.sample.completed);
+        Entry { traits, lengths, date, is_aggregate, ..Entry::new(cell, taken) }
     }
 }
 
@@ -137,7 +135,7 @@ fn of_record(file: &ResultFile) -> Result<Vec<Entry>> {
     for mut taken in assess::of_record(&record, &planned, file.folder()) {
         taken.details.file = Some(file.shown.clone());
         let wanted = planned.settings.repeats;
-        entries.push(Entry { cell: cell.clone(), taken, wanted, is_aggregate: false, is_anonymous: false });
+        entries.push(Entry { wanted, ..Entry::new(cell.clone(), taken) });
     }
     Ok(entries)
 }
@@ -175,47 +173,31 @@ fn merge_aggregates(entries: &mut Vec<Entry>, aggregates: Vec<Entry>) {
 
 fn merge_aggregate(raw: &mut Entry, aggregate: Entry) {
     raw.cell = aggregate.cell;
+    raw.traits.let_all_change();
     let (from, into) = (aggregate.taken.sample, &mut raw.taken.sample);
     (into.conditions, into.setup, into.machine) = (from.conditions, from.setup, from.machine);
     let own = std::mem::replace(&mut into.metrics, from.metrics);
     into.metrics.absorb(own);
 }
 
-/// Results of one series under conflicting conditions are no repeats, so each set of conditions gets a cell.
-fn set_conflicting_apart(sets: &mut [&mut Entries]) {
-    let mut conflicting: HashSet<Series> = HashSet::default();
-    for set in sets.iter() {
-        let mut seen: HashMap<&Series, &Conditions> = HashMap::default();
-        seen.reserve(set.entries.len());
-        for Entry { cell, taken, .. } in &set.entries {
-            let first = seen.entry(&cell.series).or_insert(&taken.sample.conditions);
-            if taken.sample.conditions.conflict(first).is_some() {
-                conflicting.insert(cell.series.clone());
-            }
-        }
+/// A file that collects records, as `vllm bench sweep` writes, may hold copies of those that have a file of their own.
+fn drop_copies(files: &[&ResultFile], by_file: &mut [Entries]) {
+    let collects = |file: &ResultFile, read: &Entries| read.entries.len() > 1 || file.json_stem() == Some("summary");
+    if !files.iter().zip(&*by_file).any(|(file, read)| collects(file, read)) {
+        return;
     }
-    for entry in sets.iter_mut().flat_map(|set| &mut set.entries) {
-        if conflicting.contains(&entry.cell.series) {
-            naming::set_apart(&mut entry.cell, &entry.taken.sample.conditions.label());
-        }
-    }
-}
-
-/// One file can collect the results of several servers. Where they do not say which, and there is nothing to compare
-/// them with, each is shown by itself.
-fn number_anonymous(entries: &mut [Entry]) {
-    let mut seen: HashMap<(Series, Option<String>), usize> = HashMap::default();
-    let mut anonymous: Vec<&mut Entry> = entries.iter_mut().filter(|entry| entry.is_anonymous).collect();
-    // Fastest first, so that the order of the lines changes nothing.
-    let speed = |entry: &Entry| entry.taken.sample.metrics.get(metric::OUTPUT_THROUGHPUT).copied().unwrap_or(0.0);
-    anonymous.sort_by(|a, b| speed(b).total_cmp(&speed(a)));
-    for entry in anonymous {
-        let count = seen.entry((entry.cell.series.clone(), entry.taken.details.file.clone())).or_default();
-        *count += 1;
-        if *count > 1 {
-            naming::set_apart(&mut entry.cell, &count.to_string());
-            let note = "it names no model, and is like another record of its file; with a plan or a baseline they count as repeats";
-            entry.taken.details.notes.push(note.into());
+    let key = |entry: &Entry| {
+        let figures: Vec<u64> = entry.taken.sample.metrics.values().map(|value| value.to_bits()).collect();
+        (figures, entry.date.clone(), entry.cell.series.load, entry.traits.digest(entry.traits.keys()))
+    };
+    let single_files = files.iter().zip(&*by_file).filter(|(file, read)| !collects(file, read));
+    let originals = single_files.flat_map(|(_, read)| &read.entries).filter(|entry| entry.taken.sample.has_figures());
+    let originals: HashSet<_> = originals.map(key).collect();
+    for (file, read) in files.iter().zip(by_file) {
+        if collects(file, read) {
+            read.entries.retain(|entry| {
+                entry.taken.sample.metrics.contains_key(metric::VALUE) || !originals.contains(&key(entry))
+            });
         }
     }
 }

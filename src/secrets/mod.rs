@@ -15,7 +15,7 @@ mod patterns;
 pub use files::hide_in_folder;
 pub use filter::Filter;
 pub use known::{KnownSecrets, learn_from_command, learn_variables};
-pub use names::is_literal_secret;
+pub use names::{is_literal_secret, is_named_like_a_secret};
 pub use patterns::holds_a_secret;
 
 use serde_json::Value;

@@ -2,6 +2,8 @@
 //!
 //! In this field a token is usually a piece of text, so most names that hold the word are harmless.
 
+use crate::text::words_of;
+
 /// How surely a name stands for a secret.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Likelihood {
@@ -62,20 +64,6 @@ pub const SHORTEST: usize = 4;
 pub const DISTINCTIVE: usize = 8;
 const SHORTEST_RANDOM: usize = 16;
 
-/// The words of `HF_TOKEN`, `--hf-token` or `hfToken`, in lower case.
-fn words_of(name: &str) -> Vec<String> {
-    let mut spaced = String::with_capacity(name.len());
-    let mut follows_lower_case = false;
-    for character in name.chars() {
-        if character.is_ascii_uppercase() && follows_lower_case {
-            spaced.push(' ');
-        }
-        spaced.push(if character.is_ascii_alphabetic() { character.to_ascii_lowercase() } else { ' ' });
-        follows_lower_case = character.is_ascii_lowercase();
-    }
-    spaced.split_whitespace().map(String::from).collect()
-}
-
 fn likelihood(name: &str) -> Likelihood {
     let words = words_of(name);
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
@@ -132,6 +120,10 @@ pub fn is_literal_secret(name: &str, value: &str) -> bool {
         Likelihood::Maybe => looks_random(value) && !value.contains('/'),
         Likelihood::No => false,
     }
+}
+
+pub fn is_named_like_a_secret(name: &str) -> bool {
+    likelihood(name) == Likelihood::Sure
 }
 
 /// Whether a variable's value should be hidden. Hiding too much does little harm, so a doubt is enough.

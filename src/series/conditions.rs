@@ -13,6 +13,9 @@ pub struct Conditions {
     pub questions: Option<u32>,
     /// The lengths of a named workload's random prompts. Other workloads have theirs in their identity.
     pub lengths: Option<String>,
+    /// With no plan: the digest of what the result says of itself, where its series does not hold that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traits: Option<String>,
 }
 
 fn difference<T: PartialEq + Display>(what: &str, before: &Option<T>, now: &Option<T>) -> Option<String> {
@@ -31,6 +34,7 @@ impl Conditions {
             difference("the filter", &earlier.filter, &self.filter),
             difference("the sample count", &earlier.questions, &self.questions),
             difference("the lengths", &earlier.lengths, &self.lengths),
+            difference("what the result says of itself", &earlier.traits, &self.traits),
         ];
         let found: Vec<String> = differences.into_iter().flatten().collect();
         if found.is_empty() { None } else { Some(found.join("; ")) }
@@ -56,5 +60,6 @@ impl Conditions {
         self.filter = later.filter.clone().or(self.filter.take());
         self.questions = later.questions.or(self.questions);
         self.lengths = later.lengths.clone().or(self.lengths.take());
+        self.traits = later.traits.clone().or(self.traits.take());
     }
 }

@@ -158,6 +158,12 @@ impl Samples {
         Some(least..=greatest)
     }
 
+    pub fn set_traits(&mut self, traits: &str) {
+        for sample in self.repeats.iter_mut().chain([&mut self.result]) {
+            sample.conditions.traits = Some(traits.trim_start_matches('-').into());
+        }
+    }
+
     pub fn into_all(self) -> Vec<Sample> {
         let mut all = if self.repeats.is_empty() { vec![self.result] } else { self.repeats };
         all.extend(self.confirmations);

@@ -47,6 +47,20 @@ pub fn flag(text: &str) -> Option<bool> {
     }
 }
 
+/// The words of `HF_TOKEN`, `--hf-token` or `hfToken`, in lower case and without digits.
+pub fn words_of(name: &str) -> Vec<String> {
+    let mut spaced = String::with_capacity(name.len());
+    let mut follows_lower_case = false;
+    for character in name.chars() {
+        if character.is_ascii_uppercase() && follows_lower_case {
+            spaced.push(' ');
+        }
+        spaced.push(if character.is_ascii_alphabetic() { character.to_ascii_lowercase() } else { ' ' });
+        follows_lower_case = character.is_ascii_lowercase();
+    }
+    spaced.split_whitespace().map(String::from).collect()
+}
+
 /// A branch's name, which may be typed as its whole ref.
 pub fn branch_name(typed: &str) -> Result<String, String> {
     let name = typed.trim().trim_start_matches("refs/heads/");

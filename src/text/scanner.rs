@@ -309,10 +309,16 @@ impl<'a> Scanner<'a> {
         units.clear();
     }
 
-    /// Passes over a list by matching brackets alone, which is what makes detailed results cheap.
+    /// Passes over a list by matching brackets alone, which is what makes detailed results cheap. Of a list of
+    /// objects it keeps the first, as an example.
     fn skip_list(&mut self, depth: usize) -> Result<Json> {
         self.spend(VALUE_COST)?;
-        let mut open = 0;
+        self.take()?;
+        let mut first = Vec::new();
+        if self.peek_token()? == Some(b'{') {
+            first.push(self.nested_value(depth + 1)?);
+        }
+        let mut open = 1;
         while self.peek()?.is_some() {
             let Some(offset) = memchr::memchr3(b'"', b'[', b']', self.rest()) else {
                 self.position = self.end;
@@ -321,7 +327,7 @@ impl<'a> Scanner<'a> {
             self.position += offset;
             match self.take()? {
                 b'[' => open += 1,
-                b']' if open == 1 => return Ok(Json::List(Vec::new())),
+                b']' if open == 1 => return Ok(Json::List(first)),
                 b']' => open -= 1,
                 _ => {
                     while self.string_part(false)? == b'\\' {

@@ -225,6 +225,11 @@ impl Ledger {
         }
     }
 
+    /// Each series, with the mean input and output length of its latest pass.
+    pub fn series(&self) -> impl Iterator<Item = (&Series, Option<(f64, f64)>)> {
+        self.cells.iter().map(|(series, memory)| (series, memory.latest_state().and_then(State::mean_lengths)))
+    }
+
     /// Whether a suite file has named this cell.
     pub fn was_listed(&self, series: &Series) -> bool {
         self.cells.get(series).is_some_and(|memory| memory.was_listed)

@@ -43,6 +43,11 @@ struct Seen {
 }
 
 impl State {
+    /// The mean input and output length of the latest result.
+    pub fn mean_lengths(&self) -> Option<(f64, f64)> {
+        self.mean_input_length.zip(self.mean_output_length)
+    }
+
     pub fn is_down(&self) -> bool {
         self.tracks.values().any(|track| track.onset().is_some())
     }

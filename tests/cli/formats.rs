@@ -18,12 +18,12 @@ fn holds(whole: &Value, part: &Value) -> bool {
 fn each_form_is_read_with_the_right_figures() {
     let expected = json!({
         "vllm-2024.json": [{"status": "passed", "metrics": {"total_throughput": 50, "median_ttft_ms": 4, "p99.9_ttft_ms": 9}}],
-        "vllm-appended.json": [{"id": "m-100-10-inf-r4", "status": "passed"}, {"rate": 8, "status": "partial", "metrics": {"acceptance_rate": 0.5}}],
+        "vllm-appended.json": [{"id": "m-org-100-10-inf-r4", "status": "passed"}, {"rate": 8, "status": "partial", "metrics": {"acceptance_rate": 0.5}}],
         "vllm-latencies-only.json": [{"status": "passed", "concurrency": 4, "metrics": {"mean_ttft_ms": 40, "output_throughput": null}}],
         "aiperf-early.json": [{"status": "passed", "completed": 10, "metrics": {"output_throughput": 80, "mean_ttft_ms": 30, "mean_tpot_ms": 6}}],
         "vllm-embedding.json": [{"status": "passed", "metrics": {"output_throughput": null, "total_throughput": 40}}],
         "vllm-dead-engine.json": [{"status": "failed", "metrics": {"total_throughput": null}}],
-        "sglang-new.jsonl": [{"id": "m-64-8-32-0.5", "gpus": 8, "metrics": {"mean_e2el_ms": 90, "p90_ttft_ms": 19, "total_throughput_per_gpu": 45}}],
+        "sglang-new.jsonl": [{"id": "m-a2a0d8-64-8-32-0.5", "gpus": 8, "metrics": {"mean_e2el_ms": 90, "p90_ttft_ms": 19, "total_throughput_per_gpu": 45}}],
         "sglang-old.jsonl": [{"isl": null, "workload": "sharegpt", "metrics": {"mean_ttft_ms": null, "total_throughput": 75}}],
         "atom.json": [{"name": "M MTP3", "backend": "ATOM-vLLM", "gpus": 8, "hardware": "GPU X", "isl": 8}],
         "inferencex-multinode.json": [{"gpus": 24, "metrics": {"output_throughput_per_gpu": 250, "output_throughput_per_decode_gpu": 375, "mean_tpot_ms": 250}}],
@@ -32,7 +32,7 @@ fn each_form_is_read_with_the_right_figures() {
         "genai-perf.json": [{"status": "passed", "concurrency": 2, "metrics": {"mean_ttft_ms": 4, "median_ttft_ms": 3, "mean_tpot_ms": 6}}],
         "aiperf-errors.json": [{"status": "partial", "completed": 8, "requested": 10}],
         "guidellm-2.json": [{"status": "passed", "isl": 256, "concurrency": 4, "metrics": {"mean_tpot_ms": 5, "mean_e2el_ms": 500}}, {"status": "partial", "rate": 2.5}],
-        "lm-eval-old.json": [{"id": "m-one", "status": "failed", "metrics": {"accuracy": 0}}, {"metrics": {"accuracy": 0.5, "accuracy_stderr": 0.02}}],
+        "lm-eval-old.json": [{"id": "m-org-one", "status": "failed", "metrics": {"accuracy": 0}}, {"metrics": {"accuracy": 0.5, "accuracy_stderr": 0.02}}],
         "llmperf.json": [{"status": "partial", "isl": 550, "metrics": {"median_ttft_ms": 125, "request_throughput": 2, "mean_tpot_ms": null}}],
         "inference-perf.json": [{"status": "passed", "rate": 2, "metrics": {"p90_ttft_ms": 500, "mean_tpot_ms": 31.25}}],
         "llama-bench.json": [{"metrics": {"input_throughput": 4000, "output_throughput": null}}, {"metrics": {"output_throughput": 90}}, {"name": "m-q4 fa1"}],

@@ -23,6 +23,7 @@ mod limits;
 mod machine;
 mod matrix;
 mod metrics;
+mod mixed;
 mod mock;
 mod names;
 mod order;

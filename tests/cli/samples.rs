@@ -71,7 +71,7 @@ fn without_a_plan_results_under_other_conditions_are_no_repeats() {
     let on = |gpus: u32| with(result(9.0), json!({"model_id": "org/m", "num_gpus": gpus}));
     project.results("results", &[("1", on(4)), ("2", on(8)), ("3", on(4))]);
     let cells = project.report("results")["cells"].take();
-    assert_eq!([column(&cells, "id"), column(&cells, "samples")], [["m-4gpus", "m-8gpus"], ["2", "1"]]);
+    assert_eq!([column(&cells, "id"), column(&cells, "samples")], [["m-org-4gpus", "m-org-8gpus"], ["2", "1"]]);
 }
 
 #[test]

@@ -45,7 +45,7 @@ impl CellV1 {
             status: self.status,
             reason: self.reason.as_deref().map(Reason::of_text),
             units: self.units,
-            conditions: Conditions { gpus, fewshot, filter, questions, lengths: None },
+            conditions: Conditions { gpus, fewshot, filter, questions, ..Default::default() },
             completed: self.completed,
             requested: self.requested,
             ..Default::default()

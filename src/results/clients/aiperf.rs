@@ -1,6 +1,7 @@
 //! NVIDIA's aiperf, and genai-perf before it. Every metric states its unit.
 
 use super::Measurement;
+use crate::results::traits::Role;
 use crate::series::{Real, metric, unit};
 use crate::text::json::Json;
 
@@ -43,6 +44,7 @@ fn measurement(json: &Json) -> Measurement {
         "output_tokens_mean",
     ]);
     let dataset = config.first(&["input.public_dataset", "input.custom_dataset_type"]).string();
+    let dataset_file = config.first(&["input.file", "input_file", "datasets.0.path"]).text();
     let measuring = config.at("perf_analyzer.measurement");
     let genai_perf_count = measuring
         .get("num")
@@ -52,7 +54,10 @@ fn measurement(json: &Json) -> Measurement {
         model: config
             .first(&["endpoint.model_names.0", "model_names.0", "models.items.0.name", "model.0", "model"])
             .string(),
-        lengths: input_length.positive().zip(output_length.positive()).filter(|_| dataset.is_none()),
+        lengths: input_length
+            .positive()
+            .zip(output_length.positive())
+            .filter(|_| dataset.is_none() && dataset_file.is_none()),
         concurrency: load(&["loadgen.concurrency", "perf_analyzer.stimulus.concurrency", "concurrency"], "concurrency")
             .positive(),
         rate: load(&["loadgen.request_rate", "perf_analyzer.stimulus.request_rate", "request_rate"], "rate")
@@ -73,6 +78,11 @@ fn measurement(json: &Json) -> Measurement {
         dataset,
         ..Default::default()
     };
+    found.date = json.get("start_time").string();
+    found.traits.set("dataset file", Role::Identifies, dataset_file);
+    for section in ["endpoint", "input", "loadgen"] {
+        found.traits.add_unknown(section, config.get(section), Role::Changes);
+    }
     for key in ["request_count", "error_request_count"] {
         found.count(key, average(key));
     }

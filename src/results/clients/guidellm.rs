@@ -1,6 +1,7 @@
 //! GuideLLM: one file holds many benchmarks.
 
 use super::{Measurement, setting};
+use crate::results::traits::Role;
 use crate::series::{Real, metric};
 use crate::text::json::Json;
 use crate::text::scanner;
@@ -51,6 +52,13 @@ fn unfinished(totals: &Json, strategy: &Json) -> Option<u32> {
     (cut_off > strategy.get("streams").positive().unwrap_or(1) && share > usual_share).then_some(cut_off)
 }
 
+/// With no `--model`, it asks the server for one, and records that only in its requests.
+fn requested_model(benchmark: &Json) -> Option<String> {
+    let arguments = benchmark.at("requests.successful.0.request_args");
+    let parsed = arguments.text().and_then(|text| scanner::parse(text).ok());
+    parsed.as_ref().unwrap_or(arguments).first(&["body.model", "model"]).string()
+}
+
 fn read_benchmark(benchmark: &Json, place: usize, file: &Json) -> Measurement {
     let totals = benchmark.first(&["request_totals", "metrics.request_totals", "scheduler_metrics.requests_made"]);
     let strategy = benchmark.first(&["args.strategy", "config.strategy", "scheduler.strategy"]);
@@ -64,7 +72,8 @@ fn read_benchmark(benchmark: &Json, place: usize, file: &Json) -> Measurement {
         model: benchmark
             .first(&["worker.backend_model", "config.backend.model"])
             .string()
-            .or_else(|| file.first(&MODEL_PATHS).string()),
+            .or_else(|| requested_model(benchmark))
+            .or_else(|| MODEL_PATHS.iter().find_map(|path| file.at(path).string())),
         lengths: data.into_iter().find_map(lengths),
         concurrency: if is_synchronous {
             Some(1)
@@ -80,6 +89,14 @@ fn read_benchmark(benchmark: &Json, place: usize, file: &Json) -> Measurement {
         errors,
         ..Default::default()
     };
+    if found.lengths.is_none() {
+        found.traits.set(
+            "data",
+            Role::Identifies,
+            data.iter().find_map(|data| data.text().or(data.get("path").text())),
+        );
+    }
+    found.traits.add_unknown("backend", benchmark.first(&["config.backend", "worker"]), Role::Changes);
     for key in ["successful", "errored", "incomplete"] {
         found.count(key, totals.get(key));
     }

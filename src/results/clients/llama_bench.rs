@@ -1,6 +1,7 @@
 //! llama.cpp's llama-bench, as JSON or JSON lines. A test reads a prompt, generates, or does both.
 
 use super::Measurement;
+use crate::results::traits::Role;
 use crate::series::metric;
 use crate::text::json::Json;
 
@@ -45,6 +46,10 @@ pub fn read(json: &Json) -> Vec<Measurement> {
         is_offline: true,
         ..Default::default()
     };
+    found.date = json.get("test_time").string();
+    for key in ["build_commit", "model_type", "cpu_info"] {
+        found.traits.set(key, Role::Changes, json.get(key).text());
+    }
     for (key, name, usual) in SETTINGS {
         let value = match json.get(key) {
             Json::Null => continue,

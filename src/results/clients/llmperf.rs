@@ -1,6 +1,7 @@
 //! LLMPerf's summary. Its inter-token latency includes the wait for the first token, so it is no TPOT and is left out.
 
 use super::Measurement;
+use crate::results::traits::Role;
 use crate::series::metric;
 use crate::text::json::Json;
 
@@ -19,6 +20,12 @@ pub fn read(json: &Json) -> Vec<Measurement> {
     found.completed = found.count("num_completed_requests", result("num_completed_requests"));
     found.requested = found.count("num_requests_started", result("num_requests_started"));
     found.errors = found.count("number_errors", result("number_errors"));
+    let is_read =
+        |key: &str| key.starts_with("results_") || ["model", "name", "num_concurrent_requests"].contains(&key);
+    for (key, value) in json.entries().iter().filter(|(key, _)| !is_read(key)) {
+        let role = if value.number().is_some() { Role::Changes } else { Role::Identifies };
+        found.traits.add_unknown(key, value, role);
+    }
     found.set(metric::OUTPUT_THROUGHPUT, result("mean_output_throughput_token_per_s").number());
     found.set("request_throughput", result("num_completed_requests_per_min").number().map(|rate| rate / 60.0));
     found.set(metric::INPUT_LENGTH, result("number_input_tokens_mean").number());

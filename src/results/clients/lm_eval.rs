@@ -2,8 +2,12 @@
 
 use super::{Measurement, setting};
 use crate::results::measurement::{Evaluated, Score};
+use crate::results::traits::{Role, Traits};
 use crate::series::Better;
 use crate::text::json::Json;
+
+/// These keys of its `config` are read as conditions.
+const CONDITIONS: [&str; 2] = ["num_fewshot", "limit"];
 
 pub fn recognises(json: &Json) -> bool {
     let tasks = json.get("results").entries();
@@ -16,8 +20,14 @@ pub fn read(json: &Json) -> Vec<Measurement> {
     let argument = |key: &str| arguments.text().and_then(|text| setting(text, key)).or(arguments.get(key).text());
     // `config.model` is the adapter, such as `hf`, and not the model.
     let model = json.get("model_name").text().or(argument("pretrained")).or(argument("model"));
+    let mut traits = Traits::default();
+    for (key, value) in json.get("config").entries().iter().filter(|(key, _)| !CONDITIONS.contains(&key.as_str())) {
+        traits.add_unknown(key, value, Role::Changes);
+    }
+    traits.add_unknown("chat_template_sha", json.get("chat_template_sha"), Role::Changes);
     let measure = |(task, results): &(compact_str::CompactString, Json)| Measurement {
         model: model.map(str::to_string),
+        traits: traits.clone(),
         evaluation: Some(Evaluated {
             task: task.to_string(),
             fewshot: json.get("n-shot").get(task).whole().or(json.at("config.num_fewshot").whole()),

@@ -1,10 +1,51 @@
 //! vLLM's serving benchmark and its relatives: ATOM, InferenceX raw, vllm-omni and SGLang.
 
 use super::Measurement;
+use crate::results::traits::{Role, Traits};
 use crate::series::Real;
 use crate::series::metric::{self, Name};
 use crate::text::json::Json;
 use compact_str::format_compact;
+
+/// The keys that are read as something else, and the measurements whose names do not show it.
+const NO_TRAITS: &[&str] = &[
+    "model_id",
+    "model",
+    "benchmark_model_name",
+    "dashboard_backend",
+    "benchmark_backend",
+    "dashboard_publish_allowed",
+    "dataset_name",
+    "random_input_len",
+    "random_output_len",
+    "input_len",
+    "output_len",
+    "random_range_ratio",
+    "max_concurrency",
+    "request_rate",
+    "num_prompts",
+    "gpu_count",
+    "num_gpus",
+    "gpu_name",
+    "docker_image",
+    "date",
+    "completed",
+    "failed",
+    "concurrency",
+    "max_concurrent_requests",
+    "max_output_tokens_per_s",
+    "rtfx",
+    "accept_length",
+    "acceptance_rate",
+    "tensor_parallel_size",
+    "data_parallel_size",
+    "pipeline_parallel_size",
+    "tp",
+    "dp",
+    "pp",
+];
+/// Clients write these when nobody has set them, and some releases leave them out.
+const DEFAULTS: [(&str, &str); 3] = [("burstiness", "1"), ("best_of", "1"), ("use_beam_search", "false")];
 
 pub fn recognises(json: &Json) -> bool {
     let has_figures =
@@ -54,10 +95,40 @@ fn measurement(json: &Json) -> Measurement {
         gpus: size(&["gpu_count", "num_gpus"]).or(gpus),
         hardware: json.get("gpu_name").string(),
         image: json.first(&["docker_image", "oot_image_tag", "sglang_image_tag"]).string(),
-        may_be_any_servers: json.has("total_output_tokens_retokenized"),
+        traits: traits(json),
+        date: json.get("date").string(),
         dataset,
         ..found
     }
+}
+
+/// vLLM's `--metadata` and its sweeps add keys of the user's own.
+fn traits(json: &Json) -> Traits {
+    let mut traits = Traits::default();
+    for (key, value) in json.entries() {
+        let is_measured =
+            metric::split_statistic(key).is_some() || key.starts_with("spec_decode_") || metric_of(key).is_some();
+        if is_measured
+            || NO_TRAITS.contains(&key.as_str())
+            || DEFAULTS.iter().any(|(name, default)| key == name && value.describe() == *default)
+        {
+            continue;
+        }
+        match key.as_str() {
+            "tokenizer_id" | "endpoint_type" if [json.get("model_id"), json.get("backend")].contains(&value) => {}
+            // vLLM has changed its default from one of these to the other.
+            "backend" if matches!(value.text(), Some("vllm" | "openai")) => {
+                traits.set(key, Role::Changes, value.text())
+            }
+            // These hold every default of the server, which each release changes.
+            "server_info" | "enable_dp_attention" => traits.add_unknown(key, value, Role::Changes),
+            _ => traits.add_unknown(key, value, Role::Identifies),
+        }
+    }
+    for key in ["tensor_parallel_size", "data_parallel_size", "pipeline_parallel_size", "tp", "dp", "pp"] {
+        traits.add_unknown(key, json.get(key), Role::Changes);
+    }
+    traits
 }
 
 /// Copies the known figures, and nothing else: a file can also hold keys, paths and generated text.
