@@ -1,44 +1,25 @@
 //! Reads the history CSV.
 
 use super::csv_columns::{IDENTITY, METRIC_COLUMNS, header, metric_columns};
+use super::csv_rows::{Differences, Rare, Row, SEPARATOR, find_differences};
 use super::entry::NewFile;
 use super::import::{Import, given_name};
 use super::spreadsheet::{Conventions, Table, clean};
 use crate::series::metric::{self, HEADLINE};
 use crate::series::names::pool_by_series;
-use crate::series::{Better, ImageMode, Load, Origin, Outcome, Real, Run, RunInfo, RunOrder};
-use crate::series::{FaultKind, Reason, Sample, Samples, Series, Status, Unit, Workload};
+use crate::series::{Better, ImageMode, Load, Origin, Real, Run, RunInfo, RunOrder};
+use crate::series::{Series, Status, Workload};
 use crate::text::escape::from_spreadsheet;
-use crate::text::format::clip;
+use crate::text::format::{clip, list};
 use anyhow::{Result, anyhow, bail};
 use chrono::{DateTime, Utc};
 use compact_str::CompactString;
-use indexmap::IndexMap;
+use foldhash::HashMap;
+use indexmap::{IndexMap, IndexSet};
 
-/// A parsed row, kept small because a history can have millions.
-struct Row {
-    backend: CompactString,
-    model: CompactString,
-    workload: Workload,
-    load: Load,
-    gpus: Option<u32>,
-    fewshot: Option<u32>,
-    /// NaN where nothing was measured.
-    values: [f64; METRIC_COLUMNS],
-    rare: Option<Box<Rare>>,
-}
-
-/// What few rows have.
-#[derive(Clone, Default, PartialEq)]
-struct Rare {
-    unit: String,
-    better: Option<Better>,
-    filter: Option<String>,
-    /// Absent for a pass.
-    status: Option<Status>,
-    reason: Option<String>,
-    excluded: Option<String>,
-}
+/// Other tools' names for the column that holds a GPU's name.
+const HARDWARE_COLUMNS: [&str; 4] = ["hardware", "gpu", "gpu_name", "hw"];
+const CELL_ID: &str = "cell_id";
 
 struct Rows {
     time: DateTime<Utc>,
@@ -50,6 +31,9 @@ struct Rows {
 /// A whole file: each suite's runs, by id.
 pub struct CsvHistory {
     suites: IndexMap<String, IndexMap<String, Rows>>,
+    /// The columns that an export does not have, and that hold no known metric. A cell's id is among them.
+    other_columns: Vec<String>,
+    apart: HashMap<Series, Differences>,
 }
 
 impl CsvHistory {
@@ -57,12 +41,20 @@ impl CsvHistory {
         let required: Vec<_> =
             IDENTITY.into_iter().filter(|name| !["commit", "gpus", "backend"].contains(name)).chain(HEADLINE).collect();
         let table = Table::find(text, &required)?;
-        let names = header();
-        let indexes: Vec<Option<usize>> = names.iter().map(|name| table.column(name)).collect();
-        let numeric: Vec<usize> =
+        let mut indexes: HashMap<&str, usize> = HashMap::default();
+        for (index, name) in table.columns.iter().enumerate() {
+            indexes.entry(name).or_insert(index);
+        }
+        let known = header();
+        let unknown = table.columns.iter().filter(|name| !name.is_empty() && !known.contains(&name.as_str()));
+        let (more_metrics, mut other_columns): (Vec<String>, Vec<String>) =
+            unknown.cloned().partition(|name| metric::is_standard(name));
+        other_columns.extend(table.column(CELL_ID).map(|_| CELL_ID.into()));
+        let mut numeric: Vec<usize> =
             metric_columns().chain(["ratio", "rate"]).filter_map(|name| table.column(name)).collect();
+        numeric.extend(more_metrics.iter().filter_map(|name| table.column(name)));
         let date = table.column("date").unwrap_or_default();
-        let mut conventions = Conventions::default();
+        let mut conventions = table.conventions();
         table.each_row(|_, record| {
             numeric
                 .iter()
@@ -72,21 +64,38 @@ impl CsvHistory {
             Ok(())
         })?;
         let needed = required.iter().filter_map(|name| table.column(name)).max().unwrap_or(0) + 1;
-        let mut history = Self { suites: IndexMap::new() };
+        let mut history =
+            Self { suites: IndexMap::new(), other_columns: other_columns.clone(), apart: HashMap::default() };
         table.each_row(|line, record| {
             let has_surplus = record.iter().skip(table.columns.len()).any(|field| !clean(field).is_empty());
             if record.len() < needed || has_surplus {
                 bail!("line {line}: has {} fields; expected {}, as in the header", record.len(), table.columns.len());
             }
             let text = |name: &str| {
-                let index = names.iter().position(|known| *known == name).and_then(|position| indexes[position]);
-                index.and_then(|index| record.get(index)).map_or("", |field| from_spreadsheet(clean(field)))
+                indexes
+                    .get(name)
+                    .and_then(|index| record.get(*index))
+                    .map_or("", |field| from_spreadsheet(clean(field)))
             };
-            history
-                .add(&Fields { text: &text, conventions: &conventions })
-                .map_err(|error| anyhow!("line {line}: {error}"))
+            let fields = Fields {
+                line,
+                text: &text,
+                conventions: &conventions,
+                more_metrics: &more_metrics,
+                other_columns: &other_columns,
+            };
+            history.add(&fields).map_err(|error| anyhow!("line {line}: {error}"))
         })?;
+        history.find_differences()?;
         Ok(history)
+    }
+
+    fn find_differences(&mut self) -> Result<()> {
+        self.apart.clear();
+        for (id, run) in self.suites.values().flatten() {
+            find_differences(id, &run.rows, &self.other_columns, &mut self.apart)?;
+        }
+        Ok(())
     }
 
     fn add(&mut self, fields: &Fields) -> Result<(), String> {
@@ -102,15 +111,19 @@ impl CsvHistory {
             self.suites.insert(suite.into(), IndexMap::new());
         }
         let runs = &mut self.suites[suite];
-        let time = fields.conventions.time((fields.text)("date")).map_err(|why| fields.problem("date", &why))?;
+        let time = row.time;
+        let commit = fields.optional("commit").map(|commit| clip(&fields.conventions.id(&commit), 64));
         if !runs.contains_key(id) {
-            let commit = Some((fields.text)("commit"))
-                .filter(|commit| !commit.is_empty())
-                .map(|commit| clip(&fields.conventions.id(commit), 64));
             let moves_baseline = crate::text::flag((fields.text)("moves_baseline")).unwrap_or(true);
-            runs.insert(id.into(), Rows { time, commit, moves_baseline, rows: Vec::new() });
+            runs.insert(id.into(), Rows { time, commit: commit.clone(), moves_baseline, rows: Vec::new() });
         }
         let run = &mut runs[id];
+        if let (Some(first), Some(own)) = (&run.commit, &commit)
+            && !(first.starts_with(own) || own.starts_with(first))
+        {
+            let why = format!("is of the commit {own} here, and of {first} above; give each run an id of its own");
+            return Err(fields.problem("run", &why));
+        }
         run.time = run.time.min(time);
         run.rows.push(row);
         Ok(())
@@ -131,22 +144,45 @@ impl CsvHistory {
             let mut run =
                 Run { suite: suite.into(), info, origin: Origin::Imported, publish: true, ..Default::default() };
             run.image.mode = if rows.moves_baseline { ImageMode::Latest } else { ImageMode::Specified };
-            run.cells = pool_by_series(rows.rows.iter().map(Row::outcome).collect());
+            run.cells =
+                pool_by_series(rows.rows.iter().map(|row| row.outcome(&self.other_columns, &self.apart)).collect());
             run
         })
     }
 
     /// Gives the rows that name no backend this one.
-    pub fn set_default_backend(&mut self, backend: &str) {
+    pub fn set_default_backend(&mut self, backend: &str) -> Result<()> {
         for row in self.suites.values_mut().flat_map(|runs| runs.values_mut()).flat_map(|run| &mut run.rows) {
             if row.backend.is_empty() {
                 row.backend = backend.into();
             }
         }
+        self.find_differences()
+    }
+
+    /// What became of the columns that are not benchgrid's own.
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let mut telling: IndexSet<&str> =
+            self.apart.values().flat_map(|own| &own.columns).map(String::as_str).collect();
+        telling.extend(self.apart.values().any(|own| own.conditions).then_some("gpus, fewshot or filter"));
+        telling.sort();
+        if !telling.is_empty() {
+            notes.push(format!(
+                "rows of one run and cell differ in {}, so each kind is a series of its own",
+                list(&telling, 10)
+            ));
+        }
+        let is_kept = |name: &str| name == CELL_ID || HARDWARE_COLUMNS.contains(&name) || telling.contains(name);
+        let left_out: Vec<&String> = self.other_columns.iter().filter(|name| !is_kept(name)).collect();
+        if !left_out.is_empty() {
+            notes.push(format!("left out the columns that benchgrid does not know: {}", list(left_out, 20)));
+        }
+        notes
     }
 
     pub fn import(&self, given: Option<&str>) -> Result<Import> {
-        let mut import = Import::default();
+        let mut import = Import { notes: self.notes(), ..Default::default() };
         for (suite, runs) in &self.suites {
             import.points += runs.values().map(|run| run.rows.len()).sum::<usize>();
             for mut run in self.runs(suite) {
@@ -161,46 +197,13 @@ impl CsvHistory {
     }
 }
 
-impl Row {
-    fn outcome(&self) -> Outcome {
-        let rare = self.rare.as_deref().cloned().unwrap_or_default();
-        let mut sample = Sample {
-            attempt: 1,
-            status: rare.status.unwrap_or(Status::Passed),
-            reason: rare.reason.as_deref().map(Reason::of_text),
-            ..Default::default()
-        };
-        (sample.conditions.gpus, sample.conditions.fewshot) = (self.gpus, self.fewshot);
-        sample.conditions.filter = rare.filter;
-        let figures = metric_columns().zip(self.values).filter(|(_, value)| !value.is_nan());
-        sample.metrics.extend(figures.map(|(name, value)| (name.into(), value)));
-        metric::add_per_gpu(&mut sample.metrics, self.gpus, None, None);
-        if let Some(score) = sample.metrics.remove(metric::ACCURACY) {
-            sample.set_score(score, rare.better);
-        }
-        if sample.metrics.contains_key(metric::VALUE) {
-            let unit = Unit::infer(&self.model, &rare.unit, None);
-            sample.units.insert(metric::VALUE.into(), Unit { better: rare.better.or(unit.better), ..unit });
-        }
-        if sample.metrics.is_empty() && sample.passed() {
-            sample.set_status(Status::Failed, FaultKind::NothingMeasured);
-        }
-        let series = Series {
-            backend: self.backend.to_string(),
-            model: self.model.to_string(),
-            variant: String::new(),
-            workload: self.workload.clone(),
-            load: self.load,
-        };
-        let outcome = Outcome::new(series.cell_id(true), series, self.model.to_string(), Samples::one(sample));
-        Outcome { excluded: rare.excluded, ..outcome }
-    }
-}
-
 /// One row's fields, by column name.
 struct Fields<'a> {
     text: &'a dyn Fn(&str) -> &'a str,
     conventions: &'a Conventions,
+    line: u64,
+    more_metrics: &'a [String],
+    other_columns: &'a [String],
 }
 
 impl<'a> Fields<'a> {
@@ -253,7 +256,16 @@ impl<'a> Fields<'a> {
     }
 
     fn rare(&self) -> Result<Rare, String> {
+        let mut more_metrics = Vec::new();
+        for name in self.more_metrics {
+            more_metrics.extend(self.number(name)?.filter(|value| *value > 0.0).map(|value| (name.into(), value)));
+        }
         Ok(Rare {
+            more_metrics,
+            hardware: HARDWARE_COLUMNS
+                .iter()
+                .find_map(|name| self.optional(name))
+                .filter(|name| name.parse::<f64>().is_err()),
             unit: (self.text)("unit").into(),
             better: self.one_of("better", &[Better::Higher, Better::Lower], Better::name)?,
             filter: self.optional("filter"),
@@ -277,7 +289,15 @@ impl<'a> Fields<'a> {
             *value = self.number(name)?.filter(|number| *number != 0.0 || may_be_zero).unwrap_or(f64::NAN);
         }
         let rare = self.rare()?;
+        let mut others = CompactString::default();
+        for column in self.other_columns {
+            others.push_str((self.text)(column));
+            others.push(SEPARATOR);
+        }
         Ok(Row {
+            line: self.line,
+            time: self.conventions.time((self.text)("date")).map_err(|why| self.problem("date", &why))?,
+            others,
             backend: (self.text)("backend").into(),
             model: self.required("model")?.into(),
             load: Load { concurrency: self.whole("concurrency")?, rate: self.number("rate")?.map(Real) },

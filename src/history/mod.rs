@@ -6,6 +6,7 @@ mod before;
 mod coverage;
 pub mod csv;
 pub mod csv_columns;
+mod csv_rows;
 pub mod data_js;
 pub mod decide;
 mod entry;

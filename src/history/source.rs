@@ -45,7 +45,9 @@ pub fn import_file(path: &Path, suite: Option<&str>, default_backend: Option<&st
     let import = open(path).and_then(|source| match source {
         Source::DataJs(source) => data_js::import(source, suite, default_backend),
         Source::Csv(mut history) => {
-            history.set_default_backend(default_backend.unwrap_or_default());
+            if let Some(backend) = default_backend {
+                history.set_default_backend(backend)?;
+            }
             history.import(suite)
         }
     });

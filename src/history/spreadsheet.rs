@@ -59,6 +59,11 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// What its delimiter alone shows.
+    pub fn conventions(&self) -> Conventions {
+        Conventions { looks_continental: self.delimiter == b';', ..Default::default() }
+    }
+
     pub fn column(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column == name)
     }
@@ -94,6 +99,8 @@ impl<'a> Table<'a> {
 pub struct Conventions {
     decimal_point: bool,
     decimal_comma: bool,
+    /// Semicolons, or dots in dates, go with decimal commas more often than not.
+    looks_continental: bool,
     day_first: bool,
     month_first: bool,
 }
@@ -126,14 +133,16 @@ impl Conventions {
     pub fn observe_date(&mut self, text: &str) {
         if let Some((first, second, _, separator)) = date_parts(text) {
             self.day_first |= first > 12 || separator == '.';
+            self.looks_continental |= separator == '.';
             self.month_first |= second > 12;
         }
     }
 
     /// `None` for a field that says that there is no value.
     pub fn number(&self, text: &str) -> Result<Option<f64>, String> {
+        let may_group_with_points = self.decimal_comma || (self.looks_continental && !self.decimal_point);
         if let Ok(number) = text.parse::<f64>()
-            && !(self.decimal_comma && text.contains('.'))
+            && !(may_group_with_points && text.contains('.'))
         {
             return Ok(Some(number).filter(|number| number.is_finite()));
         }

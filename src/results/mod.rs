@@ -30,3 +30,4 @@ pub use gates::files_under;
 pub use reading::read_bytes;
 pub use record::{EARLIER_FOLDER, PROFILES_FOLDER, Power, Queued, RECORD_FILE, Record, Started};
 pub use taken::{Collected, Details, Taken};
+pub use traits::{Role, Traits};

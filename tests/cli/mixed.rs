@@ -138,3 +138,52 @@ fn a_series_of_an_earlier_release_goes_on_with_one_owners_model() {
     has(night(&project, 2, record(50.0, 1024, 1024, json!({}))), &[r#""id":"m-4""#, "suspect"]);
     assert_eq!(night(&project, 3, usual(json!({"model_id": "other/m"})))["verdict"], "incomparable");
 }
+
+const HEADER: &str = "suite,run,date,commit,backend,model,gpus,isl,osl,concurrency,output_throughput,total_throughput,mean_ttft_ms,mean_tpot_ms";
+
+fn csv_row(run: u32, day: u32, gpus: u32, more: &str) -> String {
+    format!("s,{run},2026-01-{day:02}T03:00:00Z,c{run},B,m,{gpus},8,8,4,100,200,50,10{more}\n")
+}
+
+fn imported(more_columns: &str, rows: &[String]) -> (Project, String) {
+    let project = Project::new();
+    project.write("h.csv", format!("{HEADER}{more_columns}\n{}", rows.concat()));
+    let said = project.ok("history import h.csv --site site").err;
+    (project, said)
+}
+
+fn exported_names(project: &Project) -> Vec<String> {
+    let export = project.ok("history export --site site").out;
+    export.lines().skip(1).map(|row| row.split(',').nth(5).unwrap().to_string()).collect()
+}
+
+#[test]
+fn rows_of_a_csv_that_differ_are_kept_apart() {
+    let (project, said) = imported("", &[csv_row(1, 1, 4, ""), csv_row(1, 1, 8, ""), csv_row(2, 2, 8, "")]);
+    assert_eq!(exported_names(&project), ["m (4gpus)", "m (8gpus)", "m (8gpus)"]);
+    has(said, &["differ in gpus"]);
+    let rows = [csv_row(1, 1, 8, ",H100,90,0.5"), csv_row(1, 1, 8, ",H100,91,0.6"), csv_row(1, 1, 8, ",H200,80,0.7")];
+    let (project, said) = imported(",Hardware,p99_ttft_ms,hit_rate", &rows);
+    assert_eq!(exported_names(&project), ["m (hardware H100)", "m (hardware H200)"]);
+    has(said, &["differ in hardware", "left out the columns that benchgrid does not know: hit_rate"]);
+    has(all_text(&project, "site/history"), &["p99_ttft_ms"]);
+}
+
+#[test]
+fn a_csv_that_could_be_read_two_ways_is_refused() {
+    let project = Project::new();
+    let continental = format!("{HEADER}\ns,1,14.03.2026,c,B,m,8,8,8,4,1.234,987,50,10").replace(',', ";");
+    for (content, said) in [
+        (
+            format!("{HEADER}\n{}{}", csv_row(1, 1, 8, ""), csv_row(1, 2, 8, "")),
+            "line 3: run `1` has this cell on 2026-01-02",
+        ),
+        (format!("{HEADER}\n{}{}", csv_row(1, 1, 8, ""), csv_row(1, 1, 8, "").replace("c1", "d2")), "of the commit d2"),
+        (continental.clone(), "output_throughput `1.234` is ambiguous"),
+    ] {
+        project.write("h.csv", content);
+        has(project.refuses("history import h.csv --site site"), &[said]);
+    }
+    project.write("h.csv", continental.replace(";10", ";10.5"));
+    project.ok("history import h.csv --site site");
+}
