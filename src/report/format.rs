@@ -86,6 +86,8 @@ pub struct Comparison {
     baseline: f64,
     pub change: f64,
     is_worse: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rerun: Option<f64>,
     pub verdict: Verdict,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     noise: Option<f64>,
@@ -102,9 +104,20 @@ impl Comparison {
 
 impl From<&verdict::Comparison> for Comparison {
     fn from(comparison: &verdict::Comparison) -> Self {
-        let verdict::Comparison { value, baseline, change, is_worse, verdict, noise, margin, .. } = *comparison;
+        let verdict::Comparison { value, baseline, change, is_worse, rerun, verdict, noise, margin, .. } = *comparison;
         let onset = comparison.onset.as_deref().map(|onset| Box::new(onset.into()));
-        Self { metric: comparison.metric.clone(), value, baseline, change, is_worse, verdict, noise, margin, onset }
+        Self {
+            metric: comparison.metric.clone(),
+            value,
+            baseline,
+            change,
+            is_worse,
+            rerun,
+            verdict,
+            noise,
+            margin,
+            onset,
+        }
     }
 }
 

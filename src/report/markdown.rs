@@ -158,6 +158,11 @@ fn changes(report: &Report) -> String {
             format!("{}, {}", change(comparison.change), if comparison.is_worse { "worse" } else { "better" })
         }),
     ];
+    if rows.iter().any(|moved| moved.comparison.rerun.is_some()) {
+        columns.push(Column::right("Rerun", |moved: &Moved| {
+            field(moved.comparison.rerun.map(|value| moved.amount(value)))
+        }));
+    }
     if rows.iter().any(|moved| moved.comparison.interval.is_some()) {
         columns.push(Column::right("95% interval", |moved: &Moved| {
             field(

@@ -66,7 +66,10 @@ pub fn render(report: &Report) -> String {
         columns.push(Column::right("Spread", |row: &Row| field(spread(row))));
     }
     columns.push(Column::right("Change", |row: &Row| match row.judgement.and_then(|judgement| judgement.lead()) {
-        Some(lead) => format!("{} {}", text(metric::label(&lead.metric)), change(lead.change)),
+        Some(lead) => {
+            let rerun = field(lead.rerun.map(|value| format!("; {} in a rerun", figure(value))));
+            format!("{} {}{rerun}", text(metric::label(&lead.metric)), change(lead.change))
+        }
         None => String::new(),
     }));
     columns.push(Column::left("Baseline", baseline));

@@ -99,6 +99,7 @@ impl Reading {
             baseline,
             change: if baseline > 0.0 { self.value / baseline - 1.0 } else { self.value },
             is_worse,
+            rerun: None,
             verdict: Verdict::Ok,
             noise: None,
             margin,

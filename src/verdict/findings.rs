@@ -5,7 +5,7 @@ use super::memory::Failure;
 use crate::series::metric::{self, Name};
 use crate::series::{Outcome, Series, Verdict, median};
 use crate::text::escape::web_url;
-use crate::text::format::{change, clip, figure, percent};
+use crate::text::format::{change, clip, field, figure, percent};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -223,7 +223,8 @@ fn drop(all: &[Subject], verdict: Verdict) -> Option<Finding> {
 
     let mut summary = format!("{}{} {}", extent(cells.len(), all.len()), metric::label(&lead.metric), change(typical));
     if leads.len() == 1 {
-        summary += &format!(" ({} to {})", figure(lead.baseline), figure(lead.value));
+        let rerun = field(lead.rerun.map(|value| format!(", and {} in a rerun", figure(value))));
+        summary += &format!(" ({} to {}{rerun})", figure(lead.baseline), figure(lead.value));
     }
     if leads.len() < cells.len() {
         summary += &format!(" in {} of them", leads.len());

@@ -53,7 +53,8 @@ pub fn at_once(state: &State, case: &Case, compare: impl Fn(&Reading) -> Option<
     if comparisons.iter().any(|comparison| comparison.verdict.is_flagged())
         && let Some(rerun) = case.rerun(Purpose::Confirm)
     {
-        comparisons = rerun.iter().filter(|reading| reading.is_judged).filter_map(&compare).collect();
+        let of_rerun = rerun.iter().filter(|reading| reading.is_judged).filter_map(&compare).collect();
+        comparisons = with_rerun(case, &comparisons, of_rerun);
     }
     for comparison in comparisons.iter_mut().filter(|comparison| comparison.verdict.is_flagged()) {
         comparison.onset = Some(Box::new(state.onset_at(case.cell.result(), &case.mark)));
@@ -61,6 +62,22 @@ pub fn at_once(state: &State, case: &Case, compare: impl Fn(&Reading) -> Option<
     let mut judgement = conclude(opening(state, case), case, comparisons);
     judgement.alert = judgement.verdict.is_flagged();
     judgement
+}
+
+/// A rerun's verdicts, with the figures of the cell's own result, which is what every table shows beside them.
+pub fn with_rerun(case: &Case, first: &[Comparison], mut of_rerun: Vec<Comparison>) -> Vec<Comparison> {
+    let measured = case.cell.samples.rerun(Purpose::Confirm).unwrap_or_default().metrics;
+    for comparison in &mut of_rerun {
+        let Some(first) = first.iter().find(|first| first.metric == comparison.metric) else { continue };
+        // A good rerun clears a drop. It takes two good samples to make a gain.
+        if comparison.verdict == Verdict::Improved && first.verdict != Verdict::Improved {
+            comparison.verdict = Verdict::Ok;
+        }
+        let Comparison { value, baseline, change, is_worse, .. } = *first;
+        let rerun = measured.get(&first.metric).copied();
+        *comparison = Comparison { value, baseline, change, is_worse, rerun, ..comparison.clone() };
+    }
+    of_rerun
 }
 
 /// All that can be said of a case before its figures are compared.

@@ -70,6 +70,9 @@ pub struct Comparison {
     /// Relative to the baseline, with its plain sign: 1.3 is +130%.
     pub change: f64,
     pub is_worse: bool,
+    /// What the same night's rerun measured. The verdict includes it, and the figures above are the first sample's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<f64>,
     pub verdict: Verdict,
     /// The usual night-to-night move, as a share. Absent while the history is short.
     pub noise: Option<f64>,

@@ -54,6 +54,7 @@ pub fn night(mut state: State, case: &Case, model: &Evidence, is_on_slow_runner:
         let first = round;
         round = take_in(&mut state, case, &rerun, Reason { is_rerun: true, cause }, model);
         round.has_new_drop |= first.has_new_drop;
+        round.comparisons = judge::with_rerun(case, &first.comparisons, round.comparisons);
     }
     state.remember(case);
 

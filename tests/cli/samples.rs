@@ -95,3 +95,19 @@ fn earlier_reports_judge_as_a_site_does() {
     let with_site = project.report("results --plan plan.json --site site")["cells"].take();
     assert_eq!(project.report("results --plan plan.json --baseline earlier")["cells"], with_site);
 }
+
+#[test]
+fn a_rows_figure_and_change_belong_together_after_a_rerun() {
+    for (earlier_nights, flags) in [(1, ""), (6, ""), (6, "--ref refs/heads/topic")] {
+        let project = Project::new();
+        project.verdicts(1, &vec![206.0; earlier_nights]);
+        project.plan_day(7, flags);
+        project.results("results", &[(A, result(145.0))]);
+        project.results("again", &[(A, result(245.0))]);
+        let report = project.report("results --rerun again --plan plan.json --site site");
+        let (found, compared) = (cell(&report, A), &cell(&report, A)["comparisons"][0]);
+        assert_eq!((&found["verdict"], &found["samples"]), (&json!("ok"), &json!(1)));
+        assert_eq!([&compared["value"], &compared["baseline"], &compared["rerun"]], [145.0, 206.0, 245.0]);
+        has(project.read("out/summary.md"), &["| 145 |", "throughput -29.6%; 245 in a rerun"]);
+    }
+}
