@@ -306,7 +306,7 @@ fn baseline(args: &Baseline) -> Result<()> {
     let mut wanted: HashSet<Series> =
         plan.iter().flat_map(|plan| &plan.cells).map(|cell| cell.series.clone()).collect();
     let mut used = 0;
-    files::create_dir(&args.out)?;
+    files::write(&args.out.join(report::OF_MAIN_FILE), b"These are earlier runs of the main branch.\n")?;
     let branch = args.main_branch.as_deref().or(plan.as_ref().map(|plan| plan.main_branch.as_str())).unwrap_or("main");
     for run in artifacts::earlier_runs(&api, &args.workflow, branch, variable("GITHUB_RUN_ID").as_deref(), args.runs)? {
         let run = run.id.to_string();

@@ -5,7 +5,7 @@ use crate::plan::Plan;
 use crate::results::unplanned::Reader;
 use crate::results::{Collected, Details, Found, KnownSeries, continue_series, planned};
 use crate::series::metric::{INPUT_LENGTH, OUTPUT_LENGTH};
-use crate::series::{Event, FaultKind, Outcome, Run, RunInfo, Sample, Samples, Series, Status};
+use crate::series::{Event, FaultKind, Outcome, Run, RunInfo, RunOrder, Sample, Samples, Series, Status};
 use crate::verdict;
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -13,9 +13,12 @@ use foldhash::HashSet;
 use indexmap::IndexMap;
 use std::path::Path;
 
+/// Marks a folder that holds whatever main has of late. It may rightly have nothing for a run.
+pub const OF_MAIN_FILE: &str = ".benchgrid-main";
+
 pub struct Folder<'a> {
     /// Its unpacked zips must outlast the reading of the reports.
-    _found: &'a Found,
+    found: &'a Found,
     /// The results that the folder holds of each cell. For reports, the latest.
     results: Run,
     /// Present when the folder holds earlier reports of the suite.
@@ -28,12 +31,22 @@ fn usable(collected: Collected) -> Vec<Outcome> {
     usable.map(|cell| cell.outcome).collect()
 }
 
+/// The latest pass of each cell, also on a branch, on a given image or under another suite's name.
+fn passed_in_any_report(found: &Found, run: &Run) -> Vec<Outcome> {
+    let mut reports: Vec<Run> =
+        found.named(RUN_FILE).filter_map(|path| history::read_run(path).ok()).map(|report| report.run).collect();
+    reports.retain(|other| other.info != run.info || other.suite != run.suite);
+    reports.sort_by_cached_key(|other| (other.suite == run.suite, other.info.order(), other.edition()));
+    let passed = reports.into_iter().flat_map(|other| other.cells).filter(Outcome::passed);
+    passed.map(|cell| (cell.series.clone(), cell)).collect::<IndexMap<_, _>>().into_values().collect()
+}
+
 impl<'a> Folder<'a> {
     /// `plain` are the results that the folder holds.
     pub fn new(run: &Run, found: &'a Found, plain: Collected) -> Result<Self> {
         let info = RunInfo { id: "baseline".into(), time: run.info.time, on_main: true, ..Default::default() };
         let mut folder = Self {
-            _found: found,
+            found,
             results: Run { info, cells: usable(plain), ..Default::default() },
             reports: None,
             warnings: Vec::new(),
@@ -43,7 +56,8 @@ impl<'a> Folder<'a> {
         folder.warnings.extend(reports.damaged.iter().map(|problem| format!("Skipped in the baseline: {problem}")));
         let mut latest: IndexMap<Series, Outcome> = IndexMap::new();
         let (mut has_reports, mut are_all_local) = (false, true);
-        reports.replay(&run.suite, None, |event| {
+        let after_this_run = RunOrder::new(run.info.time.timestamp() + 1, "");
+        reports.replay(&run.suite, Some(&after_this_run), |event| {
             if let Event::Run(earlier) = event
                 && earlier.info.id != run.info.id
             {
@@ -60,15 +74,23 @@ impl<'a> Folder<'a> {
             folder.reports = Some(reports);
             folder.results.cells = latest.into_values().collect();
         }
+        if folder.results.cells.is_empty() && folder.was_chosen() {
+            folder.results.cells = passed_in_any_report(found, run);
+        }
         if folder.results.cells.is_empty() {
             folder.warnings.push("The baseline folder holds no passed result, so there is no baseline.".into());
         }
         Ok(folder)
     }
 
+    /// Whether a person picked it to compare with.
+    pub fn was_chosen(&self) -> bool {
+        self.found.named(OF_MAIN_FILE).next().is_none()
+    }
+
     /// With no plan, the baseline says what the cells are called, and which are missing.
     pub fn line_up(&self, cells: &mut Vec<Outcome>, details: &mut Vec<Details>) {
-        if self.reports.is_some() {
+        if self.found.named(RUN_FILE).next().is_some() {
             let known = |cell: &Outcome| {
                 let length = |name| cell.metrics().get(name).copied();
                 KnownSeries { series: cell.series.clone(), lengths: length(INPUT_LENGTH).zip(length(OUTPUT_LENGTH)) }

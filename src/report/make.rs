@@ -75,6 +75,7 @@ pub fn make(request: &Request) -> Result<Report> {
     if let Some(folder) = folder.as_ref().filter(|_| run.origin != Origin::Planned) {
         folder.line_up(&mut run.cells, &mut details);
     }
+    let has_chosen_baseline = folder.as_ref().is_some_and(Folder::was_chosen);
     let Judged { verdicts, open_findings, warnings } = match (folder, &request.against) {
         (Some(folder), _) => folder.judge(&run, now)?,
         (None, Against::Site(site)) => against_site(site, &mut run, &details, now)?,
@@ -83,6 +84,7 @@ pub fn make(request: &Request) -> Result<Report> {
 
     let mut report = Report { run, details, verdicts, open_findings, strays: current.strays, ..Default::default() };
     report.withhold_what_must_not_be_published();
+    report.has_chosen_baseline = has_chosen_baseline;
     report.warn_of_patterns();
     report.warnings.extend(warnings);
     if !found.undownloaded.is_empty() {

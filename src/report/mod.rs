@@ -15,7 +15,7 @@ mod table;
 mod totals;
 mod write;
 
-pub use folder::passed_series;
+pub use folder::{OF_MAIN_FILE, passed_series};
 pub use make::{Against, Request, Source, Unplanned, make};
 pub use model::Report;
 pub use write::{Extras, SUMMARY_FILE, check_folder, write};

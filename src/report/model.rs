@@ -14,6 +14,8 @@ pub struct Report {
     pub verdicts: Verdicts,
     /// All of the suite's open findings after this run. Known only when it is the newest run on main of a site.
     pub open_findings: Option<Vec<Finding>>,
+    /// It was set against a folder that a person picked.
+    pub has_chosen_baseline: bool,
     pub warnings: Vec<String>,
     pub strays: Vec<Stray>,
     pub title: Option<String>,
@@ -84,7 +86,18 @@ impl Report {
         }
     }
 
+    /// Then no regression could have shown.
+    fn pairs_with_nothing(&self) -> bool {
+        let is_compared = |row: Row| {
+            row.verdict() == Some(Verdict::Ok) || row.judgement.is_some_and(|found| !found.comparisons.is_empty())
+        };
+        self.has_chosen_baseline && !self.rows().any(is_compared)
+    }
+
     pub(super) fn warn_of_patterns(&mut self) {
+        if self.pairs_with_nothing() {
+            self.warnings.push("No cell pairs with the baseline, so nothing was compared.".into());
+        }
         let compared = self.rows().filter(|row| row.verdict().is_some_and(|verdict| verdict != Verdict::New));
         let models = compared.map(|row| &row.cell.series.model).collect::<HashSet<_>>().len();
         self.warnings.extend(verdict::common_cause(&self.verdicts.findings, models));
@@ -146,6 +159,8 @@ impl Report {
                 tripped.push(format!("--fail-on {}: {} ({})", gate.name(), count(ids.len(), "cell"), list(&ids, 3)));
             } else if gate == FailOn::Acceptance && self.run.cells.is_empty() {
                 tripped.push("--fail-on acceptance: nothing was measured".into());
+            } else if gate == FailOn::Regressed && self.pairs_with_nothing() {
+                tripped.push("--fail-on regressed: no cell pairs with the baseline".into());
             }
         }
         tripped

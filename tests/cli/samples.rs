@@ -111,3 +111,32 @@ fn a_rows_figure_and_change_belong_together_after_a_rerun() {
         has(project.read("out/summary.md"), &["| 145 |", "throughput -29.6%; 245 in a rerun"]);
     }
 }
+
+#[test]
+fn a_chosen_baseline_is_compared_whatever_it_ran_on_or_else_trips_the_gate() {
+    let compare = "report results --plan plan.json --baseline rc1 --fail-on regressed --out out";
+    for (day, flags) in [(1, "--input image=org/i:rc1"), (1, "--ref refs/heads/release"), (3, "")] {
+        let project = Project::new();
+        project.night_with(day, &[(A, result(100.0))], flags, "");
+        project.copy("out", "rc1");
+        project.plan_day(2, "--input image=org/i:rc2");
+        project.results("results", &[(A, result(50.0))]);
+        has(project.exits(1, compare).err, &["1 regressed"]);
+        project.results("results", &[(A, result(100.0))]);
+        project.ok(compare);
+        project.results("results", &[(B, result(100.0))]);
+        has(project.exits(1, compare).err, &["no cell pairs with the baseline"]);
+    }
+}
+
+#[test]
+fn what_was_fetched_of_main_may_hold_no_baseline() {
+    let project = Project::new();
+    project.night_with(1, &[(A, result(100.0))], "--input image=org/i:old", "");
+    project.copy("out", "base/1");
+    project.write("base/.benchgrid-main", "");
+    project.plan_day(2, "");
+    project.results("results", &[(A, result(50.0))]);
+    let report = project.report("results --plan plan.json --baseline base --fail-on regressed");
+    assert_eq!(cell(&report, A)["verdict"], "new");
+}
