@@ -201,6 +201,8 @@ impl<'a> Bench<'a> {
         let invocation =
             self.launcher.place(turn.cell, &self.client_node).invocation(self.launcher.client(turn, wiring)?);
         record.client_command = secrets::hide_in_words(&invocation.inner);
+        let node = wiring.posts.first().map_or(&self.client_node, |post| &post.node);
+        record.image_id = self.launcher.engine_on(turn.cell, node).and_then(|engine| self.pulled.id_of(&engine));
         let is_here = wiring.layout.slurm.is_none();
         if let Some(server) = &server {
             let told = server.told();

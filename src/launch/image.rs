@@ -11,7 +11,7 @@ use crate::series::image::Reference;
 use crate::suite::settings::{Build, BuildStep};
 use crate::suite::{Env, fill_known};
 use crate::{files, limits};
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::Path;
 
 fn build_command(engine: &Engine, step: &BuildStep, tag: &str, base: Option<&str>) -> Vec<String> {
@@ -106,8 +106,8 @@ pub fn prune_branch_images(plan: &Plan, engine: &Engine) {
 /// The images that a job has pulled. On a runner each gets a tag of the suite's, by which a later run knows to remove it.
 #[derive(Default)]
 pub(super) struct Pulled {
-    /// Each with its machine.
-    names: HashSet<String>,
+    /// Each one's id, by its name and its machine.
+    ids: HashMap<String, Option<String>>,
     marks: Vec<Mark>,
 }
 
@@ -126,7 +126,16 @@ fn owner(plan: &Plan, cell: &Cell) -> String {
     }
 }
 
+fn name(engine: &Engine) -> String {
+    format!("{}{}", engine.image, engine.node.on())
+}
+
 impl Pulled {
+    /// What the engine's image turned out to be.
+    pub fn id_of(&self, engine: &Engine) -> Option<String> {
+        self.ids.get(&name(engine))?.clone().filter(|id| !id.is_empty())
+    }
+
     /// Pulls one image on several machines at once. `folder` takes the logs.
     pub fn pull(
         &mut self,
@@ -136,13 +145,12 @@ impl Pulled {
         folder: &Path,
         supervisor: &Supervisor,
     ) -> Result<(), Failure> {
-        let name = |engine: &Engine| format!("{}{}", engine.image, engine.node.on());
         let log = |engine: &Engine| match &engine.node.name {
             Some(node) => folder.join(format!("pull.{node}.log")),
             None => folder.join("pull.log"),
         };
         let mut pulls = Vec::new();
-        for engine in engines.iter().filter(|engine| !self.names.contains(&name(engine))) {
+        for engine in engines.iter().filter(|engine| !self.ids.contains_key(&name(engine))) {
             supervisor.say(&format!("pulling {}", name(engine)));
             prune_branch_images(plan, engine);
             let pull = engine.node.carry(Invocation::direct(engine.command(&["pull", &engine.image]), Env::new()));
@@ -159,7 +167,7 @@ impl Pulled {
                     &log(engine),
                 ));
             }
-            self.names.insert(name(engine));
+            self.ids.insert(name(engine), id.clone());
             if is_pulled && !plan.run.local && plan.image.mode != ImageMode::Build {
                 self.mark(engine, &owner(plan, cell), id.as_deref().unwrap_or_default());
             }

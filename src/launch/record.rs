@@ -25,6 +25,7 @@ pub fn blank_record(launcher: &Launcher, turn: &Turn) -> Record {
         runner: std::env::var("RUNNER_NAME").ok().filter(|name| !name.is_empty()),
         driver: None,
         image: Image { reference: cell.image.clone(), ..plan.image.clone() },
+        image_id: None,
         server_command: None,
         servers: Vec::new(),
         queued: None,

@@ -5,6 +5,7 @@ use crate::series::{FailOn, Outcome, Run, Status, Verdict};
 use crate::text::format::{count, list};
 use crate::verdict::{self, Finding, Judgement, Verdicts};
 use foldhash::HashSet;
+use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub struct Report {
@@ -86,6 +87,21 @@ impl Report {
         }
     }
 
+    /// A warning for each image's name that stood for more than one image.
+    fn moved_tags(&self) -> Vec<String> {
+        let mut ids_by_name: BTreeMap<&String, HashSet<&String>> = BTreeMap::new();
+        for row in self.rows() {
+            if let Some((name, id)) = row.cell.result().setup.image.as_ref().zip(row.details.image_id.as_ref()) {
+                ids_by_name.entry(name).or_default().insert(id);
+            }
+        }
+        ids_by_name.retain(|name, ids| ids.len() > 1 && !name.contains('@'));
+        let warning = |(name, ids): (&&String, &HashSet<&String>)| {
+            format!("{name} was not pinned, and the cells ran on {} different images of that name.", ids.len())
+        };
+        ids_by_name.iter().map(warning).collect()
+    }
+
     /// Then no regression could have shown.
     fn pairs_with_nothing(&self) -> bool {
         let is_compared = |row: Row| {
@@ -101,6 +117,7 @@ impl Report {
         let compared = self.rows().filter(|row| row.verdict().is_some_and(|verdict| verdict != Verdict::New));
         let models = compared.map(|row| &row.cell.series.model).collect::<HashSet<_>>().len();
         self.warnings.extend(verdict::common_cause(&self.verdicts.findings, models));
+        self.warnings.extend(self.moved_tags());
         let stale = self.rows().filter(Row::has_stale_baseline).count();
         if stale > 0 {
             let (cells, days) = (count(stale, "cell"), self.run.policy.max_baseline_age_days());

@@ -40,6 +40,7 @@ pub fn failed(mut taken: Taken, reason: impl Into<Reason>) -> Taken {
 pub fn of_record(record: &Record, cell: &Cell, folder: &Path) -> Vec<Taken> {
     let mut blank = missing(cell, record.run.attempt);
     blank.run = Some(record.run.id.clone());
+    blank.details.image_id.clone_from(&record.image_id);
     blank.sample.purpose = match (record.is_control, record.is_confirmation) {
         (true, _) => Purpose::Control,
         (_, true) => Purpose::Confirm,

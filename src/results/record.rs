@@ -32,6 +32,9 @@ pub struct Record {
     pub recipe_digest: String,
     pub setup: Option<Parts>,
     pub image: Image,
+    /// What its name stood for on this machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image_id: Option<String>,
     pub server_command: Option<Vec<String>>,
     /// Each process of `servers`, or of a server on Slurm.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

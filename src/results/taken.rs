@@ -15,6 +15,8 @@ pub struct Details {
     /// The highest value of each metric that meets it.
     pub latency_target: IndexMap<String, f64>,
     pub log_tail: Option<String>,
+    /// What the name of its image stood for. A tag that was not pinned can move while a run goes on.
+    pub image_id: Option<String>,
     pub file: Option<String>,
     /// The model's hub id or folder.
     pub model_path: Option<String>,
@@ -45,6 +47,7 @@ pub struct Collected {
 
 /// Counts the samples of one cell, of which each attempt should have `wanted`. Those of several runs are repeats.
 pub fn settle(mut all: Vec<Taken>, wanted: u32) -> (Samples, Details) {
+    fail_those_on_a_moved_tag(&mut all);
     if wanted == 1
         && let Some(only) = all.pop_if(|last| last.sample.purpose == Purpose::Measure)
     {
@@ -62,6 +65,23 @@ pub fn settle(mut all: Vec<Taken>, wanted: u32) -> (Samples, Details) {
     let samples = if runs.len() == 1 { runs.remove(0) } else { Samples::pool(runs) };
     let details = details_of(&samples, all, wanted);
     (samples, details)
+}
+
+/// A repeat or a rerun on another image than the first sample's is of something else.
+fn fail_those_on_a_moved_tag(all: &mut [Taken]) {
+    let mut first_ids = BTreeMap::new();
+    for purpose in [Purpose::Measure, Purpose::Confirm] {
+        for Taken { sample, details, run } in all.iter_mut().filter(|taken| taken.sample.purpose == purpose) {
+            // One pinned image has an id for each kind of engine.
+            let is_floating = sample.setup.image.as_ref().is_some_and(|name| !name.contains('@'));
+            let Some(id) = details.image_id.as_ref().filter(|_| sample.passed() && is_floating) else { continue };
+            let key = (run.clone(), sample.attempt, sample.setup.image.clone());
+            if first_ids.entry(key).or_insert_with(|| id.clone()) != id {
+                let detail = "it is no repeat of the first, since its image's tag has moved";
+                sample.set_status(Status::Failed, FaultKind::NoRepeat.told(detail));
+            }
+        }
+    }
 }
 
 /// Adds a missing sample for each that an attempt lacks.

@@ -249,3 +249,16 @@ fn a_server_that_outlives_its_engine_fails_the_sample_and_serves_no_other() {
     has(&cells[0], &["the server crashed or hung during the benchmark: /health answered 503", "EngineDeadError"]);
     assert_eq!(starts(&project), 2);
 }
+
+#[test]
+fn a_tag_that_moves_within_a_run_is_told_and_confirms_nothing() {
+    let project = project_with("models: [{ id: m, path: org/m }]\nimage: org/i:latest");
+    project.script("bin/docker", &format!("[ \"$1\" = image ] && cat image-id\n{DOCKER}"));
+    project.plan("s.yaml");
+    for (id, job, out) in [("old", 1, "first"), ("new", 2, "first"), ("new", 1, "again")] {
+        project.write("image-id", format!("sha256:{id}"));
+        project.ok(&format!("run --plan plan.json --job m-8-8-{job}-0.8 --out results/{out}"));
+    }
+    has(&project.report("results/first --plan plan.json")["warnings"], &["org/i:latest", "2 different images"]);
+    has(&project.report("results --plan plan.json")["cells"][0], &["partial", "tag has moved"]);
+}
