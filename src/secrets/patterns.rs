@@ -67,6 +67,11 @@ fn secret_at(text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
     if name.len() > LONGEST_NAME || !NAME_ENDINGS.iter().any(|ending| has_ending(name, ending)) {
         return None;
     }
+    // In `team/secret:1.2`, the name is an image's and the value is its tag.
+    let is_tagged = text.get(word.end) == Some(&b':') && text.get(word.end + 1).is_some_and(u8::is_ascii_alphanumeric);
+    if is_tagged && text[..word.start].ends_with(b"/") {
+        return None;
+    }
     let value = value_after(text, word.end, name.starts_with("--"))?;
     is_literal_secret(name, &String::from_utf8_lossy(&text[value.clone()])).then_some(value)
 }
@@ -157,6 +162,7 @@ mod tests {
             "--max-num-batched-tokens 8192 --api-key $KEY --hf-token ${HF_TOKEN} --prompt-key question",
             r#"{"api_key": null, "time_to_first_token": {"avg": 1}, "eos_token": "<|end|>", "access_key": 12345678}"#,
             r#"{"api_key": "", "model": "org/m", "credentials": {"kind": 1}}"#,
+            "example.com/team/secret:latest example.com/api-key:v1.2.3",
             "api_key=None, hf_hub_download_with_a_very_long_name, the password is wrong",
             "ssh://git@example.com/a https://me:$PASSWORD@example.com example.com/image@sha256:abcdef",
         ] {
