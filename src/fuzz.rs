@@ -4,7 +4,8 @@
 use crate::history::csv::CsvHistory;
 use crate::series::image::Reference;
 use crate::suite::Suite;
-use crate::{history, results, suite, text};
+use crate::util::text;
+use crate::{history, results, suite};
 use std::sync::LazyLock;
 
 pub type Target = fn(&[u8]);
@@ -34,7 +35,7 @@ fn json(bytes: &[u8]) {
     let Ok(text) = std::str::from_utf8(bytes) else { return results::read_bytes(bytes) };
     if serde_json::from_str::<serde_json::Value>(text).is_ok()
         && text.len() < 400
-        && text.matches(['[', '{']).count() < crate::limits::NESTING
+        && text.matches(['[', '{']).count() < crate::util::limits::NESTING
     {
         text::scanner::parse(text).expect("valid JSON was refused");
     }

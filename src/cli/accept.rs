@@ -3,8 +3,8 @@
 use super::say;
 use super::site_flags::{SiteFlags, heed};
 use crate::history::{NewFile, decide};
-use crate::text::format::{count, list};
-use crate::{clock, secrets};
+use crate::util::text::format::{count, list};
+use crate::util::{clock, secrets};
 use anyhow::Result;
 
 /// Take a regressed level as the new normal

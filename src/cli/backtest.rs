@@ -5,7 +5,7 @@ use super::site_flags::{SiteFlags, heed};
 use crate::history;
 use crate::history::backtest::{Flagged, Tally, Trial};
 use crate::series::{Rule, Threshold, metric};
-use crate::text::{self, format::percent};
+use crate::util::text::{self, format::percent};
 use anyhow::Result;
 
 use std::io::Write;

@@ -8,7 +8,7 @@ use crate::plan::explain::Row;
 use crate::plan::{self, cautions, lint};
 
 use crate::suite::{self, Suite};
-use crate::text::format::{count, list};
+use crate::util::text::format::{count, list};
 use anyhow::{Result, bail};
 
 use std::collections::HashMap;

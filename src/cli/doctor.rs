@@ -5,8 +5,9 @@ use crate::doctor::{self, State};
 use crate::github::runner;
 use crate::launch::Launcher;
 use crate::plan::{self, Input, Narrowing, Trigger};
-use crate::text::format::count;
-use crate::{clock, suite};
+use crate::suite;
+use crate::util::clock;
+use crate::util::text::format::count;
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -33,7 +34,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Ending> {
     let suite = suite::load(&args.suite)?;
-    let given = runner::Given { id: None, attempt: None, commit: crate::machine::current_commit() };
+    let given = runner::Given { id: None, attempt: None, commit: crate::util::machine::current_commit() };
     let trigger = Trigger {
         event: Trigger::MANUAL.into(),
         inputs: vec![Input { name: "models".into(), value: "all".into(), is_explicit: true }],

@@ -4,8 +4,8 @@ use super::say;
 use super::site_flags::{SiteFlags, heed};
 use crate::history::NewFile;
 use crate::history::decide::{self, Withdrawal};
-use crate::text::format::{count, list};
-use crate::{clock, secrets};
+use crate::util::text::format::{count, list};
+use crate::util::{clock, secrets};
 use anyhow::Result;
 
 /// Withdraw a bad run's results from baselines and findings, or bring them back

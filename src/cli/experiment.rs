@@ -12,7 +12,7 @@ use crate::plan::{self, Cell, Input, Namer, Narrowing, Plan, Trigger};
 use crate::series::image::Reference;
 use crate::series::{ImageMode, Verdict};
 use crate::suite::{self, Suite};
-use crate::text::format::{count, list};
+use crate::util::text::format::{count, list};
 use crate::verdict::paired::{Design, FIRST_LOOK};
 use anyhow::{Result, bail};
 use std::path::PathBuf;
@@ -102,7 +102,7 @@ pub struct Bisect {
 
 impl Common {
     fn plan(&self, suite: &Suite, mut trigger: Trigger, arms: &[Arm]) -> Result<Plan> {
-        trigger.run.commit = trigger.run.commit.or_else(crate::machine::current_commit);
+        trigger.run.commit = trigger.run.commit.or_else(crate::util::machine::current_commit);
         // Only an arm with a commit builds an image. The others take the one that main would.
         trigger.git_ref = arms.iter().all(|arm| arm.commit.is_some()).then(|| "refs/experiment".into());
         trigger.subjects.clear();

@@ -1,9 +1,10 @@
 //! `generate`.
 
 use super::{Ending, say};
+use crate::suite;
+use crate::util::{files, limits, text};
 use crate::workflow::owners::{self, Generated};
 use crate::workflow::{self, Workflow};
-use crate::{files, limits, suite, text};
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};

@@ -12,8 +12,8 @@ use crate::report::saved::SavedReport;
 use crate::report::{self, SUMMARY_FILE};
 use crate::results::{UNSTARTED_FILE, Unstarted};
 use crate::series::Series;
-use crate::text::format::count;
-use crate::{clock, files, limits};
+use crate::util::text::format::count;
+use crate::util::{clock, files, limits};
 use anyhow::{Context, Result, bail};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -137,7 +137,7 @@ pub struct Baseline {
     #[arg(long, default_value = "benchgrid-report")]
     pattern: String,
     /// [default: the plan's, else main]
-    #[arg(long, value_name = "NAME", value_parser = crate::text::branch_name)]
+    #[arg(long, value_name = "NAME", value_parser = crate::util::text::branch_name)]
     main_branch: Option<String>,
     /// The most runs to look at
     #[arg(long, value_name = "N", default_value_t = 20)]

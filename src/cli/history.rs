@@ -5,7 +5,7 @@ use super::site_flags::{SiteFlags, heed};
 use crate::history;
 use crate::history::export::{self, Rows};
 use crate::site::WriteOptions;
-use crate::text::format::count;
+use crate::util::text::format::count;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 

@@ -10,7 +10,7 @@ use crate::registry;
 use crate::report::saved::SavedReport;
 use crate::series::{ImageMode, Run};
 use crate::suite::{self, Suite};
-use crate::text::format::list;
+use crate::util::text::format::list;
 use anyhow::{Context, Result, bail};
 use chrono_tz::Tz;
 use indexmap::IndexSet;

@@ -131,7 +131,7 @@ fn dispatch(command: Command) -> Result<Ending> {
 /// Runs the command line of the current process.
 pub fn main() -> ExitCode {
     // Each thread may hold one file's worth of memory.
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(crate::limits::THREADS);
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(crate::util::limits::THREADS);
     _ = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global();
     match dispatch(Cli::parse().command) {
         Ok(Ending::Done) => ExitCode::SUCCESS,

@@ -2,8 +2,8 @@
 
 use super::say;
 use super::site_flags::{SiteFlags, heed};
-use crate::clock;
 use crate::site::publish::{self, Publication};
+use crate::util::clock;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
 

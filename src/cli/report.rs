@@ -8,7 +8,7 @@ use crate::github::runner;
 use crate::plan::Branch;
 use crate::report::{self, Against, Extras, Report, Request, SUMMARY_FILE, Source, Unplanned};
 use crate::series::{FailOn, Rule, RunInfo, Verdict};
-use crate::text::format::list;
+use crate::util::text::format::list;
 use crate::verdict::FindingKind;
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
@@ -62,7 +62,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with = "plan")]
     suite: Option<String>,
     /// Without a plan: the branch that publishes
-    #[arg(long, value_name = "NAME", default_value = "main", value_parser = crate::text::branch_name)]
+    #[arg(long, value_name = "NAME", default_value = "main", value_parser = crate::util::text::branch_name)]
     main_branch: String,
     #[command(flatten)]
     site: SiteFlags,

@@ -10,7 +10,7 @@ use crate::plan::{self, Branch, CONFIRM_PAIRS, Cell, ImageBuild, Job, Narrowing,
 use crate::report::{Against, Extras, Request, Source};
 use crate::series::Rule;
 use crate::suite::{self, Suite};
-use crate::text;
+use crate::util::text;
 use anyhow::{Result, bail};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -158,7 +158,7 @@ fn report_on(plan: &Plan, args: &Args) -> Result<()> {
 fn plan_locally(suite: &Suite, args: &Args) -> Result<Plan> {
     let mut trigger = args.trigger.trigger()?;
     trigger.narrowing = Narrowing { tags: args.tags.clone(), filters: args.filters.clone() };
-    trigger.run.commit = trigger.run.commit.or_else(crate::machine::current_commit);
+    trigger.run.commit = trigger.run.commit.or_else(crate::util::machine::current_commit);
 
     if args.resume {
         trigger.run = launch::resumed(&args.out, &suite.name, trigger.run);

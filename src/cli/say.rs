@@ -1,8 +1,8 @@
 //! Data goes to standard output and messages to standard error. In Actions, a message is an annotation.
 
 use crate::github::runner;
-use crate::secrets;
-use crate::text::escape;
+use crate::util::secrets;
+use crate::util::text::escape;
 use anyhow::Result;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -1,8 +1,9 @@
 //! `init` and `import`: the two ways to get a first suite.
 
 use super::say;
-use crate::text::escape;
-use crate::{files, limits, suite};
+use crate::suite;
+use crate::util::text::escape;
+use crate::util::{files, limits};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
@@ -44,7 +45,7 @@ pub fn init(args: &Init) -> Result<()> {
         bail!("{} already exists; name another file", path.display());
     }
     let mut starter = include_str!("../../templates/starter.yaml").to_string();
-    if let Some(branch) = crate::machine::default_branch().filter(|branch| branch != "main") {
+    if let Some(branch) = crate::util::machine::default_branch().filter(|branch| branch != "main") {
         starter = starter.replacen("version: 1\n", &format!("version: 1\nmain_branch: {}\n", escape::yaml(&branch)), 1);
     }
     files::write(&path, starter.as_bytes())?;

@@ -3,7 +3,7 @@
 use crate::github::runner::{self, variable};
 use crate::plan::{Input, Subject, Trigger};
 use crate::series::RunInfo;
-use crate::{clock, machine};
+use crate::util::{clock, machine};
 use anyhow::Result;
 use chrono::{DateTime, Datelike, SubsecRound, Utc};
 use std::path::PathBuf;

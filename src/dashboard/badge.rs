@@ -1,7 +1,7 @@
 //! A suite's status badge.
 
 use super::state::State;
-use crate::text::{escape, format};
+use crate::util::text::{escape, format};
 
 const RED: &str = "#c5221f";
 const AMBER: &str = "#9a6700";

@@ -1,6 +1,6 @@
 //! The data files' names and form.
 
-use crate::files;
+use crate::util::files;
 use serde::{Serialize, Serializer};
 
 /// Everything in this folder of a site is derived.

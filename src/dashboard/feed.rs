@@ -1,8 +1,8 @@
 //! An Atom feed of a suite's open findings. A reader keeps the entries that it has seen.
 
 use super::concerns::Concern;
-use crate::files;
-use crate::text::escape;
+use crate::util::files;
+use crate::util::text::escape;
 use chrono::DateTime;
 
 const MOST_ENTRIES: usize = 200;

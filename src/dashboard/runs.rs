@@ -4,7 +4,7 @@ use super::board::Drawn;
 use super::data::{Digits, Exact, Line, PAGE_RUNS, pages_folder, script};
 use crate::series::metric::{self, ACCURACY, HEADLINE, Name, VALUE};
 use crate::series::{Origin, Outcome, Purpose, Run, Status};
-use crate::text::format::{clip, figure};
+use crate::util::text::format::{clip, figure};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use std::collections::BTreeMap;

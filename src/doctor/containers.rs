@@ -2,10 +2,10 @@
 
 use super::{Check, machine};
 use crate::launch::{Engine, Launcher, expand};
-use crate::machine::is_installed;
 use crate::registry;
 use crate::series::ImageMode;
 use crate::suite::settings::Container;
+use crate::util::machine::is_installed;
 use indexmap::IndexMap;
 use std::path::Path;
 

@@ -4,7 +4,7 @@ use super::Check;
 use crate::github::runner::variable;
 use crate::launch::{Inventory, Launcher, Node, disk, health, port};
 use crate::plan::{Cell, Plan};
-use crate::text::format::{count, list};
+use crate::util::text::format::{count, list};
 use std::collections::BTreeSet;
 use std::path::Path;
 

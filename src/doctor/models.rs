@@ -2,9 +2,9 @@
 
 use super::{Check, machine};
 use crate::github::runner::variable;
-use crate::http;
 use crate::launch::{Launcher, filled_cell};
 use crate::plan::Cell;
+use crate::util::http;
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 use reqwest::{StatusCode, Url};
@@ -48,7 +48,7 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
                 format!("{path} is missing or empty"),
                 "copy the model there, or correct its `path`",
             ));
-        } else if setting(cell, "HF_HUB_OFFLINE").is_some_and(|value| crate::text::flag(&value) == Some(true)) {
+        } else if setting(cell, "HF_HUB_OFFLINE").is_some_and(|value| crate::util::text::flag(&value) == Some(true)) {
             checks.push(Check::lacking(
                 MODEL,
                 format!("{path} is not on this machine, and HF_HUB_OFFLINE is set"),

@@ -2,8 +2,8 @@
 
 use super::Check;
 use crate::launch::{Engine, Launcher, filled_env};
-use crate::machine::capture;
 use crate::suite::Env;
+use crate::util::machine::capture;
 use indexmap::IndexMap;
 use std::rc::Rc;
 use std::time::Duration;

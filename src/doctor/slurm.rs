@@ -2,7 +2,7 @@
 
 use super::Check;
 use crate::launch::{Launcher, Request};
-use crate::machine::is_installed;
+use crate::util::machine::is_installed;
 
 const SLURM: &str = "Slurm";
 

@@ -1,12 +1,12 @@
 //! An arm: the suite as it is, with something replaced.
 
-use crate::machine::resolve_commit;
 use crate::plan::Cell;
-use crate::secrets;
 use crate::series::Purpose;
 use crate::series::image::Reference;
 use crate::suite::{Env, arguments, parallelism};
-use crate::text::{self, format::short_commit};
+use crate::util::machine::resolve_commit;
+use crate::util::secrets;
+use crate::util::text::{self, format::short_commit};
 use anyhow::{Result, bail};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -79,7 +79,7 @@ impl Arm {
     pub fn at(commit: Option<String>, image: Option<String>) -> Self {
         let name = commit
             .as_deref()
-            .map_or_else(|| crate::files::digest(image.as_deref().unwrap_or_default().as_bytes()), short_commit);
+            .map_or_else(|| crate::util::files::digest(image.as_deref().unwrap_or_default().as_bytes()), short_commit);
         Self { name, commit, image, ..Default::default() }
     }
 

@@ -1,8 +1,8 @@
 //! Commits of the current repository, and copies of them that leave its checkout and its `.git` alone.
 
 use crate::launch::{Failure, Supervisor};
-use crate::limits;
-use crate::machine::{git, resolve_commit};
+use crate::util::limits;
+use crate::util::machine::{git, resolve_commit};
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;

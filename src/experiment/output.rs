@@ -3,17 +3,17 @@
 use super::arm::Arm;
 use super::bisect::{Bisection, Conclusion, Symptom};
 use super::compare::{Arms, Compared, Problem, Side};
-use crate::files;
-use crate::outputs::{self, Output};
 use crate::plan::{Cell, Plan};
 use crate::report::SUMMARY_FILE;
 use crate::series::metric::{self, Kind};
 use crate::series::{Better, RunInfo, Verdict};
-use crate::text::format::{change, count, field, list, percent, short_commit};
-use crate::text::markdown::{Column, item, section, table, text};
+use crate::util::files;
+use crate::util::outputs::{self, Output};
+use crate::util::text::format::{change, count, field, list, percent, short_commit};
+use crate::util::text::markdown::{Column, item, section, table, text};
+use crate::util::versioned::{self, Format, Version};
 use crate::verdict::Interval;
 use crate::verdict::paired::MetricChange;
-use crate::versioned::{self, Format, Version};
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
@@ -232,7 +232,7 @@ pub fn write_bisection(
         Some(commit) => format!(
             "{} ({})",
             short_commit(commit),
-            crate::machine::git(&["log", "-1", "--format=%s", commit]).unwrap_or_default()
+            crate::util::machine::git(&["log", "-1", "--format=%s", commit]).unwrap_or_default()
         ),
         None => name(index).into(),
     };

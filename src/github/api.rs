@@ -2,7 +2,7 @@
 //! done here, and replies are read into the types of `replies`.
 
 use super::runner;
-use crate::text::format::clip;
+use crate::util::text::format::clip;
 use anyhow::{Context, Result, anyhow, bail};
 use http::{HeaderMap, Method, StatusCode, header};
 use http_body_util::{BodyExt, Full};
@@ -96,14 +96,18 @@ impl Reply {
         *response.headers_mut() = self.headers;
         Page::from_response(response)
             .await
-            .map_err(|error| anyhow!("the answer holds no list: {}", crate::http::cause(&error)))
+            .map_err(|error| anyhow!("the answer holds no list: {}", crate::util::http::cause(&error)))
     }
 
     /// How long GitHub asks us to wait, if this is a rate limit.
     fn rate_limit(&self, message: &str, tries: u32) -> Option<Duration> {
         let number = |name| self.header(name)?.trim().parse::<i64>().ok();
         let until_reset = || {
-            Some(number("x-ratelimit-reset")?.saturating_sub(crate::clock::now().ok()?.timestamp()).saturating_add(1))
+            Some(
+                number("x-ratelimit-reset")?
+                    .saturating_sub(crate::util::clock::now().ok()?.timestamp())
+                    .saturating_add(1),
+            )
         };
         let is_limited = self.status == StatusCode::TOO_MANY_REQUESTS || message.to_lowercase().contains("rate limit");
         let seconds = number("retry-after")
@@ -123,14 +127,14 @@ impl Api {
         if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
             bail!("GITHUB_TOKEN holds a space, a line break or another character that no token has");
         }
-        let runtime = crate::http::runtime()?;
+        let runtime = crate::util::http::runtime()?;
         // octocrab sends the token to these addresses alone. With no path in them, it leaves a download's as it is.
         let origin = base.origin().ascii_serialization();
         let mut builder = Octocrab::builder().base_uri(&origin)?.upload_uri(&origin)?;
         if let Some(token) = &token {
             builder = builder.personal_token(token.clone());
         }
-        let client = crate::http::client(&base, settings.timeout)?;
+        let client = crate::util::http::client(&base, settings.timeout)?;
         let transport = runtime.block_on(async { builder.build_with_reqwest(client) })?;
         Ok(Self { runtime, transport, base, token, settings })
     }
@@ -155,7 +159,7 @@ impl Api {
             .method(method)
             .uri(url.as_str())
             .header(header::ACCEPT, "application/vnd.github+json");
-        let no_answer = |error: octocrab::Error| anyhow!("no answer: {}", crate::http::cause(&error));
+        let no_answer = |error: octocrab::Error| anyhow!("no answer: {}", crate::util::http::cause(&error));
         self.runtime.block_on(async {
             let request = self.transport.build_request(builder, body).map_err(no_answer)?;
             let (parts, mut stream) = self.transport.execute(request).await.map_err(no_answer)?.into_parts();
@@ -163,7 +167,10 @@ impl Api {
             while let Some(frame) = stream.frame().await {
                 let data = frame.map_err(no_answer)?.into_data().unwrap_or_default();
                 size += data.len() as u64;
-                anyhow::ensure!(size <= crate::limits::ZIP_BYTES, crate::limits::too_large(crate::limits::ZIP_BYTES));
+                anyhow::ensure!(
+                    size <= crate::util::limits::ZIP_BYTES,
+                    crate::util::limits::too_large(crate::util::limits::ZIP_BYTES)
+                );
                 body.write_all(&data)?;
             }
             body.rewind()?;

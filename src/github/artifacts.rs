@@ -2,8 +2,8 @@
 
 use super::api::{Api, ApiError, Reply};
 use super::replies::{Artifact, WorkflowRun};
-use crate::files;
 use crate::results::{UNDOWNLOADED_FILE, Undownloaded};
+use crate::util::files;
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::io::{Read, Seek};

@@ -2,11 +2,11 @@
 
 use super::replies::Post;
 use super::threads::Threads;
-use crate::files;
 use crate::report::{fit, markdown};
 use crate::series::Verdict;
-use crate::text::escape;
-use crate::text::format::{clip, list};
+use crate::util::files;
+use crate::util::text::escape;
+use crate::util::text::format::{clip, list};
 use crate::verdict::{Finding, FindingKind};
 use anyhow::Result;
 use chrono::SecondsFormat;
@@ -120,7 +120,7 @@ impl Threads<'_> {
 fn issue(marker: &str, standing: &Standing, finding: &Finding) -> Value {
     let command = |verb: &str, subject: &str| {
         let words = ["benchgrid", verb, subject, "--suite", &standing.suite, "--reason", "why", "--remote", "origin"];
-        escape::code_block(&crate::text::join_words(words))
+        escape::code_block(&crate::util::text::join_words(words))
     };
     let (title, advice) = match finding.kind {
         FindingKind::Drop => (

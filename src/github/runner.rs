@@ -2,8 +2,8 @@
 
 use crate::report::fit;
 use crate::series::RunInfo;
-use crate::text::format::clip;
-use crate::text::{json::Json, scanner};
+use crate::util::text::format::clip;
+use crate::util::text::{json::Json, scanner};
 use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use std::io::Write;
@@ -36,7 +36,7 @@ pub fn pages_url(repository: &str) -> Option<String> {
 /// The payload of the event that started the run, from `path` or else from the runner.
 pub fn event(path: Option<PathBuf>) -> Result<Option<Json>> {
     let Some(path) = path.or_else(|| variable("GITHUB_EVENT_PATH").map(PathBuf::from)) else { return Ok(None) };
-    let text = crate::files::read_text(&path, crate::limits::EVENT_BYTES)?;
+    let text = crate::util::files::read_text(&path, crate::util::limits::EVENT_BYTES)?;
     Ok(Some(scanner::parse(&text).with_context(|| path.display().to_string())?))
 }
 
@@ -90,7 +90,7 @@ pub fn set_outputs(outputs: &[(&str, String)]) -> Result<()> {
             return format!("{name}={value}\n");
         }
         // A value cannot hold its own fingerprint, so it cannot end the block early.
-        let delimiter = format!("benchgrid_{}", crate::files::sha256(value.as_bytes()));
+        let delimiter = format!("benchgrid_{}", crate::util::files::sha256(value.as_bytes()));
         format!("{name}<<{delimiter}\n{value}\n{delimiter}\n")
     };
     append("GITHUB_OUTPUT", |_| outputs.iter().map(line).collect())
@@ -105,6 +105,6 @@ pub fn add_summary(markdown: &str, rest_is: &str) -> Result<()> {
 
 /// The line that makes an annotation. `level` is error, warning or notice.
 pub fn annotation(level: &str, message: &str) -> String {
-    let message = crate::text::escape::log(&clip(message, 4000));
+    let message = crate::util::text::escape::log(&clip(message, 4000));
     format!("::{level}::{}", message.replace('%', "%25").replace('\n', "%0A"))
 }

@@ -2,10 +2,10 @@
 
 use super::api::Api;
 use super::replies::{Post, User};
-use crate::files;
 use crate::report::fit;
 use crate::series::RunInfo;
-use crate::text::escape::web_url;
+use crate::util::files;
+use crate::util::text::escape::web_url;
 use anyhow::Result;
 use serde_json::json;
 use std::cell::OnceCell;

@@ -3,8 +3,8 @@
 use super::entry::Kind;
 use super::store::Store;
 use super::stored;
-use crate::files;
 use crate::series::{ImageMode, Run, public};
+use crate::util::files;
 use anyhow::Result;
 use std::collections::BTreeSet;
 

@@ -4,7 +4,7 @@ use super::csv::CsvHistory;
 use super::timeline::Timeline;
 use crate::series::metric::Name;
 use crate::series::{Event, Rule, Run, Threshold, Verdict};
-use crate::text::escape::spreadsheet;
+use crate::util::text::escape::spreadsheet;
 use crate::verdict::{FindingKind, Ledger};
 use anyhow::Result;
 use rayon::prelude::*;

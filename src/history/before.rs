@@ -1,10 +1,10 @@
 //! What a new run is judged by.
 
 use super::timeline::Timeline;
-use crate::clock;
 use crate::series::names::Declarations;
 use crate::series::{Origin, Run, RunOrder, Verdict, fold};
-use crate::text::format::count;
+use crate::util::clock;
+use crate::util::text::format::count;
 use crate::verdict::{Finding, Ledger, Verdicts};
 use anyhow::Result;
 use chrono::{DateTime, Utc};

@@ -9,8 +9,8 @@ use crate::series::metric::{self, HEADLINE};
 use crate::series::names::pool_by_series;
 use crate::series::{Better, ImageMode, Load, Origin, Real, Run, RunInfo, RunOrder};
 use crate::series::{Series, Status, Workload};
-use crate::text::escape::from_spreadsheet;
-use crate::text::format::{clip, list};
+use crate::util::text::escape::from_spreadsheet;
+use crate::util::text::format::{clip, list};
 use anyhow::{Result, anyhow, bail};
 use chrono::{DateTime, Utc};
 use compact_str::CompactString;
@@ -114,7 +114,7 @@ impl CsvHistory {
         let time = row.time;
         let commit = fields.optional("commit").map(|commit| clip(&fields.conventions.id(&commit), 64));
         if !runs.contains_key(id) {
-            let moves_baseline = crate::text::flag((fields.text)("moves_baseline")).unwrap_or(true);
+            let moves_baseline = crate::util::text::flag((fields.text)("moves_baseline")).unwrap_or(true);
             runs.insert(id.into(), Rows { time, commit: commit.clone(), moves_baseline, rows: Vec::new() });
         }
         let run = &mut runs[id];
@@ -234,7 +234,9 @@ impl<'a> Fields<'a> {
 
     fn whole(&self, name: &str) -> Result<Option<u32>, String> {
         let whole = |number| {
-            crate::text::json::Json::Number(number).whole().ok_or_else(|| self.problem(name, "is not a whole number"))
+            crate::util::text::json::Json::Number(number)
+                .whole()
+                .ok_or_else(|| self.problem(name, "is not a whole number"))
         };
         self.number(name)?.map(whole).transpose()
     }
@@ -248,7 +250,7 @@ impl<'a> Fields<'a> {
         let text = (self.text)(name);
         match choices.iter().find(|choice| name_of(**choice).eq_ignore_ascii_case(text)) {
             None if !text.is_empty() => {
-                let advice = crate::text::suggest(text, choices.iter().map(|choice| name_of(*choice)));
+                let advice = crate::util::text::suggest(text, choices.iter().map(|choice| name_of(*choice)));
                 Err(self.problem(name, &format!("is unknown; {advice}")))
             }
             found => Ok(found.copied()),

@@ -2,8 +2,8 @@
 
 use crate::series::metric::{self, HEADLINE};
 use crate::series::{Better, Outcome, Run, Series, Workload};
-use crate::text::escape::spreadsheet;
-use crate::text::format::field;
+use crate::util::text::escape::spreadsheet;
+use crate::util::text::format::field;
 use chrono::SecondsFormat;
 
 pub const IDENTITY: [&str; 10] =

@@ -6,8 +6,8 @@ use crate::series::metric::{self, Name};
 use crate::series::{
     Better, Conditions, FaultKind, Load, Outcome, Reason, Sample, Samples, Series, Status, Unit, Workload,
 };
-use crate::text::format::{clip, list};
-use crate::text::json::Json;
+use crate::util::text::format::{clip, list};
+use crate::util::text::json::Json;
 use anyhow::{Result, bail};
 use chrono::{DateTime, Duration, Utc};
 use compact_str::CompactString;

@@ -2,8 +2,8 @@
 
 use super::timeline::Timeline;
 use crate::series::{Acceptance, Event, Exclusion, RunOrder, Series};
-use crate::text::format::{clip, list};
-use crate::{clock, files, text};
+use crate::util::text::format::{clip, list};
+use crate::util::{clock, files, text};
 use anyhow::{Context, Result, bail};
 use chrono::{DateTime, SubsecRound, Utc};
 use indexmap::{IndexMap, IndexSet};

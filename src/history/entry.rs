@@ -3,9 +3,9 @@
 //! It tells the record's place in history, so that most work needs only the listing, and its fingerprint shows damage.
 
 use super::stored;
-use crate::files;
 use crate::series::{Acceptance, Exclusion, Origin, Run, RunOrder, Verdict};
-use crate::versioned::{self, NewerFormat};
+use crate::util::files;
+use crate::util::versioned::{self, NewerFormat};
 use anyhow::{Result, bail};
 use chrono::{DateTime, Datelike, NaiveDateTime};
 use std::path::Path;

@@ -24,5 +24,5 @@ impl Import {
 
 /// The name for one of a file's `sources` suites, when the user has named the import. Several suites stay apart.
 pub fn given_name(given: &str, source: &str, sources: usize) -> String {
-    if sources > 1 { format!("{given}-{}", crate::text::format::clip(source, 80)) } else { given.to_string() }
+    if sources > 1 { format!("{given}-{}", crate::util::text::format::clip(source, 80)) } else { given.to_string() }
 }

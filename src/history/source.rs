@@ -2,8 +2,8 @@
 
 use super::csv::CsvHistory;
 use super::{Import, data_js};
-use crate::text::scanner::Scanner;
-use crate::{limits, text};
+use crate::util::text::scanner::Scanner;
+use crate::util::{limits, text};
 use anyhow::{Context, Result, bail};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Read};

@@ -149,7 +149,7 @@ impl Conventions {
         if ["", "-", "n/a", "na", "#n/a", "null", "none"].contains(&text.to_lowercase().as_str()) {
             return Ok(None);
         }
-        let digits = crate::text::narrow(text).replace([' ', '\u{202f}', '\u{2009}', '\'', '’'], "");
+        let digits = crate::util::text::narrow(text).replace([' ', '\u{202f}', '\u{2009}', '\'', '’'], "");
         let mut own = Self::default();
         own.observe_number(&digits);
         let has_comma = match (own.decimal_comma, own.decimal_point) {

@@ -2,10 +2,10 @@
 
 use super::entry::{Entry, FOLDER, NewFile};
 use super::stored;
-use crate::files;
 use crate::series::{Run, RunOrder};
 use crate::storage::Folder;
-use crate::versioned::NewerFormat;
+use crate::util::files;
+use crate::util::versioned::NewerFormat;
 use anyhow::Result;
 use std::collections::{BTreeSet, HashMap};
 use std::io::Read;

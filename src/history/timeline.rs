@@ -6,8 +6,8 @@ use super::store::Store;
 use super::stored;
 use crate::series::names::{Declarations, Stray};
 use crate::series::{Acceptance, Exclusion, Origin, Run, RunOrder};
+use crate::util::versioned::NewerFormat;
 use crate::verdict::Ledger;
-use crate::versioned::NewerFormat;
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -176,7 +176,7 @@ impl Timeline {
         if self.suites.contains_key(suite) {
             return Ok(());
         }
-        Err(anyhow!("the site has no suite `{suite}`; {}", crate::text::suggest(suite, self.suites())))
+        Err(anyhow!("the site has no suite `{suite}`; {}", crate::util::text::suggest(suite, self.suites())))
     }
 
     pub fn declared(&self, suite: &str) -> Declarations {

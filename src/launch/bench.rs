@@ -13,10 +13,10 @@ use super::supervisor::{Failure, Progress, Supervisor, minutes, seconds_since};
 use super::values::{OUTPUT_FOLDER, Turn, result_file};
 use super::wiring::Wiring;
 use super::{disk, names, profile, resume};
-use crate::files;
 use crate::results::{self, RECORD_FILE, Record, Taken};
-use crate::secrets::{self, KnownSecrets};
 use crate::series::{FaultKind, Status};
+use crate::util::files;
+use crate::util::secrets::{self, KnownSecrets};
 use anyhow::Result;
 use std::time::Instant;
 

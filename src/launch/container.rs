@@ -2,10 +2,10 @@
 
 use super::node::Node;
 use super::place::{Invocation, Place, Program};
-use crate::machine::{capture, is_installed};
 use crate::series::image::Reference;
 use crate::suite::Env;
 use crate::suite::settings::Container;
+use crate::util::machine::{capture, is_installed};
 use anyhow::{Result, anyhow};
 use rustix::process::{getgid, getuid};
 use std::os::unix::fs::MetadataExt;

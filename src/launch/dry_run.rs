@@ -49,7 +49,7 @@ impl Launcher<'_> {
             {
                 lines.push(format!("# {request}, kept for what follows"));
                 let minutes = job_minutes.unwrap_or(cell.settings.timeout_minutes);
-                lines.push(crate::text::join_words(request.command("benchgrid-RANDOM", minutes, 1)));
+                lines.push(crate::util::text::join_words(request.command("benchgrid-RANDOM", minutes, 1)));
                 held = Some(request);
             }
             let kind = Some(self.server_kind(turn)?);

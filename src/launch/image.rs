@@ -10,7 +10,7 @@ use crate::series::ImageMode;
 use crate::series::image::Reference;
 use crate::suite::settings::{Build, BuildStep};
 use crate::suite::{Env, fill_known};
-use crate::{files, limits};
+use crate::util::{files, limits};
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -57,7 +57,7 @@ pub fn build_job(plan: &Plan, built: &ImageBuild) -> Job {
 pub fn lacks_the_checkout(plan: &Plan, build: &Build) -> Option<String> {
     let last = build.last_step();
     for step in build.base.iter().chain([&last]) {
-        let commit = plan.run.commit.as_deref().map(crate::text::format::short_commit);
+        let commit = plan.run.commit.as_deref().map(crate::util::text::format::short_commit);
         let names_commit = commit.is_some_and(|commit| step.args.values().any(|value| value.contains(&commit)));
         let text =
             files::read_text(Path::new(step.dockerfile.as_deref().unwrap_or("Dockerfile")), limits::DATA_BYTES).ok()?;

@@ -29,7 +29,7 @@ fn run_cells(launcher: &Launcher, cells: &[&Cell], supervisor: &Supervisor) -> R
 
 fn run_commands(job: &Job, supervisor: &Supervisor) -> bool {
     for command in &job.commands {
-        supervisor.say(&crate::text::join_words(command));
+        supervisor.say(&crate::util::text::join_words(command));
         let invocation = Invocation::direct(command.clone(), filled_env(&job.env));
         let problem = match supervisor.finish(&invocation, Output::Console, || None) {
             Ok(status) if status.success() => continue,

@@ -5,9 +5,9 @@
 
 use super::family::{self, Member};
 use super::locks;
-use crate::machine;
-use crate::secrets::{self, KnownSecrets};
-use crate::versioned::Version;
+use crate::util::machine;
+use crate::util::secrets::{self, KnownSecrets};
+use crate::util::versioned::Version;
 use anyhow::{Context, Result};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{self as os, Pid, Signal};

@@ -11,7 +11,8 @@ pub fn folder() -> Result<PathBuf> {
     let given = std::env::var_os("BENCHGRID_LOCKS").filter(|path| !path.is_empty());
     let folder = given.map_or(PathBuf::from("/tmp/benchgrid"), PathBuf::from);
     if !folder.is_dir() {
-        crate::files::create_dir(&folder).context("set BENCHGRID_LOCKS to a folder that this machine's jobs share")?;
+        crate::util::files::create_dir(&folder)
+            .context("set BENCHGRID_LOCKS to a folder that this machine's jobs share")?;
         _ = fs::set_permissions(&folder, Permissions::from_mode(0o1777));
     }
     Ok(folder)

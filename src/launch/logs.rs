@@ -1,7 +1,7 @@
 //! Where a command's output goes, and the end of a log.
 
-use crate::secrets::{Filter, KnownSecrets};
-use crate::text::escape;
+use crate::util::secrets::{Filter, KnownSecrets};
+use crate::util::text::escape;
 use anyhow::{Context, Result};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, Read, Seek, SeekFrom, Write};

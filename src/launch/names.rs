@@ -1,6 +1,6 @@
 //! Renames a client's files whose names would make GitHub refuse the job's whole upload.
 
-use crate::files;
+use crate::util::files;
 use std::path::{Path, PathBuf};
 
 /// Returns where `tracked`, a file under `folder`, is afterwards.

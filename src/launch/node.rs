@@ -2,8 +2,8 @@
 
 use super::lease;
 use super::place::{Invocation, Place, Program};
-use crate::machine::capture;
-use crate::text::join_words;
+use crate::util::machine::capture;
+use crate::util::text::join_words;
 use std::time::Duration;
 
 /// Slurm names a step's GPUs in these too, and each would count within the others.

@@ -1,7 +1,7 @@
 //! "Start this there": a place turns a program into the command that starts it, and the one that undoes that.
 
 use crate::suite::Env;
-use crate::text;
+use crate::util::text;
 use std::path::{Path, PathBuf};
 
 /// What is to run, wherever that is.

@@ -4,7 +4,7 @@ use super::family;
 use super::lease::{self, Lease};
 use super::logs::{Output, Pump};
 use super::place::Invocation;
-use crate::secrets;
+use crate::util::secrets;
 use anyhow::{Context, Result};
 use rustix::process::{self as os, Pid, Signal};
 use std::os::unix::process::CommandExt;

@@ -3,10 +3,10 @@
 use super::commands::Launcher;
 use super::gpus::Inventory;
 use super::values::Turn;
-use crate::files;
 use crate::plan::file::StoredCell;
 use crate::results::Record;
 use crate::series::{FaultKind, Image, Purpose};
+use crate::util::files;
 
 /// The record of a sample that has not been taken yet.
 pub fn blank_record(launcher: &Launcher, turn: &Turn) -> Record {

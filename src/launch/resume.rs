@@ -7,7 +7,7 @@ use crate::plan::Cell;
 use crate::plan::file;
 use crate::results::{self, RECORD_FILE, Record, Taken};
 use crate::series::RunInfo;
-use crate::{files, versioned};
+use crate::util::{files, versioned};
 use anyhow::{Context, Result};
 use std::path::Path;
 

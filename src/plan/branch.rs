@@ -1,7 +1,7 @@
 //! Whether a run is the main branch's. Every command asks here, since only such a run publishes or moves a tag.
 
 use super::Trigger;
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 /// What a run is really of, where its ref does not tell.
 #[derive(Clone, Debug, PartialEq)]
@@ -89,7 +89,7 @@ mod tests {
         ] {
             let mut trigger =
                 Trigger { event: Trigger::CALL.into(), git_ref: Some("refs/heads/main".into()), ..Default::default() };
-            trigger.read_event(&crate::text::scanner::parse(payload).unwrap());
+            trigger.read_event(&crate::util::text::scanner::parse(payload).unwrap());
             assert_eq!(trigger.branch("main") == Branch::Main, is_main, "{payload}");
         }
     }

@@ -3,7 +3,7 @@
 use super::durations::Durations;
 use super::{Cell, Past, jobs};
 use crate::suite::Schedule;
-use crate::text::format::{count, figure};
+use crate::util::text::format::{count, figure};
 use chrono::{DateTime, Utc};
 use std::collections::HashSet;
 

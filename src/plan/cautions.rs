@@ -3,7 +3,7 @@
 use super::Plan;
 use crate::series::{Named, fold};
 use crate::suite::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, ROLE_PLACEHOLDERS, Role, Suite, Variant, braced_names};
-use crate::text::format::list;
+use crate::util::text::format::list;
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use std::collections::{HashMap, HashSet};

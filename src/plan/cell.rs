@@ -3,7 +3,7 @@
 use crate::series::axes::Axes;
 use crate::series::{Metrics, Parts, Series, Setup, public};
 use crate::suite::{Gates, Settings, Shape, Template, braced_names};
-use crate::{files, secrets, text};
+use crate::util::{files, secrets, text};
 use std::path::Path;
 use std::sync::Arc;
 

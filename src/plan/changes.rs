@@ -2,11 +2,11 @@
 
 use super::expand::{every_variant, expand};
 use super::{Cell, Past};
-use crate::machine::{git, git_bytes, resolve_commit};
 use crate::series::fold;
 use crate::suite::{self, Suite, Variant};
-use crate::text::format::{list, short_commit};
-use crate::text::patterns::Patterns;
+use crate::util::machine::{git, git_bytes, resolve_commit};
+use crate::util::text::format::{list, short_commit};
+use crate::util::text::patterns::Patterns;
 use anyhow::{Context, Result, anyhow};
 use indexmap::IndexSet;
 use std::collections::{BTreeSet, HashMap, HashSet};

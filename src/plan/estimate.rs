@@ -2,7 +2,7 @@
 
 use super::durations::Durations;
 use super::{Cell, Job, Plan, jobs};
-use crate::text::format::{count, figure, list, percent};
+use crate::util::text::format::{count, figure, list, percent};
 use serde::{Deserialize, Serialize};
 
 /// A job is split before this share of its time limit, since no two nights take equally long.

@@ -1,10 +1,10 @@
 //! The first step of planning: from variants to their cells.
 
 use super::{Cell, placeholders};
-use crate::limits;
 use crate::series::axes::Axes;
 use crate::suite::{self, ParamSet, Shape, Suite, Variant};
-use crate::text::format::list;
+use crate::util::limits;
+use crate::util::text::format::list;
 use anyhow::{Context, Result, anyhow, bail};
 use indexmap::IndexMap;
 use std::collections::{BTreeSet, HashMap, HashSet};

@@ -2,7 +2,7 @@
 
 use super::{Cell, whole_plan};
 use crate::suite::{Origins, Role, Suite, Template, Variant};
-use crate::text::{self, join_words};
+use crate::util::text::{self, join_words};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde_json::{Value, json};

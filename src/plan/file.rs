@@ -1,13 +1,13 @@
 //! The plan file, version 1.
 
 use super::{Cell, Estimate, ImageBuild, Job, Plan, RerunKind};
-use crate::outputs::Output;
 use crate::series::axes::{Axes, HARDWARE};
 use crate::series::{Image, Load, Look, Metrics, Named, Policy, Real, RunInfo, Series, Workload};
 use crate::suite::settings::{Build, Container};
 use crate::suite::{Evaluation, Random, Recipe, RunsOn, Settings, Shape};
-use crate::versioned::{self, Format, Version};
-use crate::{files, secrets, text};
+use crate::util::outputs::Output;
+use crate::util::versioned::{self, Format, Version};
+use crate::util::{files, secrets, text};
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -177,7 +177,7 @@ impl StoredCell {
             gpus: self.gpus,
             prefill_gpus: self.prefill_gpus,
             decode_gpus: self.decode_gpus,
-            repeats: self.repeats.clamp(1, crate::limits::REPEATS),
+            repeats: self.repeats.clamp(1, crate::util::limits::REPEATS),
             recipe,
             image: None,
         };

@@ -3,13 +3,13 @@
 use super::inputs::Inputs;
 use super::placeholders::{fill, of_suite};
 use super::{Branch, Cell, ImageBuild, Trigger};
-use crate::files;
 use crate::series::axes::{BACKEND, HARDWARE};
 use crate::series::image::Reference;
 use crate::series::{Image, ImageMode, RunInfo};
 use crate::suite::settings::Build;
 use crate::suite::{ImageSource, Suite};
-use crate::text::format::{list, short_commit};
+use crate::util::files;
+use crate::util::text::format::{list, short_commit};
 use anyhow::{Context, Result, anyhow, bail};
 use indexmap::IndexSet;
 

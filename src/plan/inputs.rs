@@ -3,8 +3,8 @@
 use super::{Input, Trigger};
 use crate::series::axes::{BACKEND, HARDWARE};
 use crate::suite::{self, Suite, Values};
-use crate::text::format::{clip, list};
-use crate::{limits, text};
+use crate::util::text::format::{clip, list};
+use crate::util::{limits, text};
 use anyhow::{Result, anyhow, bail};
 use indexmap::IndexMap;
 use std::collections::{BTreeSet, HashSet};

@@ -4,7 +4,7 @@ use super::expand::expand;
 use super::{Decision, Input, Trigger, cautions, decide, inputs, matrix, rotation, summary, whole_plan};
 use crate::suite::settings::PullRequests;
 use crate::suite::{Labels, Schedule, Suite};
-use crate::text::format::{count, field, list};
+use crate::util::text::format::{count, field, list};
 use anyhow::{Result, anyhow};
 use indexmap::IndexSet;
 use std::collections::BTreeSet;

@@ -3,7 +3,7 @@
 use super::{Cell, Job, Plan, placeholders};
 use crate::series::axes::Axes;
 use crate::suite::{Env, Evaluation, RunsOn};
-use crate::text;
+use crate::util::text;
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;

@@ -4,7 +4,7 @@ use super::{Cell, Estimate};
 use crate::series::{Image, Look, Named, Origin, Policy, Run, RunInfo};
 use crate::suite::settings::{Build, Container};
 use crate::suite::{Env, RunsOn};
-use crate::text;
+use crate::util::text;
 use anyhow::{Result, bail};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -90,8 +90,8 @@ impl Plan {
         if let Some(id) = ids.chain([&self.suite]).chain(&self.look.logo).find(|id| !is_safe(id)) {
             bail!("found the id `{id}`; expected letters, digits, `.`, `_` and `-`");
         }
-        if self.cells.len() > crate::limits::PLAN_CELLS {
-            bail!("has {} cells; the limit is {}", self.cells.len(), crate::limits::PLAN_CELLS);
+        if self.cells.len() > crate::util::limits::PLAN_CELLS {
+            bail!("has {} cells; the limit is {}", self.cells.len(), crate::util::limits::PLAN_CELLS);
         }
         let mut cells = HashSet::new();
         for cell in &self.cells {

@@ -3,7 +3,7 @@
 use super::Cell;
 use super::inputs::Inputs;
 use crate::suite::{self, Suite};
-use crate::text::{self, format::list};
+use crate::util::text::{self, format::list};
 use anyhow::{Result, bail};
 use indexmap::IndexSet;
 use std::collections::HashMap;

@@ -3,7 +3,7 @@
 use super::Cell;
 use crate::series::RunInfo;
 use crate::suite::{ARGUMENT_PLACEHOLDERS, Settings, Suite, Values, braced_names, fill_known};
-use crate::text::format::short_commit;
+use crate::util::text::format::short_commit;
 use anyhow::{Result, bail};
 
 /// These stay open in a plan's cells. The image is pinned after planning, and a setup should not change with each commit.

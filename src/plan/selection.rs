@@ -5,8 +5,8 @@ use super::inputs::Inputs;
 use super::{Branch, Since, Trigger, rotation};
 use crate::suite::settings::{NothingTicked, PullRequests, Pushes};
 use crate::suite::{self, Labels, Suite};
-use crate::text::format::list;
-use crate::text::patterns::Patterns;
+use crate::util::text::format::list;
+use crate::util::text::patterns::Patterns;
 use anyhow::{Result, anyhow, bail};
 use indexmap::IndexMap;
 use std::collections::BTreeSet;
@@ -131,7 +131,7 @@ fn by_hand(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selectio
                 Err(error) => _ = cells.insert(term.to_lowercase(), error.to_string()),
             }
         }
-        reasons.push(format!("models is {}", crate::text::format::clip(models, 500)));
+        reasons.push(format!("models is {}", crate::util::text::format::clip(models, 500)));
     }
     if reasons.is_empty() && trigger.changed_since.is_some() {
         ids = every_variant(suite);

@@ -1,8 +1,8 @@
 //! The plan in words: what was chosen, why, and what was dropped.
 
 use super::{Cell, Decision, Plan};
-use crate::text::escape::markdown;
-use crate::text::format::{clip, count, list};
+use crate::util::text::escape::markdown;
+use crate::util::text::format::{clip, count, list};
 use indexmap::{IndexMap, IndexSet};
 
 const MOST_LINES: usize = 200;

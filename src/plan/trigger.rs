@@ -2,7 +2,7 @@
 
 use super::{Narrowing, Past, Subject};
 use crate::series::RunInfo;
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 #[derive(Clone, Debug, Default)]
 pub struct Trigger {

@@ -1,7 +1,7 @@
 //! Resolves an image's tag to its digest, through the OCI distribution API.
 
 use crate::series::image::{self, Reference};
-use crate::{files, http, limits};
+use crate::util::{files, http, limits};
 use anyhow::{Context, Result, anyhow, bail};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use std::collections::HashMap;

@@ -3,8 +3,8 @@
 use super::model::{Report, Row};
 use crate::series::metric::{self, OUTPUT_THROUGHPUT};
 use crate::series::{Load, Real};
-use crate::text::format::{field, figure};
-use crate::text::markdown::{Column, table, text};
+use crate::util::text::format::{field, figure};
+use crate::util::text::markdown::{Column, table, text};
 use indexmap::IndexMap;
 use serde::Serialize;
 

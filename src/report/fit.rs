@@ -30,7 +30,7 @@ pub fn fit<'a>(markdown: &'a str, limit: usize, rest_is: &str) -> Cow<'a, str> {
         }
     }
     let lines = markdown[end..].lines().filter(|line| !line.is_empty()).count();
-    let sections = crate::text::format::clip(&cut_sections.join(", "), 100);
+    let sections = crate::util::text::format::clip(&cut_sections.join(", "), 100);
     format!(
         "{}\n**Cut to fit GitHub's limit:** {lines} more rows ({sections}) are not shown. They are in {rest_is}.\n",
         &markdown[..end]

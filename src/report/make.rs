@@ -2,14 +2,14 @@
 
 use super::folder::Folder;
 use super::model::Report;
-use crate::clock;
 use crate::history::Judged;
 use crate::plan::Plan;
 use crate::results::unplanned::{self, Reader};
 use crate::results::{Collected, Details, Found, KnownSeries, continue_series, planned};
 use crate::series::{Origin, Rule, Run, RunInfo};
 use crate::site::Location;
-use crate::text::format::{count, list};
+use crate::util::clock;
+use crate::util::text::format::{count, list};
 use crate::verdict::Ledger;
 use anyhow::{Result, bail};
 use chrono::{DateTime, Utc};

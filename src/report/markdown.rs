@@ -4,9 +4,9 @@ use super::model::{Report, Row};
 use super::results_table::{self, baseline, verdict_word};
 use crate::series::metric::{self, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT};
 use crate::series::{ImageMode, Origin, Purpose, Verdict};
-use crate::text::escape::code_block;
-use crate::text::format::{change, count, field, figure, list, percent, short_commit};
-use crate::text::markdown::{Column, item, link, section, table, text};
+use crate::util::text::escape::code_block;
+use crate::util::text::format::{change, count, field, figure, list, percent, short_commit};
+use crate::util::text::markdown::{Column, item, link, section, table, text};
 use crate::verdict::{Comparison, Finding, Mark};
 use indexmap::{IndexMap, IndexSet};
 

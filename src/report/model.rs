@@ -2,7 +2,7 @@
 
 use crate::results::{Details, Stray};
 use crate::series::{FailOn, Outcome, Run, Status, Verdict};
-use crate::text::format::{count, list};
+use crate::util::text::format::{count, list};
 use crate::verdict::{self, Finding, Judgement, Verdicts};
 use foldhash::HashSet;
 use std::collections::BTreeMap;

@@ -6,8 +6,8 @@ use crate::series::metric::{
     self, ACCURACY, ACCURACY_STDERR, OUTPUT_PER_DECODE_GPU, OUTPUT_PER_GPU, TPOT, TTFT, VALUE,
 };
 use crate::series::{Units, Verdict, Workload};
-use crate::text::format::{change, count, field, figure, percent};
-use crate::text::markdown::{Column, table, text};
+use crate::util::text::format::{change, count, field, figure, percent};
+use crate::util::text::markdown::{Column, table, text};
 use indexmap::{IndexMap, IndexSet};
 
 const MOST_OWN_METRICS: usize = 12;

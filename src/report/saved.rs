@@ -3,8 +3,8 @@
 use super::format::{Comparison, Finding};
 use crate::plan::{Reported, Rerun, RerunKind};
 use crate::series::{Image, Metrics, RunInfo, Status, Verdict, metric};
+use crate::util::versioned::{self, Format, Version};
 use crate::verdict;
-use crate::versioned::{self, Format, Version};
 use anyhow::Result;
 use serde::Deserialize;
 use std::path::Path;

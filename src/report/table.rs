@@ -3,8 +3,8 @@
 use super::model::Report;
 use crate::series::Status;
 use crate::series::metric::{self, HEADLINE};
-use crate::text::escape::spreadsheet;
-use crate::text::format::field;
+use crate::util::text::escape::spreadsheet;
+use crate::util::text::format::field;
 use anyhow::Result;
 use indexmap::IndexSet;
 

@@ -2,7 +2,7 @@
 
 use super::model::Report;
 use crate::series::Workload;
-use crate::text::format::figure;
+use crate::util::text::format::figure;
 
 /// The metrics that add up.
 const AMOUNTS: [&str; 2] = ["duration_s", "total_output_tokens"];

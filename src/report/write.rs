@@ -2,9 +2,9 @@
 
 use super::model::Report;
 use super::{atom, fit, json, markdown, table};
-use crate::files;
 use crate::history::{self, RUN_FILE};
-use crate::outputs::{self, Output};
+use crate::util::files;
+use crate::util::outputs::{self, Output};
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::path::Path;

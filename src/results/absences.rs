@@ -1,6 +1,6 @@
 //! The notes that stand beside the artifacts, and tell why some are not there.
 
-use crate::versioned::{Format, Version};
+use crate::util::versioned::{Format, Version};
 use serde::{Deserialize, Serialize};
 
 pub const UNDOWNLOADED_FILE: &str = "benchgrid-undownloaded.json";

@@ -10,9 +10,9 @@ use crate::plan::Cell;
 use crate::series::{FaultKind, Machine, Purpose, Reason, Sample, Status, Unit, Workload, metric};
 use crate::suite::Evaluation;
 use crate::suite::settings::OwnMetric;
-use crate::text::format::{clip, count, figure, list};
-use crate::text::json::Json;
-use crate::{limits, secrets};
+use crate::util::text::format::{clip, count, figure, list};
+use crate::util::text::json::Json;
+use crate::util::{limits, secrets};
 use std::path::{Component, Path};
 use std::sync::Arc;
 

@@ -2,7 +2,7 @@
 
 use super::absences::{UNDOWNLOADED_FILE, UNSTARTED_FILE, Undownloaded, Unstarted};
 use super::record::{EARLIER_FOLDER, PROFILES_FOLDER};
-use crate::{files, limits, versioned};
+use crate::util::{files, limits, versioned};
 use anyhow::{Context, Result, bail};
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -38,7 +38,7 @@ impl ResultFile {
     }
 
     pub fn stray(&self, reason: impl Into<String>) -> Stray {
-        Stray { file: self.shown.clone(), reason: crate::secrets::hide(&reason.into()) }
+        Stray { file: self.shown.clone(), reason: crate::util::secrets::hide(&reason.into()) }
     }
 
     pub fn folder(&self) -> &Path {

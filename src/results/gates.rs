@@ -1,12 +1,12 @@
 //! The suite's gates. What is missing or null never passes one.
 
 use crate::plan::Cell;
-use crate::secrets;
 use crate::series::{FaultKind, Metrics, Reason, metric};
 use crate::suite::Gates;
 use crate::suite::settings::{FileGate, WavFormat};
-use crate::text::format::{clip, count};
-use crate::text::json::Json;
+use crate::util::secrets;
+use crate::util::text::format::{clip, count};
+use crate::util::text::json::Json;
 use indexmap::IndexMap;
 use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
@@ -132,7 +132,7 @@ pub fn shown(cell: &Cell, metrics: &Metrics, source: &Json) -> IndexMap<String, 
     for (label, written) in &cell.gates().show {
         let path = written.trim_end_matches(OF_PROMPTS);
         let mut value = match (metrics.get(path), source.at(path)) {
-            (Some(value), _) => crate::text::format::figure(*value),
+            (Some(value), _) => crate::util::text::format::figure(*value),
             (None, Json::Null) => continue,
             (None, found) => clip(&secrets::hide(&secrets::hide_literal_value(path, &found.describe())), 100),
         };

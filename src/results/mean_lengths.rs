@@ -1,7 +1,7 @@
 //! Tells workloads apart by their token totals, since most clients do not record the lengths that they asked for.
 
 use crate::series::{Metrics, Workload, metric};
-use crate::text::format::figure;
+use crate::util::text::format::figure;
 
 /// Two runs of one fixed length differ by this share at most: templates add tokens, and tokenizers merge some.
 const FIXED_TOLERANCE: f64 = 0.05;

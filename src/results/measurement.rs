@@ -3,7 +3,7 @@
 use super::traits::Traits;
 use crate::series::points::Point;
 use crate::series::{Better, Metrics, Real, metric};
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]

@@ -5,7 +5,7 @@ use super::measurement::Measurement;
 use super::model_name;
 use super::traits::{Role, Traits};
 use crate::series::{Load, Outcome, Real, Samples, Series, Workload};
-use crate::text::format::clip;
+use crate::util::text::format::clip;
 
 use std::collections::BTreeSet;
 

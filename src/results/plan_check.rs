@@ -6,7 +6,7 @@ use crate::plan::Cell;
 use crate::series::public::is_hub_id;
 use crate::series::{FaultKind, Real, Reason, Threshold, metric};
 use crate::suite::Random;
-use crate::text::format::clip;
+use crate::util::text::format::clip;
 use std::ops::RangeInclusive;
 
 /// Decoding random tokens and encoding them again changes their number by a few percent.

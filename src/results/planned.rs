@@ -7,7 +7,7 @@ use super::record::{RECORD_FILE, Record};
 use super::taken::{Assessed, Collected, Taken, settle};
 use crate::plan::{Cell, Plan, RerunKind};
 use crate::series::{FaultKind, Outcome, Purpose, Setup, Status};
-use crate::versioned;
+use crate::util::versioned;
 use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;

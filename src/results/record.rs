@@ -4,7 +4,7 @@ use crate::plan::Cell;
 use crate::plan::file::StoredCell;
 use crate::series::{Fault, Image, Parts, Reason, RunInfo};
 use crate::suite::{Gates, Recipe, Template};
-use crate::versioned::{Format, Version};
+use crate::util::versioned::{Format, Version};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use super::measurement::Measurement;
 use crate::series::{FaultKind, Reason, Status, metric};
-use crate::text::format::percent;
+use crate::util::text::format::percent;
 
 pub enum Requests {
     Complete,

@@ -2,7 +2,7 @@
 
 use super::discover::Stray;
 use crate::series::{FaultKind, Outcome, Purpose, Sample, Samples, Series, Status};
-use crate::text::format::list;
+use crate::util::text::format::list;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeMap;
 

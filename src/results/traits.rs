@@ -4,9 +4,9 @@
 //! told from its name and its value.
 
 use crate::series::public;
-use crate::text::json::Json;
-use crate::text::words_of;
-use crate::{files, secrets};
+use crate::util::text::json::Json;
+use crate::util::text::words_of;
+use crate::util::{files, secrets};
 use std::collections::BTreeMap;
 
 /// Past these, more keys tell nothing that the others have not.
@@ -227,7 +227,7 @@ impl Traits {
         let is_private =
             names_a_host || value.chars().count() > LONGEST_SHOWN || (value.contains('/') && !key.ends_with("image"));
         let shown = if is_private { public::private(value) } else { public::label(value) };
-        Some(format!("{} {shown}", public::label(&crate::text::format::clip(key, LONGEST_SHOWN))))
+        Some(format!("{} {shown}", public::label(&crate::util::text::format::clip(key, LONGEST_SHOWN))))
     }
 }
 
@@ -248,7 +248,7 @@ mod tests {
             (None, r#"{"run_number": 2, "run": "b", "when": "2026-01-01T03:00:00Z", "seed": 1, "api_key": "abcd"}"#),
             (None, r#"{"score": 0.123456, "max_throughput": 5, "trace": "6800941e-5f4b-4368-8520-474ee02c8a7f"}"#),
         ] {
-            for (key, value) in crate::text::scanner::parse(pairs).unwrap().entries() {
+            for (key, value) in crate::util::text::scanner::parse(pairs).unwrap().entries() {
                 assert_eq!(role_of(key, value), role, "{key}");
             }
         }

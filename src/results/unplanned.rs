@@ -9,7 +9,7 @@ use super::record::{RECORD_FILE, Record};
 use super::taken::{Assessed, Collected, Details, Taken, settle};
 use super::{assess, naming};
 use crate::series::{FaultKind, Outcome, Run, Samples, Series, metric, points};
-use crate::{secrets, versioned};
+use crate::util::{secrets, versioned};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;

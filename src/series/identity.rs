@@ -181,5 +181,5 @@ impl Series {
 }
 
 fn short_digest(fields: &serde_json::Value) -> String {
-    crate::files::digest(fields.to_string().as_bytes())[..10].to_string()
+    crate::util::files::digest(fields.to_string().as_bytes())[..10].to_string()
 }

@@ -46,6 +46,6 @@ impl<'a> Reference<'a> {
         } else {
             return Ok(Self { repository, host, name, tag, digest });
         };
-        Err(format!("`{}` is not an image reference; expected {problem}", crate::text::format::clip(text, 200)))
+        Err(format!("`{}` is not an image reference; expected {problem}", crate::util::text::format::clip(text, 200)))
     }
 }

@@ -3,8 +3,8 @@
 use super::metric::Name;
 use super::metric::{self, ACCURACY, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT, TPOT, TTFT, VALUE};
 use super::{Better, FaultKind, Load, Outcome, Real, Run, Sample, Samples, Series, Status, Unit, Workload, unit};
-use crate::secrets;
-use crate::text::{format::clip, json::Json};
+use crate::util::secrets;
+use crate::util::text::{format::clip, json::Json};
 use indexmap::IndexMap;
 use serde::Serialize;
 use std::collections::BTreeMap;

@@ -4,7 +4,7 @@
 //! for such a value, and still shows when it changes.
 
 use super::image::Reference;
-use crate::{files, secrets};
+use crate::util::{files, secrets};
 
 const FINGERPRINT: char = '#';
 const LONGEST_HUB_ID: usize = 200;
@@ -82,7 +82,7 @@ pub fn is_hub_id(text: &str) -> bool {
 /// For an argument or a variable: a short number or a yes or no as it is.
 pub fn setting(text: &str) -> String {
     let is_short_number = text.len() <= 6 && text.parse::<f64>().is_ok();
-    if text.is_empty() || is_short_number || crate::text::flag(text).is_some() {
+    if text.is_empty() || is_short_number || crate::util::text::flag(text).is_some() {
         text.into()
     } else {
         fingerprint(text)

@@ -4,8 +4,8 @@
 //! a path or a result, so it goes no further than the run's own artifacts and report.
 
 use super::metric::Name;
-use crate::secrets;
-use crate::text::format::figure;
+use crate::util::secrets;
+use crate::util::text::format::figure;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 

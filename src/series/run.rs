@@ -32,7 +32,7 @@ impl RunInfo {
 
     pub fn commit_url(&self) -> Option<String> {
         let url = format!("{}/commit/{}", self.repository_url.as_ref()?, self.commit.as_ref()?);
-        crate::text::escape::web_url(&url).map(str::to_string)
+        crate::util::text::escape::web_url(&url).map(str::to_string)
     }
 }
 
@@ -47,7 +47,7 @@ pub struct RunOrder {
 
 impl RunOrder {
     pub fn new(second: i64, id: &str) -> Self {
-        Self::from_file_name(second, crate::files::safe_name(id))
+        Self::from_file_name(second, crate::util::files::safe_name(id))
     }
 
     pub fn from_file_name(second: i64, id: String) -> Self {

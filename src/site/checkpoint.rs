@@ -3,13 +3,13 @@
 use super::manifest::{Manifest, STATE_FOLDER};
 use super::pages::Ends;
 use crate::dashboard::{Board, Line};
-use crate::files;
 use crate::plan::Past;
 use crate::series::names::Declarations;
 use crate::series::{Event, Verdict};
 use crate::storage::Folder;
+use crate::util::files;
+use crate::util::versioned::Version;
 use crate::verdict::Ledger;
-use crate::versioned::Version;
 use anyhow::Result;
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::de::DeserializeOwned;

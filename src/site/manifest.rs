@@ -1,11 +1,11 @@
 //! The record of what was derived, and from which history.
 
 use crate::dashboard;
-use crate::files;
 use crate::history::Store;
 use crate::series::RunOrder;
 use crate::storage::Folder;
-use crate::versioned::{self, Format, Version};
+use crate::util::files;
+use crate::util::versioned::{self, Format, Version};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

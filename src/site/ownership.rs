@@ -2,9 +2,10 @@
 
 use super::WriteOptions;
 use crate::dashboard::{self, INDEX, PAGE_MARKER};
+use crate::history;
 use crate::storage::Folder;
-use crate::versioned::{self, Format, NewerFormat, Version};
-use crate::{files, history};
+use crate::util::files;
+use crate::util::versioned::{self, Format, NewerFormat, Version};
 use anyhow::{Result, bail};
 use std::fs;
 

@@ -3,8 +3,8 @@
 use super::{Site, WriteOptions};
 use crate::history::{self, NewFile, RUN_FILE, StoredReport};
 use crate::series::Run;
-use crate::text::format::count;
-use crate::{clock, files, limits};
+use crate::util::text::format::count;
+use crate::util::{clock, files, limits};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use std::path::PathBuf;

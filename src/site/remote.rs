@@ -85,7 +85,7 @@ impl Remote {
         }
         let root = git.path().join("site");
         _ = std::fs::remove_dir_all(&root);
-        crate::files::create_dir(&root)?;
+        crate::util::files::create_dir(&root)?;
         Ok(Rc::new(Folder { root, branch: Some(Branch::at(git.clone(), tip, &self.dir)) }))
     }
 

@@ -2,7 +2,7 @@
 
 use super::git::Git;
 use super::objects::{self, ALONE, Item, SUBMODULE_MODE, TREE_MODE, Tree, WITH_FOLDERS};
-use crate::files;
+use crate::util::files;
 use anyhow::{Context, Result, bail};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};

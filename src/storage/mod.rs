@@ -10,7 +10,7 @@ pub use objects::ALONE;
 #[cfg(any(test, fuzzing))]
 pub use objects::parse_tree;
 
-use crate::files;
+use crate::util::files;
 use anyhow::{Context, Result};
 use std::fs;
 use std::path::{Path, PathBuf};

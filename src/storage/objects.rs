@@ -92,9 +92,9 @@ impl Git {
                 continue;
             };
             anyhow::ensure!(
-                size <= crate::limits::DATA_BYTES,
+                size <= crate::util::limits::DATA_BYTES,
                 "a file is {}",
-                crate::limits::too_large(crate::limits::DATA_BYTES)
+                crate::util::limits::too_large(crate::util::limits::DATA_BYTES)
             );
             let mut content = vec![0; size as usize + 1];
             answers.read_exact(&mut content)?;

@@ -34,12 +34,12 @@ impl At<'_> {
     pub fn id(&self, id: &str) -> Result<()> {
         let is_valid = id.starts_with(|c: char| c.is_ascii_alphanumeric())
             && id.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-            && id.len() <= crate::limits::ID_CHARS;
+            && id.len() <= crate::util::limits::ID_CHARS;
         let expected = "letters, digits, `.`, `_` and `-`, starting with a letter or digit";
         if is_valid {
             Ok(())
         } else {
-            Err(self.error(format!("found `{id}`; expected up to {} {expected}", crate::limits::ID_CHARS)))
+            Err(self.error(format!("found `{id}`; expected up to {} {expected}", crate::util::limits::ID_CHARS)))
         }
     }
 

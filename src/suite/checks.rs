@@ -5,7 +5,7 @@ use super::command::{CELL_PLACEHOLDERS, JOB_PLACEHOLDERS};
 use super::settings::PullRequests;
 use super::{Labels, Suite, parse_param_lists, schedule};
 use crate::series::FailOn;
-use crate::text::{self, patterns::Patterns};
+use crate::util::text::{self, patterns::Patterns};
 use anyhow::Result;
 
 /// The names in a form, and `base`, which a build fills.

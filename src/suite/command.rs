@@ -2,7 +2,7 @@
 
 use super::arguments;
 use super::scalars::{Flexible, elements, flexible};
-use crate::text;
+use crate::util::text;
 use schemars::json_schema;
 use serde::Serialize;
 use serde::de::{self, MapAccess, SeqAccess};

@@ -5,7 +5,7 @@ use super::command::RUN_PLACEHOLDERS;
 use super::scalars::scalar_map;
 use super::{RunsOn, Values, braced_names, fill_known};
 use crate::series::image::Reference;
-use crate::text;
+use crate::util::text;
 use anyhow::Result;
 use indexmap::IndexMap;
 use schemars::JsonSchema;

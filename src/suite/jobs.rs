@@ -5,7 +5,7 @@ use super::layer::Merged;
 use super::model::Job;
 use super::raw::{RawJob, SuiteFile};
 use super::variants;
-use crate::{limits, text};
+use crate::util::{limits, text};
 use anyhow::Result;
 use indexmap::IndexSet;
 use std::collections::HashMap;

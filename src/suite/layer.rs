@@ -12,8 +12,8 @@ use super::settings::Container;
 use super::slurm::SlurmKeys;
 use super::{Gates, ROLE_PLACEHOLDERS, RunsOn, presets, workloads};
 use crate::series::{Thresholds, metric};
-use crate::text::patterns::Patterns;
-use crate::{limits, text};
+use crate::util::text::patterns::Patterns;
+use crate::util::{limits, text};
 use anyhow::Result;
 
 #[derive(Clone, Default)]

@@ -9,7 +9,7 @@ use super::workloads::ShapeDefaults;
 use super::yaml::Source;
 use super::{Env, RunsOn, Schedule, Settings, Shape, Template};
 use crate::series::{Look, Named, Policy, Thresholds};
-use crate::text;
+use crate::util::text;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;

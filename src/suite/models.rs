@@ -8,7 +8,7 @@ use super::origins::Level;
 use super::raw::{Family, Model, RawVariant, SuiteFile};
 use super::{Values, names, variants};
 use crate::series::axes::{BACKEND, HARDWARE, SERVERS};
-use crate::{limits, text};
+use crate::util::{limits, text};
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 

@@ -6,7 +6,7 @@ use super::raw::{Model, RawVariant};
 use super::scalars::Labels;
 use crate::series::Named;
 use crate::series::axes::{self, Axes, BACKEND};
-use crate::text::format::list;
+use crate::util::text::format::list;
 use anyhow::Result;
 
 fn labelled(name: &str, variant: Option<&RawVariant>) -> String {

@@ -2,7 +2,7 @@
 
 use super::raw::{ClientKeys, ServerKeys};
 use super::role_keys::RoleKeys;
-use crate::text;
+use crate::util::text;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use std::sync::LazyLock;

@@ -6,7 +6,7 @@ use super::layer::overlay;
 use super::presets;
 use super::raw::RawRole;
 use super::scalars::{Labels, Number, Positive, Words, maybe_whole, scalar_map};
-use crate::limits;
+use crate::util::limits;
 use anyhow::Result;
 use indexmap::IndexMap;
 use schemars::JsonSchema;

@@ -8,8 +8,8 @@ use super::role_keys::{Phase, RoleKeys};
 use super::scalars::Words;
 use super::slurm::Slurm;
 use super::{Env, Template, braced_names};
-use crate::text::format::list;
-use crate::{limits, text};
+use crate::util::text::format::list;
+use crate::util::{limits, text};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 

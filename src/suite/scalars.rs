@@ -2,7 +2,7 @@
 
 use super::arguments;
 use crate::series::Threshold;
-use crate::text;
+use crate::util::text;
 use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};

@@ -4,7 +4,7 @@ use super::Suite;
 use super::at::At;
 use super::raw::RawSchedule;
 use super::scalars::{Day, Labels, Several};
-use crate::text;
+use crate::util::text;
 use anyhow::Result;
 use chrono::{NaiveTime, Weekday};
 use chrono_tz::Tz;

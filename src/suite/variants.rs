@@ -14,7 +14,7 @@ use super::workloads::{self, ShapeDefaults};
 use super::{Phase, RunsOn, Values, braced_names, fill_known, roles};
 use crate::series::axes::{BACKEND, HARDWARE, SERVERS};
 use crate::series::{Named, Workload};
-use crate::text;
+use crate::util::text;
 use anyhow::Result;
 use std::cell::RefCell;
 use std::collections::HashSet;

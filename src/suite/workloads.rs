@@ -5,7 +5,7 @@ use super::at::At;
 use super::raw::{Limits, RawWorkload};
 use super::scalars::{Count, Labels, Positive, Several};
 use crate::series::{Load, Real, Workload};
-use crate::{limits, text};
+use crate::util::{limits, text};
 use anyhow::Result;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,7 @@
 
 use super::yaml::{Scalar, Source};
 use super::{Suite, arguments};
-use crate::secrets;
+use crate::util::secrets;
 use anyhow::Result;
 
 const HOW_TO_PASS_A_SECRET: &str =

@@ -1,6 +1,6 @@
 //! The only module that touches `serde_yaml`. It adds what that crate lacks: bounds, places and suggestions.
 
-use crate::{limits, secrets, text};
+use crate::util::{limits, secrets, text};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anyhow::{Result, anyhow, bail};
 use saphyr_parser::{Event, Parser};

@@ -4,8 +4,8 @@ use super::judgement::{Comparison, Judgement, Onset};
 use super::memory::Failure;
 use crate::series::metric::{self, Name};
 use crate::series::{Outcome, Series, Verdict, median};
-use crate::text::escape::web_url;
-use crate::text::format::{change, clip, field, figure, percent};
+use crate::util::text::escape::web_url;
+use crate::util::text::format::{change, clip, field, figure, percent};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -88,7 +88,7 @@ impl Finding {
             }
         }
         words.extend(["--out".into(), "bisect".into()]);
-        (self.verdict == Verdict::Regressed).then(|| crate::text::join_words(words))
+        (self.verdict == Verdict::Regressed).then(|| crate::util::text::join_words(words))
     }
 
     /// The commits between the last good and the first bad run.

@@ -3,7 +3,7 @@
 use super::intervals::Interval;
 use crate::series::metric::{self, Name};
 use crate::series::{Change, Run, Verdict};
-use crate::text::format::{figure, percent};
+use crate::util::text::format::{figure, percent};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::fmt;

@@ -11,7 +11,7 @@ use crate::suite::settings::Publishing;
 use crate::suite::workflow::Access::{Read, Write};
 use crate::suite::workflow::{Install, JobKeys};
 use crate::suite::workflow_secrets::secrets_in;
-use crate::text::{self, yaml};
+use crate::util::text::{self, yaml};
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;

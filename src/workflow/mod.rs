@@ -7,7 +7,7 @@ mod passthrough;
 mod triggers;
 
 use crate::suite::Suite;
-use crate::text;
+use crate::util::text;
 use anyhow::{Context, Result};
 use context::WorkflowContext;
 use minijinja::syntax::SyntaxConfig;

@@ -1,7 +1,8 @@
 //! Which suite each generated workflow in a folder is of, by its first line.
 
 use super::{ACCEPT_FILE, EXCLUDE_FILE, HEADER, file_name, kinds_of};
-use crate::{files, limits, suite, text};
+use crate::suite;
+use crate::util::{files, limits, text};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 

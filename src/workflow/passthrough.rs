@@ -1,7 +1,7 @@
 //! The suite's own GitHub syntax: steps, and jobs' keys.
 
 use crate::suite::workflow::{Access, JobKeys, Step};
-use crate::text::yaml;
+use crate::util::text::yaml;
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
 

@@ -3,11 +3,11 @@
 mod simulate;
 
 use super::{matrix, say};
-use crate::files;
 use crate::launch::{Launcher, Turn, blank_record};
 use crate::plan::Cell;
 use crate::results::{RECORD_FILE, Record};
 use crate::series::Purpose;
+use crate::util::files;
 use crate::verdict::paired::FIRST_LOOK;
 use anyhow::{Context, Result, bail};
 use chrono::{DateTime, Datelike, Days, NaiveTime, Utc, Weekday};
@@ -50,7 +50,7 @@ impl Demo<'_> {
         // The folder may lie in a checkout of any branch.
         command.env("GITHUB_REF", "refs/heads/main");
         let output = command
-            .args(crate::text::split_words(line).unwrap_or_default())
+            .args(crate::util::text::split_words(line).unwrap_or_default())
             .current_dir(self.folder)
             .output()
             .context("cannot start benchgrid")?;
@@ -159,7 +159,7 @@ pub fn run(args: &Args) -> Result<()> {
     prepare(&args.out)?;
     let demo = Demo { folder: &args.out, program: std::env::current_exe().context("cannot find benchgrid itself")? };
     // It ends on the latest Friday whose run is over, so that every model has just run.
-    let yesterday = crate::clock::now()?.date_naive() - Days::new(1);
+    let yesterday = crate::util::clock::now()?.date_naive() - Days::new(1);
     let last_friday = yesterday - Days::new(yesterday.weekday().days_since(Weekday::Fri).into());
     say::progress(&format!("simulating {WEEKS} weeks of the SGLang rotation through matrix, report and publish"));
     let plan = crate::plan::whole_plan(&crate::suite::load(&args.out.join("benchmark/sglang.yaml"))?)?;

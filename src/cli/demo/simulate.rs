@@ -2,10 +2,10 @@
 //! runner and a dead server.
 //! Models take their parts by their position in the suite.
 
-use crate::files;
 use crate::plan::{Cell, Plan};
 use crate::series::{Purpose, axes::HARDWARE};
 use crate::suite::Random;
+use crate::util::files;
 use serde_json::{Value, json};
 
 const SLOWED_MODEL: usize = 0;

@@ -3,7 +3,7 @@
 use super::series::StoredSeries;
 use super::{VERSION, write_line};
 use crate::series::{Acceptance, Exclusion, RunOrder, Series};
-use crate::versioned::{self, Format, Version};
+use crate::util::versioned::{self, Format, Version};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! A small record stays plain text, for anyone to read. A large one is gzipped, which loses nothing.
 
-use crate::{files, limits, text};
+use crate::util::{files, limits, text};
 use anyhow::{Context, Result, bail};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use std::io::{Read, Write};

@@ -6,7 +6,7 @@ use super::{VERSION, is_default, write_line};
 use crate::series::metric::Name;
 use crate::series::{Image, ImageMode, Look, Named, Origin, Outcome, Parts, Policy, Rule, Run, RunInfo};
 use crate::series::{Thresholds, Verdict, public};
-use crate::versioned::{self, Format, Version};
+use crate::util::versioned::{self, Format, Version};
 use anyhow::{Result, bail};
 use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;

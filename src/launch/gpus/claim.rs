@@ -6,7 +6,7 @@ use crate::launch::supervisor::{Failure, Supervisor};
 use crate::launch::{lease, locks};
 use crate::series::FaultKind;
 use crate::suite::Env;
-use crate::text::format::{count, list};
+use crate::util::text::format::{count, list};
 use std::fs::File;
 use std::ops::Range;
 use std::time::{Duration, Instant};

@@ -10,7 +10,7 @@ pub use power::Meter;
 
 use super::node::Node;
 use crate::suite::Env;
-use crate::text::format::list;
+use crate::util::text::format::list;
 use std::time::Duration;
 
 /// A GPU tool can hang when its driver does.
@@ -148,7 +148,7 @@ impl Inventory {
 impl Visible {
     pub fn too_few(&self, needed: u32) -> Option<String> {
         let whose = self.narrowed_by.map_or("this machine has".into(), |variable| format!("{variable} leaves"));
-        let needed_gpus = crate::text::format::count(needed as usize, "GPU");
+        let needed_gpus = crate::util::text::format::count(needed as usize, "GPU");
         (self.gpus.len() < needed as usize).then(|| format!("it needs {needed_gpus}, and {whose} {}", self.gpus.len()))
     }
 }

@@ -1,7 +1,7 @@
 //! What Slurm says of a job and of its nodes.
 
 use super::{PATIENCE, tool};
-use crate::machine::capture;
+use crate::util::machine::capture;
 use rustix::process::getuid;
 
 /// A job that waits for one of these would wait for ever.

@@ -2,9 +2,9 @@
 
 use super::{PATIENCE, tool};
 use crate::launch::layout::Layout;
-use crate::machine;
 use crate::suite::Slurm;
-use crate::text::format::count;
+use crate::util::machine;
+use crate::util::text::format::count;
 
 /// So that benchgrid's own time limit, which tells more, comes first.
 const SPARE_MINUTES: f64 = 2.0;

@@ -1,9 +1,9 @@
 //! NVIDIA's aiperf, and genai-perf before it. Every metric states its unit.
 
-use super::Measurement;
+use crate::results::measurement::Measurement;
 use crate::results::traits::Role;
 use crate::series::{Real, metric, unit};
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 pub fn recognises(json: &Json) -> bool {
     let has_metrics = figures_of(json).entries().iter().any(|(_, value)| value.has("unit") && value.has("avg"));

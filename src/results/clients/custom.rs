@@ -2,7 +2,7 @@
 
 use crate::results::measurement::Measurement;
 use crate::series::points::{self, Point};
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 pub fn recognises(json: &Json) -> bool {
     json.items().iter().any(|item| item.has("name") && item.has("value"))

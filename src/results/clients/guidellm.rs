@@ -1,10 +1,11 @@
 //! GuideLLM: one file holds many benchmarks.
 
-use super::{Measurement, setting};
+use super::setting;
+use crate::results::measurement::Measurement;
 use crate::results::traits::Role;
 use crate::series::{Real, metric};
-use crate::text::json::Json;
-use crate::text::scanner;
+use crate::util::text::json::Json;
+use crate::util::text::scanner;
 
 /// What it writes as `max_concurrency` when none was asked for.
 const DEFAULT_CAP: u32 = 10_240;

@@ -1,8 +1,8 @@
 //! inference-perf's lifecycle metrics, of one stage or of all. Latencies are in seconds, and no model is named.
 
-use super::Measurement;
+use crate::results::measurement::Measurement;
 use crate::series::{Real, metric};
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 pub fn recognises(json: &Json) -> bool {
     json.has("load_summary") && json.has("successes")

@@ -1,8 +1,9 @@
 //! InferenceX's aggregated results: latencies in seconds, and throughput per GPU only.
 
-use super::{Measurement, serving};
+use super::serving;
+use crate::results::measurement::Measurement;
 use crate::series::metric;
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 pub fn recognises(json: &Json) -> bool {
     ["tput_per_gpu", "conc", "hw"].iter().all(|key| json.has(key))

@@ -1,9 +1,9 @@
 //! llama.cpp's llama-bench, as JSON or JSON lines. A test reads a prompt, generates, or does both.
 
-use super::Measurement;
+use crate::results::measurement::Measurement;
 use crate::results::traits::Role;
 use crate::series::metric;
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 /// What a run can sweep: the key, a short name, and the values that are not worth naming.
 const SETTINGS: [(&str, &str, &[&str]); 20] = [

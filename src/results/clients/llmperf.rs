@@ -1,9 +1,9 @@
 //! LLMPerf's summary. Its inter-token latency includes the wait for the first token, so it is no TPOT and is left out.
 
-use super::Measurement;
+use crate::results::measurement::Measurement;
 use crate::results::traits::Role;
 use crate::series::metric;
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 pub fn recognises(json: &Json) -> bool {
     json.has("num_concurrent_requests") && json.has("results_num_requests_started")

@@ -1,10 +1,10 @@
 //! lm-evaluation-harness, before and after 0.4. Each task is a measurement.
 
-use super::{Measurement, setting};
-use crate::results::measurement::{Evaluated, Score};
+use super::setting;
+use crate::results::measurement::{Evaluated, Measurement, Score};
 use crate::results::traits::{Role, Traits};
 use crate::series::Better;
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 /// These keys of its `config` are read as conditions.
 const CONDITIONS: [&str; 2] = ["num_fewshot", "limit"];

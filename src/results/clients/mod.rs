@@ -14,7 +14,7 @@ mod vllm_offline;
 
 use super::measurement::Measurement;
 
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 struct Format {
     recognises: fn(&Json) -> bool,

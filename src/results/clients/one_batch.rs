@@ -1,8 +1,8 @@
 //! SGLang's `bench_one_batch` and `bench_one_batch_server`. The batch's size is the cell's concurrency.
 
-use super::Measurement;
+use crate::results::measurement::Measurement;
 use crate::series::metric;
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 pub fn recognises(json: &Json) -> bool {
     ["run_name", "batch_size", "input_len", "output_len"].iter().all(|key| json.has(key))

@@ -1,10 +1,10 @@
 //! vLLM's serving benchmark and its relatives: ATOM, InferenceX raw, vllm-omni and SGLang.
 
-use super::Measurement;
+use crate::results::measurement::Measurement;
 use crate::results::traits::{Role, Traits};
 use crate::series::Real;
 use crate::series::metric::{self, Name};
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 use compact_str::format_compact;
 
 /// The keys that are read as something else, and the measurements whose names do not show it.

@@ -1,8 +1,8 @@
 //! `vllm bench throughput` and `vllm bench latency`, which use no server. Older files name no model.
 
-use super::Measurement;
+use crate::results::measurement::Measurement;
 use crate::series::metric;
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 pub fn recognises(json: &Json) -> bool {
     (json.has("elapsed_time") && json.has("tokens_per_second")) || (json.has("avg_latency") && json.has("percentiles"))

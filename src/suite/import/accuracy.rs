@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, Model, Settings, each, required, slug};
 use super::plugin;
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -36,7 +36,7 @@ fn client(entry: &Json) -> Value {
     let settings = format!(
         "model={{model}},base_url={{url}}/v1/{endpoint},num_concurrent={{concurrency}},max_retries={{retries}},tokenized_requests=False"
     );
-    let settings = crate::text::join_words([settings + &extra.unwrap_or_default()]);
+    let settings = crate::util::text::join_words([settings + &extra.unwrap_or_default()]);
     let command = format!(
         "lm_eval --model {adapter}{flag} --model_args {settings} --tasks {{task}} --num_fewshot {{fewshot}} \
          --output_path {{output_dir}}"
@@ -82,7 +82,7 @@ pub fn read(draft: &mut Draft, file: &str, entries: &[Json]) -> Result<()> {
             }),
         ];
         for problem in lost.into_iter().flatten() {
-            draft.warnings.push(format!("`{}`: {}", model.id, crate::text::format::clip(&problem, 140)));
+            draft.warnings.push(format!("`{}`: {}", model.id, crate::util::text::format::clip(&problem, 140)));
             model.comments.push(format!("Check: {problem}"));
         }
         draft.models.push(model);

@@ -1,7 +1,7 @@
 //! A suite in the making, in which every variant still has all of its own settings.
 
 use crate::suite::Env;
-use crate::text::{self, json::Json};
+use crate::util::text::{self, json::Json};
 use anyhow::{Context, Result, anyhow};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};

@@ -1,6 +1,6 @@
 //! Catalogs that hold a command's flags as the keys of an object.
 
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 pub fn flags<'a>(entries: impl Iterator<Item = &'a (compact_str::CompactString, Json)>) -> Vec<String> {
     let words = |(key, value): &(compact_str::CompactString, Json)| {

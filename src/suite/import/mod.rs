@@ -13,10 +13,10 @@ mod plugin;
 mod serving_tests;
 mod write;
 
-use crate::limits;
-use crate::text::format::{clip, list};
-use crate::text::json::Json;
-use crate::text::scanner;
+use crate::util::limits;
+use crate::util::text::format::{clip, list};
+use crate::util::text::json::Json;
+use crate::util::text::scanner;
 use anyhow::{Context, Result, bail};
 use draft::Draft;
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! ATOM's own `models.json`, flat and nested, and its `nightly_params.json`.
 
 use super::draft::{Draft, Model, Settings, Variant, each, required};
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, Model, Settings, each, required, slug};
 use super::flags::{flags, listed};
-use crate::text::{self, json::Json};
+use crate::util::text::{self, json::Json};
 use anyhow::{Result, bail};
 use serde_json::{Map, Value, json};
 use std::collections::HashSet;

@@ -1,7 +1,7 @@
 //! The catalogs of ATOM's vLLM and SGLang plugins: flat, in families, and with templates.
 
 use super::draft::{Draft, Model, Settings, each, required, slug};
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 use anyhow::Result;
 use serde_json::{Map, Value};
 

@@ -3,7 +3,7 @@
 use super::draft::{Draft, Model, Settings, Variant, each, required, slug};
 use super::flags::{flags, listed};
 use crate::suite::parallelism::is_tensor_flag;
-use crate::text::{self, json::Json};
+use crate::util::text::{self, json::Json};
 use anyhow::{Result, bail};
 use compact_str::CompactString;
 use indexmap::IndexMap;

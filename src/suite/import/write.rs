@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, Model, Settings, Variant};
 use super::factor;
-use crate::text::{self, yaml};
+use crate::util::text::{self, yaml};
 use serde_json::{Map, Value};
 
 const NOT_IN_CATALOGS: &str = "

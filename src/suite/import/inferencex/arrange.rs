@@ -3,7 +3,7 @@
 use super::Row;
 use super::engines::ENGINES;
 use crate::suite::import::draft::{Draft, Model, Settings, Variant, slug};
-use crate::text::format::list;
+use crate::util::text::format::list;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
 

@@ -1,7 +1,7 @@
 //! How each engine spells what a shape asks for.
 
 use crate::suite::import::draft::Settings;
-use crate::text::json::Json;
+use crate::util::text::json::Json;
 
 pub struct Engine {
     pub name: &'static str,

@@ -7,8 +7,8 @@ mod roles;
 pub use arrange::finish;
 
 use super::draft::{Draft, Settings, each, required, slug};
-use crate::text::format::list;
-use crate::text::{self, json::Json};
+use crate::util::text::format::list;
+use crate::util::text::{self, json::Json};
 use anyhow::{Context, Result, bail};
 use indexmap::IndexMap;
 
@@ -130,8 +130,8 @@ fn read_entry(draft: &mut Draft, key: &str, entry: &Json, scenarios: &[Json]) ->
         let lengths = (positive(scenario, "isl")?, positive(scenario, "osl")?);
         each(scenario.get("search-space").items(), |shape| {
             draft.note_unknown_keys(shape, &[&SHAPE_KEYS[..], &roles::PHASES].concat());
-            if draft.rows.len() >= crate::limits::VARIANTS {
-                bail!("the catalog passes the limit of {} shapes", crate::limits::VARIANTS);
+            if draft.rows.len() >= crate::util::limits::VARIANTS {
+                bail!("the catalog passes the limit of {} shapes", crate::util::limits::VARIANTS);
             }
             let mut loads = concurrencies(shape)?;
             loads.sort_unstable();

@@ -3,7 +3,7 @@
 use super::engines::{self, ENGINES};
 use super::positive;
 use crate::suite::import::draft::Settings;
-use crate::text::{join_words, json::Json};
+use crate::util::text::{join_words, json::Json};
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value, json};
 

@@ -1,6 +1,6 @@
 //! benchgrid's own JSON files, each of which carries the version of its format.
 
-use crate::{files, limits};
+use crate::util::{files, limits};
 use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,7 @@
 //!
 //! In this field a token is usually a piece of text, so most names that hold the word are harmless.
 
-use crate::text::words_of;
+use crate::util::text::words_of;
 
 /// How surely a name stands for a secret.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -136,7 +136,7 @@ fn is_empty_text(gap: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::secrets::hide_literals;
+    use crate::util::secrets::hide_literals;
 
     #[test]
     fn a_secret_is_known_by_its_place() {

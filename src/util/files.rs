@@ -1,6 +1,6 @@
 //! Reading and writing whole files, with bounds and errors that name the file.
 
-use crate::{limits, text};
+use crate::util::{limits, text};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use sha2::{Digest, Sha256};

@@ -4,7 +4,7 @@
 //! passes over per-request lists by their brackets, so that a result of 27 MB is read in a few MiB.
 
 use super::json::Json;
-use crate::limits;
+use crate::util::limits;
 use anyhow::{Result, anyhow, bail};
 use compact_str::CompactString;
 use std::io::Read;
