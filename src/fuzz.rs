@@ -1,11 +1,11 @@
 //! Entry points for the fuzzer in `fuzz/`: one for each parser that this project wrote.
 //! Each panics if the parser does, or if it breaks a promise.
 
-use crate::history::csv::CsvHistory;
+use crate::convert::CsvHistory;
 use crate::series::image::Reference;
-use crate::suite::Suite;
+use crate::suite::{self, Suite};
 use crate::util::text;
-use crate::{history, results, suite};
+use crate::{history, results};
 use std::sync::LazyLock;
 
 pub type Target = fn(&[u8]);
@@ -43,14 +43,14 @@ fn json(bytes: &[u8]) {
 }
 
 fn data_js(bytes: &[u8]) {
-    if let Ok(import) = history::data_js::import(bytes, None, None) {
+    if let Ok(import) = crate::convert::data_js::import(bytes, None, None) {
         assert!(import.dropped.values().sum::<usize>() <= import.points);
         assert!(import.files.iter().all(|file| file.path.split('/').count() == 4 && !file.path.contains("..")));
     }
 }
 
 fn history_csv(bytes: &[u8]) {
-    let text = format!("{}\n{}", history::csv_columns::header()[..16].join(","), String::from_utf8_lossy(bytes));
+    let text = format!("{}\n{}", crate::convert::csv_columns::header()[..16].join(","), String::from_utf8_lossy(bytes));
     if let Ok(history) = CsvHistory::parse(&text) {
         _ = history.import(None);
     }
@@ -87,7 +87,7 @@ fn cron(bytes: &[u8]) {
 /// What is imported must be a suite.
 fn catalog(bytes: &[u8]) {
     let catalogs = [("models.json".to_string(), String::from_utf8_lossy(bytes).into_owned())];
-    if let Ok(imported) = suite::import::import(&catalogs, "suite.yaml".as_ref()) {
+    if let Ok(imported) = crate::import::import(&catalogs, "suite.yaml".as_ref()) {
         suite::parse("suite.yaml".as_ref(), &imported.text).expect("the imported suite was refused");
     }
 }
@@ -103,7 +103,7 @@ fn patterns(bytes: &[u8]) {
 }
 
 fn git_tree(bytes: &[u8]) {
-    for name in crate::storage::parse_tree(bytes, 20).unwrap_or_default().keys() {
+    for name in crate::history::storage::parse_tree(bytes, 20).unwrap_or_default().keys() {
         assert!(name != ".." && !name.contains('/'));
     }
 }

@@ -4,21 +4,20 @@
 //! `docs/architecture.md` describes the modules.
 
 mod cli;
+mod convert;
 mod dashboard;
-mod doctor;
 mod experiment;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod github;
 mod history;
+mod import;
 mod launch;
 mod plan;
-mod registry;
 mod report;
 mod results;
 mod series;
 mod site;
-mod storage;
 mod suite;
 mod util;
 mod verdict;

@@ -2,10 +2,11 @@
 
 use super::say;
 use super::site_flags::{SiteFlags, heed};
-use crate::history;
-use crate::history::backtest::{Flagged, Tally, Trial};
+use crate::convert;
+use crate::experiment::{Flagged, Tally, Trial};
 use crate::series::{Rule, Threshold, metric};
-use crate::util::text::{self, format::percent};
+use crate::util::text;
+use crate::util::text::format::percent;
 use anyhow::Result;
 
 use std::io::Write;
@@ -55,7 +56,7 @@ pub fn run(args: &Args) -> Result<()> {
     let trials = rules.iter().map(|&rule| Trial { rule, thresholds: &args.thresholds, lists_flagged: args.flagged });
     let tallies: Vec<Tally> = match &args.file {
         Some(file) => {
-            let history = history::read_csv(file)?;
+            let history = convert::read_csv(file)?;
             trials.map(|trial| trial.of_csv(&history)).collect()
         }
         None => heed(

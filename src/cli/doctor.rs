@@ -1,9 +1,9 @@
 //! `doctor`.
 
 use super::{Ending, say};
-use crate::doctor::{self, State};
 use crate::github::runner;
 use crate::launch::Launcher;
+use crate::launch::doctor::{self, State};
 use crate::plan::{self, Input, Narrowing, Trigger};
 use crate::suite;
 use crate::util::clock;

@@ -2,8 +2,8 @@
 
 use super::say;
 use super::site_flags::{SiteFlags, heed};
-use crate::history;
-use crate::history::export::{self, Rows};
+use crate::convert::export::{self, Rows};
+use crate::convert::{self};
 use crate::site::WriteOptions;
 use crate::util::text::format::count;
 use anyhow::Result;
@@ -103,7 +103,7 @@ fn redact(text: &str, flags: &SiteFlags) -> Result<()> {
 
 fn import(file: &Path, suite: Option<&str>, default_backend: Option<&str>, flags: &SiteFlags) -> Result<()> {
     let location = flags.required()?;
-    let import = history::import_file(file, suite, default_backend)?;
+    let import = convert::import_file(file, suite, default_backend)?;
     let runs = count(import.runs, "run");
     let added = heed(location.write(&format!("Import {runs}"), |site| site.add(&import.files, flags.options()))?);
     let kept = import.points - import.dropped.values().sum::<usize>();

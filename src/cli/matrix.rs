@@ -3,13 +3,13 @@
 use super::say;
 use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
-use crate::github::runner::{self, variable};
+use crate::github::runner;
 use crate::plan::matrix::{self, MAX_OUTPUT_CHARS};
-use crate::plan::{self, Decision, Estimate, ImageBuild, Plan, RerunKind, summary};
-use crate::registry;
+use crate::plan::{self, Decision, Estimate, ImageBuild, Plan, RerunKind, registry, summary};
 use crate::report::saved::SavedReport;
 use crate::series::{ImageMode, Run};
 use crate::suite::{self, Suite};
+use crate::util::machine::variable;
 use crate::util::text::format::list;
 use anyhow::{Context, Result, bail};
 use chrono_tz::Tz;

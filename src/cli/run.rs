@@ -89,17 +89,17 @@ pub fn build(args: &Build) -> Result<()> {
     }
     let launcher = Launcher::new(&plan, Path::new("."), false)?;
     for built in builds {
-        if let Some(warning) = launch::image::lacks_the_checkout(&plan, &built.build) {
+        if let Some(warning) = launch::places::image::lacks_the_checkout(&plan, &built.build) {
             say::warning(&warning);
         }
-        let job = launch::image::build_job(&plan, built);
+        let job = launch::places::image::build_job(&plan, built);
         if args.dry_run {
             say::show(&launcher.dry_run(&job)?)?;
             continue;
         }
         anyhow::ensure!(execute(&launcher, &[&job], false)?, "the image was not built and pushed");
         // Only now, since the build may have used their layers.
-        launch::image::prune_branch_images(&plan, &Engine::new(&plan.container, &built.image));
+        launch::places::image::prune_branch_images(&plan, &Engine::new(&plan.container, &built.image));
     }
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! The flags that every command which uses history shares.
 
 use super::say;
-use crate::github::runner::{self, variable};
+use crate::github::runner;
 use crate::plan::Past;
 use crate::series::RunInfo;
 use crate::site::remote::Remote;
 use crate::site::{Location, Told, WriteOptions};
+use crate::util::machine::variable;
 use anyhow::{Context, Result};
 use std::path::{Component, Path, PathBuf};
 

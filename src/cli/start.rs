@@ -61,7 +61,7 @@ pub fn init(args: &Init) -> Result<()> {
 
 pub fn import(args: &Import) -> Result<()> {
     let read = |path: &PathBuf| Ok((path.display().to_string(), files::read_text(path, limits::CONFIG_BYTES)?));
-    let imported = suite::import::import(&args.catalogs.iter().map(read).collect::<Result<Vec<_>>>()?, &args.out)?;
+    let imported = crate::import::import(&args.catalogs.iter().map(read).collect::<Result<Vec<_>>>()?, &args.out)?;
     let out = args.out.canonicalize().ok();
     if let Some(catalog) = args.catalogs.iter().find(|catalog| out.is_some() && catalog.canonicalize().ok() == out) {
         bail!("--out is {}, one of the catalogs; name another file", catalog.display());

@@ -1,9 +1,10 @@
 //! The flags that say what started a run. Inside Actions, `GITHUB_*` variables supply their defaults.
 
-use crate::github::runner::{self, variable};
+use crate::github::runner;
 use crate::plan::{Input, Subject, Trigger};
 use crate::series::RunInfo;
-use crate::util::{clock, machine};
+use crate::util::clock;
+use crate::util::machine::{self, variable};
 use anyhow::Result;
 use chrono::{DateTime, Datelike, SubsecRound, Utc};
 use std::path::PathBuf;

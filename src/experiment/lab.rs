@@ -2,7 +2,8 @@
 
 use super::arm::Arm;
 use super::commits::WorkTree;
-use crate::launch::{self, Bench, Engine, Failure, Launcher, Progress, Supervisor, Turn, image};
+use crate::launch::places::image;
+use crate::launch::{self, Bench, Engine, Failure, Launcher, Progress, Supervisor, Turn};
 use crate::plan::{Cell, ImageBuild, Namer};
 use crate::results;
 use crate::series::{Purpose, RunInfo, Sample, Status};

@@ -1,6 +1,7 @@
 //! Experiments on one machine: two arms in turns, and the search for where a change began.
 
 mod arm;
+mod backtest;
 pub mod bisect;
 mod commits;
 pub mod compare;
@@ -10,6 +11,9 @@ mod output;
 mod search;
 
 pub use arm::{Arm, Replacement};
+pub use backtest::Flagged;
+pub use backtest::Tally;
+pub use backtest::Trial;
 pub use commits::between;
 pub use lab::{Lab, Setting};
 pub use output::{Heading, Told, check_folder, write_bisection, write_comparison};

@@ -2,17 +2,14 @@
 
 use crate::report::fit;
 use crate::series::RunInfo;
+use crate::util::machine::variable;
 use crate::util::text::format::clip;
-use crate::util::text::{json::Json, scanner};
+use crate::util::text::json::Json;
+use crate::util::text::scanner;
 use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use std::io::Write;
 use std::path::PathBuf;
-
-/// An empty variable counts as unset.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_string()).filter(|value| !value.is_empty())
-}
 
 pub fn is_in_actions() -> bool {
     variable("GITHUB_ACTIONS").as_deref() == Some("true") || variable("GITHUB_STEP_SUMMARY").is_some()

@@ -1,21 +1,13 @@
-//! The stored records: immutable files, the ways in and out of them, and what they say of a new run.
+//! The stored records: immutable files, where they are kept, and what they say of a new run.
 
 mod attempts;
-pub mod backtest;
 mod before;
 mod coverage;
-pub mod csv;
-pub mod csv_columns;
-mod csv_rows;
-pub mod data_js;
 pub mod decide;
 mod entry;
-pub mod export;
-mod import;
 mod redact;
 mod replay;
-mod source;
-mod spreadsheet;
+pub mod storage;
 mod store;
 mod stored;
 mod timeline;
@@ -23,11 +15,10 @@ mod timeline;
 pub use before::{Before, Judged};
 pub use coverage::coverage;
 pub use entry::{Entry, Kind, NewFile};
-pub use import::Import;
 pub use replay::Step;
-pub use source::{import_file, read_csv};
 pub use store::Store;
-#[cfg(any(test, fuzzing))]
-pub use stored::parse_run;
 pub use stored::{RUN_FILE, StoredReport, VERSION, read_run, write_run};
 pub use timeline::Timeline;
+
+#[cfg(any(test, fuzzing))]
+pub use stored::parse_run;

@@ -1,9 +1,9 @@
 //! The history folder: listing it, and adding to it.
 
 use super::entry::{Entry, FOLDER, NewFile};
+use super::storage::Folder;
 use super::stored;
 use crate::series::{Run, RunOrder};
-use crate::storage::Folder;
 use crate::util::files;
 use crate::util::versioned::NewerFormat;
 use anyhow::Result;

@@ -2,17 +2,15 @@
 
 use super::commands::Launcher;
 use super::gpus::{Inventory, Meter};
-use super::image::Pulled;
-use super::logs::{self, Output};
-use super::node::Node;
+use super::places::Node;
+use super::places::image::Pulled;
+use super::processes::logs::{self, Output};
+use super::processes::{Failure, Progress, Supervisor, minutes, seconds_since};
 use super::record::{blank_record, note_machine};
-use super::seating::Seating;
-use super::servers::Servers;
+use super::servers::{Seating, Servers, Wiring, profile};
 use super::slurm::{Request, Tenancy};
-use super::supervisor::{Failure, Progress, Supervisor, minutes, seconds_since};
 use super::values::{OUTPUT_FOLDER, Turn, result_file};
-use super::wiring::Wiring;
-use super::{disk, names, profile, resume};
+use super::{disk, names, resume};
 use crate::results::{self, RECORD_FILE, Record, Taken};
 use crate::series::{FaultKind, Status};
 use crate::util::files;

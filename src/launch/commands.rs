@@ -1,14 +1,10 @@
 //! Works out the exact commands of a job on this machine.
 
-use super::container::{Engine, expand};
-use super::layout::Layout;
-use super::node::Node;
-use super::place::{Place, Program};
-use super::profile;
+use super::places::{Engine, Node, Place, Program, expand};
+use super::servers::{Layout, Post, Wiring, profile};
 use super::slurm::Pyxis;
 use super::values::{self, Turn};
 use super::variables::{self, filled_cell};
-use super::wiring::{Post, Wiring};
 use crate::plan::placeholders::{self, OF_A_ROLE};
 use crate::plan::{Cell, Job, Plan, RerunKind};
 use crate::series::RunInfo;

@@ -1,11 +1,11 @@
 //! A job's commands in the order in which they would run. Working them out also checks them.
 
 use super::commands::Launcher;
-use super::place::Invocation;
+use super::places::Invocation;
+use super::servers::{Post, Wiring};
 use super::slurm::Request;
 use super::values::Turn;
 use super::variables::filled_env;
-use super::wiring::{Post, Wiring};
 use crate::plan::Job;
 use crate::suite::Server;
 use anyhow::{Result, bail};

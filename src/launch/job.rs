@@ -2,9 +2,9 @@
 
 use super::bench::Bench;
 use super::commands::Launcher;
-use super::logs::Output;
-use super::place::Invocation;
-use super::supervisor::Supervisor;
+use super::places::Invocation;
+use super::processes::Supervisor;
+use super::processes::logs::Output;
 use super::variables::filled_env;
 use crate::plan::{Cell, Job};
 use anyhow::Result;

@@ -1,6 +1,6 @@
 //! What the placeholders of a sample's commands stand for.
 
-use super::layout::Layout;
+use super::servers::Layout;
 use crate::plan::Cell;
 use crate::results::PROFILES_FOLDER;
 use crate::series::{Purpose, Threshold};

@@ -23,6 +23,7 @@ mod narrowing;
 mod past;
 pub mod placeholders;
 pub mod preview;
+pub mod registry;
 mod rerun;
 pub mod rotation;
 mod selection;

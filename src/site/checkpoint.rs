@@ -3,10 +3,10 @@
 use super::manifest::{Manifest, STATE_FOLDER};
 use super::pages::Ends;
 use crate::dashboard::{Board, Line};
+use crate::history::storage::Folder;
 use crate::plan::Past;
 use crate::series::names::Declarations;
 use crate::series::{Event, Verdict};
-use crate::storage::Folder;
 use crate::util::files;
 use crate::util::versioned::Version;
 use crate::verdict::Ledger;

@@ -5,9 +5,9 @@ use super::manifest::{self, Derived, Manifest, STATE_FOLDER};
 use super::pages::{Pages, Unsound};
 use super::resume::{Resumed, Resumer, strays_path};
 use crate::dashboard;
+use crate::history::storage::Folder;
 use crate::history::{Step, Store, Timeline};
 use crate::series::RunOrder;
-use crate::storage::Folder;
 use anyhow::Result;
 use std::collections::{BTreeMap, HashSet};
 

@@ -3,7 +3,7 @@
 use super::Site;
 use super::remote::Remote;
 use crate::history::Timeline;
-use crate::storage::Folder;
+use crate::history::storage::Folder;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
 use std::rc::Rc;

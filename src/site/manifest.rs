@@ -2,8 +2,8 @@
 
 use crate::dashboard;
 use crate::history::Store;
+use crate::history::storage::Folder;
 use crate::series::RunOrder;
-use crate::storage::Folder;
 use crate::util::files;
 use crate::util::versioned::{self, Format, Version};
 use anyhow::Result;

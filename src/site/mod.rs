@@ -16,10 +16,10 @@ mod room;
 
 pub use location::{Location, Told};
 
+use crate::history::storage::Folder;
 use crate::history::{Before, Entry, Kind, NewFile, Store, Timeline};
 use crate::plan::Past;
 use crate::series::{Run, RunInfo, RunOrder};
-use crate::storage::Folder;
 use crate::util::{clock, files};
 use crate::verdict::Finding;
 use anyhow::{Context, Result};

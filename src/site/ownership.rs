@@ -3,7 +3,7 @@
 use super::WriteOptions;
 use crate::dashboard::{self, INDEX, PAGE_MARKER};
 use crate::history;
-use crate::storage::Folder;
+use crate::history::storage::Folder;
 use crate::util::files;
 use crate::util::versioned::{self, Format, NewerFormat, Version};
 use anyhow::{Result, bail};

@@ -2,7 +2,7 @@
 
 use super::manifest::Fingerprint;
 use crate::dashboard::Line;
-use crate::storage::Folder;
+use crate::history::storage::Folder;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -1,6 +1,6 @@
 //! A site on a git branch. Nothing is ever forced: a writer that loses a race starts again from the new tip.
 
-use crate::storage::{self, Branch, Folder, Git};
+use crate::history::storage::{self, Branch, Folder, Git};
 use anyhow::{Context, Result, bail};
 use std::path::{Component, Path};
 use std::rc::Rc;

@@ -6,7 +6,6 @@ mod axes;
 mod checks;
 mod command;
 mod image;
-pub mod import;
 mod jobs;
 mod layer;
 mod model;
@@ -31,7 +30,7 @@ pub mod workflow;
 pub mod workflow_secrets;
 mod workloads;
 mod written;
-mod yaml;
+pub mod yaml;
 
 pub use command::{
     ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, ROLE_PLACEHOLDERS, Template, Values, braced_names, fill_known,

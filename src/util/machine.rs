@@ -91,3 +91,8 @@ pub fn default_branch() -> Option<String> {
     let usual = ["main", "master"].into_iter().find(exists).map(str::to_string);
     usual.or_else(|| git(&["symbolic-ref", "--short", "HEAD"]))
 }
+
+/// An empty variable counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_string()).filter(|value| !value.is_empty())
+}

@@ -1,7 +1,7 @@
 //! rocm-smi. Its JSON holds every value as text, under keys that have changed between versions.
 
 use super::{Draw, Gpu, Inventory, Maker, PATIENCE, User, number};
-use crate::launch::node::Node;
+use crate::launch::places::Node;
 use indexmap::IndexMap;
 
 const MIB: f64 = (1 << 20) as f64;

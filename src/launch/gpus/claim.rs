@@ -1,9 +1,8 @@
 //! Gives a server GPUs that are its own, and empty.
 
 use super::{Gpu, Inventory, Maker, Visible};
-use crate::launch::node::Node;
-use crate::launch::supervisor::{Failure, Supervisor};
-use crate::launch::{lease, locks};
+use crate::launch::places::Node;
+use crate::launch::processes::{Failure, Supervisor, lease, locks};
 use crate::series::FaultKind;
 use crate::suite::Env;
 use crate::util::text::format::{count, list};

@@ -8,7 +8,7 @@ mod power;
 pub use claim::{Claim, claim, wait_until_empty};
 pub use power::Meter;
 
-use super::node::Node;
+use super::places::Node;
 use crate::suite::Env;
 use crate::util::text::format::list;
 use std::time::Duration;

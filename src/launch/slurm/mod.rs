@@ -11,7 +11,7 @@ pub use pyxis::Pyxis;
 pub use request::Request;
 pub use tenancy::Tenancy;
 
-use super::node::Node;
+use super::places::Node;
 use crate::suite::Slurm;
 use std::time::Duration;
 

@@ -1,8 +1,6 @@
 //! Images through pyxis, the plug-in by which `srun` itself starts a container.
 
-use crate::launch::container::volumes;
-use crate::launch::node::Node;
-use crate::launch::place::{Invocation, Place, Program};
+use crate::launch::places::{Invocation, Node, Place, Program, volumes};
 use crate::series::image::Reference;
 use crate::suite::settings::Container;
 

@@ -1,7 +1,7 @@
 //! What a job asks of Slurm.
 
 use super::{PATIENCE, tool};
-use crate::launch::layout::Layout;
+use crate::launch::servers::Layout;
 use crate::suite::Slurm;
 use crate::util::machine;
 use crate::util::text::format::count;

@@ -1,7 +1,7 @@
 //! The one allocation that a job holds at a time.
 
 use super::{Allocation, Request};
-use crate::launch::supervisor::{Failure, Supervisor};
+use crate::launch::processes::{Failure, Supervisor};
 use crate::series::FaultKind;
 use std::path::Path;
 use std::rc::Rc;

@@ -1,0 +1,208 @@
+//! Watches over a job's commands: its time limit, signals, and what a person is told meanwhile.
+
+use super::family;
+use super::lease::{self, Guard};
+use super::logs::Output;
+use super::process::{POLL, Process};
+use crate::launch::places::Invocation;
+use crate::results::Taken;
+
+use crate::series::{FaultKind, Reason};
+use anyhow::Result;
+use rustix::process::{WaitOptions, wait};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+pub enum Progress<'a> {
+    /// A sample of the cell with this id begins.
+    Began(&'a str),
+    /// What that cell, or a plain job, is doing now.
+    Phase(&'a str),
+    Finished(&'a Taken),
+}
+
+/// Why a cell failed, and the log that tells more.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub reason: Reason,
+    pub log: Option<PathBuf>,
+}
+
+impl Failure {
+    pub fn new(reason: impl Into<Reason>) -> Self {
+        Self { reason: reason.into(), log: None }
+    }
+
+    pub fn with_log(reason: impl Into<Reason>, log: &Path) -> Self {
+        Self { reason: reason.into(), log: Some(log.into()) }
+    }
+
+    /// The same failure, after which a cell was not tried.
+    pub fn not_run(reason: Reason) -> Self {
+        let detail = format!("not run: {reason}");
+        Self::new(reason.told(detail))
+    }
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        Self::new(FaultKind::Other.told(format!("{error:#}")))
+    }
+}
+
+/// What a process that runs jobs sets up once: it hears Ctrl-C, SIGTERM and SIGHUP, and has a guard for SIGKILL.
+pub struct Watch {
+    interrupted: Arc<AtomicBool>,
+    guard: Guard,
+    /// A container engine's daemons and helpers are not a job's to end.
+    ends_orphans: bool,
+}
+
+impl Watch {
+    pub fn begin(uses_containers: bool) -> Result<Self> {
+        let interrupted = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, interrupted.clone())?;
+        }
+        if !uses_containers {
+            family::adopt_orphans();
+        }
+        lease::sweep();
+        Ok(Self { interrupted, guard: Guard::post()?, ends_orphans: !uses_containers })
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
+    }
+
+    /// If this process is killed, its guard hides the secrets in this folder.
+    pub fn entrust(&self, folder: &Path) {
+        self.guard.entrust(folder);
+    }
+
+    /// Ends whatever is still running beneath this process. Call it only when no [`Process`] is alive.
+    pub fn end_orphans(&self) {
+        if self.ends_orphans {
+            let is_orphan = |member: &family::Member| member.pid != self.guard.pid();
+            family::kill_all(|| family::own_descendants().into_iter().filter(is_orphan).collect());
+            while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
+        }
+    }
+}
+
+pub fn minutes(minutes: f64) -> Duration {
+    Duration::try_from_secs_f64(minutes * 60.0).unwrap_or(Duration::MAX)
+}
+
+pub fn seconds_since(start: Instant) -> f64 {
+    start.elapsed().as_millis() as f64 / 1000.0
+}
+
+pub struct Supervisor<'a> {
+    pub watch: &'a Watch,
+    pub progress: &'a dyn Fn(Progress),
+
+    started: Cell<Instant>,
+    timeout_minutes: Cell<f64>,
+}
+
+impl<'a> Supervisor<'a> {
+    pub fn new(watch: &'a Watch, progress: &'a dyn Fn(Progress)) -> Self {
+        Self { watch, progress, started: Instant::now().into(), timeout_minutes: f64::MAX.into() }
+    }
+
+    /// Sets the time limit, counted from now.
+    pub fn allow(&self, minutes: f64) {
+        self.started.set(Instant::now());
+        self.timeout_minutes.set(minutes);
+    }
+
+    pub fn minutes_left(&self) -> f64 {
+        self.timeout_minutes.get() - self.started.get().elapsed().as_secs_f64() / 60.0
+    }
+
+    /// A wait that does not count towards the time limit.
+    pub fn off_the_clock<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let (limit, began) = (self.timeout_minutes.replace(f64::MAX), Instant::now());
+        let result = wait();
+        self.started.set(self.started.get() + began.elapsed());
+        self.timeout_minutes.set(limit);
+        result
+    }
+
+    pub fn say(&self, phase: &str) {
+        (self.progress)(Progress::Phase(phase));
+    }
+
+    /// Why the whole job must stop, if it must.
+    pub fn must_stop(&self) -> Option<Reason> {
+        if self.watch.is_interrupted() {
+            return Some(FaultKind::Interrupted.into());
+        }
+        let is_late = self.started.get().elapsed() >= minutes(self.timeout_minutes.get());
+        is_late.then(|| FaultKind::TimeLimit.with([self.timeout_minutes.get()]))
+    }
+
+    /// Lets a moment pass in a wait for `what`, unless the job must stop.
+    pub fn pause(&self, what: &str) -> Result<(), Failure> {
+        std::thread::sleep(Duration::from_millis(fastrand::u64(200..400)));
+        match self.must_stop() {
+            Some(reason) => Err(Failure::new(reason.clone().told(format!("{reason} while it waited for {what}")))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn start(&self, invocation: &Invocation, output: Output) -> Result<Process, Failure> {
+        Process::start(invocation, output)
+            .map_err(|error| Failure::new(FaultKind::CannotStart.told(format!("{error:#}"))))
+    }
+
+    /// Runs a command in `folder`, with its output in `log`. It must succeed.
+    pub fn run_in(&self, folder: &Path, words: Vec<String>, log: &Path) -> Result<(), Failure> {
+        let name = words.iter().take(2).cloned().collect::<Vec<_>>().join(" ");
+        let invocation = Invocation { workdir: Some(folder.into()), ..Invocation::direct(words, Default::default()) };
+        let status = self.finish(&invocation, Output::Log(log), || None)?;
+        if status.success() {
+            return Ok(());
+        }
+        Err(Failure::with_log(FaultKind::Other.told(format!("`{name}` failed ({status})")), log))
+    }
+
+    pub fn finish(
+        &self,
+        invocation: &Invocation,
+        output: Output,
+        trouble: impl FnMut() -> Option<Failure>,
+    ) -> Result<ExitStatus, Failure> {
+        self.wait(self.start(invocation, output)?, output, trouble)
+    }
+
+    /// Waits for a command to end, unless the job must stop or `trouble` finds a reason to.
+    pub fn wait(
+        &self,
+        mut process: Process,
+        output: Output,
+        mut trouble: impl FnMut() -> Option<Failure>,
+    ) -> Result<ExitStatus, Failure> {
+        loop {
+            if let Some(status) = process.exit_status() {
+                return Ok(status);
+            }
+            if let Some(cause) = self.must_stop() {
+                return Err(match output {
+                    Output::Log(log) => Failure::with_log(cause, log),
+                    Output::Console => Failure::new(cause),
+                });
+            }
+            if let Some(failure) = trouble() {
+                return Err(failure);
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Starts a cell's servers, each role once those that it needs are healthy, and watches over them.
+
+use super::health;
+use super::seating::Reserved;
+use super::wiring::{Post, Wiring};
+use crate::launch::commands::Launcher;
+use crate::launch::processes::logs::Output;
+use crate::launch::processes::{Failure, POLL, Process, Supervisor, family, minutes, seconds_since};
+use crate::launch::slurm::Allocation;
+use crate::launch::values::Turn;
+use crate::results::Started;
+use crate::series::FaultKind;
+use crate::suite::Address;
+use crate::util::secrets;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+/// A death takes a moment to be heard of, the more so on another node.
+const NEWS: Duration = Duration::from_secs(3);
+/// A server may still be busy with the requests that a client left behind.
+const LAST_ANSWER: Duration = Duration::from_secs(60);
+const DURING: &str = "during the benchmark";
+
+struct Running {
+    process: Process,
+    post: Post,
+    told: Started,
+    log: PathBuf,
+    since: Instant,
+    is_healthy: bool,
+}
+
+/// The processes have ended before another job can have their ports, GPUs or nodes.
+pub struct Servers {
+    running: Vec<Running>,
+    pub wiring: Wiring,
+    pub reserved: Reserved,
+    allocation: Option<Rc<Allocation>>,
+    pub start_seconds: f64,
+}
+
+impl Drop for Servers {
+    fn drop(&mut self) {
+        // One after another, their moments of grace would add up.
+        std::thread::scope(|scope| {
+            for running in self.running.drain(..) {
+                _ = std::thread::Builder::new().spawn_scoped(scope, move || drop(running.process));
+            }
+        });
+    }
+}
+
+impl Servers {
+    pub fn new(wiring: Wiring, reserved: Reserved, allocation: Option<Rc<Allocation>>) -> Self {
+        Self { running: Vec::new(), wiring, reserved, allocation, start_seconds: 0.0 }
+    }
+
+    pub fn start(&mut self, launcher: &Launcher, turn: &Turn, supervisor: &Supervisor) -> Result<(), Failure> {
+        let (started, mut waiting) = (Instant::now(), self.wiring.posts.clone());
+        loop {
+            let is_up = |name: &String| {
+                let is_its = |post: &Post| self.wiring.layout.role(&post.seat).name == *name;
+                !waiting.iter().any(is_its) && self.running.iter().all(|own| own.is_healthy || !is_its(&own.post))
+            };
+            let may_start = |post: &Post| self.wiring.layout.role(&post.seat).needs.iter().all(is_up);
+            let (due, rest): (Vec<_>, Vec<_>) = waiting.iter().cloned().partition(may_start);
+            waiting = rest;
+            for post in due {
+                self.start_one(launcher, turn, post, supervisor)?;
+            }
+            let has_news = self.ask_health()?;
+            if let Some(failure) = self.death_when("while the others were starting") {
+                return Err(failure);
+            }
+            match self.running.iter().find(|own| !own.is_healthy) {
+                None if waiting.is_empty() => break,
+                Some(slow) if !has_news => {
+                    if let Some(cause) = supervisor.must_stop() {
+                        return Err(Failure::with_log(cause, &slow.log));
+                    }
+                    // Ask often at first, and once a second when it is plainly loading a model.
+                    std::thread::sleep((slow.since.elapsed() / 10).clamp(POLL, Duration::from_secs(1)));
+                }
+                _ => {}
+            }
+        }
+        self.start_seconds = seconds_since(started);
+        Ok(())
+    }
+
+    fn start_one(
+        &mut self,
+        launcher: &Launcher,
+        turn: &Turn,
+        post: Post,
+        supervisor: &Supervisor,
+    ) -> Result<(), Failure> {
+        let program = launcher.server(turn, &self.wiring, &post)?;
+        let (invocation, title) = (launcher.place(turn.cell, &post.node).invocation(program), self.wiring.title(&post));
+        supervisor.say(&format!("starting {title}"));
+        // No role's log may take the place of the client's, the pull's or Slurm's.
+        let prefix = if self.wiring.layout.is_single { "" } else { "server." };
+        let log = turn.folder.join(format!("{prefix}{}.log", self.wiring.layout.label(&post.seat)));
+        let process = supervisor.start(&invocation, Output::Log(&log))?;
+        let told = Started { title, url: post.address().url(), command: secrets::hide_in_words(&invocation.inner) };
+        // The head of an instance answers for all its ranks.
+        self.running.push(Running { process, told, log, since: Instant::now(), is_healthy: !post.is_head(), post });
+        Ok(())
+    }
+
+    /// Returns whether one more is healthy.
+    fn ask_health(&mut self) -> Result<bool, Failure> {
+        let mut has_news = false;
+        for own in self.running.iter_mut().filter(|own| !own.is_healthy) {
+            let (role, address) = (self.wiring.layout.role(&own.post.seat), own.post.address());
+            own.is_healthy = health::is_healthy(&address, &role.health);
+            has_news |= own.is_healthy;
+            if !own.is_healthy && own.since.elapsed() > minutes(role.ready_minutes) {
+                let cause = format!("{} was not healthy after {} minutes", own.told.title, role.ready_minutes);
+                return Err(Failure::with_log(
+                    FaultKind::ServerNeverHealthy.with([role.ready_minutes]).told(cause),
+                    &own.log,
+                ));
+            }
+            if own.is_healthy
+                && own.post.node.is_here()
+                && let Some(stranger) = family::stranger_on_port(address.port)
+            {
+                let cause = format!("{stranger} answers on port {}, not this job's server", address.port);
+                return Err(Failure::with_log(FaultKind::PortTaken.told(cause), &own.log));
+            }
+        }
+        Ok(has_news)
+    }
+
+    pub fn told(&self) -> Vec<Started> {
+        self.running.iter().map(|own| own.told.clone()).collect()
+    }
+
+    /// The instances that run the model.
+    pub fn engines(&self) -> Vec<Address> {
+        let is_engine = |post: &&Post| post.is_head() && self.wiring.layout.serves_model(&post.seat);
+        self.wiring.posts.iter().filter(is_engine).map(Post::address).collect()
+    }
+
+    /// Why one has ended, if one has.
+    pub fn death(&mut self) -> Option<Failure> {
+        self.death_when(DURING)
+    }
+
+    /// The first that is no longer healthy. An API server can outlive its engine, and a router can hide a dead worker.
+    fn sickness(&self, supervisor: &Supervisor) -> Option<Failure> {
+        for own in self.running.iter().filter(|own| own.post.is_head()) {
+            let asked = Instant::now();
+            let keeps_waiting = || asked.elapsed() < LAST_ANSWER && supervisor.must_stop().is_none();
+            let path = &self.wiring.layout.role(&own.post.seat).health;
+            if let Some(complaint) = health::complaint(&own.post.address(), path, &keeps_waiting) {
+                let detail = format!("{} crashed or hung {DURING}: {complaint}", own.told.title);
+                return Some(Failure::with_log(FaultKind::ServerUnhealthy.told(detail), &own.log));
+            }
+        }
+        None
+    }
+
+    /// Whether they can take another sample.
+    pub fn are_sound(&mut self, supervisor: &Supervisor) -> bool {
+        self.death().is_none() && self.sickness(supervisor).is_none()
+    }
+
+    /// Why a sample does not count, once its client has ended. A client can take a broken stream for a whole one.
+    pub fn last_look(&mut self, has_client_failed: bool, supervisor: &Supervisor) -> Option<Failure> {
+        let sickness = self.sickness(supervisor);
+        let is_one_process = self.wiring.layout.is_single && self.allocation.is_none();
+        let awaits_a_death = sickness.is_some() || (has_client_failed && !is_one_process);
+        let started = Instant::now();
+        while awaits_a_death && started.elapsed() < NEWS && !self.has_one_ended() {
+            std::thread::sleep(POLL);
+        }
+        if let Some(allocation) = &self.allocation {
+            allocation.ask_soon();
+        }
+        self.death().or(sickness)
+    }
+
+    fn has_one_ended(&mut self) -> bool {
+        self.running.iter_mut().any(|own| own.process.exit_status().is_some())
+    }
+
+    fn death_when(&mut self, when: &str) -> Option<Failure> {
+        let ended = self.running.iter_mut().position(|own| own.process.exit_status().is_some());
+        let loss = match (&self.allocation, ended) {
+            (Some(allocation), Some(_)) => allocation.loss(),
+            (Some(allocation), None) => allocation.known_loss(),
+            (None, _) => None,
+        };
+        if let Some(loss) = loss {
+            let was_there = |own: &&Running| loss.down_node.is_some() && own.post.node.name == loss.down_node;
+            let own = self.running.iter().find(was_there).or(self.running.get(ended.unwrap_or(0)))?;
+            let detail = format!("{}, and with it {}", loss.cause, own.told.title);
+            return Some(Failure::with_log(FaultKind::SlurmLost.told(detail), &own.log));
+        }
+        let own = &mut self.running[ended?];
+        let when =
+            if own.is_healthy && (own.post.is_head() || when == DURING) { when } else { "before it was healthy" };
+        let kind = if when == DURING { FaultKind::ServerDied } else { FaultKind::ServerDiedStarting };
+        let status = own.process.exit_status()?;
+        let detail = format!("{} died {when} ({status})", own.told.title);
+        Some(Failure::with_log(kind.with(status.code()).told(detail), &own.log))
+    }
+}

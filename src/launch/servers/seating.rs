@@ -1,0 +1,124 @@
+//! Gives each server process a node, ports and GPUs that are its own.
+
+use super::port::{self, Port};
+use super::wiring::{Ports, Wiring, seeing};
+use crate::launch::commands::Launcher;
+use crate::launch::gpus::{self, Claim, Inventory};
+use crate::launch::places::Node;
+use crate::launch::processes::{Failure, Supervisor, minutes};
+use crate::launch::slurm::{Allocation, Granted};
+use crate::launch::variables::filled_env;
+use crate::plan::Cell;
+use crate::series::FaultKind;
+use crate::suite::Role;
+use std::ops::Range;
+
+/// Keeps other jobs of this machine off what a wiring names.
+#[derive(Default)]
+pub struct Reserved {
+    _ports: Vec<Port>,
+    pub gpus: Claim,
+}
+
+pub struct Seating<'a> {
+    pub launcher: &'a Launcher<'a>,
+    pub cell: &'a Cell,
+    pub supervisor: &'a Supervisor<'a>,
+}
+
+/// This part of a list of GPUs. Where there is no list, they are counted from 0.
+fn part_of(names: &[String], part: &Range<u32>) -> Result<Vec<String>, Failure> {
+    if names.is_empty() {
+        return Ok(part.clone().map(|number| number.to_string()).collect());
+    }
+    let too_few = || {
+        Failure::new(FaultKind::TooFewGpus.told(format!(
+            "too few GPUs: the servers need {}, and see {}",
+            part.end,
+            names.len()
+        )))
+    };
+    names.get(part.start as usize..part.end as usize).map(<[_]>::to_vec).ok_or_else(too_few)
+}
+
+impl Seating<'_> {
+    pub fn here(&self, wiring: &mut Wiring, inventory: Option<&Inventory>) -> Result<Reserved, Failure> {
+        // Every job takes its ports first, so that no two wait for each other.
+        let ports = self.take_ports(wiring)?;
+        let (recipe, needed) = (&self.cell.settings.recipe, wiring.layout.gpus_on(0));
+        let env = filled_env(&recipe.env);
+        let is_renumbered = self.launcher.place(self.cell, &Node::here()).chooses_gpus();
+        let gpus = match inventory.filter(|_| needed > 0 && !is_renumbered) {
+            Some(found) if recipe.server.shares_gpus => {
+                found.visible(&env).map(|visible| Claim::shared(&visible.gpus)).unwrap_or_default()
+            }
+            Some(found) => {
+                gpus::claim(found.maker, needed, &env, minutes(recipe.server.ready_minutes), self.supervisor)?
+            }
+            None => Claim::default(),
+        };
+        let inherited = std::env::var("CUDA_VISIBLE_DEVICES").ok().filter(|_| !is_renumbered);
+        let listed = env.get("CUDA_VISIBLE_DEVICES").cloned().or(inherited).unwrap_or_default();
+        let listed: Vec<String> = listed.split(',').filter(|name| !name.is_empty()).map(String::from).collect();
+        for post in &mut wiring.posts {
+            post.gpu_env = match gpus.env(&post.seat.gpus, &env) {
+                Some(env) => env,
+                None if wiring.layout.is_single || recipe.server.shares_gpus => Default::default(),
+                None => seeing(part_of(&listed, &post.seat.gpus)?),
+            };
+        }
+        Ok(Reserved { _ports: ports, gpus })
+    }
+
+    pub fn on_slurm(&self, wiring: &mut Wiring, allocation: &Allocation) -> Result<Reserved, Failure> {
+        let granted = &allocation.nodes[..wiring.layout.nodes()];
+        let has_image = self.launcher.engine(self.cell).is_some();
+        for (index, Granted { node, inventory, gpus, sees_results, .. }) in granted.iter().enumerate() {
+            if !sees_results && (has_image || wiring.layout.is_client_on_a_node(has_image)) {
+                let (out, on) = (self.launcher.out.display(), node.on());
+                return Err(Failure::new(
+                    FaultKind::Other
+                        .told(format!("{out} does not exist{on}; put --out on a file system that the nodes share")),
+                ));
+            }
+            if let Some(found) = inventory.as_ref().filter(|_| !self.cell.settings.recipe.server.shares_gpus) {
+                let used = part_of(gpus, &(0..wiring.layout.gpus_on(index)))?;
+                gpus::wait_until_empty(found.maker, node, &used, self.supervisor)?;
+            }
+        }
+        for post in &mut wiring.posts {
+            let Granted { node, gpus, global_gpus, .. } = &granted[post.seat.node];
+            post.node = node.clone();
+            let is_docker = self.launcher.engine_on(self.cell, node).is_some_and(|engine| !engine.is_podman());
+            if !post.gpu_env.is_empty() {
+                post.gpu_env = seeing(part_of(if is_docker { global_gpus } else { gpus }, &post.seat.gpus)?);
+                post.gpu_env.insert("CUDA_DEVICE_ORDER".into(), "PCI_BUS_ID".into());
+            }
+        }
+        Ok(Reserved { _ports: self.take_ports(wiring)?, ..Default::default() })
+    }
+
+    fn take_ports(&self, wiring: &mut Wiring) -> Result<Vec<Port>, Failure> {
+        let (mut taken, layout) = (Vec::new(), &wiring.layout);
+        let mut instances: Vec<_> = wiring.posts.chunk_by_mut(|_, next| !next.is_head()).collect();
+        instances.sort_by_key(|posts| layout.role(&posts[0].seat).port);
+        for posts in instances {
+            let Role { port, nodes: spanned, .. } = layout.role(&posts[0].seat);
+            let nodes: Vec<&Node> = posts.iter().map(|post| &post.node).collect();
+            let mut take = |fixed: Option<u16>| -> Result<u16, Failure> {
+                let port = port::claim(fixed, &nodes, self.supervisor)?;
+                let number = port.number;
+                taken.push(port);
+                Ok(number)
+            };
+            let mut ports = Ports { main: take(*port)?, ..posts[0].ports };
+            if !layout.is_single || *spanned > 1 {
+                (ports.side, ports.head) = (take(None)?, take(None)?);
+            }
+            for post in posts {
+                post.ports = ports;
+            }
+        }
+        Ok(taken)
+    }
+}
