@@ -81,7 +81,7 @@ fn image_reference(bytes: &[u8]) {
 
 fn cron(bytes: &[u8]) {
     let schedule = SUITE.schedule.as_ref().expect("the starter's schedule");
-    _ = crate::plan::rotation::group_named_by(schedule, &String::from_utf8_lossy(bytes), Default::default());
+    _ = crate::suite::rotation::group_named_by(schedule, &String::from_utf8_lossy(bytes), Default::default());
 }
 
 /// What is imported must be a suite.

@@ -18,6 +18,7 @@ mod report;
 mod results;
 mod series;
 mod site;
+mod spec;
 mod suite;
 mod util;
 mod verdict;

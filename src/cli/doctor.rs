@@ -4,7 +4,8 @@ use super::{Ending, say};
 use crate::github::runner;
 use crate::launch::Launcher;
 use crate::launch::doctor::{self, State};
-use crate::plan::{self, Input, Narrowing, Trigger};
+use crate::plan::{self, Narrowing, Trigger};
+use crate::spec::events::{self, Input};
 use crate::suite;
 use crate::util::clock;
 use crate::util::text::format::count;
@@ -36,8 +37,8 @@ pub fn run(args: &Args) -> Result<Ending> {
     let suite = suite::load(&args.suite)?;
     let given = runner::Given { id: None, attempt: None, commit: crate::util::machine::current_commit() };
     let trigger = Trigger {
-        event: Trigger::MANUAL.into(),
-        inputs: vec![Input { name: "models".into(), value: "all".into(), is_explicit: true }],
+        event: events::MANUAL.into(),
+        inputs: vec![Input::models("all")],
         narrowing: Narrowing { tags: args.tags.clone(), filters: args.filters.clone() },
         run: runner::run_info(given, clock::now()?),
         ..Default::default()

@@ -8,9 +8,11 @@ use crate::experiment::compare::{self, Arms};
 use crate::experiment::{self, Arm, Lab, Replacement, Setting, Told};
 use crate::github::runner;
 use crate::launch::{self, Launcher, Progress, Supervisor, Watch};
-use crate::plan::{self, Cell, Input, Namer, Narrowing, Plan, Trigger};
+use crate::plan::{self, Namer, Narrowing, Trigger};
 use crate::series::image::Reference;
 use crate::series::{ImageMode, Verdict};
+use crate::spec::events::{self, Input};
+use crate::spec::{Cell, Plan, plan_file};
 use crate::suite::{self, Suite};
 use crate::util::text::format::{count, list};
 use crate::verdict::paired::{Design, FIRST_LOOK};
@@ -145,7 +147,7 @@ impl Common {
         let launcher = setting.launcher;
         launcher.check_variables(&launcher.plan.jobs.iter().collect::<Vec<_>>())?;
         experiment::check_folder(&self.out)?;
-        plan::file::write_without_secrets(launcher.plan, &self.out.join(launch::PLAN_FILE))?;
+        plan_file::write_without_secrets(launcher.plan, &self.out.join(launch::PLAN_FILE))?;
         let (watch, display) = (Watch::begin(launcher.uses_containers())?, Display::new(samples));
         let progress = |progress: Progress| display.show(progress);
         let supervisor = Supervisor::new(&watch, &progress);
@@ -225,8 +227,8 @@ fn candidates(args: &Bisect) -> Result<Vec<Arm>> {
 
 pub fn bisect(args: &Bisect) -> Result<Ending> {
     let (common, suite, candidates) = (&args.common, suite::load(&args.common.suite)?, candidates(args)?);
-    let mut trigger = Trigger { event: Trigger::MANUAL.into(), ..args.trigger.trigger()? };
-    trigger.inputs.push(Input { name: plan::inputs::MODELS.into(), value: args.cell.clone(), is_explicit: true });
+    let mut trigger = Trigger { event: events::MANUAL.into(), ..args.trigger.trigger()? };
+    trigger.inputs.push(Input::models(&args.cell));
     let plan = common.plan(&suite, trigger, &candidates)?;
     let [cell] = plan.cells.as_slice() else {
         bail!(

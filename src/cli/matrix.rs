@@ -5,9 +5,10 @@ use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
 use crate::github::runner;
 use crate::plan::matrix::{self, MAX_OUTPUT_CHARS};
-use crate::plan::{self, Decision, Estimate, ImageBuild, Plan, RerunKind, registry, summary};
+use crate::plan::{self, Decision, registry, summary};
 use crate::report::saved::SavedReport;
 use crate::series::{ImageMode, Run};
+use crate::spec::{Estimate, ImageBuild, Plan, RerunKind, plan_file};
 use crate::suite::{self, Suite};
 use crate::util::machine::variable;
 use crate::util::text::format::list;
@@ -68,7 +69,7 @@ pub struct Args {
 }
 
 pub fn read_plan(path: &Path) -> Result<Plan> {
-    let mut plan = plan::file::read(path)?;
+    let mut plan = plan_file::read(path)?;
     runner::update_attempt(&mut plan.run);
     Ok(plan)
 }
@@ -200,7 +201,7 @@ pub fn run(args: &Args) -> Result<()> {
         say::warning(&problem);
     }
     if let Some(path) = &args.plan {
-        plan::file::write(plan, path)?;
+        plan_file::write(plan, path)?;
     }
     runner::set_outputs(&[
         (if args.shard { "shards" } else { "matrix" }, json.clone()),

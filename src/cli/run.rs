@@ -6,9 +6,10 @@ use super::trigger_flags::TriggerFlags;
 use super::{Ending, matrix, report, say};
 use crate::experiment::confirm;
 use crate::launch::{self, Engine, Launcher, Progress, Supervisor, Watch};
-use crate::plan::{self, Branch, CONFIRM_PAIRS, Cell, ImageBuild, Job, Narrowing, Plan, summary};
+use crate::plan::{self, Branch, CONFIRM_PAIRS, Narrowing, summary};
 use crate::report::{Against, Extras, Request, Source};
 use crate::series::Rule;
+use crate::spec::{Cell, ImageBuild, Job, Plan, plan_file};
 use crate::suite::{self, Suite};
 use crate::util::text;
 use anyhow::{Result, bail};
@@ -131,7 +132,7 @@ pub fn run(args: &Args) -> Result<Ending> {
     let reports = args.suite.is_some() && !plan.cells.is_empty();
     if reports {
         crate::report::check_folder(&args.out.join(REPORT_FOLDER), Extras::default())?;
-        plan::file::write_without_secrets(&plan, &args.out.join(launch::PLAN_FILE))?;
+        plan_file::write_without_secrets(&plan, &args.out.join(launch::PLAN_FILE))?;
     }
     let has_passed = execute(&launcher, &jobs, args.resume)?;
     if reports {

@@ -1,8 +1,9 @@
 //! The flags that say what started a run. Inside Actions, `GITHUB_*` variables supply their defaults.
 
 use crate::github::runner;
-use crate::plan::{Input, Subject, Trigger};
+use crate::plan::{Subject, Trigger};
 use crate::series::RunInfo;
+use crate::spec::events::{self, Input};
 use crate::util::clock;
 use crate::util::machine::{self, variable};
 use anyhow::Result;
@@ -43,7 +44,7 @@ impl RunFlags {
             (git_ref.is_none() && machine::is_in_a_checkout()).then(|| Subject::Checkout(machine::current_branch()));
         let given = runner::Given { id: self.run_id.clone(), attempt: self.attempt, commit: self.commit.clone() };
         Ok(Trigger {
-            event: variable("GITHUB_EVENT_NAME").unwrap_or(Trigger::MANUAL.into()),
+            event: variable("GITHUB_EVENT_NAME").unwrap_or(events::MANUAL.into()),
             git_ref,
             subjects: Vec::from_iter(checkout),
             run: RunInfo { time: self.now.unwrap_or(clock.trunc_subsecs(0)), ..runner::run_info(given, clock) },

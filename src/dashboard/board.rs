@@ -2,6 +2,7 @@
 
 use super::cadence::{Cadence, DAY};
 use super::data::{Line, PAGE_RUNS};
+use super::drawn::Drawn;
 use super::latest::Latest;
 use super::runners::Runners;
 use super::state::State;
@@ -9,7 +10,7 @@ use super::streams::{Streams, shelf};
 use super::{points, runs};
 use crate::series::axes::{self, HARDWARE};
 use crate::series::metric::Name;
-use crate::series::{Acceptance, Look, Metrics, Named, Origin, Outcome, Run, Series};
+use crate::series::{Acceptance, Look, Named, Origin, Run, Series};
 use crate::verdict::{Judgement, Ledger};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
@@ -58,16 +59,6 @@ impl Described {
         let pairing = named.dashboard_name.clone().unwrap_or(format!("{stem}{}", spaced(axes::words(&others))));
         Self { stem: stem.into(), pairing, hardware: named.axes.get(HARDWARE).cloned(), price: named.price }
     }
-}
-
-/// One cell of a run, with all that is needed to draw it.
-pub struct Drawn<'a> {
-    pub number: usize,
-    pub cell: &'a Outcome,
-    pub judgement: Option<&'a Judgement>,
-    pub latest: &'a Latest,
-    pub state: State,
-    pub figures: Metrics,
 }
 
 impl Board {

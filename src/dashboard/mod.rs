@@ -10,6 +10,7 @@ mod cells;
 mod concerns;
 mod data;
 mod details;
+mod drawn;
 mod feed;
 mod latest;
 mod points;

@@ -1,7 +1,7 @@
 //! What a run adds to the charts. There are millions of points, so theirs is the one form that goes without names.
 
-use super::board::Drawn;
 use super::data::{Digits, Shown, per_mille, script};
+use super::drawn::Drawn;
 use super::state::State;
 use super::streams::shelf;
 use crate::series::metric::Name;

@@ -1,8 +1,8 @@
 //! Which runners have lately been slow or flaky, compared with the others.
 
-use super::board::Drawn;
 use super::cadence::DAY;
 use super::data::{Digits, Shown};
+use super::drawn::Drawn;
 use crate::series::{Verdict, median};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

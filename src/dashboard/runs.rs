@@ -1,7 +1,7 @@
 //! A run's entry in the list of runs, and its own page, which has what is too long for a chart's.
 
-use super::board::Drawn;
 use super::data::{Digits, Exact, Line, PAGE_RUNS, pages_folder, script};
+use super::drawn::Drawn;
 use crate::series::metric::{self, ACCURACY, HEADLINE, Name, VALUE};
 use crate::series::{Origin, Outcome, Purpose, Run, Status};
 use crate::util::text::format::{clip, figure};

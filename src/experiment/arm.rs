@@ -1,12 +1,11 @@
 //! An arm: the suite as it is, with something replaced.
 
-use crate::plan::Cell;
 use crate::series::Purpose;
 use crate::series::image::Reference;
-use crate::suite::{Env, arguments, parallelism};
+use crate::spec::{Cell, Env, arguments, parallelism};
 use crate::util::machine::resolve_commit;
-use crate::util::secrets;
-use crate::util::text::{self, format::short_commit};
+use crate::util::text::format::short_commit;
+use crate::util::{secrets, text};
 use anyhow::{Result, bail};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -107,7 +106,7 @@ impl Arm {
             }
         }
         cell.image = self.image.clone().or(cell.image);
-        crate::plan::placeholders::fill_cell(&mut cell)?;
+        crate::spec::placeholders::fill_cell(&mut cell)?;
         Ok(cell)
     }
 

@@ -2,8 +2,8 @@
 
 use super::arm::Arm;
 use super::lab::Lab;
-use crate::plan::Cell;
 use crate::series::Verdict;
+use crate::spec::Cell;
 use crate::verdict::paired::{Design, Pair, Paired, Timed, paired};
 use anyhow::Result;
 

@@ -4,8 +4,9 @@ use super::arm::Arm;
 use super::compare::{self, Arms, Side};
 use super::lab::{Lab, Setting};
 use crate::launch::{Launcher, Supervisor};
-use crate::plan::{CONFIRM_PAIRS, Cell, Job};
+use crate::plan::CONFIRM_PAIRS;
 use crate::series::Purpose;
+use crate::spec::{Cell, Job};
 use crate::verdict::paired::Design;
 use anyhow::Result;
 

@@ -3,10 +3,10 @@
 use super::arm::Arm;
 use super::bisect::{Bisection, Conclusion, Symptom};
 use super::compare::{Arms, Compared, Problem, Side};
-use crate::plan::{Cell, Plan};
 use crate::report::SUMMARY_FILE;
 use crate::series::metric::{self, Kind};
 use crate::series::{Better, RunInfo, Verdict};
+use crate::spec::{Cell, Plan};
 use crate::util::files;
 use crate::util::outputs::{self, Output};
 use crate::util::text::format::{change, count, field, list, percent, short_commit};

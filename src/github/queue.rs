@@ -2,7 +2,7 @@
 
 use super::api::{Api, ApiError};
 use super::replies::{RunJob, WorkflowRun};
-use crate::plan::{Job, Plan};
+use crate::spec::{Job, Plan};
 use anyhow::Result;
 use chrono::{DateTime, Duration, Utc};
 

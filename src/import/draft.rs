@@ -1,7 +1,8 @@
 //! A suite in the making, in which every variant still has all of its own settings.
 
-use crate::suite::Env;
-use crate::util::text::{self, json::Json};
+use crate::spec::Env;
+use crate::util::text;
+use crate::util::text::json::Json;
 use anyhow::{Context, Result, anyhow};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
@@ -205,4 +206,40 @@ impl Draft {
             );
         }
     }
+}
+
+pub fn contains(whole: &Settings, part: &Settings) -> bool {
+    whole.options.starts_with(&part.options)
+        && part.env.iter().all(|(name, value)| whole.env.get(name) == Some(value))
+        && part.keys.iter().all(|(key, value)| whole.keys.get(key) == Some(value))
+}
+
+pub fn intersection(a: &Settings, b: &Settings) -> Settings {
+    Settings {
+        options: a
+            .options
+            .iter()
+            .zip(&b.options)
+            .take_while(|(a, b)| a == b)
+            .map(|(option, _)| option.clone())
+            .collect(),
+        env: a
+            .env
+            .iter()
+            .filter(|(name, value)| b.env.get(*name) == Some(value))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect(),
+        keys: a
+            .keys
+            .iter()
+            .filter(|(key, value)| b.keys.get(*key) == Some(value))
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect(),
+    }
+}
+
+pub fn subtract(whole: &mut Settings, part: &Settings) {
+    whole.options.drain(..part.options.len());
+    whole.env.retain(|name, _| !part.env.contains_key(name));
+    whole.keys.retain(|key, _| !part.keys.contains_key(key));
 }

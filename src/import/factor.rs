@@ -1,9 +1,9 @@
 //! Moves what is shared upward: from variants to their model, and from models to the suite and to families.
 //! Arguments keep their order, so only a common beginning can move.
 
-use super::draft::{Model, Settings};
+use super::draft::{Model, Settings, intersection, subtract};
 use super::families::{Families, form_families};
-use crate::suite::parallelism::is_tensor_flag;
+use crate::spec::parallelism::is_tensor_flag;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
@@ -110,42 +110,6 @@ fn unmask_tp(model: &mut Model) {
             *word = tp.to_string();
         }
     }
-}
-
-pub fn intersection(a: &Settings, b: &Settings) -> Settings {
-    Settings {
-        options: a
-            .options
-            .iter()
-            .zip(&b.options)
-            .take_while(|(a, b)| a == b)
-            .map(|(option, _)| option.clone())
-            .collect(),
-        env: a
-            .env
-            .iter()
-            .filter(|(name, value)| b.env.get(*name) == Some(value))
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect(),
-        keys: a
-            .keys
-            .iter()
-            .filter(|(key, value)| b.keys.get(*key) == Some(value))
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect(),
-    }
-}
-
-pub fn contains(whole: &Settings, part: &Settings) -> bool {
-    whole.options.starts_with(&part.options)
-        && part.env.iter().all(|(name, value)| whole.env.get(name) == Some(value))
-        && part.keys.iter().all(|(key, value)| whole.keys.get(key) == Some(value))
-}
-
-pub fn subtract(whole: &mut Settings, part: &Settings) {
-    whole.options.drain(..part.options.len());
-    whole.env.retain(|name, _| !part.env.contains_key(name));
-    whole.keys.retain(|key, _| !part.keys.contains_key(key));
 }
 
 /// Takes what all of these have in common out of them.

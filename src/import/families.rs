@@ -1,8 +1,7 @@
 //! Makes families of what models share, and names each after its members or its settings.
 
-use super::draft::{Model, Settings, slug};
-use super::factor::{contains, intersection, subtract};
-use crate::suite::parallelism::is_tensor_flag;
+use super::draft::{Model, Settings, contains, intersection, slug, subtract};
+use crate::spec::parallelism::is_tensor_flag;
 use indexmap::IndexMap;
 use serde_json::Value;
 use std::collections::HashSet;

@@ -2,8 +2,9 @@
 
 use super::draft::{Draft, Model, Settings, Variant, each, required, slug};
 use super::flags::{flags, listed};
-use crate::suite::parallelism::is_tensor_flag;
-use crate::util::text::{self, json::Json};
+use crate::spec::parallelism::is_tensor_flag;
+use crate::util::text;
+use crate::util::text::json::Json;
 use anyhow::{Result, bail};
 use compact_str::CompactString;
 use indexmap::IndexMap;

@@ -6,8 +6,7 @@ use super::servers::{Post, Wiring};
 use super::slurm::Request;
 use super::values::Turn;
 use super::variables::filled_env;
-use crate::plan::Job;
-use crate::suite::Server;
+use crate::spec::{Job, Server};
 use anyhow::{Result, bail};
 
 fn heading(wiring: &Wiring, post: &Post) -> String {

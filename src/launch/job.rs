@@ -6,7 +6,7 @@ use super::places::Invocation;
 use super::processes::Supervisor;
 use super::processes::logs::Output;
 use super::variables::filled_env;
-use crate::plan::{Cell, Job};
+use crate::spec::{Cell, Job};
 use anyhow::Result;
 
 /// Runs the job's `cells`, or its commands if it is a plain job. Returns whether everything passed.

@@ -3,9 +3,9 @@
 use super::commands::Launcher;
 use super::gpus::Inventory;
 use super::values::Turn;
-use crate::plan::file::StoredCell;
 use crate::results::Record;
 use crate::series::{FaultKind, Image, Purpose};
+use crate::spec::plan_file::StoredCell;
 use crate::util::files;
 
 /// The record of a sample that has not been taken yet.

@@ -3,10 +3,9 @@
 use super::commands::Launcher;
 use super::record::blank_record;
 use super::values::Turn;
-use crate::plan::Cell;
-use crate::plan::file;
 use crate::results::{self, RECORD_FILE, Record, Taken};
 use crate::series::RunInfo;
+use crate::spec::{Cell, plan_file};
 use crate::util::{files, versioned};
 use anyhow::{Context, Result};
 use std::path::Path;
@@ -16,7 +15,7 @@ pub const PLAN_FILE: &str = "plan.json";
 
 /// The next attempt of the run in `out`, or else `fresh`. Results of another commit are no part of this run.
 pub fn resumed(out: &Path, suite: &str, fresh: RunInfo) -> RunInfo {
-    match file::read(&out.join(PLAN_FILE)) {
+    match plan_file::read(&out.join(PLAN_FILE)) {
         Ok(earlier) if earlier.suite == suite && earlier.run.commit == fresh.commit => {
             RunInfo { attempt: earlier.run.attempt.saturating_add(1), ..earlier.run }
         }

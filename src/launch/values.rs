@@ -1,10 +1,9 @@
 //! What the placeholders of a sample's commands stand for.
 
 use super::servers::Layout;
-use crate::plan::Cell;
 use crate::results::PROFILES_FOLDER;
 use crate::series::{Purpose, Threshold};
-use crate::suite::{Address, ROLE_PLACEHOLDERS, Values};
+use crate::spec::{Address, Cell, ROLE_PLACEHOLDERS, Values};
 use crate::util::files;
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};

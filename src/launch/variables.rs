@@ -1,8 +1,7 @@
 //! `$NAME`, `${NAME}` and `~/` in a suite's text. They are filled on the machine that runs the job, so that no plan
 //! holds their values.
 
-use crate::plan::{Cell, Job};
-use crate::suite::{Env, arguments};
+use crate::spec::{Cell, Env, Job, arguments};
 use anyhow::{Result, bail};
 use std::sync::Arc;
 

@@ -1,7 +1,8 @@
 //! Chooses what a night runs within its GPU-hours.
 
 use super::durations::Durations;
-use super::{Cell, Past, jobs};
+use super::{Past, jobs};
+use crate::spec::Cell;
 use crate::suite::Schedule;
 use crate::util::text::format::{count, figure};
 use chrono::{DateTime, Utc};

@@ -4,11 +4,10 @@ use super::choice::choose_cells;
 use super::durations::Durations;
 use super::expand::{Expanded, every_variant, expand};
 use super::image::{Images, Namer, choose_images};
-use super::{
-    Branch, Cell, Past, Plan, Subject, Trigger, cautions, estimate, inputs, jobs, narrowing, placeholders, selection,
-};
+use super::{Branch, Past, Subject, Trigger, cautions, estimate, jobs, narrowing, selection};
 use crate::series::{ImageMode, RunInfo};
-use crate::suite::{self, Suite};
+use crate::spec::{Cell, Plan, braced_names, events};
+use crate::suite::{self, Suite, inputs};
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexSet;
@@ -97,7 +96,7 @@ fn fail_on(suite: &Suite, trigger: &Trigger, plan: &Plan) -> String {
     let (manual, broken) = (&suite.manual, "failed,missing,partial");
     let (gates, usual) = if trigger.is_pull_request() {
         (suite.pull_request.as_ref().and_then(|rules| rules.fail_on.as_ref()), "failed,missing,partial,regressed")
-    } else if trigger.event == Trigger::SCHEDULE {
+    } else if trigger.event == events::SCHEDULE {
         (None, broken)
     } else {
         (manual.fail_on_branches.as_ref().filter(|_| !plan.run.on_main).or(manual.fail_on.as_ref()), broken)
@@ -109,7 +108,7 @@ fn fail_on(suite: &Suite, trigger: &Trigger, plan: &Plan) -> String {
 fn check_inputs_take_effect(suite: &Suite, plan: &Plan) -> Result<()> {
     let sources = || plan.cells.iter().flat_map(|cell| &cell.settings.image).chain(&suite.image);
     for name in plan.run.inputs.keys().filter(|_| plan.image.mode != ImageMode::Build) {
-        let holds = |text: &String| suite::braced_names(text).any(|own| own == name);
+        let holds = |text: &String| braced_names(text).any(|own| own == name);
         let is_in_build = sources().any(|source| {
             source.build.args.values().chain(source.build.base.iter().flat_map(|base| base.args.values())).any(holds)
         });
@@ -176,7 +175,7 @@ pub(super) fn assemble(
         run,
     };
     plan.name_common_image();
-    let inputs = placeholders::of_inputs(suite, &plan.run);
+    let inputs = inputs::input_values(suite, &plan.run);
     for cell in plan.cells.iter_mut().filter(|_| !inputs.is_empty()) {
         Arc::make_mut(&mut cell.settings.recipe).inputs.clone_from(&inputs);
     }

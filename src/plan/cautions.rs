@@ -1,8 +1,8 @@
 //! What is legal in a suite, and most likely not what was meant.
 
-use super::Plan;
 use crate::series::{Named, fold};
-use crate::suite::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, ROLE_PLACEHOLDERS, Role, Suite, Variant, braced_names};
+use crate::spec::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Plan, ROLE_PLACEHOLDERS, Role, braced_names};
+use crate::suite::{Suite, Variant};
 use crate::util::text::format::list;
 use anyhow::{Result, bail};
 use indexmap::IndexMap;

@@ -1,8 +1,9 @@
 //! Which cells have changed since a commit: in the suite, or in the files that their `paths` name.
 
+use super::Past;
 use super::expand::{every_variant, expand};
-use super::{Cell, Past};
 use crate::series::fold;
+use crate::spec::{Cell, braced_names};
 use crate::suite::{self, Suite, Variant};
 use crate::util::machine::{git, git_bytes, resolve_commit};
 use crate::util::text::format::{list, short_commit};
@@ -82,7 +83,7 @@ impl Difference {
         let before = names.find_map(|name| self.setups.get(&[fold(&name), cell.series.shape_id()]));
         let has_new_default =
             |name: &str| suite.inputs.get(name).is_some_and(|input| self.defaults.get(name) != Some(&input.default));
-        if before != Some(&setup) || suite::braced_names(&setup).any(has_new_default) {
+        if before != Some(&setup) || braced_names(&setup).any(has_new_default) {
             return Ok(true);
         }
         if !self.touched.contains_key(&variant.paths) {

@@ -2,7 +2,8 @@
 
 use super::expand::{Expanded, by_id, expand};
 use super::selection::Selection;
-use super::{Cell, Past, Since, Trigger, budget, changes};
+use super::{Past, Since, Trigger, budget, changes};
+use crate::spec::{Cell, events};
 use crate::suite::Suite;
 use anyhow::{Result, bail};
 use std::collections::HashSet;
@@ -15,7 +16,7 @@ pub fn choose_cells(
     param_lists: Option<&str>,
     notices: &mut Vec<String>,
 ) -> Result<Expanded> {
-    let budget = suite.schedule.as_ref().filter(|_| trigger.event == Trigger::SCHEDULE);
+    let budget = suite.schedule.as_ref().filter(|_| trigger.event == events::SCHEDULE);
     let budget = budget.and_then(|schedule| Some((schedule, schedule.budget_gpu_hours?)));
     let past = trigger.past.as_ref();
     // By now the history holds this very run, and would choose others.

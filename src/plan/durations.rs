@@ -1,7 +1,8 @@
 //! How long cells will take, from their own past or from their neighbours'.
 
-use super::{Cell, Past};
+use super::Past;
 use crate::series::{Load, Series, Workload, median};
+use crate::spec::Cell;
 use std::collections::HashMap;
 
 /// How near another cell is, from the nearest to the farthest.

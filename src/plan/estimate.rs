@@ -1,46 +1,12 @@
 //! What a plan will cost, and the order and the size of its jobs that follow from that.
 
 use super::durations::Durations;
-use super::{Cell, Job, Plan, jobs};
-use crate::util::text::format::{count, figure, list, percent};
-use serde::{Deserialize, Serialize};
+use super::jobs;
+use crate::spec::{Cell, Estimate, Job, Plan};
+use crate::util::text::format::{count, list};
 
 /// A job is split before this share of its time limit, since no two nights take equally long.
 const FULLEST: f64 = 0.9;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Estimate {
-    pub gpu_hours: f64,
-    /// Of those, the hours of cells that have never passed.
-    pub guessed_gpu_hours: f64,
-    /// For the cells that have a price.
-    pub cost: Option<f64>,
-    pub unpriced_gpu_hours: f64,
-    pub longest_job: Option<String>,
-    pub longest_job_minutes: f64,
-}
-
-impl Estimate {
-    pub fn describe(&self) -> String {
-        let mut text = format!("about {} GPU-hours", figure(self.gpu_hours));
-        if let Some(cost) = self.cost {
-            text += &format!(", costing {cost:.2}");
-            if self.unpriced_gpu_hours > 0.0 {
-                text += &format!(" without the {} that have no price", figure(self.unpriced_gpu_hours));
-            }
-        }
-        if self.guessed_gpu_hours > 0.0 {
-            text += &format!(
-                "; {} of that is a guess, for cells with no recorded duration",
-                percent(self.guessed_gpu_hours / self.gpu_hours)
-            );
-        }
-        if let Some(job) = &self.longest_job {
-            text += &format!("; the longest job, {job}, takes {:.0} minutes", self.longest_job_minutes.ceil());
-        }
-        text
-    }
-}
 
 /// Cuts the cells of one server into parts that each keep within the time limit.
 fn parts<'a>(cells: &'a [Cell], durations: &Durations) -> Vec<&'a [Cell]> {

@@ -1,8 +1,8 @@
 //! The first step of planning: from variants to their cells.
 
-use super::{Cell, placeholders};
 use crate::series::axes::Axes;
-use crate::suite::{self, ParamSet, Shape, Suite, Variant};
+use crate::spec::{Cell, Shape, placeholders};
+use crate::suite::{self, ParamSet, Suite, Variant};
 use crate::util::limits;
 use crate::util::text::format::list;
 use anyhow::{Context, Result, anyhow, bail};

@@ -1,7 +1,8 @@
 //! Each setting of one cell, and the line that it came from.
 
-use super::{Cell, whole_plan};
-use crate::suite::{Origins, Role, Suite, Template, Variant};
+use super::whole_plan;
+use crate::spec::{Cell, Role, Template};
+use crate::suite::{Origins, Suite, Variant};
 use crate::util::text::{self, join_words};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;

@@ -1,13 +1,13 @@
 //! The branch rules: which image each cell of a run uses.
 
-use super::inputs::Inputs;
-use super::placeholders::{fill, of_suite};
-use super::{Branch, Cell, ImageBuild, Trigger};
+use super::{Branch, Trigger};
 use crate::series::axes::{BACKEND, HARDWARE};
 use crate::series::image::Reference;
 use crate::series::{Image, ImageMode, RunInfo};
-use crate::suite::settings::Build;
-use crate::suite::{ImageSource, Suite};
+use crate::spec::placeholders::fill;
+use crate::spec::{Build, Cell, ImageBuild, ImageSource};
+use crate::suite::Suite;
+use crate::suite::inputs::{Inputs, run_values};
 use crate::util::files;
 use crate::util::text::format::{list, short_commit};
 use anyhow::{Context, Result, anyhow, bail};
@@ -35,7 +35,7 @@ impl<'a> Namer<'a> {
 
     /// The image that a name with the run's placeholders stands for.
     fn named(&self, name: &str, key: &str) -> Result<String> {
-        let name = if name.contains('{') { fill(name, &of_suite(self.suite, self.run)) } else { name.into() };
+        let name = if name.contains('{') { fill(name, &run_values(self.suite, self.run)) } else { name.into() };
         Reference::parse(&name).map_err(|error| anyhow!("{key}: {error}"))?;
         Ok(name)
     }
@@ -57,7 +57,7 @@ impl<'a> Namer<'a> {
     }
 
     pub fn build(&self, source: &ImageSource) -> Result<ImageBuild> {
-        let (mut build, run, values) = (source.build.clone(), self.run, of_suite(self.suite, self.run));
+        let (mut build, run, values) = (source.build.clone(), self.run, run_values(self.suite, self.run));
         for value in build.args.values_mut().chain(build.base.iter_mut().flat_map(|base| base.args.values_mut())) {
             *value = fill(value, &values);
         }

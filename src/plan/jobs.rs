@@ -1,8 +1,8 @@
 //! The last step of planning: from cells, and from a suite's plain jobs, to jobs.
 
-use super::{Cell, Job, placeholders};
 use crate::series::RunInfo;
-use crate::suite;
+use crate::spec::{Cell, Job, placeholders};
+use crate::suite::{self, inputs};
 use anyhow::{Result, anyhow};
 
 /// Each cell by itself, or all the cells of a variant that shares its server.
@@ -27,7 +27,7 @@ pub fn of_cells(cells: &[Cell]) -> Job {
 }
 
 pub fn plain_job(suite: &suite::Suite, run: &RunInfo, image: Option<&String>, job: &suite::Job) -> Result<Job> {
-    let mut values = placeholders::of_suite(suite, run);
+    let mut values = inputs::run_values(suite, run);
     values.insert("job_id".into(), job.id.clone());
     values.extend(image.map(|image| ("image".into(), image.clone())));
     // The runner fills `$NAME` in variables, and an input's value must stay text.

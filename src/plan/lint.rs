@@ -1,9 +1,10 @@
 //! What `check` knows beyond a suite's syntax: dead configuration, and what each trigger would run.
 
 use super::expand::expand;
-use super::{Decision, Input, Trigger, cautions, decide, inputs, matrix, rotation, summary, whole_plan};
-use crate::suite::settings::PullRequests;
-use crate::suite::{Labels, Schedule, Suite};
+use super::{Decision, Trigger, cautions, decide, matrix, summary, whole_plan};
+use crate::spec::events::{self, Input};
+use crate::suite::{PullRequests, Schedule, Suite, rotation};
+use crate::util::text::flexible::Labels;
 use crate::util::text::format::{count, field, list};
 use anyhow::{Result, anyhow};
 use indexmap::IndexSet;
@@ -18,8 +19,11 @@ pub struct Review {
 }
 
 fn manual(models: Option<&str>) -> Trigger {
-    let input = |models: &str| Input { name: inputs::MODELS.into(), value: models.into(), is_explicit: true };
-    Trigger { event: Trigger::MANUAL.into(), inputs: models.map(input).into_iter().collect(), ..Default::default() }
+    Trigger {
+        event: events::MANUAL.into(),
+        inputs: models.map(Input::models).into_iter().collect(),
+        ..Default::default()
+    }
 }
 
 fn describe(Decision { plan, reason, .. }: &Decision) -> String {
@@ -65,7 +69,7 @@ pub fn review(suite: &Suite) -> Result<Review> {
     };
     show("by hand, nothing ticked".into(), manual(None))?;
     show("by hand, models=all".into(), manual(Some("all")))?;
-    show("pull request".into(), Trigger { event: Trigger::PULL_REQUEST.into(), ..Default::default() })?;
+    show("pull request".into(), Trigger { event: events::PULL_REQUEST.into(), ..Default::default() })?;
     let mut of_changes = Vec::new();
     for (label, models) in suite.pull_request.iter().flat_map(|rules| &rules.labels) {
         let runs = if PullRequests::is_for_changes(models) {
@@ -79,7 +83,7 @@ pub fn review(suite: &Suite) -> Result<Review> {
         let among = size_of_named(suite, &rules.models.clone().unwrap_or(Labels(vec!["all".into()])))?;
         of_changes.push((format!("push to {}", suite.main_branch), format!("what has changed, of {among}")));
     }
-    let scheduled = |cron| Trigger { event: Trigger::SCHEDULE.into(), cron, ..Default::default() };
+    let scheduled = |cron| Trigger { event: events::SCHEDULE.into(), cron, ..Default::default() };
     let Some(schedule) = &suite.schedule else {
         show("schedule".into(), scheduled(None))?;
         review.triggers.extend(of_changes);

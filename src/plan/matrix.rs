@@ -1,8 +1,7 @@
 //! The plan as a GitHub matrix.
 
-use super::{Cell, Job, Plan, placeholders};
 use crate::series::axes::Axes;
-use crate::suite::{Env, Evaluation, RunsOn};
+use crate::spec::{Cell, Env, Evaluation, Job, Plan, RunsOn, placeholders};
 use crate::util::text;
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};

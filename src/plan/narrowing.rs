@@ -1,9 +1,10 @@
 //! The middle step of planning: keeps what the axes' inputs, `--tag` and `--filter` match.
 
-use super::Cell;
-use super::inputs::Inputs;
+use crate::spec::Cell;
+use crate::suite::inputs::Inputs;
 use crate::suite::{self, Suite};
-use crate::util::text::{self, format::list};
+use crate::util::text;
+use crate::util::text::format::list;
 use anyhow::{Result, bail};
 use indexmap::IndexSet;
 use std::collections::HashMap;

@@ -1,7 +1,7 @@
 //! What planning needs of a suite's history: how long each cell takes, and when it last ran.
 
-use super::{Cell, Plan};
 use crate::series::{Origin, Run, Sample, Series, Status, median};
+use crate::spec::{Cell, Plan};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};

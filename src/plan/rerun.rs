@@ -1,12 +1,12 @@
 //! Plans some cells of a reported run again.
 
+use super::Decision;
 use super::build::assemble;
 use super::expand::by_id;
 use super::image::Images;
-use super::{Decision, Plan, RerunKind};
 use crate::series::{Change, Image, Metrics, Part, RunInfo};
-use crate::suite::Suite;
-use crate::suite::settings::Confirm;
+use crate::spec::{Plan, RerunKind};
+use crate::suite::{Confirm, Suite};
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use std::collections::HashSet;

@@ -1,10 +1,11 @@
 //! Which variants and plain jobs a trigger asks for, and why.
 
 use super::expand::every_variant;
-use super::inputs::Inputs;
-use super::{Branch, Since, Trigger, rotation};
-use crate::suite::settings::{NothingTicked, PullRequests, Pushes};
-use crate::suite::{self, Labels, Suite};
+use super::{Branch, Since, Trigger};
+use crate::spec::events;
+use crate::suite::inputs::Inputs;
+use crate::suite::{self, NothingTicked, PullRequests, Pushes, Suite, rotation};
+use crate::util::text::flexible::Labels;
 use crate::util::text::format::list;
 use crate::util::text::patterns::Patterns;
 use anyhow::{Result, anyhow, bail};
@@ -29,7 +30,7 @@ fn nothing(reason: impl Into<String>) -> Selection {
 }
 
 pub fn select(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selection> {
-    if trigger.event == Trigger::SCHEDULE {
+    if trigger.event == events::SCHEDULE {
         // GitHub runs a schedule only on the default branch.
         if let Some(git_ref) = trigger.git_ref.as_ref().filter(|_| trigger.branch(&suite.main_branch) == Branch::Other)
         {
@@ -42,7 +43,7 @@ pub fn select(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selec
         Ok(scheduled(suite, trigger))
     } else if trigger.is_pull_request() {
         pull_request(suite, trigger)
-    } else if let Some(rules) = suite.push.as_ref().filter(|_| trigger.event == Trigger::PUSH) {
+    } else if let Some(rules) = suite.push.as_ref().filter(|_| trigger.event == events::PUSH) {
         push(suite, rules, trigger)
     } else {
         by_hand(suite, trigger, inputs)
@@ -143,13 +144,13 @@ fn by_hand(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selectio
     }
     if reasons.is_empty()
         && suite.manual.nothing_ticked == NothingTicked::All
-        && [Trigger::MANUAL, Trigger::CALL].contains(&trigger.event.as_str())
+        && [events::MANUAL, events::CALL].contains(&trigger.event.as_str())
     {
         ids = select("all")?;
         reasons.push("nothing was ticked, which this suite takes as all".into());
     }
     // Its caller would take a green run for a passed benchmark.
-    if reasons.is_empty() && trigger.event == Trigger::CALL {
+    if reasons.is_empty() && trigger.event == events::CALL {
         bail!("{}: the calling workflow names no `models`; expected ids, tags or all", suite.file);
     }
     let reason = if reasons.is_empty() { "nothing was ticked or named in models".into() } else { reasons.join("; ") };

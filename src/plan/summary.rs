@@ -1,6 +1,7 @@
 //! The plan in words: what was chosen, why, and what was dropped.
 
-use super::{Cell, Decision, Plan};
+use super::Decision;
+use crate::spec::{Cell, Plan};
 use crate::util::text::escape::markdown;
 use crate::util::text::format::{clip, count, list};
 use indexmap::{IndexMap, IndexSet};

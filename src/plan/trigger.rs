@@ -2,6 +2,7 @@
 
 use super::{Narrowing, Past, Subject};
 use crate::series::RunInfo;
+use crate::spec::events::{self, Input};
 use crate::util::text::json::Json;
 
 #[derive(Clone, Debug, Default)]
@@ -22,14 +23,6 @@ pub struct Trigger {
     pub run: RunInfo,
 }
 
-#[derive(Clone, Debug)]
-pub struct Input {
-    pub name: String,
-    pub value: String,
-    /// Given as a flag, so that an unknown name is a mistake. An event file also holds the user's own inputs.
-    pub is_explicit: bool,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct PullRequest {
     pub number: Option<u32>,
@@ -44,12 +37,6 @@ pub struct PullRequest {
 }
 
 impl Trigger {
-    pub const MANUAL: &str = "workflow_dispatch";
-    pub const CALL: &str = "workflow_call";
-    pub const SCHEDULE: &str = "schedule";
-    pub const PUSH: &str = "push";
-    pub const PULL_REQUEST: &str = "pull_request";
-
     /// Takes in the payload that GitHub leaves at `GITHUB_EVENT_PATH`.
     pub fn read_event(&mut self, event: &Json) {
         self.cron = event.get("schedule").string();
@@ -60,7 +47,7 @@ impl Trigger {
             is_explicit: false,
         };
         // A called workflow gets its caller's event.
-        if self.event != Self::CALL {
+        if self.event != events::CALL {
             self.inputs.extend(event.get("inputs").entries().iter().map(input));
         }
         self.subjects.extend(Subject::of_event(event));
@@ -82,10 +69,10 @@ impl Trigger {
 
     /// Whether another workflow has just made the image that is given, so that it counts on a tag or a branch too.
     pub fn follows_a_release(&self) -> bool {
-        [Self::CALL, "workflow_run", "release"].contains(&self.event.as_str())
+        [events::CALL, "workflow_run", "release"].contains(&self.event.as_str())
     }
 
     pub fn is_pull_request(&self) -> bool {
-        self.event.starts_with(Self::PULL_REQUEST)
+        self.event.starts_with(events::PULL_REQUEST)
     }
 }

@@ -1,6 +1,6 @@
 //! The files that ATOM's scripts and github-action-benchmark expect, for teams that are moving over.
 
-use super::model::{Report, Row};
+use super::finished::{Report, Row};
 use crate::series::Verdict;
 use crate::series::metric::{HEADLINE, TOTAL_THROUGHPUT};
 use crate::series::points::{self, Point};

@@ -1,6 +1,6 @@
 //! For each model and workload, the highest load that meets the suite's latency target.
 
-use super::model::{Report, Row};
+use super::finished::{Report, Row};
 use crate::series::metric::{self, OUTPUT_THROUGHPUT};
 use crate::series::{Load, Real};
 use crate::util::text::format::{field, figure};

@@ -1,11 +1,11 @@
 //! A baseline from a folder, for teams with no site: earlier reports, or plain results.
 
 use crate::history::{self, Before, Judged, RUN_FILE, Timeline};
-use crate::plan::Plan;
 use crate::results::unplanned::Reader;
 use crate::results::{Collected, Details, Found, KnownSeries, continue_series, planned};
 use crate::series::metric::{INPUT_LENGTH, OUTPUT_LENGTH};
 use crate::series::{Event, FaultKind, Outcome, Run, RunInfo, RunOrder, Sample, Samples, Series, Status};
+use crate::spec::Plan;
 use crate::verdict;
 use anyhow::Result;
 use chrono::{DateTime, Utc};

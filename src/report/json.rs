@@ -1,8 +1,8 @@
 //! `report.json`, version 1.
 
 use super::capacity::{self, Capacity};
+use super::finished::{Report, Row};
 use super::format::{Comparison, Finding, Mark};
-use super::model::{Report, Row};
 use crate::series::axes::Axes;
 use crate::series::{Image, Metrics, Purpose, Real, Rule, RunInfo, Samples, Status, Verdict};
 use crate::util::versioned::Version;

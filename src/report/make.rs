@@ -1,13 +1,13 @@
 //! From result files to a finished report.
 
+use super::finished::Report;
 use super::folder::Folder;
-use super::model::Report;
 use crate::history::Judged;
-use crate::plan::Plan;
 use crate::results::unplanned::{self, Reader};
 use crate::results::{Collected, Details, Found, KnownSeries, continue_series, planned};
 use crate::series::{Origin, Rule, Run, RunInfo};
 use crate::site::Location;
+use crate::spec::Plan;
 use crate::util::clock;
 use crate::util::text::format::{count, list};
 use crate::verdict::Ledger;

@@ -1,6 +1,6 @@
 //! `summary.md`: problems first, since the end may be cut.
 
-use super::model::{Report, Row};
+use super::finished::{Report, Row};
 use super::results_table::{self, baseline, verdict_word};
 use crate::series::metric::{self, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT};
 use crate::series::{ImageMode, Origin, Purpose, Verdict};

@@ -2,20 +2,20 @@
 
 mod atom;
 mod capacity;
+mod finished;
 pub mod fit;
 mod folder;
 mod format;
 mod json;
 mod make;
 pub mod markdown;
-mod model;
 mod results_table;
 pub mod saved;
 mod table;
 mod totals;
 mod write;
 
+pub use finished::Report;
 pub use folder::{OF_MAIN_FILE, passed_series};
 pub use make::{Against, Request, Source, Unplanned, make};
-pub use model::Report;
 pub use write::{Extras, SUMMARY_FILE, check_folder, write};

@@ -1,6 +1,6 @@
 //! The summary's table of all results, whose columns follow from what was measured.
 
-use super::model::{Report, Row};
+use super::finished::{Report, Row};
 use super::totals::Totals;
 use crate::series::metric::{
     self, ACCURACY, ACCURACY_STDERR, OUTPUT_PER_DECODE_GPU, OUTPUT_PER_GPU, TPOT, TTFT, VALUE,

@@ -1,8 +1,9 @@
 //! What later commands read back from a `report.json`.
 
 use super::format::{Comparison, Finding};
-use crate::plan::{Reported, Rerun, RerunKind};
+use crate::plan::{Reported, Rerun};
 use crate::series::{Image, Metrics, RunInfo, Status, Verdict, metric};
+use crate::spec::RerunKind;
 use crate::util::versioned::{self, Format, Version};
 use crate::verdict;
 use anyhow::Result;

@@ -1,6 +1,6 @@
 //! `results.csv`: one row for each cell, missing ones too.
 
-use super::model::Report;
+use super::finished::Report;
 use crate::series::Status;
 use crate::series::metric::{self, HEADLINE};
 use crate::util::text::escape::spreadsheet;

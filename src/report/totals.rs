@@ -1,6 +1,6 @@
 //! The last row of a dataset suite's table, whose cells are parts of one whole.
 
-use super::model::Report;
+use super::finished::Report;
 use crate::series::Workload;
 use crate::util::text::format::figure;
 

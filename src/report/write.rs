@@ -1,6 +1,6 @@
 //! The files of a report's folder.
 
-use super::model::Report;
+use super::finished::Report;
 use super::{atom, fit, json, markdown, table};
 use crate::history::{self, RUN_FILE};
 use crate::util::files;

@@ -1,9 +1,7 @@
 //! The suite's gates. What is missing or null never passes one.
 
-use crate::plan::Cell;
 use crate::series::{FaultKind, Metrics, Reason, metric};
-use crate::suite::Gates;
-use crate::suite::settings::{FileGate, WavFormat};
+use crate::spec::{Cell, FileGate, Gates, WavFormat};
 use crate::util::secrets;
 use crate::util::text::format::{clip, count};
 use crate::util::text::json::Json;

@@ -2,10 +2,9 @@
 
 use super::measurement::Measurement;
 use super::model_name;
-use crate::plan::Cell;
 use crate::series::public::is_hub_id;
 use crate::series::{FaultKind, Real, Reason, Threshold, metric};
-use crate::suite::Random;
+use crate::spec::{Cell, Random};
 use crate::util::text::format::clip;
 use std::ops::RangeInclusive;
 

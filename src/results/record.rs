@@ -1,9 +1,8 @@
 //! What `run` writes beside each sample's result: what ran, and how it ended. This is version 1 of that file.
 
-use crate::plan::Cell;
-use crate::plan::file::StoredCell;
 use crate::series::{Fault, Image, Parts, Reason, RunInfo};
-use crate::suite::{Gates, Recipe, Template};
+use crate::spec::plan_file::StoredCell;
+use crate::spec::{Cell, Gates, Recipe, Template};
 use crate::util::versioned::{Format, Version};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};

@@ -1,8 +1,8 @@
 //! Whether the tokens that a client counted really came. A client can count a broken or empty reply as a whole one.
 
 use super::measurement::Measurement;
-use crate::plan::Cell;
 use crate::series::{FaultKind, Reason, Threshold, metric};
+use crate::spec::Cell;
 
 /// Encoding a reply's text again gives a few percent fewer tokens, and more so where it holds special ones.
 const LEAST_RETOKENIZED: f64 = 0.5;

@@ -1,9 +1,8 @@
 //! A place in a suite file, and the checks that name it when they fail.
 
-use super::command::CELL_PLACEHOLDERS;
 use super::scalars::Number;
 use super::yaml::{Source, join};
-use super::{RunsOn, Template};
+use crate::spec::{CELL_PLACEHOLDERS, RunsOn, Template};
 use anyhow::Result;
 
 /// Where something was written.
@@ -65,7 +64,7 @@ impl At<'_> {
     pub fn health(&self, health: &Option<String>) -> Result<()> {
         let is_path = |text: &str| text.starts_with('/') && text.chars().all(|c| c.is_ascii_graphic());
         match health {
-            Some(text) if text != super::Server::LISTENS && !is_path(text) => {
+            Some(text) if text != crate::spec::Server::LISTENS && !is_path(text) => {
                 Err(self.error(format!("found `{text}`; expected a path such as /health")))
             }
             _ => Ok(()),
@@ -99,7 +98,7 @@ impl At<'_> {
 
     /// Refuses a placeholder that is still open in a text which nothing fills later.
     pub fn filled(&self, key: &str, text: &str) -> Result<()> {
-        match super::braced_names(text).next() {
+        match crate::spec::braced_names(text).next() {
             Some(name) => Err(self.error(format!(
                 "its `{key}` is `{text}`, and nothing fills `{{{name}}}` there; only a model's axes do"
             ))),

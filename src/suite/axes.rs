@@ -1,12 +1,11 @@
 //! A `matrix`, as in GitHub's own: the product of its axes, less `exclude`.
 
-use super::Values;
 use super::at::At;
-use super::command::{CELL_PLACEHOLDERS, RUN_PLACEHOLDERS};
-use super::scalars::Labels;
 use crate::series::axes::{BACKEND, HARDWARE};
-use crate::util::limits;
-use crate::util::text::{self, format::list};
+use crate::spec::{CELL_PLACEHOLDERS, RUN_PLACEHOLDERS, Values};
+use crate::util::text::flexible::Labels;
+use crate::util::text::format::list;
+use crate::util::{limits, text};
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};

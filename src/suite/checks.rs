@@ -1,11 +1,13 @@
 //! Checks the suite-wide sections.
 
 use super::at::At;
-use super::command::{CELL_PLACEHOLDERS, JOB_PLACEHOLDERS};
-use super::settings::PullRequests;
-use super::{Labels, Suite, parse_param_lists, schedule};
+use super::sections::PullRequests;
+use super::{Suite, parse_param_lists, schedule_keys};
 use crate::series::FailOn;
-use crate::util::text::{self, patterns::Patterns};
+use crate::spec::{CELL_PLACEHOLDERS, JOB_PLACEHOLDERS};
+use crate::util::text;
+use crate::util::text::flexible::Labels;
+use crate::util::text::patterns::Patterns;
 use anyhow::Result;
 
 /// The names in a form, and `base`, which a build fills.
@@ -21,7 +23,7 @@ pub fn check_settings(suite: &Suite, at: &At) -> Result<()> {
         check_gates(&rules.fail_on, &at.key("pull_request.fail_on"))?;
     }
     if let Some(rules) = &suite.push {
-        rules.models.iter().try_for_each(|models| schedule::select(suite, models, &at.key("push")).map(drop))?;
+        rules.models.iter().try_for_each(|models| schedule_keys::select(suite, models, &at.key("push")).map(drop))?;
         at.key("push").repository(&rules.repository)?;
         if suite.workflow.on.contains_key("push") {
             return Err(at.key("push").error("`workflow.on` has `push` too; keep one"));
@@ -53,7 +55,7 @@ pub fn check_settings(suite: &Suite, at: &At) -> Result<()> {
 
 fn check_selections(suite: &Suite, rules: &PullRequests, at: &At) -> Result<()> {
     match &rules.models {
-        Some(models) => _ = schedule::select(suite, models, at)?,
+        Some(models) => _ = schedule_keys::select(suite, models, at)?,
         None if rules.labels.is_empty() => return Err(at.error("missing key `models`, or else `labels`")),
         None => {}
     }

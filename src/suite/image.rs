@@ -1,15 +1,12 @@
 //! Which image a cell runs in, and how a branch builds it.
 
 use super::at::At;
-use super::command::RUN_PLACEHOLDERS;
-use super::scalars::scalar_map;
-use super::{RunsOn, Values, braced_names, fill_known};
 use crate::series::image::Reference;
+use crate::spec::{Build, BuildStep, ImageSource, RUN_PLACEHOLDERS, Values, braced_names, fill_known};
 use crate::util::text;
 use anyhow::Result;
-use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -28,55 +25,6 @@ pub struct ImageKeys {
     /// For the whole suite: let runs on a given image move baselines and findings.
     #[serde(default)]
     pub specified_moves_baseline: bool,
-}
-
-/// One of a suite's images. The run's placeholders are still open in it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct ImageSource {
-    pub latest: String,
-    pub pin: Option<bool>,
-    pub build: Build,
-}
-
-/// How other branches build their image.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Build {
-    /// Default: the workflow's runner.
-    pub runner: Option<RunsOn>,
-    /// Where it is pushed. Default: the repository of `latest`.
-    pub repository: Option<String>,
-    /// Default Dockerfile.
-    pub dockerfile: Option<String>,
-    /// Default: the repository's root.
-    pub context: Option<String>,
-    pub target: Option<String>,
-    /// Build arguments. Results record those whose names end in VERSION, REF or COMMIT.
-    #[schemars(schema_with = "scalar_map")]
-    pub args: IndexMap<String, String>,
-    /// An image that is built first, and that `{base}` names in the build arguments.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub base: Option<BuildStep>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct BuildStep {
-    /// Default Dockerfile.
-    pub dockerfile: Option<String>,
-    /// Default: the repository's root.
-    pub context: Option<String>,
-    pub target: Option<String>,
-    #[schemars(schema_with = "scalar_map")]
-    pub args: IndexMap<String, String>,
-}
-
-impl Build {
-    /// The step that gives the image itself.
-    pub fn last_step(&self) -> BuildStep {
-        let Self { dockerfile, context, target, args, .. } = self.clone();
-        BuildStep { dockerfile, context, target, args }
-    }
 }
 
 impl ImageSource {

@@ -2,7 +2,7 @@
 
 use super::at::At;
 use super::layer::Merged;
-use super::model::Job;
+use super::loaded::Job;
 use super::raw::{RawJob, SuiteFile};
 use super::variants;
 use crate::util::{limits, text};

@@ -2,17 +2,16 @@
 //! Each level is checked where it was written.
 
 use super::at::At;
-use super::raw::{ClientKeys, Layer, Limits, RawGates, RawWorkload, ServerKeys};
-use super::scalars::{Count, Env, Number, Positive, Words};
-
-use super::image::ImageSource;
 use super::origins::Level;
-use super::role_keys::{self, MergedRoles};
-use super::settings::Container;
+use super::raw::{ClientKeys, Layer, Limits, RawGates, RawWorkload, ServerKeys};
+use super::scalars::{Count, Number, Positive, Words};
 use super::slurm::SlurmKeys;
-use super::{Gates, ROLE_PLACEHOLDERS, RunsOn, presets, workloads};
-use crate::series::{Thresholds, metric};
+use super::{presets, workloads};
+use crate::spec::{Container, Env, Gates, ImageSource, ROLE_PLACEHOLDERS, RunsOn};
 use crate::util::text::patterns::Patterns;
+
+use super::role_keys::{self, MergedRoles};
+use crate::series::{Thresholds, metric};
 use crate::util::{limits, text};
 use anyhow::Result;
 

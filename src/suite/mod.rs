@@ -1,29 +1,26 @@
 //! The suite file: as typed (`raw`), validated (`model`), its lints, and importers from other catalogs.
 
-pub mod arguments;
 mod at;
 mod axes;
 mod checks;
-mod command;
+mod combinations;
 mod image;
+pub mod inputs;
 mod jobs;
 mod layer;
-mod model;
-mod models;
+mod load;
+mod loaded;
 mod names;
 mod origins;
-pub mod parallelism;
-mod peers;
 mod presets;
 mod raw;
-mod resolve;
-mod resolved;
 mod role_keys;
 mod roles;
-mod runs_on;
+pub mod rotation;
 mod scalars;
 mod schedule;
-pub mod settings;
+mod schedule_keys;
+mod sections;
 mod slurm;
 mod variants;
 pub mod workflow;
@@ -32,23 +29,18 @@ mod workloads;
 mod written;
 pub mod yaml;
 
-pub use command::{
-    ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, ROLE_PLACEHOLDERS, Template, Values, braced_names, fill_known,
-};
-pub use image::ImageSource;
-pub use model::{Job, Suite, Variant, terms};
+pub use load::{load, load_at, parse};
+pub use loaded::{Job, Suite, Variant, terms};
 pub use origins::Origins;
-pub use peers::{Address, Peers};
-pub use resolve::{load, load_at, parse};
-pub use resolved::{Gates, Recipe, Server, Settings};
-pub use role_keys::Phase;
-pub use roles::Role;
-pub use runs_on::RunsOn;
-pub use scalars::{Env, Labels};
 pub use schedule::{Group, Schedule};
-pub use slurm::{ClientPlace, Slurm};
-pub use workloads::{Evaluation, ParamSet, Random, Shape, parse_param_lists};
+pub use workloads::{ParamSet, parse_param_lists};
 pub use written::secret_input;
+
+pub use sections::Confirm;
+pub use sections::NothingTicked;
+pub use sections::Publishing;
+pub use sections::PullRequests;
+pub use sections::Pushes;
 
 /// The JSON Schema of a suite file, for editors.
 pub fn schema() -> String {
@@ -58,5 +50,5 @@ pub fn schema() -> String {
 
 /// Reads `5%` or `off`, as a suite does.
 pub fn parse_threshold(text: &str) -> Result<crate::series::Threshold, String> {
-    <scalars::Percent as scalars::Flexible>::from_text(text).map(|percent| percent.0)
+    <scalars::Percent as crate::util::text::flexible::Flexible>::from_text(text).map(|percent| percent.0)
 }

@@ -1,11 +1,11 @@
 //! What a variant is called, and which earlier names lead to it.
 
 use super::at::At;
-use super::model::Variant;
+use super::loaded::Variant;
 use super::raw::{Model, RawVariant};
-use super::scalars::Labels;
 use crate::series::Named;
 use crate::series::axes::{self, Axes, BACKEND};
+use crate::util::text::flexible::Labels;
 use crate::util::text::format::list;
 use anyhow::Result;
 

@@ -1,21 +1,18 @@
 //! The suite file as typed. The doc comments here become the editor's help, through the JSON Schema.
 
-use super::RunsOn;
 use super::axes::{Condition, Matrix};
-use super::command::Template;
 use super::image::ImageKeys;
 use super::role_keys::RoleKeys;
-use super::scalars::{
-    Count, Day, Flexible, Labels, Number, Percent, Positive, Several, Share, Words, flexible, maybe_whole, nullable,
-    scalar_map, whole,
-};
-use super::settings::{Confirm, Container, Manual, OwnInput, Publishing, PullRequests, Pushes};
+use super::scalars::{Count, Day, Number, Percent, Positive, Several, Share, Words};
+use super::sections::{Confirm, Manual, OwnInput, Publishing, PullRequests, Pushes};
 use super::slurm::SlurmKeys;
 use super::workflow::{Steps, Workflow};
+use crate::spec::{Container, FileGate, RunsOn, Template};
+use crate::util::text::flexible::{Flexible, Labels, flexible, maybe_whole, nullable, scalar_map, whole};
 use indexmap::IndexMap;
 use schemars::{JsonSchema, json_schema};
+use serde::Deserialize;
 use serde::de::{MapAccess, value::MapAccessDeserializer};
-use serde::{Deserialize, Serialize};
 
 /// Declares a struct with the keys that every level shares, and [`Layer`] to read them alike.
 /// `#[serde(flatten)]` would do the same, but it loses line numbers and lets unknown keys through.
@@ -104,7 +101,7 @@ layers! {
         /// The smallest change that matters, by metric: `5%`, or `off`.
         thresholds: Option<IndexMap<String, Percent>>,
         /// More numbers of the result to keep, by the name that they get.
-        metrics: Option<IndexMap<String, super::settings::OwnMetric>>,
+        metrics: Option<IndexMap<String, crate::spec::OwnMetric>>,
         /// The highest latency that is acceptable, by metric. The report gives the highest load that meets all.
         latency_target: Option<IndexMap<String, Number>>,
         /// The image that the main branch pulls, or settings. Merged by key.
@@ -392,30 +389,6 @@ pub struct RawGates {
     pub files: Option<Vec<FileGate>>,
     /// Columns of the report and their paths in the result. They never fail a cell.
     pub show: IndexMap<String, String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct FileGate {
-    /// A file name or pattern, looked for at any depth in the cell's folder.
-    pub path: String,
-    /// Expect one for each prompt, not just one.
-    #[serde(default)]
-    pub per_prompt: bool,
-    /// Each must be a WAV file of this format. Its length is not checked.
-    pub wav: Option<WavFormat>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct WavFormat {
-    #[serde(default, deserialize_with = "maybe_whole")]
-    pub sample_rate: Option<u32>,
-    /// Bits of one PCM sample.
-    #[serde(default, deserialize_with = "maybe_whole")]
-    pub bits: Option<u16>,
-    #[serde(default, deserialize_with = "maybe_whole")]
-    pub channels: Option<u16>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

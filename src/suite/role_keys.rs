@@ -1,16 +1,17 @@
 //! `servers` as it is typed, and how the levels of a suite merge it.
 
 use super::at::At;
-use super::command::{ROLE_PLACEHOLDERS, Template};
 use super::layer::overlay;
 use super::presets;
 use super::raw::RawRole;
-use super::scalars::{Labels, Number, Positive, Words, maybe_whole, scalar_map};
+use super::scalars::{Number, Positive, Words};
+use crate::spec::{Phase, ROLE_PLACEHOLDERS, Template};
 use crate::util::limits;
+use crate::util::text::flexible::{Labels, maybe_whole, scalar_map};
 use anyhow::Result;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -52,13 +53,6 @@ pub struct RoleKeys {
     pub follower_args: Option<Words>,
     /// Arguments that switch its profiler on.
     pub profile_args: Option<Words>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Phase {
-    Prefill,
-    Decode,
 }
 
 /// Each role so far, with the last place that spoke of it.

@@ -2,49 +2,14 @@
 
 use super::at::At;
 use super::layer::Merged;
-use super::parallelism::{self, DEFAULT_TP_FLAG};
-use super::peers::{self, FIELDS, Reference};
-use super::role_keys::{Phase, RoleKeys};
+use super::role_keys::RoleKeys;
 use super::scalars::Words;
-use super::slurm::Slurm;
-use super::{Env, Template, braced_names};
+use crate::spec::parallelism::{self, DEFAULT_TP_FLAG};
+use crate::spec::peers::{self, FIELDS, Reference};
+use crate::spec::{Phase, Role, Slurm, braced_names, nodes_for};
 use crate::util::text::format::list;
 use crate::util::{limits, text};
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Role {
-    pub name: String,
-    pub count: u32,
-    /// Of one instance.
-    pub gpus: u32,
-    pub tp: u32,
-    /// That one instance spans.
-    pub nodes: u32,
-    pub phase: Option<Phase>,
-    /// Empty in a suite that only plans, and has no client either.
-    pub command: Template,
-    pub args: Vec<String>,
-    pub follower_args: Vec<String>,
-    pub profile_args: Vec<String>,
-    pub env: Env,
-    pub port: Option<u16>,
-    pub health: String,
-    pub ready_minutes: f64,
-    pub needs: Vec<String>,
-}
-
-impl Role {
-    /// The arguments and the variables' values.
-    pub fn texts(&self) -> impl Iterator<Item = &String> {
-        self.args.iter().chain(&self.follower_args).chain(self.env.values())
-    }
-
-    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        self.args.iter_mut().chain(&mut self.follower_args).chain(self.env.values_mut())
-    }
-}
 
 /// The GPUs of all instances of these roles.
 pub fn gpus_of<'a>(roles: impl Iterator<Item = &'a Role>) -> Option<u32> {
@@ -60,21 +25,6 @@ pub fn shape(roles: &[Role]) -> String {
         gpus => format!("{}{}x{gpus}", role.name, role.count),
     };
     telling.iter().map(word).collect::<Vec<_>>().join("-")
-}
-
-/// The nodes that an instance of so many GPUs spans, each with an equal share.
-pub fn nodes_for(gpus: u32, given: Option<u32>, slurm: Option<&Slurm>) -> Result<u32, String> {
-    let Some(Slurm { gpus_per_node, .. }) = slurm else {
-        return match given {
-            Some(nodes @ 2..) => Err(format!("spans {nodes} nodes, which needs `slurm`")),
-            _ => Ok(1),
-        };
-    };
-    let nodes = given.unwrap_or(gpus.div_ceil(*gpus_per_node).max(1));
-    if nodes > limits::PROCESSES || !gpus.is_multiple_of(nodes) || gpus / nodes > *gpus_per_node {
-        return Err(format!("has {gpus} GPUs, which cannot be shared equally by {nodes} nodes of {gpus_per_node}"));
-    }
-    Ok(nodes)
 }
 
 /// Sets `tp` and `gpus`, and adds the flag for `tp` where nothing else tells the server.

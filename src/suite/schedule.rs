@@ -1,11 +1,5 @@
 //! The validated schedule of a suite.
 
-use super::Suite;
-use super::at::At;
-use super::raw::RawSchedule;
-use super::scalars::{Day, Labels, Several};
-use crate::util::text;
-use anyhow::Result;
 use chrono::{NaiveTime, Weekday};
 use chrono_tz::Tz;
 use std::collections::BTreeSet;
@@ -34,59 +28,5 @@ impl Schedule {
 
     pub fn group_on(&self, day: Weekday) -> Option<&Group> {
         self.groups.iter().find(|group| group.days.contains(&day))
-    }
-}
-
-pub(super) fn build(raw: &RawSchedule, suite: &Suite, at: &At) -> Result<Schedule> {
-    let time = NaiveTime::parse_from_str(text::narrow(&raw.at).trim(), "%H:%M");
-    let time =
-        time.map_err(|_| at.key("at").error(format!("found `{}`; expected a time of day such as \"23:00\"", raw.at)))?;
-    let zone = raw.timezone.as_deref().unwrap_or("UTC").trim();
-    let zones = || chrono_tz::TZ_VARIANTS.iter().copied();
-    let timezone = zones().find(|known| known.name().eq_ignore_ascii_case(zone)).ok_or_else(|| {
-        at.key("timezone").error(format!("unknown time zone `{zone}`; {}", text::suggest(zone, zones().map(Tz::name))))
-    })?;
-    at.repository(&raw.repository)?;
-    let group = |name: Option<&String>, days: Option<&Several<Day>>, models: Option<&Labels>, at: &At| {
-        let listed = |day: &Weekday| days.is_none_or(|days| days.0.iter().any(|listed| listed.0 == *day));
-        let members = select(suite, models.unwrap_or(&Labels(vec!["all".into()])), at)?;
-        anyhow::Ok(Group { name: name.cloned(), days: Schedule::WEEK.into_iter().filter(listed).collect(), members })
-    };
-    let budget_gpu_hours = at.key("budget_gpu_hours").hours(raw.budget_gpu_hours)?;
-    if budget_gpu_hours.is_some() && !raw.groups.is_empty() {
-        return Err(at.error("has `groups` and also `budget_gpu_hours`, which takes their place; keep one"));
-    }
-    if budget_gpu_hours.is_some() && !suite.publish.enabled {
-        return Err(at
-            .key("budget_gpu_hours")
-            .error("needs the history, to know what has waited; turn `publish.enabled` on"));
-    }
-    let mut schedule =
-        Schedule { at: time, timezone, budget_gpu_hours, groups: Vec::new(), repository: raw.repository.clone() };
-    if raw.groups.is_empty() {
-        schedule.groups.push(group(None, raw.days.as_ref(), raw.models.as_ref(), at)?);
-    } else if raw.days.is_some() || raw.models.is_some() {
-        return Err(at.error("has `groups` and also `days` or `models`; put those inside each group"));
-    }
-    for (name, raw_group) in &raw.groups {
-        let at = at.key("groups").key(name);
-        at.id(name)?;
-        let group = group(Some(name), Some(&raw_group.days), Some(&raw_group.models), &at)?;
-        if let Some((day, other)) = group.days.iter().find_map(|day| Some((day, schedule.group_on(*day)?))) {
-            let other = other.name.as_deref().unwrap_or_default();
-            return Err(at.key("days").error(format!("{day} already belongs to `{other}`; a day runs one group")));
-        }
-        schedule.groups.push(group);
-    }
-    Ok(schedule)
-}
-
-/// Resolves the `models` key at `at`, which must select something.
-pub(super) fn select(suite: &Suite, models: &Labels, at: &At) -> Result<BTreeSet<String>> {
-    let members = suite.select(&models.0.join(",")).map_err(|error| at.key("models").error(error))?;
-    if members.is_empty() {
-        Err(at.key("models").error("selects nothing, so it can never yield a cell"))
-    } else {
-        Ok(members)
     }
 }

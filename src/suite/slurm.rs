@@ -3,9 +3,10 @@
 use super::at::At;
 use super::layer::overlay;
 use super::scalars::{Number, Positive, Words};
+use crate::spec::{ClientPlace, Slurm};
 use anyhow::Result;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 /// These would make the job another's, or hide it from the benchgrid that must cancel it.
 const OWN_FLAGS: [&str; 7] = ["--job-name", "-J", "--jobid", "--clusters", "-M", "--nodes", "-N"];
@@ -32,46 +33,6 @@ pub struct SlurmKeys {
     pub pyxis: Option<bool>,
     /// Where the client runs. Default: on a node if it has an image, and else on the runner.
     pub client: Option<ClientPlace>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ClientPlace {
-    Runner,
-    Node,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Slurm {
-    pub partition: Option<String>,
-    pub account: Option<String>,
-    pub gpus_per_node: u32,
-    pub time: Option<String>,
-    pub queue_minutes: f64,
-    pub exclusive: bool,
-    pub flags: Vec<String>,
-    pub step_flags: Vec<String>,
-    pub pyxis: bool,
-    pub client: Option<ClientPlace>,
-}
-
-impl Slurm {
-    /// A time as Slurm writes it.
-    pub fn minutes(time: &str) -> Option<f64> {
-        if ["unlimited", "infinite"].iter().any(|word| time.eq_ignore_ascii_case(word)) {
-            return Some(f64::INFINITY);
-        }
-        let parts: Vec<u32> =
-            time.splitn(2, '-').flat_map(|part| part.split(':')).map(str::parse).collect::<Result<_, _>>().ok()?;
-        let units = [1440.0, 60.0, 1.0, 1.0 / 60.0];
-        let first = match parts.len() {
-            2..=4 if time.contains('-') => 0,
-            3 => 1,
-            1 | 2 => 2,
-            _ => return None,
-        };
-        Some(parts.iter().zip(&units[first..]).map(|(part, unit)| f64::from(*part) * unit).sum())
-    }
 }
 
 fn is_own_flag(word: &str) -> bool {

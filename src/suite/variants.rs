@@ -2,18 +2,19 @@
 
 use super::at::At;
 use super::axes::SIZES;
-use super::image::ImageSource;
 use super::layer::Merged;
-use super::model::Variant;
-use super::parallelism::{self, DEFAULT_TP_FLAG, flag_name};
+use super::loaded::Variant;
 use super::raw::Model;
-use super::resolved::{Client, Recipe, Server, Settings};
+use super::roles;
 use super::scalars::{Count, Words};
 use super::slurm::SlurmKeys;
 use super::workloads::{self, ShapeDefaults};
-use super::{Phase, RunsOn, Values, braced_names, fill_known, roles};
 use crate::series::axes::{BACKEND, HARDWARE, SERVERS};
 use crate::series::{Named, Workload};
+use crate::spec::parallelism::{self, DEFAULT_TP_FLAG, flag_name};
+use crate::spec::{
+    Client, ImageSource, Phase, Recipe, RunsOn, Server, Settings, Shape, Values, braced_names, fill_known,
+};
 use crate::util::text;
 use anyhow::Result;
 use std::cell::RefCell;
@@ -54,7 +55,7 @@ pub fn build(mut named: Named, model: &Model, mut merged: Merged, at: &At) -> Re
             .key("limits")
             .error(format!("found `{name}`; expected lengths such as 1024x8192, or a workload's name")));
     }
-    let is_external = |shape: &workloads::Shape| matches!(shape.workload, Workload::External { .. });
+    let is_external = |shape: &Shape| matches!(shape.workload, Workload::External { .. });
     if !shapes.iter().any(is_external) {
         merged.check_threshold_names()?;
     }
@@ -151,7 +152,7 @@ fn settings(model: &Model, mut merged: Merged, filler: &Filler, at: &At) -> Resu
     let mut gpus = roles::gpus_of(roles.iter());
     if roles.is_empty() {
         gpus = Some(merged.gpus.unwrap_or(derived.gpus.max(tp))).filter(|gpus| *gpus > 0);
-        roles::nodes_for(gpus.unwrap_or(0), None, slurm.as_ref())
+        crate::spec::nodes_for(gpus.unwrap_or(0), None, slurm.as_ref())
             .map_err(|error| at.error(format!("its server {error}")))?;
     }
     let mut runner = merged.runner.take().unwrap_or_else(default_runner);

@@ -1,7 +1,8 @@
 //! What a suite says of its generated workflow. Most of it is GitHub's own syntax, and is passed through.
 
-use super::RunsOn;
-use super::scalars::{Number, maybe_whole, scalar_map};
+use super::scalars::Number;
+use crate::spec::RunsOn;
+use crate::util::text::flexible::{maybe_whole, scalar_map};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,8 @@
 //! Faults that show only in how a suite's values are written, whichever key they stand under.
 
+use super::Suite;
 use super::yaml::{Scalar, Source};
-use super::{Suite, arguments};
+use crate::spec::arguments;
 use crate::util::secrets;
 use anyhow::Result;
 

@@ -1,9 +1,9 @@
 //! What a paired rerun says of a suspect: whether the image is slower, or the machine.
 
 use super::case::{Case, Reading};
+use super::evidence::Evidence;
 use super::intervals::{Interval, RISK};
 use super::judgement::Cause;
-use super::model::Evidence;
 use super::rule;
 use super::state::State;
 use crate::series::{Purpose, Verdict};

@@ -1,8 +1,8 @@
 //! The judges that decide at once and change no state, and what every judge ends with.
 
 use super::case::{Case, Reading};
+use super::evidence::Evidence;
 use super::judgement::{Comparison, Judgement, Note};
-use super::model::Evidence;
 use super::rule::LEVEL_RESULTS;
 use super::state::State;
 use crate::series::metric::Kind;

@@ -2,10 +2,10 @@
 
 use super::blame::blame;
 use super::case::Case;
+use super::evidence::Evidence;
 use super::findings::{self, Finding, Subject};
 use super::judgement::{Cause, Judgement, Mark};
 use super::memory::Memory;
-use super::model::Evidence;
 use super::state::State;
 use super::{judge, night};
 use crate::series::metric::Name;

@@ -3,6 +3,7 @@
 
 mod blame;
 mod case;
+mod evidence;
 mod findings;
 mod folders;
 mod intervals;
@@ -10,7 +11,6 @@ mod judge;
 mod judgement;
 mod ledger;
 mod memory;
-mod model;
 mod night;
 pub mod paired;
 mod rule;

@@ -2,9 +2,9 @@
 
 use super::blame::blame;
 use super::case::{Case, Reading};
+use super::evidence::Evidence;
 use super::judge;
 use super::judgement::{Cause, Comparison, Judgement, Note, Onset};
-use super::model::Evidence;
 use super::rule::{self, STREAK};
 use super::state::State;
 use super::track::{Move, Step};

@@ -3,14 +3,13 @@
 use super::form::Form;
 use super::passthrough::{Defaults, entries, job_keys, literal, steps, without_expressions};
 use super::triggers::{self, PullRequest, Push, pull_request};
-use crate::plan::Trigger;
-use crate::plan::inputs::input_name;
-use crate::plan::rotation::{self, Cron};
-use crate::suite::Suite;
-use crate::suite::settings::Publishing;
+use crate::spec::events;
+use crate::suite::inputs::input_name;
+use crate::suite::rotation::{self, Cron};
 use crate::suite::workflow::Access::{Read, Write};
 use crate::suite::workflow::{Install, JobKeys};
 use crate::suite::workflow_secrets::secrets_in;
+use crate::suite::{Publishing, Suite};
 use crate::util::text::{self, yaml};
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
@@ -207,7 +206,7 @@ impl WorkflowContext {
         let has_cells = !suite.variants.is_empty();
         let publishes = has_cells && site.enabled;
         let runner = settings.runner();
-        let other_triggers = settings.on.iter().filter(|(trigger, _)| *trigger != Trigger::CALL);
+        let other_triggers = settings.on.iter().filter(|(trigger, _)| *trigger != events::CALL);
         let or_empty = |keys: &Value| if keys.is_null() { json!({}) } else { keys.clone() };
         let mut checkout_inputs = Map::from_iter([("persist-credentials".into(), json!(false))]);
         checkout_inputs.extend(settings.checkout.clone());
@@ -262,7 +261,7 @@ impl WorkflowContext {
             checkout_inputs: yaml::inline(&checkout_inputs.into()),
             full_checkout_inputs: yaml::inline(&full_checkout_inputs.into()),
             retention_days: settings.retention_days.unwrap_or(RETENTION_DAYS),
-            artifact_prefix: if settings.on.contains_key(Trigger::CALL) {
+            artifact_prefix: if settings.on.contains_key(events::CALL) {
                 format!("{}.", suite.name)
             } else {
                 String::new()

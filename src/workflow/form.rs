@@ -1,10 +1,9 @@
 //! The inputs of a run: the form's, a calling workflow's, and those that other triggers get from the suite.
 
 use super::passthrough::literal;
-use crate::plan::inputs::{self, Checkbox, Covers, MODELS, PARAM_LISTS, PUBLISH};
-use crate::plan::{Input, Trigger};
-use crate::suite::Suite;
-use crate::suite::settings::NothingTicked;
+use crate::spec::events::{self, Input, MODELS, PARAM_LISTS, PUBLISH};
+use crate::suite::inputs::{self, Checkbox, Covers};
+use crate::suite::{NothingTicked, Suite};
 use crate::util::text::format::{clip, count, list};
 use crate::util::text::{self, yaml};
 use anyhow::{Result, bail};
@@ -13,7 +12,7 @@ use serde_json::{Map, Value, json};
 
 const MOST_INPUTS: usize = 25;
 /// The suite's own sections make these triggers.
-const OWN_TRIGGERS: [&str; 4] = [Trigger::MANUAL, Trigger::SCHEDULE, Trigger::PULL_REQUEST, "pull_request_target"];
+const OWN_TRIGGERS: [&str; 4] = [events::MANUAL, events::SCHEDULE, events::PULL_REQUEST, "pull_request_target"];
 
 #[derive(Serialize)]
 pub struct Form {
@@ -94,7 +93,7 @@ fn other_flags(suite: &Suite) -> Result<Vec<String>> {
     if let Some(trigger) = on.keys().find(|trigger| OWN_TRIGGERS.contains(&trigger.as_str())) {
         bail!("workflow.on has `{trigger}`; that comes from the suite's `manual`, `schedule` or `pull_request`");
     }
-    let Some(trigger) = on.keys().find(|trigger| *trigger != Trigger::CALL) else {
+    let Some(trigger) = on.keys().find(|trigger| *trigger != events::CALL) else {
         anyhow::ensure!(with.is_empty(), "workflow.with is for a trigger in workflow.on, other than workflow_call");
         return Ok(Vec::new());
     };
@@ -118,7 +117,7 @@ impl Form {
         }
         let by_hand = [lines(&checkboxes(suite, most.saturating_sub(fields.len()))), lines(&fields)].concat();
         let mut form = Self { by_hand, by_call: None, call_flags: Vec::new(), other_flags: other_flags(suite)? };
-        let Some(call) = suite.workflow.on.get(Trigger::CALL) else { return Ok(form) };
+        let Some(call) = suite.workflow.on.get(events::CALL) else { return Ok(form) };
         if call.as_object().is_some_and(|keys| !keys.is_empty()) {
             bail!("workflow.on.workflow_call has keys; expected none, since its inputs are the suite's own");
         }

@@ -1,9 +1,8 @@
 //! When a generated workflow starts, who may start it, and which of its runs wait for each other.
 
 use super::passthrough::literal;
-use crate::plan::Trigger;
-use crate::suite::Suite;
-use crate::suite::settings::PullRequests;
+use crate::spec::events;
+use crate::suite::{PullRequests, Suite};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -51,9 +50,9 @@ pub fn push(suite: &Suite) -> Option<Push> {
 /// When the workflow is for this repository at all.
 pub fn repository_conditions(suite: &Suite) -> Vec<String> {
     let limits = [
-        (Trigger::SCHEDULE, suite.schedule.as_ref().and_then(|schedule| schedule.repository.as_ref())),
-        (Trigger::PULL_REQUEST, suite.pull_request.as_ref().and_then(|rules| rules.repository.as_ref())),
-        (Trigger::PUSH, suite.push.as_ref().and_then(|rules| rules.repository.as_ref())),
+        (events::SCHEDULE, suite.schedule.as_ref().and_then(|schedule| schedule.repository.as_ref())),
+        (events::PULL_REQUEST, suite.pull_request.as_ref().and_then(|rules| rules.repository.as_ref())),
+        (events::PUSH, suite.push.as_ref().and_then(|rules| rules.repository.as_ref())),
     ];
     let condition = |(event, repository): (&str, Option<&String>)| {
         Some(format!("(github.event_name != '{event}' || github.repository == '{}')", repository?))

@@ -4,9 +4,9 @@ mod simulate;
 
 use super::{matrix, say};
 use crate::launch::{Launcher, Turn, blank_record};
-use crate::plan::Cell;
 use crate::results::{RECORD_FILE, Record};
 use crate::series::Purpose;
+use crate::spec::Cell;
 use crate::util::files;
 use crate::verdict::paired::FIRST_LOOK;
 use anyhow::{Context, Result, bail};

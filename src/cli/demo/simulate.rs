@@ -2,9 +2,9 @@
 //! runner and a dead server.
 //! Models take their parts by their position in the suite.
 
-use crate::plan::{Cell, Plan};
-use crate::series::{Purpose, axes::HARDWARE};
-use crate::suite::Random;
+use crate::series::Purpose;
+use crate::series::axes::HARDWARE;
+use crate::spec::{Cell, Plan, Random};
 use crate::util::files;
 use serde_json::{Value, json};
 

@@ -4,7 +4,7 @@ use super::{Check, machine};
 use crate::launch::{Engine, Launcher, expand};
 use crate::plan::registry;
 use crate::series::ImageMode;
-use crate::suite::settings::Container;
+use crate::spec::Container;
 use crate::util::machine::is_installed;
 use indexmap::IndexMap;
 use std::path::Path;

@@ -3,7 +3,7 @@
 use super::Check;
 use crate::launch::servers::{health, port};
 use crate::launch::{Inventory, Launcher, Node, disk};
-use crate::plan::{Cell, Plan};
+use crate::spec::{Cell, Plan};
 use crate::util::machine::variable;
 use crate::util::text::format::{count, list};
 use std::collections::BTreeSet;

@@ -2,7 +2,7 @@
 
 mod containers;
 mod machine;
-mod models;
+pub mod models;
 mod programs;
 mod slurm;
 

@@ -2,7 +2,7 @@
 
 use super::{Check, machine};
 use crate::launch::{Launcher, filled_cell};
-use crate::plan::Cell;
+use crate::spec::Cell;
 use crate::util::http;
 use crate::util::machine::variable;
 use anyhow::{Result, anyhow};

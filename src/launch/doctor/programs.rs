@@ -2,7 +2,7 @@
 
 use super::Check;
 use crate::launch::{Engine, Launcher, filled_env};
-use crate::suite::Env;
+use crate::spec::Env;
 use crate::util::machine::capture;
 use indexmap::IndexMap;
 use std::rc::Rc;

@@ -4,7 +4,7 @@ use super::{Gpu, Inventory, Maker, Visible};
 use crate::launch::places::Node;
 use crate::launch::processes::{Failure, Supervisor, lease, locks};
 use crate::series::FaultKind;
-use crate::suite::Env;
+use crate::spec::Env;
 use crate::util::text::format::{count, list};
 use std::fs::File;
 use std::ops::Range;

@@ -9,7 +9,7 @@ pub use claim::{Claim, claim, wait_until_empty};
 pub use power::Meter;
 
 use super::places::Node;
-use crate::suite::Env;
+use crate::spec::Env;
 use crate::util::text::format::list;
 use std::time::Duration;
 

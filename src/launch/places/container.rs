@@ -3,8 +3,7 @@
 use super::node::Node;
 use super::place::{Invocation, Place, Program};
 use crate::series::image::Reference;
-use crate::suite::Env;
-use crate::suite::settings::Container;
+use crate::spec::{Container, Env};
 use crate::util::machine::{capture, is_installed};
 use anyhow::{Result, anyhow};
 use rustix::process::{getgid, getuid};

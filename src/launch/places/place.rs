@@ -1,6 +1,6 @@
 //! "Start this there": a place turns a program into the command that starts it, and the one that undoes that.
 
-use crate::suite::Env;
+use crate::spec::Env;
 use crate::util::text;
 use std::path::{Path, PathBuf};
 

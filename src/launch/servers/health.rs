@@ -1,6 +1,6 @@
 //! Whether a port is in use, and whether the server on it is ready.
 
-use crate::suite::{Address, Server};
+use crate::spec::{Address, Server};
 use std::io::{ErrorKind, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;

@@ -1,6 +1,6 @@
 //! Packs a cell's server processes onto as few nodes as hold them.
 
-use crate::suite::{ClientPlace, Role, Settings, Slurm};
+use crate::spec::{ClientPlace, Role, Settings, Slurm};
 use std::ops::Range;
 
 /// Where one process runs. An instance that spans nodes has a seat on each.

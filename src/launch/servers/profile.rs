@@ -5,7 +5,7 @@ use crate::launch::processes::{Failure, Supervisor};
 use crate::launch::values::Turn;
 use crate::results;
 use crate::series::FaultKind;
-use crate::suite::{Address, Role, fill_known};
+use crate::spec::{Address, Role, fill_known};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 

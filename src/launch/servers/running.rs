@@ -10,7 +10,7 @@ use crate::launch::slurm::Allocation;
 use crate::launch::values::Turn;
 use crate::results::Started;
 use crate::series::FaultKind;
-use crate::suite::Address;
+use crate::spec::Address;
 use crate::util::secrets;
 use std::path::PathBuf;
 use std::rc::Rc;

@@ -8,9 +8,8 @@ use crate::launch::places::Node;
 use crate::launch::processes::{Failure, Supervisor, minutes};
 use crate::launch::slurm::{Allocation, Granted};
 use crate::launch::variables::filled_env;
-use crate::plan::Cell;
 use crate::series::FaultKind;
-use crate::suite::Role;
+use crate::spec::{Cell, Role};
 use std::ops::Range;
 
 /// Keeps other jobs of this machine off what a wiring names.

@@ -3,7 +3,7 @@
 use super::layout::{Layout, Seat};
 use crate::launch::places::Node;
 use crate::launch::slurm;
-use crate::suite::{Address, Env, Peers, Server, Values};
+use crate::spec::{Address, Env, Peers, Server, Values};
 
 /// The first port that a dry run shows for roles.
 const SHOWN_PORT: u16 = 8000;

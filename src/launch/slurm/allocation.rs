@@ -10,7 +10,7 @@ use crate::launch::processes::logs::{self, Output};
 use crate::launch::processes::{Failure, Supervisor, minutes, seconds_since};
 use crate::results::Queued;
 use crate::series::FaultKind;
-use crate::suite::Env;
+use crate::spec::Env;
 use std::cell::{Cell, OnceCell};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::Path;

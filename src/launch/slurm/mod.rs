@@ -12,7 +12,7 @@ pub use request::Request;
 pub use tenancy::Tenancy;
 
 use super::places::Node;
-use crate::suite::Slurm;
+use crate::spec::Slurm;
 use std::time::Duration;
 
 /// A busy controller is slow to answer.

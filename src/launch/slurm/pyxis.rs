@@ -2,7 +2,7 @@
 
 use crate::launch::places::{Invocation, Node, Place, Program, volumes};
 use crate::series::image::Reference;
-use crate::suite::settings::Container;
+use crate::spec::Container;
 
 pub struct Pyxis {
     pub node: Node,

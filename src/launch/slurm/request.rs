@@ -2,7 +2,7 @@
 
 use super::{PATIENCE, tool};
 use crate::launch::servers::Layout;
-use crate::suite::Slurm;
+use crate::spec::Slurm;
 use crate::util::machine;
 use crate::util::text::format::count;
 

@@ -1,6 +1,7 @@
 //! Text as people type and save it, and text as it must be shown.
 
 pub mod escape;
+pub mod flexible;
 pub mod format;
 pub mod json;
 pub mod markdown;

@@ -1,17 +1,15 @@
 //! The inputs of a manual run: the checkboxes that a suite has, and what the user put in them.
 
-use super::{Input, Trigger};
+use super::{Suite, secret_input, terms};
+use crate::series::RunInfo;
 use crate::series::axes::{BACKEND, HARDWARE};
-use crate::suite::{self, Suite, Values};
+use crate::spec::events::{self, Input, MODELS, PARAM_LISTS, PUBLISH};
+use crate::spec::{Values, placeholders};
 use crate::util::text::format::{clip, list};
 use crate::util::{limits, text};
 use anyhow::{Result, anyhow, bail};
 use indexmap::IndexMap;
 use std::collections::{BTreeSet, HashSet};
-
-pub const MODELS: &str = "models";
-pub const PARAM_LISTS: &str = "param_lists";
-pub const PUBLISH: &str = "publish_to_dashboard";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Covers {
@@ -70,7 +68,7 @@ pub fn checkboxes(suite: &Suite) -> Vec<Checkbox> {
     let mut taken: HashSet<String> =
         [MODELS, PARAM_LISTS, PUBLISH, "image", suite.image_input.as_str()].map(str::to_lowercase).into();
     taken.extend(suite.inputs.keys().cloned().chain(narrowing_axes(suite).into_iter().map(String::from)));
-    if suite.workflow.on.contains_key(Trigger::CALL) {
+    if suite.workflow.on.contains_key(events::CALL) {
         taken.insert("called".into());
     }
     // An id that is valid as it stands keeps its name, even when an altered id that comes first wants it too.
@@ -120,7 +118,7 @@ pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
         }
         if let Some(axis) = axes.iter().find(|axis| is(axis)) {
             match text.filter(|text| !text.eq_ignore_ascii_case("all")) {
-                Some(text) => inputs.axes.insert(axis, suite::terms(&text)),
+                Some(text) => inputs.axes.insert(axis, terms(&text)),
                 None => inputs.axes.shift_remove(axis),
             };
             continue;
@@ -150,7 +148,7 @@ pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
 }
 
 fn checked(name: &str, value: String, options: &[String]) -> Result<String> {
-    if let Some(refusal) = suite::secret_input(name, &value) {
+    if let Some(refusal) = secret_input(name, &value) {
         bail!(refusal);
     }
     let shown = clip(&value, 80);
@@ -165,4 +163,18 @@ fn checked(name: &str, value: String, options: &[String]) -> Result<String> {
         );
     }
     Ok(value)
+}
+
+/// The value of each of the suite's own inputs.
+pub fn input_values(suite: &Suite, run: &RunInfo) -> Values {
+    suite
+        .inputs
+        .iter()
+        .map(|(name, input)| (name.clone(), run.inputs.get(name).unwrap_or(&input.default).clone()))
+        .collect()
+}
+
+/// For images' names, build arguments and plain jobs.
+pub fn run_values(suite: &Suite, run: &RunInfo) -> Values {
+    placeholders::of_run(run).into_iter().chain(input_values(suite, run)).collect()
 }

@@ -1,8 +1,11 @@
 //! One planned measurement, with all that decides how it is taken.
 
+use super::command::{Template, braced_names};
+use super::gates::Gates;
+use super::settings::Settings;
+use super::workload::Shape;
 use crate::series::axes::Axes;
 use crate::series::{Metrics, Parts, Series, Setup, public};
-use crate::suite::{Gates, Settings, Shape, Template, braced_names};
 use crate::util::{files, secrets, text};
 use std::path::Path;
 use std::sync::Arc;

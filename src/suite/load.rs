@@ -3,21 +3,20 @@
 use super::at::At;
 use super::axes::SIZES;
 use super::checks::check_settings;
-use super::command::JOB_PLACEHOLDERS;
-use super::image::ImageSource;
+use super::combinations::{Families, Levels, axis_values};
 use super::layer::Merged;
-use super::model::{Suite, Variant};
-use super::models::{self, Families, Levels};
+use super::loaded::{Suite, Variant};
 use super::raw::{SharedFile, SuiteFile};
-use super::scalars::Labels;
-use super::settings::{Container, PullRequests};
+use super::sections::PullRequests;
 use super::workflow::{Steps, Workflow};
 use super::yaml::{self, Source};
-use super::{braced_names, schedule, written};
+use super::{schedule_keys, written};
 use crate::series::{Look, Policy, fold};
+use crate::spec::{Container, ImageSource, JOB_PLACEHOLDERS, braced_names};
 use crate::util::machine::git_bytes;
-use crate::util::text::branch_name;
-use crate::util::{files, limits, text};
+use crate::util::text::flexible::Labels;
+use crate::util::text::{self, branch_name};
+use crate::util::{files, limits};
 use anyhow::{Context, Result, bail};
 use indexmap::IndexSet;
 use std::collections::HashMap;
@@ -63,7 +62,7 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
     let name = raw.name.clone().unwrap_or_else(|| name_from_file(path));
     at.key("name").id(&name)?;
 
-    let mut axis_names: Vec<String> = models::axis_values(&raw).into_keys().collect();
+    let mut axis_names: Vec<String> = axis_values(&raw).into_keys().collect();
     axis_names.retain(|name| !SIZES.contains(&name.as_str()));
     let input_names: Vec<String> = raw.inputs.keys().cloned().collect();
     let base = Merged { axis_names: &axis_names, input_names: &input_names, ..Default::default() };
@@ -75,7 +74,7 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
     let image_keys = raw.image.clone().map(|image| image.0).unwrap_or_default();
     let placeholders: Vec<&str> =
         JOB_PLACEHOLDERS.iter().copied().chain(raw.inputs.keys().map(String::as_str)).collect();
-    let jobs = super::jobs::build(&raw, &base, &placeholders, &at)?;
+    let jobs = crate::suite::jobs::build(&raw, &base, &placeholders, &at)?;
     check_ids(&raw, &variants, &at)?;
 
     let (look, logo) = read_look(&raw, path, &at.key("dashboard"), read)?;
@@ -116,7 +115,8 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
         look,
         logo,
     };
-    suite.schedule = raw.schedule.as_ref().map(|raw| schedule::build(raw, &suite, &at.key("schedule"))).transpose()?;
+    suite.schedule =
+        raw.schedule.as_ref().map(|raw| schedule_keys::build(raw, &suite, &at.key("schedule"))).transpose()?;
     check_settings(&suite, &at)?;
     Ok(suite)
 }

@@ -1,11 +1,12 @@
 //! The settings of a cell, resolved once from all of a suite's levels.
 
+use super::command::{Template, Values, braced_names, fill_known};
+use super::container::Container;
+use super::gates::Gates;
 use super::image::ImageSource;
-use super::raw::FileGate;
-use super::settings::{Container, OwnMetric};
-use super::{Env, Role, RunsOn, Slurm, Template, Values, braced_names, fill_known, roles};
-use crate::series::Threshold;
-use indexmap::IndexMap;
+use super::process::{Env, Role, nodes_for};
+use super::runs_on::RunsOn;
+use super::slurm::Slurm;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -52,7 +53,7 @@ impl Settings {
         let Recipe { server, slurm, roles, .. } = &*self.recipe;
         let Some(command) = server.command.clone() else { return Ok(roles.clone()) };
         let gpus = self.gpus.unwrap_or(0);
-        let nodes = roles::nodes_for(gpus, None, slurm.as_ref()).map_err(|error| format!("the server {error}"))?;
+        let nodes = nodes_for(gpus, None, slurm.as_ref()).map_err(|error| format!("the server {error}"))?;
         Ok(vec![Role {
             name: "server".into(),
             count: 1,
@@ -142,23 +143,4 @@ pub struct Client {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
     pub timeout_minutes: Option<f64>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Gates {
-    pub accuracy: Option<f64>,
-    pub min: IndexMap<String, f64>,
-    pub max: IndexMap<String, f64>,
-    pub fields: IndexMap<String, Option<String>>,
-    pub files: Vec<FileGate>,
-    pub show: IndexMap<String, String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub failed_requests: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub token_lengths: Option<Threshold>,
-    /// These two fail no cell. They are here since they too say how a result is read.
-    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
-    pub metrics: IndexMap<String, OwnMetric>,
-    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
-    pub latency_target: IndexMap<String, f64>,
 }

@@ -1,12 +1,10 @@
 //! Suite-wide sections that are used just as they are typed.
 
-use super::scalars::{Labels, Number, Positive, Several};
+use super::scalars::{Number, Positive, Several};
+use crate::util::text::flexible::Labels;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-pub use super::image::{Build, BuildStep};
-pub use super::raw::{FileGate, WavFormat};
+use serde::Deserialize;
 
 /// What a run by hand does.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -88,35 +86,6 @@ pub struct Pushes {
     pub repository: Option<String>,
 }
 
-/// How the image is run.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Container {
-    /// docker or podman. Default: docker, or podman where only that is installed.
-    pub engine: Option<String>,
-    pub devices: Vec<String>,
-    /// As `host path:container path`.
-    pub mounts: Vec<String>,
-    /// More arguments for `docker run`.
-    pub options: Vec<String>,
-    /// Variables that are passed on by name and never logged.
-    pub secrets: Vec<String>,
-    /// Folders in which a model is looked for before it is downloaded.
-    pub model_dirs: Vec<String>,
-}
-
-impl Container {
-    pub fn add(&mut self, more: &Self) {
-        let Self { engine, devices, mounts, options, secrets, model_dirs } = more.clone();
-        self.engine = engine.or(self.engine.take());
-        self.devices.extend(devices);
-        self.mounts.extend(mounts);
-        self.options.extend(options);
-        self.secrets.extend(secrets);
-        self.model_dirs.extend(model_dirs);
-    }
-}
-
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Publishing {
@@ -157,17 +126,4 @@ pub struct OwnInput {
     #[serde(default)]
     #[schemars(with = "Vec<serde_json::Value>")]
     pub options: Vec<String>,
-}
-
-/// A number in a result that benchgrid does not know by itself.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct OwnMetric {
-    /// Where it is in the result, with dots between keys. Default: the metric's name.
-    pub path: Option<String>,
-    #[serde(default)]
-    pub unit: String,
-    /// Without it, the metric is kept and shown, and not judged.
-    #[schemars(extend("enum" = ["higher", "lower", null]), with = "Option<String>")]
-    pub better: Option<crate::series::Better>,
 }

@@ -1,8 +1,9 @@
 //! What the placeholders in arguments, variables and images' names stand for.
 
-use super::Cell;
+use super::cell::Cell;
+use super::command::{ARGUMENT_PLACEHOLDERS, Values, braced_names, fill_known};
+use super::settings::Settings;
 use crate::series::RunInfo;
-use crate::suite::{ARGUMENT_PLACEHOLDERS, Settings, Suite, Values, braced_names, fill_known};
 use crate::util::text::format::short_commit;
 use anyhow::{Result, bail};
 
@@ -21,20 +22,6 @@ pub fn of_run(run: &RunInfo) -> Values {
         ("commit".into(), commit),
         ("date".into(), run.time.format("%Y%m%d").to_string()),
     ])
-}
-
-/// The value of each of the suite's own inputs.
-pub fn of_inputs(suite: &Suite, run: &RunInfo) -> Values {
-    suite
-        .inputs
-        .iter()
-        .map(|(name, input)| (name.clone(), run.inputs.get(name).unwrap_or(&input.default).clone()))
-        .collect()
-}
-
-/// For images' names, build arguments and plain jobs.
-pub fn of_suite(suite: &Suite, run: &RunInfo) -> Values {
-    of_run(run).into_iter().chain(of_inputs(suite, run)).collect()
 }
 
 pub fn fill(text: &str, values: &Values) -> String {

@@ -1,6 +1,6 @@
 //! Which runner a job goes to, in the forms that GitHub's `runs-on` takes.
 
-use super::scalars::{Flexible, Labels, elements, flexible};
+use crate::util::text::flexible::{Flexible, Labels, elements, flexible};
 use schemars::{JsonSchema, json_schema};
 use serde::de::{MapAccess, SeqAccess, value::MapAccessDeserializer};
 use serde::{Deserialize, Serialize};

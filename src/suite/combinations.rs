@@ -3,11 +3,12 @@
 use super::at::At;
 use super::axes::{self, MODEL, Placed, SIZES, VARIANT};
 use super::layer::Merged;
-use super::model::Variant;
+use super::loaded::Variant;
 use super::origins::Level;
 use super::raw::{Family, Model, RawVariant, SuiteFile};
-use super::{Values, names, variants};
+use super::{names, variants};
 use crate::series::axes::{BACKEND, HARDWARE, SERVERS};
+use crate::spec::Values;
 use crate::util::{limits, text};
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};

@@ -1,6 +1,7 @@
 //! Arguments as people type and paste them. No shell reads them, so what only a shell would understand is an error.
 
-use crate::util::text::{self, format::clip};
+use crate::util::text;
+use crate::util::text::format::clip;
 
 const TYPOGRAPHIC_DASHES: [char; 5] = ['‐', '‑', '–', '—', '−'];
 const TYPOGRAPHIC_QUOTES: [char; 4] = ['“', '”', '‘', '’'];

@@ -1,8 +1,8 @@
 //! Command templates: lists of arguments with `{placeholders}`. No shell ever reads them.
 
 use super::arguments;
-use super::scalars::{Flexible, elements, flexible};
 use crate::util::text;
+use crate::util::text::flexible::{Flexible, elements, flexible};
 use schemars::json_schema;
 use serde::Serialize;
 use serde::de::{self, MapAccess, SeqAccess};

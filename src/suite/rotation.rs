@@ -1,6 +1,6 @@
 //! Which group a scheduled run belongs to, however late it starts, and the crons that start it.
 
-use crate::suite::{Group, Schedule};
+use super::{Group, Schedule};
 use chrono::{DateTime, Datelike, Duration, NaiveDate, NaiveTime, Offset, TimeZone, Timelike, Utc, Weekday};
 
 /// The schedule's moment on a local date. A time that the clocks skip moves to the next one that exists.

@@ -1,9 +1,12 @@
 //! The plan. It holds all that later commands need, so that they never read the suite again.
 
-use super::{Cell, Estimate};
+use super::cell::Cell;
+use super::container::Container;
+use super::estimate::Estimate;
+use super::image::ImageBuild;
+use super::process::Env;
+use super::runs_on::RunsOn;
 use crate::series::{Image, Look, Named, Origin, Policy, Run, RunInfo};
-use crate::suite::settings::{Build, Container};
-use crate::suite::{Env, RunsOn};
 use crate::util::text;
 use anyhow::{Result, bail};
 use indexmap::IndexSet;
@@ -40,12 +43,6 @@ pub struct Plan {
     pub names: Vec<Named>,
     pub look: Look,
     pub logo_base64: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ImageBuild {
-    pub image: String,
-    pub build: Build,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]

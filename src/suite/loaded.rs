@@ -1,14 +1,14 @@
 //! A suite once its defaults are applied and everything in it has been checked.
 
-use super::image::ImageSource;
+use super::Schedule;
 use super::origins::{Level, Origins};
 use super::raw::Limits;
-use super::settings::{Confirm, Container, Manual, OwnInput, Publishing, PullRequests, Pushes};
+use super::sections::{Confirm, Manual, OwnInput, Publishing, PullRequests, Pushes};
 use super::workflow::Workflow;
 use super::workloads::ShapeDefaults;
 use super::yaml::Source;
-use super::{Env, RunsOn, Schedule, Settings, Shape, Template};
 use crate::series::{Look, Named, Policy, Thresholds};
+use crate::spec::{Container, Env, ImageSource, RunsOn, Settings, Shape, Template};
 use crate::util::text;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeSet, HashMap};

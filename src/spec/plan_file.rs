@@ -1,10 +1,15 @@
 //! The plan file, version 1.
 
-use super::{Cell, Estimate, ImageBuild, Job, Plan, RerunKind};
+use super::cell::Cell;
+use super::container::Container;
+use super::estimate::Estimate;
+use super::image::{Build, ImageBuild};
+use super::plan::{Job, Plan, RerunKind};
+use super::runs_on::RunsOn;
+use super::settings::{Recipe, Settings};
+use super::workload::{Evaluation, Random, Shape};
 use crate::series::axes::{Axes, HARDWARE};
 use crate::series::{Image, Load, Look, Metrics, Named, Policy, Real, RunInfo, Series, Workload};
-use crate::suite::settings::{Build, Container};
-use crate::suite::{Evaluation, Random, Recipe, RunsOn, Settings, Shape};
 use crate::util::outputs::Output;
 use crate::util::versioned::{self, Format, Version};
 use crate::util::{files, secrets, text};

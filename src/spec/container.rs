@@ -1,0 +1,33 @@
+//! How an image is run.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// How the image is run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Container {
+    /// docker or podman. Default: docker, or podman where only that is installed.
+    pub engine: Option<String>,
+    pub devices: Vec<String>,
+    /// As `host path:container path`.
+    pub mounts: Vec<String>,
+    /// More arguments for `docker run`.
+    pub options: Vec<String>,
+    /// Variables that are passed on by name and never logged.
+    pub secrets: Vec<String>,
+    /// Folders in which a model is looked for before it is downloaded.
+    pub model_dirs: Vec<String>,
+}
+
+impl Container {
+    pub fn add(&mut self, more: &Self) {
+        let Self { engine, devices, mounts, options, secrets, model_dirs } = more.clone();
+        self.engine = engine.or(self.engine.take());
+        self.devices.extend(devices);
+        self.mounts.extend(mounts);
+        self.options.extend(options);
+        self.secrets.extend(secrets);
+        self.model_dirs.extend(model_dirs);
+    }
+}
