@@ -2,11 +2,11 @@
 
 use crate::series::Purpose;
 use crate::series::image::Reference;
-use crate::spec::{Cell, Env, arguments, parallelism};
+use crate::spec::{Cell, Env, arguments, nodes_for, parallelism};
 use crate::util::machine::resolve_commit;
 use crate::util::text::format::short_commit;
 use crate::util::{secrets, text};
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -88,16 +88,24 @@ impl Arm {
         let before = parallelism::of(&settings.server_args);
         settings.server_args.extend(self.args.iter().cloned());
         let after = parallelism::of(&settings.server_args);
-        if after != before && settings.recipe.roles.is_empty() {
-            (settings.tp, settings.gpus) = (after.tp, settings.gpus.map(|_| after.gpus));
-        }
+
         if let Some(path) = &self.path {
             settings.path.clone_from(path);
         }
         let recipe = Arc::make_mut(&mut settings.recipe);
+        if after != before && !recipe.has_several_servers() {
+            settings.tp = after.tp;
+            settings.gpus = settings.gpus.map(|_| after.gpus);
+            for server in &mut recipe.servers {
+                server.tp = settings.tp;
+                server.gpus = settings.gpus.unwrap_or(0);
+                server.nodes = nodes_for(server.gpus, None, recipe.slurm.as_ref())
+                    .map_err(|error| anyhow!("the server {error}"))?;
+            }
+        }
         recipe.env.extend(self.env.clone());
         // A role's own come after the model's, and must not undo the arm's.
-        for role in recipe.roles.iter_mut().filter(|role| role.gpus > 0) {
+        for role in recipe.servers.iter_mut().filter(|role| role.serves_model) {
             role.env.retain(|name, _| !self.env.contains_key(name));
             let is_also_the_roles =
                 |flag: &String| role.args.iter().any(|own| parallelism::flag_name(own).as_ref() == Some(flag));

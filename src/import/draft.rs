@@ -106,7 +106,7 @@ pub struct Draft {
     pub workloads: Option<Value>,
     pub is_local: bool,
     /// From InferenceX's catalogs, which become models once all of them are read.
-    pub rows: Vec<super::inferencex::Row>,
+    pub rows: Vec<Row>,
     /// `hardware`, `backends` and `overrides`.
     pub axes: Map<String, Value>,
     pub warnings: Vec<String>,
@@ -242,4 +242,19 @@ pub fn subtract(whole: &mut Settings, part: &Settings) {
     whole.options.drain(..part.options.len());
     whole.env.retain(|name, _| !part.env.contains_key(name));
     whole.keys.retain(|key, _| !part.keys.contains_key(key));
+}
+
+/// One entry of an InferenceX master catalog.
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub model: String,
+    pub suffix: String,
+    /// The runner's label.
+    pub runner: String,
+    pub backend: String,
+    pub tp: Option<u32>,
+    pub image: String,
+    pub settings: Settings,
+    /// The concurrencies, by input and output length.
+    pub loads: IndexMap<(u32, u32), Vec<u32>>,
 }

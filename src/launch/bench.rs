@@ -72,7 +72,7 @@ impl<'a> Bench<'a> {
         let mut ending = self.measure(turn, &mut record);
         let is_disk_full = disk::is_full(&turn.folder);
         // After a hang or a crash the server's state is unknown, so the next sample gets a new one.
-        if ending.is_err() || !turn.cell.settings.recipe.server.shared {
+        if ending.is_err() || !turn.cell.settings.recipe.shares_servers {
             self.stop_server();
         }
         drop(reserve);
@@ -206,7 +206,7 @@ impl<'a> Bench<'a> {
             let told = server.told();
             record.server_command = told.first().map(|first| first.command.clone());
             record.gpus_used.clone_from(&server.reserved.gpus.indexes);
-            if !(is_here && wiring.layout.is_single) {
+            if !is_here || told.len() > 1 {
                 record.servers = told;
             }
         }
@@ -215,7 +215,7 @@ impl<'a> Bench<'a> {
         let meter = inventory.and_then(|found| Meter::start(found.maker, record.gpus_used.clone()));
         let started = Instant::now();
         let hang = || {
-            let limit = recipe.client.timeout_minutes.filter(|limit| started.elapsed() > minutes(*limit))?;
+            let limit = recipe.client_timeout_minutes.filter(|limit| started.elapsed() > minutes(*limit))?;
             Some(Failure::with_log(FaultKind::ClientHung.with([limit]), &log))
         };
         let status = self
@@ -224,7 +224,7 @@ impl<'a> Bench<'a> {
         record.client_seconds = Some(seconds_since(started));
         record.power = meter.and_then(Meter::finish);
 
-        let pattern = wildmatch::WildMatch::new(&recipe.client.result.clone().unwrap_or(result_file(turn.cell)));
+        let pattern = wildmatch::WildMatch::new(&recipe.result_pattern.clone().unwrap_or(result_file(turn.cell)));
         let written = results::files_under(&turn.folder.join(OUTPUT_FOLDER));
         record.result =
             written.iter().rfind(|(name, _)| pattern.matches(name)).map(|(name, _)| format!("{OUTPUT_FOLDER}/{name}"));

@@ -7,7 +7,7 @@ use super::values::{self, Turn};
 use super::variables::{self, filled_cell};
 use crate::series::RunInfo;
 use crate::spec::placeholders::{self, OF_A_ROLE};
-use crate::spec::{Address, Cell, Env, Job, Plan, RerunKind, Template, Values, fill_known};
+use crate::spec::{Address, Cell, Env, Job, Plan, Process, RerunKind, Values, fill_known};
 use crate::util::secrets;
 use anyhow::{Context, Result, anyhow, bail};
 use std::cell::RefCell;
@@ -60,7 +60,7 @@ impl<'a> Launcher<'a> {
 
     pub fn engine(&self, cell: &Cell) -> Option<Rc<Engine>> {
         let (image, mut engines) = (cell.image.as_ref().filter(|_| self.allows_containers)?, self.engines.borrow_mut());
-        let container = self.plan.container_of(cell);
+        let container = cell.settings.recipe.container.clone();
         Some(
             engines
                 .entry(format!("{image} {container:?}"))
@@ -79,7 +79,7 @@ impl<'a> Launcher<'a> {
         match (self.engine_on(cell, node), cell.image.clone().filter(|_| self.allows_containers)) {
             (Some(engine), _) => Box::new(engine),
             (None, Some(image)) => {
-                Box::new(Pyxis { node: node.clone(), image, settings: self.plan.container_of(cell) })
+                Box::new(Pyxis { node: node.clone(), image, settings: cell.settings.recipe.container.clone() })
             }
             (None, None) => Box::new(node.clone()),
         }
@@ -98,7 +98,7 @@ impl<'a> Launcher<'a> {
         for job in jobs {
             self.check_variables_of_settings(job)?;
             for cell in self.cells_of(job).iter().filter(|cell| self.allows_containers && cell.image.is_some()) {
-                for mount in self.plan.container_of(cell).mounts {
+                for mount in cell.settings.recipe.container.clone().mounts {
                     expand(&mount).with_context(|| format!("{}: container.mounts", self.plan.suite_file))?;
                 }
             }
@@ -114,7 +114,8 @@ impl<'a> Launcher<'a> {
     pub fn local_model(&self, cell: &Cell) -> Option<PathBuf> {
         let path = &filled_cell(cell).settings.path;
         let mut candidates = vec![PathBuf::from(path)];
-        for folder in self.plan.container_of(cell).model_dirs.iter().filter_map(|folder| expand(folder).ok()) {
+        for folder in cell.settings.recipe.container.clone().model_dirs.iter().filter_map(|folder| expand(folder).ok())
+        {
             let name = path.rsplit('/').next().unwrap_or(path);
             candidates.extend([Path::new(&folder).join(path), Path::new(&folder).join(name)]);
         }
@@ -124,7 +125,7 @@ impl<'a> Launcher<'a> {
 
     /// A copy of the dataset on this machine: the one that its variable names, or the path itself.
     fn local_dataset(cell: &Cell) -> Result<Option<PathBuf>> {
-        if let Some(name) = &cell.shape.dataset_env
+        if let Some(name) = &cell.workload.dataset_env
             && let Some(path) = std::env::var_os(name).filter(|path| !path.is_empty())
         {
             if !Path::new(&path).exists() {
@@ -132,7 +133,7 @@ impl<'a> Launcher<'a> {
             }
             return Ok(Some(std::path::absolute(path)?));
         }
-        let path = cell.shape.dataset.as_ref().filter(|path| Path::new(path).exists());
+        let path = cell.workload.dataset.as_ref().filter(|path| Path::new(path).exists());
         Ok(path.map(std::path::absolute).transpose()?)
     }
 
@@ -142,17 +143,19 @@ impl<'a> Launcher<'a> {
 
     /// The cell's servers as a dry run shows them.
     pub fn wiring(&self, cell: &Cell) -> Result<Wiring> {
-        let layout = Layout::of(&cell.settings).map_err(|error| anyhow!("{} cannot run: {error}", cell.id))?;
-        Ok(Wiring::imagined(layout, &cell.settings.recipe.server))
+        let layout = Layout::of(&cell.settings.recipe).map_err(|error| anyhow!("{} cannot run: {error}", cell.id))?;
+        Ok(Wiring::imagined(layout, cell.settings.recipe.usual_port))
     }
 
-    fn program(&self, turn: &Turn, draft: Draft) -> Result<Program> {
+    /// Fills the placeholders of a process's command. `own_values` are those that tell it from the cell's others.
+    fn program(&self, turn: &Turn, process: Process, address: &Address, own_values: Values) -> Result<Program> {
+        let Process { name, command, args, env, .. } = process;
         let cell = &filled_cell(turn.cell);
         let mut folders = Vec::new();
-        let mut values = values::of_turn(&Turn { cell, ..turn.clone() }, &draft.address);
+        let mut values = values::of_turn(&Turn { cell, ..turn.clone() }, address);
         values.extend(placeholders::of_run(&self.run_of(turn)).remove_entry("commit"));
         values.extend(cell.image.clone().map(|image| ("image".into(), image)));
-        values.extend(draft.own_values);
+        values.extend(own_values);
         for (placeholder, copy) in [("model", self.local_model(turn.cell)), ("dataset", Self::local_dataset(cell)?)] {
             if let Some(copy) = copy {
                 values.insert(placeholder.into(), copy.display().to_string());
@@ -160,25 +163,23 @@ impl<'a> Launcher<'a> {
             }
         }
         folders.push(turn.folder.clone());
-        let words = draft.command.render(&values, &draft.args);
-        let words = words.map_err(|error| anyhow!("the {} of {}: {error}", draft.name, cell.id))?;
-        secrets::learn_from_command(&words, &draft.env);
-        let label = format!("{}-{}", cell.id, draft.name);
-        Ok(Program { label, words, env: draft.env, folders, workdir: turn.workdir.clone() })
+        let words = command.render(&values, &args);
+        let words = words.map_err(|error| anyhow!("the {name} of {}: {error}", cell.id))?;
+        secrets::learn_from_command(&words, &env);
+        let label = format!("{}-{name}", cell.id);
+        Ok(Program { label, words, env, folders, workdir: turn.workdir.clone() })
     }
 
     pub fn server(&self, turn: &Turn, wiring: &Wiring, post: &Post) -> Result<Program> {
         let mut settings = placeholders::completed(&filled_cell(turn.cell), &self.run_of(turn))?;
-        let mut role = settings.roles().map_err(|error| anyhow!(error))?.swap_remove(post.seat.role);
+        let mut role = settings.recipe.servers[post.seat.role].clone();
         let (own_values, peers) = (wiring.values(post), wiring.peers());
-        if !post.is_head() {
-            role.args.append(&mut role.follower_args);
-        }
+        role.args = role.args_at(post.seat.rank);
         for text in role.texts_mut() {
             *text = fill_known(text, |name| own_values.get(name).cloned());
         }
         let (mut args, mut env) = (Vec::new(), Env::new());
-        if wiring.layout.serves_model(&post.seat) {
+        if role.serves_model {
             settings.fill(&|name| own_values.get(name).filter(|_| OF_A_ROLE.contains(&name)).cloned());
             (args, env) = (settings.server_args, settings.recipe.env.clone());
             if turn.is_profile {
@@ -193,36 +194,36 @@ impl<'a> Launcher<'a> {
                 env.insert(format!("BENCHGRID_{}", name.to_uppercase()), own_values[name].clone());
             }
         }
-        let (name, command) = (wiring.layout.label(&post.seat), peers.command(&role.command));
-        self.program(turn, Draft { name, command, args, env, address: post.address(), own_values })
+        let process =
+            Process { name: wiring.layout.label(&post.seat), command: peers.command(&role.command), args, env, ..role };
+        self.program(turn, process, &post.address(), own_values)
     }
 
     pub fn client(&self, turn: &Turn, wiring: &Wiring) -> Result<Program> {
         let mut settings = placeholders::completed(&filled_cell(turn.cell), &self.run_of(turn))?;
-        if !wiring.layout.is_single {
+        if wiring.layout.has_several_servers {
             let sizes = Values::from([
                 ("tp".into(), settings.tp.to_string()),
                 ("gpus".into(), settings.gpus.unwrap_or(0).to_string()),
             ]);
             settings.fill(&|name| sizes.get(name).cloned());
         }
-        let (client, peers) = (&settings.recipe.client, wiring.peers());
-        let (suite, id) = (&self.plan.suite_file, &turn.cell.id);
-        let command =
-            client.command.as_ref().with_context(|| format!("{suite} has no `client`, so {id} cannot be run"))?;
-        let draft = Draft {
-            name: "client".into(),
-            command: peers.command(command),
-            args: peers.spread(&settings.client_args),
-            env: settings.recipe.env.clone(),
-            address: wiring.target_address(client.target.as_deref()),
-            own_values: Values::new(),
+        let recipe = &settings.recipe;
+        let Some(client) = &recipe.client else {
+            bail!("{} has no `client`, so {} cannot be run", self.plan.suite_file, turn.cell.id);
         };
-        self.program(turn, draft)
+        let peers = wiring.peers();
+        let process = Process {
+            command: peers.command(&client.command),
+            args: peers.spread(&settings.client_args),
+            env: recipe.env.clone().into_iter().chain(client.env.clone()).collect(),
+            ..client.clone()
+        };
+        self.program(turn, process, &wiring.target_address(recipe.client_target.as_deref()), Values::new())
     }
 
     pub fn client_node(&self, cell: &Cell, wiring: &Wiring) -> Node {
-        match wiring.target(cell.settings.recipe.client.target.as_deref()) {
+        match wiring.target(cell.settings.recipe.client_target.as_deref()) {
             Some(post) if wiring.layout.is_client_on_a_node(self.engine(cell).is_some()) => post.node.clone(),
             _ => Node::here(),
         }
@@ -239,15 +240,4 @@ impl<'a> Launcher<'a> {
         }
         Ok(kind)
     }
-}
-
-/// A program before the placeholders of its command are filled.
-struct Draft {
-    name: String,
-    command: Template,
-    args: Vec<String>,
-    env: Env,
-    /// Where it listens, or what it talks to.
-    address: Address,
-    own_values: Values,
 }

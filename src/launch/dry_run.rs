@@ -6,7 +6,7 @@ use super::servers::{Post, Wiring};
 use super::slurm::Request;
 use super::values::Turn;
 use super::variables::filled_env;
-use crate::spec::{Job, Server};
+use crate::spec::{Job, Process};
 use anyhow::{Result, bail};
 
 fn heading(wiring: &Wiring, post: &Post) -> String {
@@ -17,8 +17,11 @@ fn heading(wiring: &Wiring, post: &Post) -> String {
         return format!("# {title}");
     }
     let after = if role.needs.is_empty() { String::new() } else { format!(", after {}", role.needs.join(" and ")) };
-    let sign =
-        if role.health == Server::LISTENS { format!("{url} listens") } else { format!("{url}{} answers", role.health) };
+    let sign = if role.health == Process::LISTENS {
+        format!("{url} listens")
+    } else {
+        format!("{url}{} answers", role.health)
+    };
     let note = if role.port.is_none() { " (a real run takes a free port)" } else { "" };
     format!("# {title}{after}, ready when {sign}{note}")
 }
@@ -52,7 +55,7 @@ impl Launcher<'_> {
                 held = Some(request);
             }
             let kind = Some(self.server_kind(turn)?);
-            for post in wiring.posts.iter().filter(|_| !cell.settings.recipe.server.shared || kind != running) {
+            for post in wiring.posts.iter().filter(|_| !cell.settings.recipe.shares_servers || kind != running) {
                 lines.push(heading(&wiring, post));
                 lines.push(self.place(cell, &post.node).invocation(self.server(turn, &wiring, post)?).to_string());
             }

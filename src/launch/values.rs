@@ -3,7 +3,7 @@
 use super::servers::Layout;
 use crate::results::PROFILES_FOLDER;
 use crate::series::{Purpose, Threshold};
-use crate::spec::{Address, Cell, ROLE_PLACEHOLDERS, Values};
+use crate::spec::{Address, Cell, Process, ROLE_PLACEHOLDERS, Values};
 use crate::util::files;
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
@@ -80,10 +80,10 @@ pub fn of_turn(turn: &Turn, server: &Address) -> Values {
     set("output_dir", &output.display());
     set("seed", &seed(turn));
     let is_seed = |word: &String| matches!(word.split('=').next(), Some("--seed" | "--random-seed"));
-    if cell.settings.recipe.server.shared && !cell.settings.client_args.iter().any(is_seed) {
+    if cell.settings.recipe.shares_servers && !cell.settings.client_args.iter().any(is_seed) {
         set("shared_seed", &seed(turn));
     }
-    if let Some(random) = cell.shape.random {
+    if let Some(random) = cell.workload.random {
         let scaled = |length: u32, factor: f64| (f64::from(length) * factor).round();
         let (middle, deviation) = ((1.0 + random.ratio) / 2.0, (1.0 - random.ratio) / 12f64.sqrt());
         set("dataset_name", &"random");
@@ -101,29 +101,29 @@ pub fn of_turn(turn: &Turn, server: &Address) -> Values {
         let spread = ((1.0 - random.ratio) / (1.0 + random.ratio)).min(0.99);
         set("spread", &((spread * 1e4).round() / 1e4));
     }
-    if let Some(evaluation) = &cell.shape.evaluation {
+    if let Some(evaluation) = &cell.workload.evaluation {
         set("concurrency", &1);
         set("task", &evaluation.task);
         set("retries", &evaluation.retries);
     }
     let number = |number: Option<u32>| number.map(|number| number.to_string());
-    let (mut prompts, mut warmups) = (cell.shape.prompts, cell.shape.warmups);
+    let (mut prompts, mut warmups) = (cell.workload.prompts, cell.workload.warmups);
     // A trace grows by the token, and two rounds of requests show it all.
     if turn.is_profile {
-        let most = cell.shape.load.concurrency.unwrap_or(1).saturating_mul(2);
+        let most = cell.series.load.concurrency.unwrap_or(1).saturating_mul(2);
         (prompts, warmups) = (prompts.map(|prompts| prompts.min(most)), warmups.map(|_| 0));
     }
     let optional = [
         ("gpus", number(cell.settings.gpus)),
-        ("workload", cell.shape.workload.name().map(str::to_string)),
-        ("concurrency", number(cell.shape.load.concurrency)),
-        ("rate", cell.shape.load.rate.map(|rate| rate.to_string())),
+        ("workload", cell.series.workload.name().map(str::to_string)),
+        ("concurrency", number(cell.series.load.concurrency)),
+        ("rate", cell.series.load.rate.map(|rate| rate.to_string())),
         ("prompts", number(prompts)),
         ("warmups", number(warmups)),
         ("nonzero_warmups", number(warmups.filter(|warmups| *warmups > 0))),
-        ("dataset", cell.shape.dataset.clone()),
-        ("dataset_name", cell.shape.dataset_name.clone()),
-        ("fewshot", number(cell.shape.evaluation.as_ref().and_then(|evaluation| evaluation.fewshot))),
+        ("dataset", cell.workload.dataset.clone()),
+        ("dataset_name", cell.workload.dataset_name.clone()),
+        ("fewshot", number(cell.workload.evaluation.as_ref().and_then(|evaluation| evaluation.fewshot))),
     ];
     for (name, value) in optional {
         if let Some(value) = value {
@@ -138,7 +138,7 @@ pub fn unrunnable(cells: &[Cell]) -> Vec<String> {
     let mut problems = IndexMap::new();
     for cell in cells {
         let mut values = of_turn(&Turn::new(cell, 1, PathBuf::new()), &Address::default());
-        let local_dataset = cell.shape.dataset_env.as_ref().map(|_| "dataset");
+        let local_dataset = cell.workload.dataset_env.as_ref().map(|_| "dataset");
         values.extend(
             local_dataset
                 .into_iter()
@@ -147,15 +147,12 @@ pub fn unrunnable(cells: &[Cell]) -> Vec<String> {
                 .chain(cell.image.as_ref().map(|_| "image"))
                 .map(|name| (name.into(), String::new())),
         );
-        let recipe = &cell.settings.recipe;
-        let mut commands = vec![("server", recipe.server.command.as_ref()), ("client", recipe.client.command.as_ref())];
-        commands.extend(recipe.roles.iter().map(|role| (role.name.as_str(), Some(&role.command))));
-        for (role, command) in commands {
-            if let Some(Err(error)) = command.map(|command| command.render(&values, &[])) {
-                problems.entry(error.clone()).or_insert(format!("the {role} of {} cannot run: {error}", cell.id));
+        for Process { name, command, .. } in cell.settings.recipe.processes() {
+            if let Err(error) = command.render(&values, &[]) {
+                problems.entry(error.clone()).or_insert(format!("the {name} of {} cannot run: {error}", cell.id));
             }
         }
-        if let Err(error) = Layout::of(&cell.settings) {
+        if let Err(error) = Layout::of(&cell.settings.recipe) {
             problems.entry(error.clone()).or_insert(format!("{} cannot run: {error}", cell.id));
         }
     }

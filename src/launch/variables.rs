@@ -60,22 +60,19 @@ impl Filler {
         let settings = &mut cell.settings;
         let recipe = Arc::make_mut(&mut settings.recipe);
         self.fill_env(&mut recipe.env);
-        for role in &mut recipe.roles {
+        for role in recipe.processes_mut() {
             let of_the_model = self.own.clone();
             self.fill_env(&mut role.env);
-            for words in [&mut role.args, &mut role.follower_args, &mut role.profile_args] {
+            for words in [&mut role.args, &mut role.spanning_args, &mut role.follower_args, &mut role.profile_args] {
                 self.fill_arguments(words);
             }
             self.own = of_the_model;
         }
-        let server = &mut recipe.server;
-        for words in [&mut server.spanning_args, &mut server.follower_args, &mut server.profile_args] {
-            self.fill_arguments(words);
-        }
+
         self.fill_arguments(&mut settings.server_args);
         self.fill_arguments(&mut settings.client_args);
         self.fill(&mut settings.path);
-        if let Some(dataset) = &mut cell.shape.dataset {
+        if let Some(dataset) = &mut cell.workload.dataset {
             self.fill(dataset);
         }
         cell

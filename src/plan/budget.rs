@@ -33,7 +33,7 @@ fn candidates<'a>(cells: &'a [Cell], budget: f64, durations: &Durations) -> Vec<
     for cells in cells.chunk_by(|a, b| a.series.variant_fields() == b.series.variant_fields()) {
         let whole = candidate(cells);
         // A time limit says nothing of the parts of a job.
-        let is_opaque = cells[0].settings.recipe.server.shared && durations.of_job(cells).is_time_limit;
+        let is_opaque = cells[0].settings.recipe.shares_servers && durations.of_job(cells).is_time_limit;
         if whole.gpu_hours <= budget || is_opaque {
             all.push(whole);
         } else {

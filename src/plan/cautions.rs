@@ -1,7 +1,7 @@
 //! What is legal in a suite, and most likely not what was meant.
 
 use crate::series::{Named, fold};
-use crate::spec::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Plan, ROLE_PLACEHOLDERS, Role, braced_names};
+use crate::spec::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Plan, Process, ROLE_PLACEHOLDERS, braced_names};
 use crate::suite::{Suite, Variant};
 use crate::util::text::format::list;
 use anyhow::{Result, bail};
@@ -26,7 +26,7 @@ pub fn of_suite(suite: &Suite) -> Vec<String> {
         }
     }
     let mut cautions: Vec<String> = slips.into_iter().map(|(slip, place)| format!("{place}: {slip}")).collect();
-    let downloading: Vec<_> = suite.variants.iter().filter(|variant| downloads_each_time(suite, variant)).collect();
+    let downloading: Vec<_> = suite.variants.iter().filter(|variant| downloads_each_time(variant)).collect();
     if !downloading.is_empty() {
         cautions.push(format!(
             "{}: each container downloads its model again ({}); add container.model_dirs, or mount a cache such as \
@@ -90,7 +90,7 @@ fn near_miss(suite: &Suite, variant: &Variant, name: &str, text: &str) -> Option
         .chain(suite.inputs.keys().chain(variant.named.axes.keys()).map(String::as_str))
         .collect();
     let is_an_instances = ROLE_PLACEHOLDERS.contains(&name) || ["host", "port", "url"].contains(&name);
-    let is_a_roles = || variant.settings.recipe.roles.iter().flat_map(Role::texts).any(|own| own == text);
+    let is_a_roles = || variant.settings.recipe.servers.iter().flat_map(Process::texts).any(|own| own == text);
     if filled.contains(&name) || (is_an_instances && is_a_roles()) {
         return None;
     }
@@ -104,9 +104,9 @@ fn near_miss(suite: &Suite, variant: &Variant, name: &str, text: &str) -> Option
     (is_alone && CELL_PLACEHOLDERS.contains(&name)).then_some(NearMiss { message, is_sure: true })
 }
 
-fn downloads_each_time(suite: &Suite, variant: &Variant) -> bool {
-    let (mut container, settings) = (suite.container.clone(), &variant.settings);
-    container.add(&settings.recipe.container.clone().unwrap_or_default());
+fn downloads_each_time(variant: &Variant) -> bool {
+    let settings = &variant.settings;
+    let container = &settings.recipe.container;
     if settings.image.is_none() || !settings.recipe.has_server() || !container.model_dirs.is_empty() {
         return false;
     }

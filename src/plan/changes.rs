@@ -29,11 +29,11 @@ pub enum Since {
 
 /// All of a cell that its result depends on.
 fn setup_of(cell: &Cell) -> String {
-    let (settings, recipe, shape) = (&cell.settings, &cell.settings.recipe, &cell.shape);
+    let (settings, recipe, shape) = (&cell.settings, &cell.settings.recipe, &cell.workload);
     let image = settings.image.as_ref().map(|source| (&source.latest, source.build.last_step(), &source.build.base));
     let env: BTreeSet<_> = recipe.env.iter().collect();
-    let of_roles: Vec<_> = recipe.roles.iter().map(|role| (&role.args, &role.env, role.nodes)).collect();
-    let commands = (recipe.commands().collect::<Vec<_>>(), of_roles);
+    let of_roles: Vec<_> = recipe.servers.iter().map(|role| (&role.args, &role.env, role.nodes)).collect();
+    let commands = (recipe.processes().map(|process| &process.command).collect::<Vec<_>>(), of_roles);
     let prompts = (shape.random, shape.prompts, shape.warmups, &shape.dataset, &shape.dataset_name, &shape.evaluation);
     format!("{:?}", (image, &settings.path, &settings.server_args, &settings.client_args, env, commands, prompts))
 }

@@ -94,7 +94,7 @@ impl<'a> Durations<'a> {
     pub fn of_cell(&self, cell: &Cell, is_first: bool) -> Option<Spending> {
         let own = self.past.cells.get(&cell.series).and_then(|spent| spent.client_seconds());
         let repeats = f64::from(cell.settings.repeats);
-        let starts = if cell.settings.recipe.server.shared { f64::from(is_first) } else { repeats };
+        let starts = if cell.settings.recipe.shares_servers { f64::from(is_first) } else { repeats };
         let seconds = own.or_else(|| self.guess(&cell.series))? * repeats + self.start(cell) * starts;
         let gpu_hours = gpus(cell) * seconds / 3600.0;
         Some(Spending {

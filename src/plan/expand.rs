@@ -1,7 +1,8 @@
 //! The first step of planning: from variants to their cells.
 
 use crate::series::axes::Axes;
-use crate::spec::{Cell, Shape, placeholders};
+use crate::spec::{Cell, placeholders};
+use crate::suite::settings::workloads::Shape;
 use crate::suite::{self, ParamSet, Suite, Variant};
 use crate::util::limits;
 use crate::util::text::format::list;
@@ -88,15 +89,15 @@ impl Expanded {
 
 fn cell(variant: &Variant, axes: Arc<Axes>, shape: &Shape) -> Cell {
     let series = variant.named.series(shape.workload.clone(), shape.load);
-    let (mut shape, mut settings) = (shape.clone(), shape.settings.as_deref().unwrap_or(&variant.settings).clone());
-    settings.client_args.append(&mut shape.client_args);
+    let mut settings = shape.settings.as_deref().unwrap_or(&variant.settings).clone();
+    settings.client_args.extend(shape.client_args.iter().cloned());
     let id = series.cell_id(shape.id_has_load);
     Cell {
         id,
         name: variant.named.name.clone(),
         series,
         axes,
-        shape,
+        workload: shape.spec.clone(),
         settings,
         image: None,
         image_key: None,

@@ -1,7 +1,7 @@
 //! Each setting of one cell, and the line that it came from.
 
 use super::whole_plan;
-use crate::spec::{Cell, Role, Template};
+use crate::spec::{Cell, Process, Template};
 use crate::suite::{Origins, Suite, Variant};
 use crate::util::text::{self, join_words};
 use anyhow::{Context, Result, bail};
@@ -55,9 +55,9 @@ impl Rows<'_> {
         }
     }
 
-    fn command(&mut self, role: &str, command: &Option<Template>) {
+    fn command(&mut self, role: &str, command: &Template) {
         let place = self.origins.command(role);
-        self.push(role, join_words(command.iter().flat_map(Template::words)), Vec::from_iter(place));
+        self.push(role, join_words(command.words()), Vec::from_iter(place));
     }
 }
 
@@ -68,16 +68,22 @@ pub fn explain(suite: &Suite, id: &str) -> Result<Vec<Row>> {
     };
     let variant = suite.variants.iter().find(|variant| variant.named.id() == cell.series.variant_id());
     let variant = variant.context("the cell has no variant")?;
-    let mut rows = Rows { origins: suite.origins(variant, &cell.shape), rows: Vec::new() };
+    let shape = variant
+        .shapes
+        .iter()
+        .find(|shape| shape.workload == cell.series.workload)
+        .context("the cell has no workload")?;
+    let mut rows = Rows { origins: suite.origins(variant, shape), rows: Vec::new() };
     rows.by_key("matrix", &cell.axes);
     serving(&mut rows, cell, variant);
-    rows.by_key("container", &plan.container_of(cell));
+    rows.by_key("container", &cell.settings.recipe.container);
     measuring(&mut rows, cell, variant);
     Ok(rows.rows)
 }
 
 fn serving(rows: &mut Rows, cell: &Cell, variant: &Variant) {
-    let (settings, server) = (&cell.settings, &cell.settings.recipe.server);
+    let settings = &cell.settings;
+    let recipe = &settings.recipe;
     rows.replaced("path", Some(&settings.path), &[]);
     rows.replaced("runner", Some(settings.runner.names().join(", ")), &[]);
     rows.replaced("timeout_minutes", Some(settings.timeout_minutes), &[]);
@@ -85,42 +91,44 @@ fn serving(rows: &mut Rows, cell: &Cell, variant: &Variant) {
     rows.replaced("gpus", settings.gpus, &["matrix.gpus"]);
     rows.replaced("decode_gpus", settings.decode_gpus, &[]);
     rows.replaced("price", variant.named.price, &[]);
-    rows.command("server", &server.command);
-    for role in &settings.recipe.roles {
-        let section = format!("servers.{}", role.name);
-        rows.command(&section, &Some(role.command.clone()));
-        rows.added(&format!("{section}.args"), &role.args);
-        let Role { count, gpus, tp, nodes, phase, port, health, ready_minutes, needs, env, .. } = role;
-        let sizes = json!({"count": count, "gpus": gpus, "tp": tp, "nodes": nodes, "phase": phase});
-        rows.by_key(&section, &sizes);
-        rows.by_key(
-            &section,
-            &json!({"port": port, "health": health, "ready_minutes": ready_minutes, "needs": needs, "env": env}),
-        );
+    for server in &recipe.servers {
+        let Process {
+            name, command, args, env, count, gpus, tp, nodes, phase, port, health, ready_minutes, needs, ..
+        } = server;
+        let section = if name == Process::SERVER { name.clone() } else { format!("servers.{name}") };
+        rows.command(&section, command);
+        rows.added(&format!("{section}.args"), args);
+        if name != Process::SERVER {
+            rows.by_key(
+                &section,
+                &json!({"count": count, "gpus": gpus, "tp": tp, "nodes": nodes, "phase": phase, "needs": needs}),
+            );
+        }
+        rows.by_key(&section, &json!({"port": port, "health": health, "ready_minutes": ready_minutes, "env": env}));
     }
-    rows.by_key("slurm", &settings.recipe.slurm);
-    rows.replaced("server.port", Some(server.port).filter(|_| !server.any_port && server.command.is_some()), &[]);
-    rows.replaced("server.health", Some(&server.health), &[]);
-    rows.replaced("server.ready_minutes", Some(server.ready_minutes), &[]);
-    rows.replaced("server.shared", Some(server.shared), &[]);
-    rows.replaced("server.exclusive", Some(!server.shares_gpus), &[]);
+    rows.by_key("slurm", &recipe.slurm);
+    rows.replaced("server.shared", Some(recipe.shares_servers), &[]);
+    rows.replaced("server.exclusive", Some(!recipe.shares_gpus), &[]);
     rows.added("args", &settings.server_args);
     rows.by_key("env", &settings.recipe.env);
     rows.by_key("image", &settings.image);
 }
 
 fn measuring(rows: &mut Rows, cell: &Cell, variant: &Variant) {
-    let (settings, shape) = (&cell.settings, &cell.shape);
+    let (settings, shape) = (&cell.settings, &cell.workload);
     rows.push("workload", cell.series.shape_label(), Vec::from_iter(rows.origins.workload()));
     rows.replaced("ratio", shape.random.map(|random| random.ratio), &[]);
     rows.replaced("dataset", shape.dataset.as_ref(), &[]);
     rows.replaced("prompts", shape.prompts, &[]);
     rows.replaced("warmups", shape.warmups, &[]);
     rows.replaced("repeats", Some(settings.repeats), &[]);
-    rows.command("client", &settings.recipe.client.command);
-    rows.replaced("client.target", settings.recipe.client.target.as_ref(), &[]);
-    rows.replaced("client.result", settings.recipe.client.result.as_ref(), &[]);
-    rows.replaced("client.timeout_minutes", settings.recipe.client.timeout_minutes, &[]);
+    if let Some(client) = &settings.recipe.client {
+        rows.command("client", &client.command);
+        rows.by_key("client.env", &client.env);
+    }
+    rows.replaced("client.target", settings.recipe.client_target.as_ref(), &[]);
+    rows.replaced("client.result", settings.recipe.result_pattern.as_ref(), &[]);
+    rows.replaced("client.timeout_minutes", settings.recipe.client_timeout_minutes, &[]);
     rows.added("client_args", &settings.client_args);
     rows.by_key("gates", &settings.recipe.gates);
     rows.by_key("thresholds", &variant.thresholds);

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 
 /// Each cell by itself, or all the cells of a variant that shares its server.
 pub fn by_server(cells: &[Cell]) -> impl Iterator<Item = &[Cell]> {
-    cells.chunk_by(|a, b| a.settings.recipe.server.shared && a.series.variant_fields() == b.series.variant_fields())
+    cells.chunk_by(|a, b| a.settings.recipe.shares_servers && a.series.variant_fields() == b.series.variant_fields())
 }
 
 pub fn of_cells(cells: &[Cell]) -> Job {

@@ -87,18 +87,19 @@ struct WorkloadFields<'a> {
 }
 
 fn workload_fields(cell: &Cell) -> WorkloadFields<'_> {
-    let shape = &cell.shape;
+    let shape = &cell.workload;
+    let load = cell.series.load;
     WorkloadFields {
         isl: shape.random.map(|random| random.isl),
         osl: shape.random.map(|random| random.osl),
-        concurrency: shape.load.concurrency,
+        concurrency: load.concurrency,
         ratio: shape.random.map(|random| random.ratio),
         prompts: shape.prompts,
         warmups: shape.warmups,
         client_args: text::join_words(&cell.settings.client_args),
         repeats: Some(cell.settings.repeats).filter(|repeats| *repeats > 1),
-        rate: shape.load.rate.map(|rate| rate.0),
-        workload: shape.workload.name(),
+        rate: load.rate.map(|rate| rate.0),
+        workload: cell.series.workload.name(),
         dataset: shape.dataset.as_deref(),
         evaluation: shape.evaluation.as_ref(),
     }

@@ -19,10 +19,10 @@ const SHORT_SECONDS: f64 = 10.0;
 
 /// What is known of a sample of a planned cell before anything is found for it.
 pub fn missing(cell: &Cell, attempt: u32) -> Taken {
-    let mut sample = Sample { attempt, setup: cell.setup(), requested: cell.shape.prompts, ..Default::default() };
+    let mut sample = Sample { attempt, setup: cell.setup(), requested: cell.workload.prompts, ..Default::default() };
     sample.set_status(Status::Missing, FaultKind::NoResult);
     sample.conditions.gpus = cell.settings.gpus;
-    if let (Workload::Dataset { .. }, Some(random)) = (&cell.series.workload, cell.shape.random) {
+    if let (Workload::Dataset { .. }, Some(random)) = (&cell.series.workload, cell.workload.random) {
         sample.conditions.lengths = Some(format!("{}/{} at ratio {}", random.isl, random.osl, random.ratio));
     }
     let details = Details { model_path: Some(secrets::hide_literals(&cell.settings.path)), ..Default::default() };
@@ -117,7 +117,7 @@ pub fn of_file(blank: &Taken, cell: &Cell, path: &Path, folder: Option<&Path>) -
 }
 
 fn of_planned_task(cell: &Cell, mut records: Vec<Measurement>) -> Result<Vec<Measurement>, String> {
-    let task = cell.shape.evaluation.as_ref().map(|evaluation| &evaluation.task);
+    let task = cell.workload.evaluation.as_ref().map(|evaluation| &evaluation.task);
     let tasks: Vec<_> = records.iter().filter_map(|found| Some(clip(&found.evaluation.as_ref()?.task, 60))).collect();
     records.retain(|found| found.evaluation.as_ref().map(|evaluated| &evaluated.task) == task);
     if !records.is_empty() {
@@ -212,7 +212,7 @@ pub fn take_in(taken: &mut Taken, found: Measurement, planned: Option<&Cell>) {
     let sample = &mut taken.sample;
     (sample.status, sample.reason) = (Status::Passed, None);
     if let Some(evaluated) = &found.evaluation {
-        take_score(sample, evaluated, planned.and_then(|cell| cell.shape.evaluation.as_ref()));
+        take_score(sample, evaluated, planned.and_then(|cell| cell.workload.evaluation.as_ref()));
         if planned.and_then(Cell::accuracy_gate).is_none() {
             fail_a_score_of_zero(sample);
         }

@@ -38,7 +38,7 @@ pub fn missed(cell: &Cell, metrics: &Metrics, source: &Json, folder: Option<&Pat
     for (name, bound) in &gates.max {
         missed.extend(missed_bound(name, value(name), *bound, Ordering::Greater));
     }
-    let prompts = cell.shape.prompts.unwrap_or(0).to_string();
+    let prompts = cell.workload.prompts.unwrap_or(0).to_string();
     for (path, expected) in &gates.fields {
         let expected = expected.as_ref().map(|text| text.replace("{prompts}", &prompts));
         let detail = missed_field(path, source.at(path), expected.as_deref());
@@ -97,7 +97,7 @@ fn missed_file(gate: &FileGate, cell: &Cell, files: &[(String, PathBuf)]) -> Opt
     let pattern = WildMatch::new(&format!("*/{}", gate.path.trim_start_matches("**/").replace(':', "_")));
     let matching: Vec<_> =
         files.iter().filter(|(name, _)| pattern.matches(&format!("/{}", name.replace(':', "_")))).collect();
-    let needed = if gate.per_prompt { cell.shape.prompts.unwrap_or(1) as usize } else { 1 };
+    let needed = if gate.per_prompt { cell.workload.prompts.unwrap_or(1) as usize } else { 1 };
     if matching.len() < needed {
         return Some(format!("the required file {} is missing: found {} of {needed}", gate.path, matching.len()));
     }
@@ -134,7 +134,7 @@ pub fn shown(cell: &Cell, metrics: &Metrics, source: &Json) -> IndexMap<String, 
             (None, Json::Null) => continue,
             (None, found) => clip(&secrets::hide(&secrets::hide_literal_value(path, &found.describe())), 100),
         };
-        if let Some(prompts) = cell.shape.prompts.filter(|_| path != written) {
+        if let Some(prompts) = cell.workload.prompts.filter(|_| path != written) {
             value += &format!(" of {prompts}");
         }
         shown.insert(label.clone(), value);

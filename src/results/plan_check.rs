@@ -24,17 +24,17 @@ fn differs<T: PartialEq + std::fmt::Display>(what: &str, found: Option<T>, plann
 
 /// How the result shows that something other than the planned cell was run.
 pub fn contradiction(cell: &Cell, found: &Measurement) -> Option<Reason> {
-    let shape = &cell.shape;
+    let shape = &cell.workload;
     let rate = |rate: Option<Real>| rate.map_or("unlimited".into(), |rate| rate.to_string());
     let fewshot = found.evaluation.as_ref().and_then(|evaluated| evaluated.fewshot);
     let contradictions = [
-        differs("concurrency", found.concurrency, shape.load.concurrency),
+        differs("concurrency", found.concurrency, cell.series.load.concurrency),
         other_lengths(cell, found),
-        differs("request rate", found.rate.map(rate), Some(rate(shape.load.rate))),
+        differs("request rate", found.rate.map(rate), Some(rate(cell.series.load.rate))),
         differs(
             "the dataset",
             found.dataset.as_ref().map(|name| clip(name, 60)),
-            shape.workload.lengths().map(|_| "random prompts".into()),
+            cell.series.workload.lengths().map(|_| "random prompts".into()),
         ),
         fewer_prompts(cell, found),
         other_model(cell, found),
@@ -46,7 +46,7 @@ pub fn contradiction(cell: &Cell, found: &Measurement) -> Option<Reason> {
 }
 
 fn other_lengths(cell: &Cell, found: &Measurement) -> Option<Reason> {
-    let (planned, (isl, osl)) = (cell.shape.random?, found.lengths?);
+    let (planned, (isl, osl)) = (cell.workload.random?, found.lengths?);
     // Clients that want the middle of the range are given that, and record it.
     if [isl, osl] == [planned.isl, planned.osl].map(|length| planned.mean(length).round() as u32) {
         return None;
@@ -58,7 +58,7 @@ fn other_lengths(cell: &Cell, found: &Measurement) -> Option<Reason> {
 pub fn planned_prompts(cell: &Cell) -> Option<u32> {
     let flags = ["--num-prompts", "--request-count", "--num-requests"];
     let is_overruled = cell.settings.client_args.iter().any(|word| flags.iter().any(|flag| word.starts_with(flag)));
-    cell.shape.prompts.filter(|_| !is_overruled)
+    cell.workload.prompts.filter(|_| !is_overruled)
 }
 
 fn fewer_prompts(cell: &Cell, found: &Measurement) -> Option<Reason> {
@@ -76,7 +76,7 @@ fn fitting_means(cell: &Cell, found: &Measurement, planned: Random, length: u32)
         Some(Threshold::Share(share)) => share,
         None => LENGTH_TOLERANCE,
     };
-    let requests = f64::from(found.completed.or(cell.shape.prompts).unwrap_or(1).max(1));
+    let requests = f64::from(found.completed.or(cell.workload.prompts).unwrap_or(1).max(1));
     // Three standard errors of the mean of a uniform draw.
     let chance = 3.0 * f64::from(length) * (1.0 - planned.ratio) / (12.0 * requests).sqrt();
     let shortest = planned.mean(length) * (1.0 - tolerance) - chance - 1.0;
@@ -86,7 +86,7 @@ fn fitting_means(cell: &Cell, found: &Measurement, planned: Random, length: u32)
 }
 
 fn other_output_length(cell: &Cell, found: &Measurement) -> Option<Reason> {
-    let (planned, measured) = (cell.shape.random?, found.get(metric::OUTPUT_LENGTH)?);
+    let (planned, measured) = (cell.workload.random?, found.get(metric::OUTPUT_LENGTH)?);
     let fitting = fitting_means(cell, found, planned, planned.osl)?;
     // Speech ends with its text, however many tokens were allowed.
     if fitting.contains(&measured) || found.has_media() {
@@ -100,11 +100,11 @@ fn other_output_length(cell: &Cell, found: &Measurement) -> Option<Reason> {
 }
 
 fn other_input_length(cell: &Cell, found: &Measurement) -> Option<Reason> {
-    let (planned, measured) = (cell.shape.random?, found.get(metric::INPUT_LENGTH)?);
+    let (planned, measured) = (cell.workload.random?, found.get(metric::INPUT_LENGTH)?);
     let fitting = fitting_means(cell, found, planned, planned.isl)?;
     let adds_input = |word: &str| ["prefix", "-mm", "image", "audio", "video"].iter().any(|part| word.contains(part));
     let has_more_input = cell.client_words().any(|word| word.starts_with("--") && adds_input(word))
-        || cell.shape.dataset_name.as_deref().is_some_and(adds_input);
+        || cell.workload.dataset_name.as_deref().is_some_and(adds_input);
     if measured >= *fitting.start() && (has_more_input || measured <= fitting.end() + CHAT_TEMPLATE_TOKENS) {
         return None;
     }
@@ -118,7 +118,7 @@ fn planned_questions(cell: &Cell, all: Option<u32>) -> Option<u32> {
         return None;
     }
     let flag = words.windows(2).rfind(|pair| ["--limit", "-L"].contains(&pair[0]));
-    let limit = flag.and_then(|pair| pair[1].parse::<f64>().ok()).or(cell.shape.prompts.map(f64::from));
+    let limit = flag.and_then(|pair| pair[1].parse::<f64>().ok()).or(cell.workload.prompts.map(f64::from));
     match limit {
         None => all,
         Some(share) if share < 1.0 => Some((share * f64::from(all?)) as u32),

@@ -2,7 +2,7 @@
 
 use crate::series::{Fault, Image, Parts, Reason, RunInfo};
 use crate::spec::plan_file::StoredCell;
-use crate::spec::{Cell, Gates, Recipe, Template};
+use crate::spec::{Cell, Gates, Process, Recipe, Template};
 use crate::util::versioned::{Format, Version};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -109,8 +109,8 @@ impl Record {
 
     /// The cell as it was planned, with the client's command as it ran.
     pub fn cell(&self) -> Result<Cell> {
-        let mut recipe = Recipe { gates: self.gates.clone(), ..Default::default() };
-        recipe.client.command = Some(Template::of_words(self.client_command.clone()));
+        let client = Process::client(Template::of_words(self.client_command.clone()));
+        let recipe = Recipe { gates: self.gates.clone(), client: Some(client), ..Default::default() };
         self.cell.clone().into_cell(Arc::new(recipe), &self.image)
     }
 }

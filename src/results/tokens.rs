@@ -24,7 +24,7 @@ pub fn check(found: &Measurement, planned: Option<&Cell>) -> Option<Reason> {
 
 /// The length of every reply, if the client asks for one length, holds the server to it, and counts as the server does.
 fn exact_length(cell: &Cell) -> Option<u32> {
-    let random = cell.shape.random.filter(|random| random.ratio == 1.0 && cell.gates().token_lengths.is_none())?;
+    let random = cell.workload.random.filter(|random| random.ratio == 1.0 && cell.gates().token_lengths.is_none())?;
     let has = |part: &str| cell.client_words().any(|word| word.replace('_', "-").contains(part));
     let is_sglang = has("sglang.bench");
     let is_held = has("--ignore-eos") || is_sglang || (has("ignore-eos:") && has("--use-server-token-count"));

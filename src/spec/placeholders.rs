@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 /// These stay open in a plan's cells. The image is pinned after planning, and a setup should not change with each commit.
 const OF_THE_RUN: [&str; 2] = ["image", "commit"];
 
-/// With `servers` these stay open too, since each role has its own.
+/// With several servers these stay open too, since each has its own.
 pub const OF_A_ROLE: [&str; 2] = ["tp", "gpus"];
 
 pub fn of_run(run: &RunInfo) -> Values {
@@ -30,23 +30,26 @@ pub fn fill(text: &str, values: &Values) -> String {
 
 /// Fills in what the cell itself decides.
 pub fn fill_cell(cell: &mut Cell) -> Result<()> {
-    let (tp, gpus, shape) = (cell.settings.tp, cell.settings.gpus, &cell.shape);
-    let has_roles = !cell.settings.recipe.roles.is_empty();
-    let is_a_roles = |name: &str| has_roles && OF_A_ROLE.contains(&name);
+    let tp = cell.settings.tp;
+    let gpus = cell.settings.gpus;
+    let random = cell.workload.random;
+    let concurrency = cell.series.load.concurrency;
+    let has_several_servers = cell.settings.recipe.has_several_servers();
+    let is_filled_later = |name: &str| has_several_servers && OF_A_ROLE.contains(&name);
     cell.settings.fill(&|name| {
         let number = match name {
-            _ if is_a_roles(name) => return None,
+            _ if is_filled_later(name) => return None,
             "tp" => tp,
             "gpus" => gpus.unwrap_or(0),
-            "isl" => shape.random?.isl,
-            "osl" => shape.random?.osl,
-            "concurrency" => shape.load.concurrency?,
+            "isl" => random?.isl,
+            "osl" => random?.osl,
+            "concurrency" => concurrency?,
             _ => return None,
         };
         Some(number.to_string())
     });
     for name in cell.settings.texts().flat_map(|text| braced_names(text)) {
-        if ARGUMENT_PLACEHOLDERS.contains(&name) && !OF_THE_RUN.contains(&name) && !is_a_roles(name) {
+        if ARGUMENT_PLACEHOLDERS.contains(&name) && !OF_THE_RUN.contains(&name) && !is_filled_later(name) {
             bail!("the arguments or variables of `{}` hold `{{{name}}}`, but its workload has no `{name}`", cell.id);
         }
     }

@@ -141,21 +141,12 @@ impl Plan {
         self.builds.iter().any(|built| built.image == image)
     }
 
-    pub fn container_of(&self, cell: &Cell) -> Container {
-        let mut container = self.container.clone();
-        if let Some(more) = &cell.settings.recipe.container {
-            container.add(more);
-        }
-        container
-    }
-
     /// The suite's container, and each that a cell makes of it.
     pub fn containers(&self) -> Vec<Container> {
         let mut all = vec![self.container.clone()];
-        for cells in self.cells.chunk_by(|a, b| a.settings.recipe.container == b.settings.recipe.container) {
-            let container = self.container_of(&cells[0]);
-            if !all.contains(&container) {
-                all.push(container);
+        for cell in &self.cells {
+            if !all.contains(&cell.settings.recipe.container) {
+                all.push(cell.settings.recipe.container.clone());
             }
         }
         all

@@ -1,18 +1,19 @@
-//! The plan file, version 1.
+//! The plan file, version 2. `plan_file_v1` brings an earlier one into this form.
 
 use super::cell::Cell;
 use super::container::Container;
 use super::estimate::Estimate;
-use super::image::{Build, ImageBuild};
+use super::image::ImageBuild;
 use super::plan::{Job, Plan, RerunKind};
+use super::plan_file_v1;
 use super::runs_on::RunsOn;
 use super::settings::{Recipe, Settings};
-use super::workload::{Evaluation, Random, Shape};
-use crate::series::axes::{Axes, HARDWARE};
+use super::workload::{Evaluation, Random, WorkloadSpec};
+use crate::series::axes::Axes;
 use crate::series::{Image, Load, Look, Metrics, Named, Policy, Real, RunInfo, Series, Workload};
 use crate::util::outputs::Output;
 use crate::util::versioned::{self, Format, Version};
-use crate::util::{files, secrets, text};
+use crate::util::{files, limits, secrets, text};
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -21,7 +22,7 @@ use std::sync::Arc;
 
 #[derive(Serialize, Deserialize)]
 struct StoredPlan {
-    version: Version<1>,
+    version: Version<2>,
     suite: String,
     suite_file: String,
     main_branch: Option<String>,
@@ -39,13 +40,8 @@ struct StoredPlan {
     cells: Vec<StoredCell>,
     jobs: Vec<Job>,
     recipes: Vec<Arc<Recipe>>,
-    /// These two tell of the run's one image. With several, the lists beneath them do.
-    build: Option<Build>,
-    branch_image_prefix: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     builds: Vec<ImageBuild>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    more_image_prefixes: Vec<String>,
+    branch_image_prefixes: Vec<String>,
     container: Container,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     workflow_secrets: Vec<String>,
@@ -57,7 +53,7 @@ struct StoredPlan {
 
 impl Format for StoredPlan {
     const WHAT: &str = "a plan from `benchgrid matrix --plan`";
-    const VERSION: u64 = 1;
+    const VERSION: u64 = 2;
 }
 
 /// A cell as the plan file and a cell's record have it.
@@ -67,8 +63,7 @@ pub struct StoredCell {
     /// The variant's display name.
     name: String,
     backend: String,
-    #[serde(default)]
-    hardware: Option<String>,
+
     #[serde(default, skip_serializing_if = "Axes::is_empty")]
     axes: Arc<Axes>,
     model: String,
@@ -84,6 +79,8 @@ pub struct StoredCell {
     prompts: Option<u32>,
     warmups: Option<u32>,
     runner: RunsOn,
+    #[serde(default)]
+    timeout_minutes: f64,
     server_args: String,
     client_args: String,
     tp: u32,
@@ -121,26 +118,27 @@ fn one() -> u32 {
 
 impl StoredCell {
     pub fn new(cell: &Cell, recipe: usize) -> Self {
-        let Cell { id, name, series, axes, shape, settings, image, image_key, in_doubt, last_good_image } =
+        let Cell { id, name, series, axes, workload, settings, image, image_key, in_doubt, last_good_image } =
             cell.clone();
         Self {
             id,
             name,
             backend: series.backend,
-            hardware: axes.get(HARDWARE).cloned(),
+
             axes,
             model: series.model,
             variant: series.variant,
             model_path: settings.path,
             workload: series.workload,
-            isl: shape.random.map(|random| random.isl),
-            osl: shape.random.map(|random| random.osl),
+            isl: workload.random.map(|random| random.isl),
+            osl: workload.random.map(|random| random.osl),
             concurrency: series.load.concurrency,
-            ratio: shape.random.map(|random| random.ratio),
+            ratio: workload.random.map(|random| random.ratio),
             rate: series.load.rate,
-            prompts: shape.prompts,
-            warmups: shape.warmups,
+            prompts: workload.prompts,
+            warmups: workload.warmups,
             runner: settings.runner,
+            timeout_minutes: settings.timeout_minutes,
             server_args: text::join_words(&settings.server_args),
             client_args: text::join_words(&settings.client_args),
             tp: settings.tp,
@@ -150,10 +148,10 @@ impl StoredCell {
             repeats: settings.repeats,
             prefill_gpus: settings.prefill_gpus,
             decode_gpus: settings.decode_gpus,
-            dataset: shape.dataset,
-            dataset_name: shape.dataset_name,
-            dataset_env: shape.dataset_env,
-            evaluation: shape.evaluation,
+            dataset: workload.dataset,
+            dataset_name: workload.dataset_name,
+            dataset_env: workload.dataset_env,
+            evaluation: workload.evaluation,
             recipe,
             first_sample: in_doubt,
             last_good_image,
@@ -176,8 +174,7 @@ impl StoredCell {
             client_args: words(&self.client_args)?,
             path: self.model_path,
             runner: self.runner,
-            // By now it is the job's.
-            timeout_minutes: 0.0,
+            timeout_minutes: self.timeout_minutes,
             tp: self.tp,
             gpus: self.gpus,
             prefill_gpus: self.prefill_gpus,
@@ -187,20 +184,15 @@ impl StoredCell {
             image: None,
         };
         let load = Load { concurrency: self.concurrency, rate: self.rate };
-        let shape = Shape {
-            workload: self.workload.clone(),
-            load,
+        let workload = WorkloadSpec {
             random: self.isl.zip(self.osl).map(|(isl, osl)| Random { isl, osl, ratio: self.ratio.unwrap_or(1.0) }),
-            id_has_load: false,
-            listed_at: 0,
+
             prompts: self.prompts,
             warmups: self.warmups,
             dataset: self.dataset,
             dataset_name: self.dataset_name,
             dataset_env: self.dataset_env,
             evaluation: self.evaluation,
-            client_args: Vec::new(),
-            settings: None,
         };
         let series =
             Series { backend: self.backend, model: self.model, variant: self.variant, workload: self.workload, load };
@@ -210,7 +202,7 @@ impl StoredCell {
             name: self.name,
             series,
             axes: self.axes,
-            shape,
+            workload,
             settings,
             image,
             image_key: self.image_key,
@@ -229,7 +221,7 @@ pub fn write(plan: &Plan, path: &Path) -> Result<()> {
 pub fn write_without_secrets(plan: &Plan, path: &Path) -> Result<()> {
     Output::Plan.check(path)?;
     let mut json = serde_json::to_value(to_stored(plan)?)?;
-    for part in ["cells", "jobs", "recipes", "build", "builds", "container"] {
+    for part in ["cells", "jobs", "recipes", "builds", "container"] {
         if let Some(part) = json.get_mut(part) {
             secrets::hide_literals_in_json(part);
         }
@@ -253,10 +245,7 @@ fn to_stored(plan: &Plan) -> Result<StoredPlan> {
         }
         cells.push(StoredCell::new(cell, place));
     }
-    let only_build = plan
-        .builds
-        .first()
-        .filter(|built| plan.builds.len() == 1 && plan.image.reference.as_ref() == Some(&built.image));
+
     Ok(StoredPlan {
         version: Version,
         cells,
@@ -274,10 +263,8 @@ fn to_stored(plan: &Plan) -> Result<StoredPlan> {
         max_parallel: plan.max_parallel,
         estimate: plan.estimate.clone(),
         jobs: plan.jobs.clone(),
-        build: only_build.map(|built| built.build.clone()),
-        branch_image_prefix: plan.branch_image_prefixes.first().cloned(),
-        builds: if only_build.is_some() { Vec::new() } else { plan.builds.clone() },
-        more_image_prefixes: plan.branch_image_prefixes.iter().skip(1).cloned().collect(),
+        builds: plan.builds.clone(),
+        branch_image_prefixes: plan.branch_image_prefixes.clone(),
         container: plan.container.clone(),
         workflow_secrets: plan.workflow_secrets.clone(),
         policy: plan.policy.clone(),
@@ -288,7 +275,11 @@ fn to_stored(plan: &Plan) -> Result<StoredPlan> {
 }
 
 pub fn read(path: &Path) -> Result<Plan> {
-    versioned::read::<StoredPlan>(path)?.into_plan().with_context(|| path.display().to_string())
+    let mut text = files::read_text(path, limits::DATA_BYTES)?;
+    if versioned::version_of(&text) == Some(1) {
+        text = plan_file_v1::upgrade(&text).with_context(|| format!("{}: not {}", path.display(), StoredPlan::WHAT))?;
+    }
+    versioned::parse::<StoredPlan>(path, &text)?.into_plan().with_context(|| path.display().to_string())
 }
 
 impl StoredPlan {
@@ -300,7 +291,7 @@ impl StoredPlan {
             })?;
             cells.push(cell.into_cell(recipe, &self.image)?);
         }
-        let only_build = self.image.reference.clone().zip(self.build).map(|(image, build)| ImageBuild { image, build });
+
         let plan = Plan {
             cells,
             suite: self.suite,
@@ -316,8 +307,8 @@ impl StoredPlan {
             max_parallel: self.max_parallel,
             estimate: self.estimate,
             jobs: self.jobs,
-            builds: only_build.into_iter().chain(self.builds).collect(),
-            branch_image_prefixes: self.branch_image_prefix.into_iter().chain(self.more_image_prefixes).collect(),
+            builds: self.builds,
+            branch_image_prefixes: self.branch_image_prefixes,
             container: self.container,
             workflow_secrets: self.workflow_secrets,
             policy: self.policy,

@@ -1,9 +1,6 @@
 //! What the client sends.
 
-use super::settings::Settings;
-use crate::series::{Load, Workload};
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
 
 /// Prompts with lengths from `ratio` times these up to these.
 #[derive(Clone, Copy, Debug)]
@@ -20,26 +17,19 @@ impl Random {
     }
 }
 
-/// One workload at one load: a cell, less its model.
-#[derive(Clone, Debug)]
-pub struct Shape {
-    pub workload: Workload,
-    pub load: Load,
+/// What the client sends in one cell, beyond the lengths and the load that name its series.
+#[derive(Clone, Debug, Default)]
+pub struct WorkloadSpec {
     /// A named workload can have random prompts too.
     pub random: Option<Random>,
-    /// Whether the id needs the load, because the named workload has several.
-    pub id_has_load: bool,
-    /// The place of its workload among the variant's.
-    pub listed_at: usize,
     pub prompts: Option<u32>,
     pub warmups: Option<u32>,
     pub dataset: Option<String>,
+    /// The client's word for the kind of dataset.
     pub dataset_name: Option<String>,
+    /// A variable that may name a local copy of the dataset.
     pub dataset_env: Option<String>,
     pub evaluation: Option<Evaluation>,
-    pub client_args: Vec<String>,
-    /// In place of the variant's, where the workload has settings of its own.
-    pub settings: Option<Arc<Settings>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,8 +1,8 @@
 //! A place in a suite file, and the checks that name it when they fail.
 
-use super::scalars::Number;
+use super::scalars::{EnvKeys, Number, Positive};
 use super::yaml::{Source, join};
-use crate::spec::{CELL_PLACEHOLDERS, RunsOn, Template};
+use crate::spec::{CELL_PLACEHOLDERS, Process, RunsOn, Template};
 use anyhow::Result;
 
 /// Where something was written.
@@ -52,6 +52,10 @@ impl At<'_> {
         }
     }
 
+    pub fn env(&self, env: &EnvKeys) -> Result<()> {
+        env.keys().try_for_each(|name| self.key("env").key(name).variable(name))
+    }
+
     pub fn minutes(&self, minutes: Option<Number>) -> Result<Option<f64>> {
         match minutes {
             Some(Number(minutes)) if minutes <= 0.0 || minutes > 7200.0 => {
@@ -64,7 +68,7 @@ impl At<'_> {
     pub fn health(&self, health: &Option<String>) -> Result<()> {
         let is_path = |text: &str| text.starts_with('/') && text.chars().all(|c| c.is_ascii_graphic());
         match health {
-            Some(text) if text != crate::spec::Server::LISTENS && !is_path(text) => {
+            Some(text) if text != Process::LISTENS && !is_path(text) => {
                 Err(self.error(format!("found `{text}`; expected a path such as /health")))
             }
             _ => Ok(()),
@@ -75,6 +79,24 @@ impl At<'_> {
         match hours {
             Some(Number(hours)) if hours <= 0.0 => Err(self.error(format!("found {hours}; expected hours above 0"))),
             _ => Ok(hours.map(|hours| hours.0)),
+        }
+    }
+
+    pub fn at_most(&self, number: Option<Positive>, most: u32) -> Result<Option<u32>> {
+        match number {
+            Some(Positive(number)) if number > most => {
+                Err(self.error(format!("found {number}; expected at most {most}")))
+            }
+            _ => Ok(number.map(|number| number.0)),
+        }
+    }
+
+    pub fn price(&self, price: Option<Number>) -> Result<Option<f64>> {
+        match price {
+            Some(Number(price)) if !(0.0..=1e9).contains(&price) => {
+                Err(self.error(format!("found {price}; expected the price of one GPU for an hour")))
+            }
+            _ => Ok(price.map(|price| price.0)),
         }
     }
 

@@ -2,10 +2,10 @@
 
 use super::at::At;
 use super::axes::{self, MODEL, Placed, SIZES, VARIANT};
-use super::layer::Merged;
 use super::loaded::Variant;
 use super::origins::Level;
 use super::raw::{Family, Model, RawVariant, SuiteFile};
+use super::settings::level::Merged;
 use super::{names, variants};
 use crate::series::axes::{BACKEND, HARDWARE, SERVERS};
 use crate::spec::Values;
@@ -171,7 +171,7 @@ impl<'a> Levels<'a> {
         if let Some(variant) = variant {
             merged = merged.with(variant.layer(), at)?;
         }
-        merged.levels.extend(matrices.iter().map(|placed| Level::at(&placed.at)));
+        merged.levels.extend(matrices.iter().map(|placed| Level::new(&placed.at, Vec::new())));
         let [tp, gpus] = SIZES.map(|name| axes.get(name).and_then(|size| size.parse().ok()));
         (merged.tp, merged.gpus) = (tp.or(merged.tp), gpus.or(merged.gpus));
         merged.tags.extend(axes.iter().map(|(name, value)| format!("{name}={value}")));

@@ -1,10 +1,10 @@
 //! The plain jobs of a suite.
 
 use super::at::At;
-use super::layer::Merged;
 use super::loaded::Job;
 use super::raw::{RawJob, SuiteFile};
-use super::variants;
+use super::settings::level::{DEFAULT_RUNNER, DEFAULT_TIMEOUT_MINUTES, Merged};
+use crate::spec::RunsOn;
 use crate::util::{limits, text};
 use anyhow::Result;
 use indexmap::IndexSet;
@@ -62,7 +62,7 @@ fn build_job(job: &RawJob, base: &Merged, placeholders: &[&str], at: &At) -> Res
     }
     job.env.keys().try_for_each(|name| at.key("env").key(name).variable(name))?;
     let timeout_minutes = at.key("timeout_minutes").minutes(job.timeout_minutes)?.or(base.timeout_minutes);
-    let runner = at.runner(&job.runner)?.or(base.runner.clone()).unwrap_or_else(variants::default_runner);
+    let runner = at.runner(&job.runner)?.or(base.runner.clone()).unwrap_or(RunsOn::label(DEFAULT_RUNNER));
     runner.names().into_iter().try_for_each(|name| at.filled("runner", name))?;
     Ok(Job {
         id: job.id.clone(),
@@ -74,7 +74,7 @@ fn build_job(job: &RawJob, base: &Merged, placeholders: &[&str], at: &At) -> Res
         },
         tags: job.tags.clone().unwrap_or_default().0,
         runner,
-        timeout_minutes: timeout_minutes.unwrap_or(variants::DEFAULT_TIMEOUT_MINUTES),
+        timeout_minutes: timeout_minutes.unwrap_or(DEFAULT_TIMEOUT_MINUTES),
         needs: Vec::new(),
         commands: job.commands.clone(),
         on_main: job.on_main.clone(),

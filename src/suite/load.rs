@@ -4,10 +4,10 @@ use super::at::At;
 use super::axes::SIZES;
 use super::checks::check_settings;
 use super::combinations::{Families, Levels, axis_values};
-use super::layer::Merged;
 use super::loaded::{Suite, Variant};
 use super::raw::{SharedFile, SuiteFile};
 use super::sections::PullRequests;
+use super::settings::level::Merged;
 use super::workflow::{Steps, Workflow};
 use super::yaml::{self, Source};
 use super::{schedule_keys, written};
@@ -65,7 +65,13 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
     let mut axis_names: Vec<String> = axis_values(&raw).into_keys().collect();
     axis_names.retain(|name| !SIZES.contains(&name.as_str()));
     let input_names: Vec<String> = raw.inputs.keys().cloned().collect();
-    let base = Merged { axis_names: &axis_names, input_names: &input_names, ..Default::default() };
+    let container = pick_container(&raw, &at, &shared)?;
+    let base = Merged {
+        container: container.clone(),
+        axis_names: &axis_names,
+        input_names: &input_names,
+        ..Default::default()
+    };
     base.check(raw.layer(), &at)?;
     let families = gather_families(&raw, &base, &at, &shared)?;
     let base = base.with(raw.layer(), &at)?;
@@ -97,7 +103,7 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
         image_input: image_keys.input.unwrap_or("image".into()),
         takes_image_on_branches: image_keys.allow_on_branches,
         sources: shared.iter().map(|(_, source)| source).chain([&source]).cloned().collect(),
-        container: pick_container(&raw, &at, &shared)?,
+        container,
         publish: raw.publish.clone().unwrap_or_default(),
         workflow: gather_workflow(&raw, &shared),
         rerun_budget: raw.rerun_budget.unwrap_or(3),

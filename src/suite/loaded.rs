@@ -2,13 +2,13 @@
 
 use super::Schedule;
 use super::origins::{Level, Origins};
-use super::raw::Limits;
 use super::sections::{Confirm, Manual, OwnInput, Publishing, PullRequests, Pushes};
+use super::settings::Limits;
+use super::settings::workloads::{Shape, ShapeDefaults};
 use super::workflow::Workflow;
-use super::workloads::ShapeDefaults;
 use super::yaml::Source;
 use crate::series::{Look, Named, Policy, Thresholds};
-use crate::spec::{Container, Env, ImageSource, RunsOn, Settings, Shape, Template};
+use crate::spec::{Container, Env, ImageSource, RunsOn, Settings, Template};
 use crate::util::text;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeSet, HashMap};
@@ -89,7 +89,7 @@ impl Variant {
     }
 
     pub fn approximate_bytes(&self) -> usize {
-        let shape = |shape: &Shape| bytes_of(&shape.client_args) + shape.dataset.as_ref().map_or(0, String::len);
+        let shape = |shape: &Shape| bytes_of(&shape.client_args) + shape.spec.dataset.as_ref().map_or(0, String::len);
         let own = |shape: &Shape| {
             shape
                 .settings
@@ -165,7 +165,7 @@ impl Suite {
 
     /// The variables that any container is given by name.
     pub fn secrets(&self) -> IndexSet<&String> {
-        let added = self.variants.iter().flat_map(|variant| &variant.settings.recipe.container);
+        let added = self.variants.iter().map(|variant| &variant.settings.recipe.container);
         [&self.container].into_iter().chain(added).flat_map(|container| &container.secrets).collect()
     }
 

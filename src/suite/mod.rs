@@ -4,28 +4,22 @@ mod at;
 mod axes;
 mod checks;
 mod combinations;
-mod image;
 pub mod inputs;
 mod jobs;
-mod layer;
 mod load;
 mod loaded;
 mod names;
 mod origins;
-mod presets;
 mod raw;
-mod role_keys;
-mod roles;
 pub mod rotation;
 mod scalars;
 mod schedule;
 mod schedule_keys;
 mod sections;
-mod slurm;
+pub mod settings;
 mod variants;
 pub mod workflow;
 pub mod workflow_secrets;
-mod workloads;
 mod written;
 pub mod yaml;
 
@@ -33,14 +27,9 @@ pub use load::{load, load_at, parse};
 pub use loaded::{Job, Suite, Variant, terms};
 pub use origins::Origins;
 pub use schedule::{Group, Schedule};
-pub use workloads::{ParamSet, parse_param_lists};
+pub use sections::{Confirm, NothingTicked, Publishing, PullRequests, Pushes};
+pub use settings::workloads::{ParamSet, parse_param_lists};
 pub use written::secret_input;
-
-pub use sections::Confirm;
-pub use sections::NothingTicked;
-pub use sections::Publishing;
-pub use sections::PullRequests;
-pub use sections::Pushes;
 
 /// The JSON Schema of a suite file, for editors.
 pub fn schema() -> String {

@@ -1,7 +1,6 @@
 //! The lines that a variant's settings came from.
 
 use super::at::At;
-use super::raw::Layer;
 use super::yaml::{Source, join};
 
 /// A part of a suite file that went into a variant's settings.
@@ -14,23 +13,8 @@ pub struct Level {
 }
 
 impl Level {
-    pub(super) fn at(at: &At) -> Self {
-        Self { file: at.source.file.clone(), path: at.path.clone(), clears: Vec::new() }
-    }
-
-    pub(super) fn new(layer: Layer, at: &At) -> Self {
-        let mut level = Self::at(at);
-        for (key, words) in [("args", layer.args), ("client_args", layer.client_args)] {
-            if words.as_ref().is_some_and(|words| words.as_ref().is_none_or(|words| words.0.contains(&None))) {
-                level.clears.push(key);
-            }
-        }
-        for (key, is_null) in [("env", matches!(layer.env, Some(None))), ("gates", matches!(layer.gates, Some(None)))] {
-            if is_null {
-                level.clears.push(key);
-            }
-        }
-        level
+    pub fn new(at: &At, clears: Vec<&'static str>) -> Self {
+        Self { file: at.source.file.clone(), path: at.path.clone(), clears }
     }
 }
 

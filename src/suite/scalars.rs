@@ -1,9 +1,10 @@
 //! The numbers, counts, shares, days and arguments of a suite, in the ways that people write them.
 
 use crate::series::Threshold;
-use crate::spec::arguments;
+use crate::spec::{Env, arguments};
 use crate::util::text;
 use crate::util::text::flexible::{Flexible, FlexibleVisitor, elements, flexible};
+use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess};
@@ -198,3 +199,18 @@ impl Flexible for Day {
     }
 }
 flexible!(Day, |_| json_schema!({"type": "string", "examples": ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]}));
+
+/// Variables as they are typed. One that is null clears an inherited one.
+pub type EnvKeys = IndexMap<String, Option<String>>;
+
+/// The variables that have a value.
+pub fn set_variables(keys: &EnvKeys) -> Env {
+    keys.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?))).collect()
+}
+
+/// How most keys merge: a later level's value replaces an earlier one's.
+pub fn replace<T>(earlier: &mut Option<T>, later: Option<T>) {
+    if later.is_some() {
+        *earlier = later;
+    }
+}

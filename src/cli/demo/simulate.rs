@@ -38,7 +38,7 @@ pub fn runner(cell: &Cell, night: Night) -> Option<String> {
 
 /// In the fleet, each kind of hardware and each backend has a strength of its own.
 fn fleet_speed(cell: &Cell, night: Night) -> Option<f64> {
-    let (runner, load) = (runner(cell, night)?, f64::from(cell.shape.load.concurrency?));
+    let (runner, load) = (runner(cell, night)?, f64::from(cell.series.load.concurrency?));
     let of_hardware = if runner.contains("h200") { 1.15 } else { load.powf(0.06) };
     let of_backend = if cell.series.backend == "vllm" { 1.0 } else { 1.12 / load.powf(0.04) };
     let of_size = if cell.settings.tp == 1 { 2.5 } else { 1.0 };
@@ -55,7 +55,7 @@ fn speed(model: usize, cell: &Cell, night: Night) -> f64 {
         (SLOWED_MODEL, 0..=9) => 0.92,
         (ACCEPTED_MODEL, 0..=22) => 0.93,
         (IMPROVED_MODEL, 0..=18) => 1.09,
-        (_, 11) if cell.shape.load.concurrency == Some(8) && model == 1 && night.purpose == Purpose::Measure => 0.8,
+        (_, 11) if cell.series.load.concurrency == Some(8) && model == 1 && night.purpose == Purpose::Measure => 0.8,
         _ => 1.0,
     }
 }
@@ -66,7 +66,7 @@ pub fn result(plan: &Plan, cell: &Cell, night: Night) -> Value {
     let wobble = |what: &str, size: f64| {
         1.0 + size * noise(&format!("{} {} {:?} {} {what}", cell.id, night.days_left, night.purpose, night.sample))
     };
-    if let Some(evaluation) = &cell.shape.evaluation {
+    if let Some(evaluation) = &cell.workload.evaluation {
         let score = (cell.gates().accuracy.unwrap_or(0.9) + 0.022) * wobble("score", 0.004);
         let scores = json!({
             "exact_match,flexible-extract": score,
@@ -76,10 +76,10 @@ pub fn result(plan: &Plan, cell: &Cell, night: Night) -> Value {
             "results": {&evaluation.task: scores}, "versions": {}, "n-shot": {&evaluation.task: evaluation.fewshot},
         });
     }
-    let random = cell.shape.random.unwrap_or(Random { isl: 1, osl: 1, ratio: 1.0 });
+    let random = cell.workload.random.unwrap_or(Random { isl: 1, osl: 1, ratio: 1.0 });
     let (isl, osl) = (f64::from(random.isl), f64::from(random.osl));
     let [concurrency, prompts] =
-        [cell.shape.load.concurrency, cell.shape.prompts].map(|number| f64::from(number.unwrap_or(1)));
+        [cell.series.load.concurrency, cell.workload.prompts].map(|number| f64::from(number.unwrap_or(1)));
     let is_dead =
         model == CRASHED_MODEL && cell.axes.is_empty() && night.days_left == 0 && concurrency == 64.0 && isl > 4096.0;
     let base = (9.0 + 1.4 * noise(&cell.series.model).clamp(-1.5, 1.5)) * (8.0 / f64::from(cell.settings.tp)).powf(0.3);

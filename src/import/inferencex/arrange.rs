@@ -1,8 +1,7 @@
 //! Turns the rows into axes: those that differ only in size, hardware or backend become one variant.
 
-use super::Row;
 use super::engines::ENGINES;
-use crate::import::draft::{Draft, Model, Settings, Variant, slug};
+use crate::import::draft::{Draft, Model, Row, Settings, Variant, slug};
 use crate::util::text::format::list;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};

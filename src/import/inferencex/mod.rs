@@ -6,9 +6,10 @@ mod roles;
 
 pub use arrange::finish;
 
-use super::draft::{Draft, Settings, each, required, slug};
+use super::draft::{Draft, Row, Settings, each, required, slug};
+use crate::util::text;
 use crate::util::text::format::list;
-use crate::util::text::{self, json::Json};
+use crate::util::text::json::Json;
 use anyhow::{Context, Result, bail};
 use indexmap::IndexMap;
 
@@ -17,21 +18,6 @@ const ENTRY_KEYS: [&str; 9] =
 const SHAPE_KEYS: [&str; 10] =
     ["tp", "pp", "ep", "dp-attn", "dcp-size", "pcp-size", "spec-decoding", "conc-start", "conc-end", "conc-list"];
 const FIXED_LENGTHS: &str = "fixed-seq-len";
-
-/// One shape of one entry.
-#[derive(Clone, Debug)]
-pub struct Row {
-    model: String,
-    suffix: String,
-    /// The runner's label.
-    runner: String,
-    backend: String,
-    tp: Option<u32>,
-    image: String,
-    settings: Settings,
-    /// The concurrencies, by input and output length.
-    loads: IndexMap<(u32, u32), Vec<u32>>,
-}
 
 pub fn is_entry(entry: &Json) -> bool {
     entry.has("framework") && (entry.has("scenarios") || entry.has("seq-len-configs"))

@@ -40,7 +40,7 @@ pub fn gpus(launcher: &Launcher) -> Vec<Check> {
     let driver = inventory.driver.as_deref().unwrap_or("unknown");
     let mut checks = vec![Check::ok(GPUS, format!("{} x {name}, driver {driver}", inventory.gpus.len()))];
     let users = inventory.maker.users(&Node::here());
-    for cell in cells.iter().filter(|cell| !cell.settings.recipe.server.shares_gpus) {
+    for cell in cells.iter().filter(|cell| !cell.settings.recipe.shares_gpus) {
         let Some(visible) = inventory.visible(&crate::launch::filled_env(&cell.settings.recipe.env)) else { continue };
         let busy: Vec<_> =
             visible.gpus.iter().filter(|gpu| gpu.is_busy(&users)).map(|gpu| gpu.why_busy(&users)).collect();
@@ -62,11 +62,7 @@ pub fn gpus(launcher: &Launcher) -> Vec<Check> {
 }
 
 pub fn ports(plan: &Plan) -> Vec<Check> {
-    let roles = plan
-        .cells
-        .iter()
-        .filter(|cell| is_served_here(cell))
-        .flat_map(|cell| cell.settings.roles().unwrap_or_default());
+    let roles = plan.cells.iter().filter(|cell| is_served_here(cell)).flat_map(|cell| &cell.settings.recipe.servers);
     let (fixed, here): (BTreeSet<u16>, _) = (roles.filter_map(|role| role.port).collect(), Node::here());
     let check = |number: u16| {
         if health::is_listening(&here.host, number) {

@@ -9,8 +9,8 @@ mod supervisor;
 
 pub use lease::stand_guard;
 pub use logs::tail;
+pub use process::ChildProcess;
 pub use process::POLL;
-pub use process::Process;
 pub use supervisor::Failure;
 pub use supervisor::Progress;
 pub use supervisor::Supervisor;

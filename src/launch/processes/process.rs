@@ -16,13 +16,13 @@ pub const POLL: Duration = Duration::from_millis(25);
 const GRACE: Duration = Duration::from_secs(3);
 
 /// Dropping it ends the process, its group, its descendants and its container.
-pub struct Process {
+pub struct ChildProcess {
     child: Child,
     lease: Lease,
     _pump: Pump,
 }
 
-impl Process {
+impl ChildProcess {
     pub fn start(invocation: &Invocation, output: Output) -> Result<Self> {
         let (program, arguments) = invocation.arguments.split_first().context("the command is empty")?;
         secrets::learn_from_command(&invocation.arguments, &invocation.env);
@@ -48,7 +48,7 @@ impl Process {
     }
 }
 
-impl Drop for Process {
+impl Drop for ChildProcess {
     fn drop(&mut self) {
         let group = Pid::from_child(&self.child);
         let mut members = family::tree(|member| member.group == group.as_raw_nonzero().get());

@@ -3,7 +3,7 @@
 use super::family;
 use super::lease::{self, Guard};
 use super::logs::Output;
-use super::process::{POLL, Process};
+use super::process::{ChildProcess, POLL};
 use crate::launch::places::Invocation;
 use crate::results::Taken;
 
@@ -85,7 +85,7 @@ impl Watch {
         self.guard.entrust(folder);
     }
 
-    /// Ends whatever is still running beneath this process. Call it only when no [`Process`] is alive.
+    /// Ends whatever is still running beneath this process. Call it only when no [`ChildProcess`] is alive.
     pub fn end_orphans(&self) {
         if self.ends_orphans {
             let is_orphan = |member: &family::Member| member.pid != self.guard.pid();
@@ -157,8 +157,8 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    pub fn start(&self, invocation: &Invocation, output: Output) -> Result<Process, Failure> {
-        Process::start(invocation, output)
+    pub fn start(&self, invocation: &Invocation, output: Output) -> Result<ChildProcess, Failure> {
+        ChildProcess::start(invocation, output)
             .map_err(|error| Failure::new(FaultKind::CannotStart.told(format!("{error:#}"))))
     }
 
@@ -185,7 +185,7 @@ impl<'a> Supervisor<'a> {
     /// Waits for a command to end, unless the job must stop or `trouble` finds a reason to.
     pub fn wait(
         &self,
-        mut process: Process,
+        mut process: ChildProcess,
         output: Output,
         mut trouble: impl FnMut() -> Option<Failure>,
     ) -> Result<ExitStatus, Failure> {

@@ -1,6 +1,6 @@
 //! Whether a port is in use, and whether the server on it is ready.
 
-use crate::spec::{Address, Server};
+use crate::spec::{Address, Process};
 use std::io::{ErrorKind, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
@@ -45,7 +45,7 @@ pub fn is_healthy(server: &Address, path: &str) -> bool {
 
 /// What shows that a server is not healthy, if anything does.
 pub fn complaint(server: &Address, path: &str, keeps_waiting: &dyn Fn() -> bool) -> Option<String> {
-    if path == Server::LISTENS {
+    if path == Process::LISTENS {
         return (!is_listening(&server.host, server.port)).then(|| "it stopped listening".into());
     }
     match status(server, "GET", path, keeps_waiting) {

@@ -1,6 +1,6 @@
 //! Packs a cell's server processes onto as few nodes as hold them.
 
-use crate::spec::{ClientPlace, Role, Settings, Slurm};
+use crate::spec::{ClientPlace, Process, Recipe, Slurm};
 use std::ops::Range;
 
 /// Where one process runs. An instance that spans nodes has a seat on each.
@@ -24,21 +24,25 @@ struct Load {
 
 #[derive(Clone)]
 pub struct Layout {
-    pub roles: Vec<Role>,
+    pub roles: Vec<Process>,
     /// By role, instance and rank.
     pub seats: Vec<Seat>,
     pub slurm: Option<Slurm>,
-    /// The suite has `server`, and not `servers`.
-    pub is_single: bool,
+    pub has_several_servers: bool,
     loads: Vec<Load>,
 }
 
 impl Layout {
-    pub fn of(settings: &Settings) -> Result<Self, String> {
-        let roles = settings.roles()?;
-        let slurm = settings.recipe.slurm.clone().filter(|_| !roles.is_empty());
-        let is_single = settings.recipe.roles.is_empty();
-        let mut layout = Self { roles: roles.clone(), seats: Vec::new(), slurm, is_single, loads: Vec::new() };
+    pub fn of(recipe: &Recipe) -> Result<Self, String> {
+        let roles = &recipe.servers;
+        let slurm = recipe.slurm.clone().filter(|_| recipe.has_server());
+        let mut layout = Self {
+            roles: roles.clone(),
+            seats: Vec::new(),
+            slurm,
+            has_several_servers: recipe.has_several_servers(),
+            loads: Vec::new(),
+        };
         let mut largest_first: Vec<usize> = (0..roles.len()).collect();
         largest_first.sort_by_key(|index| std::cmp::Reverse(roles[*index].gpus / roles[*index].nodes.max(1)));
         for index in largest_first {
@@ -50,7 +54,7 @@ impl Layout {
         Ok(layout)
     }
 
-    fn seat(&mut self, index: usize, role: &Role, instance: u32) -> Result<(), String> {
+    fn seat(&mut self, index: usize, role: &Process, instance: u32) -> Result<(), String> {
         let share = role.gpus / role.nodes.max(1);
         let room = self.slurm.as_ref().map_or(u32::MAX, |slurm| slurm.gpus_per_node);
         let mut node = 0;
@@ -88,13 +92,8 @@ impl Layout {
         self.loads.iter().map(|load| load.gpus).max().unwrap_or(0)
     }
 
-    pub fn role(&self, seat: &Seat) -> &Role {
+    pub fn role(&self, seat: &Seat) -> &Process {
         &self.roles[seat.role]
-    }
-
-    /// Whether it runs the model, and so gets the model's arguments and variables.
-    pub fn serves_model(&self, seat: &Seat) -> bool {
-        self.is_single || self.role(seat).gpus > 0
     }
 
     pub fn is_client_on_a_node(&self, has_image: bool) -> bool {

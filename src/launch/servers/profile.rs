@@ -5,7 +5,7 @@ use crate::launch::processes::{Failure, Supervisor};
 use crate::launch::values::Turn;
 use crate::results;
 use crate::series::FaultKind;
-use crate::spec::{Address, Role, fill_known};
+use crate::spec::{Address, Process, fill_known};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -19,7 +19,7 @@ pub fn trace_folder(turn: &Turn) -> PathBuf {
     turn.folder.join("traces")
 }
 
-pub fn switch_on(role: &mut Role, turn: &Turn) {
+pub fn switch_on(role: &mut Process, turn: &Turn) {
     let folder = trace_folder(turn).display().to_string();
     role.env.extend(VARIABLES.map(|name| (name.to_string(), folder.clone())));
     for word in &role.profile_args {

@@ -5,12 +5,12 @@ use super::seating::Reserved;
 use super::wiring::{Post, Wiring};
 use crate::launch::commands::Launcher;
 use crate::launch::processes::logs::Output;
-use crate::launch::processes::{Failure, POLL, Process, Supervisor, family, minutes, seconds_since};
+use crate::launch::processes::{ChildProcess, Failure, POLL, Supervisor, family, minutes, seconds_since};
 use crate::launch::slurm::Allocation;
 use crate::launch::values::Turn;
 use crate::results::Started;
 use crate::series::FaultKind;
-use crate::spec::Address;
+use crate::spec::{Address, Process};
 use crate::util::secrets;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -23,7 +23,7 @@ const LAST_ANSWER: Duration = Duration::from_secs(60);
 const DURING: &str = "during the benchmark";
 
 struct Running {
-    process: Process,
+    process: ChildProcess,
     post: Post,
     told: Started,
     log: PathBuf,
@@ -100,7 +100,7 @@ impl Servers {
         let (invocation, title) = (launcher.place(turn.cell, &post.node).invocation(program), self.wiring.title(&post));
         supervisor.say(&format!("starting {title}"));
         // No role's log may take the place of the client's, the pull's or Slurm's.
-        let prefix = if self.wiring.layout.is_single { "" } else { "server." };
+        let prefix = if self.wiring.layout.role(&post.seat).name == Process::SERVER { "" } else { "server." };
         let log = turn.folder.join(format!("{prefix}{}.log", self.wiring.layout.label(&post.seat)));
         let process = supervisor.start(&invocation, Output::Log(&log))?;
         let told = Started { title, url: post.address().url(), command: secrets::hide_in_words(&invocation.inner) };
@@ -140,7 +140,7 @@ impl Servers {
 
     /// The instances that run the model.
     pub fn engines(&self) -> Vec<Address> {
-        let is_engine = |post: &&Post| post.is_head() && self.wiring.layout.serves_model(&post.seat);
+        let is_engine = |post: &&Post| post.is_head() && self.wiring.layout.role(&post.seat).serves_model;
         self.wiring.posts.iter().filter(is_engine).map(Post::address).collect()
     }
 
@@ -171,7 +171,7 @@ impl Servers {
     /// Why a sample does not count, once its client has ended. A client can take a broken stream for a whole one.
     pub fn last_look(&mut self, has_client_failed: bool, supervisor: &Supervisor) -> Option<Failure> {
         let sickness = self.sickness(supervisor);
-        let is_one_process = self.wiring.layout.is_single && self.allocation.is_none();
+        let is_one_process = self.running.len() == 1 && self.allocation.is_none();
         let awaits_a_death = sickness.is_some() || (has_client_failed && !is_one_process);
         let started = Instant::now();
         while awaits_a_death && started.elapsed() < NEWS && !self.has_one_ended() {

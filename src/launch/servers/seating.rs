@@ -9,7 +9,7 @@ use crate::launch::processes::{Failure, Supervisor, minutes};
 use crate::launch::slurm::{Allocation, Granted};
 use crate::launch::variables::filled_env;
 use crate::series::FaultKind;
-use crate::spec::{Cell, Role};
+use crate::spec::Cell;
 use std::ops::Range;
 
 /// Keeps other jobs of this machine off what a wiring names.
@@ -48,12 +48,16 @@ impl Seating<'_> {
         let env = filled_env(&recipe.env);
         let is_renumbered = self.launcher.place(self.cell, &Node::here()).chooses_gpus();
         let gpus = match inventory.filter(|_| needed > 0 && !is_renumbered) {
-            Some(found) if recipe.server.shares_gpus => {
+            Some(found) if recipe.shares_gpus => {
                 found.visible(&env).map(|visible| Claim::shared(&visible.gpus)).unwrap_or_default()
             }
-            Some(found) => {
-                gpus::claim(found.maker, needed, &env, minutes(recipe.server.ready_minutes), self.supervisor)?
-            }
+            Some(found) => gpus::claim(
+                found.maker,
+                needed,
+                &env,
+                minutes(recipe.servers.iter().map(|server| server.ready_minutes).fold(0.0, f64::max)),
+                self.supervisor,
+            )?,
             None => Claim::default(),
         };
         let inherited = std::env::var("CUDA_VISIBLE_DEVICES").ok().filter(|_| !is_renumbered);
@@ -62,7 +66,7 @@ impl Seating<'_> {
         for post in &mut wiring.posts {
             post.gpu_env = match gpus.env(&post.seat.gpus, &env) {
                 Some(env) => env,
-                None if wiring.layout.is_single || recipe.server.shares_gpus => Default::default(),
+                None if !wiring.layout.has_several_servers || recipe.shares_gpus => Default::default(),
                 None => seeing(part_of(&listed, &post.seat.gpus)?),
             };
         }
@@ -80,7 +84,7 @@ impl Seating<'_> {
                         .told(format!("{out} does not exist{on}; put --out on a file system that the nodes share")),
                 ));
             }
-            if let Some(found) = inventory.as_ref().filter(|_| !self.cell.settings.recipe.server.shares_gpus) {
+            if let Some(found) = inventory.as_ref().filter(|_| !self.cell.settings.recipe.shares_gpus) {
                 let used = part_of(gpus, &(0..wiring.layout.gpus_on(index)))?;
                 gpus::wait_until_empty(found.maker, node, &used, self.supervisor)?;
             }
@@ -102,7 +106,7 @@ impl Seating<'_> {
         let mut instances: Vec<_> = wiring.posts.chunk_by_mut(|_, next| !next.is_head()).collect();
         instances.sort_by_key(|posts| layout.role(&posts[0].seat).port);
         for posts in instances {
-            let Role { port, nodes: spanned, .. } = layout.role(&posts[0].seat);
+            let fixed_port = layout.role(&posts[0].seat).port;
             let nodes: Vec<&Node> = posts.iter().map(|post| &post.node).collect();
             let mut take = |fixed: Option<u16>| -> Result<u16, Failure> {
                 let port = port::claim(fixed, &nodes, self.supervisor)?;
@@ -110,10 +114,7 @@ impl Seating<'_> {
                 taken.push(port);
                 Ok(number)
             };
-            let mut ports = Ports { main: take(*port)?, ..posts[0].ports };
-            if !layout.is_single || *spanned > 1 {
-                (ports.side, ports.head) = (take(None)?, take(None)?);
-            }
+            let ports = Ports { main: take(fixed_port)?, side: take(None)?, head: take(None)? };
             for post in posts {
                 post.ports = ports;
             }

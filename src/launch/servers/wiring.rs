@@ -3,10 +3,7 @@
 use super::layout::{Layout, Seat};
 use crate::launch::places::Node;
 use crate::launch::slurm;
-use crate::spec::{Address, Env, Peers, Server, Values};
-
-/// The first port that a dry run shows for roles.
-const SHOWN_PORT: u16 = 8000;
+use crate::spec::{Address, Env, Peers, Values};
 
 /// All seats of an instance use the same numbers, each on its own node.
 #[derive(Clone, Copy, Default)]
@@ -45,9 +42,10 @@ impl Post {
 
 impl Wiring {
     /// What a dry run shows, and what a real run fills in.
-    pub fn imagined(layout: Layout, server: &Server) -> Self {
+    pub fn imagined(layout: Layout, usual_port: u16) -> Self {
         let mut posts = Vec::new();
-        let (mut next, mut ports) = (if layout.is_single { server.port } else { SHOWN_PORT }, Ports::default());
+        let mut next = usual_port;
+        let mut ports = Ports::default();
         for seat in &layout.seats {
             if seat.rank == 0 {
                 let main = layout.role(seat).port.unwrap_or(next);
@@ -58,16 +56,16 @@ impl Wiring {
                 Some(settings) => slurm::imagined_node(settings, seat.node),
                 None => Node::here(),
             };
-            let is_narrowed = !layout.is_single || (layout.slurm.is_some() && !seat.gpus.is_empty());
+            let is_narrowed = layout.has_several_servers || (layout.slurm.is_some() && !seat.gpus.is_empty());
             let gpu_env = if is_narrowed { seeing(seat.gpus.clone()) } else { Env::new() };
             posts.push(Post { seat: seat.clone(), node, ports, gpu_env });
         }
-        Self { layout, posts, fallback_port: server.port }
+        Self { layout, posts, fallback_port: usual_port }
     }
 
     pub fn peers(&self) -> Peers {
         let mut peers = Peers::default();
-        for post in self.posts.iter().filter(|post| post.is_head() && !self.layout.is_single) {
+        for post in self.posts.iter().filter(|post| post.is_head()) {
             peers.0.entry(self.layout.role(&post.seat).name.clone()).or_default().push(post.address());
         }
         peers
@@ -97,7 +95,7 @@ impl Wiring {
         set("nodes", &role.nodes);
         set("head_host", &head.node.host);
         set("head_port", &post.ports.head);
-        if !self.layout.is_single {
+        if self.layout.has_several_servers {
             set("tp", &role.tp);
             set("gpus", &role.gpus);
         }

@@ -146,3 +146,27 @@ pub fn whole<'de, T: FromStr<Err = ParseIntError>, D: Deserializer<'de>>(from: D
 pub fn maybe_whole<'de, T: FromStr<Err = ParseIntError>, D: Deserializer<'de>>(from: D) -> Result<Option<T>, D::Error> {
     Ok(Option::<Whole<T>>::deserialize(from)?.map(|whole| whole.0))
 }
+
+/// Declares a type that is written as its keys, or as the text of one of them.
+macro_rules! text_or_keys {
+    ($name:ident, $keys:ident, $key:ident, $expected:expr) => {
+        /// Its keys, however they were written.
+        #[derive(Clone, Debug)]
+        pub struct $name(pub $keys);
+
+        impl $crate::util::text::flexible::Flexible for $name {
+            const EXPECTED: &'static str = $expected;
+
+            fn from_text(text: &str) -> Result<Self, String> {
+                Ok(Self($keys { $key: Some(text.to_string()), ..Default::default() }))
+            }
+            fn from_map<'de, A: serde::de::MapAccess<'de>>(map: A) -> Result<Self, A::Error> {
+                serde::Deserialize::deserialize(serde::de::value::MapAccessDeserializer::new(map)).map(Self)
+            }
+        }
+        $crate::util::text::flexible::flexible!($name, |generator| schemars::json_schema!({
+            "anyOf": [{"type": "string"}, generator.subschema_for::<$keys>()]
+        }));
+    };
+}
+pub(crate) use text_or_keys;

@@ -1,9 +1,11 @@
 //! Which image a cell runs in, and how a branch builds it.
 
-use super::at::At;
 use crate::series::image::Reference;
 use crate::spec::{Build, BuildStep, ImageSource, RUN_PLACEHOLDERS, Values, braced_names, fill_known};
+use crate::suite::at::At;
+use crate::suite::scalars::replace;
 use crate::util::text;
+use crate::util::text::flexible::text_or_keys;
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -27,9 +29,11 @@ pub struct ImageKeys {
     pub specified_moves_baseline: bool,
 }
 
+text_or_keys!(RawImage, ImageKeys, latest, "an image's name, or keys such as `latest`");
+
 impl ImageSource {
     /// Takes in one level's keys. `placeholders` are those that the suite adds to the run's.
-    pub(super) fn merge(&mut self, keys: &ImageKeys, placeholders: &[String], at: &At) -> Result<()> {
+    pub fn merge(&mut self, keys: &ImageKeys, placeholders: &[String], at: &At) -> Result<()> {
         if at.path != "image" && (keys.input.is_some() || keys.allow_on_branches || keys.specified_moves_baseline) {
             return Err(at.error(
                 "`input`, `allow_on_branches` and `specified_moves_baseline` are the whole suite's; move them to its `image`",
@@ -47,18 +51,19 @@ impl ImageSource {
         }
         self.pin = keys.pin.or(self.pin);
         let own = &mut self.build;
-        own.runner = build.runner.or(own.runner.take());
-        own.repository = build.repository.or(own.repository.take());
-        own.dockerfile = build.dockerfile.or(own.dockerfile.take());
-        own.context = build.context.or(own.context.take());
-        own.target = build.target.or(own.target.take());
-        own.base = build.base.or(own.base.take());
-        own.args.extend(build.args);
+        let Build { runner, repository, dockerfile, context, target, args, base } = build;
+        replace(&mut own.runner, runner);
+        replace(&mut own.repository, repository);
+        replace(&mut own.dockerfile, dockerfile);
+        replace(&mut own.context, context);
+        replace(&mut own.target, target);
+        replace(&mut own.base, base);
+        own.args.extend(args);
         Ok(())
     }
 
     /// The image of one combination of the axes.
-    pub(super) fn complete(mut self, axes: &Values, at: &At) -> Result<Self> {
+    pub fn complete(mut self, axes: &Values, at: &At) -> Result<Self> {
         if self.latest.is_empty() {
             return Err(at.error("missing key `latest`, the image that the main branch pulls"));
         }

@@ -1,9 +1,8 @@
 //! `slurm`: the servers run on nodes that Slurm allocates.
 
-use super::at::At;
-use super::layer::overlay;
-use super::scalars::{Number, Positive, Words};
 use crate::spec::{ClientPlace, Slurm};
+use crate::suite::at::At;
+use crate::suite::scalars::{Number, Positive, Words, replace};
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -51,9 +50,28 @@ impl SlurmKeys {
                 return Err(at.key(key).error(format!("found `{word}`, which benchgrid sets itself; remove it")));
             }
         }
-        overlay!(self, keys, partition, account, gpus_per_node, time, queue_minutes, exclusive, pyxis, client);
-        Words::add(&mut self.flags, &keys.flags);
-        Words::add(&mut self.step_flags, &keys.step_flags);
+        let Self {
+            partition,
+            account,
+            gpus_per_node,
+            time,
+            queue_minutes,
+            exclusive,
+            flags,
+            step_flags,
+            pyxis,
+            client,
+        } = keys.clone();
+        replace(&mut self.partition, partition);
+        replace(&mut self.account, account);
+        replace(&mut self.gpus_per_node, gpus_per_node);
+        replace(&mut self.time, time);
+        replace(&mut self.queue_minutes, queue_minutes);
+        replace(&mut self.exclusive, exclusive);
+        replace(&mut self.pyxis, pyxis);
+        replace(&mut self.client, client);
+        Words::add(&mut self.flags, &flags);
+        Words::add(&mut self.step_flags, &step_flags);
         Ok(())
     }
 

@@ -1,15 +1,79 @@
-//! Turns workloads and `param_lists` into the shapes of cells, and applies a model's limits to them.
+//! `workloads` and `param_lists`, and the shapes of cells that they give.
 
-use super::at::At;
-use super::raw::{Limits, RawWorkload};
-use super::scalars::{Count, Positive, Several};
+use super::client::RawClient;
+use super::gates::RawGates;
 use crate::series::{Load, Real, Workload};
-use crate::spec::{Evaluation, Random, Settings, Shape};
-use crate::util::text::flexible::Labels;
+use crate::spec::{Evaluation, Random, Settings, WorkloadSpec};
+use crate::suite::at::At;
+use crate::suite::scalars::{Count, Number, Positive, Several, Words};
+use crate::util::text::flexible::{maybe_whole, nullable};
 use crate::util::{limits, text};
 use anyhow::Result;
 use indexmap::IndexSet;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use std::sync::Arc;
+
+/// Synthetic (`isl`, `osl`), a dataset (`dataset`), an evaluation (`task`), or external (only a `name`).
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RawWorkload {
+    /// Takes the place of the lengths in the cell id.
+    pub name: Option<String>,
+    /// Input length in tokens.
+    pub isl: Option<Positive>,
+    /// Output length in tokens.
+    pub osl: Option<Positive>,
+    pub ratio: Option<Number>,
+    pub concurrency: Option<Several<Positive>>,
+    /// Requests per second. Default: unlimited.
+    pub rate: Option<Several<Number>>,
+    pub prompts: Option<Count>,
+    pub warmups: Option<Count>,
+    /// A path, `org/repo` or `org/repo@revision`.
+    pub dataset: Option<String>,
+    /// The client's name for the kind of dataset.
+    pub dataset_name: Option<String>,
+    /// An environment variable that, when set, names a local copy of the dataset.
+    pub dataset_env: Option<String>,
+    /// The lm-eval task.
+    pub task: Option<String>,
+    #[serde(default, deserialize_with = "maybe_whole")]
+    pub fewshot: Option<u32>,
+    /// The metric that is the score, such as exact_match.
+    pub metric: Option<String>,
+    /// The filter of that metric, such as flexible-extract.
+    pub filter: Option<String>,
+    #[serde(default, deserialize_with = "maybe_whole")]
+    pub retries: Option<u32>,
+    /// Client arguments for this workload alone.
+    pub client_args: Option<Words>,
+    /// Its own client. Another command does not get the model's `client_args`.
+    pub client: Option<RawClient>,
+    /// Server arguments, appended to the model's.
+    pub args: Option<Words>,
+    /// Time limit of its job.
+    pub timeout_minutes: Option<Number>,
+    /// Merged into the model's. Null clears those.
+    #[serde(default, deserialize_with = "nullable")]
+    #[schemars(with = "Option<RawGates>")]
+    pub gates: Option<Option<RawGates>>,
+}
+
+/// One workload at one load, as a variant lists it. With the variant it makes a cell.
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub workload: Workload,
+    pub load: Load,
+    pub spec: WorkloadSpec,
+    /// Whether the id needs the load, because the named workload has several.
+    pub id_has_load: bool,
+    /// The place of its workload among the variant's.
+    pub listed_at: usize,
+    pub client_args: Vec<String>,
+    /// In place of the variant's, where the workload has settings of its own.
+    pub settings: Option<Arc<Settings>>,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct ShapeDefaults {
@@ -52,20 +116,23 @@ impl Shape {
             filter: raw.filter.clone(),
             retries: raw.retries.unwrap_or(3),
         });
-        Self {
+        let spec = WorkloadSpec {
+            random,
+            evaluation,
             prompts: count(raw.prompts, defaults.prompts),
             warmups: count(raw.warmups, defaults.warmups),
             dataset: raw.dataset.clone(),
             dataset_name: raw.dataset_name.clone(),
             dataset_env: raw.dataset_env.clone(),
+        };
+        Self {
+            spec,
             client_args: raw.client_args.as_ref().map(|words| words.to_vec()).unwrap_or_default(),
             settings: None,
             id_has_load: false,
             listed_at: 0,
             workload,
             load,
-            random,
-            evaluation,
         }
     }
 }
@@ -194,51 +261,4 @@ fn loads(raw: &RawWorkload, workload: &Workload, defaults: ShapeDefaults, at: &A
         .iter()
         .flat_map(|&concurrency| rates.iter().map(move |&rate| Load { concurrency, rate }))
         .collect())
-}
-
-fn parse_pair(name: &str) -> Option<(u32, u32)> {
-    let (isl, osl) = name.split_once(['x', 'X', '/', '×'])?;
-    Some((isl.trim().parse().ok()?, osl.trim().parse().ok()?))
-}
-
-fn names(workload: &Workload, name: &str) -> bool {
-    workload.lengths().map_or(workload.name() == Some(name), |lengths| parse_pair(name) == Some(lengths))
-}
-
-pub fn check_limits(limits: &Limits, at: &At) -> Result<()> {
-    match limits.min_concurrency.zip(limits.max_concurrency) {
-        Some((Positive(min), Positive(max))) if min > max => {
-            Err(at.error(format!("min_concurrency {min} is above max_concurrency {max}")))
-        }
-        _ => Ok(()),
-    }
-}
-
-impl Limits {
-    /// A name in the limits that is neither a pair of lengths nor one of these workloads.
-    pub fn unknown_name(&self, shapes: &[Shape]) -> Option<&String> {
-        let listed = self.only.iter().chain(&self.skip).flat_map(|labels| &labels.0);
-        let mut all = listed.chain(self.concurrency_by_workload.iter().flat_map(|map| map.keys()));
-        all.find(|name| parse_pair(name).is_none() && !shapes.iter().any(|shape| names(&shape.workload, name)))
-    }
-
-    /// Why this shape does not run, if it does not.
-    pub fn refuses(&self, shape: &Shape) -> Option<String> {
-        let lists = |labels: &Labels| labels.0.iter().any(|name| names(&shape.workload, name));
-        if self.skip.as_ref().is_some_and(lists) || self.only.as_ref().is_some_and(|only| !lists(only)) {
-            return Some("the workload is left out by its limits".into());
-        }
-        let concurrency = shape.load.concurrency?;
-        if let Some(Positive(min)) = self.min_concurrency.filter(|min| concurrency < min.0) {
-            return Some(format!("its min_concurrency is {min}"));
-        }
-        if let Some(Positive(max)) = self.max_concurrency.filter(|max| concurrency > max.0) {
-            return Some(format!("its max_concurrency is {max}"));
-        }
-        let by_workload =
-            self.concurrency_by_workload.iter().flatten().filter(|(name, _)| names(&shape.workload, name));
-        let mut allowed = self.concurrency.iter().chain(by_workload.map(|(_, list)| list));
-        let Several(list) = allowed.find(|list| !list.0.contains(&Positive(concurrency)))?;
-        Some(format!("it runs only at concurrency {}", text::format::list(list.iter().map(|c| c.0.to_string()), 12)))
-    }
 }

@@ -1,0 +1,24 @@
+//! The settings that any level of a suite can have. Each file holds one setting's keys, defaults, merge and checks,
+//! and `level` puts them together.
+
+mod client;
+mod gates;
+mod image;
+pub mod level;
+mod limits;
+mod presets;
+mod role_keys;
+pub mod roles;
+mod server;
+mod slurm;
+pub mod workloads;
+
+pub use client::RawClient;
+pub use gates::RawGates;
+pub use image::ImageKeys;
+pub use image::RawImage;
+pub use limits::Limits;
+pub use role_keys::RawRole;
+pub use role_keys::RoleKeys;
+pub use server::RawServer;
+pub use slurm::SlurmKeys;
