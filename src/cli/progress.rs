@@ -41,17 +41,6 @@ impl Display {
         Self { bar, started: Instant::now(), state: RefCell::default() }
     }
 
-    /// A plain job writes to the terminal itself, so there is no bar meanwhile.
-    pub fn begin_plain_job(&self, id: &str) {
-        self.bar.disable_steady_tick();
-        let state = &mut *self.state.borrow_mut();
-        (state.id, state.is_plain) = (id.into(), true);
-    }
-
-    pub fn skip(&self, id: &str, samples: u32) {
-        self.count_off(samples, &format!("{id} skipped: it has passed"));
-    }
-
     fn count_off(&self, samples: u32, message: &str) {
         self.bar.inc(samples.into());
         // An experiment can take more samples than it expects.
@@ -70,6 +59,14 @@ impl Display {
                     _ = writeln!(std::io::stderr(), "::group::{}", escape::log(id));
                 }
             }
+            // A plain job writes to the terminal itself, so there is no bar meanwhile.
+            Progress::PlainJob(id) => {
+                self.bar.disable_steady_tick();
+                state.id = id.into();
+                state.is_plain = true;
+            }
+            Progress::Skipped { id, samples } => self.count_off(samples, &format!("{id} skipped: it has passed")),
+            Progress::Note(note) => self.bar.suspend(|| say::progress(note)),
             Progress::Phase(phase) if phase == state.phase => {}
             Progress::Phase(phase) => {
                 state.phase = phase.into();

@@ -4,16 +4,15 @@ use super::progress::Display;
 use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
 use super::{Ending, matrix, report, say};
-use crate::experiment::confirm;
+use crate::experiment::{confirm, jobs};
 use crate::launch::{self, Engine, Launcher, Progress, Supervisor, Watch};
-use crate::plan::{self, Branch, CONFIRM_PAIRS, Narrowing, summary};
+use crate::plan::{self, Branch, Narrowing, summary};
 use crate::report::{Against, Extras, Request, Source};
 use crate::series::Rule;
-use crate::spec::{Cell, ImageBuild, Job, Plan, plan_file};
+use crate::spec::{ImageBuild, Job, Plan, plan_file};
 use crate::suite::{self, Suite};
 use crate::util::text;
 use anyhow::{Result, bail};
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 const REPORT_FOLDER: &str = "report";
@@ -178,39 +177,9 @@ fn plan_locally(suite: &Suite, args: &Args) -> Result<Plan> {
 }
 
 /// Returns whether everything passed.
-fn execute(launcher: &Launcher, jobs: &[&Job], resume: bool) -> Result<bool> {
+fn execute(launcher: &Launcher, jobs: &[&Job], resumes: bool) -> Result<bool> {
     let watch = Watch::begin(launcher.uses_containers())?;
-    let samples = |cell: &Cell| {
-        if cell.last_good_image.is_some() { 2 * CONFIRM_PAIRS } else { launcher.turns(cell).len() as u32 }
-    };
-    let display = Display::new(jobs.iter().flat_map(|job| launcher.cells_of(job)).map(samples).sum());
+    let display = Display::new(jobs::count_samples(launcher, jobs));
     let progress = |progress: Progress| display.show(progress);
-    let supervisor = Supervisor::new(&watch, &progress);
-    let mut failed = HashSet::new();
-    for job in jobs {
-        let (skipped, cells): (Vec<_>, Vec<_>) =
-            launcher.cells_of(job).into_iter().partition(|cell| resume && launch::has_passed(launcher, cell));
-        for cell in skipped {
-            display.skip(&cell.id, samples(cell));
-        }
-        if watch.is_interrupted() {
-            return Ok(false);
-        }
-        if let Some(needed) = job.needs.iter().find(|id| failed.contains(id)) {
-            say::progress(&format!("{}: not run, since {needed} failed", job.id));
-            continue;
-        }
-        if job.cells.is_empty() {
-            display.begin_plain_job(&job.id);
-        } else if cells.is_empty() {
-            continue;
-        }
-        supervisor.allow(job.timeout_minutes);
-        let (paired, plain): (Vec<_>, Vec<_>) = cells.into_iter().partition(|cell| cell.last_good_image.is_some());
-        let has_passed = launch::run_job(launcher, job, &plain, &supervisor)?;
-        if !(confirm::run(launcher, &paired, &supervisor, resume)? && has_passed) {
-            failed.insert(&job.id);
-        }
-    }
-    Ok(failed.is_empty())
+    jobs::run(launcher, jobs, &Supervisor::new(&watch, &progress), resumes)
 }

@@ -2,7 +2,7 @@
 
 use crate::series::Purpose;
 use crate::series::image::Reference;
-use crate::spec::{Cell, Env, arguments, nodes_for, parallelism};
+use crate::spec::{Cell, Env, Setup, arguments, nodes_for, parallelism};
 use crate::util::machine::resolve_commit;
 use crate::util::text::format::short_commit;
 use crate::util::{secrets, text};
@@ -120,24 +120,20 @@ impl Arm {
 
     /// Whether its samples of this cell would be run just as the other arm's.
     pub fn equals(&self, other: &Self, cell: &Cell) -> Result<bool> {
-        let (own, others) = (self.apply(cell)?, other.apply(cell)?);
-        let same_settings = own.setup() == others.setup() && own.settings.recipe == others.settings.recipe;
-        Ok(same_settings && self.commit == other.commit)
+        Ok(self.commit == other.commit && Setup::of(&self.apply(cell)?) == Setup::of(&other.apply(cell)?))
     }
 
-    /// A value of a variable or an argument may be private, so this names them only.
+    /// What was replaced, as it was typed, less any secret.
     pub fn describe(&self) -> String {
         let mut parts = Vec::from_iter(self.commit.as_deref().map(|commit| format!("commit {}", short_commit(commit))));
         parts.extend(self.image.as_ref().map(|image| format!("image {image}")));
         parts.extend(self.path.as_ref().map(|path| format!("model {}", secrets::hide(path))));
-        parts.extend(
-            self.args
-                .iter()
-                .filter(|word| word.starts_with('-'))
-                .filter_map(|word| word.split('=').next())
-                .map(String::from),
-        );
-        parts.extend(self.env.keys().map(|name| format!("its own {name}")));
+        if !self.args.is_empty() {
+            parts.push(text::join_words(secrets::hide_in_words(&self.args)));
+        }
+        for (name, value) in &self.env {
+            parts.push(format!("{name}={}", secrets::hide(&secrets::hide_literal_value(name, value))));
+        }
         if parts.is_empty() { "the suite as it is".into() } else { parts.join(", ") }
     }
 }

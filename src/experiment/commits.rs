@@ -1,8 +1,8 @@
 //! Commits of the current repository, and copies of them that leave its checkout and its `.git` alone.
 
 use crate::launch::{Failure, Supervisor};
-use crate::util::limits;
-use crate::util::machine::{git, resolve_commit};
+use crate::util::machine::{git, git_bytes, resolve_commit};
+use crate::util::{files, limits};
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
@@ -55,4 +55,12 @@ impl WorkTree {
         let here = root.path().join(git(&["rev-parse", "--show-prefix"]).unwrap_or_default());
         Ok(Self { _root: root, here })
     }
+}
+
+/// A digest of the changes to tracked files, if there are any. Those to the suite show in each cell's own setup.
+pub fn uncommitted_edits(suite_file: &str) -> Option<String> {
+    let diff = |paths: &[&str]| git_bytes(&[&["diff", "--binary", "--no-ext-diff", "HEAD", "--"], paths].concat());
+    // git refuses a path that lies outside the repository.
+    let edits = diff(&[":/", &format!(":(exclude,literal){suite_file}")]).or_else(|| diff(&[":/"]))?;
+    (!edits.is_empty()).then(|| files::digest(&edits))
 }

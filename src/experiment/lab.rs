@@ -1,9 +1,9 @@
 //! Takes the samples of arms: it builds what an arm needs, once, and reuses what an earlier attempt left.
 
 use super::arm::Arm;
-use super::commits::WorkTree;
+use super::commits::{WorkTree, uncommitted_edits};
 use crate::launch::places::image;
-use crate::launch::{self, Bench, Engine, Failure, Launcher, Progress, Supervisor, Turn};
+use crate::launch::{self, Bench, Earlier, Engine, Failure, Launcher, Progress, Supervisor, Turn, earlier_sample};
 use crate::plan::Namer;
 use crate::results;
 use crate::series::{Purpose, RunInfo, Sample, Status};
@@ -113,6 +113,8 @@ pub struct Lab<'a> {
     supervisor: &'a Supervisor<'a>,
     bench: Bench<'a>,
     resumes: bool,
+    /// A digest of the checkout's uncommitted changes, if it has any.
+    edits: Option<String>,
     /// By commit. One that was built has no work tree any more.
     prepared: HashMap<String, Result<Option<WorkTree>, Failure>>,
     built: Vec<String>,
@@ -132,6 +134,7 @@ impl<'a> Lab<'a> {
             supervisor,
             bench,
             resumes,
+            edits: setting.suite.and_then(|suite| uncommitted_edits(&suite.file)),
             prepared: HashMap::new(),
             built: Vec::new(),
             counts: HashMap::new(),
@@ -179,12 +182,20 @@ impl<'a> Lab<'a> {
             (self.supervisor.progress)(Progress::Finished(&taken));
             Ok(taken.sample)
         };
-        if self.resumes
-            && let Some(mut taken) = launch::passed_before(self.setting.launcher, &turn)
-        {
-            (self.supervisor.progress)(Progress::Began(&format!("{}, from before", turn.label)));
-            taken.sample.status = Status::Passed;
-            return tell(taken);
+        if arm.commit.is_none() {
+            turn.edits.clone_from(&self.edits);
+        }
+        let earlier = if self.resumes { earlier_sample(self.setting.launcher, &turn) } else { Earlier::Nothing };
+        match earlier {
+            Earlier::Usable(mut taken) => {
+                (self.supervisor.progress)(Progress::Began(&format!("{}, from before", turn.label)));
+                taken.sample.status = Status::Passed;
+                return tell(*taken);
+            }
+            Earlier::Outdated(why) => {
+                (self.supervisor.progress)(Progress::Note(&format!("{} is measured again, since {why}", turn.label)))
+            }
+            Earlier::Nothing => {}
         }
         // An experiment of its own has no job, so each build and each sample gets a job's time.
         let allow_anew = || self.setting.suite.map(|_| self.supervisor.allow(cell.settings.timeout_minutes));

@@ -6,6 +6,7 @@ pub mod bisect;
 mod commits;
 pub mod compare;
 pub mod confirm;
+pub mod jobs;
 mod lab;
 mod output;
 mod search;

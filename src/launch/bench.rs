@@ -1,6 +1,6 @@
 //! Takes samples, one after another. Whatever goes wrong with one is recorded, and the next can still be taken.
 
-use super::commands::Launcher;
+use super::commands::{Launcher, ServerStart};
 use super::gpus::{Inventory, Meter};
 use super::places::Node;
 use super::places::image::Pulled;
@@ -33,8 +33,8 @@ pub struct Bench<'a> {
     inventory: Option<Inventory>,
     pulled: Pulled,
     server: ServerState,
-    /// Which server `server` speaks of.
-    server_kind: String,
+    /// Which servers `server` speaks of.
+    server_start: Option<ServerStart>,
     tenancy: Tenancy,
     /// Where the last client ran.
     client_node: Node,
@@ -50,7 +50,7 @@ impl<'a> Bench<'a> {
             inventory: Inventory::on(&Node::here()),
             pulled: Pulled::default(),
             server: ServerState::Down,
-            server_kind: String::new(),
+            server_start: None,
             tenancy: Tenancy::None,
             client_node: Node::here(),
             stretch: 1,
@@ -114,13 +114,14 @@ impl<'a> Bench<'a> {
         if let Some(reason) = self.supervisor.must_stop() {
             return Err(Failure::not_run(reason));
         }
-        let kind = self.launcher.server_kind(turn)?;
+        let start = Some(self.launcher.server_start(turn));
         let is_unfit = match &mut self.server {
             ServerState::Up(servers) => !servers.are_sound(self.supervisor),
             _ => false,
         };
-        if is_unfit || kind != self.server_kind {
-            (self.server, self.server_kind) = (ServerState::Down, kind);
+        if is_unfit || start != self.server_start {
+            self.server = ServerState::Down;
+            self.server_start = start;
             self.supervisor.watch.end_orphans();
         }
         if let ServerState::Down = self.server {

@@ -7,13 +7,23 @@ use super::values::{self, Turn};
 use super::variables::{self, filled_cell};
 use crate::series::RunInfo;
 use crate::spec::placeholders::{self, OF_A_ROLE};
-use crate::spec::{Address, Cell, Env, Job, Plan, Process, RerunKind, Values, fill_known};
+use crate::spec::{Address, Cell, Entries, Env, Job, Plan, Process, RerunKind, Setup, Values, fill_known};
 use crate::util::secrets;
 use anyhow::{Context, Result, anyhow, bail};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+
+/// Equal for two samples that the same running servers can serve.
+#[derive(PartialEq)]
+pub struct ServerStart {
+    setup: Entries,
+    /// What the servers' commands take from the workload, such as `{concurrency}`.
+    values: Values,
+    commit: Option<String>,
+    trace_folder: Option<PathBuf>,
+}
 
 pub struct Launcher<'a> {
     pub plan: &'a Plan,
@@ -229,15 +239,17 @@ impl<'a> Launcher<'a> {
         }
     }
 
-    /// Equal for two samples that the same servers can serve.
-    pub(super) fn server_kind(&self, turn: &Turn) -> Result<String> {
+    pub(super) fn server_start(&self, turn: &Turn) -> ServerStart {
+        let commands = || turn.cell.settings.recipe.servers.iter().map(|server| &server.command);
+        // The first sample's name and folder serve those that follow it too.
         let nameless = Cell { id: String::new(), ..turn.cell.clone() };
-        let folder = if turn.is_profile { turn.folder.clone() } else { PathBuf::new() };
-        let (wiring, turn) = (self.wiring(turn.cell)?, Turn { cell: &nameless, repeat: 1, folder, ..turn.clone() });
-        let mut kind = format!("{:?} {:?}", turn.cell.image, wiring.layout.slurm);
-        for post in &wiring.posts {
-            kind += &format!(" {:?}", post.node.invocation(self.server(&turn, &wiring, post)?));
+        let mut values = values::of_turn(&Turn::new(&nameless, 1, PathBuf::new()), &Address::default());
+        values.retain(|name, _| commands().any(|command| command.uses(name)));
+        ServerStart {
+            setup: Setup::of(turn.cell).servers,
+            values,
+            commit: turn.commit.clone(),
+            trace_folder: turn.is_profile.then(|| turn.folder.clone()),
         }
-        Ok(kind)
     }
 }

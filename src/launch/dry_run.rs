@@ -54,12 +54,12 @@ impl Launcher<'_> {
                 lines.push(crate::util::text::join_words(request.command("benchgrid-RANDOM", minutes, 1)));
                 held = Some(request);
             }
-            let kind = Some(self.server_kind(turn)?);
-            for post in wiring.posts.iter().filter(|_| !cell.settings.recipe.shares_servers || kind != running) {
+            let start = Some(self.server_start(turn));
+            for post in wiring.posts.iter().filter(|_| !cell.settings.recipe.shares_servers || start != running) {
                 lines.push(heading(&wiring, post));
                 lines.push(self.place(cell, &post.node).invocation(self.server(turn, &wiring, post)?).to_string());
             }
-            running = kind;
+            running = start;
             lines.push(format!("# client for {}", turn.label));
             lines.push(self.place(cell, &self.client_node(cell, &wiring)).invocation(client).to_string());
         }

@@ -5,12 +5,13 @@ use super::gpus::Inventory;
 use super::values::Turn;
 use crate::results::Record;
 use crate::series::{FaultKind, Image, Purpose};
+use crate::spec::Setup;
 use crate::spec::plan_file::StoredCell;
-use crate::util::files;
 
 /// The record of a sample that has not been taken yet.
 pub fn blank_record(launcher: &Launcher, turn: &Turn) -> Record {
     let (plan, cell) = (launcher.plan, turn.cell);
+    let setup = Setup::of(cell);
     let mut record = Record {
         version: Default::default(),
         suite: plan.suite.clone(),
@@ -20,8 +21,9 @@ pub fn blank_record(launcher: &Launcher, turn: &Turn) -> Record {
         is_control: turn.purpose == Purpose::Control,
         cell: StoredCell::new(cell, 0).without_secrets(),
         gates: cell.gates().clone(),
-        recipe_digest: files::digest(&serde_json::to_vec(&cell.settings.recipe).unwrap_or_default()),
-        setup: cell.setup().parts.as_deref().cloned(),
+        setup_digest: setup.digest(),
+        edits: turn.edits.clone(),
+        setup: setup.published().parts.as_deref().cloned(),
         runner: std::env::var("RUNNER_NAME").ok().filter(|name| !name.is_empty()),
         driver: None,
         image: Image { reference: cell.image.clone(), ..plan.image.clone() },

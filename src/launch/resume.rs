@@ -1,14 +1,16 @@
 //! Goes on with a run that was left in an output folder.
 
 use super::commands::Launcher;
+use super::processes::{Progress, Supervisor};
 use super::record::blank_record;
 use super::values::Turn;
 use crate::results::{self, RECORD_FILE, Record, Taken};
-use crate::series::RunInfo;
+use crate::series::{PublicSetup, RunInfo};
 use crate::spec::{Cell, plan_file};
 use crate::util::{files, versioned};
 use anyhow::{Context, Result};
 use std::path::Path;
+use std::sync::Arc;
 
 /// A local run's plan, in its output folder.
 pub const PLAN_FILE: &str = "plan.json";
@@ -23,21 +25,64 @@ pub fn resumed(out: &Path, suite: &str, fresh: RunInfo) -> RunInfo {
     }
 }
 
-/// What an earlier attempt of this run left of this very sample, if it passed.
-pub fn passed_before(launcher: &Launcher, turn: &Turn) -> Option<Taken> {
-    let (found, wanted): (Record, _) =
-        (versioned::read(&turn.folder.join(RECORD_FILE)).ok()?, blank_record(launcher, turn));
-    let identity = |record: &Record| (record.run.id.clone(), record.run.commit.clone(), record.recipe_digest.clone());
-    if identity(&found) != identity(&wanted) || found.cell != wanted.cell || found.image != wanted.image {
-        return None;
-    }
-    let worst =
-        results::of_record(&found, turn.cell, &turn.folder).into_iter().min_by_key(|taken| taken.sample.status)?;
-    (worst.sample.passed() || (turn.is_profile && found.failure.is_none())).then_some(worst)
+/// What an earlier attempt left in a sample's folder.
+pub enum Earlier {
+    /// Nothing that passed.
+    Nothing,
+    Usable(Box<Taken>),
+    /// A sample that passed, and why it does not count now.
+    Outdated(String),
 }
 
-pub fn has_passed(launcher: &Launcher, cell: &Cell) -> bool {
-    launcher.turns(cell).iter().all(|turn| passed_before(launcher, turn).is_some())
+/// Why a record is not of the sample that is wanted, if it is not.
+fn difference(found: &Record, wanted: &Record) -> Option<String> {
+    if found.run.id != wanted.run.id || found.run.commit != wanted.run.commit {
+        return Some("the checkout is on another commit, or the sample is of another run".into());
+    }
+    if found.edits != wanted.edits {
+        return Some("the checkout has been edited".into());
+    }
+    if found.setup_digest == wanted.setup_digest && found.image == wanted.image {
+        return None;
+    }
+    let public = |record: &Record| PublicSetup {
+        image: record.image.reference.clone(),
+        parts: record.setup.clone().map(Arc::new),
+        ..Default::default()
+    };
+    match public(wanted).changes_since(&public(found)).first() {
+        Some(change) => Some(format!("the {change}")),
+        None => Some("its setup has changed".into()),
+    }
+}
+
+pub fn earlier_sample(launcher: &Launcher, turn: &Turn) -> Earlier {
+    let Ok(found) = versioned::read::<Record>(&turn.folder.join(RECORD_FILE)) else { return Earlier::Nothing };
+    if let Some(why) = difference(&found, &blank_record(launcher, turn)) {
+        return if found.failure.is_none() { Earlier::Outdated(why) } else { Earlier::Nothing };
+    }
+    let worst = results::of_record(&found, turn.cell, &turn.folder).into_iter().min_by_key(|taken| taken.sample.status);
+    match worst {
+        Some(worst) if worst.sample.passed() || (turn.is_profile && found.failure.is_none()) => {
+            Earlier::Usable(Box::new(worst))
+        }
+        _ => Earlier::Nothing,
+    }
+}
+
+/// Whether an earlier attempt has all of the cell's samples. It says why, if one that passed no longer counts.
+pub fn has_passed(launcher: &Launcher, cell: &Cell, supervisor: &Supervisor) -> bool {
+    for turn in launcher.turns(cell) {
+        match earlier_sample(launcher, &turn) {
+            Earlier::Usable(_) => {}
+            Earlier::Nothing => return false,
+            Earlier::Outdated(why) => {
+                (supervisor.progress)(Progress::Note(&format!("{} is measured again, since {why}", cell.id)));
+                return false;
+            }
+        }
+    }
+    true
 }
 
 /// Moves an earlier run's files aside, so that they cannot be taken for this run's and are not lost either.

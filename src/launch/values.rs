@@ -24,6 +24,8 @@ pub struct Turn<'a> {
     pub commit: Option<String>,
     /// Where its commands run, if not here.
     pub workdir: Option<PathBuf>,
+    /// In an experiment, a digest of the uncommitted changes that it runs with.
+    pub edits: Option<String>,
     /// Its image was built on this machine, and is in no registry.
     pub is_built: bool,
     /// It is taken for its traces, and never measured.
@@ -41,6 +43,7 @@ impl<'a> Turn<'a> {
             purpose,
             commit: None,
             workdir: None,
+            edits: None,
             is_built: false,
             is_profile: false,
         }

@@ -3,13 +3,13 @@
 use super::Past;
 use super::expand::{every_variant, expand};
 use crate::series::fold;
-use crate::spec::{Cell, braced_names};
+use crate::spec::{Cell, Setup, braced_names};
 use crate::suite::{self, Suite, Variant};
 use crate::util::machine::{git, git_bytes, resolve_commit};
 use crate::util::text::format::{list, short_commit};
 use crate::util::text::patterns::Patterns;
 use anyhow::{Context, Result, anyhow};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
@@ -27,21 +27,10 @@ pub enum Since {
     },
 }
 
-/// All of a cell that its result depends on.
-fn setup_of(cell: &Cell) -> String {
-    let (settings, recipe, shape) = (&cell.settings, &cell.settings.recipe, &cell.workload);
-    let image = settings.image.as_ref().map(|source| (&source.latest, source.build.last_step(), &source.build.base));
-    let env: BTreeSet<_> = recipe.env.iter().collect();
-    let of_roles: Vec<_> = recipe.servers.iter().map(|role| (&role.args, &role.env, role.nodes)).collect();
-    let commands = (recipe.processes().map(|process| &process.command).collect::<Vec<_>>(), of_roles);
-    let prompts = (shape.random, shape.prompts, shape.warmups, &shape.dataset, &shape.dataset_name, &shape.evaluation);
-    format!("{:?}", (image, &settings.path, &settings.server_args, &settings.client_args, env, commands, prompts))
-}
-
 /// What one commit had, and the files that have changed since.
 struct Difference {
     /// By the variant's folded id and the shape's, what the commit had.
-    setups: HashMap<[String; 2], String>,
+    setups: HashMap<[String; 2], Setup>,
     defaults: HashMap<String, String>,
     files: Vec<String>,
     touched: HashMap<Vec<String>, bool>,
@@ -63,7 +52,7 @@ impl Difference {
                 for cell in cells {
                     difference
                         .setups
-                        .insert([fold(&cell.series.variant_id()), cell.series.shape_id()], setup_of(&cell));
+                        .insert([fold(&cell.series.variant_id()), cell.series.shape_id()], Setup::of(&cell));
                 }
             }
             Err(error) => {
@@ -78,12 +67,12 @@ impl Difference {
     }
 
     fn concerns(&mut self, suite: &Suite, variant: &Variant, cell: &Cell) -> Result<bool> {
-        let setup = setup_of(cell);
+        let setup = Setup::of(cell);
         let mut names = std::iter::once(variant.named.id()).chain(variant.named.former.iter().cloned());
         let before = names.find_map(|name| self.setups.get(&[fold(&name), cell.series.shape_id()]));
         let has_new_default =
             |name: &str| suite.inputs.get(name).is_some_and(|input| self.defaults.get(name) != Some(&input.default));
-        if before != Some(&setup) || braced_names(&setup).any(has_new_default) {
+        if before != Some(&setup) || setup.texts().flat_map(|text| braced_names(text)).any(has_new_default) {
             return Ok(true);
         }
         if !self.touched.contains_key(&variant.paths) {
@@ -182,4 +171,40 @@ pub fn find(
         format!("what changed since {}", list(names, 4))
     };
     Ok(changed)
+}
+
+/// A warning for each pattern under `paths` that matches no tracked file, and so could never select its model.
+pub fn idle_paths(suite: &Suite) -> Vec<String> {
+    let mut places: IndexMap<&String, &String> = IndexMap::new();
+    for variant in &suite.variants {
+        for pattern in &variant.paths {
+            places.entry(pattern).or_insert(&variant.place);
+        }
+    }
+    let of_pull_requests = suite.pull_request.iter().flat_map(|rules| &rules.paths);
+    for pattern in of_pull_requests.chain(suite.push.iter().flat_map(|rules| &rules.paths)).flat_map(|paths| &paths.0) {
+        places.entry(pattern).or_insert(&suite.file);
+    }
+    places.retain(|pattern, _| !pattern.starts_with('!'));
+    if places.is_empty() {
+        return Vec::new();
+    }
+    let Some(listing) = git_bytes(&["ls-files", "--full-name", "-z", ":/"]).filter(|listing| !listing.is_empty())
+    else {
+        return Vec::new();
+    };
+    let listing = String::from_utf8_lossy(&listing);
+    let matches_a_file = |pattern: &String| {
+        Patterns::new(std::slice::from_ref(pattern))
+            .is_ok_and(|patterns| listing.split_terminator('\0').any(|file| patterns.matches(file)))
+    };
+    let mut warnings = Vec::new();
+    for (pattern, place) in places.into_iter().filter(|(pattern, _)| !matches_a_file(pattern)) {
+        let from_root = pattern.trim_start_matches("./").trim_matches('/').to_string();
+        let meant = [format!("{from_root}/**"), from_root].into_iter().rfind(matches_a_file);
+        let advice = meant
+            .map_or("; patterns start at the repository's root".into(), |meant| format!("; did you mean `{meant}`?"));
+        warnings.push(format!("{place}: `{pattern}` under `paths` matches no tracked file{advice}"));
+    }
+    warnings
 }

@@ -1,5 +1,6 @@
 //! What `check` knows beyond a suite's syntax: dead configuration, and what each trigger would run.
 
+use super::changes::idle_paths;
 use super::expand::expand;
 use super::{Decision, Trigger, cautions, decide, matrix, summary, whole_plan};
 use crate::spec::events::{self, Input};
@@ -50,6 +51,7 @@ fn size_of_named(suite: &Suite, models: &Labels) -> Result<String> {
 pub fn review(suite: &Suite) -> Result<Review> {
     let mut review = Review { warnings: cautions::of_suite(suite), ..Default::default() };
     review.warnings.extend(cautions::long_queue(&whole_plan(suite)?));
+    review.warnings.extend(idle_paths(suite));
     let mut dead = IndexSet::new();
     for variant in suite
         .variants

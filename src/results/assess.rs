@@ -6,8 +6,8 @@ use super::record::{Power, Queued, Record};
 use super::requests::{self, Requests};
 use super::taken::{Details, Taken};
 use super::{gates, plan_check, tokens};
-use crate::series::{FaultKind, Machine, Purpose, Reason, Sample, Status, Unit, Workload, metric};
-use crate::spec::{Cell, Evaluation, OwnMetric};
+use crate::series::{FaultKind, Machine, Reason, Sample, Status, Unit, Workload, metric};
+use crate::spec::{Cell, Evaluation, OwnMetric, Setup};
 use crate::util::text::format::{clip, count, figure, list};
 use crate::util::text::json::Json;
 use crate::util::{limits, secrets};
@@ -19,7 +19,8 @@ const SHORT_SECONDS: f64 = 10.0;
 
 /// What is known of a sample of a planned cell before anything is found for it.
 pub fn missing(cell: &Cell, attempt: u32) -> Taken {
-    let mut sample = Sample { attempt, setup: cell.setup(), requested: cell.workload.prompts, ..Default::default() };
+    let mut sample =
+        Sample { attempt, setup: Setup::of(cell).published(), requested: cell.workload.prompts, ..Default::default() };
     sample.set_status(Status::Missing, FaultKind::NoResult);
     sample.conditions.gpus = cell.settings.gpus;
     if let (Workload::Dataset { .. }, Some(random)) = (&cell.series.workload, cell.workload.random) {
@@ -39,11 +40,7 @@ pub fn of_record(record: &Record, cell: &Cell, folder: &Path) -> Vec<Taken> {
     let mut blank = missing(cell, record.run.attempt);
     blank.run = Some(record.run.id.clone());
     blank.details.image_id.clone_from(&record.image_id);
-    blank.sample.purpose = match (record.is_control, record.is_confirmation) {
-        (true, _) => Purpose::Control,
-        (_, true) => Purpose::Confirm,
-        _ => Purpose::Measure,
-    };
+    blank.sample.purpose = record.purpose();
     blank.sample.setup.parts = record.setup.clone().map(Arc::new);
     blank.sample.machine =
         Machine { runner: record.runner.clone(), gpu: record.gpu_name.clone(), driver: record.driver.clone() };

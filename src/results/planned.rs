@@ -5,7 +5,7 @@ use super::discover::{Found, ResultFile, Stray};
 use super::reading::{self, Content};
 use super::record::{RECORD_FILE, Record};
 use super::taken::{Assessed, Collected, Taken, settle};
-use crate::series::{FaultKind, Outcome, Purpose, Setup, Status};
+use crate::series::{FaultKind, Outcome, PublicSetup, Purpose, Status};
 use crate::spec::{Cell, Plan, RerunKind};
 use crate::util::versioned;
 use rayon::prelude::*;
@@ -140,7 +140,7 @@ impl<'a> Walk<'a> {
         let mut blank = assess::missing(cell, self.plan.run.attempt);
         if self.of == Of::AnyRun {
             // The plan's image and arguments are tonight's, and say nothing of what a baseline's file ran on.
-            blank.sample.setup = Setup::default();
+            blank.sample.setup = PublicSetup::default();
         } else {
             blank.run = Some(self.plan.run.id.clone());
         }

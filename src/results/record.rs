@@ -1,6 +1,6 @@
 //! What `run` writes beside each sample's result: what ran, and how it ended. This is version 1 of that file.
 
-use crate::series::{Fault, Image, Parts, Reason, RunInfo};
+use crate::series::{Fault, Image, Parts, Purpose, Reason, RunInfo};
 use crate::spec::plan_file::StoredCell;
 use crate::spec::{Cell, Gates, Process, Recipe, Template};
 use crate::util::versioned::{Format, Version};
@@ -27,8 +27,12 @@ pub struct Record {
     pub is_control: bool,
     pub cell: StoredCell,
     pub gates: Gates,
-    /// Tells whether the commands or the environment have changed since.
-    pub recipe_digest: String,
+    /// Tells whether the setup has changed since.
+    #[serde(rename = "recipe_digest")]
+    pub setup_digest: String,
+    /// In an experiment, a digest of the checkout's uncommitted changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edits: Option<String>,
     pub setup: Option<Parts>,
     pub image: Image,
     /// What its name stood for on this machine.
@@ -97,6 +101,16 @@ impl Format for Record {
 }
 
 impl Record {
+    pub fn purpose(&self) -> Purpose {
+        if self.is_control {
+            Purpose::Control
+        } else if self.is_confirmation {
+            Purpose::Confirm
+        } else {
+            Purpose::Measure
+        }
+    }
+
     pub fn set_failure(&mut self, reason: Option<&Reason>) {
         self.failure = reason.map(Reason::to_string);
         self.faults = reason.map(|reason| reason.faults().to_vec()).unwrap_or_default();

@@ -30,5 +30,5 @@ pub use reason::{Fault, FaultKind, Reason};
 pub use run::{Acceptance, Event, Exclusion, Image, ImageMode, Look, Origin, Policy, Rule, Run, RunInfo, RunOrder};
 pub use sample::{Purpose, Sample, Status};
 pub use samples::{Samples, median};
-pub use setup::{Change, Machine, Part, Parts, Setup};
+pub use setup::{Change, Machine, Part, Parts, PublicSetup};
 pub use unit::{Better, Unit, Units};

@@ -1,7 +1,7 @@
 //! One run of the client for one cell.
 
 use super::metric::{ACCURACY, Name};
-use super::{Better, Conditions, Machine, Metrics, Reason, Setup, Unit, Units};
+use super::{Better, Conditions, Machine, Metrics, PublicSetup, Reason, Unit, Units};
 use serde::{Deserialize, Serialize};
 
 /// Ordered from worst to best.
@@ -46,7 +46,7 @@ pub enum Purpose {
 pub struct Sample {
     pub purpose: Purpose,
     pub attempt: u32,
-    pub setup: Setup,
+    pub setup: PublicSetup,
     pub machine: Machine,
     /// How long it held its machine, where benchgrid ran it.
     pub seconds: Option<f64>,

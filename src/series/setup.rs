@@ -8,10 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
+/// The setup of a sample, as the history keeps it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Setup {
+pub struct PublicSetup {
     pub image: Option<String>,
     pub prompts: Option<u32>,
+    #[serde(default)]
+    pub warmups: Option<u32>,
     /// A fingerprint of all server arguments, which is all that version 1 of the history has of them.
     pub server_args: Option<String>,
     /// Known only for a planned cell.
@@ -25,14 +28,17 @@ pub struct Parts {
     pub path: String,
     /// With its revision.
     pub dataset: Option<String>,
-    /// A fingerprint of the server's and the client's command.
-    pub commands: String,
+    /// One fingerprint of all commands. Records up to version 3 have it in place of `settings`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commands: Option<String>,
     pub args: BTreeMap<String, String>,
     pub client_args: BTreeMap<String, String>,
     pub env: BTreeMap<String, String>,
     /// The suite's own inputs, which a run's page shows anyway.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub inputs: BTreeMap<String, String>,
+    /// All other settings, by their key in a suite. Empty where they are not known.
+    pub settings: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -77,12 +83,14 @@ pub enum Part {
     Path,
     Dataset,
     Prompts,
+    Warmups,
     Commands,
     Arguments,
     Argument,
     ClientArgument,
     Variable,
     Input,
+    Setting,
     Gpu,
     Driver,
     Runner,
@@ -95,6 +103,8 @@ impl Part {
             Self::Path => "model path",
             Self::Dataset => "dataset",
             Self::Prompts => "prompt count",
+            Self::Warmups => "warm-up count",
+            Self::Setting => "setting",
             Self::Commands => "server or client command",
             Self::Arguments => "server arguments",
             Self::Argument => "server argument",
@@ -157,7 +167,7 @@ impl Changes {
     }
 }
 
-impl Setup {
+impl PublicSetup {
     pub fn changes_since(&self, earlier: &Self) -> Vec<Change> {
         if self == earlier {
             return Vec::new();
@@ -165,14 +175,18 @@ impl Setup {
         let mut changes = Changes::default();
         changes.of_known(Part::Image, earlier.image.as_ref(), self.image.as_ref());
         changes.of_known(Part::Prompts, earlier.prompts, self.prompts);
+        changes.of_known(Part::Warmups, earlier.warmups, self.warmups);
         if let (Some(from), Some(to)) = (&earlier.parts, &self.parts) {
             changes.of_known(Part::Path, Some(&from.path), Some(&to.path));
             changes.of_known(Part::Dataset, from.dataset.as_ref(), to.dataset.as_ref());
-            changes.of_known(Part::Commands, Some(&from.commands), Some(&to.commands));
+            changes.of_known(Part::Commands, from.commands.as_ref(), to.commands.as_ref());
             changes.by_name(Part::Argument, &from.args, &to.args);
             changes.by_name(Part::ClientArgument, &from.client_args, &to.client_args);
             changes.by_name(Part::Variable, &from.env, &to.env);
             changes.by_name(Part::Input, &from.inputs, &to.inputs);
+            if !from.settings.is_empty() && !to.settings.is_empty() {
+                changes.by_name(Part::Setting, &from.settings, &to.settings);
+            }
         } else {
             let marked = |setup: &Self| setup.server_args.as_deref().map(public::as_fingerprint);
             changes.of_known(Part::Arguments, marked(earlier), marked(self));

@@ -17,6 +17,7 @@ mod plan_file_v1;
 mod process;
 mod runs_on;
 mod settings;
+mod setup;
 mod slurm;
 mod workload;
 
@@ -34,6 +35,8 @@ pub use plan::{Job, Plan, RerunKind};
 pub use process::{Env, Phase, Process, nodes_for};
 pub use runs_on::RunsOn;
 pub use settings::{Recipe, Settings};
+pub use setup::Entries;
+pub use setup::Setup;
 pub use slurm::{ClientPlace, Slurm};
 pub use workload::WorkloadSpec;
 pub use workload::{Evaluation, Random};

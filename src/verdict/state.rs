@@ -5,7 +5,7 @@ use super::judgement::{Baseline, Judgement, Mark, Note, Onset};
 use super::rule::STREAK;
 use super::track::Track;
 use crate::series::metric::{self, Name};
-use crate::series::{Change, Conditions, Machine, Metrics, Part, Sample, Setup, Units};
+use crate::series::{Change, Conditions, Machine, Metrics, Part, PublicSetup, Sample, Units};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,7 +27,7 @@ pub struct State {
     pub results: u32,
     /// The last few results, newest last.
     seen: Vec<Seen>,
-    setup: Setup,
+    setup: PublicSetup,
     machine: Machine,
     /// The count of results at the last confirmed alert.
     pub alerted_at: Option<u32>,

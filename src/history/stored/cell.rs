@@ -3,7 +3,7 @@
 use super::is_default;
 use super::series::StoredSeries;
 use crate::series::metric::Name;
-use crate::series::{Conditions, Machine, Metrics, Outcome, Parts, Purpose, Sample, Samples, Setup};
+use crate::series::{Conditions, Machine, Metrics, Outcome, Parts, PublicSetup, Purpose, Sample, Samples};
 use crate::series::{Fault, Reason, Status, Units, Verdict, public};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -75,6 +75,8 @@ struct StoredSample {
     #[serde(default, skip_serializing_if = "is_default")]
     prompts: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
+    warmups: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
     server_args_digest: Option<String>,
     /// An index into the record's setups.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -92,7 +94,8 @@ pub struct StoredSetup {
     path: String,
     #[serde(default, skip_serializing_if = "is_default")]
     dataset: Option<String>,
-    commands: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    commands: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     args: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -101,14 +104,25 @@ pub struct StoredSetup {
     env: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
     inputs: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    settings: BTreeMap<String, String>,
 }
 
 impl From<&Parts> for StoredSetup {
     fn from(parts: &Parts) -> Self {
-        let Parts { path, dataset, commands, args, client_args, env, inputs } = parts.clone();
+        let Parts { path, dataset, commands, args, client_args, env, inputs, settings } = parts.clone();
         let path = public::location(&path);
         let dataset = dataset.as_deref().map(public::location);
-        Self { path, dataset, commands, args, client_args, env, inputs: public_labels(inputs) }
+        Self {
+            path,
+            dataset,
+            commands,
+            args,
+            client_args,
+            env,
+            inputs: public_labels(inputs),
+            settings: public_labels(settings),
+        }
     }
 }
 
@@ -118,8 +132,8 @@ pub fn public_labels(labels: BTreeMap<String, String>) -> BTreeMap<String, Strin
 
 impl From<StoredSetup> for Parts {
     fn from(stored: StoredSetup) -> Self {
-        let StoredSetup { path, dataset, commands, args, client_args, env, inputs } = stored;
-        Self { path, dataset, commands, args, client_args, env, inputs }
+        let StoredSetup { path, dataset, commands, args, client_args, env, inputs, settings } = stored;
+        Self { path, dataset, commands, args, client_args, env, inputs, settings }
     }
 }
 
@@ -193,6 +207,7 @@ impl StoredSample {
             traits,
             image: sample.setup.image.as_deref().map(public::image),
             prompts: sample.setup.prompts,
+            warmups: sample.setup.warmups,
             server_args_digest: sample.setup.server_args.clone(),
             setup: sample.setup.parts.as_deref().map(|parts| shared.setups.insert_full(parts).0),
             runner: runner.as_deref().map(if shared.is_local { public::private } else { public::label }),
@@ -209,7 +224,13 @@ impl StoredSample {
         Sample {
             purpose: self.purpose,
             attempt: self.attempt,
-            setup: Setup { image: self.image, prompts: self.prompts, server_args: self.server_args_digest, parts },
+            setup: PublicSetup {
+                image: self.image,
+                prompts: self.prompts,
+                warmups: self.warmups,
+                server_args: self.server_args_digest,
+                parts,
+            },
             machine: Machine { runner: self.runner, gpu: self.hardware, driver: self.driver },
             seconds: self.seconds,
             start_seconds: self.start_seconds,

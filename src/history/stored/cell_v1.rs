@@ -3,7 +3,7 @@
 use super::series::StoredSeries;
 use crate::series::metric::{ACCURACY, Name};
 use crate::series::{
-    Conditions, Machine, Metrics, Outcome, Purpose, Reason, Sample, Samples, Setup, Status, Units, Verdict,
+    Conditions, Machine, Metrics, Outcome, PublicSetup, Purpose, Reason, Sample, Samples, Status, Units, Verdict,
 };
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -40,7 +40,7 @@ impl CellV1 {
         let Self { gpus, fewshot, filter, questions, .. } = self;
         let shared = Sample {
             attempt,
-            setup: Setup { image: self.image, server_args: self.server_args_digest, ..Default::default() },
+            setup: PublicSetup { image: self.image, server_args: self.server_args_digest, ..Default::default() },
             machine: Machine { gpu: self.hardware, ..Default::default() },
             status: self.status,
             reason: self.reason.as_deref().map(Reason::of_text),

@@ -24,6 +24,15 @@ pub enum Progress<'a> {
     /// What that cell, or a plain job, is doing now.
     Phase(&'a str),
     Finished(&'a Taken),
+    /// A cell had passed in an earlier attempt, and so many samples are spared.
+    Skipped {
+        id: &'a str,
+        samples: u32,
+    },
+    /// The plain job with this id begins.
+    PlainJob(&'a str),
+    /// Something that a person should know.
+    Note(&'a str),
 }
 
 /// Why a cell failed, and the log that tells more.

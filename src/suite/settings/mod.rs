@@ -15,10 +15,8 @@ pub mod workloads;
 
 pub use client::RawClient;
 pub use gates::RawGates;
-pub use image::ImageKeys;
 pub use image::RawImage;
 pub use limits::Limits;
 pub use role_keys::RawRole;
-pub use role_keys::RoleKeys;
 pub use server::RawServer;
 pub use slurm::SlurmKeys;
