@@ -5,9 +5,8 @@ use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
 use crate::github::runner;
 use crate::plan::matrix::{self, MAX_OUTPUT_CHARS};
-use crate::plan::{self, Decision, registry, summary};
+use crate::plan::{self, Decision, keep_first_images, pin_images, summary};
 use crate::report::saved::SavedReport;
-use crate::series::{ImageMode, Run};
 use crate::spec::{Estimate, ImageBuild, Plan, RerunKind, plan_file};
 use crate::suite::{self, Suite};
 use crate::util::machine::variable;
@@ -17,7 +16,6 @@ use chrono_tz::Tz;
 use indexmap::IndexSet;
 use rayon::prelude::*;
 use serde_json::json;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// Decide what runs, and print it as a GitHub matrix
@@ -83,7 +81,7 @@ fn decide(args: &Args, suite: &Suite, report: Option<SavedReport>) -> Result<Dec
             bail!(refusal);
         }
         if let Some(first) = trigger.past.and_then(|past| past.first_attempt) {
-            keep_first_images(&mut decision.plan, &first);
+            decision.notices.extend(keep_first_images(&mut decision.plan, &first));
         }
         return Ok(decision);
     };
@@ -93,53 +91,6 @@ fn decide(args: &Args, suite: &Suite, report: Option<SavedReport>) -> Result<Dec
         RerunKind::Failed => usize::MAX,
     };
     plan::decide_rerun(suite, report.into_rerun(args.cells, args.budget.unwrap_or(usual)))
-}
-
-fn pin_images(plan: &mut Plan) {
-    // A branch's image does not exist yet, and a rerun must keep the image that it had.
-    if plan.rerun.is_some() || plan.jobs.is_empty() {
-        return;
-    }
-    let mut images = plan.images();
-    images.retain(|image| !plan.builds_image(image));
-    // Of several images, the suite may want only some pinned.
-    for cell in plan.cells.iter().filter(|cell| cell.image_key.is_some()) {
-        if let (Some(image), Some(Some(false))) = (&cell.image, cell.settings.image.as_ref().map(|source| source.pin)) {
-            images.shift_remove(image);
-        }
-    }
-    let mut pins = HashMap::new();
-    for (image, pinned) in
-        Vec::from_iter(images).par_iter().map(|image| (*image, registry::pin(image))).collect::<Vec<_>>()
-    {
-        match pinned {
-            Ok(pinned) => _ = pins.insert(image.clone(), pinned),
-            Err(error) => say::warning(&format!(
-                "cannot pin {image}, so jobs use the tag and may get different images: {error:#}"
-            )),
-        }
-    }
-    for image in plan.cells.iter_mut().flat_map(|cell| &mut cell.image).chain(&mut plan.image.reference) {
-        if let Some(pinned) = pins.get(image) {
-            image.clone_from(pinned);
-        }
-    }
-}
-
-/// "Re-run all jobs" plans anew, and by then a tag may name another image.
-fn keep_first_images(plan: &mut Plan, first: &Run) {
-    if plan.image.mode == ImageMode::Build || plan.images().is_empty() {
-        return;
-    }
-    let images = first.images();
-    for cell in plan.cells.iter_mut().filter(|cell| cell.image.is_some()) {
-        if let Some(image) = first.image.reference.as_deref().or(images.get(cell.id.as_str()).copied()) {
-            cell.image = Some(image.into());
-        }
-    }
-    plan.image.reference = first.image.reference.clone().or(plan.image.reference.take());
-    plan.name_common_image();
-    say::notice(&format!("this attempt uses the first one's image, {}", list(plan.images(), 5)));
 }
 
 fn preview(args: &Args, suite: &Suite) -> Result<()> {
@@ -182,7 +133,9 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let mut decision = decide(args, &suite, report)?;
     if args.pin_image {
-        pin_images(&mut decision.plan);
+        for warning in pin_images(&mut decision.plan) {
+            say::warning(&warning);
+        }
     }
     let plan = &decision.plan;
     let options = matrix::Options { shard: args.shard, slim: args.slim, with_env: args.with_env };

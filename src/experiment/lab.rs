@@ -53,8 +53,14 @@ impl Setting<'_> {
     fn cell(&self, arm: &Arm, cell: &Cell) -> Result<Cell> {
         let mut cell = arm.apply(cell)?;
         cell.image = self.built_image(arm).or(cell.image);
-        if arm.image.is_some() && self.launcher.engine(&cell).is_none() && !cell.names_its_image() {
-            bail!("with no container, an image changes nothing: no command of {} holds `{{image}}`", cell.id);
+        if arm.image.is_some() && !cell.names_its_image() {
+            if !self.launcher.has_container(&cell) {
+                bail!("with no container, an image changes nothing: no command of {} holds `{{image}}`", cell.id);
+            }
+            let servers = &cell.settings.recipe.servers;
+            if !servers.is_empty() && servers.iter().all(|server| server.image.is_some()) {
+                bail!("an image changes nothing, since each server of {} has one of its own", cell.id);
+            }
         }
         Ok(cell)
     }

@@ -2,8 +2,8 @@
 
 use super::commands::{Launcher, ServerStart};
 use super::gpus::{Inventory, Meter};
-use super::places::Node;
 use super::places::image::Pulled;
+use super::places::{Engine, Node};
 use super::processes::logs::{self, Output};
 use super::processes::{Failure, Progress, Supervisor, minutes, seconds_since};
 use super::record::{blank_record, note_machine};
@@ -76,7 +76,13 @@ impl<'a> Bench<'a> {
             self.stop_server();
         }
         drop(reserve);
-        self.launcher.place(turn.cell, &self.client_node).take_over(&turn.folder);
+        // The client goes first, since its image is sure to be on its node.
+        let recipe = &turn.cell.settings.recipe;
+        if let Some(process) =
+            recipe.client.iter().chain(&recipe.servers).find(|process| turn.cell.image_of(process).is_some())
+        {
+            self.launcher.place(turn.cell, process, &self.client_node).take_over(&turn.folder);
+        }
         if let Err(error) = secrets::hide_in_folder(&turn.folder, &KnownSecrets::of_this_process()) {
             let detail = format!("cannot hide the secrets in the client's files: {error}");
             ending = Err(Failure::new(FaultKind::Other.told(detail)));
@@ -180,14 +186,18 @@ impl<'a> Bench<'a> {
     }
 
     fn pull(&mut self, turn: &Turn, wiring: &Wiring) -> Result<(), Failure> {
-        let mut nodes = vec![self.launcher.client_node(turn.cell, wiring)];
-        for post in &wiring.posts {
-            if !nodes.contains(&post.node) {
-                nodes.push(post.node.clone());
+        let client_node = self.launcher.client_node(turn.cell, wiring);
+        let mut placed: Vec<_> = wiring.posts.iter().map(|post| (wiring.layout.role(&post.seat), &post.node)).collect();
+        placed.push((self.launcher.client_of(turn.cell)?, &client_node));
+        let mut engines: Vec<Engine> = Vec::new();
+        for (process, node) in placed {
+            let is_built_here = turn.is_built && node.is_here() && process.image.is_none();
+            if let Some(engine) = self.launcher.engine_on(turn.cell, process, node).filter(|_| !is_built_here)
+                && !engines.iter().any(|other| other.image == engine.image && other.node == engine.node)
+            {
+                engines.push(engine);
             }
         }
-        nodes.retain(|node| !(turn.is_built && node.is_here()));
-        let engines: Vec<_> = nodes.iter().filter_map(|node| self.launcher.engine_on(turn.cell, node)).collect();
         self.pulled.pull(&engines, self.launcher.plan, turn.cell, &turn.folder, self.supervisor)
     }
 
@@ -197,11 +207,13 @@ impl<'a> Bench<'a> {
         let imagined = self.launcher.wiring(turn.cell)?;
         let wiring = server.as_ref().map_or(&imagined, |server| &server.wiring);
         self.client_node = self.launcher.client_node(turn.cell, wiring);
-        let invocation =
-            self.launcher.place(turn.cell, &self.client_node).invocation(self.launcher.client(turn, wiring)?);
+        let invocation = self.launcher.client_invocation(turn, wiring)?;
         record.client_command = secrets::hide_in_words(&invocation.inner);
         let node = wiring.posts.first().map_or(&self.client_node, |post| &post.node);
-        record.image_id = self.launcher.engine_on(turn.cell, node).and_then(|engine| self.pulled.id_of(&engine));
+        let on_cells_image = recipe.processes().find(|process| process.image.is_none());
+        record.image_id = on_cells_image
+            .and_then(|process| self.launcher.engine_on(turn.cell, process, node))
+            .and_then(|engine| self.pulled.id_of(&engine));
         let is_here = wiring.layout.slurm.is_none();
         if let Some(server) = &server {
             let told = server.told();

@@ -1,13 +1,13 @@
 //! Works out the exact commands of a job on this machine.
 
-use super::places::{Engine, Node, Place, Program, expand};
+use super::places::{Engine, Invocation, Node, Place, Program, expand};
 use super::servers::{Layout, Post, Wiring, profile};
 use super::slurm::Pyxis;
 use super::values::{self, Turn};
 use super::variables::{self, filled_cell};
 use crate::series::RunInfo;
 use crate::spec::placeholders::{self, OF_A_ROLE};
-use crate::spec::{Address, Cell, Entries, Env, Job, Plan, Process, RerunKind, Setup, Values, fill_known};
+use crate::spec::{Address, Cell, Container, Entries, Env, Job, Plan, Process, RerunKind, Setup, Values, fill_known};
 use crate::util::secrets;
 use anyhow::{Context, Result, anyhow, bail};
 use std::cell::RefCell;
@@ -33,7 +33,7 @@ pub struct Launcher<'a> {
     allows_containers: bool,
     /// Whether each cell gets a profile after its samples.
     pub profiles: bool,
-    engines: RefCell<HashMap<String, Rc<Engine>>>,
+    engines: RefCell<HashMap<(String, Container), Rc<Engine>>>,
 }
 
 impl<'a> Launcher<'a> {
@@ -68,31 +68,61 @@ impl<'a> Launcher<'a> {
         turns
     }
 
-    pub fn engine(&self, cell: &Cell) -> Option<Rc<Engine>> {
-        let (image, mut engines) = (cell.image.as_ref().filter(|_| self.allows_containers)?, self.engines.borrow_mut());
-        let container = cell.settings.recipe.container.clone();
-        Some(
-            engines
-                .entry(format!("{image} {container:?}"))
-                .or_insert_with(|| Rc::new(Engine::new(&container, image)))
-                .clone(),
-        )
+    /// The image that a process is started in, if it runs in a container.
+    pub fn container_image<'c>(&self, cell: &'c Cell, process: &'c Process) -> Option<&'c String> {
+        cell.image_of(process).filter(|_| self.allows_containers)
     }
 
-    /// The engine that runs the cell's image on a node, unless Slurm itself does.
-    pub(super) fn engine_on(&self, cell: &Cell, node: &Node) -> Option<Engine> {
+    /// Whether any of the cell's processes runs in a container.
+    pub fn has_container(&self, cell: &Cell) -> bool {
+        self.allows_containers && (cell.image.is_some() || cell.own_images().next().is_some())
+    }
+
+    /// The container engine that runs a process's image on this machine.
+    pub fn engine(&self, cell: &Cell, process: &Process) -> Option<Rc<Engine>> {
+        let image = self.container_image(cell, process)?;
+        let container = &cell.settings.recipe.container;
+        let mut engines = self.engines.borrow_mut();
+        let engine =
+            engines.entry((image.clone(), container.clone())).or_insert_with(|| Rc::new(Engine::new(container, image)));
+        Some(engine.clone())
+    }
+
+    /// The same on a node, unless Slurm itself runs the image there.
+    pub(super) fn engine_on(&self, cell: &Cell, process: &Process, node: &Node) -> Option<Engine> {
         let uses_pyxis = !node.is_here() && cell.settings.recipe.slurm.as_ref().is_some_and(|slurm| slurm.pyxis);
-        self.engine(cell).filter(|_| !uses_pyxis).map(|engine| engine.on(node))
+        self.engine(cell, process).filter(|_| !uses_pyxis).map(|engine| engine.on(node))
     }
 
-    pub(super) fn place(&self, cell: &Cell, node: &Node) -> Box<dyn Place> {
-        match (self.engine_on(cell, node), cell.image.clone().filter(|_| self.allows_containers)) {
-            (Some(engine), _) => Box::new(engine),
-            (None, Some(image)) => {
-                Box::new(Pyxis { node: node.clone(), image, settings: cell.settings.recipe.container.clone() })
-            }
-            (None, None) => Box::new(node.clone()),
+    pub(super) fn place(&self, cell: &Cell, process: &Process, node: &Node) -> Box<dyn Place> {
+        if let Some(engine) = self.engine_on(cell, process, node) {
+            return Box::new(engine);
         }
+        match self.container_image(cell, process) {
+            Some(image) => Box::new(Pyxis {
+                node: node.clone(),
+                image: image.clone(),
+                settings: cell.settings.recipe.container.clone(),
+            }),
+            None => Box::new(node.clone()),
+        }
+    }
+
+    /// The command that starts one of the cell's server processes where it belongs.
+    pub(super) fn server_invocation(&self, turn: &Turn, wiring: &Wiring, post: &Post) -> Result<Invocation> {
+        Ok(self
+            .place(turn.cell, wiring.layout.role(&post.seat), &post.node)
+            .invocation(self.server(turn, wiring, post)?))
+    }
+
+    pub(super) fn client_invocation(&self, turn: &Turn, wiring: &Wiring) -> Result<Invocation> {
+        let place = self.place(turn.cell, self.client_of(turn.cell)?, &self.client_node(turn.cell, wiring));
+        Ok(place.invocation(self.client(turn, wiring)?))
+    }
+
+    pub fn client_of<'c>(&self, cell: &'c Cell) -> Result<&'c Process> {
+        let client = cell.settings.recipe.client.as_ref();
+        client.with_context(|| format!("{} has no `client`, so {} cannot be run", self.plan.suite_file, cell.id))
     }
 
     pub fn uses_slurm(&self) -> bool {
@@ -100,14 +130,14 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn uses_containers(&self) -> bool {
-        self.allows_containers && self.plan.cells.iter().any(|cell| cell.image.is_some())
+        self.plan.cells.iter().any(|cell| self.has_container(cell))
     }
 
     /// A dry run shows a variable that only a runner has as it stands, but a real one cannot go on without it.
     pub fn check_variables(&self, jobs: &[&Job]) -> Result<()> {
         for job in jobs {
             self.check_variables_of_settings(job)?;
-            for cell in self.cells_of(job).iter().filter(|cell| self.allows_containers && cell.image.is_some()) {
+            for cell in self.cells_of(job).iter().filter(|cell| self.has_container(cell)) {
                 for mount in cell.settings.recipe.container.clone().mounts {
                     expand(&mount).with_context(|| format!("{}: container.mounts", self.plan.suite_file))?;
                 }
@@ -210,7 +240,8 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn client(&self, turn: &Turn, wiring: &Wiring) -> Result<Program> {
-        let mut settings = placeholders::completed(&filled_cell(turn.cell), &self.run_of(turn))?;
+        let mut cell = filled_cell(turn.cell);
+        let mut settings = placeholders::completed(&cell, &self.run_of(turn))?;
         if wiring.layout.has_several_servers {
             let sizes = Values::from([
                 ("tp".into(), settings.tp.to_string()),
@@ -218,14 +249,13 @@ impl<'a> Launcher<'a> {
             ]);
             settings.fill(&|name| sizes.get(name).cloned());
         }
-        let recipe = &settings.recipe;
-        let Some(client) = &recipe.client else {
-            bail!("{} has no `client`, so {} cannot be run", self.plan.suite_file, turn.cell.id);
-        };
+        cell.settings = settings;
+        let recipe = &cell.settings.recipe;
+        let client = self.client_of(&cell)?;
         let peers = wiring.peers();
         let process = Process {
             command: peers.command(&client.command),
-            args: peers.spread(&settings.client_args),
+            args: peers.spread(&cell.settings.client_args),
             env: recipe.env.clone().into_iter().chain(client.env.clone()).collect(),
             ..client.clone()
         };
@@ -233,8 +263,9 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn client_node(&self, cell: &Cell, wiring: &Wiring) -> Node {
+        let has_image = self.client_of(cell).is_ok_and(|client| self.container_image(cell, client).is_some());
         match wiring.target(cell.settings.recipe.client_target.as_deref()) {
-            Some(post) if wiring.layout.is_client_on_a_node(self.engine(cell).is_some()) => post.node.clone(),
+            Some(post) if wiring.layout.is_client_on_a_node(has_image) => post.node.clone(),
             _ => Node::here(),
         }
     }

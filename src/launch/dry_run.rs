@@ -42,7 +42,7 @@ impl Launcher<'_> {
         let (mut lines, mut running, mut held) = (Vec::new(), None, None::<Request>);
         for turn in turns {
             let (cell, wiring) = (turn.cell, self.wiring(turn.cell)?);
-            let client = self.client(turn, &wiring)?;
+            let client = self.client_invocation(turn, &wiring)?;
             if turn.is_profile && wiring.posts.is_empty() {
                 bail!("{} has no `server`, so there is nothing to profile", cell.id);
             }
@@ -57,11 +57,11 @@ impl Launcher<'_> {
             let start = Some(self.server_start(turn));
             for post in wiring.posts.iter().filter(|_| !cell.settings.recipe.shares_servers || start != running) {
                 lines.push(heading(&wiring, post));
-                lines.push(self.place(cell, &post.node).invocation(self.server(turn, &wiring, post)?).to_string());
+                lines.push(self.server_invocation(turn, &wiring, post)?.to_string());
             }
             running = start;
             lines.push(format!("# client for {}", turn.label));
-            lines.push(self.place(cell, &self.client_node(cell, &wiring)).invocation(client).to_string());
+            lines.push(client.to_string());
         }
         Ok(lines)
     }

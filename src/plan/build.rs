@@ -149,6 +149,9 @@ pub(super) fn assemble(
             cell.image_key.clone_from(&key);
         }
     }
+    for cell in &mut cells {
+        namer.name_own_images(cell).with_context(|| suite.file.clone())?;
+    }
     prefixes.extend(suite.image.iter().filter(|_| images.own.is_some()).flat_map(|source| namer.prefix(source)));
     let mut plan = Plan {
         suite: suite.name.clone(),

@@ -12,6 +12,7 @@ use crate::util::files;
 use crate::util::text::format::{list, short_commit};
 use anyhow::{Context, Result, anyhow, bail};
 use indexmap::IndexSet;
+use std::collections::HashMap;
 
 #[derive(Default)]
 pub struct Images {
@@ -38,6 +39,16 @@ impl<'a> Namer<'a> {
         let name = if name.contains('{') { fill(name, &run_values(self.suite, self.run)) } else { name.into() };
         Reference::parse(&name).map_err(|error| anyhow!("{key}: {error}"))?;
         Ok(name)
+    }
+
+    /// Fills the run's placeholders in the images that a cell's processes have of their own.
+    pub fn name_own_images(&self, cell: &mut Cell) -> Result<()> {
+        let mut named = HashMap::new();
+        for (process, image) in cell.own_images() {
+            named.insert(image.clone(), self.named(image, &format!("{process}.image"))?);
+        }
+        cell.replace_own_images(|_, image| named.get(image).cloned());
+        Ok(())
     }
 
     pub fn latest(&self, source: &ImageSource) -> Result<String> {

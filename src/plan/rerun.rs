@@ -9,7 +9,7 @@ use crate::spec::{Plan, RerunKind};
 use crate::suite::{Confirm, Suite};
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 /// A paired rerun stops sooner if it can.
 pub const CONFIRM_PAIRS: u32 = 5;
@@ -19,6 +19,8 @@ const LONGEST_JOB_MINUTES: f64 = 7200.0;
 pub struct Reported {
     pub metrics: Metrics,
     pub image: Option<String>,
+    /// The images that its processes had of their own, by the process's name.
+    pub own_images: BTreeMap<String, String>,
     pub last_good_image: Option<String>,
     /// Since the last good sample.
     pub changes: Vec<Change>,
@@ -64,6 +66,8 @@ pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
     }
     for cell in &mut cells {
         cell.image = rerun.image.reference.clone().or(rerun.cells[&cell.id].image.clone());
+        let had = &rerun.cells[&cell.id].own_images;
+        cell.replace_own_images(|process, image| Some(had.get(process).unwrap_or(image).clone()));
     }
     let mut notices = Vec::new();
     let reason = match rerun.kind {

@@ -9,7 +9,7 @@ use crate::util::versioned::Version;
 use crate::verdict::Cause;
 use indexmap::IndexMap;
 use serde::Serialize;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 #[derive(Serialize)]
 struct File<'a> {
@@ -99,6 +99,8 @@ struct Cell<'a> {
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     shown: &'a IndexMap<String, String>,
     image: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    own_images: Option<&'a BTreeMap<String, String>>,
     hardware: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     driver: Option<&'a str>,
@@ -177,6 +179,7 @@ fn cell<'a>(row: &'a Row, axes: Option<&'a Axes>) -> Cell<'a> {
         notes: row.notes(),
         shown: &details.shown,
         image: result.setup.image.as_deref(),
+        own_images: result.setup.parts.as_ref().map(|parts| &parts.images).filter(|images| !images.is_empty()),
         hardware: result.machine.gpu.as_deref(),
         driver: result.machine.driver.as_deref(),
         runner: result.machine.runner.as_deref(),

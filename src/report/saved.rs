@@ -8,6 +8,7 @@ use crate::util::versioned::{self, Format, Version};
 use crate::verdict;
 use anyhow::Result;
 use serde::Deserialize;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 #[derive(Deserialize)]
@@ -42,6 +43,8 @@ struct SavedCell {
     metrics: Metrics,
     image: Option<String>,
     #[serde(default)]
+    own_images: BTreeMap<String, String>,
+    #[serde(default)]
     reruns: Vec<Metrics>,
     comparisons: Vec<Comparison>,
 }
@@ -53,6 +56,7 @@ impl SavedCell {
         Reported {
             metrics: self.metrics,
             image: self.image,
+            own_images: self.own_images,
             last_good_image,
             changes: onset.map(|onset| onset.changes).unwrap_or_default(),
         }

@@ -37,6 +37,8 @@ pub struct Parts {
     /// The suite's own inputs, which a run's page shows anyway.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub inputs: BTreeMap<String, String>,
+    /// The images that processes have of their own, by the process's name.
+    pub images: BTreeMap<String, String>,
     /// All other settings, by their key in a suite. Empty where they are not known.
     pub settings: BTreeMap<String, String>,
 }
@@ -80,6 +82,7 @@ fn is_flag(word: &str) -> bool {
 #[serde(rename_all = "snake_case")]
 pub enum Part {
     Image,
+    OwnImage,
     Path,
     Dataset,
     Prompts,
@@ -100,6 +103,7 @@ impl Part {
     fn label(self) -> &'static str {
         match self {
             Self::Image => "image",
+            Self::OwnImage => "image of",
             Self::Path => "model path",
             Self::Dataset => "dataset",
             Self::Prompts => "prompt count",
@@ -184,6 +188,7 @@ impl PublicSetup {
             changes.by_name(Part::ClientArgument, &from.client_args, &to.client_args);
             changes.by_name(Part::Variable, &from.env, &to.env);
             changes.by_name(Part::Input, &from.inputs, &to.inputs);
+            changes.by_name(Part::OwnImage, &from.images, &to.images);
             if !from.settings.is_empty() && !to.settings.is_empty() {
                 changes.by_name(Part::Setting, &from.settings, &to.settings);
             }

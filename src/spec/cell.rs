@@ -2,6 +2,7 @@
 
 use super::command::braced_names;
 use super::gates::Gates;
+use super::process::Process;
 use super::settings::Settings;
 use super::workload::WorkloadSpec;
 use crate::series::axes::Axes;
@@ -29,6 +30,26 @@ pub struct Cell {
 impl Cell {
     pub fn title(&self) -> String {
         format!("{} {}", self.name, self.series.shape_label())
+    }
+
+    /// The image that one of its processes runs in.
+    pub fn image_of<'a>(&'a self, process: &'a Process) -> Option<&'a String> {
+        process.image.as_ref().or(self.image.as_ref())
+    }
+
+    /// The images that its processes have of their own, by the process's name.
+    pub fn own_images(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.settings.recipe.processes().filter_map(|process| Some((&process.name, process.image.as_ref()?)))
+    }
+
+    /// Gives each process that has an image of its own the one that `replacement` returns for its name and that image.
+    pub fn replace_own_images(&mut self, replacement: impl Fn(&str, &String) -> Option<String>) {
+        if self.own_images().next().is_none() {
+            return;
+        }
+        for process in Arc::make_mut(&mut self.settings.recipe).processes_mut() {
+            process.image = process.image.as_ref().and_then(|image| replacement(&process.name, image));
+        }
     }
 
     pub fn gates(&self) -> &Gates {

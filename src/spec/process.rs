@@ -21,6 +21,8 @@ pub struct Process {
     pub args: Vec<String>,
     /// Its own variables, which override the model's.
     pub env: Env,
+    /// Its own image, in place of the cell's.
+    pub image: Option<String>,
     /// Whether it runs the model, and so gets the model's arguments and variables. A router does not.
     pub serves_model: bool,
     /// The number of its instances.

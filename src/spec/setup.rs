@@ -44,6 +44,8 @@ enum Key {
         process: Option<String>,
     },
     Input(String),
+    /// The own image of the process with this name.
+    ImageOf(String),
     /// Any other setting, by its key in a suite.
     Setting(String),
     /// What the series or the image already tell a reader of the history.
@@ -91,6 +93,7 @@ impl Entries {
             profile_args: _,
             ready_minutes: _,
             env,
+            image,
             serves_model: _,
             count,
             gpus,
@@ -104,6 +107,7 @@ impl Entries {
         self.setting(format!("{name}.command"), command);
         self.words(Key::ArgsOf(name.clone()), &process.args_at(nodes.saturating_sub(1)));
         self.variables(env, Some(name));
+        self.value(Key::ImageOf(name.clone()), image);
         if name != Process::CLIENT {
             self.setting(format!("{name}.port"), port);
             self.setting(format!("{name}.health"), health);
@@ -282,6 +286,7 @@ impl Setup {
                     let name = process.as_ref().map_or(name.clone(), |process| format!("{name} of {process}"));
                     parts.env.insert(name, public::setting(&value));
                 }
+                Key::ImageOf(process) => _ = parts.images.insert(process.clone(), public::image(&value)),
                 Key::Input(name) => _ = parts.inputs.insert(name.clone(), value),
                 Key::Setting(name) => _ = parts.settings.insert(name.clone(), public::setting(&value)),
                 Key::Unpublished(_) => {}

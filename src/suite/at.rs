@@ -2,8 +2,16 @@
 
 use super::scalars::{EnvKeys, Number, Positive};
 use super::yaml::{Source, join};
-use crate::spec::{CELL_PLACEHOLDERS, Process, RunsOn, Template};
+use crate::series::image::Reference;
+use crate::spec::{CELL_PLACEHOLDERS, Process, RUN_PLACEHOLDERS, RunsOn, Template, fill_known};
 use anyhow::Result;
+
+/// The placeholders that a suite adds to benchgrid's own.
+#[derive(Clone, Copy, Default)]
+pub struct Placeholders<'a> {
+    pub axes: &'a [String],
+    pub inputs: &'a [String],
+}
 
 /// Where something was written.
 #[derive(Clone)]
@@ -126,6 +134,19 @@ impl At<'_> {
             ))),
             None => Ok(()),
         }
+    }
+
+    pub fn image(&self, image: &Option<String>, names: Placeholders) -> Result<()> {
+        let Some(image) = image else { return Ok(()) };
+        let known: Vec<&str> =
+            RUN_PLACEHOLDERS.iter().copied().chain(names.axes.iter().chain(names.inputs).map(String::as_str)).collect();
+        if let Some(unknown) = crate::spec::braced_names(image).find(|name| !known.contains(name)) {
+            return Err(self.error(format!(
+                "unknown placeholder `{{{unknown}}}`; {}",
+                crate::util::text::suggest(unknown, known)
+            )));
+        }
+        Reference::parse(&fill_known(image, |_| Some("0".into()))).map(drop).map_err(|error| self.error(error))
     }
 
     pub fn repository(&self, name: &Option<String>) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Loads a suite file and what it includes, and validates it once.
 
-use super::at::At;
+use super::at::{At, Placeholders};
 use super::axes::SIZES;
 use super::checks::check_settings;
 use super::combinations::{Families, Levels, axis_values};
@@ -68,8 +68,7 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
     let container = pick_container(&raw, &at, &shared)?;
     let base = Merged {
         container: container.clone(),
-        axis_names: &axis_names,
-        input_names: &input_names,
+        placeholders: Placeholders { axes: &axis_names, inputs: &input_names },
         ..Default::default()
     };
     base.check(raw.layer(), &at)?;
@@ -137,8 +136,8 @@ fn with_branch_names(mut rules: PullRequests, at: &At) -> Result<PullRequests> {
 /// The suite's own level may leave its image to be completed by the others.
 fn own_image(base: &Merged, variants: &[Variant]) -> Result<Option<Arc<ImageSource>>> {
     let Some((image, at)) = base.image.clone() else { return Ok(None) };
-    let holds_axes =
-        braced_names(&serde_json::to_string(&image)?).any(|name| base.axis_names.iter().any(|axis| axis == name));
+    let holds_axes = braced_names(&serde_json::to_string(&image)?)
+        .any(|name| base.placeholders.axes.iter().any(|axis| axis == name));
     match image.complete(&Default::default(), &at) {
         Ok(image) => Ok(Some(Arc::new(image)).filter(|_| !holds_axes)),
         Err(_) if variants.iter().any(|variant| variant.settings.image.is_some()) => Ok(None),

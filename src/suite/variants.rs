@@ -20,7 +20,7 @@ use std::sync::Arc;
 pub fn build(mut named: Named, model: &Model, mut merged: Merged, at: &At) -> Result<Variant> {
     at.key("suffix").id(&named.id())?;
     named.price = merged.price;
-    let filler = Filler { axes: named.axes.clone(), axis_names: merged.axis_names, used: RefCell::default() };
+    let filler = Filler { axes: named.axes.clone(), axis_names: merged.placeholders.axes, used: RefCell::default() };
     let defaults = ShapeDefaults {
         prompts: merged.prompts.unwrap_or(Count::Times(10)),
         warmups: merged.warmups.unwrap_or(Count::Times(2)),
@@ -82,7 +82,7 @@ pub fn shape_of(merged: &Merged, axes: &Values, at: &At) -> Result<Option<String
     if merged.roles.is_empty() {
         return Ok(None);
     }
-    let filler = Filler { axes: axes.clone(), axis_names: merged.axis_names, used: RefCell::default() };
+    let filler = Filler { axes: axes.clone(), axis_names: merged.placeholders.axes, used: RefCell::default() };
     let mut merged = merged.clone();
     filler.fill(merged.texts_mut(), at)?;
     let (servers, _) = merged.resolve_roles(at)?;

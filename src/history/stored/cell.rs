@@ -106,11 +106,13 @@ pub struct StoredSetup {
     inputs: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
     settings: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    images: BTreeMap<String, String>,
 }
 
 impl From<&Parts> for StoredSetup {
     fn from(parts: &Parts) -> Self {
-        let Parts { path, dataset, commands, args, client_args, env, inputs, settings } = parts.clone();
+        let Parts { path, dataset, commands, args, client_args, env, inputs, settings, images } = parts.clone();
         let path = public::location(&path);
         let dataset = dataset.as_deref().map(public::location);
         Self {
@@ -122,6 +124,7 @@ impl From<&Parts> for StoredSetup {
             env,
             inputs: public_labels(inputs),
             settings: public_labels(settings),
+            images: images.into_iter().map(|(name, image)| (name, public::image(&image))).collect(),
         }
     }
 }
@@ -132,8 +135,8 @@ pub fn public_labels(labels: BTreeMap<String, String>) -> BTreeMap<String, Strin
 
 impl From<StoredSetup> for Parts {
     fn from(stored: StoredSetup) -> Self {
-        let StoredSetup { path, dataset, commands, args, client_args, env, inputs, settings } = stored;
-        Self { path, dataset, commands, args, client_args, env, inputs, settings }
+        let StoredSetup { path, dataset, commands, args, client_args, env, inputs, settings, images } = stored;
+        Self { path, dataset, commands, args, client_args, env, inputs, settings, images }
     }
 }
 

@@ -3,8 +3,7 @@
 use super::{Check, machine};
 use crate::launch::{Engine, Launcher, expand};
 use crate::plan::registry;
-use crate::series::ImageMode;
-use crate::spec::Container;
+use crate::spec::{Container, Process};
 use crate::util::machine::is_installed;
 use indexmap::IndexMap;
 use std::path::Path;
@@ -13,8 +12,14 @@ use std::path::Path;
 const IMAGE_ROOM_GIB: u32 = 50;
 
 pub fn examine(launcher: &Launcher) -> Vec<Check> {
-    let engines: IndexMap<_, _> =
-        launcher.plan.cells.iter().filter_map(|cell| Some((&cell.image, launcher.engine(cell)?))).collect();
+    let mut engines = IndexMap::new();
+    for cell in &launcher.plan.cells {
+        // A suite that only plans has no process, and still has its image.
+        let blank = Process::default();
+        for process in cell.settings.recipe.processes().chain(cell.settings.recipe.client.is_none().then_some(&blank)) {
+            engines.extend(cell.image_of(process).cloned().zip(launcher.engine(cell, process)));
+        }
+    }
     let Some(first) = engines.values().next() else { return Vec::new() };
     let program = &first.program;
     let mut checks = Vec::new();
@@ -32,7 +37,7 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
         let mend = format!("`{program} info` says why; start its service, or add this user to its group");
         checks.push(Check::lacking("engine", format!("{program} does not answer"), mend));
     }
-    for engine in engines.values().filter(|_| launcher.plan.image.mode != ImageMode::Build) {
+    for (_, engine) in engines.iter().filter(|(name, _)| !launcher.plan.builds_image(name)) {
         checks.push(image(engine));
     }
     for check in launcher.plan.containers().iter().filter(|_| runs_here).flat_map(paths) {

@@ -32,11 +32,11 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
     let cells: IndexMap<&str, &Cell> = served.iter().map(|cell| (cell.settings.path.as_str(), cell)).collect();
     let (mut checks, mut downloads_to, mut silence) = (Vec::new(), None, None);
     for (path, cell) in cells {
-        let cache = hub_cache(cell).filter(|_| launcher.engine(cell).is_none());
+        let cache = hub_cache(cell).filter(|_| !launcher.has_container(cell));
         let cached = cache.as_ref().map(|cache| cache.join(format!("models--{}", path.replace('/', "--"))));
         if let Some(copy) = launcher.local_model(cell).or(cached.filter(|folder| folder.join("snapshots").is_dir())) {
             checks.push(Check::ok(MODEL, format!("{path} is at {}", copy.display())));
-        } else if path.starts_with(['/', '.', '~']) && launcher.engine(cell).is_some() {
+        } else if path.starts_with(['/', '.', '~']) && launcher.has_container(cell) {
             checks.push(Check::doubtful(
                 MODEL,
                 format!("{path} is not on this machine"),

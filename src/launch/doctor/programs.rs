@@ -55,13 +55,25 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
         }
     }
     for turn in launcher.plan.cells.iter().filter_map(|cell| launcher.turns(cell).pop()) {
-        let (Ok(wiring), engine) = (launcher.wiring(turn.cell), launcher.engine(turn.cell)) else { continue };
+        let Ok(wiring) = launcher.wiring(turn.cell) else { continue };
+        let Ok(client) = launcher.client_of(turn.cell) else { continue };
         let mut programs = Vec::new();
         for post in &wiring.posts {
-            programs.push(("server", post.node.is_here(), launcher.server(&turn, &wiring, post)));
+            programs.push((
+                "server",
+                wiring.layout.role(&post.seat),
+                post.node.is_here(),
+                launcher.server(&turn, &wiring, post),
+            ));
         }
-        programs.push(("client", launcher.client_node(turn.cell, &wiring).is_here(), launcher.client(&turn, &wiring)));
-        for (topic, is_here, program) in programs {
+        programs.push((
+            "client",
+            client,
+            launcher.client_node(turn.cell, &wiring).is_here(),
+            launcher.client(&turn, &wiring),
+        ));
+        for (topic, process, is_here, program) in programs {
+            let engine = launcher.engine(turn.cell, process);
             let Ok(program) = program else { continue };
             let entry = wanted.entry(name(&program.words, engine.as_ref().map(|engine| engine.image.clone())));
             entry.or_insert(Wanted { topic, engine: engine.clone(), env: program.env, is_here }).is_here |= is_here;

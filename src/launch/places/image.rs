@@ -115,9 +115,9 @@ struct Mark {
 }
 
 /// A suite may use several tags of one repository, and tonight's pull of one must not remove another.
-fn owner(plan: &Plan, cell: &Cell) -> String {
+fn owner(plan: &Plan, cell: &Cell, process: Option<&String>) -> String {
     let suite: String = plan.suite.chars().take(90).collect();
-    match &cell.image_key {
+    match process.map(|name| files::digest(name.as_bytes())[..8].to_string()).or(cell.image_key.clone()) {
         Some(key) => format!("{suite}-{key}"),
         None => suite,
     }
@@ -133,7 +133,7 @@ impl Pulled {
         self.ids.get(&name(engine))?.clone().filter(|id| !id.is_empty())
     }
 
-    /// Pulls one image on several machines at once. `folder` takes the logs.
+    /// Pulls several images, or one on several machines, at once. `folder` takes the logs.
     pub fn pull(
         &mut self,
         engines: &[Engine],
@@ -142,9 +142,15 @@ impl Pulled {
         folder: &Path,
         supervisor: &Supervisor,
     ) -> Result<(), Failure> {
-        let log = |engine: &Engine| match &engine.node.name {
-            Some(node) => folder.join(format!("pull.{node}.log")),
-            None => folder.join("pull.log"),
+        let process_of = |engine: &Engine| {
+            cell.own_images()
+                .find(|(_, image)| **image == engine.image || engine.full_name(image) == engine.image)
+                .map(|(name, _)| name)
+        };
+        let log = |engine: &Engine| {
+            let parts: String =
+                process_of(engine).into_iter().chain(&engine.node.name).map(|part| format!(".{part}")).collect();
+            folder.join(format!("pull{parts}.log"))
         };
         let mut pulls = Vec::new();
         for engine in engines.iter().filter(|engine| !self.ids.contains_key(&name(engine))) {
@@ -157,7 +163,9 @@ impl Pulled {
             let is_pulled = supervisor.wait(process, Output::Log(&log(engine)), || None)?.success();
             let id = engine.image_id();
             // A floating tag that is found here may be days old.
-            let is_floating = plan.image.mode == ImageMode::Latest && !engine.image.contains('@');
+            let process = process_of(engine);
+            let is_floating =
+                (plan.image.mode == ImageMode::Latest || process.is_some()) && !engine.image.contains('@');
             if !is_pulled && (id.is_none() || (is_floating && !plan.run.local)) {
                 return Err(Failure::with_log(
                     FaultKind::CannotPull.told(format!("cannot pull {}", name(engine))),
@@ -165,8 +173,8 @@ impl Pulled {
                 ));
             }
             self.ids.insert(name(engine), id.clone());
-            if is_pulled && !plan.run.local && plan.image.mode != ImageMode::Build {
-                self.mark(engine, &owner(plan, cell), id.as_deref().unwrap_or_default());
+            if is_pulled && !plan.run.local && (plan.image.mode != ImageMode::Build || process.is_some()) {
+                self.mark(engine, &owner(plan, cell, process), id.as_deref().unwrap_or_default());
             }
         }
         Ok(())

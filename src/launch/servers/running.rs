@@ -96,8 +96,8 @@ impl Servers {
         post: Post,
         supervisor: &Supervisor,
     ) -> Result<(), Failure> {
-        let program = launcher.server(turn, &self.wiring, &post)?;
-        let (invocation, title) = (launcher.place(turn.cell, &post.node).invocation(program), self.wiring.title(&post));
+        let invocation = launcher.server_invocation(turn, &self.wiring, &post)?;
+        let title = self.wiring.title(&post);
         supervisor.say(&format!("starting {title}"));
         // No role's log may take the place of the client's, the pull's or Slurm's.
         let prefix = if self.wiring.layout.role(&post.seat).name == Process::SERVER { "" } else { "server." };

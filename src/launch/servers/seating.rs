@@ -46,7 +46,8 @@ impl Seating<'_> {
         let ports = self.take_ports(wiring)?;
         let (recipe, needed) = (&self.cell.settings.recipe, wiring.layout.gpus_on(0));
         let env = filled_env(&recipe.env);
-        let is_renumbered = self.launcher.place(self.cell, &Node::here()).chooses_gpus();
+        let is_renumbered =
+            recipe.servers.iter().any(|server| self.launcher.place(self.cell, server, &Node::here()).chooses_gpus());
         let gpus = match inventory.filter(|_| needed > 0 && !is_renumbered) {
             Some(found) if recipe.shares_gpus => {
                 found.visible(&env).map(|visible| Claim::shared(&visible.gpus)).unwrap_or_default()
@@ -75,7 +76,7 @@ impl Seating<'_> {
 
     pub fn on_slurm(&self, wiring: &mut Wiring, allocation: &Allocation) -> Result<Reserved, Failure> {
         let granted = &allocation.nodes[..wiring.layout.nodes()];
-        let has_image = self.launcher.engine(self.cell).is_some();
+        let has_image = self.launcher.has_container(self.cell);
         for (index, Granted { node, inventory, gpus, sees_results, .. }) in granted.iter().enumerate() {
             if !sees_results && (has_image || wiring.layout.is_client_on_a_node(has_image)) {
                 let (out, on) = (self.launcher.out.display(), node.on());
@@ -92,7 +93,8 @@ impl Seating<'_> {
         for post in &mut wiring.posts {
             let Granted { node, gpus, global_gpus, .. } = &granted[post.seat.node];
             post.node = node.clone();
-            let is_docker = self.launcher.engine_on(self.cell, node).is_some_and(|engine| !engine.is_podman());
+            let engine = self.launcher.engine_on(self.cell, wiring.layout.role(&post.seat), node);
+            let is_docker = engine.is_some_and(|engine| !engine.is_podman());
             if !post.gpu_env.is_empty() {
                 post.gpu_env = seeing(part_of(if is_docker { global_gpus } else { gpus }, &post.seat.gpus)?);
                 post.gpu_env.insert("CUDA_DEVICE_ORDER".into(), "PCI_BUS_ID".into());

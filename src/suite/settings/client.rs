@@ -2,7 +2,7 @@
 
 use super::presets::{self, PRESET_OR_KEYS};
 use crate::spec::{Process, Template};
-use crate::suite::at::At;
+use crate::suite::at::{At, Placeholders};
 use crate::suite::scalars::{EnvKeys, Number, replace, set_variables};
 use crate::util::text::flexible::{scalar_map, text_or_keys};
 use anyhow::Result;
@@ -22,6 +22,8 @@ pub struct ClientKeys {
     pub target: Option<String>,
     /// Time limit of the client in one cell. Default: what is left of the job's.
     pub timeout_minutes: Option<Number>,
+    /// Its own image, in place of the cell's. It is pinned like that one, and no branch builds it.
+    pub image: Option<String>,
     /// Its own variables, which override the model's. Null clears one.
     #[serde(default)]
     #[schemars(schema_with = "scalar_map")]
@@ -31,9 +33,10 @@ pub struct ClientKeys {
 text_or_keys!(RawClient, ClientKeys, preset, PRESET_OR_KEYS);
 
 impl ClientKeys {
-    pub fn merge(&mut self, keys: &Self, axis_names: &[String], at: &At) -> Result<()> {
-        let Self { preset, command, result, target, timeout_minutes, env } = keys.clone();
-        at.command(&command, axis_names)?;
+    pub fn merge(&mut self, keys: &Self, names: Placeholders, at: &At) -> Result<()> {
+        let Self { preset, command, result, target, timeout_minutes, image, env } = keys.clone();
+        at.command(&command, names.axes)?;
+        at.key("image").image(&image, names)?;
         at.key("timeout_minutes").minutes(timeout_minutes)?;
         at.env(&env)?;
         if let Some(name) = &preset {
@@ -51,6 +54,7 @@ impl ClientKeys {
         replace(&mut self.command, command);
         replace(&mut self.result, result);
         replace(&mut self.target, target);
+        replace(&mut self.image, image);
         replace(&mut self.timeout_minutes, timeout_minutes);
         self.env.extend(env);
         Ok(())
@@ -59,15 +63,24 @@ impl ClientKeys {
     /// Drops what was meant for the program so far, since another takes its place.
     pub fn forget_program(&mut self) {
         self.result = None;
+        self.image = None;
         self.env.clear();
     }
 
     /// The texts in which an axis fills its placeholder.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        self.command.iter_mut().flat_map(Template::words_mut).chain(self.env.values_mut().flatten())
+        self.command
+            .iter_mut()
+            .flat_map(Template::words_mut)
+            .chain(self.env.values_mut().flatten())
+            .chain(&mut self.image)
     }
 
     pub fn process(&self) -> Option<Process> {
-        Some(Process { env: set_variables(&self.env), ..Process::client(self.command.clone()?) })
+        Some(Process {
+            image: self.image.clone(),
+            env: set_variables(&self.env),
+            ..Process::client(self.command.clone()?)
+        })
     }
 }

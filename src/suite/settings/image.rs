@@ -1,10 +1,8 @@
 //! Which image a cell runs in, and how a branch builds it.
 
-use crate::series::image::Reference;
-use crate::spec::{Build, BuildStep, ImageSource, RUN_PLACEHOLDERS, Values, braced_names, fill_known};
-use crate::suite::at::At;
+use crate::spec::{Build, BuildStep, ImageSource, Values, braced_names, fill_known};
+use crate::suite::at::{At, Placeholders};
 use crate::suite::scalars::replace;
-use crate::util::text;
 use crate::util::text::flexible::text_or_keys;
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -32,8 +30,8 @@ pub struct ImageKeys {
 text_or_keys!(RawImage, ImageKeys, latest, "an image's name, or keys such as `latest`");
 
 impl ImageSource {
-    /// Takes in one level's keys. `placeholders` are those that the suite adds to the run's.
-    pub fn merge(&mut self, keys: &ImageKeys, placeholders: &[String], at: &At) -> Result<()> {
+    /// Takes in one level's keys.
+    pub fn merge(&mut self, keys: &ImageKeys, names: Placeholders, at: &At) -> Result<()> {
         if at.path != "image" && (keys.input.is_some() || keys.allow_on_branches || keys.specified_moves_baseline) {
             return Err(at.error(
                 "`input`, `allow_on_branches` and `specified_moves_baseline` are the whole suite's; move them to its `image`",
@@ -42,9 +40,7 @@ impl ImageSource {
         let build = keys.build.clone().unwrap_or_default();
         at.key("build").runner(&build.runner)?;
         for (key, name) in [("latest", &keys.latest), ("build.repository", &build.repository)] {
-            if let Some(name) = name {
-                check_name(name, placeholders).map_err(|error| at.key(key).error(error))?;
-            }
+            at.key(key).image(name, names)?;
         }
         if let Some(latest) = &keys.latest {
             self.latest.clone_from(latest);
@@ -82,12 +78,4 @@ impl ImageSource {
         }
         Ok(self)
     }
-}
-
-fn check_name(name: &str, placeholders: &[String]) -> Result<(), String> {
-    let known: Vec<&str> = RUN_PLACEHOLDERS.iter().copied().chain(placeholders.iter().map(String::as_str)).collect();
-    if let Some(unknown) = braced_names(name).find(|name| !known.contains(name)) {
-        return Err(format!("unknown placeholder `{{{unknown}}}`; {}", text::suggest(unknown, known)));
-    }
-    Reference::parse(&fill_known(name, |_| Some("0".into()))).map(drop)
 }

@@ -18,7 +18,7 @@ use crate::spec::{
     Container, Env, Gates, ImageSource, OwnMetric, Phase, Process, Recipe, RunsOn, Settings, Values, fill_known,
     nodes_for, parallelism,
 };
-use crate::suite::at::At;
+use crate::suite::at::{At, Placeholders};
 use crate::suite::origins::Level;
 use crate::suite::scalars::{Count, EnvKeys, Number, Percent, Positive, Words, replace};
 use crate::util::text::flexible::Labels;
@@ -174,10 +174,7 @@ pub struct Merged<'a> {
     pub price: Option<f64>,
     pub paths: Vec<String>,
     pub levels: Vec<Level>,
-    /// The names of all of the suite's axes.
-    pub axis_names: &'a [String],
-    /// The names of the suite's own inputs.
-    pub input_names: &'a [String],
+    pub placeholders: Placeholders<'a>,
 }
 
 fn append(words: &mut Vec<String>, more: &Option<Option<Words>>) {
@@ -275,7 +272,7 @@ impl<'a> Merged<'a> {
 
         if let Some(RawImage(keys)) = image {
             let mut source = self.image.take().map(|(source, _)| source).unwrap_or_default();
-            source.merge(keys, &[self.axis_names, self.input_names].concat(), &at.key("image"))?;
+            source.merge(keys, self.placeholders, &at.key("image"))?;
             self.image = Some((source, at.key("image")));
         }
         // The suite's own container may come from an included file, and is there from the start.
@@ -290,7 +287,7 @@ impl<'a> Merged<'a> {
             None => {}
         }
         if let Some(RawClient(keys)) = client {
-            self.client.merge(keys, self.axis_names, &at.key("client"))?;
+            self.client.merge(keys, self.placeholders, &at.key("client"))?;
         }
         Ok(self)
     }
@@ -319,7 +316,7 @@ impl<'a> Merged<'a> {
         at: &At<'a>,
     ) -> Result<()> {
         if let Some(RawServer(keys)) = server {
-            self.server.merge(keys, self.axis_names, &at.key("server"))?;
+            self.server.merge(keys, self.placeholders.axes, &at.key("server"))?;
         }
         let names_server = server.as_ref().is_some_and(|keys| keys.0.names_a_command());
         match servers {
@@ -328,7 +325,7 @@ impl<'a> Merged<'a> {
             }
             Some(Some(typed)) => {
                 self.server.remove_command();
-                role_keys::merge(&mut self.roles, typed, self.axis_names, &at.key("servers"))?;
+                role_keys::merge(&mut self.roles, typed, self.placeholders, &at.key("servers"))?;
             }
             Some(None) => self.roles.clear(),
             None if names_server => self.roles.clear(),
@@ -342,7 +339,7 @@ impl<'a> Merged<'a> {
         if let Some(paths) = layer.paths {
             Patterns::new(&paths.0).map_err(|error| at.key("paths").error(error))?;
         }
-        let blank = Self { axis_names: self.axis_names, input_names: self.input_names, ..Default::default() };
+        let blank = Self { placeholders: self.placeholders, ..Default::default() };
         blank.with(layer, at).map(drop)
     }
 
@@ -381,7 +378,7 @@ impl<'a> Merged<'a> {
             if keys.command.is_some() && self.client.command.is_some() {
                 own.client.forget_program();
             }
-            own.client.merge(keys, self.axis_names, &at.key("client"))?;
+            own.client.merge(keys, self.placeholders, &at.key("client"))?;
             if self.client.command.is_some() && own.client.command != self.client.command {
                 own.client_args.clear();
             }

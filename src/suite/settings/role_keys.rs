@@ -3,7 +3,7 @@
 use super::presets::{self, PRESET_OR_KEYS};
 use super::server::ServerKeys;
 use crate::spec::{Phase, ROLE_PLACEHOLDERS, Template};
-use crate::suite::at::At;
+use crate::suite::at::{At, Placeholders};
 use crate::suite::scalars::{EnvKeys, Number, Positive, Words, replace};
 use crate::util::limits;
 use crate::util::text::flexible::{Labels, maybe_whole, scalar_map, text_or_keys};
@@ -34,6 +34,8 @@ pub struct RoleKeys {
     #[serde(default)]
     #[schemars(schema_with = "scalar_map")]
     pub env: EnvKeys,
+    /// Its own image, in place of the cell's. It is pinned like that one, and no branch builds it.
+    pub image: Option<String>,
     /// Default: a free one for each instance.
     #[serde(default, deserialize_with = "maybe_whole")]
     pub port: Option<std::num::NonZeroU16>,
@@ -83,11 +85,11 @@ fn preset_of(name: &str) -> Result<RoleKeys, String> {
 pub fn merge<'a>(
     roles: &mut MergedRoles<'a>,
     typed: &IndexMap<String, Option<RawRole>>,
-    axis_names: &[String],
+    names: Placeholders,
     at: &At<'a>,
 ) -> Result<()> {
     let placeholders: Vec<String> =
-        ROLE_PLACEHOLDERS.map(String::from).into_iter().chain(axis_names.to_vec()).collect();
+        ROLE_PLACEHOLDERS.map(String::from).into_iter().chain(names.axes.to_vec()).collect();
     for (name, keys) in typed {
         let at = at.key(name);
         let Some(RawRole(keys)) = keys else {
@@ -102,6 +104,7 @@ pub fn merge<'a>(
         at.key("health").health(&keys.health)?;
         at.key("ready_minutes").minutes(keys.ready_minutes)?;
         at.env(&keys.env)?;
+        at.key("image").image(&keys.image, names)?;
         if roles.len() == limits::ROLES && !roles.contains_key(name) {
             return Err(at.error(format!("passes the limit of {} roles", limits::ROLES)));
         }
@@ -130,6 +133,7 @@ impl RoleKeys {
         let Self {
             args,
             env,
+            image,
             preset,
             count,
             gpus,
@@ -148,6 +152,7 @@ impl RoleKeys {
         } = later;
         replace(&mut self.preset, preset);
         replace(&mut self.count, count);
+        replace(&mut self.image, image);
         replace(&mut self.gpus, gpus);
         replace(&mut self.tp, tp);
         replace(&mut self.nodes, nodes);
@@ -176,9 +181,9 @@ impl MergedRole<'_> {
 
     /// The texts in which an axis fills its placeholder.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let RoleKeys { args, spanning_args, follower_args, env, command, .. } = &mut self.typed;
+        let RoleKeys { args, spanning_args, follower_args, env, command, image, .. } = &mut self.typed;
         let words =
             [args, spanning_args, follower_args].into_iter().flatten().flat_map(|words| words.0.iter_mut().flatten());
-        words.chain(env.values_mut().flatten()).chain(command.iter_mut().flat_map(Template::words_mut))
+        words.chain(env.values_mut().flatten()).chain(command.iter_mut().flat_map(Template::words_mut)).chain(image)
     }
 }

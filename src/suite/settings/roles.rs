@@ -82,6 +82,7 @@ fn role(name: &str, keys: &RoleKeys, model: &RoleContext, at: &At) -> Result<Pro
         args: Words::of(&keys.args),
         profile_args: Words::of(&keys.profile_args),
         env: set_variables(&keys.env),
+        image: keys.image.clone(),
         port: keys.port.map(u16::from),
         health: keys.health.clone().unwrap_or(model.server.health()),
         ready_minutes: keys.ready_minutes.map_or(model.server.ready_minutes(), |minutes| minutes.0),
