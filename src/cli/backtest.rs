@@ -44,7 +44,8 @@ fn parse_threshold(text: &str) -> Result<(metric::Name, Threshold), String> {
             text::suggest(name, metric::KNOWN.iter().map(|known| known.name))
         ));
     }
-    Ok((name.into(), crate::suite::parse_threshold(change)?))
+    let refusal = || format!("found `{change}`; expected a change with a percent sign, such as 5%, or `off`");
+    Ok((name.into(), Threshold::parse(change).ok_or_else(refusal)?))
 }
 
 pub fn run(args: &Args) -> Result<()> {

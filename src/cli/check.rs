@@ -4,15 +4,15 @@ use super::say;
 use super::site_flags::{SiteFlags, heed};
 use crate::history::{self, Timeline};
 use crate::launch;
+use crate::plan::Planner;
 use crate::plan::explain::Row;
-use crate::plan::{self, cautions, lint};
+use crate::spec::Plan;
 
-use crate::suite::{self, Suite};
 use crate::util::text::format::{count, list};
 use anyhow::{Result, bail};
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Validate suites, and show what each trigger would run
 #[derive(clap::Args)]
@@ -38,16 +38,16 @@ pub fn run(args: &Args) -> Result<()> {
     let mut files_by_name = HashMap::new();
     let mut broken = 0;
     for path in &args.suites {
-        let errors = suite::load(path).and_then(|suite| {
-            if let Some(other) = files_by_name.insert(suite.name.clone(), path).filter(|other| *other != path) {
+        let errors = Planner::load(path).and_then(|planner| {
+            if let Some(other) = files_by_name.insert(planner.name().to_string(), path).filter(|other| *other != path) {
                 bail!(
                     "{}: {} is also called `{}`, so they would share a history; set `name`",
-                    suite.file,
+                    planner.file(),
                     other.display(),
-                    suite.name
+                    planner.name()
                 );
             }
-            check(&suite, &args.site)
+            check(&planner, &args.site)
         });
         let errors = errors.unwrap_or_else(|error| vec![format!("{error:#}")]);
         for error in &errors {
@@ -63,7 +63,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn explain(paths: &[PathBuf], id: &str) -> Result<()> {
     let [path] = paths else { bail!("--explain takes one suite, and {} were given", paths.len()) };
-    let rows = plan::explain::explain(&suite::load(path)?, id)?;
+    let rows = Planner::load(path)?.explain(id)?;
     let place = |row: &Row| if row.places.is_empty() { "(default or derived)".into() } else { row.places.join(", ") };
     let (width, mut text) = (rows.iter().map(|row| row.setting.len()).max().unwrap_or(0), String::new());
     for row in &rows {
@@ -72,48 +72,34 @@ fn explain(paths: &[PathBuf], id: &str) -> Result<()> {
     say::show(&text)
 }
 
-fn check(suite: &Suite, site: &SiteFlags) -> Result<Vec<String>> {
-    suite.require_no_secret()?;
-    let mut review = lint::review(suite)?;
-    let whole = plan::whole_plan(suite)?;
+fn check(planner: &Planner, site: &SiteFlags) -> Result<Vec<String>> {
+    planner.require_no_secret()?;
+    let mut review = planner.review()?;
+    let whole = planner.whole_plan()?;
     for problem in launch::unrunnable(&whole.cells) {
-        review.errors.push(format!("{}: {problem}; give that workload its own `client`, or the value", suite.file));
+        review.errors.push(format!("{}: {problem}; give that workload its own `client`, or the value", planner.file()));
     }
-    if suite.variants.iter().any(|variant| !variant.named.axes.is_empty())
-        && site.optional()?.is_none()
-        && let Ok(Some(committed)) = suite::load_at(Path::new(&suite.file), "HEAD")
-    {
-        review
-            .warnings
-            .extend(cautions::orphaned_by_axes(suite, committed.variants.iter().map(|variant| &variant.named)));
+    if site.optional()?.is_none() {
+        review.warnings.extend(planner.orphaned_by_axes(None));
     }
     let width = review.triggers.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    let contents = if suite.variants.is_empty() {
-        count(suite.jobs.len(), "plain job")
-    } else {
-        count(suite.variants.len(), "variant")
-    };
+
     let rows: String = review.triggers.iter().map(|(name, runs)| format!("  {name:width$}  {runs}\n")).collect();
-    say::show(&format!("{}: suite {}, {contents}\n{rows}", suite.file, suite.name))?;
+    say::show(&format!("{}: suite {}, {}\n{rows}", planner.file(), planner.name(), review.contents))?;
     for warning in &review.warnings {
         say::warning(warning);
     }
     if let Some(site) = site.optional()? {
-        say::show(&heed(site.read_history(|timeline| coverage(suite, timeline))?))?;
+        say::show(&heed(site.read_history(|timeline| coverage(planner, &whole, timeline))?))?;
     }
     Ok(review.errors)
 }
 
-fn coverage(suite: &Suite, timeline: Timeline) -> Result<String> {
-    let plan = plan::whole_plan(suite)?;
-    let declared = timeline.declared(&suite.name);
-    say::at_most_ten(
-        say::warning,
-        &cautions::orphaned_by_axes(suite, declared.departed(&plan.names).into_iter()),
-        "the list below",
-    );
+fn coverage(planner: &Planner, plan: &Plan, timeline: Timeline) -> Result<String> {
+    let declared = timeline.declared(&plan.suite);
+    say::at_most_ten(say::warning, &planner.orphaned_by_axes(Some(declared.departed(&plan.names))), "the list below");
     let cells: Vec<_> = plan.cells.iter().map(|cell| (cell.id.clone(), cell.series.clone())).collect();
-    let coverage = history::coverage(timeline, &suite.name, &plan.names, &cells)?;
+    let coverage = history::coverage(timeline, &plan.suite, &plan.names, &cells)?;
     let mut lines = vec![format!(
         "  {} of {} have history",
         cells.len() - coverage.without_history.len(),

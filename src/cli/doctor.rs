@@ -4,9 +4,8 @@ use super::{Ending, say};
 use crate::github::runner;
 use crate::launch::Launcher;
 use crate::launch::doctor::{self, State};
-use crate::plan::{self, Narrowing, Trigger};
+use crate::plan::{Narrowing, Planner, Trigger};
 use crate::spec::events::{self, Input};
-use crate::suite;
 use crate::util::clock;
 use crate::util::text::format::count;
 use anyhow::Result;
@@ -34,7 +33,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Ending> {
-    let suite = suite::load(&args.suite)?;
+    let planner = Planner::load(&args.suite)?;
     let given = runner::Given { id: None, attempt: None, commit: crate::util::machine::current_commit() };
     let trigger = Trigger {
         event: events::MANUAL.into(),
@@ -43,7 +42,7 @@ pub fn run(args: &Args) -> Result<Ending> {
         run: runner::run_info(given, clock::now()?),
         ..Default::default()
     };
-    let plan = plan::decide(&suite, &trigger)?.plan;
+    let plan = planner.decide(&trigger)?.plan;
     let launcher = Launcher::new(&plan, &args.out, !args.no_container)?;
 
     let (checks, mut text) = (doctor::examine(&launcher), String::new());
@@ -60,8 +59,8 @@ pub fn run(args: &Args) -> Result<Ending> {
     }
     let problems = checks.iter().filter(|check| check.state == State::Lacking).count();
     text += &match problems {
-        0 => format!("\nThis machine can run {}.\n", suite.name),
-        _ => format!("\nThis machine cannot run {}: {}.\n", suite.name, count(problems, "problem")),
+        0 => format!("\nThis machine can run {}.\n", plan.suite),
+        _ => format!("\nThis machine cannot run {}: {}.\n", plan.suite, count(problems, "problem")),
     };
     say::show(&text)?;
     Ok(Ending::unless(problems > 0))

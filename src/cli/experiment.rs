@@ -5,15 +5,14 @@ use super::trigger_flags::TriggerFlags;
 use super::{Ending, say};
 use crate::experiment::bisect::{self, Conclusion};
 use crate::experiment::compare::{self, Arms};
-use crate::experiment::{self, Arm, Lab, Replacement, Setting, Told};
+use crate::experiment::{self, Arm, Lab, Replacement, Setting, Told, planning};
 use crate::github::runner;
 use crate::launch::{self, Launcher, Progress, Supervisor, Watch};
-use crate::plan::{self, Namer, Narrowing, Trigger};
+use crate::plan::{Narrowing, Planner, Trigger};
+use crate::series::Verdict;
 use crate::series::image::Reference;
-use crate::series::{ImageMode, Verdict};
 use crate::spec::events::{self, Input};
 use crate::spec::{Cell, Plan, plan_file};
-use crate::suite::{self, Suite};
 use crate::util::text::format::{count, list};
 use crate::verdict::paired::{Design, FIRST_LOOK};
 use anyhow::{Result, bail};
@@ -103,43 +102,15 @@ pub struct Bisect {
 }
 
 impl Common {
-    fn plan(&self, suite: &Suite, mut trigger: Trigger, arms: &[Arm]) -> Result<Plan> {
+    fn plan(&self, planner: &Planner, mut trigger: Trigger, arms: &[Arm]) -> Result<Plan> {
         trigger.run.commit = trigger.run.commit.or_else(crate::util::machine::current_commit);
-        // Only an arm with a commit builds an image. The others take the one that main would.
-        trigger.git_ref = arms.iter().all(|arm| arm.commit.is_some()).then(|| "refs/experiment".into());
-        trigger.subjects.clear();
+
         if self.resume {
-            trigger.run = launch::resumed(&self.out, &suite.name, trigger.run);
+            trigger.run = launch::resumed(&self.out, planner.name(), trigger.run);
         }
-        let plan::Decision { mut plan, reason, notices, .. } = plan::decide(suite, &trigger)?;
-        say::at_most_ten(say::notice, &notices, "the plan");
-        if plan.cells.is_empty() {
-            bail!("{}: no cell is selected ({reason}); choose with --input models=…, --tag or --filter", suite.file);
-        }
-        let replaces_image = |arm: &Arm| arm.image.is_some() || (arm.commit.is_some() && !self.no_container);
-        let other = plan.cells.iter().find(|cell| cell.settings.image != plan.cells[0].settings.image);
-        if let Some(other) = other.filter(|_| arms.iter().any(replaces_image)) {
-            bail!(
-                "{} and {} have different images, and an arm has one; select the cells of one",
-                plan.cells[0].id,
-                other.id
-            );
-        }
-        let (run, builds) = (plan.run.clone(), std::mem::take(&mut plan.builds));
-        let (namer, of_arm) = (Namer::new(suite, &run), arms.iter().find_map(|arm| arm.image.clone()));
-        for cell in &mut plan.cells {
-            cell.image.take_if(|image| builds.iter().any(|built| built.image == *image));
-            if cell.image.is_none() {
-                cell.image = cell.settings.image.as_ref().map(|source| namer.latest(source)).transpose()?;
-            }
-            if cell.image.is_none() && of_arm.is_some() && arms.iter().any(|arm| arm.image.is_none()) {
-                bail!("{}: the suite has no image, so both arms need one", suite.file);
-            }
-            cell.image = cell.image.take().or(of_arm.clone());
-        }
-        plan.name_common_image();
-        (plan.publish, plan.run.on_main, plan.image.mode) = (false, false, ImageMode::Specified);
-        Ok(plan)
+        let decision = planning::decide(planner, trigger, arms, !self.no_container)?;
+        say::at_most_ten(say::notice, &decision.notices, "the plan");
+        Ok(decision.plan)
     }
 
     /// Sets up the machine and the display, and lends them to `work`.
@@ -164,16 +135,17 @@ fn tell(Told { summary, sentence }: Told) -> Result<()> {
 }
 
 pub fn compare(args: &Compare) -> Result<Ending> {
-    let (common, suite) = (&args.common, suite::load(&args.common.suite)?);
+    let common = &args.common;
+    let planner = Planner::load(&common.suite)?;
     if args.base.is_empty() && args.head.is_empty() {
         bail!("both arms are the suite as it is; say what differs with --base or --head KEY=VALUE");
     }
     let both = [Arm::new("base", &args.base)?, Arm::new("head", &args.head)?];
     let arms = Arms { base: &both[0], head: &both[1] };
     let narrowing = Narrowing { tags: args.tags.clone(), filters: args.filters.clone() };
-    let plan = common.plan(&suite, Trigger { narrowing, ..args.trigger.trigger()? }, &both)?;
+    let plan = common.plan(&planner, Trigger { narrowing, ..args.trigger.trigger()? }, &both)?;
     let launcher = Launcher::new(&plan, &common.out, !common.no_container)?;
-    let setting = Setting { launcher: &launcher, suite: Some(&suite) };
+    let setting = Setting { launcher: &launcher, planner: Some(&planner) };
     let jobs: Vec<Vec<&Cell>> = plan.jobs.iter().map(|job| launcher.cells_of(job)).collect();
 
     let mut commands = format!("# these take turns, up to {} times each\n", common.max_pairs);
@@ -226,10 +198,12 @@ fn candidates(args: &Bisect) -> Result<Vec<Arm>> {
 }
 
 pub fn bisect(args: &Bisect) -> Result<Ending> {
-    let (common, suite, candidates) = (&args.common, suite::load(&args.common.suite)?, candidates(args)?);
+    let common = &args.common;
+    let planner = Planner::load(&common.suite)?;
+    let candidates = candidates(args)?;
     let mut trigger = Trigger { event: events::MANUAL.into(), ..args.trigger.trigger()? };
     trigger.inputs.push(Input::models(&args.cell));
-    let plan = common.plan(&suite, trigger, &candidates)?;
+    let plan = common.plan(&planner, trigger, &candidates)?;
     let [cell] = plan.cells.as_slice() else {
         bail!(
             "--cell {} names {} cells; expected one, such as {}",
@@ -240,7 +214,7 @@ pub fn bisect(args: &Bisect) -> Result<Ending> {
     };
     let launcher = Launcher::new(&plan, &common.out, !common.no_container)?;
     let (setting, samples) =
-        (Setting { launcher: &launcher, suite: Some(&suite) }, bisect::usual_samples(candidates.len()));
+        (Setting { launcher: &launcher, planner: Some(&planner) }, bisect::usual_samples(candidates.len()));
     let mut commands =
         format!("# {} candidates, and about {samples} samples; the two ends come first\n", candidates.len());
     for end in candidates.first().into_iter().chain(candidates.last()) {

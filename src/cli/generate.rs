@@ -1,13 +1,10 @@
 //! `generate`.
 
 use super::{Ending, say};
-use crate::suite;
 use crate::util::{files, limits, text};
-use crate::workflow::owners::{self, Generated};
 use crate::workflow::{self, Workflow};
 use anyhow::{Result, bail};
-use indexmap::IndexMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Write the GitHub workflows of suites
 #[derive(clap::Args)]
@@ -30,89 +27,19 @@ pub struct Args {
     adopt: bool,
 }
 
-/// The suite's path as a job sees it: from the repository's root, or else from here.
-fn path_in_repository(path: &Path) -> Result<String> {
-    Ok(path.canonicalize()?.strip_prefix(repository_root(path)).unwrap_or(path).display().to_string())
-}
-
-fn repository_root(path: &Path) -> PathBuf {
-    let whole = |path: &Path| path.canonicalize().unwrap_or(path.into());
-    whole(path).ancestors().find(|folder| folder.join(".git").exists()).map_or(whole(Path::new(".")), Path::to_path_buf)
-}
-
-fn publishes(suite: &suite::Suite) -> bool {
-    suite.publish.enabled && !suite.variants.is_empty() && !suite.local_only
-}
-
-fn render_all(args: &Args) -> Result<Vec<Workflow>> {
-    let (mut workflows, mut publishing) = (Vec::new(), IndexMap::new());
-    for path in &args.suites {
-        let suite = suite::load(path)?;
-        if suite.local_only {
-            say::progress(&format!("{} is local only, and has no workflow", suite.file));
-            continue;
-        }
-        suite.require_no_secret()?;
-        let install = &suite.workflow.install;
-        if install.action.is_none() && install.url.is_none() && !args.check && !args.warn {
-            say::warning(&format!(
-                "{}: workflow.install is not set, so the planning job needs benchgrid on its runner's PATH",
-                suite.file
-            ));
-        }
-        let path = path_in_repository(path)?;
-        workflows.extend(workflow::for_suite(&suite, &path)?);
-        if publishes(&suite) && !args.warn {
-            publishing.insert(path, suite);
-        }
-    }
-    // The shared workflows stay with the suite that they came from, for as long as that publishes.
-    let owner = files::read_text(&args.out.join(workflow::ACCEPT_FILE), limits::CONFIG_BYTES)
-        .ok()
-        .and_then(|text| owners::owner(&text));
-    let is_kept =
-        |owner: &String| suite::load(&repository_root(Path::new(".")).join(owner)).is_ok_and(|suite| publishes(&suite));
-    let shared = match owner.filter(|owner| publishing.contains_key(owner) || is_kept(owner)) {
-        Some(owner) => publishing.get_key_value(&owner),
-        None => publishing.first(),
-    };
-    if let Some((path, suite)) = shared {
-        workflows.extend(workflow::for_deciding(suite, path)?);
-    }
-    let mut names = std::collections::HashSet::new();
-    if let Some(twice) = workflows.iter().find(|workflow| !names.insert(workflow.file.to_lowercase())) {
-        bail!("two suites would write {}; give one another `name`", twice.file);
-    }
-    Ok(workflows)
-}
-
-/// Fails if one of `workflows` would take the place of another suite's. Returns what to say of those that no suite gives.
-fn check_owners(args: &Args, workflows: &[Workflow]) -> Result<Vec<String>> {
-    let repository = repository_root(args.suites.first().map_or(Path::new("."), PathBuf::as_path));
-    let mut orphans = Vec::new();
-    for generated in owners::generated_in(&args.out, &repository) {
-        let Generated { path, owner, is_orphan } = &generated;
-        let name = path.file_name().unwrap_or_default();
-        match workflows.iter().find(|workflow| name.eq_ignore_ascii_case(&workflow.file)) {
-            None if *is_orphan => {
-                orphans.push(format!(
-                    "{} still runs, but {owner} is gone or no longer gives it; delete it",
-                    path.display()
-                ));
-            }
-            Some(new) if !is_orphan && !generated.is_shared() && owners::owner(&new.text).as_ref() != Some(owner) => {
-                bail!("{} is the workflow of {owner}; give one of the suites another `name`", path.display());
-            }
-            _ => {}
-        }
-    }
-    Ok(orphans)
-}
-
 pub fn run(args: &Args) -> Result<Ending> {
-    let workflows = render_all(args)?;
+    let rendered = workflow::render_all(&args.suites, &args.out, !args.warn)?;
+    for file in &rendered.local_only {
+        say::progress(&format!("{file} is local only, and has no workflow"));
+    }
+    for file in rendered.without_install.iter().filter(|_| !args.check && !args.warn) {
+        say::warning(&format!(
+            "{file}: workflow.install is not set, so the planning job needs benchgrid on its runner's PATH"
+        ));
+    }
+    let workflows = rendered.workflows;
     // A night must not be lost to another suite's file.
-    let orphans = if args.warn { Vec::new() } else { check_owners(args, &workflows)? };
+    let orphans = if args.warn { Vec::new() } else { workflow::check_owners(&args.suites, &args.out, &workflows)? };
     for orphan in &orphans {
         (if args.check { say::error } else { say::warning })(orphan);
     }

@@ -5,17 +5,12 @@ use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
 use crate::github::runner;
 use crate::plan::matrix::{self, MAX_OUTPUT_CHARS};
-use crate::plan::{self, Decision, keep_first_images, pin_images, summary};
+use crate::plan::{Decision, Planner, keep_first_images, pin_images, summary};
 use crate::report::saved::SavedReport;
-use crate::spec::{Estimate, ImageBuild, Plan, RerunKind, plan_file};
-use crate::suite::{self, Suite};
+use crate::spec::{Plan, RerunKind, plan_file};
 use crate::util::machine::variable;
-use crate::util::text::format::list;
 use anyhow::{Context, Result, bail};
-use chrono_tz::Tz;
-use indexmap::IndexSet;
 use rayon::prelude::*;
-use serde_json::json;
 use std::path::{Path, PathBuf};
 
 /// Decide what runs, and print it as a GitHub matrix
@@ -72,11 +67,11 @@ pub fn read_plan(path: &Path) -> Result<Plan> {
     Ok(plan)
 }
 
-fn decide(args: &Args, suite: &Suite, report: Option<SavedReport>) -> Result<Decision> {
+fn decide(args: &Args, planner: &Planner, report: Option<SavedReport>) -> Result<Decision> {
     let Some(report) = report else {
         let mut trigger = args.trigger.trigger()?;
-        trigger.past = args.site.past(&suite.name, &trigger.run)?;
-        let mut decision = plan::decide(suite, &trigger)?;
+        trigger.past = args.site.past(planner.name(), &trigger.run)?;
+        let mut decision = planner.decide(&trigger)?;
         if let Some(refusal) = decision.refusal {
             bail!(refusal);
         }
@@ -85,63 +80,32 @@ fn decide(args: &Args, suite: &Suite, report: Option<SavedReport>) -> Result<Dec
         }
         return Ok(decision);
     };
-    let usual = match args.cells {
-        RerunKind::Suspects => suite.rerun_budget as usize,
-        RerunKind::Profiles => suite.profile_budget.max(1) as usize,
-        RerunKind::Failed => usize::MAX,
-    };
-    plan::decide_rerun(suite, report.into_rerun(args.cells, args.budget.unwrap_or(usual)))
-}
-
-fn preview(args: &Args, suite: &Suite) -> Result<()> {
-    let run = args.trigger.trigger()?.run;
-    let past = args.site.past(&suite.name, &run)?.unwrap_or_default();
-    let mut text = String::new();
-    for plan in plan::preview::coming_nights(suite, run.time, past)? {
-        let night = plan.run.time.with_timezone(&suite.schedule.as_ref().map_or(Tz::UTC, |schedule| schedule.timezone));
-        let cost = plan.estimate.as_ref().map(Estimate::describe).unwrap_or_default();
-        text += &format!("{}: {}, {cost}\n", night.format("%a %Y-%m-%d %H:%M"), summary::size(&plan));
-        let variants: IndexSet<String> = plan.cells.iter().map(|cell| cell.series.variant_id()).collect();
-        text += &format!("  {}\n", list(variants, 200));
-    }
-    say::show(&text)
-}
-
-/// As JSON, a row for each image that the plan builds.
-fn builds(plan: &Plan, suite: &Suite) -> Result<String> {
-    let row = |built: &ImageBuild| json!({"image": built.image, "runner": built.build.runner.clone().unwrap_or(suite.workflow.runner())});
-    Ok(serde_json::to_string(&plan.builds.iter().map(row).collect::<Vec<_>>())?)
-}
-
-/// As JSON. Empty unless all of the plan's cells go to one kind of runner.
-fn only_runner(plan: &Plan) -> Result<String> {
-    let mut runners = plan.cells.iter().map(|cell| &cell.settings.runner);
-    match runners.next() {
-        Some(first) if runners.all(|other| other == first) => Ok(serde_json::to_string(first)?),
-        _ => Ok(String::new()),
-    }
+    let budget = args.budget.unwrap_or(planner.rerun_budget(args.cells));
+    planner.decide_rerun(report.into_rerun(args.cells, budget))
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let report = args.rerun.as_deref().map(SavedReport::read).transpose()?;
     let recorded = report.as_ref().and_then(|report| report.suite_file.as_ref()).map(PathBuf::from);
     let path = args.suite.clone().or(recorded).context("the report was made without a plan, so name its suite file")?;
-    let suite = suite::load(&path)?;
-    suite.require_no_secret()?;
+    let planner = Planner::load(&path)?;
+    planner.require_no_secret()?;
     if args.preview {
-        return preview(args, &suite);
+        let run = args.trigger.trigger()?.run;
+        let past = args.site.past(planner.name(), &run)?.unwrap_or_default();
+        return say::show(&planner.preview(run.time, past)?);
     }
-    let mut decision = decide(args, &suite, report)?;
+    let mut decision = decide(args, &planner, report)?;
     if args.pin_image {
         for warning in pin_images(&mut decision.plan) {
             say::warning(&warning);
         }
     }
     let plan = &decision.plan;
-    let options = matrix::Options { shard: args.shard, slim: args.slim, with_env: args.with_env };
-    let apart = if args.ordered { suite.ordered_jobs() } else { Default::default() };
+    let options =
+        matrix::Options { shard: args.shard, slim: args.slim, with_env: args.with_env, ordered: args.ordered };
     // The runner would take `##[` in a model's name for a command.
-    let json = matrix::render(plan, &apart, options)?.replace("##[", "#\\u0023[");
+    let json = planner.matrix(plan, options)?.replace("##[", "#\\u0023[");
     let size = if json.len() > MAX_OUTPUT_CHARS { json.encode_utf16().count() } else { 0 };
     if size > MAX_OUTPUT_CHARS {
         let advice = if args.slim { "select less" } else { "pass --slim, or select less" };
@@ -156,24 +120,8 @@ pub fn run(args: &Args) -> Result<()> {
     if let Some(path) = &args.plan {
         plan_file::write(plan, path)?;
     }
-    runner::set_outputs(&[
-        (if args.shard { "shards" } else { "matrix" }, json.clone()),
-        ("has_jobs", (!plan.jobs.is_empty()).to_string()),
-        ("job_count", plan.jobs.len().to_string()),
-        ("max_parallel", plan.max_parallel.unwrap_or(matrix::MAX_JOBS as u32).to_string()),
-        ("group", plan.group.clone().unwrap_or_default()),
-        ("image_mode", plan.image.mode.name().into()),
-        ("image", plan.image.reference.clone().unwrap_or_default()),
-        ("publish", plan.publish.to_string()),
-        ("fail_on", decision.fail_on.clone()),
-        ("runner", only_runner(plan)?),
-    ])?;
-    if suite.has_several_images() {
-        runner::set_outputs(&[("builds", builds(plan, &suite)?)])?;
-    }
-    if args.ordered {
-        runner::set_outputs(&[("ordered", matrix::render_apart(plan, &apart, options)?)])?;
-    }
+    runner::set_outputs(&[(if args.shard { "shards" } else { "matrix" }, json.clone())])?;
+    runner::set_outputs(&planner.step_outputs(&decision, options)?)?;
     if runner::is_in_actions() {
         runner::add_summary(&summary::step_summary(&decision), "the plan file")?;
     }

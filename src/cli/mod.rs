@@ -118,7 +118,7 @@ fn dispatch(command: Command) -> Result<Ending> {
             crate::launch::stand_guard();
             Ok(())
         }
-        Command::Schema => say::data(&crate::suite::schema()),
+        Command::Schema => say::data(&crate::import::starter::schema()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "benchgrid", &mut script);

@@ -6,11 +6,10 @@ use super::trigger_flags::TriggerFlags;
 use super::{Ending, matrix, report, say};
 use crate::experiment::{confirm, jobs};
 use crate::launch::{self, Engine, Launcher, Progress, Supervisor, Watch};
-use crate::plan::{self, Branch, Narrowing, summary};
+use crate::plan::{self, Branch, Narrowing, Planner, summary};
 use crate::report::{Against, Extras, Request, Source};
 use crate::series::Rule;
 use crate::spec::{ImageBuild, Job, Plan, plan_file};
-use crate::suite::{self, Suite};
 use crate::util::text;
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
@@ -107,7 +106,7 @@ pub fn build(args: &Build) -> Result<()> {
 pub fn run(args: &Args) -> Result<Ending> {
     let mut plan = match (&args.plan, &args.suite) {
         (Some(path), _) => matrix::read_plan(path)?,
-        (None, path) => plan_locally(&suite::load(path.as_deref().unwrap_or(Path::new("")))?, args)?,
+        (None, path) => plan_locally(&Planner::load(path.as_deref().unwrap_or(Path::new("")))?, args)?,
     };
     plan.run.attempt = args.trigger.run.attempt.unwrap_or(plan.run.attempt);
     if args.no_container {
@@ -155,16 +154,16 @@ fn report_on(plan: &Plan, args: &Args) -> Result<()> {
     say::show(&summary)
 }
 
-fn plan_locally(suite: &Suite, args: &Args) -> Result<Plan> {
+fn plan_locally(planner: &Planner, args: &Args) -> Result<Plan> {
     let mut trigger = args.trigger.trigger()?;
     trigger.narrowing = Narrowing { tags: args.tags.clone(), filters: args.filters.clone() };
     trigger.run.commit = trigger.run.commit.or_else(crate::util::machine::current_commit);
 
     if args.resume {
-        trigger.run = launch::resumed(&args.out, &suite.name, trigger.run);
+        trigger.run = launch::resumed(&args.out, planner.name(), trigger.run);
     }
-    trigger.past = args.site.past(&suite.name, &trigger.run)?;
-    let plan::Decision { plan, reason, notices, refusal, .. } = plan::decide(suite, &trigger)?;
+    trigger.past = args.site.past(planner.name(), &trigger.run)?;
+    let plan::Decision { plan, reason, notices, refusal, .. } = planner.decide(&trigger)?;
     if let Some(refusal) = refusal.filter(|_| !args.dry_run) {
         bail!(refusal);
     }

@@ -1,8 +1,7 @@
 //! `init` and `import`: the two ways to get a first suite.
 
 use super::say;
-use crate::suite;
-use crate::util::text::escape;
+use crate::import::starter;
 use crate::util::{files, limits};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
@@ -16,9 +15,6 @@ pub struct Init {
     /// Where to write it
     #[arg(default_value = "benchmark/suite.yaml")]
     path: PathBuf,
-    /// The same, as a flag
-    #[arg(long, value_name = "SUITE", conflicts_with = "path")]
-    out: Option<PathBuf>,
 }
 
 /// Convert ATOM's, InferenceX's, vLLM's, SGLang's or vllm-omni's catalogs to a suite
@@ -39,18 +35,15 @@ fn is_taken(path: &Path) -> bool {
 }
 
 pub fn init(args: &Init) -> Result<()> {
-    let path = args.out.as_ref().unwrap_or(&args.path);
+    let path = &args.path;
     let path = if path.is_dir() { path.join("suite.yaml") } else { path.clone() };
     if is_taken(&path) {
         bail!("{} already exists; name another file", path.display());
     }
-    let mut starter = include_str!("../../templates/starter.yaml").to_string();
-    if let Some(branch) = crate::util::machine::default_branch().filter(|branch| branch != "main") {
-        starter = starter.replacen("version: 1\n", &format!("version: 1\nmain_branch: {}\n", escape::yaml(&branch)), 1);
-    }
-    files::write(&path, starter.as_bytes())?;
+
+    files::write(&path, starter::suite().as_bytes())?;
     if !is_taken(&path.with_file_name(SCHEMA_FILE)) {
-        files::write(&path.with_file_name(SCHEMA_FILE), suite::schema().as_bytes())?;
+        files::write(&path.with_file_name(SCHEMA_FILE), starter::schema().as_bytes())?;
     }
     say::progress(&format!(
         "wrote {0}, and {SCHEMA_FILE} beside it for your editor\nnext: benchgrid check {0}",

@@ -29,7 +29,7 @@ fn can_pair(cell: &Cell) -> bool {
 pub fn dry_run(launcher: &Launcher, job: &Job) -> Result<String> {
     let mut text = launcher.dry_run(job)?;
     for cell in launcher.cells_of(job).into_iter().filter(|cell| can_pair(cell)) {
-        text += &Setting { launcher, suite: None }.dry_run(&last_good(cell), &[cell], false)?;
+        text += &Setting { launcher, planner: None }.dry_run(&last_good(cell), &[cell], false)?;
     }
     Ok(text)
 }
@@ -40,7 +40,7 @@ pub fn run(launcher: &Launcher, cells: &[&Cell], supervisor: &Supervisor, resume
         return Ok(true);
     }
     let (mut lab, tonight) =
-        (Lab::new(Setting { launcher, suite: None }, supervisor, resumes), arm("rerun", Purpose::Confirm, None));
+        (Lab::new(Setting { launcher, planner: None }, supervisor, resumes), arm("rerun", Purpose::Confirm, None));
     let mut have_passed = true;
     for alike in cells.chunk_by(|a, b| a.last_good_image == b.last_good_image) {
         let mut plain = alike.to_vec();

@@ -4,14 +4,13 @@ use super::arm::Arm;
 use super::commits::{WorkTree, uncommitted_edits};
 use crate::launch::places::image;
 use crate::launch::{self, Bench, Earlier, Engine, Failure, Launcher, Progress, Supervisor, Turn, earlier_sample};
-use crate::plan::Namer;
+use crate::plan::Planner;
 use crate::results;
-use crate::series::{Purpose, RunInfo, Sample, Status};
+use crate::series::{Purpose, Sample, Status};
 use crate::spec::{Cell, ImageBuild};
-use crate::suite::Suite;
-use crate::util::files;
 use crate::util::text::format::short_commit;
 use crate::util::text::join_words;
+use crate::util::{files, secrets};
 use crate::verdict::paired::Timed;
 use anyhow::{Result, bail};
 use std::collections::HashMap;
@@ -32,26 +31,35 @@ pub enum Which {
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
     pub launcher: &'a Launcher<'a>,
-    pub suite: Option<&'a Suite>,
+    pub planner: Option<&'a Planner>,
 }
 
 impl Setting<'_> {
     /// How an arm's commit is built. None where it runs in its work tree.
     fn build(&self, arm: &Arm) -> Option<ImageBuild> {
-        let (plan, commit) = (self.launcher.plan, arm.commit.clone().filter(|_| self.launcher.uses_containers())?);
-        let run = RunInfo { commit: Some(commit), ..plan.run.clone() };
-        let source = plan.cells.first()?.settings.image.as_ref()?;
-        // No attempt has this number, so the image is never taken for a branch's.
-        let named = Namer::new(self.suite?, &RunInfo { attempt: 0, ..run.clone() }).build(source).ok()?;
-        Some(ImageBuild { image: named.image, ..Namer::new(self.suite?, &run).build(source).ok()? })
+        let plan = self.launcher.plan;
+        let commit = arm.commit.as_ref().filter(|_| self.launcher.uses_containers())?;
+        self.planner?.build_at(commit, plan.cells.first()?, plan)
     }
 
     fn built_image(&self, arm: &Arm) -> Option<String> {
         self.build(arm).map(|built| built.image)
     }
 
+    /// The cell as the suite of the arm's own commit has it, if the arm has a commit and that suite has the cell.
+    fn cell_at_commit(&self, arm: &Arm, cell: &Cell) -> Option<Cell> {
+        self.planner?.cell_at(arm.commit.as_ref()?, cell, self.launcher.plan)
+    }
+
+    /// What to say of an arm that cannot run its own commit's suite.
+    fn fallback_note(&self, arm: &Arm, cell: &Cell) -> Option<String> {
+        let commit = arm.commit.as_deref().filter(|_| self.cell_at_commit(arm, cell).is_none())?;
+        Some(format!("{} has no suite that gives {}, so the checkout's is used", short_commit(commit), cell.id))
+    }
+
     fn cell(&self, arm: &Arm, cell: &Cell) -> Result<Cell> {
-        let mut cell = arm.apply(cell)?;
+        let mut cell = arm.apply(self.cell_at_commit(arm, cell).as_ref().unwrap_or(cell))?;
+        secrets::learn_variables(&cell.settings.recipe.container.secrets);
         cell.image = self.built_image(arm).or(cell.image);
         if arm.image.is_some() && !cell.names_its_image() {
             if !self.launcher.has_container(&cell) {
@@ -105,6 +113,7 @@ impl Setting<'_> {
     pub fn dry_run(&self, arm: &Arm, cells: &[&Cell], with_profile: bool) -> Result<String> {
         let mut lines = vec![format!("# {}: {}", arm.name, arm.describe())];
         lines.extend(arm.commit.as_ref().map(|commit| format!("# in a work tree of {commit}")));
+        lines.extend(cells.iter().filter_map(|cell| self.fallback_note(arm, cell)).map(|note| format!("# {note}")));
         lines.extend(self.build_commands(arm, None)?.iter().map(join_words));
         let cells = cells.iter().map(|cell| self.cell(arm, cell)).collect::<Result<Vec<_>>>()?;
         let mut turns: Vec<Turn> = cells.iter().map(|cell| self.turn(arm, cell, Which::Number(1))).collect();
@@ -132,7 +141,7 @@ pub struct Lab<'a> {
 impl<'a> Lab<'a> {
     pub fn new(setting: Setting<'a>, supervisor: &'a Supervisor<'a>, resumes: bool) -> Self {
         let mut bench = Bench::new(setting.launcher, supervisor);
-        if setting.suite.is_some() {
+        if setting.planner.is_some() {
             bench.stretch = SAMPLES_PER_ALLOCATION;
         }
         Self {
@@ -140,7 +149,7 @@ impl<'a> Lab<'a> {
             supervisor,
             bench,
             resumes,
-            edits: setting.suite.and_then(|suite| uncommitted_edits(&suite.file)),
+            edits: setting.planner.and_then(|planner| uncommitted_edits(planner.file())),
             prepared: HashMap::new(),
             built: Vec::new(),
             counts: HashMap::new(),
@@ -167,6 +176,11 @@ impl<'a> Lab<'a> {
             let count = self.counts.entry([arm.name.clone(), cell.id.clone()]).or_default();
             *count += 1;
             let which = Which::Number(*count);
+            if *count == 1
+                && let Some(note) = self.setting.fallback_note(arm, cell)
+            {
+                (self.supervisor.progress)(Progress::Note(&note));
+            }
             round.push(Timed { time: self.clock, sample: self.take(arm, cell, which)? });
             self.clock += 1;
         }
@@ -204,7 +218,7 @@ impl<'a> Lab<'a> {
             Earlier::Nothing => {}
         }
         // An experiment of its own has no job, so each build and each sample gets a job's time.
-        let allow_anew = || self.setting.suite.map(|_| self.supervisor.allow(cell.settings.timeout_minutes));
+        let allow_anew = || self.setting.planner.map(|_| self.supervisor.allow(cell.settings.timeout_minutes));
         if let Some(commit) = &arm.commit {
             if !self.prepared.contains_key(commit) {
                 allow_anew();

@@ -9,6 +9,7 @@ pub mod confirm;
 pub mod jobs;
 mod lab;
 mod output;
+pub mod planning;
 mod search;
 
 pub use arm::{Arm, Replacement};

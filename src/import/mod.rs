@@ -1,4 +1,4 @@
-//! Converts other projects' catalogs to a suite.
+//! The ways to a first suite: from another project's catalogs, or from the starter.
 
 mod accuracy;
 mod conflicts;
@@ -11,6 +11,7 @@ mod native;
 mod omni;
 mod plugin;
 mod serving_tests;
+pub mod starter;
 mod write;
 
 use crate::util::limits;

@@ -13,6 +13,8 @@ use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub struct Review {
+    /// How many variants or plain jobs the suite has, in words.
+    pub contents: String,
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
     /// A trigger, and what it runs.
@@ -49,7 +51,12 @@ fn size_of_named(suite: &Suite, models: &Labels) -> Result<String> {
 }
 
 pub fn review(suite: &Suite) -> Result<Review> {
-    let mut review = Review { warnings: cautions::of_suite(suite), ..Default::default() };
+    let contents = if suite.variants.is_empty() {
+        count(suite.jobs.len(), "plain job")
+    } else {
+        count(suite.variants.len(), "variant")
+    };
+    let mut review = Review { contents, warnings: cautions::of_suite(suite), ..Default::default() };
     review.warnings.extend(cautions::long_queue(&whole_plan(suite)?));
     review.warnings.extend(idle_paths(suite));
     let mut dead = IndexSet::new();

@@ -1,11 +1,14 @@
 //! The plan as a GitHub matrix.
 
+use super::build::Decision;
 use crate::series::axes::Axes;
-use crate::spec::{Cell, Env, Evaluation, Job, Plan, RunsOn, placeholders};
+use crate::spec::{Cell, Env, Evaluation, ImageBuild, Job, Plan, RunsOn, placeholders};
+use crate::suite::Suite;
 use crate::util::text;
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
+use serde_json::json;
 use std::collections::HashMap;
 
 /// GitHub's limit for one matrix.
@@ -20,6 +23,8 @@ pub struct Options {
     pub shard: bool,
     pub slim: bool,
     pub with_env: bool,
+    /// The plain jobs that `needs` orders get matrices of their own.
+    pub ordered: bool,
 }
 
 #[derive(Serialize)]
@@ -144,7 +149,7 @@ struct Matrix<'a> {
 }
 
 /// A matrix of one row for each of the plan's jobs that is named, by its id.
-pub fn render_apart(plan: &Plan, ids: &IndexSet<&String>, options: Options) -> Result<String> {
+fn render_apart(plan: &Plan, ids: &IndexSet<&String>, options: Options) -> Result<String> {
     let rows: Vec<Row> =
         plan.jobs.iter().filter(|job| ids.contains(&job.id)).map(|job| row(plan, job, &[], options)).collect();
     let by_id: IndexMap<_, _> = rows.chunks(1).map(|include| (include[0].id, Matrix { include })).collect();
@@ -175,6 +180,43 @@ pub fn render(plan: &Plan, apart: &IndexSet<&String>, options: Options) -> Resul
         );
     }
     Ok(serde_json::to_string(&Matrix { include: &rows })?)
+}
+
+/// As JSON, a row for each image that the plan builds.
+fn builds(plan: &Plan, suite: &Suite) -> Result<String> {
+    let row = |built: &ImageBuild| json!({"image": built.image, "runner": built.build.runner.clone().unwrap_or(suite.workflow.runner())});
+    Ok(serde_json::to_string(&plan.builds.iter().map(row).collect::<Vec<_>>())?)
+}
+
+/// As JSON. Empty unless all of the plan's cells go to one kind of runner.
+fn only_runner(plan: &Plan) -> Result<String> {
+    let mut runners = plan.cells.iter().map(|cell| &cell.settings.runner);
+    match runners.next() {
+        Some(first) if runners.all(|other| other == first) => Ok(serde_json::to_string(first)?),
+        _ => Ok(String::new()),
+    }
+}
+
+pub fn step_outputs(suite: &Suite, decision: &Decision, options: Options) -> Result<Vec<(&'static str, String)>> {
+    let plan = &decision.plan;
+    let mut outputs = vec![
+        ("has_jobs", (!plan.jobs.is_empty()).to_string()),
+        ("job_count", plan.jobs.len().to_string()),
+        ("max_parallel", plan.max_parallel.unwrap_or(MAX_JOBS as u32).to_string()),
+        ("group", plan.group.clone().unwrap_or_default()),
+        ("image_mode", plan.image.mode.name().into()),
+        ("image", plan.image.reference.clone().unwrap_or_default()),
+        ("publish", plan.publish.to_string()),
+        ("fail_on", decision.fail_on.clone()),
+        ("runner", only_runner(plan)?),
+    ];
+    if suite.has_several_images() {
+        outputs.push(("builds", builds(plan, suite)?));
+    }
+    if options.ordered {
+        outputs.push(("ordered", render_apart(plan, &suite.ordered_jobs(), options)?));
+    }
+    Ok(outputs)
 }
 
 #[cfg(test)]

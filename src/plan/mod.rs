@@ -1,5 +1,5 @@
 //! Decides everything about one run, as data. The matrix, the dry run and the summary are views of it.
-//! Only `file` and `changes` do any I/O.
+//! Only `changes` asks git, and only `registry` the network.
 
 mod branch;
 mod budget;
@@ -18,7 +18,8 @@ pub mod matrix;
 mod narrowing;
 mod past;
 mod pinning;
-pub mod preview;
+mod planner;
+mod preview;
 pub mod registry;
 mod rerun;
 mod selection;
@@ -34,6 +35,7 @@ pub use narrowing::Narrowing;
 pub use past::Past;
 pub use pinning::keep_first_images;
 pub use pinning::pin_images;
-pub use rerun::{CONFIRM_PAIRS, Reported, Rerun, decide_rerun};
+pub use planner::Planner;
+pub use rerun::{CONFIRM_PAIRS, Reported, Rerun};
 pub use subject::Subject;
 pub use trigger::Trigger;

@@ -48,6 +48,17 @@ pub enum Threshold {
     Off,
 }
 
+impl Threshold {
+    /// Reads `5%` or `off`.
+    pub fn parse(text: &str) -> Option<Self> {
+        if crate::util::text::flag(text) == Some(false) && text.trim() != "0" {
+            return Some(Self::Off);
+        }
+        let percent: f64 = text.trim().strip_suffix('%')?.trim().parse().ok()?;
+        (percent > 0.0 && percent.is_finite()).then_some(Self::Share(percent / 100.0))
+    }
+}
+
 /// How a metric behaves from night to night, which decides how it is judged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

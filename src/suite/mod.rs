@@ -26,18 +26,8 @@ pub mod yaml;
 pub use load::{load, load_at, parse};
 pub use loaded::{Job, Suite, Variant, terms};
 pub use origins::Origins;
+pub use raw::SuiteFile;
 pub use schedule::{Group, Schedule};
 pub use sections::{Confirm, NothingTicked, Publishing, PullRequests, Pushes};
 pub use settings::workloads::{ParamSet, parse_param_lists};
 pub use written::secret_input;
-
-/// The JSON Schema of a suite file, for editors.
-pub fn schema() -> String {
-    let generator = schemars::generate::SchemaSettings::draft07().into_generator();
-    format!("{:#}\n", generator.into_root_schema_for::<raw::SuiteFile>().as_value())
-}
-
-/// Reads `5%` or `off`, as a suite does.
-pub fn parse_threshold(text: &str) -> Result<crate::series::Threshold, String> {
-    <scalars::Percent as crate::util::text::flexible::Flexible>::from_text(text).map(|percent| percent.0)
-}

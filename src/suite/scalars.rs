@@ -156,13 +156,7 @@ impl Flexible for Percent {
     const EXPECTED: &'static str = "a change with a percent sign, such as 5%, or `off`";
 
     fn from_text(text: &str) -> Result<Self, String> {
-        if text::flag(text) == Some(false) && text.trim() != "0" {
-            return Ok(Self(Threshold::Off));
-        }
-        let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
-        let percent =
-            percent.filter(|percent| *percent > 0.0 && percent.is_finite()).ok_or_else(|| Self::refuse(text))?;
-        Ok(Self(Threshold::Share(percent / 100.0)))
+        Threshold::parse(text).map(Self).ok_or_else(|| Self::refuse(text))
     }
 }
 flexible!(Percent, |_| json_schema!({"type": ["string", "boolean"], "pattern": "^([0-9.]+ ?%|off)$"}));

@@ -1,6 +1,7 @@
 //! Which suite each generated workflow in a folder is of, by its first line.
 
-use super::{ACCEPT_FILE, EXCLUDE_FILE, HEADER, file_name, kinds_of};
+use super::HEADER;
+use super::render::{ACCEPT_FILE, EXCLUDE_FILE, file_name, kinds_of};
 use crate::suite;
 use crate::util::{files, limits, text};
 use std::collections::HashMap;

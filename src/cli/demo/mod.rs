@@ -4,6 +4,7 @@ mod simulate;
 
 use super::{matrix, say};
 use crate::launch::{Launcher, Turn, blank_record};
+use crate::plan::Planner;
 use crate::results::{RECORD_FILE, Record};
 use crate::series::Purpose;
 use crate::spec::Cell;
@@ -162,7 +163,7 @@ pub fn run(args: &Args) -> Result<()> {
     let yesterday = crate::util::clock::now()?.date_naive() - Days::new(1);
     let last_friday = yesterday - Days::new(yesterday.weekday().days_since(Weekday::Fri).into());
     say::progress(&format!("simulating {WEEKS} weeks of the SGLang rotation through matrix, report and publish"));
-    let plan = crate::plan::whole_plan(&crate::suite::load(&args.out.join("benchmark/sglang.yaml"))?)?;
+    let plan = Planner::load(&args.out.join("benchmark/sglang.yaml"))?.whole_plan()?;
     for days_left in (0..WEEKS * 7 - 2).rev() {
         let date = last_friday - Days::new(days_left);
         let at = |hour| date.and_time(NaiveTime::MIN).and_utc() + chrono::Duration::hours(hour);
