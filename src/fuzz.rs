@@ -5,6 +5,7 @@ use crate::convert::CsvHistory;
 use crate::series::image::Reference;
 use crate::suite::{self, Suite};
 use crate::util::text;
+use crate::util::text::flexible::Labels;
 use crate::{history, results};
 use std::sync::LazyLock;
 
@@ -65,8 +66,8 @@ fn param_lists(bytes: &[u8]) {
 }
 
 fn selector(bytes: &[u8]) {
-    if let Ok(ids) = SUITE.select(&String::from_utf8_lossy(bytes)) {
-        assert!(ids.iter().all(|id| SUITE.variants.iter().any(|variant| variant.named.id() == *id)));
+    if let Ok(selection) = SUITE.select(&Labels(vec![String::from_utf8_lossy(bytes).into()])) {
+        assert!(selection.ids().iter().all(|id| SUITE.variants.iter().any(|variant| variant.named.id() == *id)));
     }
 }
 

@@ -14,7 +14,7 @@ use anyhow::Result;
         --remote origin"
 )]
 pub struct Args {
-    /// Model ids, cell ids, display names or patterns, separated by commas, or all
+    /// Ids, display names, families, tags, groups, patterns or all, separated by commas; !NAME takes away
     selector: String,
     /// The suite's name
     #[arg(long, value_name = "NAME")]

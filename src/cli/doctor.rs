@@ -21,8 +21,8 @@ pub struct Args {
     /// Only models with this tag or family; repeatable
     #[arg(long = "tag", value_name = "TAG")]
     tags: Vec<String>,
-    /// Only cells whose id or name holds this text; repeatable
-    #[arg(long = "filter", value_name = "TEXT")]
+    /// Only the cells that this selector names, or whose id or name holds it; repeatable
+    #[arg(long = "filter", value_name = "SELECTOR")]
     filters: Vec<String>,
     /// Look for the programs on this machine, even if the suite has an image
     #[arg(long)]

@@ -22,7 +22,7 @@ pub struct Args {
     /// Why; it is kept in the history and shown on the dashboard
     #[arg(long, value_name = "TEXT")]
     reason: String,
-    /// Model ids, cell ids, display names or patterns, separated by commas [default: the whole run]
+    /// The cells to withdraw, named as for accept [default: the whole run]
     #[arg(long, value_name = "SELECTOR")]
     cells: Option<String>,
     /// Let withdrawn results count again

@@ -35,8 +35,8 @@ pub struct Args {
     /// Only models with this tag or family; repeatable
     #[arg(long = "tag", value_name = "TAG", conflicts_with = "plan")]
     tags: Vec<String>,
-    /// Only cells whose id or name holds this text; repeatable
-    #[arg(long = "filter", value_name = "TEXT", conflicts_with = "plan")]
+    /// Only the cells that this selector names, or whose id or name holds it; repeatable
+    #[arg(long = "filter", value_name = "SELECTOR", conflicts_with = "plan")]
     filters: Vec<String>,
     /// Skip the cells that already passed in the output folder
     #[arg(long)]

@@ -1,13 +1,13 @@
 //! Turns what a person asks for into the record of an acceptance or an exclusion.
 
 use super::timeline::Timeline;
-use crate::series::{Acceptance, Event, Exclusion, RunOrder, Series};
+use crate::series::selector::{Catalog, CellName, Selectable, Selection, terms};
+use crate::series::{Acceptance, Event, Exclusion, Named, RunOrder, Series};
 use crate::util::text::format::{clip, list};
 use crate::util::{clock, files, text};
 use anyhow::{Context, Result, bail};
 use chrono::{DateTime, SubsecRound, Utc};
 use indexmap::{IndexMap, IndexSet};
-use wildmatch::WildMatch;
 
 const REASON_CHARS: usize = 2000;
 
@@ -23,25 +23,31 @@ struct Candidate<'a> {
     name: &'a str,
 }
 
-/// The cells that a selector names, with their ids. `what` describes the candidates.
-fn select(selector: &str, candidates: &[Candidate], what: &str) -> Result<IndexMap<Series, String>> {
-    let mut chosen = IndexMap::new();
-    for term in text::narrow(selector).split(',').map(str::trim).filter(|term| !term.is_empty()) {
-        let pattern = WildMatch::new_case_insensitive(if term.eq_ignore_ascii_case("all") { "*" } else { term });
-        let mut has_match = false;
-        for Candidate { series, id, name } in candidates {
-            if [*id, name, &series.model, &series.variant_id()].iter().any(|name| pattern.matches(name)) {
-                chosen.insert((*series).clone(), id.to_string());
-                has_match = true;
-            }
-        }
-        if !has_match {
-            let known: IndexSet<String> = candidates.iter().map(|cell| cell.series.variant_id()).collect();
-            bail!("`{term}` matches no {what}; {}", text::suggest(term, known));
+/// The candidates that a selector names, with their ids. `known` are the suite's variants, and `what` describes a candidate.
+fn select(selector: &str, known: &[&Named], candidates: &[Candidate], what: &str) -> Result<IndexMap<Series, String>> {
+    let mut items: IndexMap<String, Selectable> =
+        known.iter().map(|named| (named.id(), Selectable::of(named))).collect();
+    for Candidate { series, name, .. } in candidates {
+        let undeclared =
+            || Selectable { id: series.variant_id(), wider_ids: vec![series.model.clone()], ..Default::default() };
+        items.entry(series.variant_id()).or_insert_with(undeclared).display_names.push(name);
+    }
+    let cell_name =
+        |cell: &Candidate| CellName { variant_id: cell.series.variant_id(), id: cell.id.into(), needs_exact_id: false };
+    let catalog = Catalog::new(items.into_values().collect(), || candidates.iter().map(cell_name).collect());
+    let among = |selection: &Selection| -> IndexMap<Series, String> {
+        let named = candidates.iter().filter(|cell| selection.includes(&cell.series.variant_id(), cell.id));
+        named.map(|cell| (cell.series.clone(), cell.id.to_string())).collect()
+    };
+    for term in terms(selector).iter().filter(|term| !term.starts_with('!')) {
+        if among(&catalog.term(term).unwrap_or_default()).is_empty() {
+            let ids: IndexSet<String> = candidates.iter().map(|cell| cell.series.variant_id()).collect();
+            bail!("`{term}` matches no {what}; {}", text::suggest(term, ids));
         }
     }
+    let chosen = among(&catalog.select(selector, Selection::default())?);
     if chosen.is_empty() {
-        bail!("the selector is empty; expected ids, patterns or all");
+        bail!("the selector names no {what}; expected ids, patterns or all");
     }
     Ok(chosen)
 }
@@ -78,7 +84,9 @@ pub fn acceptance(
     let acceptable = ledger.acceptable();
     let candidates: Vec<Candidate> =
         acceptable.iter().map(|cell| Candidate { series: cell.series, id: cell.id, name: cell.name }).collect();
-    let (series, cells) = select(selector, &candidates, &format!("regressed cell of {suite}"))?.into_iter().unzip();
+    let declared = timeline.declared(suite);
+    let (series, cells) =
+        select(selector, &declared.current(), &candidates, &format!("regressed cell of {suite}"))?.into_iter().unzip();
     let after = after.with_context(|| format!("{suite} has no run"))?;
     let record = Acceptance {
         suite: suite.into(),
@@ -120,7 +128,12 @@ pub fn exclusion(timeline: &Timeline, asked: &Withdrawal, now: DateTime<Utc>) ->
     let run = timeline.run(asked.suite, &order)?.context("the run's record changed while it was read")?;
     let candidates: Vec<Candidate> =
         run.cells.iter().map(|cell| Candidate { series: &cell.series, id: &cell.id, name: &cell.name }).collect();
-    let chosen = select(asked.cells.unwrap_or("all"), &candidates, &format!("cell of run {}", run.info.id))?;
+    let chosen = select(
+        asked.cells.unwrap_or("all"),
+        &Vec::from_iter(&run.names),
+        &candidates,
+        &format!("cell of run {}", run.info.id),
+    )?;
     let mut changing = run.cells.iter().filter(|cell| chosen.contains_key(&cell.series));
     if changing.all(|cell| cell.excluded.is_none() == asked.is_undo) {
         return Ok(None);

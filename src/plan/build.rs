@@ -31,18 +31,12 @@ pub struct Decision {
 pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
     cautions::refuse_near_misses(suite)?;
     let mut inputs = inputs::read(suite, &trigger.inputs)?;
-    let mut selection = selection::select(suite, trigger, &inputs)?;
+    let mut request = selection::select(suite, trigger, &inputs)?;
     let mut notices = Vec::new();
-    let mut param_lists = None;
-    if selection.is_by_hand {
-        param_lists =
-            inputs.param_lists.clone().or(suite.manual.param_lists.clone().filter(|_| trigger.changed_since.is_none()));
-        param_lists.take_if(|sets| sets.eq_ignore_ascii_case("all"));
-    } else if !inputs.ticked.is_empty()
-        || inputs.models.is_some()
-        || inputs.param_lists.is_some()
-        || !inputs.axes.is_empty()
-    {
+    let param_lists = request.param_lists.clone();
+    let has_choices =
+        !inputs.ticked.is_empty() || inputs.models.is_some() || inputs.param_lists.is_some() || !inputs.axes.is_empty();
+    if has_choices && !request.is_by_hand {
         notices.push(format!(
             "a {} run follows the suite's own rule, so checkboxes, models and param_lists were ignored",
             trigger.event
@@ -51,11 +45,10 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
     }
     let branch = trigger.branch(&suite.main_branch);
     let run = RunInfo { on_main: branch == Branch::Main, inputs: inputs.changed.clone(), ..trigger.run.clone() };
-    let Expanded { mut cells, dropped } =
-        choose_cells(suite, trigger, &mut selection, param_lists.as_deref(), &mut notices)?;
-    let mut plain_jobs: Vec<_> = suite.jobs.iter().filter(|job| selection.ids.contains(&job.id)).collect();
+    let Expanded { mut cells, dropped } = choose_cells(suite, trigger, &mut request, &mut notices)?;
+    let mut plain_jobs: Vec<_> = suite.jobs.iter().filter(|job| request.chosen.cells_of(&job.id).is_some()).collect();
     narrowing::by_axes(&inputs, &mut cells, &mut plain_jobs).with_context(|| suite.file.clone())?;
-    trigger.narrowing.apply(suite, &mut cells, &mut plain_jobs)?;
+    trigger.narrowing.apply(suite, param_lists.as_deref(), &mut cells, &mut plain_jobs)?;
     if param_lists.is_some() {
         notices.extend(dropped.iter().map(|line| format!("dropped from param_lists: {line}")));
     }
@@ -67,12 +60,12 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
     }
 
     let mut plan = assemble(suite, images, run, cells, &plain_jobs)?;
-    plan.group = selection.group;
+    plan.group = request.group;
     plan.follows_checkout = trigger.subjects.iter().any(|subject| matches!(subject, Subject::Checkout(_)));
     plan.publish = plan.run.on_main && suite.publish.enabled && !inputs.publish_is_off;
     plan.param_lists = param_lists;
     check_inputs_take_effect(suite, &plan)?;
-    let cap = suite.manual.max_gpu_hours.map(|hours| hours.0).filter(|_| selection.is_by_hand);
+    let cap = suite.manual.max_gpu_hours.map(|hours| hours.0).filter(|_| request.is_by_hand);
     if trigger.past.is_some() || cap.is_some() {
         notices
             .extend(estimate::arrange(&mut plan, &Durations::new(trigger.past.as_ref().unwrap_or(&Past::default()))));
@@ -89,7 +82,7 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
             )
         });
     notices.extend(cautions::long_queue(&plan));
-    Ok(Decision { refusal, fail_on: fail_on(suite, trigger, &plan), plan, reason: selection.reason, notices, dropped })
+    Ok(Decision { refusal, fail_on: fail_on(suite, trigger, &plan), plan, reason: request.reason, notices, dropped })
 }
 
 fn fail_on(suite: &Suite, trigger: &Trigger, plan: &Plan) -> String {

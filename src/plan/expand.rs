@@ -1,6 +1,7 @@
 //! The first step of planning: from variants to their cells.
 
 use crate::series::axes::Axes;
+use crate::series::selector::Selection;
 use crate::spec::{Cell, placeholders};
 use crate::suite::settings::workloads::Shape;
 use crate::suite::{self, ParamSet, Suite, Variant};
@@ -20,8 +21,7 @@ pub struct Expanded {
 
 /// The cells of the variants with these ids: on their own workloads, or on `param_lists`.
 pub fn expand(suite: &Suite, ids: &BTreeSet<String>, param_lists: Option<&str>) -> Result<Expanded> {
-    let sets = param_lists.map(|text| param_sets(suite, text)).transpose();
-    let sets = sets.with_context(|| format!("{}: input `param_lists`", suite.file))?;
+    let sets = param_sets(suite, param_lists)?;
     let mut expanded = Expanded::default();
     let mut bytes = 0;
     for variant in suite.variants.iter().filter(|variant| ids.contains(&variant.named.id())) {
@@ -46,6 +46,18 @@ pub fn expand(suite: &Suite, ids: &BTreeSet<String>, param_lists: Option<&str>) 
     }
     for cell in &mut expanded.cells {
         placeholders::fill_cell(cell).with_context(|| suite.file.clone())?;
+    }
+    Ok(expanded)
+}
+
+/// The selected cells, with each variant's together. A cell that is named by its id runs whatever `param_lists` says.
+pub fn expand_selection(suite: &Suite, selection: &Selection, param_lists: Option<&str>) -> Result<Expanded> {
+    let mut expanded = expand(suite, &selection.ids(), param_lists)?;
+    expanded.cells.retain(|cell| selection.includes(&cell.series.variant_id(), &cell.id));
+    let mut wanted: HashSet<&str> = selection.listed_cells().map(String::as_str).collect();
+    if param_lists.is_some() && !wanted.is_empty() {
+        wanted.extend(expanded.cells.iter().map(|cell| cell.id.as_str()));
+        expanded.cells = by_id(suite, param_lists, |id| wanted.contains(id))?;
     }
     Ok(expanded)
 }
@@ -106,7 +118,12 @@ fn cell(variant: &Variant, axes: Arc<Axes>, shape: &Shape) -> Cell {
     }
 }
 
-fn param_sets(suite: &Suite, text: &str) -> Result<Vec<ParamSet>> {
+pub fn param_sets(suite: &Suite, param_lists: Option<&str>) -> Result<Option<Vec<ParamSet>>> {
+    let sets = param_lists.map(|text| checked_sets(suite, text)).transpose();
+    sets.with_context(|| format!("{}: input `param_lists`", suite.file))
+}
+
+fn checked_sets(suite: &Suite, text: &str) -> Result<Vec<ParamSet>> {
     let sets = suite::parse_param_lists(text).map_err(|error| anyhow!(error))?;
     if sets.is_empty() {
         bail!("`{text}` holds no set; expected isl,osl,concurrency,ratio");

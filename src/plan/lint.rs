@@ -1,15 +1,15 @@
 //! What `check` knows beyond a suite's syntax: dead configuration, and what each trigger would run.
 
 use super::changes::idle_paths;
-use super::expand::expand;
+use super::expand::expand_selection;
 use super::{Decision, Trigger, cautions, decide, matrix, summary, whole_plan};
+use crate::series::selector::Selection;
 use crate::spec::events::{self, Input};
 use crate::suite::{PullRequests, Schedule, Suite, rotation};
 use crate::util::text::flexible::Labels;
 use crate::util::text::format::{count, field, list};
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use indexmap::IndexSet;
-use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub struct Review {
@@ -40,14 +40,14 @@ fn describe(Decision { plan, reason, .. }: &Decision) -> String {
     format!("{group}{}{shards} ({})", summary::size(plan), list(models, 3))
 }
 
-fn size_of(suite: &Suite, ids: &BTreeSet<String>) -> Result<String> {
-    let cells = expand(suite, ids, None)?.cells;
+fn size_of(suite: &Suite, selection: &Selection) -> Result<String> {
+    let cells = expand_selection(suite, selection, None)?.cells;
     let models: IndexSet<_> = cells.iter().map(|cell| &cell.series.model).collect();
     Ok(format!("{} ({})", count(cells.len(), "cell"), list(models, 3)))
 }
 
 fn size_of_named(suite: &Suite, models: &Labels) -> Result<String> {
-    size_of(suite, &suite.select(&models.0.join(",")).map_err(|error| anyhow!(error))?)
+    size_of(suite, &suite.select(models)?)
 }
 
 pub fn review(suite: &Suite) -> Result<Review> {
@@ -111,11 +111,11 @@ pub fn review(suite: &Suite) -> Result<Review> {
         };
         review.triggers.push((name, runs));
     }
-    for group in schedule.groups.iter().filter(|group| group.members.iter().all(|id| dead.contains(id))) {
+    for group in schedule.groups.iter().filter(|group| group.members.ids().iter().all(|id| dead.contains(id))) {
         let name = group.name.as_ref().map_or("the schedule".into(), |name| format!("group `{name}`"));
         review.errors.push(format!("{}: {name} can never yield a cell: none of its models does", suite.file));
     }
-    let is_scheduled = |id: &String| schedule.groups.iter().any(|group| group.members.contains(id));
+    let is_scheduled = |id: &String| schedule.groups.iter().any(|group| group.members.cells_of(id).is_some());
     let unscheduled: Vec<_> =
         suite.variants.iter().map(|variant| variant.named.id()).filter(|id| !is_scheduled(id)).collect();
     if !unscheduled.is_empty() {

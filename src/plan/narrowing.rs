@@ -1,5 +1,7 @@
 //! The middle step of planning: keeps what the axes' inputs, `--tag` and `--filter` match.
 
+use super::expand::param_sets;
+use crate::series::selector::{Selection, terms};
 use crate::spec::Cell;
 use crate::suite::inputs::Inputs;
 use crate::suite::{self, Suite};
@@ -7,12 +9,11 @@ use crate::util::text;
 use crate::util::text::format::list;
 use anyhow::{Result, bail};
 use indexmap::IndexSet;
-use std::collections::HashMap;
 
 #[derive(Clone, Debug, Default)]
 pub struct Narrowing {
     pub tags: Vec<String>,
-    /// Parts of an id or a name.
+    /// Selectors. A term also matches each cell whose id or name holds it.
     pub filters: Vec<String>,
 }
 
@@ -29,11 +30,21 @@ impl Narrowing {
         self.tags.is_empty() && self.filters.is_empty()
     }
 
-    pub fn apply(&self, suite: &Suite, cells: &mut Vec<Cell>, jobs: &mut Vec<&suite::Job>) -> Result<()> {
-        let tagged: HashMap<&str, _> = self.tags.iter().map(|tag| (tag.as_str(), suite.tagged(tag))).collect();
-        narrow("--tag", &self.tags, cells, jobs, |tag, item| tagged[tag].contains(&item.owner))?;
-        narrow("--filter", &self.filters, cells, jobs, |part, item| {
-            [item.id, &item.name].iter().any(|name| name.to_lowercase().contains(&part.to_lowercase()))
+    pub fn apply(
+        &self,
+        suite: &Suite,
+        param_lists: Option<&str>,
+        cells: &mut Vec<Cell>,
+        jobs: &mut Vec<&suite::Job>,
+    ) -> Result<()> {
+        if self.is_empty() {
+            return Ok(());
+        }
+        let sets = param_sets(suite, param_lists)?;
+        let catalog = suite.catalog(sets.as_deref());
+        narrow("--tag", &self.tags, cells, jobs, |tag| (catalog.tagged(tag), None))?;
+        narrow("--filter", &self.filters, cells, jobs, |term| {
+            (catalog.term(term).unwrap_or_default(), Some(term.to_lowercase()))
         })
     }
 }
@@ -61,28 +72,39 @@ fn of_job(job: &suite::Job) -> Item<'_> {
     Item { id: &job.id, owner: job.id.clone(), name: job.name.clone() }
 }
 
-/// Keeps what any term matches. Each term must match something.
+/// Keeps what the selectors name, or all but that if the first term takes away. Each term must match something.
+/// `meaning` gives what a term selects, and any text that an id or a name may hold instead.
 fn narrow(
     flag: &str,
-    terms: &[String],
+    selectors: &[String],
     cells: &mut Vec<Cell>,
     jobs: &mut Vec<&suite::Job>,
-    matches: impl Fn(&str, &Item) -> bool,
+    meaning: impl Fn(&str) -> (Selection, Option<String>),
 ) -> Result<()> {
-    if terms.is_empty() {
-        return Ok(());
+    if selectors.iter().any(|selector| terms(selector).is_empty()) {
+        bail!("{flag} is empty; to run everything, pass --input models=all");
     }
+    let terms = terms(&selectors.join(","));
+    let Some(first) = terms.first() else { return Ok(()) };
     let items: Vec<Item> = cells.iter().map(of_cell).chain(jobs.iter().map(|job| of_job(job))).collect();
-    for term in terms {
-        if term.trim().is_empty() {
-            bail!("{flag} is empty; to run everything, pass --input models=all");
+    let mut is_kept = vec![first.starts_with('!'); items.len()];
+    for term in &terms {
+        let (selection, part) = meaning(term.trim_start_matches('!').trim());
+        let mut has_match = false;
+        for (item, is_kept) in items.iter().zip(&mut is_kept) {
+            let holds = |part: &String| [item.id, &item.name].iter().any(|name| name.to_lowercase().contains(part));
+            if selection.includes(&item.owner, item.id) || part.as_ref().is_some_and(holds) {
+                *is_kept = !term.starts_with('!');
+                has_match = true;
+            }
         }
-        if !items.iter().any(|item| matches(term, item)) {
+        if !has_match {
             let selected = list(items.iter().map(|item| item.id), 5);
             bail!("{flag} {} matches nothing; the selection holds {selected}", text::join_words([term]));
         }
     }
-    cells.retain(|cell| terms.iter().any(|term| matches(term, &of_cell(cell))));
-    jobs.retain(|job| terms.iter().any(|term| matches(term, &of_job(job))));
+    let mut is_kept = is_kept.into_iter();
+    cells.retain(|_| is_kept.next() == Some(true));
+    jobs.retain(|_| is_kept.next() == Some(true));
     Ok(())
 }

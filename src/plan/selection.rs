@@ -1,35 +1,36 @@
 //! Which variants and plain jobs a trigger asks for, and why.
 
-use super::expand::every_variant;
+use super::expand::{every_variant, param_sets};
 use super::{Branch, Since, Trigger};
+use crate::series::selector::Selection;
 use crate::spec::events;
 use crate::suite::inputs::Inputs;
-use crate::suite::{self, NothingTicked, PullRequests, Pushes, Suite, rotation};
+use crate::suite::{NothingTicked, PullRequests, Pushes, Suite, rotation};
 use crate::util::text::flexible::Labels;
 use crate::util::text::format::list;
 use crate::util::text::patterns::Patterns;
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use indexmap::IndexMap;
-use std::collections::BTreeSet;
 
+/// What a trigger asks for.
 #[derive(Debug, Default)]
-pub struct Selection {
-    pub ids: BTreeSet<String>,
-    /// What `models` names that is no model, and so must be a cell's id, each with the error if it is not.
-    pub cells: IndexMap<String, String>,
-    /// Further variants, of which only what has changed runs.
-    pub if_changed: Option<(BTreeSet<String>, Since)>,
+pub struct Request {
+    pub chosen: Selection,
+    /// The sets that take the place of the workloads.
+    pub param_lists: Option<String>,
+    /// Further cells, of which only what has changed runs.
+    pub if_changed: Option<(Selection, Since)>,
     pub group: Option<String>,
     pub reason: String,
     /// Whether the inputs decided, and not a rule of the suite.
     pub is_by_hand: bool,
 }
 
-fn nothing(reason: impl Into<String>) -> Selection {
-    Selection { reason: reason.into(), ..Default::default() }
+fn nothing(reason: impl Into<String>) -> Request {
+    Request { reason: reason.into(), ..Default::default() }
 }
 
-pub fn select(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selection> {
+pub fn select(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Request> {
     if trigger.event == events::SCHEDULE {
         // GitHub runs a schedule only on the default branch.
         if let Some(git_ref) = trigger.git_ref.as_ref().filter(|_| trigger.branch(&suite.main_branch) == Branch::Other)
@@ -50,7 +51,7 @@ pub fn select(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selec
     }
 }
 
-fn scheduled(suite: &Suite, trigger: &Trigger) -> Selection {
+fn scheduled(suite: &Suite, trigger: &Trigger) -> Request {
     let Some(schedule) = &suite.schedule else { return nothing("the suite has no schedule") };
     let now = trigger.run.time;
     let by_cron = trigger.cron.as_ref().and_then(|cron| Some((rotation::group_named_by(schedule, cron, now)?, cron)));
@@ -61,10 +62,10 @@ fn scheduled(suite: &Suite, trigger: &Trigger) -> Selection {
         (None, Some(group)) => (group, format!("scheduled for {occurrence}")),
         (None, None) => return nothing(format!("nothing is scheduled for {occurrence}")),
     };
-    Selection { ids: group.members.clone(), group: group.name.clone(), reason, ..Default::default() }
+    Request { chosen: group.members.clone(), group: group.name.clone(), reason, ..Default::default() }
 }
 
-fn pull_request(suite: &Suite, trigger: &Trigger) -> Result<Selection> {
+fn pull_request(suite: &Suite, trigger: &Trigger) -> Result<Request> {
     let Some(rules) = &suite.pull_request else { return Ok(nothing("the suite does not run on pull requests")) };
     let pull = &trigger.pull_request;
     let base = pull.base.as_ref().unwrap_or(&suite.main_branch);
@@ -84,17 +85,17 @@ fn pull_request(suite: &Suite, trigger: &Trigger) -> Result<Selection> {
         // Whoever labelled a fork has not seen the commits that came after.
         let standing = if pull.is_fork { &[] } else { pull.labels.as_slice() };
         let labels: IndexMap<_, _> = pull.new_label.iter().chain(standing).filter_map(rule_of).collect();
-        let (mut selection, mut reasons) = (Selection::default(), Vec::new());
+        let (mut selection, mut reasons) = (Request::default(), Vec::new());
         if let Some(models) = &rules.models {
-            selection.ids = named(suite, models)?;
+            selection.chosen = named(suite, models)?;
             reasons.push(format!("pull requests run {}", list(&models.0, 10)));
         }
         for (label, models) in labels {
             if PullRequests::is_for_changes(models) {
                 let since = Since::MergeBase { branch: base.clone(), otherwise: pull.base_commit.clone() };
-                selection.if_changed = Some((every_variant(suite), since));
+                selection.if_changed = Some((Selection::of(every_variant(suite)), since));
             } else {
-                selection.ids.extend(named(suite, models)?);
+                selection.chosen.add(named(suite, models)?);
             }
             reasons.push(format!("the label {label} runs {}", list(&models.0, 10)));
         }
@@ -104,49 +105,53 @@ fn pull_request(suite: &Suite, trigger: &Trigger) -> Result<Selection> {
     })
 }
 
-fn named(suite: &Suite, models: &Labels) -> Result<BTreeSet<String>> {
-    suite.select(&models.0.join(",")).map_err(|error| anyhow!(error))
+fn named(suite: &Suite, models: &Labels) -> Result<Selection> {
+    Ok(suite.select(models)?)
 }
 
 /// GitHub drops all waiting runs but the newest, so a push answers for those before it too.
-fn push(suite: &Suite, rules: &Pushes, trigger: &Trigger) -> Result<Selection> {
+fn push(suite: &Suite, rules: &Pushes, trigger: &Trigger) -> Result<Request> {
     if trigger.branch(&suite.main_branch) == Branch::Other {
         return Ok(nothing(format!("only a push to {} starts a run", suite.main_branch)));
     }
-    let ids = rules.models.as_ref().map_or(Ok(every_variant(suite)), |models| named(suite, models))?;
+    let ids = rules.models.as_ref().map_or(Ok(Selection::of(every_variant(suite))), |models| named(suite, models))?;
     let since = Since::LastMeasured { otherwise: trigger.before.clone() };
-    Ok(Selection { if_changed: Some((ids, since)), ..nothing("a push") })
+    Ok(Request { if_changed: Some((ids, since)), ..nothing("a push") })
 }
 
-fn by_hand(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selection> {
-    let select = |names: &str| suite.select(names).map_err(|error| anyhow!("{}: input `models`: {error}", suite.file));
-    let mut ids: BTreeSet<String> = inputs.ticked.values().flatten().cloned().collect();
-    let (mut reasons, mut cells) = (Vec::new(), IndexMap::new());
-    if !ids.is_empty() {
+fn by_hand(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Request> {
+    let by_default = suite.manual.param_lists.clone().filter(|_| trigger.changed_since.is_none());
+    let param_lists = inputs.param_lists.clone().or(by_default).filter(|sets| !sets.eq_ignore_ascii_case("all"));
+    let sets = param_sets(suite, param_lists.as_deref())?;
+    let catalog = suite.catalog(sets.as_deref());
+    let select = |selector: &str, chosen: Selection| {
+        catalog.select(selector, chosen).with_context(|| format!("{}: input `models`", suite.file))
+    };
+    let mut chosen = Selection::default();
+    for members in inputs.ticked.values() {
+        chosen.add(members.clone());
+    }
+    let mut reasons = Vec::new();
+    if !chosen.is_empty() {
         reasons.push(format!("ticked {}", list(inputs.ticked.keys(), 30)));
     }
     if let Some(models) = &inputs.models {
-        for term in suite::terms(models) {
-            match select(&term) {
-                Ok(found) => ids.extend(found),
-                Err(error) => _ = cells.insert(term.to_lowercase(), error.to_string()),
-            }
-        }
+        chosen = select(models, chosen)?;
         reasons.push(format!("models is {}", crate::util::text::format::clip(models, 500)));
     }
     if reasons.is_empty() && trigger.changed_since.is_some() {
-        ids = every_variant(suite);
+        chosen = Selection::of(every_variant(suite));
         reasons.push("all models".into());
     }
     if reasons.is_empty() && !trigger.narrowing.is_empty() {
-        ids = select("all")?;
+        chosen = select("all", chosen)?;
         reasons.push("what --tag and --filter match".into());
     }
     if reasons.is_empty()
         && suite.manual.nothing_ticked == NothingTicked::All
         && [events::MANUAL, events::CALL].contains(&trigger.event.as_str())
     {
-        ids = select("all")?;
+        chosen = select("all", chosen)?;
         reasons.push("nothing was ticked, which this suite takes as all".into());
     }
     // Its caller would take a green run for a passed benchmark.
@@ -154,5 +159,5 @@ fn by_hand(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Selectio
         bail!("{}: the calling workflow names no `models`; expected ids, tags or all", suite.file);
     }
     let reason = if reasons.is_empty() { "nothing was ticked or named in models".into() } else { reasons.join("; ") };
-    Ok(Selection { ids, cells, if_changed: None, group: None, reason, is_by_hand: true })
+    Ok(Request { chosen, param_lists, if_changed: None, group: None, reason, is_by_hand: true })
 }

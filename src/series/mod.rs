@@ -16,6 +16,7 @@ mod reason;
 mod run;
 mod sample;
 mod samples;
+pub mod selector;
 mod setup;
 pub mod unit;
 

@@ -5,7 +5,7 @@ use super::{Load, Series, Workload};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Named {
     pub backend: String,
     pub model: String,
@@ -21,6 +21,15 @@ pub struct Named {
     /// `variant` and `name` end with these.
     #[serde(default, skip_serializing_if = "Axes::is_empty")]
     pub axes: Axes,
+    /// Its model's display name, where that is not its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model_name: Option<String>,
+    /// Its tags, its families' names and its axes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    /// The schedule's groups that hold all of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<String>,
     /// Of one GPU for an hour.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub price: Option<f64>,

@@ -82,6 +82,10 @@ impl Declarations {
         self.variants.is_empty()
     }
 
+    pub fn current(&self) -> Vec<&Named> {
+        self.variants.values().collect()
+    }
+
     /// The variants that are not among `names`, and that none of those continues.
     pub fn departed(&self, names: &[Named]) -> Vec<&Named> {
         let present: BTreeSet<String> = names.iter().map(Named::id).collect();

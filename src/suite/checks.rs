@@ -65,7 +65,7 @@ fn check_selections(suite: &Suite, rules: &PullRequests, at: &At) -> Result<()> 
             return Err(at.error(format!("found `{label}`; expected the name of a label")));
         }
         if !PullRequests::is_for_changes(selection)
-            && suite.select(&selection.0.join(",")).map_err(|error| at.error(error))?.is_empty()
+            && suite.select(selection).map_err(|error| at.error(error))?.is_empty()
         {
             return Err(at.error("selects nothing, so it can never yield a cell"));
         }

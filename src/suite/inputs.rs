@@ -1,8 +1,9 @@
 //! The inputs of a manual run: the checkboxes that a suite has, and what the user put in them.
 
-use super::{Suite, secret_input, terms};
+use super::{Suite, secret_input};
 use crate::series::RunInfo;
 use crate::series::axes::{BACKEND, HARDWARE};
+use crate::series::selector::{Selection, terms};
 use crate::spec::events::{self, Input, MODELS, PARAM_LISTS, PUBLISH};
 use crate::spec::{Values, placeholders};
 use crate::util::text::format::{clip, list};
@@ -26,7 +27,7 @@ pub struct Checkbox {
     pub id: String,
     pub label: String,
     pub covers: Covers,
-    pub members: BTreeSet<String>,
+    pub members: Selection,
 }
 
 /// GitHub takes letters, digits, `-` and `_`, and no digit first.
@@ -50,15 +51,15 @@ pub fn checkboxes(suite: &Suite) -> Vec<Checkbox> {
             .1
             .insert(variant.named.id());
     }
-    let models = models.into_iter().map(|(id, (label, members))| (id.clone(), label, Covers::Model, members));
-    let jobs = suite
-        .jobs
-        .iter()
-        .filter_map(|job| Some((job.checkbox.clone()?, job.name.clone(), Covers::Model, [job.id.clone()].into())));
+    let models =
+        models.into_iter().map(|(id, (label, members))| (id.clone(), label, Covers::Model, Selection::of(members)));
+    let jobs = suite.jobs.iter().filter_map(|job| {
+        Some((job.checkbox.clone()?, job.name.clone(), Covers::Model, Selection::of([job.id.clone()])))
+    });
     let by_tag = suite.by_tag();
     let families = suite.families.iter().map(|name| {
         let members = by_tag.get(&name.to_ascii_lowercase()).cloned().unwrap_or_default();
-        (format!("family-{name}"), format!("Family {name}"), Covers::Family, members)
+        (format!("family-{name}"), format!("Family {name}"), Covers::Family, Selection::of(members))
     });
     let groups = suite.schedule.iter().flat_map(|schedule| &schedule.groups).filter_map(|group| {
         let name = group.name.as_ref()?;
@@ -87,7 +88,7 @@ pub fn checkboxes(suite: &Suite) -> Vec<Checkbox> {
 #[derive(Debug, Default)]
 pub struct Inputs {
     /// The ticked checkboxes' ids, with what each covers.
-    pub ticked: IndexMap<String, BTreeSet<String>>,
+    pub ticked: IndexMap<String, Selection>,
     pub models: Option<String>,
     pub param_lists: Option<String>,
     pub image: Option<String>,

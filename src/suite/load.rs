@@ -11,6 +11,7 @@ use super::settings::level::Merged;
 use super::workflow::{Steps, Workflow};
 use super::yaml::{self, Source};
 use super::{schedule_keys, written};
+use crate::series::selector::Cells;
 use crate::series::{Look, Policy, fold};
 use crate::spec::{Container, ImageSource, JOB_PLACEHOLDERS, braced_names};
 use crate::util::machine::git_bytes;
@@ -122,6 +123,13 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
     };
     suite.schedule =
         raw.schedule.as_ref().map(|raw| schedule_keys::build(raw, &suite, &at.key("schedule"))).transpose()?;
+    for group in suite.schedule.iter().flat_map(|schedule| &schedule.groups) {
+        for variant in suite.variants.iter_mut().filter(|_| group.name.is_some()) {
+            if group.members.cells_of(&variant.named.id()) == Some(&Cells::ALL) {
+                variant.named.groups.extend(group.name.clone());
+            }
+        }
+    }
     check_settings(&suite, &at)?;
     Ok(suite)
 }

@@ -4,16 +4,16 @@ use super::Schedule;
 use super::origins::{Level, Origins};
 use super::sections::{Confirm, Manual, OwnInput, Publishing, PullRequests, Pushes};
 use super::settings::Limits;
-use super::settings::workloads::{Shape, ShapeDefaults};
+use super::settings::workloads::{ParamSet, Shape, ShapeDefaults};
 use super::workflow::Workflow;
 use super::yaml::Source;
+use crate::series::selector::{Catalog, CellName, Selectable, Selection, SelectorError};
 use crate::series::{Look, Named, Policy, Thresholds};
 use crate::spec::{Container, Env, ImageSource, RunsOn, Settings, Template};
-use crate::util::text;
+use crate::util::text::flexible::Labels;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use wildmatch::WildMatch;
 
 #[derive(Debug)]
 pub struct Suite {
@@ -55,8 +55,7 @@ pub struct Variant {
     pub model_name: String,
     /// `file:line`, for messages.
     pub place: String,
-    /// Its tags, its families' names and its axes.
-    pub tags: Vec<String>,
+
     /// Patterns of the files that it depends on.
     pub paths: Vec<String>,
     pub(super) levels: Vec<Level>,
@@ -74,6 +73,18 @@ fn bytes_of(words: &[String]) -> usize {
 }
 
 impl Variant {
+    fn cell_names(&self, given: Option<&[ParamSet]>) -> Vec<CellName> {
+        let name = |shape: &Shape, needs_exact_id: bool| {
+            let id = self.named.series(shape.workload.clone(), shape.load).cell_id(shape.id_has_load);
+            self.limits.refuses(shape).is_none().then(|| CellName { variant_id: self.named.id(), id, needs_exact_id })
+        };
+        let mut names: Vec<CellName> = self.shapes.iter().filter_map(|shape| name(shape, given.is_some())).collect();
+        if self.shapes.iter().any(|shape| shape.workload.lengths().is_some()) {
+            names.extend(given.into_iter().flatten().filter_map(|set| name(&set.shape(self.defaults), false)));
+        }
+        names
+    }
+
     /// What each cell costs in memory, since it carries its own copy of these settings.
     pub fn bytes_per_cell(&self) -> usize {
         let names = self.settings.path.len() + self.named.name.len() + self.named.backend.len();
@@ -102,7 +113,7 @@ impl Variant {
             + self.bytes_per_cell() * (self.shapes.len() + 1)
             + self.shapes.iter().map(shape).sum::<usize>();
         self.recipe_bytes()
-            + bytes_of(&self.tags)
+            + bytes_of(&self.named.tags)
             + bytes_of(&self.paths)
             + 100 * self.levels.len()
             + image
@@ -125,25 +136,6 @@ pub struct Job {
     pub commands: Vec<Template>,
     pub on_main: Vec<Template>,
     pub env: Env,
-}
-
-/// A variant or a plain job, as a selection sees it.
-struct Selectable<'a> {
-    id: String,
-    /// The id less its axes.
-    stem: String,
-    model: &'a str,
-    tags: &'a [String],
-}
-
-/// The names in a selection.
-pub fn terms(selection: &str) -> Vec<String> {
-    text::narrow(selection)
-        .split([',', ';', '\n'])
-        .map(str::trim)
-        .filter(|term| !term.is_empty())
-        .map(String::from)
-        .collect()
 }
 
 impl Suite {
@@ -184,86 +176,36 @@ impl Suite {
         self.variants.iter().flat_map(|variant| &variant.shapes).any(|shape| shape.workload.lengths().is_some())
     }
 
-    fn selectable(&self) -> impl Iterator<Item = Selectable<'_>> {
-        let variants = self.variants.iter().map(|Variant { named, tags, .. }| Selectable {
-            id: named.id(),
-            stem: named.stem(),
-            model: &named.model,
-            tags,
-        });
-        let jobs = self.jobs.iter().map(|Job { id, tags, .. }| Selectable {
-            id: id.clone(),
-            stem: id.clone(),
-            model: id,
-            tags,
-        });
-        variants.chain(jobs)
+    /// All that a selector can name. `given` are the shapes that `param_lists` puts in the place of the workloads.
+    pub fn catalog<'a>(&'a self, given: Option<&'a [ParamSet]>) -> Catalog<'a> {
+        let groups_of = |id: &str| {
+            let groups = self.schedule.iter().flat_map(|schedule| &schedule.groups);
+            groups.filter_map(|group| Some((group.name.as_deref()?, group.members.cells_of(id)?.clone()))).collect()
+        };
+        let mut items: Vec<Selectable> = self.variants.iter().map(|variant| Selectable::of(&variant.named)).collect();
+        for Job { id, name, tags, .. } in &self.jobs {
+            items.push(Selectable { id: id.clone(), display_names: vec![name], tags, ..Default::default() });
+        }
+        for item in &mut items {
+            item.groups = groups_of(&item.id);
+        }
+        Catalog::new(items, move || self.variants.iter().flat_map(|variant| variant.cell_names(given)).collect())
     }
 
-    pub fn tagged(&self, tag: &str) -> BTreeSet<String> {
-        let has_tag = |tags: &[String]| tags.iter().any(|own| own.eq_ignore_ascii_case(tag));
-        let variants = self.variants.iter().filter(|variant| has_tag(&variant.tags)).map(|variant| variant.named.id());
-        variants.chain(self.jobs.iter().filter(|job| has_tag(&job.tags)).map(|job| job.id.clone())).collect()
+    /// What a selector among the suite's own keys names.
+    pub fn select(&self, selector: &Labels) -> Result<Selection, SelectorError> {
+        self.catalog(None).select(&selector.0.join(","), Selection::default())
     }
 
-    /// `tagged` for every tag at once, in lower case.
+    /// The ids of the variants and plain jobs that have each tag, by the tag in lower case.
     pub fn by_tag(&self) -> HashMap<String, BTreeSet<String>> {
+        let of_variants = self.variants.iter().map(|variant| (variant.named.id(), &variant.named.tags));
         let mut by_tag: HashMap<_, BTreeSet<_>> = HashMap::new();
-        for Selectable { id, tags, .. } in self.selectable() {
+        for (id, tags) in of_variants.chain(self.jobs.iter().map(|job| (job.id.clone(), &job.tags))) {
             for tag in tags {
                 by_tag.entry(tag.to_ascii_lowercase()).or_default().insert(id.clone());
             }
         }
         by_tag
-    }
-
-    /// The ids of the variants and plain jobs that a comma-separated selection names.
-    pub fn select(&self, selection: &str) -> Result<BTreeSet<String>, String> {
-        let mut selected = BTreeSet::new();
-        for term in terms(selection) {
-            selected.extend(self.select_term(&term).or_else(|error| self.select_common(&term, error))?);
-        }
-        Ok(selected)
-    }
-
-    /// For `r1+h200+tp=8`: what all of its parts name. `error` is that of the term as one name.
-    fn select_common(&self, term: &str, error: String) -> Result<BTreeSet<String>, String> {
-        let Some((first, others)) = term.split_once('+') else { return Err(error) };
-        let mut common = self.select_term(first.trim())?;
-        for part in others.split('+') {
-            common = &common & &self.select_term(part.trim())?;
-        }
-        if common.is_empty() {
-            Err(format!("nothing is all of `{}`", text::format::clip(term, 200)))
-        } else {
-            Ok(common)
-        }
-    }
-
-    /// An id wins over a group, and a group over a tag, so that a name never runs more than it says.
-    fn select_term(&self, term: &str) -> Result<BTreeSet<String>, String> {
-        let pattern = WildMatch::new_case_insensitive(if term.eq_ignore_ascii_case("all") { "*" } else { term });
-        let by_id = self
-            .selectable()
-            .filter(|item| [&item.id, &item.stem, item.model].iter().any(|name| pattern.matches(name)));
-        let groups = || self.schedule.iter().flat_map(|schedule| &schedule.groups);
-        let group = || groups().find(|group| group.name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(term)));
-        let found = Some(by_id.map(|item| item.id).collect::<BTreeSet<_>>())
-            .filter(|ids| !ids.is_empty())
-            .or_else(|| group().map(|group| group.members.clone()))
-            .unwrap_or_else(|| self.tagged(term));
-        if !found.is_empty() {
-            return Ok(found);
-        }
-        let mut known = IndexSet::new();
-        for Selectable { id, model, tags, .. } in self.selectable() {
-            known.extend([model.to_string(), id].into_iter().chain(tags.iter().cloned()));
-        }
-        known.extend(groups().filter_map(|group| group.name.clone()));
-        Err(format!(
-            "`{}` matches no model, tag or group; {}",
-            text::format::clip(term, 200),
-            text::suggest(term, known)
-        ))
     }
 }

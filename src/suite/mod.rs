@@ -24,7 +24,7 @@ mod written;
 pub mod yaml;
 
 pub use load::{load, load_at, parse};
-pub use loaded::{Job, Suite, Variant, terms};
+pub use loaded::{Job, Suite, Variant};
 pub use origins::Origins;
 pub use raw::SuiteFile;
 pub use schedule::{Group, Schedule};

@@ -51,9 +51,8 @@ pub fn name(backend: &str, model: &Model, variant: Option<&RawVariant>, axes: Ax
         name: labelled(model.name.as_ref().unwrap_or(&model.id), variant) + &words,
         dashboard_name: dashboard_name(model, variant).map(|name| name + &words),
         former: former_names(model, variant).into_iter().map(|old| old + &ending).collect(),
-        shapes: Default::default(),
-        price: None,
         axes,
+        ..Default::default()
     }
 }
 

@@ -1,8 +1,8 @@
 //! The validated schedule of a suite.
 
+use crate::series::selector::Selection;
 use chrono::{NaiveTime, Weekday};
 use chrono_tz::Tz;
-use std::collections::BTreeSet;
 
 #[derive(Debug)]
 pub struct Schedule {
@@ -18,8 +18,7 @@ pub struct Group {
     /// Absent when the schedule is not a rotation.
     pub name: Option<String>,
     pub days: Vec<Weekday>,
-    /// The ids of its variants and plain jobs.
-    pub members: BTreeSet<String>,
+    pub members: Selection,
 }
 
 impl Schedule {

@@ -5,12 +5,12 @@ use super::loaded::Suite;
 use super::raw::RawSchedule;
 use super::scalars::{Day, Several};
 use super::schedule::{Group, Schedule};
+use crate::series::selector::Selection;
 use crate::util::text;
 use crate::util::text::flexible::Labels;
 use anyhow::Result;
 use chrono::{NaiveTime, Weekday};
 use chrono_tz::Tz;
-use std::collections::BTreeSet;
 
 pub(super) fn build(raw: &RawSchedule, suite: &Suite, at: &At) -> Result<Schedule> {
     let time = NaiveTime::parse_from_str(text::narrow(&raw.at).trim(), "%H:%M");
@@ -57,8 +57,8 @@ pub(super) fn build(raw: &RawSchedule, suite: &Suite, at: &At) -> Result<Schedul
 }
 
 /// Resolves the `models` key at `at`, which must select something.
-pub(super) fn select(suite: &Suite, models: &Labels, at: &At) -> Result<BTreeSet<String>> {
-    let members = suite.select(&models.0.join(",")).map_err(|error| at.key("models").error(error))?;
+pub(super) fn select(suite: &Suite, models: &Labels, at: &At) -> Result<Selection> {
+    let members = suite.select(models).map_err(|error| at.key("models").error(error))?;
     if members.is_empty() {
         Err(at.key("models").error("selects nothing, so it can never yield a cell"))
     } else {

@@ -58,7 +58,10 @@ pub fn build(mut named: Named, model: &Model, mut merged: Merged, at: &At) -> Re
         let id = named.series(shape.workload.clone(), shape.load).shape_id();
         named.shapes.insert(id);
     }
-    let (tags, paths, levels) = (take(&mut merged.tags), take(&mut merged.paths), take(&mut merged.levels));
+    named.tags = take(&mut merged.tags);
+    named.model_name = model.name.clone().filter(|name| *name != named.name);
+    let paths = take(&mut merged.paths);
+    let levels = take(&mut merged.levels);
     let (limits, thresholds) = (take(&mut merged.limits), take(&mut merged.thresholds));
     let settings = settings(model, merged, &filler, at)?;
     Ok(Variant {
@@ -66,7 +69,6 @@ pub fn build(mut named: Named, model: &Model, mut merged: Merged, at: &At) -> Re
         place: at.place(),
         idle_axes: filler.idle_axes(),
         named,
-        tags,
         paths,
         levels,
         shapes,

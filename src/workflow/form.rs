@@ -81,6 +81,7 @@ fn checkboxes(suite: &Suite, room: usize) -> Map<String, Value> {
     for Checkbox { input, label, covers, members, .. } in fitting.unwrap_or_default() {
         let mut label = label.clone();
         if *covers != Covers::Model {
+            let members = members.ids();
             label += &format!(" ({}): {}", count(members.len(), "model"), list(members, 3));
         }
         fields.insert(input.clone(), json!({"description": label, "type": "boolean", "default": false}));

@@ -88,19 +88,40 @@ struct StoredName {
     axes: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
     price: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    model_name: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    groups: Vec<String>,
 }
 
 impl From<Named> for StoredName {
-    fn from(Named { backend, model, variant, name, dashboard_name, former, shapes, axes, price }: Named) -> Self {
-        Self { backend, model, variant, name, dashboard_name, former, shapes, axes, price }
+    fn from(
+        Named { backend, model, variant, name, dashboard_name, former, shapes, axes, price, model_name, tags, groups }: Named,
+    ) -> Self {
+        Self { backend, model, variant, name, dashboard_name, former, shapes, axes, price, model_name, tags, groups }
     }
 }
 
 impl From<StoredName> for Named {
     fn from(
-        StoredName { backend, model, variant, name, dashboard_name, former, shapes, axes, price }: StoredName,
+        StoredName {
+            backend,
+            model,
+            variant,
+            name,
+            dashboard_name,
+            former,
+            shapes,
+            axes,
+            price,
+            model_name,
+            tags,
+            groups,
+        }: StoredName,
     ) -> Self {
-        Self { backend, model, variant, name, dashboard_name, former, shapes, axes, price }
+        Self { backend, model, variant, name, dashboard_name, former, shapes, axes, price, model_name, tags, groups }
     }
 }
 
