@@ -1,7 +1,7 @@
 //! A suite's status badge.
 
-use super::state::State;
 use crate::util::text::{escape, format};
+use crate::verdict::CellState;
 
 const RED: &str = "#c5221f";
 const AMBER: &str = "#9a6700";
@@ -9,12 +9,12 @@ const GREY: &str = "#6e7781";
 const GREEN: &str = "#1a7f37";
 
 /// The worst of the states with its count, and a colour.
-fn message(states: &[State]) -> (String, &'static str) {
+fn message(states: &[CellState]) -> (String, &'static str) {
     for (kinds, word, colour) in [
-        (State::Regressed..=State::Regressed, "regressed", RED),
-        (State::Failed..=State::Below, "failing", RED),
-        (State::Suspect..=State::Lost, "suspect", AMBER),
-        (State::Overdue..=State::Overdue, "overdue", AMBER),
+        (CellState::Regressed..=CellState::Regressed, "regressed", RED),
+        (CellState::Failed..=CellState::Below, "failing", RED),
+        (CellState::Suspect..=CellState::Lost, "suspect", AMBER),
+        (CellState::Overdue..=CellState::Overdue, "overdue", AMBER),
     ] {
         let count = states.iter().filter(|state| kinds.contains(state)).count();
         if count > 0 {
@@ -23,7 +23,7 @@ fn message(states: &[State]) -> (String, &'static str) {
     }
     if states.is_empty() {
         ("no results".into(), GREY)
-    } else if states.iter().all(|state| *state >= State::New) {
+    } else if states.iter().all(|state| *state >= CellState::New) {
         ("no baseline".into(), GREY)
     } else {
         ("ok".into(), GREEN)
@@ -31,7 +31,7 @@ fn message(states: &[State]) -> (String, &'static str) {
 }
 
 /// `states` holds each current model's state.
-pub fn render(suite: &str, states: &[State]) -> String {
+pub fn render(suite: &str, states: &[CellState]) -> String {
     let (message, colour) = message(states);
     let suite = format::clip(suite, 40).replace(char::is_control, " ");
     let [left, right] = [&suite, &message].map(|text| text.chars().count() * 7 + 14);

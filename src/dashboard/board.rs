@@ -1,23 +1,18 @@
 //! All that the dashboard remembers of a suite from one run to the next.
 
-use super::cadence::{Cadence, DAY};
 use super::data::{Line, PAGE_RUNS};
 use super::drawn::Drawn;
 use super::latest::Latest;
 use super::runners::Runners;
-use super::state::State;
 use super::streams::{Streams, shelf};
 use super::{points, runs};
 use crate::series::axes::{self, HARDWARE};
 use crate::series::metric::Name;
 use crate::series::{Acceptance, Look, Named, Origin, Run, Series};
-use crate::verdict::{Judgement, Ledger};
+use crate::verdict::{Cadence, CellState, DAY, Judgement, Ledger};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-
-/// A cell that the suite still has, and that ran regularly, is overdue for this long before it steps aside.
-const LONGEST_OVERDUE: i64 = 60 * DAY;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Board {
@@ -82,7 +77,7 @@ impl Board {
             let Some((number, _, latest)) = self.cells.get_full(&cell.series) else { continue };
             let figures = latest.charted(cell, judgement);
             self.metrics.extend(figures.keys().cloned());
-            cells.push(Drawn { number, cell, judgement, latest, state: State::of(cell, judgement), figures });
+            cells.push(Drawn { number, cell, judgement, latest, state: CellState::of(cell, judgement), figures });
         }
         if run.moves_baseline() {
             self.runners.add_run(time, &cells);
@@ -122,8 +117,8 @@ impl Board {
         let mut by_stream: BTreeMap<usize, Vec<u32>> = BTreeMap::new();
         for series in &acceptance.series {
             let Some(latest) = self.cells.get_mut(series) else { continue };
-            if matches!(latest.state, State::Regressed | State::Suspect | State::Lost) {
-                (latest.state, latest.onset, latest.reason) = (State::Ok, None, None);
+            if latest.state > CellState::Below {
+                latest.reason = None;
             }
             by_stream.entry(latest.slot.stream).or_default().push(latest.slot.place);
         }
@@ -136,18 +131,10 @@ impl Board {
     }
 
     /// What a cell is as of the suite's newest run.
-    pub(super) fn state_now(&self, series: &Series, latest: &Latest, ledger: &Ledger) -> State {
-        let (now, due) = (self.cadence.last, latest.cadence.due().filter(|_| latest.is_settled));
-        let mut longest_wait = (self.max_age_days * DAY)
-            .max(2 * latest.cadence.longest_gap())
-            .min(self.max_age_days * DAY + LONGEST_OVERDUE);
-        if due.is_some() && ledger.was_listed(series) {
-            longest_wait = longest_wait.max(LONGEST_OVERDUE);
-        }
-        if ledger.is_retired(series) || now - latest.cadence.last > longest_wait {
-            return State::Retired;
-        }
-        if due.is_some_and(|due| now > due) { latest.state.min(State::Overdue) } else { latest.state }
+    pub(super) fn state_now(&self, series: &Series, latest: &Latest, ledger: &Ledger) -> CellState {
+        // A cell that has run only on given images is not part of the suite's state.
+        let is_old = self.cadence.last - latest.time > self.max_age_days * DAY;
+        ledger.state_of(series).unwrap_or(if is_old { CellState::Retired } else { latest.state })
     }
 
     pub fn page_paths(&self, suite: &str) -> Vec<String> {

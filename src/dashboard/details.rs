@@ -1,17 +1,19 @@
-//! A concern as the overview lists it, and as its own page tells it.
+//! A finding as the overview lists it, and as its own page tells it.
 
 use super::board::Board;
-use super::concerns::Concern;
 use super::data::per_mille;
 use super::latest::Paired;
+use super::links;
 use crate::series::metric::Name;
+use crate::verdict::Finding;
 use crate::verdict::Mark;
 use indexmap::IndexMap;
 use serde::Serialize;
+use std::collections::HashMap;
 
 #[derive(Serialize)]
 pub struct Headline<'a> {
-    id: &'a str,
+    id: String,
     state: u8,
     /// Less is more urgent, in any suite.
     urgency: (u8, i64),
@@ -38,38 +40,63 @@ pub struct Details<'a> {
     commands: IndexMap<&'static str, String>,
 }
 
+/// A finding, with the number that the data files give each of its cells.
+pub struct ShownFinding<'a> {
+    pub finding: &'a Finding,
+    /// In the order of the finding's cells.
+    pub numbers: Vec<usize>,
+}
+
 impl Board {
-    pub(super) fn headline<'a>(&self, concern: &'a Concern) -> Headline<'a> {
+    pub(super) fn number_cells<'a>(&self, findings: &'a [Finding]) -> Vec<ShownFinding<'a>> {
+        let numbers: HashMap<String, usize> = self.cells.keys().map(|series| series.key()).zip(0..).collect();
+        let shown = |finding: &'a Finding| {
+            let numbers = finding.cells.iter().map(|cell| numbers.get(&cell.key).copied()).collect::<Option<_>>()?;
+            Some(ShownFinding { finding, numbers })
+        };
+        findings.iter().filter_map(shown).collect()
+    }
+
+    pub(super) fn headline<'a>(&self, shown: &ShownFinding<'a>) -> Headline<'a> {
+        let finding = shown.finding;
         let metric = |name: &Option<Name>| self.metrics.get_index_of(name.as_ref()?);
+        let cells = shown.numbers.iter().zip(&finding.cells);
         Headline {
-            id: &concern.id,
-            state: concern.state as u8,
-            urgency: concern.urgency(),
-            summary: &concern.summary,
-            since: concern.onset.first_bad.time.timestamp(),
-            cells: concern
-                .cells
-                .iter()
-                .map(|cell| (cell.number, metric(&cell.metric), cell.change.map(per_mille)))
-                .collect(),
+            id: finding.id(),
+            state: finding.state as u8,
+            urgency: finding.rank(),
+            summary: &finding.summary,
+            since: finding.onset.first_bad.time.timestamp(),
+            cells: cells.map(|(number, cell)| (*number, metric(&cell.metric), cell.change.map(per_mille))).collect(),
         }
     }
 
-    pub(super) fn details<'a>(&self, suite: &str, concern: &'a Concern) -> Details<'a> {
+    pub(super) fn details<'a>(&'a self, suite: &str, shown: &ShownFinding<'a>) -> Details<'a> {
+        let finding = shown.finding;
+        let onset = &finding.onset;
+        let paired_since_onset = |number: &usize| {
+            let paired = self.cells[*number].paired.as_ref()?;
+            (paired.time >= onset.first_bad.time.timestamp()).then_some((*number, paired))
+        };
+        let (paired_cell, paired) = shown.numbers.iter().find_map(paired_since_onset).unzip();
         let suite_file =
             self.look.as_ref().map(|look| look.suite_file.clone().unwrap_or(format!("benchmark/{suite}.yaml")));
-        let (paired_cell, paired) = concern.paired().map(|(cell, paired)| (cell.number, paired)).unzip();
+        let commands = [
+            ("bisect", suite_file.and_then(|file| links::bisect_command(finding, &file))),
+            ("accept", links::accept_command(finding, suite)),
+            ("exclude", links::exclude_command(finding, suite)),
+        ];
         Details {
-            headline: self.headline(concern),
-            is_retired: concern.is_retired,
-            texts: concern.cells.iter().map(|cell| cell.describe(concern.state)).collect(),
-            last_good: concern.onset.last_good.as_deref(),
-            first_bad: &concern.onset.first_bad,
-            changes: concern.onset.changes.iter().map(ToString::to_string).collect(),
-            cause: concern.onset.cause.map(|cause| cause.describe()),
+            headline: self.headline(shown),
+            is_retired: finding.is_dormant,
+            texts: finding.cells.iter().map(|cell| cell.summary.clone()).collect(),
+            last_good: onset.last_good.as_deref(),
+            first_bad: &onset.first_bad,
+            changes: onset.changes.iter().map(ToString::to_string).collect(),
+            cause: onset.cause.map(|cause| cause.describe()),
             paired,
             paired_cell,
-            commands: concern.commands(suite, suite_file.as_deref()),
+            commands: commands.into_iter().filter_map(|(name, command)| Some((name, command?))).collect(),
         }
     }
 }

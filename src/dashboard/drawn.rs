@@ -1,9 +1,8 @@
 //! One cell of one run, as the data files need it.
 
 use super::latest::Latest;
-use super::state::State;
 use crate::series::{Metrics, Outcome};
-use crate::verdict::Judgement;
+use crate::verdict::{CellState, Judgement};
 
 /// One cell of a run, with all that is needed to draw it.
 pub struct Drawn<'a> {
@@ -11,6 +10,6 @@ pub struct Drawn<'a> {
     pub cell: &'a Outcome,
     pub judgement: Option<&'a Judgement>,
     pub latest: &'a Latest,
-    pub state: State,
+    pub state: CellState,
     pub figures: Metrics,
 }

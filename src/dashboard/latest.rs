@@ -1,13 +1,10 @@
-//! The latest state of one cell.
+//! What the page shows of one cell's latest run.
 
-use super::cadence::Cadence;
-use super::state::State;
 use super::streams::Slot;
 use crate::series::metric::{self, ACCURACY, Name};
 use crate::series::{Metrics, Outcome, Purpose, Run, Units};
-use crate::verdict::{Judgement, Mark, Note, Onset};
+use crate::verdict::{CellState, Judgement, Note};
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
 
 const SPARKLINE_POINTS: usize = 16;
 
@@ -16,10 +13,12 @@ pub struct Latest {
     pub id: String,
     pub name: String,
     pub slot: Slot,
-    pub cadence: Cadence,
+    /// When it last ran.
+    pub time: i64,
     /// The run that gave its figures.
     pub measured: Option<Measured>,
-    pub state: State,
+    /// How that run ended. Once the cell is settled, the suite's state has the last word.
+    pub state: CellState,
     pub reason: Option<String>,
     pub metrics: Metrics,
     /// The units in which its own metrics are drawn: the first of each kind that it had.
@@ -28,9 +27,7 @@ pub struct Latest {
     pub hardware: Option<String>,
     pub gate: Option<f64>,
     pub sparkline: Vec<f32>,
-    /// Where its present state began, if that needs a person.
-    pub onset: Option<Onset>,
-    mark: Option<Arc<Mark>>,
+
     pub paired: Option<Paired>,
     /// Known from a run that moves baselines, and not only from given images or withdrawn results.
     pub is_settled: bool,
@@ -124,8 +121,8 @@ impl Latest {
         }
         self.id.clone_from(&cell.id);
         self.name.clone_from(&cell.name);
-        self.cadence.note(time);
-        self.enter(State::of(cell, judgement), Mark::new(run, result.setup.image.as_ref()));
+        self.time = time;
+        self.state = CellState::of(cell, judgement);
         let mut notes = judgement.iter().flat_map(|found| &found.notes);
         self.reason =
             result.reason_text().or(notes.find(|note| matches!(note, Note::Vanished(_))).map(Note::to_string));
@@ -139,20 +136,5 @@ impl Latest {
             self.sparkline.extend(self.headline().map(|(_, value)| value as f32));
             self.sparkline.drain(..self.sparkline.len().saturating_sub(SPARKLINE_POINTS));
         }
-    }
-
-    fn enter(&mut self, state: State, mark: Arc<Mark>) {
-        let last_good = self.mark.replace(mark.clone());
-        if state > State::Lost {
-            self.onset = None;
-        } else if state != self.state && !(state.is_failing() && self.state.is_failing()) {
-            self.onset =
-                Some(Onset { last_good, first_bad: mark, is_gradual: false, changes: Vec::new(), cause: None });
-        }
-        self.state = state;
-    }
-
-    pub fn last_mark(&self) -> Option<&Arc<Mark>> {
-        self.mark.as_ref()
     }
 }

@@ -1,22 +1,20 @@
-//! The dashboard: its page, and the data files that the page loads. Every state is decided here, and none on the page.
+//! The dashboard: its page, and the data files that the page loads. It shows the states and findings of `verdict`.
 //!
 //! A data file is a script of `add(value)` lines, so that it loads from `file://` and can be added to. Its types are
 //! repeated in `templates/dashboard/types.js`. Times are seconds since 1970.
 
 mod badge;
 mod board;
-mod cadence;
 mod cells;
-mod concerns;
 mod data;
 mod details;
 mod drawn;
 mod feed;
 mod latest;
+pub mod links;
 mod points;
 mod runners;
 mod runs;
-mod state;
 mod streams;
 mod summary;
 

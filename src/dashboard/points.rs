@@ -2,11 +2,10 @@
 
 use super::data::{Digits, Shown, per_mille, script};
 use super::drawn::Drawn;
-use super::state::State;
 use super::streams::shelf;
 use crate::series::metric::Name;
 use crate::series::{Part, Verdict};
-use crate::verdict::Note;
+use crate::verdict::{CellState, Note};
 use indexmap::IndexSet;
 use serde::Serialize;
 
@@ -55,7 +54,7 @@ fn reading(drawn: &Drawn, name: &Name) -> Option<Reading> {
     Some(if compared.verdict == Verdict::Ok && change.abs() < LARGE_CHANGE && level > 0.0 {
         Reading::Ok(value, per_mille(change), margin)
     } else {
-        Reading::Notable(value, per_mille(change), margin, State::from(compared.verdict) as u8, Digits(level))
+        Reading::Notable(value, per_mille(change), margin, CellState::from(compared.verdict) as u8, Digits(level))
     })
 }
 

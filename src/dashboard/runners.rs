@@ -1,9 +1,9 @@
 //! Which runners have lately been slow or flaky, compared with the others.
 
-use super::cadence::DAY;
 use super::data::{Digits, Shown};
 use super::drawn::Drawn;
 use crate::series::{Verdict, median};
+use crate::verdict::DAY;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 

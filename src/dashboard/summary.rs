@@ -1,18 +1,16 @@
 //! The files that tell a suite's present state. The first view loads only `summary`, so that holds no more than it shows.
 
 use super::board::{Board, Described};
-use super::concerns::Concern;
-use super::data::{DataFile, Digits, FOLDER, Shown, suite_file};
-use super::details::{Details, Headline};
+use super::details::{Details, Headline, ShownFinding};
 use super::latest::Latest;
-use super::state::State;
 use super::streams::shelf;
-use super::{badge, feed};
 use crate::history::NewFile;
-use crate::series::metric;
-use crate::series::{Better, Load, Real, Series, Units, Workload, fold};
+use crate::series::{Better, Load, Real, Series, Units, Workload, fold, metric};
 use crate::util::files;
-use crate::verdict::Ledger;
+use crate::verdict::{CellState, Ledger};
+
+use super::data::{DataFile, Digits, FOLDER, Shown, suite_file};
+use super::{badge, feed};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use std::collections::HashMap;
@@ -30,7 +28,7 @@ struct Summary<'a> {
     runs: u32,
     list_days: &'a [i64],
     list_bytes: usize,
-    states: [State; State::ALL.len()],
+    states: [CellState; CellState::ALL.len()],
     metrics: Vec<Metric<'a>>,
     variants: Vec<Variant<'a>>,
     shapes: Vec<Shape>,
@@ -117,24 +115,23 @@ fn shape(workload: &Workload, load: Load) -> Shape {
 
 impl Board {
     pub fn files(&self, suite: &str, ledger: &Ledger) -> Vec<DataFile> {
-        let states: Vec<State> =
+        let states: Vec<CellState> =
             self.cells.iter().map(|(series, latest)| self.state_now(series, latest, ledger)).collect();
-        let concerns = self.concerns(ledger, &states);
-        let summary = self.summary(suite, &states, &concerns);
-        let mut worst: HashMap<usize, State> = HashMap::new();
-        let of_concerns = concerns
-            .iter()
-            .filter(|concern| !concern.is_retired)
-            .map(|concern| (concern.cells[0].number, concern.state));
-        for (number, state) in states.iter().copied().enumerate().chain(of_concerns) {
-            if state != State::Retired && self.cells[number].is_settled {
+        let findings = ledger.open_findings();
+        let shown = self.number_cells(&findings);
+        let summary = self.summary(suite, &states, &shown);
+        let mut worst: HashMap<usize, CellState> = HashMap::new();
+        let current = shown.iter().filter(|shown| !shown.finding.is_dormant);
+        let of_findings = current.filter_map(|shown| Some((*shown.numbers.first()?, shown.finding.state)));
+        for (number, state) in states.iter().copied().enumerate().chain(of_findings) {
+            if state != CellState::Retired && self.cells[number].is_settled {
                 worst
                     .entry(summary.cells.variant[number])
                     .and_modify(|worst| *worst = state.min(*worst))
                     .or_insert(state);
             }
         }
-        let details: Vec<Details> = concerns.iter().map(|concern| self.details(suite, concern)).collect();
+        let details: Vec<Details> = shown.iter().map(|shown| self.details(suite, shown)).collect();
         let folder = files::safe_name(suite);
         vec![
             suite_file(suite, "places", &self.places()),
@@ -143,11 +140,11 @@ impl Board {
             suite_file(suite, "runners", &self.runners.rows()),
             suite_file(suite, "summary", &summary),
             (format!("{FOLDER}/badges/{folder}.svg"), badge::render(suite, &Vec::from_iter(worst.into_values()))),
-            (format!("{FOLDER}/feeds/{folder}.xml"), feed::render(suite, self.cadence.last, &concerns)),
+            (format!("{FOLDER}/feeds/{folder}.xml"), feed::render(self, suite, &shown)),
         ]
     }
 
-    fn summary<'a>(&'a self, suite: &'a str, states: &[State], concerns: &'a [Concern]) -> Summary<'a> {
+    fn summary<'a>(&'a self, suite: &'a str, states: &[CellState], shown: &[ShownFinding<'a>]) -> Summary<'a> {
         let (mut cells, mut shapes, mut hardware, mut units) =
             (Cells::default(), IndexSet::new(), IndexSet::new(), Units::new());
         let mut newest: IndexMap<_, (&Series, &Latest)> = IndexMap::new();
@@ -155,7 +152,7 @@ impl Board {
             let variant = newest.entry(series.variant_fields());
             cells.variant.push(variant.index());
             let known = variant.or_insert((series, latest));
-            if latest.cadence.last > known.1.cadence.last {
+            if latest.time > known.1.time {
                 *known = (series, latest);
             }
             let axis = self.described.get(&series.variant_id()).and_then(|described| described.hardware.as_deref());
@@ -165,7 +162,7 @@ impl Board {
             cells.metric.push(latest.headline().and_then(|(name, _)| self.metrics.get_index_of(name)));
             cells.value.push(latest.headline().map(|(_, value)| Digits(value)));
             cells.age.push(latest.measured.map(|measured| (self.cadence.last - measured.time) / 3600));
-            cells.spark.push(if *state == State::Retired { String::new() } else { spark(&latest.sparkline) });
+            cells.spark.push(if *state == CellState::Retired { String::new() } else { spark(&latest.sparkline) });
             cells.units.extend(latest.unit().map(|unit| (number, unit)));
             units.extend(
                 latest
@@ -175,7 +172,7 @@ impl Board {
                     .map(|(name, unit)| (name.clone(), unit.clone())),
             );
         }
-        let current = concerns.iter().filter(|concern| !concern.is_retired);
+        let current = shown.iter().filter(|shown| !shown.finding.is_dormant);
         Summary {
             name: suite,
             title: self.look.as_ref().and_then(|look| look.title.as_deref()),
@@ -186,14 +183,14 @@ impl Board {
             runs: self.runs,
             list_days: &self.list_days,
             list_bytes: self.list_bytes,
-            states: State::ALL,
+            states: CellState::ALL,
             metrics: self.metrics.iter().map(|name| describe_metric(name, &units)).collect(),
             variants: self.variants(newest.into_values().collect()),
             shapes: shapes.into_iter().map(|(workload, load)| shape(workload, load)).collect(),
             hardware,
             cells,
-            concerns: current.clone().map(|concern| self.headline(concern)).collect(),
-            retired_concerns: concerns.len() - current.count(),
+            concerns: current.clone().map(|shown| self.headline(shown)).collect(),
+            retired_concerns: shown.len() - current.count(),
         }
     }
 

@@ -11,6 +11,7 @@ use crate::verdict::{Finding, FindingKind};
 use anyhow::Result;
 use chrono::SecondsFormat;
 use serde_json::{Value, json};
+use std::collections::HashSet;
 
 /// A bad image can regress every model at once, and GitHub limits how fast issues may be made.
 const MOST_NEW_ISSUES: usize = 10;
@@ -57,12 +58,15 @@ impl Threads<'_> {
     pub fn sync_issues(&self, standing: &Standing) -> Result<Changed> {
         let prefix = marker_prefix(&standing.suite);
         let marker_of = |finding: &Finding| {
-            let kind = if finding.kind == FindingKind::Failure { "-failing" } else { "" };
+            let kind = if finding.kind == FindingKind::Drop { String::new() } else { format!("-{}", finding.label()) };
             format!("{prefix}{}{kind} -->", files::safe_name(&finding.key))
         };
         let (mut open, mut changed) = (self.issues(&prefix, "open", &[])?, Changed::default());
-        let confirmed: Vec<_> =
-            standing.findings.iter().filter(|finding| finding.verdict == Verdict::Regressed).collect();
+        // A variant's dormant cells share the issue of its others, which rank first.
+        let mut markers = HashSet::new();
+        let is_wanted =
+            |finding: &&Finding| finding.verdict == Verdict::Regressed && markers.insert(marker_of(finding));
+        let confirmed: Vec<_> = standing.findings.iter().filter(is_wanted).collect();
         let mut lacking = Vec::new();
         for finding in &confirmed {
             let marker = marker_of(finding);
@@ -131,6 +135,20 @@ fn issue(marker: &str, standing: &Standing, finding: &Finding) -> Value {
                 command("accept", &finding.variant_id)
             ),
         ),
+        FindingKind::LostMetric => (
+            "Lost metric",
+            format!(
+                "This issue closes when the cells report it again. If it is meant to be gone, run:\n\n{}",
+                command("accept", &finding.cell_ids().join(","))
+            ),
+        ),
+        FindingKind::Overdue => (
+            "Not running",
+            format!(
+                "This issue closes when the cells run again, or leave the suite. If they are meant to rest, run:\n\n{}",
+                command("accept", &finding.cell_ids().join(","))
+            ),
+        ),
         FindingKind::Failure => (
             "Failure",
             format!(
@@ -143,7 +161,7 @@ fn issue(marker: &str, standing: &Standing, finding: &Finding) -> Value {
     let body = format!(
         "{marker}\n{}\nCells: {}\n\n{advice}",
         markdown::finding(finding, standing.dashboard_url.as_deref(), standing.suite_file.as_deref()),
-        escape::markdown(&list(&finding.cells, 50)),
+        escape::markdown(&list(finding.cell_ids(), 50)),
     );
     // A title is plain text, but a mention in it still notifies.
     let title = clip(&format!("{title} in {}: {}", standing.suite, finding.name), 200)

@@ -1,8 +1,9 @@
 //! The parts of `report.json`, version 1, that later commands read back. They are a promise, and so types of their own.
 
+use crate::dashboard::links;
 use crate::series::metric::Name;
 use crate::series::{Change, Part, Verdict};
-use crate::verdict::{self, Cause, FindingKind};
+use crate::verdict::{self, Cause, CellState, FindingKind, TroubledCell};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -126,6 +127,10 @@ pub struct Finding {
     key: String,
     #[serde(default)]
     kind: FindingKind,
+    #[serde(default)]
+    state: CellState,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_dormant: bool,
     name: String,
     model: String,
     variant_id: String,
@@ -143,62 +148,50 @@ pub struct Finding {
 
 impl From<&verdict::Finding> for Finding {
     fn from(finding: &verdict::Finding) -> Self {
-        let verdict::Finding {
-            key,
-            kind,
-            name,
-            model,
-            variant_id,
-            verdict,
-            alert,
-            summary,
-            metric,
-            change,
-            cells,
-            series,
-            ..
-        } = finding.clone();
-        let (onset, compare_url) = ((&finding.onset).into(), finding.compare_url());
         Self {
-            key,
-            kind,
-            name,
-            model,
-            variant_id,
-            verdict,
-            alert,
-            summary,
-            metric,
-            change,
-            cells,
-            series,
-            onset,
-            compare_url,
+            key: finding.key.clone(),
+            kind: finding.kind,
+            state: finding.state,
+            is_dormant: finding.is_dormant,
+            name: finding.name.clone(),
+            model: finding.model.clone(),
+            variant_id: finding.variant_id.clone(),
+            verdict: finding.verdict,
+            alert: finding.alert,
+            summary: finding.summary.clone(),
+            metric: finding.metric.clone(),
+            change: finding.change,
+            cells: finding.cells.iter().map(|cell| cell.id.clone()).collect(),
+            series: finding.cells.first().map(|cell| cell.key.clone()).unwrap_or_default(),
+            onset: (&finding.onset).into(),
+            compare_url: links::compare_url(finding),
         }
     }
 }
 
 impl From<Finding> for verdict::Finding {
-    fn from(finding: Finding) -> Self {
-        let Finding {
-            key, kind, name, model, variant_id, verdict, alert, summary, metric, change, cells, series, ..
-        } = finding;
-        let (onset, worst) = (finding.onset.into(), change.abs());
+    fn from(saved: Finding) -> Self {
+        let mut cells: Vec<TroubledCell> =
+            saved.cells.into_iter().map(|id| TroubledCell { id, ..Default::default() }).collect();
+        if let Some(worst) = cells.first_mut() {
+            worst.key = saved.series;
+        }
         Self {
-            key,
-            kind,
-            name,
-            model,
-            variant_id,
-            verdict,
-            alert,
-            summary,
-            metric,
-            change,
-            worst,
+            key: saved.key,
+            kind: saved.kind,
+            state: saved.state,
+            is_dormant: saved.is_dormant,
+            name: saved.name,
+            model: saved.model,
+            variant_id: saved.variant_id,
+            verdict: saved.verdict,
+            alert: saved.alert,
+            summary: saved.summary,
+            metric: saved.metric,
+            change: saved.change,
+            worst: saved.change.abs(),
             cells,
-            series,
-            onset,
+            onset: saved.onset.into(),
         }
     }
 }

@@ -2,27 +2,31 @@
 
 use super::finished::{Report, Row};
 use super::results_table::{self, baseline, verdict_word};
+use crate::dashboard::links;
 use crate::series::metric::{self, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT};
 use crate::series::{ImageMode, Origin, Purpose, Verdict};
 use crate::util::text::escape::code_block;
 use crate::util::text::format::{change, count, field, figure, list, percent, short_commit};
 use crate::util::text::markdown::{Column, item, link, section, table, text};
-use crate::verdict::{Comparison, Finding, Mark};
+use crate::verdict::{Comparison, Finding, FindingKind, Mark};
 use indexmap::{IndexMap, IndexSet};
+use std::collections::HashSet;
 
 const MOST_LOGS: usize = 20;
 
 pub fn render(report: &Report) -> String {
-    let findings = report
-        .verdicts
-        .findings
-        .iter()
-        .map(|found| finding(found, report.dashboard_url.as_deref(), report.suite_file.as_deref()));
+    let render = |found: &Finding| finding(found, report.dashboard_url.as_deref(), report.suite_file.as_deref());
+    let of_run = &report.verdicts.findings;
+    let findings = of_run.iter().map(render);
+    let told: HashSet<_> = of_run.iter().map(|found| (&found.key, found.kind)).collect();
+    let open = report.open_findings.iter().flatten();
+    let also_open = open.filter(|found| !found.is_dormant && !told.contains(&(&found.key, found.kind))).map(render);
     let strays = report.strays.iter().map(|stray| format!("- {}: {}\n", item(&stray.file), text(&stray.reason)));
     let sections = [
         heading(report),
         section("Findings", findings),
         problems(report),
+        section("Also open in this suite", also_open),
         changes(report),
         super::capacity::render(report),
         section("Files that gave no cell", strays),
@@ -89,21 +93,24 @@ pub fn finding(finding: &Finding, dashboard_url: Option<&str>, suite_file: Optio
     if let Some(mark) = &onset.last_good {
         lines.push(format!("last good: {}", describe(mark)));
     }
-    lines.push(format!("first bad: {}", describe(&onset.first_bad)));
+    let since = if finding.kind == FindingKind::Overdue { "last run" } else { "first bad" };
+    lines.push(format!("{since}: {}", describe(&onset.first_bad)));
     if !onset.changes.is_empty() {
         lines.push(format!("between them: {}", text(&list(onset.changes.iter().map(ToString::to_string), 10))));
     }
-    let command = suite_file.and_then(|file| finding.bisect_command(file));
+    let command = suite_file
+        .filter(|_| finding.verdict == Verdict::Regressed)
+        .and_then(|file| links::bisect_command(finding, file));
     if let Some(command) = command.filter(|command| !command.contains(|c: char| c == '`' || c.is_control())) {
         lines.push(format!("to find where it began: `{command}`"));
     }
     let mut links = Vec::new();
-    if let Some(url) = finding.compare_url() {
+    if let Some(url) = links::compare_url(finding) {
         links.push(link("compare", Some(&url)));
     }
     if let Some(url) = dashboard_url {
         let url = url.replace(|c: char| c.is_control() || "<>\\".contains(c), "");
-        links.push(format!("[chart](<{url}{}>)", finding.fragment()));
+        links.push(format!("[chart](<{url}{}>)", links::chart_fragment(finding)));
     }
     if !links.is_empty() {
         lines.push(links.join(" · "));

@@ -9,7 +9,7 @@ use crate::series::names::Declarations;
 use crate::series::{Event, Verdict};
 use crate::util::files;
 use crate::util::versioned::Version;
-use crate::verdict::Ledger;
+use crate::verdict::{FindingKind, Ledger};
 use anyhow::Result;
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::de::DeserializeOwned;
@@ -61,7 +61,10 @@ impl Checkpoint {
     }
 
     pub fn into_past(mut self) -> Past {
-        let suspects = self.ledger.open_findings().into_iter().filter(|finding| finding.verdict == Verdict::Suspect);
+        let is_measurable = |kind| [FindingKind::Drop, FindingKind::Failure].contains(&kind);
+        let open = self.ledger.open_findings();
+        let suspects =
+            open.into_iter().filter(|finding| finding.verdict == Verdict::Suspect && is_measurable(finding.kind));
         self.past.suspects = suspects.map(|finding| finding.variant_id).collect();
         self.past
     }

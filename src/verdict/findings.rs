@@ -1,156 +1,132 @@
-//! Findings: the troubled cells of one variant, told as one event.
+//! Makes findings of the cells that are in trouble, one for each variant and kind.
 
+use super::cadence::{Cadence, DAY};
+use super::cell_state::CellState;
+use super::finding::{self, Finding, FindingKind, TroubledCell};
 use super::judgement::{Comparison, Judgement, Onset};
+use super::last_run::LastRun;
 use super::memory::Failure;
-use crate::series::metric::{self, Name};
+use crate::series::metric;
 use crate::series::{Outcome, Series, Verdict, median};
-use crate::util::text::escape::web_url;
 use crate::util::text::format::{change, clip, field, figure, percent};
-use indexmap::{IndexMap, IndexSet};
-use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
+use indexmap::IndexMap;
 
-/// A model that is already down alerts again only for a drop this many times as large.
-const LOUDER: f64 = 1.5;
+/// A missing result is confirmed after so many runs, since one or two may be lost artifacts.
+const MISSING_RUNS: u32 = 3;
+const LOST_METRIC_RUNS: u32 = 2;
+/// An overdue cell is confirmed once it has not run for so many of its longest recent intervals.
+const OVERDUE_INTERVALS: i64 = 3;
+const REASON_CHARS: usize = 300;
 
-/// Ordered by urgency.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FindingKind {
-    /// Cells crash, or miss a gate.
-    Failure,
-    /// Cells pass, with worse figures.
-    #[default]
-    Drop,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Finding {
-    /// The same for as long as the variant keeps its id.
-    pub key: String,
-    pub kind: FindingKind,
-    pub name: String,
-    pub model: String,
-    pub variant_id: String,
-    /// Suspect, or regressed once it is confirmed.
-    pub verdict: Verdict,
-    /// This run brought news of the model.
-    pub alert: bool,
-    /// The finding in one line of plain text, less the name.
-    pub summary: String,
-    /// Empty for a failure of cells that never passed.
-    pub metric: Name,
-    /// The median change of that metric over the cells; -1 where they give no figures.
-    pub change: f64,
-    /// The size of the deepest drop in one cell.
-    pub worst: f64,
-    /// Cell ids, worst first.
-    pub cells: Vec<String>,
-    /// The dashboard's key for the worst cell.
-    pub series: String,
-    pub onset: Onset,
-}
-
-impl Finding {
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        self.key == other.key && self.kind == other.kind && self.verdict == other.verdict
-    }
-
-    /// What a reader calls it.
-    pub fn label(&self) -> &'static str {
-        if self.kind == FindingKind::Failure { "failing" } else { self.verdict.name() }
-    }
-
-    /// The part of a dashboard address that opens this finding's chart.
-    pub fn fragment(&self) -> String {
-        let mut metric = String::new();
-        for byte in self.metric.bytes() {
-            if byte.is_ascii_alphanumeric() || byte == b'_' {
-                metric.push(char::from(byte));
-            } else {
-                metric += &format!("%{byte:02X}");
-            }
-        }
-        format!("#view=trends&variant={}&metric={metric}&cell={}", self.key, self.series)
-    }
-
-    /// The command that finds the first bad commit, or else tries the two images, if it can be written.
-    pub fn bisect_command(&self, suite_file: &str) -> Option<String> {
-        let (good, bad) = (self.onset.last_good.as_ref()?, &self.onset.first_bad);
-        let differing =
-            |good: &Option<String>, bad: &Option<String>| good.clone().zip(bad.clone()).filter(|(a, b)| a != b);
-        let mut words = ["benchgrid", "bisect", suite_file, "--cell", self.cells.first()?].map(String::from).to_vec();
-        match differing(&good.commit, &bad.commit) {
-            Some((good, bad)) => words.extend(["--good".into(), good, "--bad".into(), bad]),
-            None => {
-                let (good, bad) = differing(&good.image, &bad.image)?;
-                words.extend(["--images".into(), format!("{good},{bad}")]);
-            }
-        }
-        words.extend(["--out".into(), "bisect".into()]);
-        (self.verdict == Verdict::Regressed).then(|| crate::util::text::join_words(words))
-    }
-
-    /// The commits between the last good and the first bad run.
-    pub fn compare_url(&self) -> Option<String> {
-        let good = self.onset.last_good.as_ref()?.commit.as_ref()?;
-        let bad = self.onset.first_bad.commit.as_ref().filter(|bad| *bad != good)?;
-        let url = format!("{}/compare/{good}...{bad}", self.onset.first_bad.repository_url.as_ref()?);
-        web_url(&url).map(str::to_string)
-    }
-}
-
-/// One cell in view.
+/// One cell, with all that may make it part of a finding.
 pub struct Subject<'a> {
     pub series: &'a Series,
     pub id: &'a str,
     pub name: &'a str,
+    pub state: CellState,
     pub judgement: Option<&'a Judgement>,
     pub failure: Option<&'a Failure>,
+    /// Absent where only one run's own findings are wanted.
+    pub record: Option<TrackRecord<'a>>,
+}
+
+/// How a cell has run up to its suite's newest run.
+#[derive(Clone, Copy)]
+pub struct TrackRecord<'a> {
+    pub last_run: &'a LastRun,
+    pub cadence: &'a Cadence,
+    /// The seconds from its last run to the suite's.
+    pub idle_seconds: i64,
+    /// A suite file has named it. An imported or hand-made cell that goes wrong is never confirmed, and gets no issue.
+    pub was_listed: bool,
 }
 
 impl<'a> Subject<'a> {
     pub fn of(cell: &'a Outcome, judgement: Option<&'a Judgement>) -> Self {
-        Self { series: &cell.series, id: &cell.id, name: &cell.name, judgement, failure: None }
+        let state = CellState::of(cell, judgement);
+        Self { series: &cell.series, id: &cell.id, name: &cell.name, state, judgement, failure: None, record: None }
+    }
+
+    fn is_dormant(&self) -> bool {
+        self.state == CellState::Retired
+    }
+
+    /// How its last run ended, whether or not it is overdue or dormant by now.
+    fn last_state(&self) -> CellState {
+        self.record.map_or(self.state, |record| record.last_run.state)
+    }
+
+    fn missed_gate(&self) -> Option<(f64, f64)> {
+        self.record?.last_run.missed_gate
+    }
+
+    /// The cell as a finding of this state lists it.
+    fn troubled(&self, state: CellState) -> TroubledCell {
+        let last_run = self.record.map(|record| record.last_run);
+        let mut cell = TroubledCell { id: self.id.into(), key: self.series.key(), ..Default::default() };
+        cell.metric =
+            last_run.and_then(|last| last.headline.clone()).or(self.failure.and_then(|failure| failure.metric.clone()));
+        let lead = self.judgement.and_then(Judgement::lead).filter(|lead| lead.verdict.is_flagged());
+        if let Some(lead) = lead.filter(|_| !self.last_state().is_failing()) {
+            cell.metric = Some(lead.metric.clone());
+            cell.change = Some(lead.change);
+        } else if let Some((score, gate)) = self.missed_gate() {
+            cell.change = Some(score / gate - 1.0);
+        }
+        cell.summary = match (state, self.missed_gate(), cell.metric.as_ref().zip(cell.change)) {
+            (CellState::Overdue, ..) => {
+                format!("due about every {}", period(self.record.map_or(0, |record| record.cadence.longest_gap())))
+            }
+            (CellState::Below, Some((score, gate)), _) => {
+                format!("accuracy {} against a threshold of {}", figure(score), figure(gate))
+            }
+            (CellState::Regressed | CellState::Suspect, _, Some((name, share))) => {
+                format!("{} {}", metric::label(name), change(share))
+            }
+            _ => clip(last_run.and_then(|last| last.reason.as_deref()).unwrap_or("no result arrived"), REASON_CHARS),
+        };
+        cell
     }
 }
 
-/// Worst findings come first.
+/// All findings of these cells, the most urgent first.
 pub fn of<'a>(subjects: impl Iterator<Item = Subject<'a>>) -> Vec<Finding> {
     let mut variants: IndexMap<_, Vec<Subject>, foldhash::fast::RandomState> = IndexMap::default();
     for subject in subjects {
-        variants.entry(subject.series.variant_fields()).or_default().push(subject);
+        variants.entry((subject.series.variant_fields(), subject.is_dormant())).or_default().push(subject);
     }
     let mut found = Vec::new();
     for cells in variants.values() {
-        found.extend(failure(cells));
+        found.extend(failure(cells).or_else(|| by_state(cells, FindingKind::Failure)));
         found.extend(drop(cells, Verdict::Regressed));
         found.extend(drop(cells, Verdict::Suspect));
+        found.extend(by_state(cells, FindingKind::LostMetric));
+        found.extend(by_state(cells, FindingKind::Overdue));
     }
-    found.sort_by(|a, b| {
-        let urgency = |finding: &Finding| (finding.verdict, finding.kind, metric::rank(&finding.metric));
-        urgency(a).cmp(&urgency(b)).then(b.change.abs().total_cmp(&a.change.abs())).then(a.key.cmp(&b.key))
-    });
+    finding::sort(&mut found);
     found
 }
 
-/// An alert is raised once for a model: cells that follow it into a finding that is open raise none.
-pub fn quieten(findings: &mut [Finding], open_before: &[Finding]) {
-    let mut open: HashMap<(&str, FindingKind), Vec<&Finding>> = HashMap::new();
-    for finding in open_before {
-        open.entry((&finding.key, finding.kind)).or_default().push(finding);
-    }
-    for finding in findings {
-        let Some(earlier) = open.get(&(finding.key.as_str(), finding.kind)) else { continue };
-        let is_known = earlier.iter().any(|earlier| {
-            let is_larger = finding.worst >= LOUDER * earlier.worst && finding.metric == earlier.metric;
-            let is_weightier = metric::rank(&finding.metric) < metric::rank(&earlier.metric);
-            earlier.verdict <= finding.verdict && (finding.kind == FindingKind::Failure || !(is_larger || is_weightier))
-        });
-        if is_known {
-            finding.alert = false;
-        }
-    }
+/// A suspect finding of these cells, which are worst first, less its words and figures.
+fn blank(kind: FindingKind, state: CellState, cells: &[&Subject], onset: Onset) -> Option<Finding> {
+    let worst = cells.first()?;
+    Some(Finding {
+        key: worst.series.variant_key(),
+        kind,
+        state,
+        name: worst.name.into(),
+        model: worst.series.model.clone(),
+        variant_id: worst.series.variant_id(),
+        verdict: Verdict::Suspect,
+        alert: false,
+        is_dormant: worst.is_dormant(),
+        summary: String::new(),
+        metric: Default::default(),
+        change: -1.0,
+        worst: 1.0,
+        cells: cells.iter().map(|cell| cell.troubled(state)).collect(),
+        onset,
+    })
 }
 
 /// The middle onset, since one noisy cell may have slipped a night before the rest.
@@ -168,30 +144,76 @@ fn since(onset: &Onset) -> String {
     format!("{since} {}", onset.first_bad.time.format("%-d %b"))
 }
 
+fn period(seconds: i64) -> String {
+    match (seconds + DAY / 2) / DAY {
+        ..=1 => "day".into(),
+        days => format!("{days} days"),
+    }
+}
+
+/// The cells that crash or miss a gate, and with them any whose result is only missing so far.
 fn failure(all: &[Subject]) -> Option<Finding> {
-    let mut cells: Vec<(&Subject, &Failure)> = all.iter().filter_map(|cell| Some((cell, cell.failure?))).collect();
-    cells.retain(|(_, failure)| failure.verdict.is_some());
-    cells.sort_by_key(|(cell, failure)| (failure.verdict, cell.id));
-    let (worst, lead) = *cells.first()?;
-    let confirmed = cells.iter().filter(|(_, failure)| failure.verdict == lead.verdict);
+    let mut failures: Vec<(&Subject, &Failure)> = all.iter().filter_map(|cell| Some((cell, cell.failure?))).collect();
+    failures.retain(|(_, failure)| failure.verdict.is_some());
+    failures.sort_by_key(|(cell, failure)| (failure.verdict, cell.id));
+    let (worst, lead) = *failures.first()?;
+    let confirmed = failures.iter().filter(|(_, failure)| failure.verdict == lead.verdict);
     let onset = typical_onset(confirmed.clone().map(|(_, failure)| &failure.onset).collect())?;
+    let mut cells: Vec<&Subject> = failures.iter().map(|(cell, _)| *cell).collect();
+    cells.extend(all.iter().filter(|cell| is_in_state(cell, FindingKind::Failure)));
     let change = lead.change.unwrap_or(-1.0);
     Some(Finding {
-        key: worst.series.variant_key(),
-        kind: FindingKind::Failure,
-        name: worst.name.into(),
-        model: worst.series.model.clone(),
-        variant_id: worst.series.variant_id(),
         verdict: lead.verdict?,
         alert: confirmed.clone().any(|(_, failure)| failure.alert),
-        summary: format!("{}{}, {}", extent(cells.len(), all.len()), clip(&lead.reason, 300), since(&onset)),
+        summary: format!("{}{}, {}", extent(cells.len(), all.len()), clip(&lead.reason, REASON_CHARS), since(&onset)),
         metric: lead.metric.clone().unwrap_or_default(),
         change,
         worst: change.abs(),
-        cells: cells.iter().map(|(cell, _)| cell.id.to_string()).collect(),
-        series: worst.series.key(),
-        onset,
+        ..blank(FindingKind::Failure, worst.last_state().min(CellState::Below), &cells, onset)?
     })
+}
+
+/// Whether a cell's state alone puts it into a finding of this kind. One that a verdict already covers is left out.
+fn is_in_state(cell: &Subject, kind: FindingKind) -> bool {
+    let has_failure = cell.failure.is_some_and(|failure| failure.verdict.is_some());
+    let has_drop = cell.judgement.is_some_and(|judgement| judgement.verdict.is_flagged());
+    let is_in_state = match kind {
+        FindingKind::Failure => cell.state.is_failing() || (cell.state == CellState::Below && !has_drop),
+        FindingKind::LostMetric => cell.state == CellState::Lost && !has_drop,
+        FindingKind::Overdue => cell.state == CellState::Overdue && !has_drop,
+        FindingKind::Drop => false,
+    };
+    is_in_state && !has_failure && cell.record.is_some()
+}
+
+/// The cells whose state is the trouble: no result, a lost metric, or no run.
+fn by_state(all: &[Subject], kind: FindingKind) -> Option<Finding> {
+    let mut cells: Vec<&Subject> = all.iter().filter(|cell| is_in_state(cell, kind)).collect();
+    let shortfall = |cell: &Subject| cell.missed_gate().map_or(0.0, |(score, gate)| score / gate - 1.0);
+    cells.sort_by(|a, b| a.state.cmp(&b.state).then(shortfall(a).total_cmp(&shortfall(b))));
+    let worst = cells.first()?;
+    let TrackRecord { last_run, cadence, idle_seconds, was_listed } = worst.record?;
+    let is_confirmed = match worst.state {
+        CellState::Overdue => idle_seconds >= OVERDUE_INTERVALS * cadence.longest_gap(),
+        CellState::Lost => last_run.streak >= LOST_METRIC_RUNS,
+        _ => last_run.streak >= MISSING_RUNS,
+    };
+    let (onset, when) = match kind {
+        FindingKind::Overdue => (Onset::between(None, last_run.mark.clone()), "last ran on"),
+        _ => (last_run.onset.clone(), "since"),
+    };
+    let date = onset.first_bad.time.format("%-d %b");
+    let mut finding = blank(kind, worst.state, &cells, onset)?;
+    let lead = finding.cells.first()?;
+    let extent = if cells.len() > 1 { format!("{} cells", cells.len()) } else { worst.series.shape_label() };
+    let text = format!("{}, {when} {date}", lead.summary);
+    finding.summary = if extent.is_empty() { text } else { format!("{extent}, {text}") };
+    finding.metric = lead.metric.clone().unwrap_or_default();
+    finding.change = lead.change.unwrap_or(-1.0);
+    if is_confirmed && was_listed {
+        finding.verdict = Verdict::Regressed;
+    }
+    Some(finding)
 }
 
 struct Dropped<'a> {
@@ -236,36 +258,19 @@ fn drop(all: &[Subject], verdict: Verdict) -> Option<Finding> {
     if let Some(cause) = onset.cause {
         summary += &format!("; {}", cause.describe());
     }
+    let mut state = CellState::from(verdict);
+    if let Some((_, gate)) = worst.missed_gate() {
+        summary += &format!("; its threshold is {}", figure(gate));
+        state = CellState::Below;
+    }
+    let subjects: Vec<&Subject> = cells.iter().map(|dropped| dropped.cell).collect();
     Some(Finding {
-        key: worst.series.variant_key(),
-        kind: FindingKind::Drop,
-        name: worst.name.into(),
-        model: worst.series.model.clone(),
-        variant_id: worst.series.variant_id(),
         verdict,
         alert: cells.iter().any(|cell| cell.alert),
         summary,
         metric: lead.metric.clone(),
         change: typical,
         worst: leads.iter().map(|lead| lead.depth.unwrap_or(lead.change.abs())).fold(0.0, f64::max),
-        cells: cells.iter().map(|dropped| dropped.cell.id.to_string()).collect(),
-        series: worst.series.key(),
-        onset,
+        ..blank(FindingKind::Drop, state, &subjects, onset)?
     })
-}
-
-/// Says so when most of the `judged_models` fell on one night.
-pub fn common_cause(findings: &[Finding], judged_models: usize) -> Option<String> {
-    let mut by_night: IndexMap<_, IndexSet<&String>> = IndexMap::new();
-    for finding in findings.iter().filter(|finding| finding.kind == FindingKind::Drop) {
-        let night = &finding.onset.first_bad;
-        by_night.entry((&night.run, night.time)).or_default().insert(&finding.model);
-    }
-    let ((_, time), models) =
-        by_night.iter().find(|(_, models)| models.len() >= 2 && models.len() * 2 > judged_models)?;
-    Some(format!(
-        "{} of {judged_models} models fell together on {}: the machine or the image is the likely cause.",
-        models.len(),
-        time.format("%-d %b")
-    ))
 }

@@ -51,6 +51,13 @@ pub enum Cause {
     Machine,
 }
 
+impl Onset {
+    /// One of which nothing more is known.
+    pub fn between(last_good: Option<Arc<Mark>>, first_bad: Arc<Mark>) -> Self {
+        Self { last_good, first_bad, is_gradual: false, changes: Vec::new(), cause: None }
+    }
+}
+
 impl Cause {
     pub fn describe(self) -> &'static str {
         match self {

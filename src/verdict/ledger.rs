@@ -1,10 +1,14 @@
-//! The state of the fold for one suite.
+//! All that is known of one suite after some of its runs and decisions. It alone makes findings.
 
 use super::blame::blame;
+use super::cadence::DAY;
 use super::case::Case;
+use super::cell_state::CellState;
 use super::evidence::Evidence;
-use super::findings::{self, Finding, Subject};
+use super::finding::{self, Finding};
+use super::findings::{self, Subject, TrackRecord};
 use super::judgement::{Cause, Judgement, Mark};
+use super::last_run::LastRun;
 use super::memory::Memory;
 use super::state::State;
 use super::{judge, night};
@@ -17,8 +21,15 @@ use std::sync::Arc;
 
 type FastMap<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
 
+/// A cell that the suite still has, and that ran regularly, is overdue for this long before it is dormant.
+const LONGEST_OVERDUE: i64 = 60 * DAY;
+
+/// The state of a suite. Runs and decisions are folded into it in order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
+    /// The time of the newest run, which is the present for all of its cells.
+    newest: i64,
+    max_age_days: i64,
     /// Metrics that are followed even where they are not judged, so that a threshold added later has a history.
     watched: BTreeSet<Name>,
     #[serde(with = "indexmap::map::serde_seq")]
@@ -77,7 +88,7 @@ fn groups<'a>(run: &'a Run, watched: &'a BTreeSet<Name>) -> impl Iterator<Item =
 
 impl Ledger {
     pub fn watching(watched: BTreeSet<Name>) -> Self {
-        Self { watched, cells: FastMap::default() }
+        Self { watched, ..Default::default() }
     }
 
     pub fn take_in(&mut self, event: &Event) {
@@ -107,7 +118,7 @@ impl Ledger {
             ..Subject::of(cell, judgement.as_ref())
         });
         let mut findings = findings::of(subjects);
-        findings::quieten(&mut findings, &open_before);
+        finding::quieten(&mut findings, &open_before);
         Verdicts { judgements, findings }
     }
 
@@ -174,8 +185,20 @@ impl Ledger {
                 judgements[*place] = Some(judgement);
             }
         }
+        self.note_last_runs(run, &judgements);
         self.retire_what_left(run);
         judgements
+    }
+
+    fn note_last_runs(&mut self, run: &Run, judgements: &[Option<Judgement>]) {
+        let mut marks = Marks::new(run);
+        for (cell, judgement) in run.cells.iter().zip(judgements).filter(|(cell, _)| cell.excluded.is_none()) {
+            self.newest = run.info.time.timestamp();
+            self.max_age_days = run.policy.max_baseline_age_days();
+            let memory = &mut self.cells[&cell.series];
+            memory.cadence.note(self.newest);
+            memory.last_run = Some(LastRun::after(memory.last_run.take(), cell, judgement.as_ref(), marks.of(cell)));
+        }
     }
 
     fn blamed_on_their_machine<'a>(&self, run: &'a Run) -> Vec<&'a Outcome> {
@@ -219,7 +242,12 @@ impl Ledger {
 
     pub fn accept(&mut self, acceptance: &Acceptance) {
         for series in &acceptance.series {
-            if let Some(memory) = self.cells.get_mut(series) {
+            let is_overdue = self.state_of(series) == Some(CellState::Overdue);
+            let Some(memory) = self.cells.get_mut(series) else { continue };
+            if is_overdue {
+                memory.cadence.forget_gaps();
+            }
+            if !is_overdue || memory.standing().is_some() {
                 memory.accept();
             }
         }
@@ -230,23 +258,33 @@ impl Ledger {
         self.cells.iter().map(|(series, memory)| (series, memory.latest_state().and_then(State::mean_lengths)))
     }
 
-    /// Whether a suite file has named this cell.
-    pub fn was_listed(&self, series: &Series) -> bool {
-        self.cells.get(series).is_some_and(|memory| memory.was_listed)
+    /// How a cell stands as of the suite's newest run. None if it has had no run that moves baselines.
+    pub fn state_of(&self, series: &Series) -> Option<CellState> {
+        self.state_now(self.cells.get(series)?)
     }
 
-    pub fn is_retired(&self, series: &Series) -> bool {
-        self.cells.get(series).is_some_and(|memory| memory.is_retired)
+    fn state_now(&self, memory: &Memory) -> Option<CellState> {
+        let state = memory.last_run.as_ref()?.state;
+        let due = memory.cadence.due();
+        let max_age = self.max_age_days * DAY;
+        let mut longest_wait = max_age.max(2 * memory.cadence.longest_gap()).min(max_age + LONGEST_OVERDUE);
+        if due.is_some() && memory.was_listed {
+            longest_wait = longest_wait.max(LONGEST_OVERDUE);
+        }
+        if memory.is_retired || self.newest - memory.cadence.last > longest_wait {
+            return Some(CellState::Retired);
+        }
+        Some(if due.is_some_and(|due| self.newest > due) { state.min(CellState::Overdue) } else { state })
     }
 
-    /// The cells that are regressed, or have lost a metric.
+    /// The cells that are regressed, have lost a metric, or are overdue.
     pub fn acceptable(&self) -> Vec<Acceptable<'_>> {
         let mut cells = Vec::new();
         for (series, memory) in &self.cells {
-            if memory
+            let is_down = memory
                 .standing()
-                .is_some_and(|standing| standing.verdict == Verdict::Regressed || standing.has_lost_a_metric())
-            {
+                .is_some_and(|standing| standing.verdict == Verdict::Regressed || standing.has_lost_a_metric());
+            if is_down || self.state_now(memory) == Some(CellState::Overdue) {
                 cells.push(Acceptable { series, id: &memory.id, name: &memory.name });
             }
         }
@@ -255,21 +293,23 @@ impl Ledger {
 
     /// All findings that still stand, whether or not their cells ran last.
     pub fn open_findings(&self) -> Vec<Finding> {
-        self.findings_among(|_| true)
-    }
-
-    pub fn standing(&self, series: &Series) -> Option<&Judgement> {
-        self.cells.get(series)?.standing()
-    }
-
-    pub fn findings_among(&self, is_chosen: impl Fn(&Series) -> bool) -> Vec<Finding> {
-        let current = self.cells.iter().filter(|(series, memory)| !memory.is_retired && is_chosen(series));
-        let mut findings = findings::of(current.map(|(series, memory)| Subject {
-            series,
-            id: &memory.id,
-            name: &memory.name,
-            judgement: memory.standing(),
-            failure: memory.failure(),
+        let current = self.cells.iter().filter(|(_, memory)| !memory.is_retired);
+        let mut findings = findings::of(current.filter_map(|(series, memory)| {
+            let record = TrackRecord {
+                last_run: memory.last_run.as_ref()?,
+                cadence: &memory.cadence,
+                idle_seconds: self.newest - memory.cadence.last,
+                was_listed: memory.was_listed,
+            };
+            Some(Subject {
+                series,
+                id: &memory.id,
+                name: &memory.name,
+                state: self.state_now(memory)?,
+                judgement: memory.standing(),
+                failure: memory.failure(),
+                record: Some(record),
+            })
         }));
         for finding in &mut findings {
             finding.alert = false;

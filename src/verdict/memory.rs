@@ -1,6 +1,9 @@
 //! What is remembered of one series: a state for each set of conditions, and a failure that goes on.
 
+use super::cadence::Cadence;
+use super::cell_state::CellState;
 use super::judgement::{Judgement, Mark, Onset};
+use super::last_run::LastRun;
 use super::rule::LEVEL_RESULTS;
 use super::state::State;
 use crate::series::metric::{self, Name};
@@ -17,6 +20,8 @@ pub struct Memory {
     /// How many results in a row the last state has had.
     unbroken: usize,
     failure: Option<Failure>,
+    pub last_run: Option<LastRun>,
+    pub cadence: Cadence,
     /// The suite has listed this cell, as it has not one from `param_lists`.
     pub was_listed: bool,
     /// The suite no longer has it.
@@ -75,6 +80,11 @@ impl Memory {
     }
 
     pub fn accept(&mut self) {
+        if let Some(last) = &mut self.last_run
+            && (CellState::Regressed..=CellState::Lost).contains(&last.state)
+        {
+            last.state = CellState::Ok;
+        }
         let latest = self.states.len().saturating_sub(1);
         for (place, state) in self.states.iter_mut().enumerate() {
             if place == latest || state.standing.is_some() {

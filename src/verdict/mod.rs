@@ -2,13 +2,17 @@
 //! `docs/reference/verdicts.md` has the rule.
 
 mod blame;
+mod cadence;
 mod case;
+mod cell_state;
 mod evidence;
+mod finding;
 mod findings;
 mod folders;
 mod intervals;
 mod judge;
 mod judgement;
+mod last_run;
 mod ledger;
 mod memory;
 mod night;
@@ -18,7 +22,11 @@ mod state;
 mod track;
 pub mod trend;
 
-pub use findings::{Finding, FindingKind, common_cause};
+pub use cadence::Cadence;
+pub use cadence::DAY;
+pub use cell_state::CellState;
+pub use finding::TroubledCell;
+pub use finding::{Finding, FindingKind, common_cause};
 pub use folders::{against_folder, by_intervals};
 pub use intervals::Interval;
 pub use judgement::{Cause, Comparison, Judgement, Mark, Note, Onset};

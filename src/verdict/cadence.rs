@@ -8,7 +8,8 @@ const HOUR: i64 = 3600;
 const KEPT_GAPS: usize = 7;
 const FEWEST_GAPS: usize = 3;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// The intervals at which a suite or a cell has run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cadence {
     pub last: i64,
     /// In hours, between the days on which it last ran.
@@ -26,11 +27,17 @@ impl Cadence {
         }
     }
 
+    /// After this, it is not due until it has run regularly again.
+    pub fn forget_gaps(&mut self) {
+        self.gaps.clear();
+        self.day_began = None;
+    }
+
     pub fn longest_gap(&self) -> i64 {
         self.gaps.iter().max().map_or(0, |hours| hours * HOUR)
     }
 
-    /// By when its next run should have begun, if it has a habit.
+    /// By when its next run should have begun, if it has run regularly: 1.25 times its longest recent interval after its last.
     pub fn due(&self) -> Option<i64> {
         (self.gaps.len() >= FEWEST_GAPS).then(|| self.last + self.longest_gap() * 5 / 4)
     }

@@ -1,14 +1,14 @@
-//! What the dashboard says of a result or a cell.
+//! How a cell stands, in one word: its status, its verdict, and whether it still runs.
 
+use super::Judgement;
 use crate::series::metric::ACCURACY;
 use crate::series::{Outcome, Status, Verdict};
-use crate::verdict::Judgement;
 use serde::{Deserialize, Serialize};
 
-/// Ordered from worst to best. The page gets each one's place, and so can tell the worst of several.
+/// How a cell stands, ordered from worst to best. The page gets each one's place, and so can tell the worst of several.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum CellState {
     Failed,
     Missing,
     Partial,
@@ -32,7 +32,7 @@ pub enum State {
     Retired,
 }
 
-impl State {
+impl CellState {
     pub const ALL: [Self; 15] = [
         Self::Failed,
         Self::Missing,
@@ -76,7 +76,7 @@ impl State {
     }
 }
 
-impl From<Verdict> for State {
+impl From<Verdict> for CellState {
     fn from(verdict: Verdict) -> Self {
         match verdict {
             Verdict::Regressed => Self::Regressed,

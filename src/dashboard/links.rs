@@ -1,0 +1,65 @@
+//! The addresses and the commands that go with a finding, wherever it is shown.
+
+use crate::series::Verdict;
+use crate::util::text::escape::web_url;
+use crate::util::text::join_words;
+use crate::verdict::{Finding, FindingKind};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_');
+
+/// The part of a dashboard's address that opens the finding's chart.
+pub fn chart_fragment(finding: &Finding) -> String {
+    let metric = utf8_percent_encode(&finding.metric, ESCAPED);
+    let cell = finding.cells.first().map_or("", |cell| &cell.key);
+    format!("#view=trends&variant={}&metric={metric}&cell={cell}", finding.key)
+}
+
+/// The commits between the last good and the first bad run.
+pub fn compare_url(finding: &Finding) -> Option<String> {
+    let first_bad = &finding.onset.first_bad;
+    let good = finding.onset.last_good.as_ref()?.commit.as_ref()?;
+    let bad = first_bad.commit.as_ref().filter(|bad| *bad != good)?;
+    let url = format!("{}/compare/{good}...{bad}", first_bad.repository_url.as_ref()?);
+    web_url(&url).map(str::to_string)
+}
+
+/// The command that finds the first bad commit, or else tries the two images, if it can be written.
+pub fn bisect_command(finding: &Finding, suite_file: &str) -> Option<String> {
+    if ![FindingKind::Drop, FindingKind::Failure].contains(&finding.kind) {
+        return None;
+    }
+    let good = finding.onset.last_good.as_ref()?;
+    let bad = &finding.onset.first_bad;
+    let differing = |good: &Option<String>, bad: &Option<String>| good.clone().zip(bad.clone()).filter(|(a, b)| a != b);
+    let mut words =
+        ["benchgrid", "bisect", suite_file, "--cell", &finding.cells.first()?.id].map(String::from).to_vec();
+    match differing(&good.commit, &bad.commit) {
+        Some((good, bad)) => words.extend(["--good".into(), good, "--bad".into(), bad]),
+        None => {
+            let (good, bad) = differing(&good.image, &bad.image)?;
+            words.extend(["--images".into(), format!("{good},{bad}")]);
+        }
+    }
+    words.extend(["--out".into(), "bisect".into()]);
+    Some(join_words(words))
+}
+
+/// The command that takes the finding for the new normal, less the site's flags, if `accept` can end it.
+pub fn accept_command(finding: &Finding, suite: &str) -> Option<String> {
+    let can_accept = match finding.kind {
+        FindingKind::Drop => finding.verdict == Verdict::Regressed,
+        FindingKind::LostMetric | FindingKind::Overdue => true,
+        FindingKind::Failure => false,
+    };
+    let cells = finding.cell_ids().join(",");
+    can_accept.then(|| join_words(["benchgrid", "accept", &cells, "--suite", suite, "--reason", "Why this is fine"]))
+}
+
+/// The command that withdraws its first bad run, less the site's flags.
+pub fn exclude_command(finding: &Finding, suite: &str) -> Option<String> {
+    let cells = finding.cell_ids().join(",");
+    let run = &finding.onset.first_bad.run;
+    let words = ["benchgrid", "exclude", run, "--suite", suite, "--cells", &cells, "--reason", "Why this run is wrong"];
+    (finding.kind != FindingKind::Overdue).then(|| join_words(words))
+}

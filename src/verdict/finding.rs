@@ -1,0 +1,156 @@
+//! A finding: something about a variant that needs a person. The report, the issues, the page, the badges and the
+//! feeds all show the same ones, in the same order.
+
+use super::cell_state::CellState;
+use super::judgement::Onset;
+use crate::series::Verdict;
+use crate::series::metric::{self, Name};
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+
+/// A model that is already down alerts again only if its drop has grown by this factor.
+const LOUDER: f64 = 1.5;
+
+/// What is wrong with a finding's cells.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    /// They crash, miss a gate, or give no result.
+    Failure,
+    /// They pass, with worse figures.
+    #[default]
+    Drop,
+    /// They no longer report a metric that is judged.
+    LostMetric,
+    /// They ran regularly, and have stopped.
+    Overdue,
+}
+
+/// The cells of one variant that have the same trouble, told as one event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    /// The variant's key, which is the same for as long as it keeps its id.
+    pub key: String,
+    pub kind: FindingKind,
+    /// The state of its worst cell.
+    pub state: CellState,
+    pub name: String,
+    pub model: String,
+    pub variant_id: String,
+    /// Suspect, or regressed once it is confirmed. Only a confirmed finding gets an issue.
+    pub verdict: Verdict,
+    /// This run brought news of the model.
+    pub alert: bool,
+    /// Its cells have not run for long, so it ranks last.
+    pub is_dormant: bool,
+    /// The finding in one line of plain text, less the name.
+    pub summary: String,
+    /// Empty if its cells have never had a figure.
+    pub metric: Name,
+    /// The median change of that metric over the cells; -1 where they give no figures.
+    pub change: f64,
+    /// The size of the deepest drop in one cell.
+    pub worst: f64,
+    /// Worst first.
+    pub cells: Vec<TroubledCell>,
+    pub onset: Onset,
+}
+
+/// One cell of a finding.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TroubledCell {
+    pub id: String,
+    /// The key of its series.
+    pub key: String,
+    /// The metric that is in trouble.
+    pub metric: Option<Name>,
+    /// That metric's change from its level, or from its gate.
+    pub change: Option<f64>,
+    /// Its trouble in a few words.
+    pub summary: String,
+}
+
+impl Finding {
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.key == other.key && self.kind == other.kind && self.verdict == other.verdict
+    }
+
+    /// What a reader calls it.
+    pub fn label(&self) -> &'static str {
+        match self.kind {
+            FindingKind::Failure => "failing",
+            FindingKind::Drop => self.verdict.name(),
+            FindingKind::LostMetric => "lost",
+            FindingKind::Overdue => "overdue",
+        }
+    }
+
+    /// The same for as long as it is open. Links and feeds hold it.
+    pub fn id(&self) -> String {
+        format!("{}-{}{}", self.key, self.label(), if self.is_dormant { "-old" } else { "" })
+    }
+
+    pub fn cell_ids(&self) -> Vec<&str> {
+        self.cells.iter().map(|cell| cell.id.as_str()).collect()
+    }
+
+    /// Less is more urgent, in any suite: first the class of the trouble, and then the size of the loss.
+    pub fn rank(&self) -> (u8, i64) {
+        let has_worked = self.cells.iter().any(|cell| cell.metric.is_some());
+        let class = match self.state {
+            CellState::Below => 1,
+            CellState::Regressed => 2,
+            CellState::Suspect => 4,
+            CellState::Lost => 5,
+            CellState::Overdue => 6,
+            _ if has_worked => 0,
+            // What has never worked is no loss.
+            _ => 3,
+        };
+        // Twice the latency is as bad as half the throughput.
+        let loss = if self.change > 0.0 { self.change / (1.0 + self.change) } else { -self.change };
+        (class, (loss * -1e6) as i64)
+    }
+}
+
+/// Puts the most urgent first.
+pub fn sort(findings: &mut [Finding]) {
+    findings.sort_by_cached_key(|finding| (finding.is_dormant, finding.rank(), finding.id()));
+}
+
+/// An alert is raised once for a model: cells that follow it into a finding that is open raise none.
+pub fn quieten(findings: &mut [Finding], open_before: &[Finding]) {
+    let mut open: HashMap<(&str, FindingKind), Vec<&Finding>> = HashMap::new();
+    for finding in open_before {
+        open.entry((&finding.key, finding.kind)).or_default().push(finding);
+    }
+    for finding in findings {
+        let Some(earlier) = open.get(&(finding.key.as_str(), finding.kind)) else { continue };
+        let is_known = earlier.iter().any(|earlier| {
+            let is_larger = finding.worst >= LOUDER * earlier.worst && finding.metric == earlier.metric;
+            let is_more_important = metric::rank(&finding.metric) < metric::rank(&earlier.metric);
+            earlier.verdict <= finding.verdict
+                && (finding.kind == FindingKind::Failure || !(is_larger || is_more_important))
+        });
+        if is_known {
+            finding.alert = false;
+        }
+    }
+}
+
+/// Says so when most of the `judged_models` fell on one night.
+pub fn common_cause(findings: &[Finding], judged_models: usize) -> Option<String> {
+    let mut by_night: IndexMap<_, IndexSet<&String>> = IndexMap::new();
+    for finding in findings.iter().filter(|finding| finding.kind == FindingKind::Drop) {
+        let night = &finding.onset.first_bad;
+        by_night.entry((&night.run, night.time)).or_default().insert(&finding.model);
+    }
+    let ((_, time), models) =
+        by_night.iter().find(|(_, models)| models.len() >= 2 && models.len() * 2 > judged_models)?;
+    Some(format!(
+        "{} of {judged_models} models fell together on {}: the machine or the image is the likely cause.",
+        models.len(),
+        time.format("%-d %b")
+    ))
+}
