@@ -63,6 +63,9 @@ pub struct StoredCell {
     /// The variant's display name.
     name: String,
     backend: String,
+    /// One of the axes again, since scripts read it here.
+    #[serde(default)]
+    hardware: Option<String>,
 
     #[serde(default, skip_serializing_if = "Axes::is_empty")]
     axes: Arc<Axes>,
@@ -124,6 +127,7 @@ impl StoredCell {
             id,
             name,
             backend: series.backend,
+            hardware: axes.get(crate::series::axes::HARDWARE).cloned(),
 
             axes,
             model: series.model,
