@@ -10,7 +10,7 @@ use crate::report::saved::SavedReport;
 use crate::spec::{Plan, RerunKind, plan_file};
 use crate::util::machine::variable;
 use anyhow::{Context, Result, bail};
-use rayon::prelude::*;
+
 use std::path::{Path, PathBuf};
 
 /// Decide what runs, and print it as a GitHub matrix

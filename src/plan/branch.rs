@@ -1,7 +1,6 @@
 //! Whether a run is the main branch's. Every command asks here, since only such a run publishes or moves a tag.
 
 use super::Trigger;
-use crate::spec::events;
 
 /// How a run stands to the main branch.
 #[derive(Debug, PartialEq)]
@@ -30,6 +29,7 @@ impl Trigger {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::spec::events;
 
     #[test]
     fn an_event_for_other_code_is_not_mains() {

@@ -44,7 +44,7 @@ fn only_what_differs_from_the_commit_runs() {
     assert_eq!(after("src/a/é.py", "1"), [A]);
     assert!(after("src/a/notes.md", "1").is_empty());
     assert_eq!(after("common.yaml", "version: 1\nfamilies: { f: { args: --two } }"), [C]);
-    assert!(after("s.yaml", &format!("runner: other\ntimeout_minutes: 5\n{WATCHED}")).is_empty());
+    assert!(after("s.yaml", &format!("repeats: 2\ntimeout_minutes: 5\n{WATCHED}")).is_empty());
     assert!(after("s.yaml", &WATCHED.replace("id: b,", "id: bee, formerly: b,").replace("b: b", "b: bee")).is_empty());
     commit(&project, "s.yaml", WATCHED);
     assert_eq!(after("s.yaml", &WATCHED.replace("[4]", "[4, 8]")), [A, B, C].map(|id| id.replace("-4-", "-8-")));

@@ -153,12 +153,13 @@ fn a_newer_format_is_refused_untouched() {
         project.write(&format!("newer/{name}"), r#"{"version": 9, "other": []}"#);
         let before = project.tree("newer");
         for command in WRITERS.into_iter().chain(["report results --plan plan.json --out x", "history rebuild"]) {
-            has(project.refuses(&format!("{command} --site newer --adopt")), &["version 9 is newer", "upgrade"]);
+            let adopt = if command.starts_with("report") { "" } else { "--adopt" };
+            has(project.refuses(&format!("{command} --site newer {adopt}")), &["version 9 is newer", "upgrade"]);
         }
         assert_eq!(project.tree("newer"), before);
     }
-    project.write("plan.json", project.read("plan.json").replacen("\"version\": 1", "\"version\": 2", 1));
-    has(project.refuses("run --plan plan.json"), &["version 2 is newer"]);
+    project.write("plan.json", project.read("plan.json").replacen("\"version\": 2", "\"version\": 3", 1));
+    has(project.refuses("run --plan plan.json"), &["version 3 is newer"]);
 }
 
 #[test]
