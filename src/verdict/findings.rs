@@ -11,9 +11,8 @@ use crate::series::{Outcome, Series, Verdict, median};
 use crate::util::text::format::{change, clip, field, figure, percent};
 use indexmap::IndexMap;
 
-/// A missing result is confirmed after so many runs, since one or two may be lost artifacts.
-const MISSING_RUNS: u32 = 3;
-const LOST_METRIC_RUNS: u32 = 2;
+/// A cell's state is confirmed once it has lasted for so many runs.
+const CONFIRMING_RUNS: u32 = 2;
 /// An overdue cell is confirmed once it has not run for so many of its longest recent intervals.
 const OVERDUE_INTERVALS: i64 = 3;
 const REASON_CHARS: usize = 300;
@@ -151,7 +150,7 @@ fn period(seconds: i64) -> String {
     }
 }
 
-/// The cells that crash or miss a gate, and with them any whose result is only missing so far.
+/// The cells that crash, miss a gate, or keep giving no result.
 fn failure(all: &[Subject]) -> Option<Finding> {
     let mut failures: Vec<(&Subject, &Failure)> = all.iter().filter_map(|cell| Some((cell, cell.failure?))).collect();
     failures.retain(|(_, failure)| failure.verdict.is_some());
@@ -159,8 +158,8 @@ fn failure(all: &[Subject]) -> Option<Finding> {
     let (worst, lead) = *failures.first()?;
     let confirmed = failures.iter().filter(|(_, failure)| failure.verdict == lead.verdict);
     let onset = typical_onset(confirmed.clone().map(|(_, failure)| &failure.onset).collect())?;
-    let mut cells: Vec<&Subject> = failures.iter().map(|(cell, _)| *cell).collect();
-    cells.extend(all.iter().filter(|cell| is_in_state(cell, FindingKind::Failure)));
+    let cells: Vec<&Subject> = failures.iter().map(|(cell, _)| *cell).collect();
+
     let change = lead.change.unwrap_or(-1.0);
     Some(Finding {
         verdict: lead.verdict?,
@@ -177,26 +176,26 @@ fn failure(all: &[Subject]) -> Option<Finding> {
 fn is_in_state(cell: &Subject, kind: FindingKind) -> bool {
     let has_failure = cell.failure.is_some_and(|failure| failure.verdict.is_some());
     let has_drop = cell.judgement.is_some_and(|judgement| judgement.verdict.is_flagged());
-    let is_in_state = match kind {
-        FindingKind::Failure => cell.state.is_failing() || (cell.state == CellState::Below && !has_drop),
-        FindingKind::LostMetric => cell.state == CellState::Lost && !has_drop,
-        FindingKind::Overdue => cell.state == CellState::Overdue && !has_drop,
-        FindingKind::Drop => false,
+    let state = match kind {
+        // Only an imported score can be under its gate and still have passed.
+        FindingKind::Failure => CellState::Below,
+        FindingKind::LostMetric => CellState::Lost,
+        FindingKind::Overdue => CellState::Overdue,
+        FindingKind::Drop => return false,
     };
-    is_in_state && !has_failure && cell.record.is_some()
+    cell.state == state && !has_failure && !has_drop && cell.record.is_some()
 }
 
-/// The cells whose state is the trouble: no result, a lost metric, or no run.
+/// The cells whose state is the trouble: a score under its gate, a lost metric, or no run.
 fn by_state(all: &[Subject], kind: FindingKind) -> Option<Finding> {
     let mut cells: Vec<&Subject> = all.iter().filter(|cell| is_in_state(cell, kind)).collect();
     let shortfall = |cell: &Subject| cell.missed_gate().map_or(0.0, |(score, gate)| score / gate - 1.0);
-    cells.sort_by(|a, b| a.state.cmp(&b.state).then(shortfall(a).total_cmp(&shortfall(b))));
+    cells.sort_by(|a, b| shortfall(a).total_cmp(&shortfall(b)));
     let worst = cells.first()?;
     let TrackRecord { last_run, cadence, idle_seconds, was_listed } = worst.record?;
     let is_confirmed = match worst.state {
         CellState::Overdue => idle_seconds >= OVERDUE_INTERVALS * cadence.longest_gap(),
-        CellState::Lost => last_run.streak >= LOST_METRIC_RUNS,
-        _ => last_run.streak >= MISSING_RUNS,
+        _ => last_run.streak >= CONFIRMING_RUNS,
     };
     let (onset, when) = match kind {
         FindingKind::Overdue => (Onset::between(None, last_run.mark.clone()), "last ran on"),
