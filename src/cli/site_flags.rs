@@ -8,7 +8,7 @@ use crate::site::remote::Remote;
 use crate::site::{Location, Told, WriteOptions};
 use crate::util::machine::variable;
 use anyhow::{Context, Result};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "The site")]
@@ -72,7 +72,10 @@ impl SiteFlags {
         match &self.site {
             // A step summary could not follow a path.
             Some(_) if runner::is_in_actions() => None,
-            Some(site) => Some(way(report, site)?.join(crate::dashboard::INDEX).display().to_string()),
+            Some(site) => {
+                let way = pathdiff::diff_paths(std::path::absolute(site).ok()?, std::path::absolute(report).ok()?)?;
+                Some(way.join(crate::dashboard::INDEX).display().to_string())
+            }
             None => self.pages_url(),
         }
     }
@@ -91,13 +94,6 @@ impl SiteFlags {
         let (root, dir) = (runner::pages_url(&repository)?, self.dir.trim_matches(['/', '.']));
         Some(if dir.is_empty() { root } else { format!("{root}{dir}/") })
     }
-}
-
-fn way(from: &Path, to: &Path) -> Option<PathBuf> {
-    let (from, to) = (std::path::absolute(from).ok()?, std::path::absolute(to).ok()?);
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-    let up = from.components().skip(shared).map(|_| Component::ParentDir);
-    Some(up.chain(to.components().skip(shared)).collect())
 }
 
 /// Prints a site's warnings, and returns the rest.

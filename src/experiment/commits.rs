@@ -1,5 +1,6 @@
 //! Commits of the current repository, and copies of them that leave its checkout and its `.git` alone.
 
+use crate::launch::processes::lease::FolderLease;
 use crate::launch::{Failure, Supervisor};
 use crate::util::machine::{git, git_bytes, resolve_commit};
 use crate::util::{files, limits};
@@ -30,6 +31,7 @@ pub fn between(good: &str, bad: &str) -> Result<Vec<String>> {
 
 pub struct WorkTree {
     _root: TempDir,
+    _lease: FolderLease,
     /// The folder in it that the current one is in the checkout.
     pub here: PathBuf,
 }
@@ -41,6 +43,7 @@ impl WorkTree {
             .prefix(".benchgrid-commit-")
             .tempdir_in(parent)
             .context("cannot make a work tree")?;
+        let lease = FolderLease::take(root.path())?;
         let run = |words: &[&str]| {
             supervisor.run_in(root.path(), ["git"].iter().chain(words).map(|word| word.to_string()).collect(), log)
         };
@@ -53,7 +56,7 @@ impl WorkTree {
             run(&["submodule", "update", "--init", "--recursive"])?;
         }
         let here = root.path().join(git(&["rev-parse", "--show-prefix"]).unwrap_or_default());
-        Ok(Self { _root: root, here })
+        Ok(Self { _root: root, _lease: lease, here })
     }
 }
 

@@ -9,7 +9,7 @@ mod gpus;
 mod job;
 mod names;
 pub mod places;
-mod processes;
+pub mod processes;
 mod record;
 mod resume;
 

@@ -120,23 +120,16 @@ async fn resolve(client: &Client, url: &Url, name: &str, login: Option<&Login>) 
     }
 }
 
-/// The parameters of `Bearer realm="…",service="…"`. A quoted value can hold commas.
-fn parse_bearer(challenge: &str) -> Option<HashMap<String, &str>> {
-    let mut rest = challenge.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))?.1;
-    let mut parameters = HashMap::new();
-    while let Some((key, after)) = rest.split_once('=') {
-        let value;
-        (value, rest) = after
-            .strip_prefix('"')
-            .map_or(after.split_once(',').or(Some((after, ""))), |quoted| quoted.split_once('"'))?;
-        parameters.insert(key.trim_matches([',', ' ']).to_lowercase(), value);
-    }
-    Some(parameters)
+/// The parameters of `Bearer realm="…",service="…"`, if that is among the challenges.
+fn parse_bearer(header: &str) -> Option<HashMap<String, String>> {
+    let challenges = http_auth::parse_challenges(header).ok()?;
+    let bearer = challenges.into_iter().find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))?;
+    Some(bearer.params.iter().map(|(name, value)| (name.to_lowercase(), value.to_unescaped())).collect())
 }
 
 async fn fetch_token(
     client: &Client,
-    parameters: &HashMap<String, &str>,
+    parameters: &HashMap<String, String>,
     name: &str,
     login: Option<&Login>,
 ) -> Result<String> {

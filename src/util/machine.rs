@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use wait_timeout::ChildExt;
 
 /// What a command prints, if it succeeds in time.
 pub fn capture(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration) -> Option<String> {
@@ -35,10 +36,8 @@ fn finish(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration, errors: S
     let mut file = tempfile::tempfile().ok()?;
     let mut command = Command::new(program);
     command.args(arguments).process_group(0).stdin(Stdio::null()).stderr(errors).stdout(file.try_clone().ok()?);
-    let (mut child, started) = (command.spawn().ok()?, Instant::now());
-    while child.try_wait().ok()?.is_none() && started.elapsed() < patience {
-        std::thread::sleep(Duration::from_millis(5));
-    }
+    let mut child = command.spawn().ok()?;
+    _ = child.wait_timeout(patience);
     _ = child.kill();
     let (has_succeeded, mut output) = (child.wait().ok()?.success(), Vec::new());
     file.rewind().and_then(|()| file.read_to_end(&mut output)).ok()?;
@@ -46,11 +45,7 @@ fn finish(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration, errors: S
 }
 
 pub fn is_installed(program: &str) -> bool {
-    if program.contains('/') {
-        return std::path::Path::new(program).is_file();
-    }
-    std::env::var_os("PATH")
-        .is_some_and(|path| std::env::split_paths(&path).any(|folder| folder.join(program).is_file()))
+    which::which(program).is_ok()
 }
 
 /// What git prints in the current folder, if it succeeds.

@@ -1,12 +1,13 @@
 //! Runs git in a scratch repository, and keeps credentials out of what it prints.
 
+use crate::launch::processes::lease::FolderLease;
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
-use std::os::unix::process::CommandExt;
+
 use std::path::Path;
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Command, Output, Stdio};
 
 /// What a scratch repository needs, whatever the user's own settings are.
 const SETTINGS: [(&str, &str); 10] = [
@@ -25,8 +26,7 @@ const SETTINGS: [(&str, &str); 10] = [
 
 pub struct Git {
     folder: tempfile::TempDir,
-    /// Removes the folder if this process is killed.
-    _sweeper: Option<Child>,
+    _lease: Option<FolderLease>,
     settings: Vec<(String, String)>,
     secrets: Vec<String>,
 }
@@ -74,10 +74,8 @@ impl Git {
             settings.push(("remote.origin.uploadpack".into(), serve.into()));
         }
         let folder = tempfile::tempdir().context("cannot make a scratch folder for git")?;
-        let mut sweeper = Command::new("sh");
-        sweeper.args(["-c", r#"read -r _; rm -rf "$1" || { sleep 1; rm -rf "$1"; }"#, "sh"]).arg(folder.path());
-        sweeper.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let git = Self { folder, _sweeper: sweeper.spawn().ok(), settings, secrets };
+        let lease = FolderLease::take(folder.path()).ok();
+        let git = Self { folder, _lease: lease, settings, secrets };
         git.run(&["init", "--quiet", "--bare", "--template="])?;
         Ok(git)
     }

@@ -27,7 +27,7 @@ pub fn parse_tree(mut bytes: &[u8], id_bytes: usize) -> Option<Tree> {
     let mut tree = Tree::new();
     while !bytes.is_empty() {
         let (head, rest) = bytes.split_at(memchr::memchr(0, bytes)?);
-        let id: String = rest.get(1..=id_bytes)?.iter().map(|byte| format!("{byte:02x}")).collect();
+        let id = hex::encode(rest.get(1..=id_bytes)?);
         let head = String::from_utf8_lossy(head);
         let (mode, name) = head.split_once(' ')?;
         // Such a name would lead out of the scratch copy.

@@ -179,3 +179,23 @@ pub fn stand_guard() {
         }
     }
 }
+
+/// Has a scratch folder removed if this process is killed while it lives.
+pub struct FolderLease {
+    lease: Lease,
+    _guard: Guard,
+}
+
+impl FolderLease {
+    pub fn take(folder: &Path) -> Result<Self> {
+        let guard = Guard::post()?;
+        let undo = vec!["rm".into(), "-rf".into(), folder.display().to_string()];
+        Ok(Self { lease: Lease::take(Some(undo))?, _guard: guard })
+    }
+}
+
+impl Drop for FolderLease {
+    fn drop(&mut self) {
+        self.lease.cancel();
+    }
+}
