@@ -112,7 +112,7 @@ async function overviewView(scope) {
   const listed = only ? ofKind(only) : concerns;
   const missing = scope.cells.filter(({ state }) => state === "missing").length;
   const whenCalm = late.length ? "Nothing was wrong in the last run." : "Nothing needs a person.";
-  const allClear = only ? "None." : missing ? `No finding is open, but the last result of ${count(missing, "cell")} is missing.` : whenCalm;
+  const allClear = only ? "None." : missing ? `No finding is open, but the last result of ${plural(missing, "cell")} is missing.` : whenCalm;
   return [
     late.length > 0 && html("p", { class: "notice" }, `Overdue: ${late.map(({ name, updated }) => `${name} last ran ${ageLabel(updated)}`).join(", ")}. What follows is as of then.`),
     scope.isWhole && html("div", { class: "tiles" }, tiles),
