@@ -9,6 +9,7 @@ mod exclude;
 mod experiment;
 mod generate;
 mod github;
+mod help;
 mod history;
 mod matrix;
 mod progress;
@@ -21,7 +22,7 @@ mod start;
 mod trigger_flags;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::process::ExitCode;
 
 /// Plan, run and judge LLM serving benchmarks on GitHub Actions, from one short suite file.
@@ -133,7 +134,9 @@ pub fn main() -> ExitCode {
     // Each thread may hold one file's worth of memory.
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(crate::util::limits::THREADS);
     _ = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global();
-    match dispatch(Cli::parse().command) {
+    let matches = help::with_groups(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    match dispatch(cli.command) {
         Ok(Ending::Done) => ExitCode::SUCCESS,
         Ok(Ending::GateTripped) => ExitCode::from(1),
         Err(_) if say::is_closed_pipe() => ExitCode::SUCCESS,
