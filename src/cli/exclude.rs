@@ -1,7 +1,7 @@
 //! `exclude`.
 
 use super::say;
-use super::site_flags::{SiteFlags, heed};
+use super::site_flags::{SiteWriteFlags, heed};
 use crate::history::NewFile;
 use crate::history::decide::{self, Withdrawal};
 use crate::util::text::format::{count, list};
@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long)]
     undo: bool,
     #[command(flatten)]
-    site: SiteFlags,
+    site: SiteWriteFlags,
 }
 
 pub fn run(args: &Args) -> Result<()> {

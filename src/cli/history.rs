@@ -1,7 +1,7 @@
 //! `history import`, `export`, `redact` and `rebuild`.
 
 use super::say;
-use super::site_flags::{SiteFlags, heed};
+use super::site_flags::{SiteFlags, SiteWriteFlags, heed};
 use crate::convert::export::{self, Rows};
 use crate::convert::{self};
 use crate::site::WriteOptions;
@@ -23,7 +23,7 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         default_backend: Option<String>,
         #[command(flatten)]
-        site: SiteFlags,
+        site: SiteWriteFlags,
     },
     /// Print a site's history
     #[command(after_help = "Example:\n  benchgrid history export --site site --format data-js > data.js")]
@@ -45,13 +45,13 @@ pub enum Command {
         /// Exactly as it stands there
         text: String,
         #[command(flatten)]
-        site: SiteFlags,
+        site: SiteWriteFlags,
     },
     /// Check every record, and derive the dashboard again
     #[command(after_help = "Example:\n  benchgrid history rebuild --site site")]
     Rebuild {
         #[command(flatten)]
-        site: SiteFlags,
+        site: SiteWriteFlags,
     },
 }
 
@@ -89,7 +89,7 @@ pub fn run(command: &Command) -> Result<()> {
     }
 }
 
-fn redact(text: &str, flags: &SiteFlags) -> Result<()> {
+fn redact(text: &str, flags: &SiteWriteFlags) -> Result<()> {
     let location = flags.existing()?;
     let records = heed(location.write("Redact a private text", |site| site.redact(text, flags.options()))?);
     if records == 0 {
@@ -101,7 +101,7 @@ fn redact(text: &str, flags: &SiteFlags) -> Result<()> {
     Ok(())
 }
 
-fn import(file: &Path, suite: Option<&str>, default_backend: Option<&str>, flags: &SiteFlags) -> Result<()> {
+fn import(file: &Path, suite: Option<&str>, default_backend: Option<&str>, flags: &SiteWriteFlags) -> Result<()> {
     let location = flags.required()?;
     let import = convert::import_file(file, suite, default_backend)?;
     let runs = count(import.runs, "run");
