@@ -1,4 +1,4 @@
-# Written by `benchgrid generate benchmark/native.yaml`, for every suite. Edit that suite, not this file.
+# Written by `benchgrid generate benchmark/sglang.yaml`, for every suite. Edit that suite, not this file.
 name: Accept a regression
 
 on:
