@@ -1,7 +1,7 @@
 //! `accept`.
 
 use super::say;
-use super::site_flags::{SiteWriteFlags, heed};
+use super::site_flags::{SiteWriteFlags, print_warnings};
 use crate::history::{NewFile, decide};
 use crate::util::text::format::{count, list};
 use crate::util::{clock, secrets};
@@ -29,7 +29,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     anyhow::ensure!(!args.reason.trim().is_empty(), "--reason is empty; say why the new level is acceptable");
     let (location, now) = (args.site.existing()?, clock::now()?);
-    let cells = heed(location.write(&format!("Accept a new level in {}", args.suite), |site| {
+    let cells = print_warnings(location.write(&format!("Accept a new level in {}", args.suite), |site| {
         let decided = decide::acceptance(
             &site.timeline_of_latest(&args.suite, now)?,
             &args.suite,

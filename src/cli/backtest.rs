@@ -1,7 +1,7 @@
 //! `backtest`.
 
 use super::say;
-use super::site_flags::{SiteFlags, heed};
+use super::site_flags::{SiteFlags, print_warnings};
 use crate::convert;
 use crate::experiment::{Flagged, Tally, Trial};
 use crate::series::{Rule, Threshold, metric};
@@ -60,7 +60,7 @@ pub fn run(args: &Args) -> Result<()> {
             let history = convert::read_csv(file)?;
             trials.map(|trial| trial.of_csv(&history)).collect()
         }
-        None => heed(
+        None => print_warnings(
             args.site.required()?.read_history(|timeline| trials.map(|trial| trial.of_site(&timeline)).collect())?,
         ),
     };

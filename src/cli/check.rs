@@ -1,7 +1,7 @@
 //! `check`.
 
 use super::say;
-use super::site_flags::{SiteFlags, heed};
+use super::site_flags::{SiteFlags, print_warnings};
 use crate::history::{self, Timeline};
 use crate::launch;
 use crate::plan::Planner;
@@ -90,7 +90,7 @@ fn check(planner: &Planner, site: &SiteFlags) -> Result<Vec<String>> {
         say::warning(warning);
     }
     if let Some(site) = site.optional()? {
-        say::show(&heed(site.read_history(|timeline| coverage(planner, &whole, timeline))?))?;
+        say::show(&print_warnings(site.read_history(|timeline| coverage(planner, &whole, timeline))?))?;
     }
     Ok(review.errors)
 }

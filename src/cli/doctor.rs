@@ -3,7 +3,7 @@
 use super::{Ending, say};
 use crate::github::runner;
 use crate::launch::Launcher;
-use crate::launch::doctor::{self, State};
+use crate::launch::doctor::{self, Readiness};
 use crate::plan::{Narrowing, Planner, Trigger};
 use crate::spec::events::{self, Input};
 use crate::util::clock;
@@ -48,16 +48,16 @@ pub fn run(args: &Args) -> Result<Ending> {
     let (checks, mut text) = (doctor::examine(&launcher), String::new());
     for check in &checks {
         let state = match check.state {
-            State::Ok => "ok",
-            State::Doubtful => "warning",
-            State::Lacking => "FAILED",
+            Readiness::Ok => "ok",
+            Readiness::Doubtful => "warning",
+            Readiness::Lacking => "FAILED",
         };
         text += &format!("{state:8}{:8}{}\n", check.topic, check.found);
         if let Some(mend) = &check.mend {
             text += &format!("{:16}fix: {mend}\n", "");
         }
     }
-    let problems = checks.iter().filter(|check| check.state == State::Lacking).count();
+    let problems = checks.iter().filter(|check| check.state == Readiness::Lacking).count();
     text += &match problems {
         0 => format!("\nThis machine can run {}.\n", plan.suite),
         _ => format!("\nThis machine cannot run {}: {}.\n", plan.suite, count(problems, "problem")),

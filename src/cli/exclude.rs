@@ -1,7 +1,7 @@
 //! `exclude`.
 
 use super::say;
-use super::site_flags::{SiteWriteFlags, heed};
+use super::site_flags::{SiteWriteFlags, print_warnings};
 use crate::history::NewFile;
 use crate::history::decide::{self, Withdrawal};
 use crate::util::text::format::{count, list};
@@ -43,7 +43,7 @@ pub fn run(args: &Args) -> Result<()> {
         is_undo: args.undo,
     };
     let (verb, done) = if args.undo { ("Restore", "restored") } else { ("Withdraw", "withdrew") };
-    let cells = heed(location.write(&format!("{verb} run {} of {}", args.run_id, args.suite), |site| {
+    let cells = print_warnings(location.write(&format!("{verb} run {} of {}", args.run_id, args.suite), |site| {
         let decided = decide::exclusion(&site.timeline_of_run(&args.suite, &args.run_id)?, &asked, now)?;
         let file = decided.as_ref().map(|decided| NewFile::of_exclusion(&decided.record)).transpose()?;
         site.add(file.as_slice(), args.site.options())?;

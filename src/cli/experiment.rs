@@ -5,14 +5,14 @@ use super::trigger_flags::TriggerFlags;
 use super::{Ending, say};
 use crate::experiment::bisect::{self, Conclusion};
 use crate::experiment::compare::{self, Arms};
-use crate::experiment::{self, Arm, Lab, Replacement, Setting, Told, planning};
+use crate::experiment::{self, Arm, ArmLauncher, ArmSampler, ExperimentSummary, Replacement, planning};
 use crate::github::runner;
 use crate::launch::{self, Launcher, Progress, Supervisor, Watch};
 use crate::plan::{Narrowing, Planner, Trigger};
 use crate::series::Verdict;
 use crate::series::image::Reference;
 use crate::spec::events::{self, Input};
-use crate::spec::{Cell, Plan, plan_file};
+use crate::spec::{CellSpec, Plan, plan_file};
 use crate::util::text::format::{count, list};
 use crate::verdict::paired::{Design, FIRST_LOOK};
 use anyhow::{Result, bail};
@@ -114,22 +114,27 @@ impl Common {
     }
 
     /// Sets up the machine and the display, and lends them to `work`.
-    fn in_lab<T>(&self, setting: Setting, samples: u32, work: impl FnOnce(&mut Lab) -> Result<T>) -> Result<T> {
-        let launcher = setting.launcher;
+    fn with_sampler<T>(
+        &self,
+        arm_launcher: ArmLauncher,
+        samples: u32,
+        work: impl FnOnce(&mut ArmSampler) -> Result<T>,
+    ) -> Result<T> {
+        let launcher = arm_launcher.launcher;
         launcher.check_variables(&launcher.plan.jobs.iter().collect::<Vec<_>>())?;
         experiment::check_folder(&self.out)?;
         plan_file::write_without_secrets(launcher.plan, &self.out.join(launch::PLAN_FILE))?;
         let (watch, display) = (Watch::begin(launcher.uses_containers())?, Display::new(samples));
         let progress = |progress: Progress| display.show(progress);
         let supervisor = Supervisor::new(&watch, &progress);
-        let mut lab = Lab::new(setting, &supervisor, self.resume);
-        let outcome = work(&mut lab);
-        lab.close();
+        let mut sampler = ArmSampler::new(arm_launcher, &supervisor, self.resume);
+        let outcome = work(&mut sampler);
+        sampler.close();
         outcome
     }
 }
 
-fn tell(Told { summary, sentence }: Told) -> Result<()> {
+fn tell(ExperimentSummary { summary, sentence }: ExperimentSummary) -> Result<()> {
     runner::add_summary(&summary, "the artifact")?;
     say::show(&format!("{summary}\n{sentence}\n"))
 }
@@ -145,13 +150,13 @@ pub fn compare(args: &Compare) -> Result<Ending> {
     let narrowing = Narrowing { tags: args.tags.clone(), filters: args.filters.clone() };
     let plan = common.plan(&planner, Trigger { narrowing, ..args.trigger.trigger()? }, &both)?;
     let launcher = Launcher::new(&plan, &common.out, !common.no_container)?;
-    let setting = Setting { launcher: &launcher, planner: Some(&planner) };
-    let jobs: Vec<Vec<&Cell>> = plan.jobs.iter().map(|job| launcher.cells_of(job)).collect();
+    let arm_launcher = ArmLauncher { launcher: &launcher, planner: Some(&planner) };
+    let jobs: Vec<Vec<&CellSpec>> = plan.jobs.iter().map(|job| launcher.cells_of(job)).collect();
 
     let mut commands = format!("# these take turns, up to {} times each\n", common.max_pairs);
     for cells in jobs.iter().filter(|cells| !cells.is_empty()) {
         for arm in &both {
-            commands += &setting.dry_run(arm, cells, args.profile)?;
+            commands += &arm_launcher.dry_run(arm, cells, args.profile)?;
         }
     }
     if plan.cells.iter().all(|cell| arms.base.equals(arms.head, cell).unwrap_or(false)) {
@@ -163,16 +168,16 @@ pub fn compare(args: &Compare) -> Result<Ending> {
     let design = Design { cells: plan.cells.len(), max_pairs: common.max_pairs };
     let most = (2 * (design.max_pairs + u32::from(args.profile))).saturating_mul(design.cells as u32);
     let (mut compared, mut is_whole) = (Vec::new(), true);
-    common.in_lab(setting, most, |lab| {
+    common.with_sampler(arm_launcher, most, |sampler| {
         for cells in &jobs {
-            compared.extend(compare::run(lab, &arms, cells, design)?);
+            compared.extend(compare::run(sampler, &arms, cells, design)?);
         }
         for cell in compared.iter().filter(|compared| args.profile && compared.problem.is_none()) {
             for arm in &both {
-                is_whole &= !lab.is_interrupted() && lab.profile(arm, cell.cell)?.passed();
+                is_whole &= !sampler.is_interrupted() && sampler.profile(arm, cell.cell)?.passed();
             }
         }
-        is_whole &= !lab.is_interrupted();
+        is_whole &= !sampler.is_interrupted();
         Ok(())
     })?;
     tell(experiment::write_comparison(&common.out, &plan, &arms, &compared)?)?;
@@ -213,17 +218,18 @@ pub fn bisect(args: &Bisect) -> Result<Ending> {
         );
     };
     let launcher = Launcher::new(&plan, &common.out, !common.no_container)?;
-    let (setting, samples) =
-        (Setting { launcher: &launcher, planner: Some(&planner) }, bisect::usual_samples(candidates.len()));
+    let (arm_launcher, samples) =
+        (ArmLauncher { launcher: &launcher, planner: Some(&planner) }, bisect::usual_samples(candidates.len()));
     let mut commands =
         format!("# {} candidates, and about {samples} samples; the two ends come first\n", candidates.len());
     for end in candidates.first().into_iter().chain(candidates.last()) {
-        commands += &setting.dry_run(end, &[cell], false)?;
+        commands += &arm_launcher.dry_run(end, &[cell], false)?;
     }
     if common.dry_run {
         return say::show(&commands).map(|()| Ending::Done);
     }
-    let bisection = common.in_lab(setting, samples, |lab| bisect::run(lab, cell, &candidates, common.max_pairs))?;
+    let bisection = common
+        .with_sampler(arm_launcher, samples, |sampler| bisect::run(sampler, cell, &candidates, common.max_pairs))?;
     tell(experiment::write_bisection(&common.out, &plan, cell, &candidates, &bisection)?)?;
     Ok(Ending::unless(matches!(bisection.conclusion, Conclusion::Nothing(_))))
 }

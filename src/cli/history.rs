@@ -1,7 +1,7 @@
 //! `history import`, `export`, `redact` and `rebuild`.
 
 use super::say;
-use super::site_flags::{SiteFlags, SiteWriteFlags, heed};
+use super::site_flags::{SiteFlags, SiteWriteFlags, print_warnings};
 use crate::convert::export::{self, Rows};
 use crate::convert::{self};
 use crate::site::WriteOptions;
@@ -77,12 +77,12 @@ pub fn run(command: &Command) -> Result<()> {
                     Format::DataJs => export::to_data_js(&timeline, suite.as_deref(), say::output()),
                 }
             });
-            told.map(heed)
+            told.map(print_warnings)
         }
         Command::Redact { text, site } => redact(text, site),
         Command::Rebuild { site } => {
             let (location, options) = (site.existing()?, WriteOptions { rebuild: true, ..site.options() });
-            heed(location.write("Rebuild the dashboard", |site| site.add(&[], options))?);
+            print_warnings(location.write("Rebuild the dashboard", |site| site.add(&[], options))?);
             say::progress(&format!("rebuilt {location}"));
             Ok(())
         }
@@ -91,7 +91,7 @@ pub fn run(command: &Command) -> Result<()> {
 
 fn redact(text: &str, flags: &SiteWriteFlags) -> Result<()> {
     let location = flags.existing()?;
-    let records = heed(location.write("Redact a private text", |site| site.redact(text, flags.options()))?);
+    let records = print_warnings(location.write("Redact a private text", |site| site.redact(text, flags.options()))?);
     if records == 0 {
         say::progress(&format!("no record of {location} holds that text"));
         return Ok(());
@@ -105,7 +105,8 @@ fn import(file: &Path, suite: Option<&str>, default_backend: Option<&str>, flags
     let location = flags.required()?;
     let import = convert::import_file(file, suite, default_backend)?;
     let runs = count(import.runs, "run");
-    let added = heed(location.write(&format!("Import {runs}"), |site| site.add(&import.files, flags.options()))?);
+    let added =
+        print_warnings(location.write(&format!("Import {runs}"), |site| site.add(&import.files, flags.options()))?);
     let kept = import.points - import.dropped.values().sum::<usize>();
     say::progress(&format!("{}: kept {kept} of {}, in {runs}", file.display(), count(import.points, "point")));
     for (why, number) in &import.dropped {

@@ -116,7 +116,7 @@ fn dispatch(command: Command) -> Result<Ending> {
         Command::Github(command) => github::run(&command),
         Command::Demo(args) => demo::run(&args),
         Command::Guard => {
-            crate::launch::stand_guard();
+            crate::launch::run_guard();
             Ok(())
         }
         Command::Schema => say::data(&crate::import::starter::schema()),

@@ -3,7 +3,7 @@
 use super::say;
 use crate::github::runner;
 use crate::launch::Progress;
-use crate::results::Taken;
+use crate::results::FoundSample;
 use crate::series::metric;
 use crate::util::text::escape;
 use crate::util::text::format::figure;
@@ -15,11 +15,11 @@ use std::time::{Duration, Instant};
 pub struct Display {
     bar: ProgressBar,
     started: Instant,
-    state: RefCell<State>,
+    state: RefCell<Shown>,
 }
 
 #[derive(Default)]
-struct State {
+struct Shown {
     id: String,
     phase: String,
     /// The samples that were really taken. A skipped one says nothing of the time that is left.
@@ -91,7 +91,7 @@ impl Display {
     }
 }
 
-fn outcome(Taken { sample, details, .. }: &Taken) -> String {
+fn outcome(FoundSample { sample, details, .. }: &FoundSample) -> String {
     let lead =
         metric::headline(&sample.metrics).map(|(name, value)| format!("{} {}", metric::label(name), figure(value)));
     let mut text = format!("{}: {}", sample.status.name(), sample.reason_text().or(lead).unwrap_or_default());

@@ -1,7 +1,7 @@
 //! `publish`.
 
 use super::say;
-use super::site_flags::{SiteWriteFlags, heed};
+use super::site_flags::{SiteWriteFlags, print_warnings};
 use crate::site::publish::{self, Publication};
 use crate::util::clock;
 use anyhow::{Result, bail};
@@ -40,7 +40,7 @@ pub fn run(args: &Args) -> Result<()> {
         say::warning(warning);
     }
     let message = format!("Add {}", publication.describe());
-    let added = heed(location.write(&message, |site| publication.add_to(site, args.site.options()))?);
+    let added = print_warnings(location.write(&message, |site| publication.add_to(site, args.site.options()))?);
     let what = publication.describe();
     say::progress(&if added > 0 {
         format!("added {what} to {location}")

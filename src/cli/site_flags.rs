@@ -2,10 +2,10 @@
 
 use super::say;
 use crate::github::runner;
-use crate::plan::Past;
+use crate::plan::PastRuns;
 use crate::series::RunInfo;
 use crate::site::remote::Remote;
-use crate::site::{Location, Told, WriteOptions};
+use crate::site::{Location, WithWarnings, WriteOptions};
 use crate::util::machine::variable;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
@@ -83,11 +83,11 @@ impl SiteFlags {
     }
 
     /// A history that cannot be read must not cost the night, so planning goes on without it.
-    pub fn past(&self, suite: &str, run: &RunInfo) -> Result<Option<Past>> {
+    pub fn past(&self, suite: &str, run: &RunInfo) -> Result<Option<PastRuns>> {
         let Some(location) = self.optional()? else { return Ok(None) };
         Ok(Some(location.read(|site| site.past(suite, run)).unwrap_or_else(|error| {
             say::warning(&format!("cannot read the history, so this plan knows nothing of earlier runs: {error:#}"));
-            Past::default()
+            PastRuns::default()
         })))
     }
 
@@ -121,7 +121,7 @@ impl SiteFlags {
 }
 
 /// Prints a site's warnings, and returns the rest.
-pub fn heed<T>(told: Told<T>) -> T {
+pub fn print_warnings<T>(told: WithWarnings<T>) -> T {
     for warning in &told.warnings {
         say::warning(warning);
     }

@@ -6,7 +6,7 @@ use super::import::{Import, given_name};
 use super::spreadsheet::{Conventions, Table, clean};
 use crate::history::NewFile;
 use crate::series::metric::{self, HEADLINE};
-use crate::series::names::pool_by_series;
+use crate::series::renames::pool_by_series;
 use crate::series::{Better, ImageMode, Load, Origin, Real, Run, RunInfo, RunOrder, Series, Status, Workload};
 use crate::util::text::escape::from_spreadsheet;
 use crate::util::text::format::{clip, list};

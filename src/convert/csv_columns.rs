@@ -1,7 +1,7 @@
 //! The columns of the history CSV, and the row that a cell of a run is written as.
 
 use crate::series::metric::{self, HEADLINE};
-use crate::series::{Better, Outcome, Run, Series, Workload};
+use crate::series::{Better, CellResult, Run, Series, Workload};
 use crate::util::text::escape::spreadsheet;
 use crate::util::text::format::field;
 use chrono::SecondsFormat;
@@ -22,7 +22,7 @@ pub fn header() -> Vec<&'static str> {
     [&IDENTITY[..], &HEADLINE, &ADDED, &MORE_METRICS, &STANDING].concat()
 }
 
-pub fn row(run: &Run, cell: &Outcome) -> Vec<String> {
+pub fn row(run: &Run, cell: &CellResult) -> Vec<String> {
     let text = |text: &str| spreadsheet(text).into_owned();
     let (Series { backend, workload, load, .. }, result) = (&cell.series, cell.result());
     let kind = match workload {

@@ -4,7 +4,7 @@ use super::csv_columns::{METRIC_COLUMNS, metric_columns};
 use crate::results::{Role, Traits};
 use crate::series::metric::{self, Name};
 use crate::series::{
-    Better, Conditions, FaultKind, Load, Outcome, Reason, Sample, Samples, Series, Status, Unit, Workload,
+    Better, CellResult, Conditions, FaultKind, Load, Reason, Sample, Samples, Series, Status, Unit, Workload,
 };
 use crate::util::text::format::{clip, list};
 use crate::util::text::json::Json;
@@ -116,7 +116,7 @@ impl Row {
         sample
     }
 
-    pub fn outcome(&self, columns: &[String], apart: &HashMap<Series, Differences>) -> Outcome {
+    pub fn outcome(&self, columns: &[String], apart: &HashMap<Series, Differences>) -> CellResult {
         let rare = self.rare.as_deref().cloned().unwrap_or_default();
         let mut series = self.series();
         let mut name = self.model.to_string();
@@ -131,8 +131,8 @@ impl Row {
                 name += &format!(" ({})", list(marks, 4));
             }
         }
-        let outcome = Outcome::new(series.cell_id(true), series, name, Samples::one(self.sample(&rare)));
-        Outcome { excluded: rare.excluded, ..outcome }
+        let outcome = CellResult::new(series.cell_id(true), series, name, Samples::one(self.sample(&rare)));
+        CellResult { excluded: rare.excluded, ..outcome }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the views other than the first need of each cell.
 
-use super::board::Board;
 use super::data::{Digits, Exact};
+use super::state::DashboardState;
 use super::streams::Stream;
 use crate::series::{Better, metric};
 use indexmap::{IndexMap, IndexSet};
@@ -33,7 +33,7 @@ pub struct Figures<'a> {
     reasons: IndexMap<usize, &'a str>,
 }
 
-impl Board {
+impl DashboardState {
     pub(super) fn places(&self) -> Places<'_> {
         let mut places = Places { streams: &self.streams.all, ..Default::default() };
         for (number, (series, latest)) in self.cells.iter().enumerate() {

@@ -1,12 +1,12 @@
 //! A finding as the overview lists it, and as its own page tells it.
 
-use super::board::Board;
 use super::data::per_mille;
 use super::latest::Paired;
 use super::links;
+use super::state::DashboardState;
 use crate::series::metric::Name;
 use crate::verdict::Finding;
-use crate::verdict::Mark;
+use crate::verdict::RunRef;
 use indexmap::IndexMap;
 use serde::Serialize;
 use std::collections::HashMap;
@@ -31,8 +31,8 @@ pub struct Details<'a> {
     is_retired: bool,
     /// Of each cell.
     texts: Vec<String>,
-    last_good: Option<&'a Mark>,
-    first_bad: &'a Mark,
+    last_good: Option<&'a RunRef>,
+    first_bad: &'a RunRef,
     changes: Vec<String>,
     cause: Option<&'static str>,
     paired: Option<&'a Paired>,
@@ -47,7 +47,7 @@ pub struct ShownFinding<'a> {
     pub numbers: Vec<usize>,
 }
 
-impl Board {
+impl DashboardState {
     pub(super) fn number_cells<'a>(&self, findings: &'a [Finding]) -> Vec<ShownFinding<'a>> {
         let numbers: HashMap<String, usize> = self.cells.keys().map(|series| series.key()).zip(0..).collect();
         let shown = |finding: &'a Finding| {

@@ -1,7 +1,7 @@
 //! An Atom feed of a suite's open findings. A reader keeps the entries that it has seen.
 
-use super::board::Board;
 use super::details::ShownFinding;
+use super::state::DashboardState;
 use crate::util::files;
 use crate::util::text::escape;
 use chrono::DateTime;
@@ -13,16 +13,16 @@ fn xml(text: &str) -> String {
     escape::html(&text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " "))
 }
 
-pub fn render(board: &Board, suite: &str, shown: &[ShownFinding]) -> String {
+pub fn render(dashboard: &DashboardState, suite: &str, shown: &[ShownFinding]) -> String {
     let folder = files::safe_name(suite);
-    let updated = DateTime::from_timestamp(board.cadence.last, 0).unwrap_or_default().to_rfc3339();
+    let updated = DateTime::from_timestamp(dashboard.cadence.last, 0).unwrap_or_default().to_rfc3339();
     let mut feed = format!(
         "<feed xmlns=\"http://www.w3.org/2005/Atom\"><id>urn:benchgrid:{folder}</id><title>Findings of {}</title>\
          <updated>{updated}</updated><author><name>benchgrid</name></author><link href=\"../../index.html\"/>\n",
         xml(suite)
     );
     for ShownFinding { finding, numbers } in shown.iter().filter(|shown| !shown.finding.is_dormant).take(MOST_ENTRIES) {
-        let Some((worst, _)) = numbers.first().and_then(|number| board.cells.get_index(*number)) else { continue };
+        let Some((worst, _)) = numbers.first().and_then(|number| dashboard.cells.get_index(*number)) else { continue };
         let id = finding.id();
         let began = finding.onset.first_bad.time;
         feed += &format!(

@@ -2,7 +2,7 @@
 
 use super::streams::Slot;
 use crate::series::metric::{self, ACCURACY, Name};
-use crate::series::{Metrics, Outcome, Purpose, Run, Units};
+use crate::series::{CellResult, Metrics, Purpose, Run, Units};
 use crate::verdict::{CellState, Judgement, Note};
 use serde::{Deserialize, Serialize};
 
@@ -51,7 +51,7 @@ pub struct Paired {
 }
 
 impl Paired {
-    fn of(cell: &Outcome, judgement: Option<&Judgement>, time: i64) -> Option<Self> {
+    fn of(cell: &CellResult, judgement: Option<&Judgement>, time: i64) -> Option<Self> {
         let (control, rerun) = (cell.samples.rerun(Purpose::Control)?, cell.samples.rerun(Purpose::Confirm)?);
         let lead = judgement.and_then(Judgement::lead).map(|lead| &lead.metric);
         let metric = lead.or(metric::headline(&rerun.metrics).map(|(name, _)| name))?.clone();
@@ -68,7 +68,7 @@ impl Paired {
 
 impl Latest {
     /// What a figure of this cell is multiplied by to be drawn.
-    pub fn factor(&self, cell: &Outcome, name: &str) -> f64 {
+    pub fn factor(&self, cell: &CellResult, name: &str) -> f64 {
         match (cell.result().units.get(name), self.units.get(name)) {
             (Some(own), Some(drawn)) => own.factor_to(drawn).unwrap_or(1.0),
             _ => 1.0,
@@ -76,7 +76,7 @@ impl Latest {
     }
 
     /// The figures of a result that the dashboard offers. The history keeps the rest.
-    pub fn charted(&self, cell: &Outcome, judgement: Option<&Judgement>) -> Metrics {
+    pub fn charted(&self, cell: &CellResult, judgement: Option<&Judgement>) -> Metrics {
         // A score under its gate is a true figure. A partial run's figures flatter it.
         if !cell.passed() && !cell.metrics().contains_key(ACCURACY) {
             return Metrics::new();
@@ -100,7 +100,7 @@ impl Latest {
     }
 
     /// `number` counts the suite's runs.
-    pub fn update(&mut self, run: &Run, number: u32, cell: &Outcome, judgement: Option<&Judgement>) {
+    pub fn update(&mut self, run: &Run, number: u32, cell: &CellResult, judgement: Option<&Judgement>) {
         let counts = run.moves_baseline() && cell.excluded.is_none();
         if self.is_settled && !counts {
             return;

@@ -4,7 +4,6 @@
 //! repeated in `templates/dashboard/types.js`. Times are seconds since 1970.
 
 mod badge;
-mod board;
 mod cells;
 mod data;
 mod details;
@@ -15,11 +14,12 @@ pub mod links;
 mod points;
 mod runners;
 mod runs;
+mod state;
 mod streams;
 mod summary;
 
-pub use board::Board;
 pub use data::{FOLDER, INDEX_DATA, Line, index_file, pages_folder};
+pub use state::DashboardState;
 
 pub const INDEX: &str = "index.html";
 /// In the first lines of the page.

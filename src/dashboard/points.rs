@@ -1,7 +1,7 @@
 //! What a run adds to the charts. There are millions of points, so theirs is the one form that goes without names.
 
 use super::data::{Digits, Shown, per_mille, script};
-use super::drawn::Drawn;
+use super::drawn::DrawnCell;
 use super::streams::shelf;
 use crate::series::metric::Name;
 use crate::series::{Part, Verdict};
@@ -42,7 +42,7 @@ enum Point {
     WithExtras(u32, u8, u8, Vec<Option<Reading>>, Extras),
 }
 
-fn reading(drawn: &Drawn, name: &Name) -> Option<Reading> {
+fn reading(drawn: &DrawnCell, name: &Name) -> Option<Reading> {
     let value = *drawn.figures.get(name)?;
     let Some(compared) = drawn.judgement.and_then(|found| found.comparisons.iter().find(|own| own.metric == name))
     else {
@@ -58,7 +58,7 @@ fn reading(drawn: &Drawn, name: &Name) -> Option<Reading> {
     })
 }
 
-fn point(drawn: &Drawn, names: &IndexSet<&Name>, is_given: bool) -> Point {
+fn point(drawn: &DrawnCell, names: &IndexSet<&Name>, is_given: bool) -> Point {
     let mut marks = if is_given { GIVEN_IMAGE } else { 0 };
     for note in drawn.judgement.iter().flat_map(|found| &found.notes) {
         match note {
@@ -90,7 +90,7 @@ pub struct Night<'a> {
 }
 
 /// One run of one stream's cells, on one shelf.
-pub fn line(night: &Night, cells: &[&Drawn], on_shelf: usize) -> String {
+pub fn line(night: &Night, cells: &[&DrawnCell], on_shelf: usize) -> String {
     let names: IndexSet<&Name> =
         cells.iter().flat_map(|drawn| drawn.figures.keys()).filter(|name| shelf(name) == on_shelf).collect();
     let numbers: Vec<Option<usize>> = names.iter().map(|name| night.metrics.get_index_of(*name)).collect();

@@ -1,7 +1,7 @@
 //! Which runners have lately been slow or flaky, compared with the others.
 
 use super::data::{Digits, Shown};
-use super::drawn::Drawn;
+use super::drawn::DrawnCell;
 use crate::series::{Verdict, median};
 use crate::verdict::DAY;
 use serde::{Deserialize, Serialize};
@@ -41,14 +41,14 @@ pub struct Row<'a> {
 }
 
 /// A cell that has regressed is slow on every runner.
-fn speed(drawn: &Drawn) -> Option<f64> {
+fn speed(drawn: &DrawnCell) -> Option<f64> {
     let lead = drawn.judgement.filter(|found| found.verdict != Verdict::Regressed)?.comparisons.first()?;
     Some(if lead.is_worse { -lead.change.abs() } else { lead.change.abs() })
 }
 
 impl Runners {
-    pub fn add_run(&mut self, time: i64, cells: &[Drawn]) {
-        let mut by_runner: BTreeMap<&String, Vec<&Drawn>> = BTreeMap::new();
+    pub fn add_run(&mut self, time: i64, cells: &[DrawnCell]) {
+        let mut by_runner: BTreeMap<&String, Vec<&DrawnCell>> = BTreeMap::new();
         for drawn in cells.iter().filter(|drawn| drawn.cell.excluded.is_none()) {
             if let Some(runner) = &drawn.cell.result().machine.runner {
                 by_runner.entry(runner).or_default().push(drawn);

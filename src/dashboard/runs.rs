@@ -1,9 +1,9 @@
 //! A run's entry in the list of runs, and its own page, which has what is too long for a chart's.
 
 use super::data::{Digits, Exact, Line, PAGE_RUNS, pages_folder, script};
-use super::drawn::Drawn;
+use super::drawn::DrawnCell;
 use crate::series::metric::{self, ACCURACY, HEADLINE, Name, VALUE};
-use crate::series::{Origin, Outcome, Purpose, Run, Status};
+use crate::series::{CellResult, Origin, Purpose, Run, Status};
 use crate::util::text::format::{clip, figure};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
@@ -79,7 +79,7 @@ fn ranges(numbers: impl Iterator<Item = usize>) -> Vec<usize> {
     ranges
 }
 
-fn gpu_seconds(cell: &Outcome) -> Option<f64> {
+fn gpu_seconds(cell: &CellResult) -> Option<f64> {
     let samples = cell.samples.measurements().iter().chain(cell.samples.reruns());
     let spent = samples.filter_map(|sample| {
         let seconds = sample.seconds.or(sample.metrics.get("duration_s").copied())?;
@@ -88,8 +88,8 @@ fn gpu_seconds(cell: &Outcome) -> Option<f64> {
     spent.reduce(|sum, seconds| sum + seconds)
 }
 
-fn notes(drawn: &Drawn) -> Vec<String> {
-    let Drawn { cell, judgement, .. } = drawn;
+fn notes(drawn: &DrawnCell) -> Vec<String> {
+    let DrawnCell { cell, judgement, .. } = drawn;
     let mut notes = Vec::from_iter(cell.excluded.as_ref().map(|reason| format!("Withdrawn: {reason}")));
     notes.extend(cell.result().reason_text());
     notes.extend(judgement.iter().flat_map(|found| &found.notes).map(ToString::to_string));
@@ -109,7 +109,7 @@ fn label(run: &Run) -> String {
     }
 }
 
-fn page<'a>(facts: &'a Facts, cells: &[&Drawn]) -> Page<'a> {
+fn page<'a>(facts: &'a Facts, cells: &[&DrawnCell]) -> Page<'a> {
     let mut texts = IndexSet::new();
     let mut text = |text: &String| texts.insert_full(clip(text, LONGEST_NOTE)).0;
     let image = cells.iter().map(|drawn| drawn.cell.result().setup.image.as_ref().map(&mut text)).collect();
@@ -145,8 +145,8 @@ pub fn list_path(suite: &str, number: u32) -> String {
 }
 
 /// The run's entry, and its page.
-pub fn lines(run: &Run, number: u32, cells: &[Drawn]) -> [Line; 2] {
-    let mut cells: Vec<&Drawn> = cells.iter().collect();
+pub fn lines(run: &Run, number: u32, cells: &[DrawnCell]) -> [Line; 2] {
+    let mut cells: Vec<&DrawnCell> = cells.iter().collect();
     cells.sort_by_key(|drawn| drawn.number);
     let info = &run.info;
     let facts = &Facts {
@@ -159,7 +159,7 @@ pub fn lines(run: &Run, number: u32, cells: &[Drawn]) -> [Line; 2] {
         label: label(run),
     };
     let counted_as =
-        |drawn: &Drawn| if drawn.cell.excluded.is_some() { "withdrawn" } else { drawn.cell.status().name() };
+        |drawn: &DrawnCell| if drawn.cell.excluded.is_some() { "withdrawn" } else { drawn.cell.status().name() };
     let mut by_status = BTreeMap::new();
     for status in Status::ALL.map(Status::name).into_iter().chain(["withdrawn"]) {
         let numbers = ranges(cells.iter().filter(|drawn| counted_as(drawn) == status).map(|drawn| drawn.number));

@@ -1,13 +1,13 @@
 //! The files that tell a suite's present state. The first view loads only `summary`, so that holds no more than it shows.
 
-use super::board::{Board, Described};
 use super::details::{Details, Headline, ShownFinding};
 use super::latest::Latest;
+use super::state::{DashboardState, Described};
 use super::streams::shelf;
 use crate::history::NewFile;
 use crate::series::{Better, Load, Real, Series, Units, Workload, fold, metric};
 use crate::util::files;
-use crate::verdict::{CellState, Ledger};
+use crate::verdict::{CellState, SuiteState};
 
 use super::data::{DataFile, Digits, FOLDER, Shown, suite_file};
 use super::{badge, feed};
@@ -113,11 +113,11 @@ fn shape(workload: &Workload, load: Load) -> Shape {
     Shape { kind, workload: workload.label(), ratio: workload.ratio(), concurrency: load.concurrency, rate: load.rate }
 }
 
-impl Board {
-    pub fn files(&self, suite: &str, ledger: &Ledger) -> Vec<DataFile> {
+impl DashboardState {
+    pub fn files(&self, suite: &str, suite_state: &SuiteState) -> Vec<DataFile> {
         let states: Vec<CellState> =
-            self.cells.iter().map(|(series, latest)| self.state_now(series, latest, ledger)).collect();
-        let findings = ledger.open_findings();
+            self.cells.iter().map(|(series, latest)| self.state_now(series, latest, suite_state)).collect();
+        let findings = suite_state.open_findings();
         let shown = self.number_cells(&findings);
         let summary = self.summary(suite, &states, &shown);
         let mut worst: HashMap<usize, CellState> = HashMap::new();

@@ -2,7 +2,7 @@
 
 use crate::series::Purpose;
 use crate::series::image::Reference;
-use crate::spec::{Cell, Env, Setup, arguments, nodes_for, parallelism};
+use crate::spec::{CellSpec, Env, Setup, arguments, nodes_for, parallelism};
 use crate::util::machine::resolve_commit;
 use crate::util::text::format::short_commit;
 use crate::util::{secrets, text};
@@ -82,7 +82,7 @@ impl Arm {
         Self { name, commit, image, ..Default::default() }
     }
 
-    pub fn apply(&self, cell: &Cell) -> Result<Cell> {
+    pub fn apply(&self, cell: &CellSpec) -> Result<CellSpec> {
         let mut cell = cell.clone();
         let settings = &mut cell.settings;
         let before = parallelism::of(&settings.server_args);
@@ -119,7 +119,7 @@ impl Arm {
     }
 
     /// Whether its samples of this cell would be run just as the other arm's.
-    pub fn equals(&self, other: &Self, cell: &Cell) -> Result<bool> {
+    pub fn equals(&self, other: &Self, cell: &CellSpec) -> Result<bool> {
         Ok(self.commit == other.commit && Setup::of(&self.apply(cell)?) == Setup::of(&other.apply(cell)?))
     }
 

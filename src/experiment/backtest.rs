@@ -5,7 +5,7 @@ use crate::history::Timeline;
 use crate::series::metric::Name;
 use crate::series::{Event, Rule, Run, Threshold, Verdict};
 use crate::util::text::escape::spreadsheet;
-use crate::verdict::{FindingKind, Ledger};
+use crate::verdict::{FindingKind, SuiteState};
 use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -63,9 +63,9 @@ impl Tally {
 impl Trial<'_> {
     pub fn of_csv(&self, history: &CsvHistory) -> Tally {
         let replay_suite = |suite: &&String| {
-            let (mut ledger, mut tally) = (Ledger::watching(BTreeSet::new()), Tally::default());
+            let (mut suite_state, mut tally) = (SuiteState::watching(BTreeSet::new()), Tally::default());
             for run in history.runs(suite) {
-                self.judge(run, &mut ledger, &mut tally);
+                self.judge(run, &mut suite_state, &mut tally);
             }
             tally
         };
@@ -80,11 +80,11 @@ impl Trial<'_> {
     pub fn of_site(&self, timeline: &Timeline) -> Result<Tally> {
         let mut tally = Tally::default();
         for suite in timeline.suites() {
-            let mut ledger = Ledger::watching(timeline.declared(suite).watched);
+            let mut suite_state = SuiteState::watching(timeline.declared(suite).watched);
             timeline.replay(suite, None, |event| {
                 match event {
-                    Event::Run(run) => self.judge(*run, &mut ledger, &mut tally),
-                    Event::Acceptance(acceptance) => ledger.accept(&acceptance),
+                    Event::Run(run) => self.judge(*run, &mut suite_state, &mut tally),
+                    Event::Acceptance(acceptance) => suite_state.accept(&acceptance),
                 }
                 Ok(())
             })?;
@@ -92,7 +92,7 @@ impl Trial<'_> {
         Ok(tally)
     }
 
-    fn judge(&self, mut run: Run, ledger: &mut Ledger, tally: &mut Tally) {
+    fn judge(&self, mut run: Run, suite_state: &mut SuiteState, tally: &mut Tally) {
         run.policy.rule = self.rule;
         if !self.thresholds.is_empty() {
             for cell in &run.cells {
@@ -100,7 +100,7 @@ impl Trial<'_> {
                 own.extend(self.thresholds.iter().cloned());
             }
         }
-        let verdicts = ledger.judge(&run);
+        let verdicts = suite_state.judge(&run);
         tally.runs += 1;
         let mut drops = verdicts.findings.iter().filter(|finding| finding.kind == FindingKind::Drop);
         if drops.any(|finding| finding.alert && finding.verdict == Verdict::Regressed) {

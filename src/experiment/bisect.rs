@@ -1,12 +1,12 @@
 //! Finds the first bad one of some commits or images: it proves that the ends differ, searches, and checks its answer.
 
 use super::arm::Arm;
+use super::arm_sampler::ArmSampler;
 use super::compare::{self, Arms, Compared, Problem, Side};
-use super::lab::Lab;
 use super::search::{Observation, Search, Step};
 use crate::series::Verdict;
 use crate::series::metric::Name;
-use crate::spec::Cell;
+use crate::spec::CellSpec;
 use crate::verdict::Interval;
 use crate::verdict::paired::{Design, FIRST_LOOK, MetricChange, Timed, log_of};
 use crate::verdict::trend::{Fit, Point};
@@ -42,8 +42,8 @@ pub struct Bisection {
 }
 
 struct Bisector<'a, 'l> {
-    lab: &'a mut Lab<'l>,
-    cell: &'a Cell,
+    sampler: &'a mut ArmSampler<'l>,
+    cell: &'a CellSpec,
     candidates: &'a [Arm],
     design: Design,
     search: Search,
@@ -63,19 +63,19 @@ pub fn usual_samples(candidates: usize) -> u32 {
 }
 
 /// `candidates` are in order, and at least two.
-pub fn run(lab: &mut Lab, cell: &Cell, candidates: &[Arm], max_pairs: u32) -> Result<Bisection> {
+pub fn run(sampler: &mut ArmSampler, cell: &CellSpec, candidates: &[Arm], max_pairs: u32) -> Result<Bisection> {
     let (design, search) = (Design { cells: 1, max_pairs }, Search::new(candidates.len()));
     let mut bisector =
-        Bisector { lab, cell, candidates, design, search, symptom: None, skipped: Vec::new(), is_stuck: false };
+        Bisector { sampler, cell, candidates, design, search, symptom: None, skipped: Vec::new(), is_stuck: false };
     let mut conclusion = match bisector.prove_the_ends()? {
         Some(why_not) => Conclusion::Nothing(why_not),
         None => bisector.narrow()?,
     };
     let Bisector { symptom, skipped, .. } = bisector;
-    if lab.is_interrupted() {
+    if sampler.is_interrupted() {
         conclusion = Conclusion::Nothing("it was interrupted; --resume goes on from here".into());
     }
-    Ok(Bisection { symptom, conclusion, skipped, samples: lab.samples_taken() })
+    Ok(Bisection { symptom, conclusion, skipped, samples: sampler.samples_taken() })
 }
 
 impl Bisector<'_, '_> {
@@ -84,13 +84,13 @@ impl Bisector<'_, '_> {
         let last = self.candidates.len() - 1;
         let arms = Arms { base: &self.candidates[0], head: &self.candidates[last] };
         let Some(Compared { pairs, judged, problem, .. }) =
-            compare::run(self.lab, &arms, &[self.cell], self.design)?.pop()
+            compare::run(self.sampler, &arms, &[self.cell], self.design)?.pop()
         else {
             return Ok(Some("there is no cell".into()));
         };
         match problem {
             Some(Problem { side: Some(Side::Head), reason })
-                if pairs.is_empty() && !self.lab.has_failed_to_build(arms.head) =>
+                if pairs.is_empty() && !self.sampler.has_failed_to_build(arms.head) =>
             {
                 self.symptom = Some(Symptom::Failure(reason));
                 let is_steady = matches!(self.check(0, last)?, Some(Conclusion::Found { .. }));
@@ -129,7 +129,7 @@ impl Bisector<'_, '_> {
     fn observe(&mut self, candidate: usize, Timed { time, sample }: &Timed) -> Option<f64> {
         let value = match self.metric() {
             Some((name, step)) => log_of(sample, name).filter(|_| sample.has_figures())? * step.signum(),
-            None if self.lab.has_failed_to_build(&self.candidates[candidate]) => return None,
+            None if self.sampler.has_failed_to_build(&self.candidates[candidate]) => return None,
             None => f64::from(!sample.passed()),
         };
         self.search.observe(Observation { candidate, time: *time, value });
@@ -140,14 +140,15 @@ impl Bisector<'_, '_> {
     fn probe(&mut self, candidate: usize) -> Result<Option<Observation>> {
         let (arm, mut reason) = (&self.candidates[candidate], String::new());
         for _ in 0..2 {
-            let Some(timed) = self.lab.round(arm, &[self.cell])?.pop().filter(|_| !self.lab.is_interrupted()) else {
+            let Some(timed) = self.sampler.round(arm, &[self.cell])?.pop().filter(|_| !self.sampler.is_interrupted())
+            else {
                 return Ok(None);
             };
             if let Some(value) = self.observe(candidate, &timed) {
                 return Ok(Some(Observation { candidate, time: timed.time, value }));
             }
             reason = timed.sample.reason_text().unwrap_or("its result lacks the metric".into());
-            if self.lab.has_failed_to_build(arm) {
+            if self.sampler.has_failed_to_build(arm) {
                 break;
             }
         }
@@ -192,7 +193,7 @@ impl Bisector<'_, '_> {
             return Ok(Conclusion::Found { good: 0, bad: 1, change });
         }
         let (mut checks, mut probes) = (0, 0);
-        while checks < MOST_CHECKS && !self.is_stuck && !self.lab.is_interrupted() {
+        while checks < MOST_CHECKS && !self.is_stuck && !self.sampler.is_interrupted() {
             let Some(Step { good, bad, chance }) = self.search.likeliest() else { break };
             let is_searching = chance < SURE && probes < most_probes(self.candidates.len());
             if let Some(candidate) = self.search.most_telling().filter(|_| is_searching) {

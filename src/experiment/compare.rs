@@ -1,9 +1,9 @@
 //! Runs two arms in turns until each cell is decided.
 
 use super::arm::Arm;
-use super::lab::Lab;
+use super::arm_sampler::ArmSampler;
 use crate::series::Verdict;
-use crate::spec::Cell;
+use crate::spec::CellSpec;
 use crate::verdict::paired::{Design, Pair, Paired, Timed, paired};
 use anyhow::Result;
 
@@ -26,7 +26,7 @@ pub struct Problem {
 
 /// How one cell's comparison stands.
 pub struct Compared<'a> {
-    pub cell: &'a Cell,
+    pub cell: &'a CellSpec,
     pub pairs: Vec<Pair>,
     pub judged: Option<Paired>,
     pub problem: Option<Problem>,
@@ -35,7 +35,7 @@ pub struct Compared<'a> {
 }
 
 impl<'a> Compared<'a> {
-    pub fn new(cell: &'a Cell) -> Self {
+    pub fn new(cell: &'a CellSpec) -> Self {
         Self { cell, pairs: Vec::new(), judged: None, problem: None, waiting: None }
     }
 
@@ -44,9 +44,9 @@ impl<'a> Compared<'a> {
         self.problem.is_none().then(|| self.judged.as_ref().map_or(Verdict::Undecided, |judged| judged.verdict))
     }
 
-    fn take_in(&mut self, side: Side, timed: Timed, lab: &Lab, design: Design) {
+    fn take_in(&mut self, side: Side, timed: Timed, sampler: &ArmSampler, design: Design) {
         if !timed.sample.passed() {
-            if !lab.is_interrupted() {
+            if !sampler.is_interrupted() {
                 self.problem =
                     Some(Problem { side: Some(side), reason: timed.sample.reason_text().unwrap_or_default() });
             }
@@ -61,7 +61,7 @@ impl<'a> Compared<'a> {
         } else {
             Pair { base: timed, head: first }
         });
-        let thresholds = lab.setting.launcher.plan.policy.thresholds.get(&self.cell.series.variant_id());
+        let thresholds = sampler.arm_launcher.launcher.plan.policy.thresholds.get(&self.cell.series.variant_id());
         match paired(&self.pairs, thresholds, design) {
             Ok(judged) => self.judged = judged,
             Err(reason) => self.problem = Some(Problem { side: None, reason }),
@@ -70,27 +70,38 @@ impl<'a> Compared<'a> {
 }
 
 /// Takes one more pair of each cell that is undecided. The order is ABBA, which gives neither arm the earlier turns.
-pub fn take_pair(lab: &mut Lab, arms: &Arms, cells: &mut [Compared], number: u32, design: Design) -> Result<()> {
+pub fn take_pair(
+    sampler: &mut ArmSampler,
+    arms: &Arms,
+    cells: &mut [Compared],
+    number: u32,
+    design: Design,
+) -> Result<()> {
     for side in if number % 2 == 1 { [Side::Base, Side::Head] } else { [Side::Head, Side::Base] } {
         let open: Vec<&mut Compared> =
             cells.iter_mut().filter(|cell| cell.verdict() == Some(Verdict::Undecided)).collect();
-        if open.is_empty() || lab.is_interrupted() {
+        if open.is_empty() || sampler.is_interrupted() {
             break;
         }
         let arm = if side == Side::Base { arms.base } else { arms.head };
-        let round = lab.round(arm, &open.iter().map(|compared| compared.cell).collect::<Vec<_>>())?;
+        let round = sampler.round(arm, &open.iter().map(|compared| compared.cell).collect::<Vec<_>>())?;
         for (compared, timed) in open.into_iter().zip(round) {
-            compared.take_in(side, timed, lab, design);
+            compared.take_in(side, timed, sampler, design);
         }
     }
     Ok(())
 }
 
 /// `cells` are those of one job, which may share a server.
-pub fn run<'a>(lab: &mut Lab, arms: &Arms, cells: &[&'a Cell], design: Design) -> Result<Vec<Compared<'a>>> {
+pub fn run<'a>(
+    sampler: &mut ArmSampler,
+    arms: &Arms,
+    cells: &[&'a CellSpec],
+    design: Design,
+) -> Result<Vec<Compared<'a>>> {
     let mut all: Vec<Compared> = cells.iter().map(|cell| Compared::new(cell)).collect();
     for number in 1..=design.max_pairs {
-        take_pair(lab, arms, &mut all, number, design)?;
+        take_pair(sampler, arms, &mut all, number, design)?;
     }
     Ok(all)
 }

@@ -3,12 +3,12 @@
 use super::confirm;
 use crate::launch::{self, Launcher, Progress, Supervisor};
 use crate::plan::CONFIRM_PAIRS;
-use crate::spec::{Cell, Job};
+use crate::spec::{CellSpec, Job};
 use anyhow::Result;
 use std::collections::HashSet;
 
-fn samples_of(launcher: &Launcher, cell: &Cell) -> u32 {
-    if cell.last_good_image.is_some() { 2 * CONFIRM_PAIRS } else { launcher.turns(cell).len() as u32 }
+fn samples_of(launcher: &Launcher, cell: &CellSpec) -> u32 {
+    if cell.last_good_image.is_some() { 2 * CONFIRM_PAIRS } else { launcher.requests(cell).len() as u32 }
 }
 
 /// The most samples that these jobs take.

@@ -6,7 +6,7 @@ use super::compare::{Arms, Compared, Problem, Side};
 use crate::report::SUMMARY_FILE;
 use crate::series::metric::{self, Kind};
 use crate::series::{Better, RunInfo, Verdict};
-use crate::spec::{Cell, Plan};
+use crate::spec::{CellSpec, Plan};
 use crate::util::files;
 use crate::util::outputs::{self, Output};
 use crate::util::text::format::{change, count, field, list, percent, short_commit};
@@ -95,7 +95,7 @@ struct BisectFile<'a> {
 }
 
 /// What was written for a person.
-pub struct Told {
+pub struct ExperimentSummary {
     pub summary: String,
     pub sentence: String,
 }
@@ -174,7 +174,7 @@ fn changes<'a>(compared: &'a Compared) -> IndexMap<&'a str, Interval> {
     judged.flat_map(|judged| &judged.changes).map(|change| (change.metric.as_str(), change.interval)).collect()
 }
 
-pub fn write_comparison(out: &Path, plan: &Plan, arms: &Arms, cells: &[Compared]) -> Result<Told> {
+pub fn write_comparison(out: &Path, plan: &Plan, arms: &Arms, cells: &[Compared]) -> Result<ExperimentSummary> {
     let (base, head) = (arms.base.describe(), arms.head.describe());
     let stored = cells.iter().map(|compared| ComparedCell {
         id: &compared.cell.id,
@@ -216,16 +216,16 @@ pub fn write_comparison(out: &Path, plan: &Plan, arms: &Arms, cells: &[Compared]
         table("Cells", &columns, &file.cells),
     );
     files::write(&out.join(SUMMARY_FILE), summary.as_bytes())?;
-    Ok(Told { summary, sentence })
+    Ok(ExperimentSummary { summary, sentence })
 }
 
 pub fn write_bisection(
     out: &Path,
     plan: &Plan,
-    cell: &Cell,
+    cell: &CellSpec,
     candidates: &[Arm],
     bisection: &Bisection,
-) -> Result<Told> {
+) -> Result<ExperimentSummary> {
     let name =
         |index: usize| candidates[index].commit.as_deref().or(candidates[index].image.as_deref()).unwrap_or_default();
     let shown = |index: usize| match &candidates[index].commit {
@@ -288,5 +288,5 @@ pub fn write_bisection(
         section("Skipped", skipped)
     );
     files::write(&out.join(SUMMARY_FILE), summary.as_bytes())?;
-    Ok(Told { summary, sentence })
+    Ok(ExperimentSummary { summary, sentence })
 }

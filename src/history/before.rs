@@ -1,17 +1,17 @@
 //! What a new run is judged by.
 
 use super::timeline::Timeline;
-use crate::series::names::Declarations;
+use crate::series::renames::Declarations;
 use crate::series::{Origin, Run, RunOrder, Verdict, fold};
 use crate::util::clock;
 use crate::util::text::format::count;
-use crate::verdict::{Finding, Ledger, Verdicts};
+use crate::verdict::{Finding, SuiteState, Verdicts};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use std::collections::{HashMap, HashSet};
 
 pub struct Before {
-    ledger: Ledger,
+    suite_state: SuiteState,
     declared: Declarations,
     /// Nothing that counts comes later in the suite's history.
     is_newest: bool,
@@ -55,29 +55,29 @@ impl Before {
                 .all(|acceptance| acceptance.after < place || clock::is_future(acceptance.after.second, present));
 
         timeline.declared_mut(&run.suite).absorb(run);
-        let mut ledger = timeline.start.take().unwrap_or_else(|| timeline.first_ledger(&run.suite));
+        let mut suite_state = timeline.start.take().unwrap_or_else(|| timeline.first_state(&run.suite));
         timeline.replay(&run.suite, Some(&place), |event| {
-            ledger.take_in(&event);
+            suite_state.take_in(&event);
             Ok(())
         })?;
-        Ok(Self { ledger, declared: timeline.declared(&run.suite), is_newest, warnings })
+        Ok(Self { suite_state, declared: timeline.declared(&run.suite), is_newest, warnings })
     }
 
-    pub fn ledger(&self) -> &Ledger {
-        &self.ledger
+    pub fn suite_state(&self) -> &SuiteState {
+        &self.suite_state
     }
 
     /// Judges each of the run's cells under the name that the history knows it by.
     pub fn judge(mut self, run: &Run) -> Judged {
         let verdicts = if run.origin == Origin::Planned || self.declared.is_empty() {
-            self.ledger.judge(run)
+            self.suite_state.judge(run)
         } else {
-            self.ledger.judge(&self.claimed(run))
+            self.suite_state.judge(&self.claimed(run))
         };
         self.warnings.extend(self.forgotten_renames(run, &verdicts));
         let mut open_findings = None;
         if self.is_newest && run.moves_baseline() {
-            let mut open = self.ledger.open_findings();
+            let mut open = self.suite_state.open_findings();
             for finding in &mut open {
                 finding.alert = verdicts.findings.iter().any(|tonight| tonight.alert && tonight.is_same_as(finding));
             }

@@ -1,7 +1,7 @@
 //! How a suite's cells line up with a site's history.
 
 use super::Timeline;
-use crate::series::{Event, Named, Origin, Outcome, RunOrder, Series, fold};
+use crate::series::{CellResult, Event, Origin, RunOrder, Series, VariantNames, fold};
 use anyhow::Result;
 use indexmap::IndexSet;
 use std::collections::{BTreeMap, HashSet};
@@ -14,12 +14,17 @@ pub struct Coverage {
     pub without_cell: BTreeMap<String, IndexSet<String>>,
 }
 
-pub fn coverage(mut timeline: Timeline, suite: &str, names: &[Named], cells: &[(String, Series)]) -> Result<Coverage> {
+pub fn coverage(
+    mut timeline: Timeline,
+    suite: &str,
+    names: &[VariantNames],
+    cells: &[(String, Series)],
+) -> Result<Coverage> {
     let after_all = RunOrder::new(i64::MAX, "");
     timeline.declared_mut(suite).declare(&after_all, names, cells.iter().map(|(_, series)| series));
     let planned: HashSet<&Series> = cells.iter().map(|(_, series)| series).collect();
     let (mut coverage, mut measured) = (Coverage::default(), HashSet::new());
-    let mut note_orphan = |cell: &Outcome| {
+    let mut note_orphan = |cell: &CellResult| {
         let name = if cell.series.backend.is_empty() {
             cell.name.clone()
         } else {
@@ -34,7 +39,7 @@ pub fn coverage(mut timeline: Timeline, suite: &str, names: &[Named], cells: &[(
     };
     timeline.replay(suite, None, |event| {
         let Event::Run(run) = event else { return Ok(()) };
-        for cell in run.cells.into_iter().filter(Outcome::passed) {
+        for cell in run.cells.into_iter().filter(CellResult::passed) {
             if planned.contains(&cell.series) {
                 measured.insert(cell.series);
             } else {

@@ -2,7 +2,7 @@
 
 use super::timeline::Timeline;
 use crate::series::selector::{Catalog, CellName, Selectable, Selection, terms};
-use crate::series::{Acceptance, Event, Exclusion, Named, RunOrder, Series};
+use crate::series::{Acceptance, Event, Exclusion, RunOrder, Series, VariantNames};
 use crate::util::text::format::{clip, list};
 use crate::util::{clock, files, text};
 use anyhow::{Context, Result, bail};
@@ -24,7 +24,12 @@ struct Candidate<'a> {
 }
 
 /// The candidates that a selector names, with their ids. `known` are the suite's variants, and `what` describes a candidate.
-fn select(selector: &str, known: &[&Named], candidates: &[Candidate], what: &str) -> Result<IndexMap<Series, String>> {
+fn select(
+    selector: &str,
+    known: &[&VariantNames],
+    candidates: &[Candidate],
+    what: &str,
+) -> Result<IndexMap<Series, String>> {
     let mut items: IndexMap<String, Selectable> =
         known.iter().map(|named| (named.id(), Selectable::of(named))).collect();
     for Candidate { series, name, .. } in candidates {
@@ -68,10 +73,10 @@ pub fn acceptance(
     let has_present = runs.first().is_some_and(|run| !clock::is_future(run.second, now));
     let until = first_future.copied().filter(|_| has_present);
 
-    let mut ledger = timeline.first_ledger(suite);
+    let mut suite_state = timeline.first_state(suite);
     let (mut after, mut is_repeat) = (None, false);
     timeline.replay(suite, until, |event| {
-        ledger.take_in(&event);
+        suite_state.take_in(&event);
         match event {
             Event::Run(run) => (after, is_repeat) = (Some(run.info.order()), false),
             Event::Acceptance(earlier) => is_repeat |= earlier.selector == selector && earlier.reason == reason,
@@ -81,7 +86,7 @@ pub fn acceptance(
     if is_repeat {
         return Ok(None);
     }
-    let acceptable = ledger.acceptable();
+    let acceptable = suite_state.acceptable();
     let candidates: Vec<Candidate> =
         acceptable.iter().map(|cell| Candidate { series: cell.series, id: cell.id, name: cell.name }).collect();
     let declared = timeline.declared(suite);

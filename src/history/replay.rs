@@ -1,9 +1,9 @@
 //! What one suite's fold sees of a timeline: renames resolved, and imported series joined to their suites.
 
 use super::timeline::{RunFiles, SuiteFiles, Timeline, read_merged};
-use crate::series::names::{Resolver, pool_by_series};
-use crate::series::{Acceptance, Event, Origin, Outcome, Run, RunOrder};
-use crate::verdict::Ledger;
+use crate::series::renames::{Resolver, pool_by_series};
+use crate::series::{Acceptance, CellResult, Event, Origin, Run, RunOrder};
+use crate::verdict::SuiteState;
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,19 +16,19 @@ pub enum Step<'a> {
 }
 
 impl Timeline {
-    /// A suite's ledger before the first run that this timeline holds.
-    pub fn first_ledger(&self, suite: &str) -> Ledger {
-        self.start.clone().unwrap_or_else(|| Ledger::watching(self.declared(suite).watched))
+    /// A suite's state before the first run that this timeline holds.
+    pub fn first_state(&self, suite: &str) -> SuiteState {
+        self.start.clone().unwrap_or_else(|| SuiteState::watching(self.declared(suite).watched))
     }
 
-    /// A suite's ledger, after all that comes before `until`.
-    pub fn ledger(&self, suite: &str, until: Option<&RunOrder>) -> Result<Ledger> {
-        let mut ledger = self.first_ledger(suite);
+    /// A suite's state, after all that comes before `until`.
+    pub fn suite_state(&self, suite: &str, until: Option<&RunOrder>) -> Result<SuiteState> {
+        let mut suite_state = self.first_state(suite);
         self.replay(suite, until, |event| {
-            ledger.take_in(&event);
+            suite_state.take_in(&event);
             Ok(())
         })?;
-        Ok(ledger)
+        Ok(suite_state)
     }
 
     /// Visits what a suite's fold sees, in order, stopping before `until`.
@@ -98,7 +98,7 @@ impl Timeline {
 /// An imported cell appears in the suites that continue it, and in its own only if none does.
 fn as_seen_by(suite: &str, mut run: Run, resolvers: &BTreeMap<&str, Resolver>) -> Option<Run> {
     let (ours, theirs) = (resolvers.get(suite)?, resolvers.get(run.suite.as_str())?);
-    let is_claimed_at_home = |cell: &Outcome| !theirs.claim(cell).is_empty();
+    let is_claimed_at_home = |cell: &CellResult| !theirs.claim(cell).is_empty();
     if run.origin != Origin::Imported {
         ours.resolve(&mut run);
         return Some(run);

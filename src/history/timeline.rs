@@ -4,10 +4,10 @@
 use super::entry::{Entry, Kind};
 use super::store::Store;
 use super::stored;
-use crate::series::names::{Declarations, Stray};
+use crate::series::renames::{Declarations, Stray};
 use crate::series::{Acceptance, Exclusion, Origin, Run, RunOrder};
 use crate::util::versioned::NewerFormat;
-use crate::verdict::Ledger;
+use crate::verdict::SuiteState;
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -39,7 +39,7 @@ pub struct Timeline {
     /// The cells of its runs that no suite file named.
     pub strays: BTreeSet<Stray>,
     /// Where it holds only the latest part of one suite's history: the ledger before that part.
-    pub start: Option<Ledger>,
+    pub start: Option<SuiteState>,
 }
 
 impl SuiteFiles {

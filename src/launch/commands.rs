@@ -1,13 +1,15 @@
 //! Works out the exact commands of a job on this machine.
 
 use super::places::{Engine, Invocation, Node, Place, Program, expand};
-use super::servers::{Layout, Post, Wiring, profile};
+use super::servers::{Deployment, Layout, Placement, profile};
 use super::slurm::Pyxis;
-use super::values::{self, Turn};
+use super::values::{self, SampleRequest};
 use super::variables::{self, filled_cell};
 use crate::series::RunInfo;
 use crate::spec::placeholders::{self, OF_A_ROLE};
-use crate::spec::{Address, Cell, Container, Entries, Env, Job, Plan, Process, RerunKind, Setup, Values, fill_known};
+use crate::spec::{
+    Address, CellSpec, Container, Entries, Env, Job, Plan, Process, RerunKind, Setup, Values, fill_known,
+};
 use crate::util::secrets;
 use anyhow::{Context, Result, anyhow, bail};
 use std::cell::RefCell;
@@ -49,37 +51,38 @@ impl<'a> Launcher<'a> {
         })
     }
 
-    pub fn cells_of(&self, job: &Job) -> Vec<&'a Cell> {
+    pub fn cells_of(&self, job: &Job) -> Vec<&'a CellSpec> {
         self.plan.cells.iter().filter(|cell| job.cells.contains(&cell.id)).collect()
     }
 
     /// Each sample has a folder of its own, so that it never lands on another.
-    pub fn turns<'c>(&self, cell: &'c Cell) -> Vec<Turn<'c>> {
-        let purpose = if cell.in_doubt.is_some() { ".rerun" } else { "" };
-        let turn = |repeat: u32| {
+    pub fn requests<'c>(&self, cell: &'c CellSpec) -> Vec<SampleRequest<'c>> {
+        let purpose = if cell.first_sample.is_some() { ".rerun" } else { "" };
+        let request = |repeat: u32| {
             let number = if repeat > 1 { format!(".repeat-{repeat}") } else { String::new() };
-            Turn::new(cell, repeat, self.out.join(format!("{}{purpose}{number}", cell.id)))
+            SampleRequest::new(cell, repeat, self.out.join(format!("{}{purpose}{number}", cell.id)))
         };
         let only_profiles = self.plan.rerun == Some(RerunKind::Profiles);
-        let mut turns: Vec<Turn> = (1..=cell.settings.repeats).filter(|_| !only_profiles).map(turn).collect();
+        let mut requests: Vec<SampleRequest> =
+            (1..=cell.settings.repeats).filter(|_| !only_profiles).map(request).collect();
         if self.profiles || only_profiles {
-            turns.push(turn(1).into_profile(&self.out, &cell.id));
+            requests.push(request(1).into_profile(&self.out, &cell.id));
         }
-        turns
+        requests
     }
 
     /// The image that a process is started in, if it runs in a container.
-    pub fn container_image<'c>(&self, cell: &'c Cell, process: &'c Process) -> Option<&'c String> {
+    pub fn container_image<'c>(&self, cell: &'c CellSpec, process: &'c Process) -> Option<&'c String> {
         cell.image_of(process).filter(|_| self.allows_containers)
     }
 
     /// Whether any of the cell's processes runs in a container.
-    pub fn has_container(&self, cell: &Cell) -> bool {
+    pub fn has_container(&self, cell: &CellSpec) -> bool {
         self.allows_containers && (cell.image.is_some() || cell.own_images().next().is_some())
     }
 
     /// The container engine that runs a process's image on this machine.
-    pub fn engine(&self, cell: &Cell, process: &Process) -> Option<Rc<Engine>> {
+    pub fn engine(&self, cell: &CellSpec, process: &Process) -> Option<Rc<Engine>> {
         let image = self.container_image(cell, process)?;
         let container = &cell.settings.recipe.container;
         let mut engines = self.engines.borrow_mut();
@@ -89,12 +92,12 @@ impl<'a> Launcher<'a> {
     }
 
     /// The same on a node, unless Slurm itself runs the image there.
-    pub(super) fn engine_on(&self, cell: &Cell, process: &Process, node: &Node) -> Option<Engine> {
+    pub(super) fn engine_on(&self, cell: &CellSpec, process: &Process, node: &Node) -> Option<Engine> {
         let uses_pyxis = !node.is_here() && cell.settings.recipe.slurm.as_ref().is_some_and(|slurm| slurm.pyxis);
         self.engine(cell, process).filter(|_| !uses_pyxis).map(|engine| engine.on(node))
     }
 
-    pub(super) fn place(&self, cell: &Cell, process: &Process, node: &Node) -> Box<dyn Place> {
+    pub(super) fn place(&self, cell: &CellSpec, process: &Process, node: &Node) -> Box<dyn Place> {
         if let Some(engine) = self.engine_on(cell, process, node) {
             return Box::new(engine);
         }
@@ -109,18 +112,24 @@ impl<'a> Launcher<'a> {
     }
 
     /// The command that starts one of the cell's server processes where it belongs.
-    pub(super) fn server_invocation(&self, turn: &Turn, wiring: &Wiring, post: &Post) -> Result<Invocation> {
+    pub(super) fn server_invocation(
+        &self,
+        request: &SampleRequest,
+        deployment: &Deployment,
+        placement: &Placement,
+    ) -> Result<Invocation> {
         Ok(self
-            .place(turn.cell, wiring.layout.role(&post.seat), &post.node)
-            .invocation(self.server(turn, wiring, post)?))
+            .place(request.cell, deployment.layout.role(&placement.position), &placement.node)
+            .invocation(self.server(request, deployment, placement)?))
     }
 
-    pub(super) fn client_invocation(&self, turn: &Turn, wiring: &Wiring) -> Result<Invocation> {
-        let place = self.place(turn.cell, self.client_of(turn.cell)?, &self.client_node(turn.cell, wiring));
-        Ok(place.invocation(self.client(turn, wiring)?))
+    pub(super) fn client_invocation(&self, request: &SampleRequest, deployment: &Deployment) -> Result<Invocation> {
+        let place =
+            self.place(request.cell, self.client_of(request.cell)?, &self.client_node(request.cell, deployment));
+        Ok(place.invocation(self.client(request, deployment)?))
     }
 
-    pub fn client_of<'c>(&self, cell: &'c Cell) -> Result<&'c Process> {
+    pub fn client_of<'c>(&self, cell: &'c CellSpec) -> Result<&'c Process> {
         let client = cell.settings.recipe.client.as_ref();
         client.with_context(|| format!("{} has no `client`, so {} cannot be run", self.plan.suite_file, cell.id))
     }
@@ -151,7 +160,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// A copy of the model on this machine, if there is one.
-    pub fn local_model(&self, cell: &Cell) -> Option<PathBuf> {
+    pub fn local_model(&self, cell: &CellSpec) -> Option<PathBuf> {
         let path = &filled_cell(cell).settings.path;
         let mut candidates = vec![PathBuf::from(path)];
         for folder in cell.settings.recipe.container.clone().model_dirs.iter().filter_map(|folder| expand(folder).ok())
@@ -164,7 +173,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// A copy of the dataset on this machine: the one that its variable names, or the path itself.
-    fn local_dataset(cell: &Cell) -> Result<Option<PathBuf>> {
+    fn local_dataset(cell: &CellSpec) -> Result<Option<PathBuf>> {
         if let Some(name) = &cell.workload.dataset_env
             && let Some(path) = std::env::var_os(name).filter(|path| !path.is_empty())
         {
@@ -177,44 +186,51 @@ impl<'a> Launcher<'a> {
         Ok(path.map(std::path::absolute).transpose()?)
     }
 
-    pub(super) fn run_of(&self, turn: &Turn) -> RunInfo {
-        RunInfo { commit: turn.commit.clone().or(self.plan.run.commit.clone()), ..self.plan.run.clone() }
+    pub(super) fn run_of(&self, request: &SampleRequest) -> RunInfo {
+        RunInfo { commit: request.commit.clone().or(self.plan.run.commit.clone()), ..self.plan.run.clone() }
     }
 
     /// The cell's servers as a dry run shows them.
-    pub fn wiring(&self, cell: &Cell) -> Result<Wiring> {
+    pub fn deployment(&self, cell: &CellSpec) -> Result<Deployment> {
         let layout = Layout::of(&cell.settings.recipe).map_err(|error| anyhow!("{} cannot run: {error}", cell.id))?;
-        Ok(Wiring::imagined(layout, cell.settings.recipe.usual_port))
+        Ok(Deployment::for_dry_run(layout, cell.settings.recipe.usual_port))
     }
 
     /// Fills the placeholders of a process's command. `own_values` are those that tell it from the cell's others.
-    fn program(&self, turn: &Turn, process: Process, address: &Address, own_values: Values) -> Result<Program> {
+    fn program(
+        &self,
+        request: &SampleRequest,
+        process: Process,
+        address: &Address,
+        own_values: Values,
+    ) -> Result<Program> {
         let Process { name, command, args, env, .. } = process;
-        let cell = &filled_cell(turn.cell);
+        let cell = &filled_cell(request.cell);
         let mut folders = Vec::new();
-        let mut values = values::of_turn(&Turn { cell, ..turn.clone() }, address);
-        values.extend(placeholders::of_run(&self.run_of(turn)).remove_entry("commit"));
+        let mut values = values::of_request(&SampleRequest { cell, ..request.clone() }, address);
+        values.extend(placeholders::of_run(&self.run_of(request)).remove_entry("commit"));
         values.extend(cell.image.clone().map(|image| ("image".into(), image)));
         values.extend(own_values);
-        for (placeholder, copy) in [("model", self.local_model(turn.cell)), ("dataset", Self::local_dataset(cell)?)] {
+        for (placeholder, copy) in [("model", self.local_model(request.cell)), ("dataset", Self::local_dataset(cell)?)]
+        {
             if let Some(copy) = copy {
                 values.insert(placeholder.into(), copy.display().to_string());
                 folders.push(copy);
             }
         }
-        folders.push(turn.folder.clone());
+        folders.push(request.folder.clone());
         let words = command.render(&values, &args);
         let words = words.map_err(|error| anyhow!("the {name} of {}: {error}", cell.id))?;
         secrets::learn_from_command(&words, &env);
         let label = format!("{}-{name}", cell.id);
-        Ok(Program { label, words, env, folders, workdir: turn.workdir.clone() })
+        Ok(Program { label, words, env, folders, workdir: request.workdir.clone() })
     }
 
-    pub fn server(&self, turn: &Turn, wiring: &Wiring, post: &Post) -> Result<Program> {
-        let mut settings = placeholders::completed(&filled_cell(turn.cell), &self.run_of(turn))?;
-        let mut role = settings.recipe.servers[post.seat.role].clone();
-        let (own_values, peers) = (wiring.values(post), wiring.peers());
-        role.args = role.args_at(post.seat.rank);
+    pub fn server(&self, request: &SampleRequest, deployment: &Deployment, placement: &Placement) -> Result<Program> {
+        let mut settings = placeholders::completed(&filled_cell(request.cell), &self.run_of(request))?;
+        let mut role = settings.recipe.servers[placement.position.role].clone();
+        let (own_values, peers) = (deployment.values(placement), deployment.peers());
+        role.args = role.args_at(placement.position.rank);
         for text in role.texts_mut() {
             *text = fill_known(text, |name| own_values.get(name).cloned());
         }
@@ -222,27 +238,32 @@ impl<'a> Launcher<'a> {
         if role.serves_model {
             settings.fill(&|name| own_values.get(name).filter(|_| OF_A_ROLE.contains(&name)).cloned());
             (args, env) = (settings.server_args, settings.recipe.env.clone());
-            if turn.is_profile {
-                profile::switch_on(&mut role, turn);
+            if request.is_profile {
+                profile::switch_on(&mut role, request);
             }
         }
         args.extend(peers.spread(&role.args));
-        env.extend(post.gpu_env.clone());
+        env.extend(placement.gpu_env.clone());
         env.extend(role.env.iter().map(|(name, value)| (name.clone(), peers.fill(value))));
         if role.nodes > 1 {
             for name in ["rank", "nodes", "head_host", "head_port"] {
                 env.insert(format!("BENCHGRID_{}", name.to_uppercase()), own_values[name].clone());
             }
         }
-        let process =
-            Process { name: wiring.layout.label(&post.seat), command: peers.command(&role.command), args, env, ..role };
-        self.program(turn, process, &post.address(), own_values)
+        let process = Process {
+            name: deployment.layout.label(&placement.position),
+            command: peers.command(&role.command),
+            args,
+            env,
+            ..role
+        };
+        self.program(request, process, &placement.address(), own_values)
     }
 
-    pub fn client(&self, turn: &Turn, wiring: &Wiring) -> Result<Program> {
-        let mut cell = filled_cell(turn.cell);
-        let mut settings = placeholders::completed(&cell, &self.run_of(turn))?;
-        if wiring.layout.has_several_servers {
+    pub fn client(&self, request: &SampleRequest, deployment: &Deployment) -> Result<Program> {
+        let mut cell = filled_cell(request.cell);
+        let mut settings = placeholders::completed(&cell, &self.run_of(request))?;
+        if deployment.layout.has_several_servers {
             let sizes = Values::from([
                 ("tp".into(), settings.tp.to_string()),
                 ("gpus".into(), settings.gpus.unwrap_or(0).to_string()),
@@ -252,35 +273,35 @@ impl<'a> Launcher<'a> {
         cell.settings = settings;
         let recipe = &cell.settings.recipe;
         let client = self.client_of(&cell)?;
-        let peers = wiring.peers();
+        let peers = deployment.peers();
         let process = Process {
             command: peers.command(&client.command),
             args: peers.spread(&cell.settings.client_args),
             env: recipe.env.clone().into_iter().chain(client.env.clone()).collect(),
             ..client.clone()
         };
-        self.program(turn, process, &wiring.target_address(recipe.client_target.as_deref()), Values::new())
+        self.program(request, process, &deployment.target_address(recipe.client_target.as_deref()), Values::new())
     }
 
-    pub fn client_node(&self, cell: &Cell, wiring: &Wiring) -> Node {
+    pub fn client_node(&self, cell: &CellSpec, deployment: &Deployment) -> Node {
         let has_image = self.client_of(cell).is_ok_and(|client| self.container_image(cell, client).is_some());
-        match wiring.target(cell.settings.recipe.client_target.as_deref()) {
-            Some(post) if wiring.layout.is_client_on_a_node(has_image) => post.node.clone(),
+        match deployment.target(cell.settings.recipe.client_target.as_deref()) {
+            Some(placement) if deployment.layout.is_client_on_a_node(has_image) => placement.node.clone(),
             _ => Node::here(),
         }
     }
 
-    pub(super) fn server_start(&self, turn: &Turn) -> ServerStart {
-        let commands = || turn.cell.settings.recipe.servers.iter().map(|server| &server.command);
+    pub(super) fn server_start(&self, request: &SampleRequest) -> ServerStart {
+        let commands = || request.cell.settings.recipe.servers.iter().map(|server| &server.command);
         // The first sample's name and folder serve those that follow it too.
-        let nameless = Cell { id: String::new(), ..turn.cell.clone() };
-        let mut values = values::of_turn(&Turn::new(&nameless, 1, PathBuf::new()), &Address::default());
+        let nameless = CellSpec { id: String::new(), ..request.cell.clone() };
+        let mut values = values::of_request(&SampleRequest::new(&nameless, 1, PathBuf::new()), &Address::default());
         values.retain(|name, _| commands().any(|command| command.uses(name)));
         ServerStart {
-            setup: Setup::of(turn.cell).servers,
+            setup: Setup::of(request.cell).servers,
             values,
-            commit: turn.commit.clone(),
-            trace_folder: turn.is_profile.then(|| turn.folder.clone()),
+            commit: request.commit.clone(),
+            trace_folder: request.is_profile.then(|| request.folder.clone()),
         }
     }
 }

@@ -1,29 +1,29 @@
 //! Runs one job of a plan.
 
-use super::bench::Bench;
 use super::commands::Launcher;
 use super::places::Invocation;
 use super::processes::Supervisor;
 use super::processes::logs::Output;
+use super::sampler::Sampler;
 use super::variables::filled_env;
-use crate::spec::{Cell, Job};
+use crate::spec::{CellSpec, Job};
 use anyhow::Result;
 
 /// Runs the job's `cells`, or its commands if it is a plain job. Returns whether everything passed.
-pub fn run_job(launcher: &Launcher, job: &Job, cells: &[&Cell], supervisor: &Supervisor) -> Result<bool> {
+pub fn run_job(launcher: &Launcher, job: &Job, cells: &[&CellSpec], supervisor: &Supervisor) -> Result<bool> {
     let passed =
         if job.cells.is_empty() { Ok(run_commands(job, supervisor)) } else { run_cells(launcher, cells, supervisor) };
     supervisor.watch.end_orphans();
     passed
 }
 
-fn run_cells(launcher: &Launcher, cells: &[&Cell], supervisor: &Supervisor) -> Result<bool> {
-    let mut bench = Bench::new(launcher, supervisor);
+fn run_cells(launcher: &Launcher, cells: &[&CellSpec], supervisor: &Supervisor) -> Result<bool> {
+    let mut sampler = Sampler::new(launcher, supervisor);
     let mut all_passed = true;
-    for turn in cells.iter().flat_map(|cell| launcher.turns(cell)) {
-        all_passed &= bench.take(&turn)?.sample.passed();
+    for request in cells.iter().flat_map(|cell| launcher.requests(cell)) {
+        all_passed &= sampler.take(&request)?.sample.passed();
     }
-    bench.close();
+    sampler.close();
     Ok(all_passed)
 }
 

@@ -2,27 +2,27 @@
 
 use super::commands::Launcher;
 use super::gpus::Inventory;
-use super::values::Turn;
+use super::values::SampleRequest;
 use crate::results::Record;
 use crate::series::{FaultKind, Image, Purpose};
 use crate::spec::Setup;
 use crate::spec::plan_file::StoredCell;
 
 /// The record of a sample that has not been taken yet.
-pub fn blank_record(launcher: &Launcher, turn: &Turn) -> Record {
-    let (plan, cell) = (launcher.plan, turn.cell);
+pub fn blank_record(launcher: &Launcher, request: &SampleRequest) -> Record {
+    let (plan, cell) = (launcher.plan, request.cell);
     let setup = Setup::of(cell);
     let mut record = Record {
         version: Default::default(),
         suite: plan.suite.clone(),
-        run: launcher.run_of(turn),
+        run: launcher.run_of(request),
         publish: plan.publish,
-        is_confirmation: turn.purpose != Purpose::Measure,
-        is_control: turn.purpose == Purpose::Control,
+        is_confirmation: request.purpose != Purpose::Measure,
+        is_control: request.purpose == Purpose::Control,
         cell: StoredCell::new(cell, 0).without_secrets(),
         gates: cell.gates().clone(),
         setup_digest: setup.digest(),
-        edits: turn.edits.clone(),
+        edits: request.edits.clone(),
         setup: setup.published().parts.as_deref().cloned(),
         runner: std::env::var("RUNNER_NAME").ok().filter(|name| !name.is_empty()),
         driver: None,

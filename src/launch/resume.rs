@@ -3,10 +3,10 @@
 use super::commands::Launcher;
 use super::processes::{Progress, Supervisor};
 use super::record::blank_record;
-use super::values::Turn;
-use crate::results::{self, RECORD_FILE, Record, Taken};
+use super::values::SampleRequest;
+use crate::results::{self, FoundSample, RECORD_FILE, Record};
 use crate::series::{PublicSetup, RunInfo};
-use crate::spec::{Cell, plan_file};
+use crate::spec::{CellSpec, plan_file};
 use crate::util::{files, versioned};
 use anyhow::{Context, Result};
 use std::path::Path;
@@ -29,7 +29,7 @@ pub fn resumed(out: &Path, suite: &str, fresh: RunInfo) -> RunInfo {
 pub enum Earlier {
     /// Nothing that passed.
     Nothing,
-    Usable(Box<Taken>),
+    Usable(Box<FoundSample>),
     /// A sample that passed, and why it does not count now.
     Outdated(String),
 }
@@ -56,14 +56,15 @@ fn difference(found: &Record, wanted: &Record) -> Option<String> {
     }
 }
 
-pub fn earlier_sample(launcher: &Launcher, turn: &Turn) -> Earlier {
-    let Ok(found) = versioned::read::<Record>(&turn.folder.join(RECORD_FILE)) else { return Earlier::Nothing };
-    if let Some(why) = difference(&found, &blank_record(launcher, turn)) {
+pub fn earlier_sample(launcher: &Launcher, request: &SampleRequest) -> Earlier {
+    let Ok(found) = versioned::read::<Record>(&request.folder.join(RECORD_FILE)) else { return Earlier::Nothing };
+    if let Some(why) = difference(&found, &blank_record(launcher, request)) {
         return if found.failure.is_none() { Earlier::Outdated(why) } else { Earlier::Nothing };
     }
-    let worst = results::of_record(&found, turn.cell, &turn.folder).into_iter().min_by_key(|taken| taken.sample.status);
+    let worst =
+        results::of_record(&found, request.cell, &request.folder).into_iter().min_by_key(|taken| taken.sample.status);
     match worst {
-        Some(worst) if worst.sample.passed() || (turn.is_profile && found.failure.is_none()) => {
+        Some(worst) if worst.sample.passed() || (request.is_profile && found.failure.is_none()) => {
             Earlier::Usable(Box::new(worst))
         }
         _ => Earlier::Nothing,
@@ -71,9 +72,9 @@ pub fn earlier_sample(launcher: &Launcher, turn: &Turn) -> Earlier {
 }
 
 /// Whether an earlier attempt has all of the cell's samples. It says why, if one that passed no longer counts.
-pub fn has_passed(launcher: &Launcher, cell: &Cell, supervisor: &Supervisor) -> bool {
-    for turn in launcher.turns(cell) {
-        match earlier_sample(launcher, &turn) {
+pub fn has_passed(launcher: &Launcher, cell: &CellSpec, supervisor: &Supervisor) -> bool {
+    for request in launcher.requests(cell) {
+        match earlier_sample(launcher, &request) {
             Earlier::Usable(_) => {}
             Earlier::Nothing => return false,
             Earlier::Outdated(why) => {
@@ -86,13 +87,13 @@ pub fn has_passed(launcher: &Launcher, cell: &Cell, supervisor: &Supervisor) -> 
 }
 
 /// Moves an earlier run's files aside, so that they cannot be taken for this run's and are not lost either.
-pub fn set_aside(out: &Path, turn: &Turn) -> Result<()> {
-    if !turn.folder.exists() {
+pub fn set_aside(out: &Path, request: &SampleRequest) -> Result<()> {
+    if !request.folder.exists() {
         return Ok(());
     }
     let shelf = out.join(results::EARLIER_FOLDER);
     files::create_dir(&shelf)?;
-    let free = (1..).map(|number| shelf.join(format!("{}.{number}", turn.cell.id))).find(|path| !path.exists());
-    std::fs::rename(&turn.folder, free.unwrap_or_default())
-        .with_context(|| format!("cannot move the earlier results in {} aside", turn.folder.display()))
+    let free = (1..).map(|number| shelf.join(format!("{}.{number}", request.cell.id))).find(|path| !path.exists());
+    std::fs::rename(&request.folder, free.unwrap_or_default())
+        .with_context(|| format!("cannot move the earlier results in {} aside", request.folder.display()))
 }

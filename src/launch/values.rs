@@ -3,7 +3,7 @@
 use super::servers::Layout;
 use crate::results::PROFILES_FOLDER;
 use crate::series::{Purpose, Threshold};
-use crate::spec::{Address, Cell, Process, ROLE_PLACEHOLDERS, Values};
+use crate::spec::{Address, CellSpec, Process, ROLE_PLACEHOLDERS, Values};
 use crate::util::files;
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
@@ -12,8 +12,8 @@ pub const OUTPUT_FOLDER: &str = "output";
 
 /// One sample that is to be taken.
 #[derive(Clone)]
-pub struct Turn<'a> {
-    pub cell: &'a Cell,
+pub struct SampleRequest<'a> {
+    pub cell: &'a CellSpec,
     /// Counts from 1.
     pub repeat: u32,
     pub folder: PathBuf,
@@ -32,9 +32,9 @@ pub struct Turn<'a> {
     pub is_profile: bool,
 }
 
-impl<'a> Turn<'a> {
-    pub fn new(cell: &'a Cell, repeat: u32, folder: PathBuf) -> Self {
-        let purpose = if cell.in_doubt.is_some() { Purpose::Confirm } else { Purpose::Measure };
+impl<'a> SampleRequest<'a> {
+    pub fn new(cell: &'a CellSpec, repeat: u32, folder: PathBuf) -> Self {
+        let purpose = if cell.first_sample.is_some() { Purpose::Confirm } else { Purpose::Measure };
         Self {
             cell,
             repeat,
@@ -60,31 +60,31 @@ impl<'a> Turn<'a> {
     }
 }
 
-pub fn result_file(cell: &Cell) -> String {
+pub fn result_file(cell: &CellSpec) -> String {
     format!("{}.json", cell.id)
 }
 
 /// Differs between the samples that can meet on one server, and between nothing else.
-fn seed(turn: &Turn) -> u32 {
-    let digest = files::digest(format!("{} {}", turn.cell.series.shape_id(), turn.repeat).as_bytes());
+fn seed(request: &SampleRequest) -> u32 {
+    let digest = files::digest(format!("{} {}", request.cell.series.shape_id(), request.repeat).as_bytes());
     u32::from_str_radix(&digest[..7], 16).unwrap_or(0)
 }
 
 /// All but those that depend on the machine's files and on the run.
-pub fn of_turn(turn: &Turn, server: &Address) -> Values {
-    let (cell, mut values) = (turn.cell, server.values());
+pub fn of_request(request: &SampleRequest, server: &Address) -> Values {
+    let (cell, mut values) = (request.cell, server.values());
     let mut set = |name: &str, value: &dyn ToString| values.insert(name.into(), value.to_string());
-    let output = Path::new(&turn.folder).join(OUTPUT_FOLDER);
+    let output = Path::new(&request.folder).join(OUTPUT_FOLDER);
     set("model", &cell.settings.path);
     set("model_path", &cell.settings.path);
     set("tp", &cell.settings.tp);
     set("cell_id", &cell.id);
     set("result_file", &output.join(result_file(cell)).display());
     set("output_dir", &output.display());
-    set("seed", &seed(turn));
+    set("seed", &seed(request));
     let is_seed = |word: &String| matches!(word.split('=').next(), Some("--seed" | "--random-seed"));
     if cell.settings.recipe.shares_servers && !cell.settings.client_args.iter().any(is_seed) {
-        set("shared_seed", &seed(turn));
+        set("shared_seed", &seed(request));
     }
     if let Some(random) = cell.workload.random {
         let scaled = |length: u32, factor: f64| (f64::from(length) * factor).round();
@@ -112,7 +112,7 @@ pub fn of_turn(turn: &Turn, server: &Address) -> Values {
     let number = |number: Option<u32>| number.map(|number| number.to_string());
     let (mut prompts, mut warmups) = (cell.workload.prompts, cell.workload.warmups);
     // A trace grows by the token, and two rounds of requests show it all.
-    if turn.is_profile {
+    if request.is_profile {
         let most = cell.series.load.concurrency.unwrap_or(1).saturating_mul(2);
         (prompts, warmups) = (prompts.map(|prompts| prompts.min(most)), warmups.map(|_| 0));
     }
@@ -137,10 +137,10 @@ pub fn of_turn(turn: &Turn, server: &Address) -> Values {
 }
 
 /// Why commands cannot be filled for some of these cells. Each cause is told once.
-pub fn unrunnable(cells: &[Cell]) -> Vec<String> {
+pub fn unrunnable(cells: &[CellSpec]) -> Vec<String> {
     let mut problems = IndexMap::new();
     for cell in cells {
-        let mut values = of_turn(&Turn::new(cell, 1, PathBuf::new()), &Address::default());
+        let mut values = of_request(&SampleRequest::new(cell, 1, PathBuf::new()), &Address::default());
         let local_dataset = cell.workload.dataset_env.as_ref().map(|_| "dataset");
         values.extend(
             local_dataset

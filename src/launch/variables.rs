@@ -1,7 +1,7 @@
 //! `$NAME`, `${NAME}` and `~/` in a suite's text. They are filled on the machine that runs the job, so that no plan
 //! holds their values.
 
-use crate::spec::{Cell, Env, Job, arguments};
+use crate::spec::{CellSpec, Env, Job, arguments};
 use anyhow::{Result, bail};
 use std::sync::Arc;
 
@@ -55,7 +55,7 @@ impl Filler {
         }
     }
 
-    fn fill_cell(&mut self, cell: &Cell) -> Cell {
+    fn fill_cell(&mut self, cell: &CellSpec) -> CellSpec {
         let mut cell = cell.clone();
         let settings = &mut cell.settings;
         let recipe = Arc::make_mut(&mut settings.recipe);
@@ -87,7 +87,7 @@ impl Filler {
 }
 
 /// The cell as its programs get it. A dry run shows a variable that is not set as it stands.
-pub fn filled_cell(cell: &Cell) -> Cell {
+pub fn filled_cell(cell: &CellSpec) -> CellSpec {
     Filler::default().fill_cell(cell)
 }
 
@@ -98,7 +98,7 @@ pub fn filled_env(env: &Env) -> Env {
 }
 
 /// A real run cannot go on without a variable that the job's text names.
-pub fn require_all_set(job: &Job, cells: &[&Cell]) -> Result<()> {
+pub fn require_all_set(job: &Job, cells: &[&CellSpec]) -> Result<()> {
     let mut filler = Filler::default();
     filler.fill_env(&mut job.env.clone());
     filler.require_all_set(&job.id)?;

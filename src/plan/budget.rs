@@ -1,8 +1,8 @@
 //! Chooses what a night runs within its GPU-hours.
 
 use super::durations::Durations;
-use super::{Past, jobs};
-use crate::spec::Cell;
+use super::{PastRuns, jobs};
+use crate::spec::CellSpec;
 use crate::suite::Schedule;
 use crate::util::text::format::{count, figure};
 use chrono::{DateTime, Utc};
@@ -10,13 +10,13 @@ use std::collections::HashSet;
 
 /// Cells that run together or not at all: a variant's, or just one where the variant is larger than the budget.
 struct Candidate<'a> {
-    cells: &'a [Cell],
+    cells: &'a [CellSpec],
     gpu_hours: f64,
 }
 
 /// Less goes first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Turn {
+struct Priority {
     /// Suspects must not keep the others waiting for ever.
     can_wait: bool,
     is_calm: bool,
@@ -24,8 +24,8 @@ struct Turn {
     last_planned: Option<i64>,
 }
 
-fn candidates<'a>(cells: &'a [Cell], budget: f64, durations: &Durations) -> Vec<Candidate<'a>> {
-    let candidate = |cells: &'a [Cell]| Candidate {
+fn candidates<'a>(cells: &'a [CellSpec], budget: f64, durations: &Durations) -> Vec<Candidate<'a>> {
+    let candidate = |cells: &'a [CellSpec]| Candidate {
         cells,
         gpu_hours: jobs::by_server(cells).map(|job| durations.of_job(job).gpu_hours).sum(),
     };
@@ -44,13 +44,13 @@ fn candidates<'a>(cells: &'a [Cell], budget: f64, durations: &Durations) -> Vec<
 }
 
 /// Keeps the night's cells, and returns why.
-pub fn fit(cells: &mut Vec<Cell>, schedule: &Schedule, budget: f64, past: &Past, now: DateTime<Utc>) -> String {
+pub fn fit(cells: &mut Vec<CellSpec>, schedule: &Schedule, budget: f64, past: &PastRuns, now: DateTime<Utc>) -> String {
     let mut all = candidates(cells, budget, &Durations::new(past));
     let nights = (all.iter().map(|candidate| candidate.gpu_hours).sum::<f64>() / budget).ceil();
     let nights_a_week = schedule.groups.iter().map(|group| group.days.len()).sum::<usize>().max(1);
     // Packing can leave up to half of a night empty.
     let longest_wait = (2.0 * nights + 1.0) * 7.0 / nights_a_week as f64 * 86_400.0;
-    all.sort_by_cached_key(|Candidate { cells, .. }| Turn {
+    all.sort_by_cached_key(|Candidate { cells, .. }| Priority {
         can_wait: cells
             .iter()
             .filter_map(|cell| past.waits_since(cell))

@@ -3,10 +3,10 @@
 use super::choice::choose_cells;
 use super::durations::Durations;
 use super::expand::{Expanded, every_variant, expand};
-use super::image::{Images, Namer, choose_images};
-use super::{Branch, Past, Subject, Trigger, cautions, estimate, jobs, narrowing, selection};
+use super::image::{ImageNamer, Images, choose_images};
+use super::{Branch, PastRuns, Subject, Trigger, cautions, estimate, jobs, narrowing, selection};
 use crate::series::{ImageMode, RunInfo};
-use crate::spec::{Cell, Plan, braced_names, events};
+use crate::spec::{CellSpec, Plan, braced_names, events};
 use crate::suite::{self, Suite, inputs};
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -53,8 +53,14 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
         notices.extend(dropped.iter().map(|line| format!("dropped from param_lists: {line}")));
     }
 
-    let images =
-        choose_images(&Namer::new(suite, &run), &inputs, trigger, &mut cells, !plain_jobs.is_empty(), &mut notices)?;
+    let images = choose_images(
+        &ImageNamer::new(suite, &run),
+        &inputs,
+        trigger,
+        &mut cells,
+        !plain_jobs.is_empty(),
+        &mut notices,
+    )?;
     if let Branch::ForOtherCode(why) = &branch {
         notices.push(format!("{why}, so this run is never published"));
     }
@@ -67,8 +73,10 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
     check_inputs_take_effect(suite, &plan)?;
     let cap = suite.manual.max_gpu_hours.map(|hours| hours.0).filter(|_| request.is_by_hand);
     if trigger.past.is_some() || cap.is_some() {
-        notices
-            .extend(estimate::arrange(&mut plan, &Durations::new(trigger.past.as_ref().unwrap_or(&Past::default()))));
+        notices.extend(estimate::arrange(
+            &mut plan,
+            &Durations::new(trigger.past.as_ref().unwrap_or(&PastRuns::default())),
+        ));
         plan.validate().with_context(|| suite.file.clone())?;
     }
     let refusal =
@@ -130,10 +138,10 @@ pub(super) fn assemble(
     suite: &Suite,
     images: Images,
     run: RunInfo,
-    mut cells: Vec<Cell>,
+    mut cells: Vec<CellSpec>,
     plain_jobs: &[&suite::Job],
 ) -> Result<Plan> {
-    let (namer, mut prefixes) = (Namer::new(suite, &run), IndexSet::new());
+    let (namer, mut prefixes) = (ImageNamer::new(suite, &run), IndexSet::new());
     for cells in cells.chunk_by_mut(|a, b| a.settings.image == b.settings.image) {
         let Some(source) = cells[0].settings.image.clone() else { continue };
         prefixes.extend(namer.prefix(&source).ok());

@@ -1,6 +1,6 @@
 //! What is legal in a suite, and most likely not what was meant.
 
-use crate::series::{Named, fold};
+use crate::series::{VariantNames, fold};
 use crate::spec::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Plan, Process, ROLE_PLACEHOLDERS, braced_names};
 use crate::suite::{Suite, Variant};
 use crate::util::text::format::list;
@@ -39,7 +39,7 @@ pub fn of_suite(suite: &Suite) -> Vec<String> {
 }
 
 /// Adding an axis changes ids. `earlier` are the variants of the history, or of the suite as it was.
-pub fn orphaned_by_axes<'a>(suite: &Suite, earlier: impl Iterator<Item = &'a Named>) -> Vec<String> {
+pub fn orphaned_by_axes<'a>(suite: &Suite, earlier: impl Iterator<Item = &'a VariantNames>) -> Vec<String> {
     let mut by_model: HashMap<&String, Vec<&Variant>> = HashMap::new();
     for variant in &suite.variants {
         by_model.entry(&variant.named.model).or_default().push(variant);

@@ -1,9 +1,9 @@
 //! Which cells have changed since a commit: in the suite, or in the files that their `paths` name.
 
-use super::Past;
+use super::PastRuns;
 use super::expand::{every_variant, expand};
 use crate::series::fold;
-use crate::spec::{Cell, Setup, braced_names};
+use crate::spec::{CellSpec, Setup, braced_names};
 use crate::suite::{self, Suite, Variant};
 use crate::util::machine::{git, git_bytes, resolve_commit};
 use crate::util::text::format::{list, short_commit};
@@ -66,7 +66,7 @@ impl Difference {
         Ok(difference)
     }
 
-    fn concerns(&mut self, suite: &Suite, variant: &Variant, cell: &Cell) -> Result<bool> {
+    fn concerns(&mut self, suite: &Suite, variant: &Variant, cell: &CellSpec) -> Result<bool> {
         let setup = Setup::of(cell);
         let mut names = std::iter::once(variant.named.id()).chain(variant.named.former.iter().cloned());
         let before = names.find_map(|name| self.setups.get(&[fold(&name), cell.series.shape_id()]));
@@ -95,7 +95,7 @@ fn changed_files(commit: &str) -> Result<Vec<String>> {
 
 impl Since {
     /// What a cell is set against, best first.
-    fn candidates(&self, cell: &Cell, past: Option<&Past>) -> Vec<String> {
+    fn candidates(&self, cell: &CellSpec, past: Option<&PastRuns>) -> Vec<String> {
         match self {
             Self::Commit(name) => vec![name.clone()],
             Self::MergeBase { branch, otherwise } => {
@@ -138,14 +138,14 @@ pub fn find(
     suite: &Suite,
     ids: &BTreeSet<String>,
     since: &Since,
-    past: Option<&Past>,
+    past: Option<&PastRuns>,
     notices: &mut Vec<String>,
 ) -> Result<Changed> {
     let variants: HashMap<String, &Variant> =
         suite.variants.iter().map(|variant| (variant.named.id(), variant)).collect();
     let mut changed = Changed { cells: HashSet::new(), variants: BTreeSet::new(), reason: String::new() };
     let mut commits: HashMap<Vec<String>, Option<String>> = HashMap::new();
-    let mut by_commit: indexmap::IndexMap<String, Vec<Cell>> = Default::default();
+    let mut by_commit: indexmap::IndexMap<String, Vec<CellSpec>> = Default::default();
     for cell in expand(suite, ids, None)?.cells {
         let candidates = since.candidates(&cell, past);
         if !commits.contains_key(&candidates) {

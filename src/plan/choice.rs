@@ -3,8 +3,8 @@
 use super::expand::expand_selection;
 use super::expand::{Expanded, by_id};
 use super::selection::Request;
-use super::{Past, Since, Trigger, budget, changes};
-use crate::spec::{Cell, events};
+use super::{PastRuns, Since, Trigger, budget, changes};
+use crate::spec::{CellSpec, events};
 use crate::suite::Suite;
 use anyhow::Result;
 use std::collections::HashSet;
@@ -43,7 +43,7 @@ pub fn choose_cells(
     if let Some(commit) = &trigger.changed_since {
         let ids = expanded.cells.iter().map(|cell| cell.series.variant_id()).collect();
         let changed = changes::find(suite, &ids, &Since::Commit(commit.clone()), past, notices)?;
-        let stands_in = |cell: &Cell| param_lists.is_some() && changed.variants.contains(&cell.series.variant_id());
+        let stands_in = |cell: &CellSpec| param_lists.is_some() && changed.variants.contains(&cell.series.variant_id());
         expanded.cells.retain(|cell| changed.cells.contains(&cell.id) || stands_in(cell));
         request.reason += &format!("; {}", changed.reason);
     }
@@ -53,7 +53,8 @@ pub fn choose_cells(
                 "with no --site or --remote, a budget cannot know what has waited, and takes the first models".into(),
             );
         }
-        let why = budget::fit(&mut expanded.cells, schedule, hours, past.unwrap_or(&Past::default()), trigger.run.time);
+        let why =
+            budget::fit(&mut expanded.cells, schedule, hours, past.unwrap_or(&PastRuns::default()), trigger.run.time);
         request.reason += &format!("; {why}");
     }
     Ok(expanded)

@@ -1,8 +1,8 @@
 //! How long cells will take, from their own past or from their neighbours'.
 
-use super::Past;
+use super::PastRuns;
 use crate::series::{Load, Series, Workload, median};
-use crate::spec::Cell;
+use crate::spec::CellSpec;
 use std::collections::HashMap;
 
 /// How near another cell is, from the nearest to the farthest.
@@ -30,7 +30,7 @@ struct Measured {
 }
 
 pub struct Durations<'a> {
-    past: &'a Past,
+    past: &'a PastRuns,
     /// The loads of one workload of one variant, in order.
     sweeps: HashMap<(String, &'a Workload), Vec<Measured>>,
     clients: HashMap<Neighbourhood<'a>, f64>,
@@ -52,7 +52,7 @@ fn medians(lists: HashMap<Neighbourhood, Vec<f64>>) -> HashMap<Neighbourhood, f6
 }
 
 impl<'a> Durations<'a> {
-    pub fn new(past: &'a Past) -> Self {
+    pub fn new(past: &'a PastRuns) -> Self {
         let mut sweeps: HashMap<_, Vec<Measured>> = HashMap::new();
         let (mut clients, mut starts): (HashMap<_, Vec<f64>>, HashMap<_, Vec<f64>>) = Default::default();
         for (series, spent) in &past.cells {
@@ -81,7 +81,7 @@ impl<'a> Durations<'a> {
         median(&mut beside.map(|measured| measured.seconds).collect::<Vec<_>>())
     }
 
-    fn start(&self, cell: &Cell) -> f64 {
+    fn start(&self, cell: &CellSpec) -> f64 {
         if !cell.settings.recipe.has_server() {
             return 0.0;
         }
@@ -91,7 +91,7 @@ impl<'a> Durations<'a> {
     }
 
     /// One cell of a job. Of those that share a server, only the first starts it.
-    pub fn of_cell(&self, cell: &Cell, is_first: bool) -> Option<Spending> {
+    pub fn of_cell(&self, cell: &CellSpec, is_first: bool) -> Option<Spending> {
         let own = self.past.cells.get(&cell.series).and_then(|spent| spent.client_seconds());
         let repeats = f64::from(cell.settings.repeats);
         let starts = if cell.settings.recipe.shares_servers { f64::from(is_first) } else { repeats };
@@ -105,7 +105,7 @@ impl<'a> Durations<'a> {
         })
     }
 
-    pub fn of_job(&self, cells: &[Cell]) -> Spending {
+    pub fn of_job(&self, cells: &[CellSpec]) -> Spending {
         let mut sum = Spending::default();
         for (place, cell) in cells.iter().enumerate() {
             let Some(spending) = self.of_cell(cell, place == 0) else {
@@ -121,6 +121,6 @@ impl<'a> Durations<'a> {
     }
 }
 
-fn gpus(cell: &Cell) -> f64 {
+fn gpus(cell: &CellSpec) -> f64 {
     f64::from(cell.settings.gpus.unwrap_or(0))
 }

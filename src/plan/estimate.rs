@@ -2,14 +2,14 @@
 
 use super::durations::Durations;
 use super::jobs;
-use crate::spec::{Cell, Estimate, Job, Plan};
+use crate::spec::{CellSpec, Estimate, Job, Plan};
 use crate::util::text::format::{count, list};
 
 /// A job is split before this share of its time limit, since no two nights take equally long.
 const FULLEST: f64 = 0.9;
 
 /// Cuts the cells of one server into parts that each keep within the time limit.
-fn parts<'a>(cells: &'a [Cell], durations: &Durations) -> Vec<&'a [Cell]> {
+fn parts<'a>(cells: &'a [CellSpec], durations: &Durations) -> Vec<&'a [CellSpec]> {
     let room = cells.iter().map(|cell| cell.settings.timeout_minutes).fold(0.0, f64::max) * 60.0 * FULLEST;
     let seconds = |cell, is_first| durations.of_cell(cell, is_first).map_or(0.0, |spending| spending.seconds);
     let (mut parts, mut first, mut sum) = (Vec::new(), 0, 0.0);

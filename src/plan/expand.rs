@@ -2,7 +2,7 @@
 
 use crate::series::axes::Axes;
 use crate::series::selector::Selection;
-use crate::spec::{Cell, placeholders};
+use crate::spec::{CellSpec, placeholders};
 use crate::suite::settings::workloads::Shape;
 use crate::suite::{self, ParamSet, Suite, Variant};
 use crate::util::limits;
@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Expanded {
-    pub cells: Vec<Cell>,
+    pub cells: Vec<CellSpec>,
     /// What the variants' own limits left out.
     pub dropped: Vec<String>,
 }
@@ -67,7 +67,7 @@ pub fn every_variant(suite: &Suite) -> BTreeSet<String> {
 }
 
 /// The cells whose id `is_wanted`, on `param_lists` or on their own workloads, with each variant's together.
-pub fn by_id(suite: &Suite, param_lists: Option<&str>, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Cell>> {
+pub fn by_id(suite: &Suite, param_lists: Option<&str>, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<CellSpec>> {
     let all = every_variant(suite);
     let mut cells = expand(suite, &all, param_lists)?.cells;
     if param_lists.is_some() {
@@ -99,12 +99,12 @@ impl Expanded {
     }
 }
 
-fn cell(variant: &Variant, axes: Arc<Axes>, shape: &Shape) -> Cell {
+fn cell(variant: &Variant, axes: Arc<Axes>, shape: &Shape) -> CellSpec {
     let series = variant.named.series(shape.workload.clone(), shape.load);
     let mut settings = shape.settings.as_deref().unwrap_or(&variant.settings).clone();
     settings.client_args.extend(shape.client_args.iter().cloned());
     let id = series.cell_id(shape.id_has_load);
-    Cell {
+    CellSpec {
         id,
         name: variant.named.name.clone(),
         series,
@@ -113,7 +113,7 @@ fn cell(variant: &Variant, axes: Arc<Axes>, shape: &Shape) -> Cell {
         settings,
         image: None,
         image_key: None,
-        in_doubt: None,
+        first_sample: None,
         last_good_image: None,
     }
 }

@@ -1,7 +1,7 @@
 //! Each setting of one cell, and the line that it came from.
 
 use super::whole_plan;
-use crate::spec::{Cell, Process, Template};
+use crate::spec::{CellSpec, Process, Template};
 use crate::suite::{Origins, Suite, Variant};
 use crate::util::text::{self, join_words};
 use anyhow::{Context, Result, bail};
@@ -81,7 +81,7 @@ pub fn explain(suite: &Suite, id: &str) -> Result<Vec<Row>> {
     Ok(rows.rows)
 }
 
-fn serving(rows: &mut Rows, cell: &Cell, variant: &Variant) {
+fn serving(rows: &mut Rows, cell: &CellSpec, variant: &Variant) {
     let settings = &cell.settings;
     let recipe = &settings.recipe;
     rows.replaced("path", Some(&settings.path), &[]);
@@ -114,7 +114,7 @@ fn serving(rows: &mut Rows, cell: &Cell, variant: &Variant) {
     rows.by_key("image", &settings.image);
 }
 
-fn measuring(rows: &mut Rows, cell: &Cell, variant: &Variant) {
+fn measuring(rows: &mut Rows, cell: &CellSpec, variant: &Variant) {
     let (settings, shape) = (&cell.settings, &cell.workload);
     rows.push("workload", cell.series.shape_label(), Vec::from_iter(rows.origins.workload()));
     rows.replaced("ratio", shape.random.map(|random| random.ratio), &[]);

@@ -5,7 +5,7 @@ use crate::series::axes::{BACKEND, HARDWARE};
 use crate::series::image::Reference;
 use crate::series::{Image, ImageMode, RunInfo};
 use crate::spec::placeholders::fill;
-use crate::spec::{Build, Cell, ImageBuild, ImageSource};
+use crate::spec::{Build, CellSpec, ImageBuild, ImageSource};
 use crate::suite::Suite;
 use crate::suite::inputs::{Inputs, run_values};
 use crate::util::files;
@@ -23,13 +23,13 @@ pub struct Images {
 }
 
 /// Names the images of one run.
-pub struct Namer<'a> {
+pub struct ImageNamer<'a> {
     suite: &'a Suite,
     run: &'a RunInfo,
     has_several: bool,
 }
 
-impl<'a> Namer<'a> {
+impl<'a> ImageNamer<'a> {
     pub fn new(suite: &'a Suite, run: &'a RunInfo) -> Self {
         Self { suite, run, has_several: suite.has_several_images() }
     }
@@ -42,7 +42,7 @@ impl<'a> Namer<'a> {
     }
 
     /// Fills the run's placeholders in the images that a cell's processes have of their own.
-    pub fn name_own_images(&self, cell: &mut Cell) -> Result<()> {
+    pub fn name_own_images(&self, cell: &mut CellSpec) -> Result<()> {
         let mut named = HashMap::new();
         for (process, image) in cell.own_images() {
             named.insert(image.clone(), self.named(image, &format!("{process}.image"))?);
@@ -89,7 +89,7 @@ struct Given {
 
 impl Given {
     /// How closely it names the cell, if it does.
-    fn closeness(&self, cell: &Cell) -> Option<u8> {
+    fn closeness(&self, cell: &CellSpec) -> Option<u8> {
         let Some(scope) = &self.scope else { return Some(0) };
         let hardware = cell.axes.get(HARDWARE).map_or("", String::as_str);
         let backend = cell.axes.get(BACKEND).unwrap_or(&cell.series.backend);
@@ -98,7 +98,7 @@ impl Given {
     }
 }
 
-fn read_given(text: &str, namer: &Namer, cells: &[Cell]) -> Result<Vec<Given>> {
+fn read_given(text: &str, namer: &ImageNamer, cells: &[CellSpec]) -> Result<Vec<Given>> {
     let key = format!("input `{}`", namer.suite.image_input);
     let entries: Vec<&str> = if text.contains('=') { text.split([',', ';', ' ']).collect() } else { vec![text] };
     let mut all: Vec<Given> = Vec::new();
@@ -117,7 +117,7 @@ fn read_given(text: &str, namer: &Namer, cells: &[Cell]) -> Result<Vec<Given>> {
         }
         all.push(given);
     }
-    let is_bare = |cell: &&Cell| given_for(&all, cell).is_some_and(|given| given.scope.is_none());
+    let is_bare = |cell: &&CellSpec| given_for(&all, cell).is_some_and(|given| given.scope.is_none());
     let replaced: IndexSet<_> =
         cells.iter().filter(is_bare).map(|cell| cell.settings.image.as_ref().map(|source| &source.latest)).collect();
     if replaced.len() > 1 {
@@ -126,24 +126,24 @@ fn read_given(text: &str, namer: &Namer, cells: &[Cell]) -> Result<Vec<Given>> {
     Ok(all)
 }
 
-fn scopes(cells: &[Cell]) -> String {
-    let scope = |cell: &Cell| match cell.axes.get(HARDWARE) {
+fn scopes(cells: &[CellSpec]) -> String {
+    let scope = |cell: &CellSpec| match cell.axes.get(HARDWARE) {
         Some(hardware) => format!("{hardware}/{}=REF", cell.series.backend),
         None => format!("{}=REF", cell.series.backend),
     };
     list(cells.iter().map(scope).collect::<IndexSet<_>>(), 6)
 }
 
-fn given_for<'a>(all: &'a [Given], cell: &Cell) -> Option<&'a Given> {
+fn given_for<'a>(all: &'a [Given], cell: &CellSpec) -> Option<&'a Given> {
     all.iter().filter(|given| given.closeness(cell).is_some()).max_by_key(|given| given.closeness(cell))
 }
 
 /// Gives each cell its image. One that the input does not name follows its branch's rule.
 pub fn choose_images(
-    namer: &Namer,
+    namer: &ImageNamer,
     inputs: &Inputs,
     trigger: &Trigger,
-    cells: &mut [Cell],
+    cells: &mut [CellSpec],
     has_plain_jobs: bool,
     notices: &mut Vec<String>,
 ) -> Result<Images> {

@@ -1,16 +1,16 @@
 //! The last step of planning: from cells, and from a suite's plain jobs, to jobs.
 
 use crate::series::RunInfo;
-use crate::spec::{Cell, Job, placeholders};
+use crate::spec::{CellSpec, Job, placeholders};
 use crate::suite::{self, inputs};
 use anyhow::{Result, anyhow};
 
 /// Each cell by itself, or all the cells of a variant that shares its server.
-pub fn by_server(cells: &[Cell]) -> impl Iterator<Item = &[Cell]> {
+pub fn by_server(cells: &[CellSpec]) -> impl Iterator<Item = &[CellSpec]> {
     cells.chunk_by(|a, b| a.settings.recipe.shares_servers && a.series.variant_fields() == b.series.variant_fields())
 }
 
-pub fn of_cells(cells: &[Cell]) -> Job {
+pub fn of_cells(cells: &[CellSpec]) -> Job {
     let (first, id, name) = match cells {
         [] => return Job::default(),
         [only] => (only, only.id.clone(), only.title()),

@@ -2,7 +2,7 @@
 
 use super::build::Decision;
 use crate::series::axes::Axes;
-use crate::spec::{Cell, Env, Evaluation, ImageBuild, Job, Plan, RunsOn, placeholders};
+use crate::spec::{CellSpec, Env, Evaluation, ImageBuild, Job, Plan, RunsOn, placeholders};
 use crate::suite::Suite;
 use crate::util::text;
 use anyhow::{Result, bail};
@@ -91,7 +91,7 @@ struct WorkloadFields<'a> {
     evaluation: Option<&'a Evaluation>,
 }
 
-fn workload_fields(cell: &Cell) -> WorkloadFields<'_> {
+fn workload_fields(cell: &CellSpec) -> WorkloadFields<'_> {
     let shape = &cell.workload;
     let load = cell.series.load;
     WorkloadFields {
@@ -110,9 +110,9 @@ fn workload_fields(cell: &Cell) -> WorkloadFields<'_> {
     }
 }
 
-fn row<'a>(plan: &Plan, job: &'a Job, cells: &[&'a Cell], options: Options) -> Row<'a> {
+fn row<'a>(plan: &Plan, job: &'a Job, cells: &[&'a CellSpec], options: Options) -> Row<'a> {
     let shown = if options.slim { &[] } else { cells };
-    let shared = |cell: &&'a Cell| SharedCell { id: &cell.id, workload: workload_fields(cell) };
+    let shared = |cell: &&'a CellSpec| SharedCell { id: &cell.id, workload: workload_fields(cell) };
     let slurm = cells.first().and_then(|cell| cell.settings.recipe.slurm.as_ref());
     let minutes = job.timeout_minutes + slurm.map_or(0.0, |slurm| slurm.queue_minutes);
     Row {
@@ -162,7 +162,7 @@ pub fn render(plan: &Plan, apart: &IndexSet<&String>, options: Options) -> Resul
     for cell in &mut completed {
         cell.settings = placeholders::completed(cell, &plan.run)?;
     }
-    let by_id: HashMap<&str, &Cell> = completed.iter().map(|cell| (cell.id.as_str(), cell)).collect();
+    let by_id: HashMap<&str, &CellSpec> = completed.iter().map(|cell| (cell.id.as_str(), cell)).collect();
     let cells_of = |job: &Job| job.cells.iter().filter_map(|id| by_id.get(id.as_str()).copied()).collect::<Vec<_>>();
     let rows: Vec<Row> = plan
         .jobs

@@ -2,7 +2,7 @@
 
 use super::expand::param_sets;
 use crate::series::selector::{Selection, terms};
-use crate::spec::Cell;
+use crate::spec::CellSpec;
 use crate::suite::inputs::Inputs;
 use crate::suite::{self, Suite};
 use crate::util::text;
@@ -34,7 +34,7 @@ impl Narrowing {
         &self,
         suite: &Suite,
         param_lists: Option<&str>,
-        cells: &mut Vec<Cell>,
+        cells: &mut Vec<CellSpec>,
         jobs: &mut Vec<&suite::Job>,
     ) -> Result<()> {
         if self.is_empty() {
@@ -49,7 +49,7 @@ impl Narrowing {
     }
 }
 
-pub fn by_axes(inputs: &Inputs, cells: &mut Vec<Cell>, jobs: &mut Vec<&suite::Job>) -> Result<()> {
+pub fn by_axes(inputs: &Inputs, cells: &mut Vec<CellSpec>, jobs: &mut Vec<&suite::Job>) -> Result<()> {
     for (axis, wanted) in &inputs.axes {
         let present: IndexSet<&String> = cells.iter().filter_map(|cell| cell.axes.get(*axis)).collect();
         let is_absent = |value: &&String| !present.iter().any(|own| own.eq_ignore_ascii_case(value));
@@ -64,7 +64,7 @@ pub fn by_axes(inputs: &Inputs, cells: &mut Vec<Cell>, jobs: &mut Vec<&suite::Jo
     Ok(())
 }
 
-fn of_cell(cell: &Cell) -> Item<'_> {
+fn of_cell(cell: &CellSpec) -> Item<'_> {
     Item { id: &cell.id, owner: cell.series.variant_id(), name: cell.title() }
 }
 
@@ -77,7 +77,7 @@ fn of_job(job: &suite::Job) -> Item<'_> {
 fn narrow(
     flag: &str,
     selectors: &[String],
-    cells: &mut Vec<Cell>,
+    cells: &mut Vec<CellSpec>,
     jobs: &mut Vec<&suite::Job>,
     meaning: impl Fn(&str) -> (Selection, Option<String>),
 ) -> Result<()> {

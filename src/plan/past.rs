@@ -1,7 +1,7 @@
 //! What planning needs of a suite's history: how long each cell takes, and when it last ran.
 
 use crate::series::{Origin, Run, Sample, Series, Status, median};
-use crate::spec::{Cell, Plan};
+use crate::spec::{CellSpec, Plan};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,9 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 const KEPT_DURATIONS: usize = 3;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Past {
+pub struct PastRuns {
     #[serde(with = "indexmap::map::serde_seq")]
-    pub(super) cells: IndexMap<Series, Spent>,
+    pub(super) cells: IndexMap<Series, PastCell>,
     /// When each variant came into the suite, in seconds.
     joined: BTreeMap<String, i64>,
     pub(super) last_commit: Option<String>,
@@ -25,7 +25,7 @@ pub struct Past {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Spent {
+pub(super) struct PastCell {
     /// In seconds, for the latest samples that passed.
     client: Vec<f64>,
     start: Vec<f64>,
@@ -35,7 +35,7 @@ pub(super) struct Spent {
     commit: Option<String>,
 }
 
-impl Spent {
+impl PastCell {
     pub fn client_seconds(&self) -> Option<f64> {
         median(&mut self.client.clone())
     }
@@ -54,7 +54,7 @@ impl Spent {
     }
 }
 
-impl Past {
+impl PastRuns {
     pub fn take_in(&mut self, run: &Run) {
         let (counts, second) = (run.moves_baseline(), run.info.time.timestamp());
         for named in &run.names {
@@ -76,22 +76,22 @@ impl Past {
     }
 
     /// As if the plan had run, and had settled its suspects.
-    pub fn suppose(&mut self, plan: &Plan) {
+    pub fn assume_run(&mut self, plan: &Plan) {
         for cell in &plan.cells {
             self.cells.entry(cell.series.clone()).or_default().planned = Some(plan.run.time.timestamp());
             self.suspects.remove(&cell.series.variant_id());
         }
     }
 
-    pub(super) fn last_planned(&self, cell: &Cell) -> Option<i64> {
+    pub(super) fn last_planned(&self, cell: &CellSpec) -> Option<i64> {
         self.cells.get(&cell.series)?.planned
     }
 
-    pub(super) fn waits_since(&self, cell: &Cell) -> Option<i64> {
+    pub(super) fn waits_since(&self, cell: &CellSpec) -> Option<i64> {
         self.last_planned(cell).or_else(|| self.joined.get(&cell.series.variant_id()).copied())
     }
 
-    pub(super) fn last_measured(&self, cell: &Cell) -> Option<&String> {
+    pub(super) fn last_measured(&self, cell: &CellSpec) -> Option<&String> {
         self.cells.get(&cell.series)?.commit.as_ref()
     }
 }

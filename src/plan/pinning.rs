@@ -2,7 +2,7 @@
 
 use super::registry;
 use crate::series::{ImageMode, Run};
-use crate::spec::{Cell, Plan};
+use crate::spec::{CellSpec, Plan};
 use crate::util::text::format::list;
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -24,7 +24,7 @@ pub fn pin_images(plan: &mut Plan) -> Vec<String> {
             images.shift_remove(image);
         }
     }
-    images.extend(plan.cells.iter().flat_map(Cell::own_images).map(|(_, image)| image));
+    images.extend(plan.cells.iter().flat_map(CellSpec::own_images).map(|(_, image)| image));
 
     let answers: Vec<_> =
         Vec::from_iter(images).into_par_iter().map(|image| (image.clone(), registry::pin(image))).collect();

@@ -6,9 +6,9 @@ use super::explain::{self, Row};
 use super::lint::{self, Review};
 use super::matrix::{self, Options};
 use super::rerun::{Rerun, decide_rerun};
-use super::{Namer, Past, Trigger, cautions, preview};
-use crate::series::{Named, RunInfo, fold};
-use crate::spec::{Cell, ImageBuild, Plan, RerunKind};
+use super::{ImageNamer, PastRuns, Trigger, cautions, preview};
+use crate::series::{RunInfo, VariantNames, fold};
+use crate::spec::{CellSpec, ImageBuild, Plan, RerunKind};
 use crate::suite::{self, Suite, inputs};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -75,7 +75,7 @@ impl Planner {
     }
 
     /// Warns of the variants of a history that a new axis has renamed. With no history, it looks at the last commit.
-    pub fn orphaned_by_axes(&self, of_history: Option<Vec<&Named>>) -> Vec<String> {
+    pub fn orphaned_by_axes(&self, of_history: Option<Vec<&VariantNames>>) -> Vec<String> {
         if let Some(earlier) = of_history {
             return cautions::orphaned_by_axes(&self.suite, earlier.into_iter());
         }
@@ -89,7 +89,7 @@ impl Planner {
     }
 
     /// What the coming nights will run, in words.
-    pub fn preview(&self, now: DateTime<Utc>, past: Past) -> Result<String> {
+    pub fn preview(&self, now: DateTime<Utc>, past: PastRuns) -> Result<String> {
         preview::coming_nights(&self.suite, now, past)
     }
 
@@ -105,8 +105,8 @@ impl Planner {
     }
 
     /// The image that the main branch would pull for this cell.
-    pub fn latest_image(&self, cell: &Cell, run: &RunInfo) -> Result<Option<String>> {
-        cell.settings.image.as_ref().map(|source| Namer::new(&self.suite, run).latest(source)).transpose()
+    pub fn latest_image(&self, cell: &CellSpec, run: &RunInfo) -> Result<Option<String>> {
+        cell.settings.image.as_ref().map(|source| ImageNamer::new(&self.suite, run).latest(source)).transpose()
     }
 
     fn at_commit(&self, commit: &str) -> Option<Rc<Suite>> {
@@ -115,7 +115,7 @@ impl Planner {
     }
 
     /// A cell of `plan` as a commit's own suite sets it up, under today's names. None if that suite has no such cell.
-    pub fn cell_at(&self, commit: &str, cell: &Cell, plan: &Plan) -> Option<Cell> {
+    pub fn cell_at(&self, commit: &str, cell: &CellSpec, plan: &Plan) -> Option<CellSpec> {
         let suite = self.at_commit(commit)?;
         let named = plan.names.iter().find(|named| named.id() == cell.series.variant_id())?;
         let aliases = named.aliases();
@@ -126,14 +126,14 @@ impl Planner {
             cells.into_iter().find(|earlier| earlier.series.shape_id() == cell.series.shape_id())
         };
         let earlier = on(plan.param_lists.as_deref()).or_else(|| on(None))?;
-        let mut own = Cell { workload: earlier.workload, settings: earlier.settings, ..cell.clone() };
+        let mut own = CellSpec { workload: earlier.workload, settings: earlier.settings, ..cell.clone() };
         Arc::make_mut(&mut own.settings.recipe).inputs = inputs::input_values(&suite, &plan.run);
-        Namer::new(&suite, &plan.run).name_own_images(&mut own).ok()?;
+        ImageNamer::new(&suite, &plan.run).name_own_images(&mut own).ok()?;
         Some(own)
     }
 
     /// How a commit builds the image of a cell of `plan`: as its own suite says, or else as today's does.
-    pub fn build_at(&self, commit: &str, cell: &Cell, plan: &Plan) -> Option<ImageBuild> {
+    pub fn build_at(&self, commit: &str, cell: &CellSpec, plan: &Plan) -> Option<ImageBuild> {
         let earlier = self.at_commit(commit);
         let own_source = self.cell_at(commit, cell, plan).and_then(|own| own.settings.image);
         let (suite, source) = match earlier.as_deref().zip(own_source.as_ref()) {
@@ -141,10 +141,12 @@ impl Planner {
             None => (&self.suite, cell.settings.image.as_ref()?),
         };
         let run = RunInfo { commit: Some(commit.into()), ..plan.run.clone() };
-        let build = Namer::new(suite, &run).build(source).ok()?.build;
+        let build = ImageNamer::new(suite, &run).build(source).ok()?.build;
         // No attempt has this number, so the image is never taken for a branch's. It goes to today's repository.
-        let image =
-            Namer::new(&self.suite, &RunInfo { attempt: 0, ..run }).build(cell.settings.image.as_ref()?).ok()?.image;
+        let image = ImageNamer::new(&self.suite, &RunInfo { attempt: 0, ..run })
+            .build(cell.settings.image.as_ref()?)
+            .ok()?
+            .image;
         Some(ImageBuild { image, build })
     }
 }

@@ -74,7 +74,7 @@ pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
         RerunKind::Suspects => {
             for cell in &mut cells {
                 let reported = &rerun.cells[&cell.id];
-                cell.in_doubt = Some(reported.metrics.clone());
+                cell.first_sample = Some(reported.metrics.clone());
                 if suite.confirm != Confirm::Paired || !rerun.run.on_main {
                     continue;
                 }

@@ -1,7 +1,7 @@
 //! The plan in words: what was chosen, why, and what was dropped.
 
 use super::Decision;
-use crate::spec::{Cell, Plan};
+use crate::spec::{CellSpec, Plan};
 use crate::util::text::escape::markdown;
 use crate::util::text::format::{clip, count, list};
 use indexmap::{IndexMap, IndexSet};
@@ -31,7 +31,7 @@ pub fn step_summary(decision: &Decision) -> String {
         decision.notices.iter().filter(|notice| !decision.dropped.iter().any(|line| notice.ends_with(line)));
     lines.extend(other_notices.map(|notice| format!("- **Note:** {}", text(notice))));
 
-    let mut by_variant: IndexMap<&String, Vec<&Cell>> = IndexMap::new();
+    let mut by_variant: IndexMap<&String, Vec<&CellSpec>> = IndexMap::new();
     for cell in &plan.cells {
         by_variant.entry(&cell.name).or_default().push(cell);
     }

@@ -1,6 +1,6 @@
 //! What started a run.
 
-use super::{Narrowing, Past, Subject};
+use super::{Narrowing, PastRuns, Subject};
 use crate::series::RunInfo;
 use crate::spec::events::{self, Input};
 use crate::util::text::json::Json;
@@ -14,7 +14,7 @@ pub struct Trigger {
     pub narrowing: Narrowing,
     /// Keep only what differs from this commit.
     pub changed_since: Option<String>,
-    pub past: Option<Past>,
+    pub past: Option<PastRuns>,
     pub cron: Option<String>,
     /// For a push, what the branch was at.
     pub before: Option<String>,

@@ -1,7 +1,7 @@
 //! A finished report.
 
 use crate::results::{Details, Stray};
-use crate::series::{FailOn, Outcome, Run, Status, Verdict};
+use crate::series::{CellResult, FailOn, Run, Status, Verdict};
 use crate::util::text::format::{count, list};
 use crate::verdict::{self, Finding, Judgement, Verdicts};
 use foldhash::HashSet;
@@ -28,7 +28,7 @@ pub struct Report {
 
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
-    pub cell: &'a Outcome,
+    pub cell: &'a CellResult,
     pub details: &'a Details,
     pub judgement: Option<&'a Judgement>,
 }
@@ -128,7 +128,7 @@ impl Report {
 
     /// The metrics that any cell has.
     pub(super) fn measured(&self) -> HashSet<&str> {
-        let mut unlike: Vec<_> = self.run.cells.iter().map(Outcome::metrics).collect();
+        let mut unlike: Vec<_> = self.run.cells.iter().map(CellResult::metrics).collect();
         unlike.dedup_by(|a, b| a.keys().eq(b.keys()));
         unlike.into_iter().flat_map(|metrics| metrics.keys()).map(|name| name.as_str()).collect()
     }

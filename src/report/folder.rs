@@ -4,7 +4,7 @@ use crate::history::{self, Before, Judged, RUN_FILE, Timeline};
 use crate::results::unplanned::Reader;
 use crate::results::{Collected, Details, Found, KnownSeries, continue_series, planned};
 use crate::series::metric::{INPUT_LENGTH, OUTPUT_LENGTH};
-use crate::series::{Event, FaultKind, Outcome, Run, RunInfo, RunOrder, Sample, Samples, Series, Status};
+use crate::series::{CellResult, Event, FaultKind, Run, RunInfo, RunOrder, Sample, Samples, Series, Status};
 use crate::spec::Plan;
 use crate::verdict;
 use anyhow::Result;
@@ -26,18 +26,18 @@ pub struct Folder<'a> {
     warnings: Vec<String>,
 }
 
-fn usable(collected: Collected) -> Vec<Outcome> {
+fn usable(collected: Collected) -> Vec<CellResult> {
     let usable = collected.cells.into_iter().filter(|cell| cell.outcome.passed() && !cell.details.forbids_publishing);
     usable.map(|cell| cell.outcome).collect()
 }
 
 /// The latest pass of each cell, also on a branch, on a given image or under another suite's name.
-fn passed_in_any_report(found: &Found, run: &Run) -> Vec<Outcome> {
+fn passed_in_any_report(found: &Found, run: &Run) -> Vec<CellResult> {
     let mut reports: Vec<Run> =
         found.named(RUN_FILE).filter_map(|path| history::read_run(path).ok()).map(|report| report.run).collect();
     reports.retain(|other| other.info != run.info || other.suite != run.suite);
     reports.sort_by_cached_key(|other| (other.suite == run.suite, other.info.order(), other.edition()));
-    let passed = reports.into_iter().flat_map(|other| other.cells).filter(Outcome::passed);
+    let passed = reports.into_iter().flat_map(|other| other.cells).filter(CellResult::passed);
     passed.map(|cell| (cell.series.clone(), cell)).collect::<IndexMap<_, _>>().into_values().collect()
 }
 
@@ -54,7 +54,7 @@ impl<'a> Folder<'a> {
 
         let reports = Timeline::of_reports(found.named(RUN_FILE));
         folder.warnings.extend(reports.damaged.iter().map(|problem| format!("Skipped in the baseline: {problem}")));
-        let mut latest: IndexMap<Series, Outcome> = IndexMap::new();
+        let mut latest: IndexMap<Series, CellResult> = IndexMap::new();
         let (mut has_reports, mut are_all_local) = (false, true);
         let after_this_run = RunOrder::new(run.info.time.timestamp() + 1, "");
         reports.replay(&run.suite, Some(&after_this_run), |event| {
@@ -63,8 +63,9 @@ impl<'a> Folder<'a> {
             {
                 has_reports = true;
                 are_all_local &= earlier.info.local;
-                latest
-                    .extend(earlier.cells.into_iter().filter(Outcome::passed).map(|cell| (cell.series.clone(), cell)));
+                latest.extend(
+                    earlier.cells.into_iter().filter(CellResult::passed).map(|cell| (cell.series.clone(), cell)),
+                );
             }
             Ok(())
         })?;
@@ -89,9 +90,9 @@ impl<'a> Folder<'a> {
     }
 
     /// With no plan, the baseline says what the cells are called, and which are missing.
-    pub fn line_up(&self, cells: &mut Vec<Outcome>, details: &mut Vec<Details>) {
+    pub fn line_up(&self, cells: &mut Vec<CellResult>, details: &mut Vec<Details>) {
         if self.found.named(RUN_FILE).next().is_some() {
-            let known = |cell: &Outcome| {
+            let known = |cell: &CellResult| {
                 let length = |name| cell.metrics().get(name).copied();
                 KnownSeries { series: cell.series.clone(), lengths: length(INPUT_LENGTH).zip(length(OUTPUT_LENGTH)) }
             };
@@ -103,7 +104,12 @@ impl<'a> Folder<'a> {
             let mut sample = Sample::default();
             let reason = FaultKind::NoResult.told("the baseline has this cell, and these results do not");
             sample.set_status(Status::Missing, reason);
-            missing.push(Outcome::new(cell.id.clone(), cell.series.clone(), cell.name.clone(), Samples::one(sample)));
+            missing.push(CellResult::new(
+                cell.id.clone(),
+                cell.series.clone(),
+                cell.name.clone(),
+                Samples::one(sample),
+            ));
         }
         cells.extend(missing);
         details.resize_with(cells.len(), Details::default);
@@ -127,10 +133,10 @@ pub fn passed_series(folder: &Path, plan: Option<&Plan>) -> Vec<Series> {
     let found = Found::under(&[folder.to_path_buf()]);
     let runs: Vec<Run> =
         found.named(RUN_FILE).filter_map(|path| history::read_run(path).ok()).map(|report| report.run).collect();
-    let cells: Vec<Outcome> = match plan {
+    let cells: Vec<CellResult> = match plan {
         _ if !runs.is_empty() => runs.into_iter().filter(Run::moves_baseline).flat_map(|run| run.cells).collect(),
         Some(plan) => usable(planned::of_any_run(plan, &found)),
         None => usable(Reader { default_backend: "", attempt: 1 }.alone(&found)),
     };
-    cells.into_iter().filter(Outcome::passed).map(|cell| cell.series).collect()
+    cells.into_iter().filter(CellResult::passed).map(|cell| cell.series).collect()
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 #[derive(Serialize, Deserialize)]
-pub struct Mark {
+pub struct SavedRunRef {
     run: String,
     time: DateTime<Utc>,
     commit: Option<String>,
@@ -17,17 +17,17 @@ pub struct Mark {
     repository_url: Option<String>,
 }
 
-impl From<&verdict::Mark> for Mark {
-    fn from(mark: &verdict::Mark) -> Self {
-        let verdict::Mark { run, time, commit, image, repository_url } = mark.clone();
+impl From<&verdict::RunRef> for SavedRunRef {
+    fn from(mark: &verdict::RunRef) -> Self {
+        let verdict::RunRef { run, time, commit, image, repository_url } = mark.clone();
         Self { run, time, commit, image, repository_url }
     }
 }
 
-impl Mark {
-    fn into_mark(self) -> Arc<verdict::Mark> {
+impl SavedRunRef {
+    fn into_mark(self) -> Arc<verdict::RunRef> {
         let Self { run, time, commit, image, repository_url } = self;
-        Arc::new(verdict::Mark { run, time, commit, image, repository_url })
+        Arc::new(verdict::RunRef { run, time, commit, image, repository_url })
     }
 }
 
@@ -42,8 +42,8 @@ struct SetupChange {
 
 #[derive(Serialize, Deserialize)]
 struct Onset {
-    last_good: Option<Mark>,
-    first_bad: Mark,
+    last_good: Option<SavedRunRef>,
+    first_bad: SavedRunRef,
     is_gradual: bool,
     #[serde(default)]
     changed: Vec<SetupChange>,
@@ -58,7 +58,7 @@ impl From<&verdict::Onset> for Onset {
             SetupChange { part, name, from, to, text: change.to_string() }
         };
         Self {
-            last_good: onset.last_good.as_deref().map(Mark::from),
+            last_good: onset.last_good.as_deref().map(SavedRunRef::from),
             first_bad: (&*onset.first_bad).into(),
             is_gradual: onset.is_gradual,
             changed: onset.changes.iter().map(changed).collect(),
@@ -71,7 +71,7 @@ impl From<Onset> for verdict::Onset {
     fn from(onset: Onset) -> Self {
         let change = |SetupChange { part, name, from, to, .. }| Change { part, name, from, to };
         Self {
-            last_good: onset.last_good.map(Mark::into_mark),
+            last_good: onset.last_good.map(SavedRunRef::into_mark),
             first_bad: onset.first_bad.into_mark(),
             is_gradual: onset.is_gradual,
             changes: onset.changed.into_iter().map(change).collect(),

@@ -2,7 +2,7 @@
 
 use super::capacity::{self, Capacity};
 use super::finished::{Report, Row};
-use super::format::{Comparison, Finding, Mark};
+use super::format::{Comparison, Finding, SavedRunRef};
 use crate::series::axes::Axes;
 use crate::series::{Image, Metrics, Purpose, Real, Rule, RunInfo, Samples, Status, Verdict};
 use crate::util::versioned::Version;
@@ -42,7 +42,7 @@ struct Unmatched<'a> {
 #[derive(Serialize)]
 struct Baseline {
     #[serde(flatten)]
-    latest: Mark,
+    latest: SavedRunRef,
     results: u32,
     age_days: i64,
     is_stale: bool,

@@ -10,7 +10,7 @@ use crate::site::Location;
 use crate::spec::Plan;
 use crate::util::clock;
 use crate::util::text::format::{count, list};
-use crate::verdict::Ledger;
+use crate::verdict::SuiteState;
 use anyhow::{Result, bail};
 use chrono::{DateTime, Utc};
 use std::path::{Path, PathBuf};
@@ -79,7 +79,7 @@ pub fn make(request: &Request) -> Result<Report> {
     let Judged { verdicts, open_findings, warnings } = match (folder, &request.against) {
         (Some(folder), _) => folder.judge(&run, now)?,
         (None, Against::Site(site)) => against_site(site, &mut run, &details, now)?,
-        (None, _) => Judged { verdicts: Ledger::default().judge(&run), open_findings: None, warnings: Vec::new() },
+        (None, _) => Judged { verdicts: SuiteState::default().judge(&run), open_findings: None, warnings: Vec::new() },
     };
 
     let mut report = Report { run, details, verdicts, open_findings, strays: current.strays, ..Default::default() };
@@ -133,7 +133,7 @@ fn against_site(location: &Location, run: &mut Run, details: &[Details], now: Da
         let before = site.before(run, now)?;
         if run.origin != Origin::Planned {
             let known =
-                before.ledger().series().map(|(series, lengths)| KnownSeries { series: series.clone(), lengths });
+                before.suite_state().series().map(|(series, lengths)| KnownSeries { series: series.clone(), lengths });
             continue_series(&mut run.cells, details, &known.collect::<Vec<_>>());
         }
         let mut judged = before.judge(run);

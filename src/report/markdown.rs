@@ -8,7 +8,7 @@ use crate::series::{ImageMode, Origin, Purpose, Verdict};
 use crate::util::text::escape::code_block;
 use crate::util::text::format::{change, count, field, figure, list, percent, short_commit};
 use crate::util::text::markdown::{Column, item, link, section, table, text};
-use crate::verdict::{Comparison, Finding, FindingKind, Mark};
+use crate::verdict::{Comparison, Finding, FindingKind, RunRef};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::HashSet;
 
@@ -80,7 +80,7 @@ fn heading(report: &Report) -> String {
     heading
 }
 
-fn describe(mark: &Mark) -> String {
+fn describe(mark: &RunRef) -> String {
     let commit = mark.commit.as_deref().map_or(format!("run {}", mark.run), short_commit);
     let image = field(mark.image.as_ref().map(|image| format!(" on {image}")));
     text(&format!("{commit} ({}){image}", mark.time.format("%-d %b")))

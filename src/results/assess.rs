@@ -1,13 +1,13 @@
 //! Turns results into samples, each with its status.
 
+use super::found_sample::{Details, FoundSample};
 use super::measurement::{Evaluated, Measurement};
 use super::reading::{self, Content};
 use super::record::{Power, Queued, Record};
 use super::requests::{self, Requests};
-use super::taken::{Details, Taken};
 use super::{gates, plan_check, tokens};
 use crate::series::{FaultKind, Machine, Reason, Sample, Status, Unit, Workload, metric};
-use crate::spec::{Cell, Evaluation, OwnMetric, Setup};
+use crate::spec::{CellSpec, Evaluation, OwnMetric, Setup};
 use crate::util::text::format::{clip, count, figure, list};
 use crate::util::text::json::Json;
 use crate::util::{limits, secrets};
@@ -18,7 +18,7 @@ use std::sync::Arc;
 const SHORT_SECONDS: f64 = 10.0;
 
 /// What is known of a sample of a planned cell before anything is found for it.
-pub fn missing(cell: &Cell, attempt: u32) -> Taken {
+pub fn missing(cell: &CellSpec, attempt: u32) -> FoundSample {
     let mut sample =
         Sample { attempt, setup: Setup::of(cell).published(), requested: cell.workload.prompts, ..Default::default() };
     sample.set_status(Status::Missing, FaultKind::NoResult);
@@ -27,16 +27,16 @@ pub fn missing(cell: &Cell, attempt: u32) -> Taken {
         sample.conditions.lengths = Some(format!("{}/{} at ratio {}", random.isl, random.osl, random.ratio));
     }
     let details = Details { model_path: Some(secrets::hide_literals(&cell.settings.path)), ..Default::default() };
-    Taken { sample, details, run: None }
+    FoundSample { sample, details, run: None }
 }
 
-pub fn failed(mut taken: Taken, reason: impl Into<Reason>) -> Taken {
+pub fn failed(mut taken: FoundSample, reason: impl Into<Reason>) -> FoundSample {
     taken.sample.set_status(Status::Failed, reason);
     taken
 }
 
 /// The samples that `run` left in `folder`. `cell` is the record's.
-pub fn of_record(record: &Record, cell: &Cell, folder: &Path) -> Vec<Taken> {
+pub fn of_record(record: &Record, cell: &CellSpec, folder: &Path) -> Vec<FoundSample> {
     let mut blank = missing(cell, record.run.attempt);
     blank.run = Some(record.run.id.clone());
     blank.details.image_id.clone_from(&record.image_id);
@@ -70,7 +70,7 @@ pub fn of_record(record: &Record, cell: &Cell, folder: &Path) -> Vec<Taken> {
     all
 }
 
-fn add_power(taken: &mut Taken, power: &Power) {
+fn add_power(taken: &mut FoundSample, power: &Power) {
     let throttled = f64::from(power.throttled) / f64::from(power.readings.max(1));
     let figures = [
         (metric::POWER, power.mean_watts),
@@ -95,7 +95,7 @@ fn add_power(taken: &mut Taken, power: &Power) {
 }
 
 /// A sample for each record in a file, on top of what `blank` knows. `folder` holds the files that gates may ask for.
-pub fn of_file(blank: &Taken, cell: &Cell, path: &Path, folder: Option<&Path>) -> Vec<Taken> {
+pub fn of_file(blank: &FoundSample, cell: &CellSpec, path: &Path, folder: Option<&Path>) -> Vec<FoundSample> {
     let problem = match reading::read(path, &gates::fields(cell.gates())) {
         Content::Records(records, None) => match of_planned_task(cell, records) {
             Ok(records) => {
@@ -113,7 +113,7 @@ pub fn of_file(blank: &Taken, cell: &Cell, path: &Path, folder: Option<&Path>) -
     vec![failed(blank.clone(), FaultKind::Unreadable.told(problem))]
 }
 
-fn of_planned_task(cell: &Cell, mut records: Vec<Measurement>) -> Result<Vec<Measurement>, String> {
+fn of_planned_task(cell: &CellSpec, mut records: Vec<Measurement>) -> Result<Vec<Measurement>, String> {
     let task = cell.workload.evaluation.as_ref().map(|evaluation| &evaluation.task);
     let tasks: Vec<_> = records.iter().filter_map(|found| Some(clip(&found.evaluation.as_ref()?.task, 60))).collect();
     records.retain(|found| found.evaluation.as_ref().map(|evaluated| &evaluated.task) == task);
@@ -126,7 +126,7 @@ fn of_planned_task(cell: &Cell, mut records: Vec<Measurement>) -> Result<Vec<Mea
 }
 
 /// Clients append to their file. A record with no figures of the cell, and a pass after it, is a try that was repeated.
-fn less_retried(mut all: Vec<Taken>) -> Vec<Taken> {
+fn less_retried(mut all: Vec<FoundSample>) -> Vec<FoundSample> {
     if !all.last().is_some_and(|last| last.sample.passed()) {
         return all;
     }
@@ -148,7 +148,7 @@ pub fn without_content(error: &str) -> String {
     }
 }
 
-fn of_measurement(blank: &Taken, cell: &Cell, mut found: Measurement, folder: Option<&Path>) -> Taken {
+fn of_measurement(blank: &FoundSample, cell: &CellSpec, mut found: Measurement, folder: Option<&Path>) -> FoundSample {
     let mut taken = blank.clone();
     let contradiction = plan_check::contradiction(cell, &found);
     taken.details.notes = plan_check::notes(cell, &found);
@@ -182,7 +182,7 @@ fn of_measurement(blank: &Taken, cell: &Cell, mut found: Measurement, folder: Op
 }
 
 /// The suite's own `metrics`.
-fn add_named_metrics(taken: &mut Taken, cell: &Cell, source: &Json) {
+fn add_named_metrics(taken: &mut FoundSample, cell: &CellSpec, source: &Json) {
     for (name, OwnMetric { path, unit, better }) in &cell.gates().metrics {
         let path = path.as_ref().unwrap_or(name);
         match source.at(path).number().filter(|value| metric::is_plausible(*value)) {
@@ -205,12 +205,12 @@ pub fn add_cost(sample: &mut Sample, price: f64) {
 }
 
 /// Fills a sample from a measurement, and sets its status as far as the result alone decides it.
-pub fn take_in(taken: &mut Taken, found: Measurement, planned: Option<&Cell>) {
+pub fn take_in(taken: &mut FoundSample, found: Measurement, planned: Option<&CellSpec>) {
     let sample = &mut taken.sample;
     (sample.status, sample.reason) = (Status::Passed, None);
     if let Some(evaluated) = &found.evaluation {
         take_score(sample, evaluated, planned.and_then(|cell| cell.workload.evaluation.as_ref()));
-        if planned.and_then(Cell::accuracy_gate).is_none() {
+        if planned.and_then(CellSpec::accuracy_gate).is_none() {
             fail_a_score_of_zero(sample);
         }
         if let (Some(questions), Some(all)) = (evaluated.questions, evaluated.all_questions)

@@ -1,8 +1,8 @@
 //! With no plan, lets a cell go on with the series that a history has of it, though its name came out otherwise.
 
+use super::found_sample::Details;
 use super::mean_lengths::{Likeness, MeanLengths};
-use super::taken::Details;
-use crate::series::{Outcome, Series, Workload};
+use crate::series::{CellResult, Series, Workload};
 use foldhash::{HashMap, HashSet};
 
 /// A series of a history, with the mean input and output length of its latest pass.
@@ -31,7 +31,7 @@ impl KnownSeries {
 
 /// Mean lengths move a little from night to night, and a failed run has none. A history from before traits were part of
 /// a series knows a cell by its plain series.
-pub fn continue_series(cells: &mut [Outcome], details: &[Details], known: &[KnownSeries]) {
+pub fn continue_series(cells: &mut [CellResult], details: &[Details], known: &[KnownSeries]) {
     let mut by_stem: HashMap<Series, Vec<&KnownSeries>> = HashMap::default();
     for known in known {
         by_stem.entry(without_mean_lengths(&known.series)).or_default().push(known);

@@ -1,7 +1,7 @@
 //! The suite's gates. What is missing or null never passes one.
 
 use crate::series::{FaultKind, Metrics, Reason, metric};
-use crate::spec::{Cell, FileGate, Gates, WavFormat};
+use crate::spec::{CellSpec, FileGate, Gates, WavFormat};
 use crate::util::secrets;
 use crate::util::text::format::{clip, count};
 use crate::util::text::json::Json;
@@ -22,7 +22,7 @@ pub fn fields(gates: &Gates) -> Vec<&str> {
 }
 
 /// Every gate that the result misses. `folder` holds the cell's files, if it is known.
-pub fn missed(cell: &Cell, metrics: &Metrics, source: &Json, folder: Option<&Path>) -> Vec<Reason> {
+pub fn missed(cell: &CellSpec, metrics: &Metrics, source: &Json, folder: Option<&Path>) -> Vec<Reason> {
     let gates = cell.gates();
     let value = |name: &str| match metrics.get(name) {
         None if !metric::is_standard(name) => source.at(name).number(),
@@ -92,7 +92,7 @@ pub fn files_under(folder: &Path) -> Vec<(String, PathBuf)> {
         .collect()
 }
 
-fn missed_file(gate: &FileGate, cell: &Cell, files: &[(String, PathBuf)]) -> Option<String> {
+fn missed_file(gate: &FileGate, cell: &CellSpec, files: &[(String, PathBuf)]) -> Option<String> {
     // `run` renames a file with a colon.
     let pattern = WildMatch::new(&format!("*/{}", gate.path.trim_start_matches("**/").replace(':', "_")));
     let matching: Vec<_> =
@@ -125,7 +125,7 @@ fn wav_problem(path: &Path, expected: &WavFormat) -> Option<String> {
     checks.into_iter().find_map(differs).or(is_float.then(|| "holds floating-point samples; expected PCM".into()))
 }
 
-pub fn shown(cell: &Cell, metrics: &Metrics, source: &Json) -> IndexMap<String, String> {
+pub fn shown(cell: &CellSpec, metrics: &Metrics, source: &Json) -> IndexMap<String, String> {
     let mut shown = IndexMap::new();
     for (label, written) in &cell.gates().show {
         let path = written.trim_end_matches(OF_PROMPTS);

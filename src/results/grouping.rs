@@ -7,11 +7,11 @@
 //! A trait splits only where it differs within one side. If the whole baseline has another value than the whole run,
 //! that is the very change which is being measured.
 
+use super::found_sample::FoundSample;
 use super::mean_lengths::{Likeness, MeanLengths};
 use super::naming;
-use super::taken::Taken;
 use super::traits::{Role, Traits};
-use crate::series::{Conditions, Outcome, Series, Workload};
+use crate::series::{CellResult, Conditions, Series, Workload};
 use crate::util::secrets;
 use crate::util::text::format::{clip, list};
 use foldhash::HashSet;
@@ -22,8 +22,8 @@ const MOST_SHOWN: usize = 4;
 
 /// One sample, and the cell that it says it is of.
 pub struct Entry {
-    pub cell: Outcome,
-    pub taken: Taken,
+    pub cell: CellResult,
+    pub taken: FoundSample,
     pub traits: Traits,
     /// Only a plain result has any, since a record of `run` knows its cell.
     pub lengths: Option<MeanLengths>,
@@ -36,7 +36,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn new(cell: Outcome, taken: Taken) -> Self {
+    pub fn new(cell: CellResult, taken: FoundSample) -> Self {
         let traits = Traits::default();
         Self { cell, taken, traits, lengths: None, date: None, wanted: 1, is_aggregate: false, is_of_baseline: false }
     }

@@ -4,7 +4,7 @@ use super::discover::ResultFile;
 use super::measurement::Measurement;
 use super::model_name;
 use super::traits::{Role, Traits};
-use crate::series::{Load, Outcome, Real, Samples, Series, Workload};
+use crate::series::{CellResult, Load, Real, Samples, Series, Workload};
 use crate::util::text::format::clip;
 
 use std::collections::BTreeSet;
@@ -29,7 +29,7 @@ fn from_atom_name<'a>(stem: &'a str, found: &Measurement) -> Option<AtomName<'a>
 }
 
 /// The cell, with no samples yet.
-pub fn cell(file: &ResultFile, found: &Measurement, default_backend: &str) -> Outcome {
+pub fn cell(file: &ResultFile, found: &Measurement, default_backend: &str) -> CellResult {
     let stem = file.json_stem().unwrap_or(file.name());
     let atom = from_atom_name(stem, found);
     let from_path = found.model.as_deref().map(model_name::of);
@@ -53,7 +53,7 @@ pub fn cell(file: &ResultFile, found: &Measurement, default_backend: &str) -> Ou
     let id = if atom.is_some() { stem.to_string() } else { series.cell_id(true) };
     let name = found.name.as_deref().map_or(model, |name| clip(name, 200));
     let name = if marks.is_empty() { name } else { format!("{name} {}", marks.join(" ")) };
-    Outcome::new(id, series, name, Samples::default())
+    CellResult::new(id, series, name, Samples::default())
 }
 
 /// All of a result's traits: those that its reader found, and those that any result can have.
@@ -95,7 +95,7 @@ fn numbers_a_run(folder: &str) -> bool {
 }
 
 /// Puts into a cell's id the traits that identify it, and those that change and `differ` among its like.
-pub fn add_traits(cell: &mut Outcome, traits: &Traits, differ: &BTreeSet<String>) {
+pub fn add_traits(cell: &mut CellResult, traits: &Traits, differ: &BTreeSet<String>) {
     let mut keys: Vec<&str> = traits.keys_of(Role::Identifies).chain(differ.iter().map(String::as_str)).collect();
     let owner = keys.extract_if(.., |key| *key == OWNER).last().and_then(|key| traits.value(key));
     for mark in owner.map(String::from).into_iter().chain(traits.digest(keys)) {
@@ -105,7 +105,7 @@ pub fn add_traits(cell: &mut Outcome, traits: &Traits, differ: &BTreeSet<String>
 }
 
 /// Names a workload that has no name after its mean lengths. One that has gets them as a variant.
-pub fn add_lengths(cell: &mut Outcome, lengths_name: String) {
+pub fn add_lengths(cell: &mut CellResult, lengths_name: String) {
     match &mut cell.series.workload {
         Workload::Dataset { name } if name.is_empty() => *name = lengths_name,
         _ => set_apart(cell, &lengths_name),
@@ -114,7 +114,7 @@ pub fn add_lengths(cell: &mut Outcome, lengths_name: String) {
 }
 
 /// Makes a cell a variant of its own.
-pub fn set_apart(cell: &mut Outcome, mark: &str) {
+pub fn set_apart(cell: &mut CellResult, mark: &str) {
     cell.series.variant += &format!("-{mark}");
     cell.name += &format!(" ({mark})");
     cell.id = cell.series.cell_id(true);

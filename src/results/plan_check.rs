@@ -4,7 +4,7 @@ use super::measurement::Measurement;
 use super::model_name;
 use crate::series::public::is_hub_id;
 use crate::series::{FaultKind, Real, Reason, Threshold, metric};
-use crate::spec::{Cell, Random};
+use crate::spec::{CellSpec, Random};
 use crate::util::text::format::clip;
 use std::ops::RangeInclusive;
 
@@ -23,7 +23,7 @@ fn differs<T: PartialEq + std::fmt::Display>(what: &str, found: Option<T>, plann
 }
 
 /// How the result shows that something other than the planned cell was run.
-pub fn contradiction(cell: &Cell, found: &Measurement) -> Option<Reason> {
+pub fn contradiction(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
     let shape = &cell.workload;
     let rate = |rate: Option<Real>| rate.map_or("unlimited".into(), |rate| rate.to_string());
     let fewshot = found.evaluation.as_ref().and_then(|evaluated| evaluated.fewshot);
@@ -45,7 +45,7 @@ pub fn contradiction(cell: &Cell, found: &Measurement) -> Option<Reason> {
     contradictions.into_iter().flatten().next()
 }
 
-fn other_lengths(cell: &Cell, found: &Measurement) -> Option<Reason> {
+fn other_lengths(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
     let (planned, (isl, osl)) = (cell.workload.random?, found.lengths?);
     // Clients that want the middle of the range are given that, and record it.
     if [isl, osl] == [planned.isl, planned.osl].map(|length| planned.mean(length).round() as u32) {
@@ -55,13 +55,13 @@ fn other_lengths(cell: &Cell, found: &Measurement) -> Option<Reason> {
 }
 
 /// The prompt count, unless the client's own arguments overrule it.
-pub fn planned_prompts(cell: &Cell) -> Option<u32> {
+pub fn planned_prompts(cell: &CellSpec) -> Option<u32> {
     let flags = ["--num-prompts", "--request-count", "--num-requests"];
     let is_overruled = cell.settings.client_args.iter().any(|word| flags.iter().any(|flag| word.starts_with(flag)));
     cell.workload.prompts.filter(|_| !is_overruled)
 }
 
-fn fewer_prompts(cell: &Cell, found: &Measurement) -> Option<Reason> {
+fn fewer_prompts(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
     let planned = planned_prompts(cell);
     if found.is_timed || found.completed != found.requested || found.requested >= planned {
         return None;
@@ -70,7 +70,7 @@ fn fewer_prompts(cell: &Cell, found: &Measurement) -> Option<Reason> {
 }
 
 /// The mean lengths that prompts drawn for a planned length can have.
-fn fitting_means(cell: &Cell, found: &Measurement, planned: Random, length: u32) -> Option<RangeInclusive<f64>> {
+fn fitting_means(cell: &CellSpec, found: &Measurement, planned: Random, length: u32) -> Option<RangeInclusive<f64>> {
     let tolerance = match cell.gates().token_lengths {
         Some(Threshold::Off) => return None,
         Some(Threshold::Share(share)) => share,
@@ -85,7 +85,7 @@ fn fitting_means(cell: &Cell, found: &Measurement, planned: Random, length: u32)
     Some(shortest..=longest)
 }
 
-fn other_output_length(cell: &Cell, found: &Measurement) -> Option<Reason> {
+fn other_output_length(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
     let (planned, measured) = (cell.workload.random?, found.get(metric::OUTPUT_LENGTH)?);
     let fitting = fitting_means(cell, found, planned, planned.osl)?;
     // Speech ends with its text, however many tokens were allowed.
@@ -99,7 +99,7 @@ fn other_output_length(cell: &Cell, found: &Measurement) -> Option<Reason> {
     Some(reason.told(detail))
 }
 
-fn other_input_length(cell: &Cell, found: &Measurement) -> Option<Reason> {
+fn other_input_length(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
     let (planned, measured) = (cell.workload.random?, found.get(metric::INPUT_LENGTH)?);
     let fitting = fitting_means(cell, found, planned, planned.isl)?;
     let adds_input = |word: &str| ["prefix", "-mm", "image", "audio", "video"].iter().any(|part| word.contains(part));
@@ -112,7 +112,7 @@ fn other_input_length(cell: &Cell, found: &Measurement) -> Option<Reason> {
 }
 
 /// The questions that the suite asks for, of a task that has `all`. lm-eval takes a limit below 1 as a share.
-fn planned_questions(cell: &Cell, all: Option<u32>) -> Option<u32> {
+fn planned_questions(cell: &CellSpec, all: Option<u32>) -> Option<u32> {
     let words: Vec<&str> = cell.client_words().flat_map(|word| word.splitn(2, '=')).collect();
     if words.iter().any(|word| ["--samples", "-E"].contains(word)) {
         return None;
@@ -126,7 +126,7 @@ fn planned_questions(cell: &Cell, all: Option<u32>) -> Option<u32> {
     }
 }
 
-pub fn too_few_questions(cell: &Cell, found: &Measurement) -> Option<Reason> {
+pub fn too_few_questions(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
     let evaluated = found.evaluation.as_ref()?;
     let (scored, planned) = (evaluated.questions?, planned_questions(cell, evaluated.all_questions)?);
     let reason = FaultKind::FewQuestions.with([scored, planned]);
@@ -135,7 +135,7 @@ pub fn too_few_questions(cell: &Cell, found: &Measurement) -> Option<Reason> {
 }
 
 /// A bare name may be a served alias, and a folder may be called anything; only another hub id is telling.
-fn other_model(cell: &Cell, found: &Measurement) -> Option<Reason> {
+fn other_model(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
     let (model, planned) = (found.model.as_ref()?, &cell.settings.path);
     if !is_hub_id(model) || !is_hub_id(planned) || model.eq_ignore_ascii_case(planned) {
         return None;
@@ -144,7 +144,7 @@ fn other_model(cell: &Cell, found: &Measurement) -> Option<Reason> {
 }
 
 /// What is odd about a result without failing it.
-pub fn notes(cell: &Cell, found: &Measurement) -> Vec<String> {
+pub fn notes(cell: &CellSpec, found: &Measurement) -> Vec<String> {
     let mut notes = Vec::new();
     let planned = &cell.settings.path;
     if let Some(model) = found.model.as_deref().map(model_name::of)

@@ -2,11 +2,11 @@
 
 use super::assess;
 use super::discover::{Found, ResultFile, Stray};
+use super::found_sample::{Assessed, Collected, FoundSample, settle};
 use super::reading::{self, Content};
 use super::record::{RECORD_FILE, Record};
-use super::taken::{Assessed, Collected, Taken, settle};
-use crate::series::{FaultKind, Outcome, PublicSetup, Purpose, Status};
-use crate::spec::{Cell, Plan, RerunKind};
+use crate::series::{CellResult, FaultKind, PublicSetup, Purpose, Status};
+use crate::spec::{CellSpec, Plan, RerunKind};
 use crate::util::versioned;
 use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
@@ -136,7 +136,7 @@ impl<'a> Walk<'a> {
         Collected { cells, strays: self.strays }
     }
 
-    fn settle_cell(&self, cell: &Cell) -> Assessed {
+    fn settle_cell(&self, cell: &CellSpec) -> Assessed {
         let mut blank = assess::missing(cell, self.plan.run.attempt);
         if self.of == Of::AnyRun {
             // The plan's image and arguments are tonight's, and say nothing of what a baseline's file ran on.
@@ -155,7 +155,7 @@ impl<'a> Walk<'a> {
         }
         let mut wanted = if self.of == Of::ThisRun { cell.settings.repeats } else { 1 };
         if all.iter().all(|taken| taken.sample.purpose != Purpose::Measure) {
-            if let Some(metrics) = &cell.in_doubt {
+            if let Some(metrics) = &cell.first_sample {
                 // A rerun's plan stands in for the measurement that it is about.
                 (blank.sample.status, blank.sample.reason, wanted) = (Status::Passed, None, 1);
                 blank.sample.metrics.clone_from(metrics);
@@ -174,13 +174,13 @@ impl<'a> Walk<'a> {
         }
         let (samples, mut details) = settle(all, wanted);
         details.latency_target.clone_from(&cell.gates().latency_target);
-        let outcome = Outcome::new(cell.id.clone(), cell.series.clone(), cell.name.clone(), samples);
-        Assessed { outcome: Outcome { accuracy_gate: cell.accuracy_gate(), ..outcome }, details }
+        let outcome = CellResult::new(cell.id.clone(), cell.series.clone(), cell.name.clone(), samples);
+        Assessed { outcome: CellResult { accuracy_gate: cell.accuracy_gate(), ..outcome }, details }
     }
 }
 
 impl Claim<'_> {
-    fn samples(&self, cell: &Cell, blank: &Taken) -> Vec<Taken> {
+    fn samples(&self, cell: &CellSpec, blank: &FoundSample) -> Vec<FoundSample> {
         let unreadable = |error: String| {
             let mut taken = assess::failed(blank.clone(), FaultKind::Unreadable.told("its record is unreadable"));
             taken.details.notes.push(error);
@@ -208,7 +208,7 @@ impl Claim<'_> {
 /// A folder beside the result that is named after the cell or its workload, or else the result's own if it has that to
 /// itself.
 fn gated_folder<'a>(
-    cell: &Cell,
+    cell: &CellSpec,
     result: &'a ResultFile,
     results: &[&'a ResultFile],
     others: &[&'a ResultFile],

@@ -2,7 +2,7 @@
 
 use crate::series::{Fault, Image, Parts, Purpose, Reason, RunInfo};
 use crate::spec::plan_file::StoredCell;
-use crate::spec::{Cell, Gates, Process, Recipe, Template};
+use crate::spec::{CellSpec, Gates, Process, Recipe, Template};
 use crate::util::versioned::{Format, Version};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -122,7 +122,7 @@ impl Record {
     }
 
     /// The cell as it was planned, with the client's command as it ran.
-    pub fn cell(&self) -> Result<Cell> {
+    pub fn cell(&self) -> Result<CellSpec> {
         let client = Process::client(Template::of_words(self.client_command.clone()));
         let recipe = Recipe { gates: self.gates.clone(), client: Some(client), ..Default::default() };
         self.cell.clone().into_cell(Arc::new(recipe), &self.image)

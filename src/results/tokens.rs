@@ -2,13 +2,13 @@
 
 use super::measurement::Measurement;
 use crate::series::{FaultKind, Reason, Threshold, metric};
-use crate::spec::Cell;
+use crate::spec::CellSpec;
 
 /// Encoding a reply's text again gives a few percent fewer tokens, and more so where it holds special ones.
 const LEAST_RETOKENIZED: f64 = 0.5;
 
 /// Why the result's token counts show a broken run, if they do.
-pub fn check(found: &Measurement, planned: Option<&Cell>) -> Option<Reason> {
+pub fn check(found: &Measurement, planned: Option<&CellSpec>) -> Option<Reason> {
     if planned.is_some_and(|cell| cell.gates().token_lengths == Some(Threshold::Off)) || found.has_media() {
         return None;
     }
@@ -23,7 +23,7 @@ pub fn check(found: &Measurement, planned: Option<&Cell>) -> Option<Reason> {
 }
 
 /// The length of every reply, if the client asks for one length, holds the server to it, and counts as the server does.
-fn exact_length(cell: &Cell) -> Option<u32> {
+fn exact_length(cell: &CellSpec) -> Option<u32> {
     let random = cell.workload.random.filter(|random| random.ratio == 1.0 && cell.gates().token_lengths.is_none())?;
     let has = |part: &str| cell.client_words().any(|word| word.replace('_', "-").contains(part));
     let is_sglang = has("sglang.bench");

@@ -1,14 +1,14 @@
 //! With no plan, the results themselves say which cells there are. Those that say the same are repeats.
 
 use super::discover::{Found, ResultFile, Stray};
+use super::found_sample::{Assessed, Collected, Details, FoundSample, settle};
 use super::grouping::{self, Entry};
 use super::mean_lengths::MeanLengths;
 use super::measurement::Measurement;
 use super::reading::{self, Content};
 use super::record::{RECORD_FILE, Record};
-use super::taken::{Assessed, Collected, Details, Taken, settle};
 use super::{assess, naming};
-use crate::series::{FaultKind, Outcome, Run, Samples, Series, metric, points};
+use crate::series::{CellResult, FaultKind, Run, Samples, Series, metric, points};
 use crate::util::{secrets, versioned};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -94,7 +94,7 @@ impl Reader<'_> {
                 let mut sample = std::mem::take(&mut cell.samples).result().clone();
                 assess::fail_a_score_of_zero(&mut sample);
                 let details = Details { file: Some(file.shown.clone()), ..Default::default() };
-                let taken = Taken { sample, details, run: None };
+                let taken = FoundSample { sample, details, run: None };
                 read.entries.push(Entry::new(cell, taken));
             }
         }
@@ -117,7 +117,7 @@ impl Reader<'_> {
         let is_aggregate = found.is_aggregate;
         let date = found.date.clone();
 
-        let mut taken = Taken { details, ..Default::default() };
+        let mut taken = FoundSample { details, ..Default::default() };
         taken.sample.attempt = self.attempt;
         assess::take_in(&mut taken, found, None);
         let lengths = MeanLengths::of(&taken.sample.metrics, taken.sample.completed);
@@ -129,7 +129,8 @@ impl Reader<'_> {
 fn of_record(file: &ResultFile) -> Result<Vec<Entry>> {
     let record: Record = versioned::read(&file.path)?;
     let planned = record.cell()?;
-    let mut cell = Outcome::new(planned.id.clone(), planned.series.clone(), planned.name.clone(), Samples::default());
+    let mut cell =
+        CellResult::new(planned.id.clone(), planned.series.clone(), planned.name.clone(), Samples::default());
     cell.accuracy_gate = planned.accuracy_gate();
     let mut entries = Vec::new();
     for mut taken in assess::of_record(&record, &planned, file.folder()) {
@@ -211,7 +212,7 @@ impl Entries {
             let next = places.len();
             place_of_each.push(*places.entry(&entry.cell.series).or_insert(next));
         }
-        let mut groups: Vec<(Outcome, u32, Vec<Taken>)> = Vec::with_capacity(places.len());
+        let mut groups: Vec<(CellResult, u32, Vec<FoundSample>)> = Vec::with_capacity(places.len());
         for (entry, place) in self.entries.into_iter().zip(place_of_each) {
             match groups.get_mut(place) {
                 Some((_, _, all)) => all.push(entry.taken),

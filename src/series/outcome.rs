@@ -41,7 +41,7 @@ impl Verdict {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Outcome {
+pub struct CellResult {
     pub id: String,
     pub series: Series,
     /// The variant's display name.
@@ -55,7 +55,7 @@ pub struct Outcome {
     pub excluded: Option<String>,
 }
 
-impl Outcome {
+impl CellResult {
     pub fn new(id: String, series: Series, name: String, samples: Samples) -> Self {
         Self { id, series, name, samples, accuracy_gate: None, original_names: BTreeMap::new(), excluded: None }
     }

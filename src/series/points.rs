@@ -2,7 +2,7 @@
 
 use super::metric::Name;
 use super::metric::{self, ACCURACY, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT, TPOT, TTFT, VALUE};
-use super::{Better, FaultKind, Load, Outcome, Real, Run, Sample, Samples, Series, Status, Unit, Workload, unit};
+use super::{Better, CellResult, FaultKind, Load, Real, Run, Sample, Samples, Series, Status, Unit, Workload, unit};
 use crate::util::secrets;
 use crate::util::text::{format::clip, json::Json};
 use indexmap::IndexMap;
@@ -148,7 +148,7 @@ impl Gathered {
 }
 
 /// Gathers points into cells of one sample each. `stated` is the direction that their source gives them.
-pub fn into_cells(points: &[Point], stated: Option<Better>, default_backend: &str, attempt: u32) -> Vec<Outcome> {
+pub fn into_cells(points: &[Point], stated: Option<Better>, default_backend: &str, attempt: u32) -> Vec<CellResult> {
     let mut by_series: IndexMap<Series, Gathered> = IndexMap::new();
     for point in points {
         let (mut series, label) = point.identify();
@@ -169,7 +169,11 @@ pub fn into_cells(points: &[Point], stated: Option<Better>, default_backend: &st
             sample.set_status(Status::Failed, FaultKind::NothingMeasured);
         }
         let (id, name) = (series.cell_id(true), series.model.clone());
-        cells.push(Outcome { accuracy_gate, original_names, ..Outcome::new(id, series, name, Samples::one(sample)) });
+        cells.push(CellResult {
+            accuracy_gate,
+            original_names,
+            ..CellResult::new(id, series, name, Samples::one(sample))
+        });
     }
     cells
 }
@@ -190,9 +194,9 @@ pub fn split_repeats(points: Vec<Point>) -> Vec<Vec<Point>> {
 }
 
 /// The points of some cells of one run: under their original names if they have them, else named as ATOM does.
-pub fn from_cells(run: &Run, cells: &[Outcome]) -> Vec<Point> {
+pub fn from_cells(run: &Run, cells: &[CellResult]) -> Vec<Point> {
     let mut ratios: IndexMap<_, Vec<Option<Real>>> = IndexMap::new();
-    for Outcome { series, .. } in cells {
+    for CellResult { series, .. } in cells {
         ratios
             .entry((series.variant_fields(), series.workload.lengths(), series.load))
             .or_default()
@@ -202,7 +206,7 @@ pub fn from_cells(run: &Run, cells: &[Outcome]) -> Vec<Point> {
     cells.iter().flat_map(|cell| cell_points(run, cell, has_twin(&cell.series))).collect()
 }
 
-fn cell_points(run: &Run, cell: &Outcome, shows_ratio: bool) -> Vec<Point> {
+fn cell_points(run: &Run, cell: &CellResult, shows_ratio: bool) -> Vec<Point> {
     let result = cell.result();
     let labelled = [
         ("Run", run.info.url.clone()),

@@ -1,6 +1,6 @@
 //! One run of a suite, and what people decide about runs.
 
-use super::{Named, Outcome, Sample, Samples, Series, Thresholds};
+use super::{CellResult, Sample, Samples, Series, Thresholds, VariantNames};
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -118,7 +118,7 @@ impl Policy {
 
 /// How a suite appears on the dashboard.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Look {
+pub struct Branding {
     pub title: Option<String>,
     /// The logo's file name, which holds a fingerprint of its content.
     pub logo: Option<String>,
@@ -151,12 +151,12 @@ pub struct Run {
     pub publish: bool,
     pub image: Image,
     pub policy: Policy,
-    pub look: Look,
+    pub look: Branding,
     /// Every variant that the suite had at the time, planned or not.
-    pub names: Vec<Named>,
+    pub names: Vec<VariantNames>,
     /// When the report was made, which orders two reports of one attempt.
     pub reported: Option<DateTime<Utc>>,
-    pub cells: Vec<Outcome>,
+    pub cells: Vec<CellResult>,
 }
 
 impl Run {
@@ -178,7 +178,7 @@ impl Run {
         }
         reports.sort_by_cached_key(Run::edition);
         let time = reports.iter().map(|report| report.info.time).min()?;
-        let mut by_series: IndexMap<Series, Vec<Outcome>> = IndexMap::new();
+        let mut by_series: IndexMap<Series, Vec<CellResult>> = IndexMap::new();
         for cell in reports.iter_mut().flat_map(|report| std::mem::take(&mut report.cells)) {
             by_series.entry(cell.series.clone()).or_default().push(cell);
         }
@@ -187,7 +187,7 @@ impl Run {
         for mut tellings in by_series.into_values() {
             let told: Vec<Vec<Sample>> =
                 tellings.iter_mut().map(|cell| std::mem::take(&mut cell.samples).into_all()).collect();
-            run.cells.extend(tellings.pop().map(|last| Outcome { samples: Samples::count(told), ..last }));
+            run.cells.extend(tellings.pop().map(|last| CellResult { samples: Samples::count(told), ..last }));
         }
         Some(run)
     }

@@ -3,7 +3,7 @@
 //! A selector is a list of terms, separated by commas, and is read from left to right. A term adds cells, or takes them
 //! away if it starts with `!`. `a+b` names the cells that both `a` and `b` name.
 
-use super::Named;
+use super::VariantNames;
 use crate::util::text::{self, format::clip};
 use indexmap::IndexSet;
 use std::cell::LazyCell;
@@ -71,7 +71,7 @@ impl std::fmt::Display for SelectorError {
 impl std::error::Error for SelectorError {}
 
 impl<'a> Selectable<'a> {
-    pub fn of(named: &'a Named) -> Self {
+    pub fn of(named: &'a VariantNames) -> Self {
         Self {
             id: named.id(),
             wider_ids: vec![named.stem(), named.model.clone()],

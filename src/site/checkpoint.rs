@@ -2,14 +2,14 @@
 
 use super::manifest::{Manifest, STATE_FOLDER};
 use super::pages::Ends;
-use crate::dashboard::{Board, Line};
+use crate::dashboard::{DashboardState, Line};
 use crate::history::storage::Folder;
-use crate::plan::Past;
-use crate::series::names::Declarations;
+use crate::plan::PastRuns;
+use crate::series::renames::Declarations;
 use crate::series::{Event, Verdict};
 use crate::util::files;
 use crate::util::versioned::Version;
-use crate::verdict::{FindingKind, Ledger};
+use crate::verdict::{FindingKind, SuiteState};
 use anyhow::Result;
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::de::DeserializeOwned;
@@ -26,9 +26,9 @@ pub struct Checkpoint {
     pub runs: usize,
     /// What those runs declared. They were read by what all of the suite's runs declare.
     pub declared: Declarations,
-    pub ledger: Ledger,
-    pub board: Board,
-    past: Past,
+    pub suite_state: SuiteState,
+    pub dashboard: DashboardState,
+    past: PastRuns,
     pub pages: Ends,
 }
 
@@ -57,12 +57,12 @@ pub fn unpack<T: DeserializeOwned>(folder: &Folder, manifest: &Manifest, path: &
 impl Checkpoint {
     /// Before the first run of a suite that declares this.
     pub fn new(all_declared: &Declarations) -> Self {
-        Self { ledger: Ledger::watching(all_declared.watched.clone()), ..Default::default() }
+        Self { suite_state: SuiteState::watching(all_declared.watched.clone()), ..Default::default() }
     }
 
-    pub fn into_past(mut self) -> Past {
+    pub fn into_past(mut self) -> PastRuns {
         let is_measurable = |kind| [FindingKind::Drop, FindingKind::Failure].contains(&kind);
-        let open = self.ledger.open_findings();
+        let open = self.suite_state.open_findings();
         let suspects =
             open.into_iter().filter(|finding| finding.verdict == Verdict::Suspect && is_measurable(finding.kind));
         self.past.suspects = suspects.map(|finding| finding.variant_id).collect();
@@ -73,13 +73,13 @@ impl Checkpoint {
     pub fn take_in(&mut self, event: Event) -> Vec<Line> {
         match event {
             Event::Run(run) => {
-                let judgements = self.ledger.judge_cells(&run);
+                let judgements = self.suite_state.judge_cells(&run);
                 self.past.take_in(&run);
-                self.board.add_run(&run, &judgements)
+                self.dashboard.add_run(&run, &judgements)
             }
             Event::Acceptance(acceptance) => {
-                self.ledger.accept(&acceptance);
-                self.board.accept(&acceptance)
+                self.suite_state.accept(&acceptance);
+                self.dashboard.accept(&acceptance)
             }
         }
     }

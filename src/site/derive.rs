@@ -48,9 +48,9 @@ fn replay(
         Ok(())
     })?;
     // The pages go first, so that a summary never names one that is not there.
-    let derived = Derived { checkpoints, page_bytes: pages.finish()?, is_shown: !state.board.is_empty() };
+    let derived = Derived { checkpoints, page_bytes: pages.finish()?, is_shown: !state.dashboard.is_empty() };
     if derived.is_shown {
-        for (path, text) in state.board.files(suite, &state.ledger) {
+        for (path, text) in state.dashboard.files(suite, &state.suite_state) {
             manifest.write_file(folder, &path, text.as_bytes())?;
         }
     }
@@ -89,8 +89,8 @@ pub fn update(
             state => state?,
         };
         if let Some(newest) = newest {
-            let pages: HashSet<String> = state.board.page_paths(suite).into_iter().collect();
-            for path in newest.board.page_paths(suite).iter().filter(|path| !pages.contains(*path)) {
+            let pages: HashSet<String> = state.dashboard.page_paths(suite).into_iter().collect();
+            for path in newest.dashboard.page_paths(suite).iter().filter(|path| !pages.contains(*path)) {
                 store.folder.remove(path);
             }
         }
@@ -107,7 +107,7 @@ pub fn rebuild(store: &Store, timeline: &Timeline) -> Result<Manifest> {
     manifest.write_file(folder, &strays_path(), &checkpoint::pack(&timeline.strays)?)?;
     for suite in timeline.suites() {
         let state = replay(folder, &mut manifest, suite, timeline, Checkpoint::new(&timeline.declared(suite)), None)?;
-        pages.extend(state.board.page_paths(suite));
+        pages.extend(state.dashboard.page_paths(suite));
     }
     remove_outdated(folder, |path| manifest.lists(path) || pages.contains(path) || path == dashboard::INDEX_DATA)?;
     finish(store, manifest)

@@ -14,7 +14,7 @@ pub enum Location {
 }
 
 /// What a command got from a site, and what the site had to warn of.
-pub struct Told<T> {
+pub struct WithWarnings<T> {
     pub value: T,
     pub warnings: Vec<String>,
 }
@@ -38,20 +38,20 @@ impl Location {
     }
 
     /// Reads a site that must have some history.
-    pub fn read_history<T>(&self, read: impl FnOnce(Timeline) -> Result<T>) -> Result<Told<T>> {
+    pub fn read_history<T>(&self, read: impl FnOnce(Timeline) -> Result<T>) -> Result<WithWarnings<T>> {
         self.read(|site| {
             if site.is_empty() {
                 bail!("{self} holds no history");
             }
-            Ok(Told { value: read(site.timeline()?)?, warnings: site.warnings.clone() })
+            Ok(WithWarnings { value: read(site.timeline()?)?, warnings: site.warnings.clone() })
         })
     }
 
     /// `change` may be called again, on a newer copy of a branch. `message` is that of the commit.
-    pub fn write<T>(&self, message: &str, mut change: impl FnMut(&mut Site) -> Result<T>) -> Result<Told<T>> {
+    pub fn write<T>(&self, message: &str, mut change: impl FnMut(&mut Site) -> Result<T>) -> Result<WithWarnings<T>> {
         let mut apply = |folder: Rc<Folder>| {
             let mut site = Site::open_for_writing(folder)?;
-            Ok(Told { value: change(&mut site)?, warnings: site.warnings })
+            Ok(WithWarnings { value: change(&mut site)?, warnings: site.warnings })
         };
         match self {
             Self::Folder(path) => apply(Rc::new(Folder::local(path))),

@@ -14,11 +14,11 @@ pub mod remote;
 mod resume;
 mod room;
 
-pub use location::{Location, Told};
+pub use location::{Location, WithWarnings};
 
 use crate::history::storage::Folder;
 use crate::history::{Before, Entry, Kind, NewFile, Store, Timeline};
-use crate::plan::Past;
+use crate::plan::PastRuns;
 use crate::series::{Run, RunInfo, RunOrder};
 use crate::util::{clock, files};
 use crate::verdict::Finding;
@@ -100,7 +100,7 @@ impl Site {
 
     fn timeline_from(&mut self, suite: &str, from: Option<&RunOrder>, upcoming: Option<&Run>) -> Result<Timeline> {
         let Resumed { checkpoint, mut timeline, .. } = self.resume(suite, from, upcoming)?;
-        timeline.start = Some(checkpoint.ledger);
+        timeline.start = Some(checkpoint.suite_state);
         Ok(timeline)
     }
 
@@ -128,13 +128,13 @@ impl Site {
     pub fn open_findings(&mut self, suite: &str) -> Result<Vec<Finding>> {
         let timeline = self.timeline_from(suite, None, None)?;
         timeline.require_suite(suite)?;
-        Ok(timeline.ledger(suite, None)?.open_findings())
+        Ok(timeline.suite_state(suite, None)?.open_findings())
     }
 
     /// What the planning of this run needs to know.
-    pub fn past(&mut self, suite: &str, run: &RunInfo) -> Result<Past> {
+    pub fn past(&mut self, suite: &str, run: &RunInfo) -> Result<PastRuns> {
         if self.manifest.as_ref().is_some_and(|manifest| !manifest.suites.contains_key(suite)) {
-            return Ok(Past::default());
+            return Ok(PastRuns::default());
         }
         let Resumed { mut checkpoint, timeline, .. } = self.resume(suite, None, None)?;
         timeline.replay(suite, None, |event| {

@@ -79,7 +79,7 @@ impl Remote {
     fn at_tip(&self, git: &Rc<Git>) -> Result<Rc<Folder>> {
         let mut tip = self.tip(git)?;
         if tip.is_some() {
-            git.fetch(&[&self.reference()], &["--depth=1", storage::ALONE])
+            git.fetch(&[&self.reference()], &["--depth=1", storage::NO_TREES_FILTER])
                 .with_context(|| format!("cannot fetch {self}"))?;
             tip = Some(git.run(&["rev-parse", "FETCH_HEAD"])?);
         }

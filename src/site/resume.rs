@@ -3,7 +3,7 @@
 use super::checkpoint::{self, Checkpoint};
 use super::manifest::{Manifest, STATE_FOLDER};
 use crate::history::{Entry, Kind, Store, Timeline};
-use crate::series::names::{Declarations, Stray};
+use crate::series::renames::{Declarations, Stray};
 use crate::series::{Run, RunOrder};
 use crate::util::files;
 use anyhow::Result;

@@ -10,7 +10,7 @@ use crate::series::{Metrics, Series};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
-pub struct Cell {
+pub struct CellSpec {
     pub id: String,
     /// The variant's display name.
     pub name: String,
@@ -22,12 +22,12 @@ pub struct Cell {
     /// Tells its image from the suite's others from night to night, where there are several.
     pub image_key: Option<String>,
     /// In a rerun of suspects, the figures that are in doubt. The cell's samples then confirm or clear them.
-    pub in_doubt: Option<Metrics>,
+    pub first_sample: Option<Metrics>,
     /// In a paired rerun, the image that tonight's is set against.
     pub last_good_image: Option<String>,
 }
 
-impl Cell {
+impl CellSpec {
     pub fn title(&self) -> String {
         format!("{} {}", self.name, self.series.shape_label())
     }

@@ -21,7 +21,7 @@ mod setup;
 mod slurm;
 mod workload;
 
-pub use cell::Cell;
+pub use cell::CellSpec;
 pub use command::{
     ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, JOB_PLACEHOLDERS, ROLE_PLACEHOLDERS, RUN_PLACEHOLDERS, Template, Values,
     braced_names, fill_known,

@@ -1,6 +1,6 @@
 //! What the placeholders in arguments, variables and images' names stand for.
 
-use super::cell::Cell;
+use super::cell::CellSpec;
 use super::command::{ARGUMENT_PLACEHOLDERS, Values, braced_names, fill_known};
 use super::settings::Settings;
 use crate::series::RunInfo;
@@ -29,7 +29,7 @@ pub fn fill(text: &str, values: &Values) -> String {
 }
 
 /// Fills in what the cell itself decides.
-pub fn fill_cell(cell: &mut Cell) -> Result<()> {
+pub fn fill_cell(cell: &mut CellSpec) -> Result<()> {
     let tp = cell.settings.tp;
     let gpus = cell.settings.gpus;
     let random = cell.workload.random;
@@ -57,7 +57,7 @@ pub fn fill_cell(cell: &mut Cell) -> Result<()> {
 }
 
 /// A cell's settings with its image and the run's commit and inputs filled in. One pass does it, so a value stays text.
-pub fn completed(cell: &Cell, run: &RunInfo) -> Result<Settings> {
+pub fn completed(cell: &CellSpec, run: &RunInfo) -> Result<Settings> {
     let (mut settings, image) = (cell.settings.clone(), cell.image.as_deref());
     if image.is_none() && settings.texts().flat_map(|text| braced_names(text)).any(|name| name == "image") {
         bail!("the arguments or variables of `{}` hold `{{image}}`, but the run has no image", cell.id);

@@ -1,12 +1,12 @@
 //! The plan. It holds all that later commands need, so that they never read the suite again.
 
-use super::cell::Cell;
+use super::cell::CellSpec;
 use super::container::Container;
 use super::estimate::Estimate;
 use super::image::ImageBuild;
 use super::process::Env;
 use super::runs_on::RunsOn;
-use crate::series::{Image, Look, Named, Origin, Policy, Run, RunInfo};
+use crate::series::{Branding, Image, Origin, Policy, Run, RunInfo, VariantNames};
 use crate::util::text;
 use anyhow::{Result, bail};
 use indexmap::IndexSet;
@@ -30,7 +30,7 @@ pub struct Plan {
     pub max_parallel: Option<u32>,
     /// Present where the history was at hand.
     pub estimate: Option<Estimate>,
-    pub cells: Vec<Cell>,
+    pub cells: Vec<CellSpec>,
     pub jobs: Vec<Job>,
     /// The images that this run builds.
     pub builds: Vec<ImageBuild>,
@@ -40,8 +40,8 @@ pub struct Plan {
     /// The variables that the workflow fills from its secrets.
     pub workflow_secrets: Vec<String>,
     pub policy: Policy,
-    pub names: Vec<Named>,
-    pub look: Look,
+    pub names: Vec<VariantNames>,
+    pub look: Branding,
     pub logo_base64: Option<String>,
 }
 
@@ -120,7 +120,7 @@ impl Plan {
         self.names.iter().filter_map(|named| Some((named.id(), named.price?))).collect()
     }
 
-    pub fn cells_by_id(&self) -> HashMap<&str, &Cell> {
+    pub fn cells_by_id(&self) -> HashMap<&str, &CellSpec> {
         self.cells.iter().map(|cell| (cell.id.as_str(), cell)).collect()
     }
 

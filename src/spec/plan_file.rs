@@ -1,6 +1,6 @@
 //! The plan file, version 2. `plan_file_v1` brings an earlier one into this form.
 
-use super::cell::Cell;
+use super::cell::CellSpec;
 use super::container::Container;
 use super::estimate::Estimate;
 use super::image::ImageBuild;
@@ -10,7 +10,7 @@ use super::runs_on::RunsOn;
 use super::settings::{Recipe, Settings};
 use super::workload::{Evaluation, Random, WorkloadSpec};
 use crate::series::axes::Axes;
-use crate::series::{Image, Load, Look, Metrics, Named, Policy, Real, RunInfo, Series, Workload};
+use crate::series::{Branding, Image, Load, Metrics, Policy, Real, RunInfo, Series, VariantNames, Workload};
 use crate::util::outputs::Output;
 use crate::util::versioned::{self, Format, Version};
 use crate::util::{files, limits, secrets, text};
@@ -46,8 +46,8 @@ struct StoredPlan {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     workflow_secrets: Vec<String>,
     policy: Policy,
-    names: Vec<Named>,
-    look: Look,
+    names: Vec<VariantNames>,
+    look: Branding,
     logo_base64: Option<String>,
 }
 
@@ -120,8 +120,8 @@ fn one() -> u32 {
 }
 
 impl StoredCell {
-    pub fn new(cell: &Cell, recipe: usize) -> Self {
-        let Cell { id, name, series, axes, workload, settings, image, image_key, in_doubt, last_good_image } =
+    pub fn new(cell: &CellSpec, recipe: usize) -> Self {
+        let CellSpec { id, name, series, axes, workload, settings, image, image_key, first_sample, last_good_image } =
             cell.clone();
         Self {
             id,
@@ -157,7 +157,7 @@ impl StoredCell {
             dataset_env: workload.dataset_env,
             evaluation: workload.evaluation,
             recipe,
-            first_sample: in_doubt,
+            first_sample,
             last_good_image,
         }
     }
@@ -171,7 +171,7 @@ impl StoredCell {
     }
 
     /// The run's own image, where it has one, is that of all its cells.
-    pub fn into_cell(self, recipe: Arc<Recipe>, run_image: &Image) -> Result<Cell> {
+    pub fn into_cell(self, recipe: Arc<Recipe>, run_image: &Image) -> Result<CellSpec> {
         let words = |text: &str| text::split_words(text).map_err(|error| anyhow!("cell `{}`: {error}", self.id));
         let settings = Settings {
             server_args: words(&self.server_args)?,
@@ -201,7 +201,7 @@ impl StoredCell {
         let series =
             Series { backend: self.backend, model: self.model, variant: self.variant, workload: self.workload, load };
         let image = run_image.reference.clone().or(self.image);
-        Ok(Cell {
+        Ok(CellSpec {
             id: self.id,
             name: self.name,
             series,
@@ -210,7 +210,7 @@ impl StoredCell {
             settings,
             image,
             image_key: self.image_key,
-            in_doubt: self.first_sample,
+            first_sample: self.first_sample,
             last_good_image: self.last_good_image,
         })
     }

@@ -4,7 +4,7 @@
 //! `--changed-since`, `--resume`, sharing a server and comparing two arms all compare the result. Its published form is
 //! what a finding names changes from.
 
-use super::{Cell, Container, Env, Process, Recipe, Settings, WorkloadSpec};
+use super::{CellSpec, Container, Env, Process, Recipe, Settings, WorkloadSpec};
 use crate::series::{Parts, PublicSetup, public};
 use crate::util::{files, secrets, text};
 use serde::Serialize;
@@ -135,9 +135,9 @@ impl Entries {
 }
 
 impl Setup {
-    pub fn of(cell: &Cell) -> Self {
+    pub fn of(cell: &CellSpec) -> Self {
         // Names and the reason for a rerun change no result. An axis counts through the settings that it fills.
-        let Cell {
+        let CellSpec {
             series,
             workload,
             settings,
@@ -146,7 +146,7 @@ impl Setup {
             name: _,
             axes: _,
             image_key: _,
-            in_doubt: _,
+            first_sample: _,
             last_good_image: _,
         } = cell;
         let mut setup = Self::default();

@@ -5,7 +5,7 @@ use super::axes::{self, MODEL, Placed, SIZES, VARIANT};
 use super::loaded::Variant;
 use super::origins::Level;
 use super::raw::{Family, Model, RawVariant, SuiteFile};
-use super::settings::level::Merged;
+use super::settings::level::MergedSettings;
 use super::{names, variants};
 use crate::series::axes::{BACKEND, HARDWARE, SERVERS};
 use crate::spec::Values;
@@ -20,7 +20,7 @@ pub struct Levels<'a> {
     pub raw: &'a SuiteFile,
     pub at: At<'a>,
     pub backend: &'a str,
-    pub base: Merged<'a>,
+    pub base: MergedSettings<'a>,
     pub families: Families<'a>,
 }
 
@@ -83,7 +83,7 @@ impl<'a> Levels<'a> {
                 built.push(variant);
                 left -= 1;
             }
-            names::bequeath(written.model, written.variant, &mut built[first..], &written.at)?;
+            names::assign_former_names(written.model, written.variant, &mut built[first..], &written.at)?;
         }
         Ok(built)
     }

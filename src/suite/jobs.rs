@@ -3,14 +3,14 @@
 use super::at::At;
 use super::loaded::Job;
 use super::raw::{RawJob, SuiteFile};
-use super::settings::level::{DEFAULT_RUNNER, DEFAULT_TIMEOUT_MINUTES, Merged};
+use super::settings::level::{DEFAULT_RUNNER, DEFAULT_TIMEOUT_MINUTES, MergedSettings};
 use crate::spec::RunsOn;
 use crate::util::{limits, text};
 use anyhow::Result;
 use indexmap::IndexSet;
 use std::collections::HashMap;
 
-pub fn build(raw: &SuiteFile, base: &Merged, placeholders: &[&str], at: &At) -> Result<Vec<Job>> {
+pub fn build(raw: &SuiteFile, base: &MergedSettings, placeholders: &[&str], at: &At) -> Result<Vec<Job>> {
     if raw.jobs.len() > limits::JOBS {
         return Err(at.key("jobs").error(format!("passes the limit of {} plain jobs", limits::JOBS)));
     }
@@ -50,7 +50,7 @@ fn all_needs(job: &RawJob, above: &[Job], places: &HashMap<&String, usize>, at: 
     Ok(needs.into_iter().collect())
 }
 
-fn build_job(job: &RawJob, base: &Merged, placeholders: &[&str], at: &At) -> Result<Job> {
+fn build_job(job: &RawJob, base: &MergedSettings, placeholders: &[&str], at: &At) -> Result<Job> {
     at.key("id").id(&job.id)?;
     if job.commands.is_empty() {
         return Err(at.key("commands").error("is empty; expected at least one command"));

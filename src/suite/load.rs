@@ -7,12 +7,12 @@ use super::combinations::{Families, Levels, axis_values};
 use super::loaded::{Suite, Variant};
 use super::raw::{SharedFile, SuiteFile};
 use super::sections::PullRequests;
-use super::settings::level::Merged;
+use super::settings::level::MergedSettings;
 use super::workflow::{Steps, Workflow};
 use super::yaml::{self, Source};
 use super::{schedule_keys, written};
 use crate::series::selector::Cells;
-use crate::series::{Look, Policy, fold};
+use crate::series::{Branding, Policy, fold};
 use crate::spec::{Container, ImageSource, JOB_PLACEHOLDERS, braced_names};
 use crate::util::machine::git_bytes;
 use crate::util::text::flexible::Labels;
@@ -67,7 +67,7 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
     axis_names.retain(|name| !SIZES.contains(&name.as_str()));
     let input_names: Vec<String> = raw.inputs.keys().cloned().collect();
     let container = pick_container(&raw, &at, &shared)?;
-    let base = Merged {
+    let base = MergedSettings {
         container: container.clone(),
         placeholders: Placeholders { axes: &axis_names, inputs: &input_names },
         ..Default::default()
@@ -142,7 +142,7 @@ fn with_branch_names(mut rules: PullRequests, at: &At) -> Result<PullRequests> {
 }
 
 /// The suite's own level may leave its image to be completed by the others.
-fn own_image(base: &Merged, variants: &[Variant]) -> Result<Option<Arc<ImageSource>>> {
+fn own_image(base: &MergedSettings, variants: &[Variant]) -> Result<Option<Arc<ImageSource>>> {
     let Some((image, at)) = base.image.clone() else { return Ok(None) };
     let holds_axes = braced_names(&serde_json::to_string(&image)?)
         .any(|name| base.placeholders.axes.iter().any(|axis| axis == name));
@@ -221,7 +221,12 @@ fn include(
     Ok(())
 }
 
-fn gather_families<'a>(raw: &'a SuiteFile, base: &Merged<'a>, at: &At<'a>, shared: &'a Shared) -> Result<Families<'a>> {
+fn gather_families<'a>(
+    raw: &'a SuiteFile,
+    base: &MergedSettings<'a>,
+    at: &At<'a>,
+    shared: &'a Shared,
+) -> Result<Families<'a>> {
     let mut families = Families::new();
     for (table, source) in
         shared.iter().map(|(file, source)| (&file.families, source)).chain([(&raw.families, at.source)])
@@ -293,10 +298,11 @@ fn check_ids(raw: &SuiteFile, variants: &[Variant], at: &At) -> Result<()> {
     Ok(())
 }
 
-fn read_look(raw: &SuiteFile, path: &Path, at: &At, read: Reader) -> Result<(Look, Option<Vec<u8>>)> {
+fn read_look(raw: &SuiteFile, path: &Path, at: &At, read: Reader) -> Result<(Branding, Option<Vec<u8>>)> {
     let suite_file = Some(path.display().to_string()).filter(|_| path.is_relative() && !path.starts_with(".."));
-    let Some(dashboard) = &raw.dashboard else { return Ok((Look { suite_file, ..Default::default() }, None)) };
-    let mut look = Look { title: dashboard.title.clone(), logo: None, hue_offset: dashboard.hue_offset, suite_file };
+    let Some(dashboard) = &raw.dashboard else { return Ok((Branding { suite_file, ..Default::default() }, None)) };
+    let mut look =
+        Branding { title: dashboard.title.clone(), logo: None, hue_offset: dashboard.hue_offset, suite_file };
     let Some(name) = &dashboard.logo else { return Ok((look, None)) };
     let extension = name.rsplit('.').next().unwrap_or_default().to_lowercase();
     if !["png", "jpg", "jpeg", "webp", "svg"].contains(&extension.as_str()) {

@@ -8,7 +8,7 @@ use super::settings::workloads::{ParamSet, Shape, ShapeDefaults};
 use super::workflow::Workflow;
 use super::yaml::Source;
 use crate::series::selector::{Catalog, CellName, Selectable, Selection, SelectorError};
-use crate::series::{Look, Named, Policy, Thresholds};
+use crate::series::{Branding, Policy, Thresholds, VariantNames};
 use crate::spec::{Container, Env, ImageSource, RunsOn, Settings, Template};
 use crate::util::text::flexible::Labels;
 use indexmap::{IndexMap, IndexSet};
@@ -37,7 +37,7 @@ pub struct Suite {
     pub takes_image_on_branches: bool,
     pub container: Container,
     pub publish: Publishing,
-    pub look: Look,
+    pub look: Branding,
     pub logo: Option<Vec<u8>>,
     pub workflow: Workflow,
     pub rerun_budget: u32,
@@ -50,7 +50,7 @@ pub struct Suite {
 /// One way to serve one model.
 #[derive(Debug)]
 pub struct Variant {
-    pub named: Named,
+    pub named: VariantNames,
     /// The model's display name, without the variant's label.
     pub model_name: String,
     /// `file:line`, for messages.

@@ -3,7 +3,7 @@
 use super::at::At;
 use super::loaded::Variant;
 use super::raw::{Model, RawVariant};
-use crate::series::Named;
+use crate::series::VariantNames;
 use crate::series::axes::{self, Axes, BACKEND};
 use crate::util::text::flexible::Labels;
 use crate::util::text::format::list;
@@ -41,10 +41,10 @@ fn dashboard_name(model: &Model, variant: Option<&RawVariant>) -> Option<String>
     own.or(model.dashboard_name.as_deref().map(|name| labelled(name, variant)))
 }
 
-pub fn name(backend: &str, model: &Model, variant: Option<&RawVariant>, axes: Axes) -> Named {
+pub fn name(backend: &str, model: &Model, variant: Option<&RawVariant>, axes: Axes) -> VariantNames {
     let ending = axes::suffix(&axes);
     let words: String = axes::words(&axes).iter().map(|word| format!(" {word}")).collect();
-    Named {
+    VariantNames {
         backend: axes.get(BACKEND).map_or(backend, String::as_str).into(),
         model: model.id.clone(),
         variant: format!("{}{ending}", variant.map_or("", |variant| &variant.suffix)),
@@ -57,7 +57,12 @@ pub fn name(backend: &str, model: &Model, variant: Option<&RawVariant>, axes: Ax
 }
 
 /// Gives a name from before an axis was added to the one combination that can continue it.
-pub fn bequeath(model: &Model, variant: Option<&RawVariant>, combinations: &mut [Variant], at: &At) -> Result<()> {
+pub fn assign_former_names(
+    model: &Model,
+    variant: Option<&RawVariant>,
+    combinations: &mut [Variant],
+    at: &At,
+) -> Result<()> {
     if combinations.iter().all(|combination| combination.named.axes.is_empty()) {
         return Ok(());
     }

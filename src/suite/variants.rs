@@ -5,11 +5,11 @@ use super::axes::SIZES;
 use super::loaded::Variant;
 use super::raw::Model;
 use super::scalars::Count;
-use super::settings::level::Merged;
+use super::settings::level::MergedSettings;
 use super::settings::roles;
 use super::settings::workloads::{self, Shape, ShapeDefaults};
 use crate::series::axes::{BACKEND, HARDWARE, SERVERS};
-use crate::series::{Named, Workload};
+use crate::series::{VariantNames, Workload};
 use crate::spec::{ImageSource, Settings, Values, braced_names, fill_known};
 use anyhow::Result;
 use std::cell::RefCell;
@@ -17,7 +17,7 @@ use std::collections::HashSet;
 use std::mem::take;
 use std::sync::Arc;
 
-pub fn build(mut named: Named, model: &Model, mut merged: Merged, at: &At) -> Result<Variant> {
+pub fn build(mut named: VariantNames, model: &Model, mut merged: MergedSettings, at: &At) -> Result<Variant> {
     at.key("suffix").id(&named.id())?;
     named.price = merged.price;
     let filler = Filler { axes: named.axes.clone(), axis_names: merged.placeholders.axes, used: RefCell::default() };
@@ -80,7 +80,7 @@ pub fn build(mut named: Named, model: &Model, mut merged: Merged, at: &At) -> Re
 }
 
 /// The shape of a variant's `servers`, if it has any that tell.
-pub fn shape_of(merged: &Merged, axes: &Values, at: &At) -> Result<Option<String>> {
+pub fn shape_of(merged: &MergedSettings, axes: &Values, at: &At) -> Result<Option<String>> {
     if merged.roles.is_empty() {
         return Ok(None);
     }
@@ -113,7 +113,7 @@ impl Filler<'_> {
         Ok(())
     }
 
-    fn image(&self, merged: &mut Merged) -> Result<Option<Arc<ImageSource>>> {
+    fn image(&self, merged: &mut MergedSettings) -> Result<Option<Arc<ImageSource>>> {
         // The suite's own `image` may hold only the rules that all of its images share.
         let is_named = |(image, at): &(ImageSource, At)| at.path != "image" || *image != ImageSource::default();
         let Some((image, at)) = merged.image.take().filter(is_named) else { return Ok(None) };
@@ -129,7 +129,7 @@ impl Filler<'_> {
     }
 }
 
-fn settings(model: &Model, mut merged: Merged, filler: &Filler, at: &At) -> Result<Settings> {
+fn settings(model: &Model, mut merged: MergedSettings, filler: &Filler, at: &At) -> Result<Settings> {
     filler.fill(merged.texts_mut(), at)?;
     let image = filler.image(&mut merged)?;
     merged.resolve(&model.id, image, at)

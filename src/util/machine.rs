@@ -17,7 +17,7 @@ fn capture_bytes(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration) ->
 }
 
 /// What a command says on standard error, as it succeeds or as it fails.
-pub fn hear_out(command: &[String], patience: Duration) -> Result<String, String> {
+pub fn capture_errors(command: &[String], patience: Duration) -> Result<String, String> {
     let mut errors = tempfile::tempfile().map_err(|error| error.to_string())?;
     let finished = finish(command, patience, errors.try_clone().map_err(|error| error.to_string())?.into());
     let mut said = String::new();

@@ -1,11 +1,11 @@
 //! What a paired rerun says of a suspect: whether the image is slower, or the machine.
 
 use super::case::{Case, Reading};
+use super::conditions_state::ConditionsState;
 use super::evidence::Evidence;
 use super::intervals::{Interval, RISK};
 use super::judgement::Cause;
 use super::rule;
-use super::state::State;
 use crate::series::{Purpose, Verdict};
 
 pub struct Blame {
@@ -15,7 +15,7 @@ pub struct Blame {
 }
 
 /// None without a paired rerun, or where it shows neither.
-pub fn blame(state: &State, case: &Case, model: &Evidence) -> Option<Blame> {
+pub fn blame(state: &ConditionsState, case: &Case, model: &Evidence) -> Option<Blame> {
     let (controls, mut readings) = (case.rerun(Purpose::Control)?, case.rerun(Purpose::Confirm)?);
     let mut cause = None;
     for tonight in &mut readings {

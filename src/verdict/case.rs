@@ -1,16 +1,16 @@
 //! What a judge is given: one passed cell of one run, and the readings of its samples.
 
-use super::judgement::{Comparison, Mark};
+use super::judgement::{Comparison, RunRef};
 use super::rule::{self, Gauge};
 use crate::series::metric::{self, Name};
-use crate::series::{Better, Outcome, Purpose, Run, Sample, Threshold, Thresholds, Verdict};
+use crate::series::{Better, CellResult, Purpose, Run, Sample, Threshold, Thresholds, Verdict};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub struct Case<'a> {
     pub run: &'a Run,
-    pub cell: &'a Outcome,
-    pub mark: Arc<Mark>,
+    pub cell: &'a CellResult,
+    pub run_ref: Arc<RunRef>,
     thresholds: Option<&'a Thresholds>,
     /// Metrics that are followed even where they are not judged.
     watched: &'a BTreeSet<Name>,
@@ -29,8 +29,8 @@ pub struct Reading {
 }
 
 impl<'a> Case<'a> {
-    pub fn new(run: &'a Run, cell: &'a Outcome, mark: Arc<Mark>, watched: &'a BTreeSet<Name>) -> Self {
-        let mut case = Self { run, cell, mark, thresholds: None, watched, readings: Vec::new() };
+    pub fn new(run: &'a Run, cell: &'a CellResult, run_ref: Arc<RunRef>, watched: &'a BTreeSet<Name>) -> Self {
+        let mut case = Self { run, cell, run_ref, thresholds: None, watched, readings: Vec::new() };
         if !run.policy.thresholds.is_empty() {
             case.thresholds = run.policy.thresholds.get(&cell.series.variant_id());
         }

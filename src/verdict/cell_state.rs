@@ -2,7 +2,7 @@
 
 use super::Judgement;
 use crate::series::metric::ACCURACY;
-use crate::series::{Outcome, Status, Verdict};
+use crate::series::{CellResult, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
 /// How a cell stands, ordered from worst to best. The page gets each one's place, and so can tell the worst of several.
@@ -51,7 +51,7 @@ impl CellState {
         Self::Retired,
     ];
 
-    pub fn of(cell: &Outcome, judgement: Option<&Judgement>) -> Self {
+    pub fn of(cell: &CellResult, judgement: Option<&Judgement>) -> Self {
         let score = cell.metrics().get(ACCURACY);
         match (cell.status(), judgement) {
             _ if cell.excluded.is_some() => Self::Withdrawn,

@@ -1,9 +1,9 @@
 //! What the cells of one model show together: their usual noise, and a drop that they have in common.
 
 use super::case::{Case, Reading};
+use super::conditions_state::ConditionsState;
+use super::metric_history::MetricHistory;
 use super::rule::{MODEL_NOISE_WEIGHT, POOLED_CELLS, STREAK};
-use super::state::State;
-use super::track::Track;
 use crate::series::median;
 use crate::series::metric::{Kind, Name};
 use std::collections::BTreeMap;
@@ -26,7 +26,7 @@ struct Gathered {
 }
 
 impl Evidence {
-    pub fn gather<'a>(cells: impl Iterator<Item = (&'a State, &'a Case<'a>)>) -> Self {
+    pub fn gather<'a>(cells: impl Iterator<Item = (&'a ConditionsState, &'a Case<'a>)>) -> Self {
         let mut by_metric: BTreeMap<&Name, Gathered> = BTreeMap::new();
         for (state, case) in cells {
             for reading in case.judged() {
@@ -50,7 +50,7 @@ impl Evidence {
     }
 
     /// A cell's noise, pulled toward its model's, which ten results alone tell poorly.
-    pub fn noise(&self, name: &str, track: &Track) -> Option<f64> {
+    pub fn noise(&self, name: &str, track: &MetricHistory) -> Option<f64> {
         let own = track.noise()?;
         let shared = self.0.get(name).and_then(|metric| metric.noise).unwrap_or(own.size);
         let steps = own.steps as f64;

@@ -120,7 +120,7 @@ pub fn sort(findings: &mut [Finding]) {
 }
 
 /// An alert is raised once for a model: cells that follow it into a finding that is open raise none.
-pub fn quieten(findings: &mut [Finding], open_before: &[Finding]) {
+pub fn suppress_repeated_alerts(findings: &mut [Finding], open_before: &[Finding]) {
     let mut open: HashMap<(&str, FindingKind), Vec<&Finding>> = HashMap::new();
     for finding in open_before {
         open.entry((&finding.key, finding.kind)).or_default().push(finding);

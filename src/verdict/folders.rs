@@ -1,19 +1,19 @@
 //! Judges a run against another set of results, where there is no history and no next night.
 
 use super::case::Case;
-use super::findings::{self, Subject};
+use super::conditions_state::ConditionsState;
 use super::intervals::{self, Interval, MIN_SAMPLES, RISK};
 use super::judge;
-use super::judgement::{Comparison, Judgement, Mark};
-use super::ledger::Verdicts;
-use super::state::State;
+use super::judgement::{Comparison, Judgement, RunRef};
+use super::suite_state::Verdicts;
+use super::troubles::{self, Subject};
 use crate::series::metric::Kind;
-use crate::series::{Outcome, Run, Series, Verdict};
+use crate::series::{CellResult, Run, Series, Verdict};
 use foldhash::HashMap;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 
-fn passed_by_series(run: &Run) -> HashMap<&Series, &Outcome> {
+fn passed_by_series(run: &Run) -> HashMap<&Series, &CellResult> {
     run.cells.iter().filter(|cell| cell.passed()).map(|cell| (&cell.series, cell)).collect()
 }
 
@@ -42,32 +42,32 @@ pub fn by_intervals(verdicts: Verdicts, run: &Run, baseline: &Run) -> Verdicts {
 
 fn with_findings(run: &Run, judgements: Vec<Option<Judgement>>) -> Verdicts {
     let subjects = run.cells.iter().zip(&judgements).map(|(cell, judgement)| Subject::of(cell, judgement.as_ref()));
-    Verdicts { findings: findings::of(subjects), judgements }
+    Verdicts { findings: troubles::of(subjects), judgements }
 }
 
-fn have_enough_samples(before: &Outcome, after: &Outcome) -> bool {
+fn have_enough_samples(before: &CellResult, after: &CellResult) -> bool {
     [before, after].iter().all(|cell| cell.passed() && cell.samples.measurements().len() >= MIN_SAMPLES)
 }
 
-fn judge_cell(run: &Run, cell: &Outcome, baseline: &Run, before: Option<&Outcome>) -> Judgement {
+fn judge_cell(run: &Run, cell: &CellResult, baseline: &Run, before: Option<&CellResult>) -> Judgement {
     let unwatched = BTreeSet::new();
-    let case = Case::new(run, cell, Mark::new(run, cell.result().setup.image.as_ref()), &unwatched);
-    let Some(before) = before else { return judge::fixed(&State::default(), &case) };
+    let case = Case::new(run, cell, RunRef::new(run, cell.result().setup.image.as_ref()), &unwatched);
+    let Some(before) = before else { return judge::fixed(&ConditionsState::default(), &case) };
     // Tonight's thresholds say which of the baseline's metrics are read.
-    let earlier = Case::new(run, before, Mark::new(baseline, before.result().setup.image.as_ref()), &unwatched);
-    let mut state = State::default();
+    let earlier = Case::new(run, before, RunRef::new(baseline, before.result().setup.image.as_ref()), &unwatched);
+    let mut state = ConditionsState::default();
     state.see(&earlier);
     state.remember(&earlier);
     state.results = before.samples.measurements().len() as u32;
     if state.conflict(cell.result()).is_some() {
-        let mut judgement = judge::fixed(&State::default(), &case);
+        let mut judgement = judge::fixed(&ConditionsState::default(), &case);
         judge::incomparable(&mut judgement, &state, &case);
         return judgement;
     }
     if have_enough_samples(before, cell) { intervals(&state, &case, &earlier) } else { judge::fixed(&state, &case) }
 }
 
-fn intervals(state: &State, case: &Case, earlier: &Case) -> Judgement {
+fn intervals(state: &ConditionsState, case: &Case, earlier: &Case) -> Judgement {
     // Throughput and time per token move as one, and waits by themselves. Each group gets its share of the risk.
     let groups: BTreeSet<bool> = case.judged().map(|reading| reading.gauge.nature.kind == Kind::Wait).collect();
     let risk = RISK / groups.len().max(1) as f64;
@@ -83,7 +83,7 @@ fn intervals(state: &State, case: &Case, earlier: &Case) -> Judgement {
         let Some(interval) = Interval::between(&before, &case.cell.samples.values(&name), risk) else { continue };
         let threshold = now.gauge.interval_share();
         let verdict = interval.verdict(now.gauge.nature.better, threshold);
-        let onset = verdict.is_flagged().then(|| Box::new(state.onset_at(case.cell.result(), &case.mark)));
+        let onset = verdict.is_flagged().then(|| Box::new(state.onset_at(case.cell.result(), &case.run_ref)));
         *comparison =
             Comparison { verdict, onset, interval: Some(interval), ..now.against(comparison.baseline, threshold) };
     }

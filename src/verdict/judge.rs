@@ -1,15 +1,15 @@
 //! The judges that decide at once and change no state, and what every judge ends with.
 
 use super::case::{Case, Reading};
+use super::conditions_state::ConditionsState;
 use super::evidence::Evidence;
 use super::judgement::{Comparison, Judgement, Note};
 use super::rule::LEVEL_RESULTS;
-use super::state::State;
 use crate::series::metric::Kind;
 use crate::series::{Purpose, Threshold, Verdict};
 
 /// The fixed rule: each metric against the latest passed result.
-pub fn fixed(state: &State, case: &Case) -> Judgement {
+pub fn fixed(state: &ConditionsState, case: &Case) -> Judgement {
     at_once(state, case, |reading| {
         let baseline = state.latest.get(&reading.name)? / reading.to_base;
         let share = reading.gauge.fixed_share();
@@ -21,7 +21,7 @@ pub fn fixed(state: &State, case: &Case) -> Judgement {
 }
 
 /// For a run that no next night follows: each metric against the present level and noise.
-pub fn one_off(state: &State, case: &Case, model: &Evidence) -> Judgement {
+pub fn one_off(state: &ConditionsState, case: &Case, model: &Evidence) -> Judgement {
     let mut judgement = at_once(state, case, |reading| {
         let track = state.tracks.get(&reading.name)?;
         let (level, noise) = (track.level()?, model.noise(&reading.name, track));
@@ -36,7 +36,7 @@ pub fn one_off(state: &State, case: &Case, model: &Evidence) -> Judgement {
     judgement
 }
 
-pub fn has_short_history(state: &State) -> bool {
+pub fn has_short_history(state: &ConditionsState) -> bool {
     (1..LEVEL_RESULTS).contains(&(state.results as usize))
 }
 
@@ -48,7 +48,7 @@ fn decided(mut comparison: Comparison, is_past_margin: bool) -> Comparison {
 }
 
 /// Where nothing later can confirm a drop, a rerun that does not show it clears it.
-pub fn at_once(state: &State, case: &Case, compare: impl Fn(&Reading) -> Option<Comparison>) -> Judgement {
+pub fn at_once(state: &ConditionsState, case: &Case, compare: impl Fn(&Reading) -> Option<Comparison>) -> Judgement {
     let mut comparisons: Vec<Comparison> = case.judged().filter_map(&compare).collect();
     if comparisons.iter().any(|comparison| comparison.verdict.is_flagged())
         && let Some(rerun) = case.rerun(Purpose::Confirm)
@@ -57,7 +57,7 @@ pub fn at_once(state: &State, case: &Case, compare: impl Fn(&Reading) -> Option<
         comparisons = with_rerun(case, &comparisons, of_rerun);
     }
     for comparison in comparisons.iter_mut().filter(|comparison| comparison.verdict.is_flagged()) {
-        comparison.onset = Some(Box::new(state.onset_at(case.cell.result(), &case.mark)));
+        comparison.onset = Some(Box::new(state.onset_at(case.cell.result(), &case.run_ref)));
     }
     let mut judgement = conclude(opening(state, case), case, comparisons);
     judgement.alert = judgement.verdict.is_flagged();
@@ -81,7 +81,7 @@ pub fn with_rerun(case: &Case, first: &[Comparison], mut of_rerun: Vec<Compariso
 }
 
 /// All that can be said of a case before its figures are compared.
-pub fn opening(state: &State, case: &Case) -> Judgement {
+pub fn opening(state: &ConditionsState, case: &Case) -> Judgement {
     let sample = case.cell.result();
     let mut notes = state.notes(sample);
     for name in &state.expected {
@@ -123,7 +123,7 @@ pub fn conclude(mut judgement: Judgement, case: &Case, comparisons: Vec<Comparis
 }
 
 /// Turns the judgement of a first result under new conditions into one that says why there is no baseline.
-pub fn incomparable(judgement: &mut Judgement, earlier: &State, case: &Case) {
+pub fn incomparable(judgement: &mut Judgement, earlier: &ConditionsState, case: &Case) {
     let Some(conflict) = earlier.conflict(case.cell.result()) else { return };
     judgement.verdict = Verdict::Incomparable;
     judgement.baseline = earlier.baseline(case);

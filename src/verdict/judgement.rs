@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 /// A run, as a verdict refers to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct RunRef {
     pub run: String,
     pub time: DateTime<Utc>,
     pub commit: Option<String>,
@@ -19,7 +19,7 @@ pub struct Mark {
     pub repository_url: Option<String>,
 }
 
-impl Mark {
+impl RunRef {
     pub fn new(run: &Run, image: Option<&String>) -> Arc<Self> {
         Arc::new(Self {
             run: run.info.id.clone(),
@@ -34,8 +34,8 @@ impl Mark {
 /// Where a drop or a failure began.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Onset {
-    pub last_good: Option<Arc<Mark>>,
-    pub first_bad: Arc<Mark>,
+    pub last_good: Option<Arc<RunRef>>,
+    pub first_bad: Arc<RunRef>,
     /// A slow drift, which began before `first_bad`.
     pub is_gradual: bool,
     /// What differs between the last good and the first bad sample.
@@ -53,7 +53,7 @@ pub enum Cause {
 
 impl Onset {
     /// One of which nothing more is known.
-    pub fn between(last_good: Option<Arc<Mark>>, first_bad: Arc<Mark>) -> Self {
+    pub fn between(last_good: Option<Arc<RunRef>>, first_bad: Arc<RunRef>) -> Self {
         Self { last_good, first_bad, is_gradual: false, changes: Vec::new(), cause: None }
     }
 }
@@ -94,7 +94,7 @@ pub struct Comparison {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
     /// The latest passed result before this one.
-    pub latest: Arc<Mark>,
+    pub latest: Arc<RunRef>,
     /// How many passed results the cell has had under these conditions.
     pub results: u32,
     pub age_days: i64,

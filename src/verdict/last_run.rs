@@ -1,8 +1,8 @@
 //! How a cell ended its latest run on the main branch, and since when it has ended so.
 
 use super::cell_state::CellState;
-use super::judgement::{Judgement, Mark, Note, Onset};
-use crate::series::Outcome;
+use super::judgement::{Judgement, Note, Onset, RunRef};
+use crate::series::CellResult;
 use crate::series::metric::{self, ACCURACY, Name};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use std::sync::Arc;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LastRun {
     pub state: CellState,
-    pub mark: Arc<Mark>,
+    pub run_ref: Arc<RunRef>,
     /// Where its present state began. All ways of failing count as one state.
     pub onset: Onset,
     /// How many runs in a row it has been in that state.
@@ -25,7 +25,12 @@ pub struct LastRun {
 }
 
 impl LastRun {
-    pub fn after(earlier: Option<Self>, cell: &Outcome, judgement: Option<&Judgement>, mark: Arc<Mark>) -> Self {
+    pub fn after(
+        earlier: Option<Self>,
+        cell: &CellResult,
+        judgement: Option<&Judgement>,
+        run_ref: Arc<RunRef>,
+    ) -> Self {
         let state = CellState::of(cell, judgement);
         let lost =
             judgement.iter().flat_map(|judgement| &judgement.notes).find(|note| matches!(note, Note::Vanished(_)));
@@ -33,8 +38,8 @@ impl LastRun {
         let headline = metric::headline(cell.metrics()).filter(|_| cell.passed() || score.is_some());
         let mut last = Self {
             state,
-            onset: Onset::between(earlier.as_ref().map(|earlier| earlier.mark.clone()), mark.clone()),
-            mark,
+            onset: Onset::between(earlier.as_ref().map(|earlier| earlier.run_ref.clone()), run_ref.clone()),
+            run_ref,
             streak: 1,
             reason: cell.result().reason_text().or(lost.map(Note::to_string)),
             missed_gate: score.zip(cell.accuracy_gate).filter(|_| state == CellState::Below),

@@ -2,12 +2,12 @@
 
 use super::blame::blame;
 use super::case::{Case, Reading};
+use super::conditions_state::ConditionsState;
 use super::evidence::Evidence;
 use super::judge;
 use super::judgement::{Cause, Comparison, Judgement, Note, Onset};
+use super::metric_history::{Move, Step};
 use super::rule::{self, STREAK};
-use super::state::State;
-use super::track::{Move, Step};
 use crate::series::metric::Kind;
 use crate::series::{Purpose, Threshold, Verdict};
 
@@ -30,7 +30,12 @@ struct Reason {
 }
 
 /// `is_on_slow_runner` is for a cell with no paired rerun of its own, where another cell's has blamed their runner.
-pub fn night(mut state: State, case: &Case, model: &Evidence, is_on_slow_runner: bool) -> (Judgement, State) {
+pub fn night(
+    mut state: ConditionsState,
+    case: &Case,
+    model: &Evidence,
+    is_on_slow_runner: bool,
+) -> (Judgement, ConditionsState) {
     let blame = blame(&state, case, model);
     let is_machine =
         blame.as_ref().map_or(is_on_slow_runner && !state.is_down(), |blame| blame.cause == Cause::Machine);
@@ -84,13 +89,13 @@ pub fn night(mut state: State, case: &Case, model: &Evidence, is_on_slow_runner:
 }
 
 /// A suspect whose samples join no baseline. None if the cell is not slow at all.
-fn on_slow_machine(state: &State, case: &Case, model: &Evidence) -> Option<Judgement> {
+fn on_slow_machine(state: &ConditionsState, case: &Case, model: &Evidence) -> Option<Judgement> {
     let reason = Reason { is_rerun: false, cause: Some(Cause::Machine) };
     let mut comparisons = take_in(&mut state.clone(), case, &case.readings, reason, model).comparisons;
     for comparison in comparisons.iter_mut().filter(|comparison| comparison.verdict.is_flagged()) {
         comparison.verdict = Verdict::Suspect;
         comparison.onset =
-            Some(Box::new(Onset { cause: reason.cause, ..state.onset_at(case.cell.result(), &case.mark) }));
+            Some(Box::new(Onset { cause: reason.cause, ..state.onset_at(case.cell.result(), &case.run_ref) }));
     }
     let mut judgement = judge::conclude(judge::opening(state, case), case, comparisons);
     judgement.notes.push(Note::Blamed(Cause::Machine));
@@ -102,7 +107,7 @@ pub fn standing_of(judgement: &Judgement) -> Option<Judgement> {
     if judgement.verdict.is_flagged() || judgement.has_lost_a_metric() { Some(judgement.clone()) } else { None }
 }
 
-fn take_in(state: &mut State, case: &Case, readings: &[Reading], reason: Reason, model: &Evidence) -> Round {
+fn take_in(state: &mut ConditionsState, case: &Case, readings: &[Reading], reason: Reason, model: &Evidence) -> Round {
     state.see(case);
     let is_down = |reading: &&Reading| state.tracks.get(&reading.name).is_some_and(|track| track.onset().is_some());
     let was_slower = readings.iter().filter(is_down).any(|reading| reading.gauge.nature.kind == Kind::Rate);
@@ -126,7 +131,7 @@ fn take_in(state: &mut State, case: &Case, readings: &[Reading], reason: Reason,
             // A rerun was asked for to settle the matter, so a second suspect result does.
             margins.two = margins.one;
         }
-        let onset = |span: usize| Onset { cause: reason.cause, ..state.onset_spanning(span, &case.mark) };
+        let onset = |span: usize| Onset { cause: reason.cause, ..state.onset_spanning(span, &case.run_ref) };
         let Some(Move { step, level }) = track.advance(reading.badness(), margins, common, onset) else { continue };
 
         // Total throughput and time per token only repeat a loss of throughput.

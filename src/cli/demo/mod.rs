@@ -3,11 +3,11 @@
 mod simulate;
 
 use super::{matrix, say};
-use crate::launch::{Launcher, Turn, blank_record};
+use crate::launch::{Launcher, SampleRequest, blank_record};
 use crate::plan::Planner;
 use crate::results::{RECORD_FILE, Record};
 use crate::series::Purpose;
-use crate::spec::Cell;
+use crate::spec::CellSpec;
 use crate::util::files;
 use crate::verdict::paired::FIRST_LOOK;
 use anyhow::{Context, Result, bail};
@@ -69,8 +69,8 @@ impl Demo<'_> {
             if cell.last_good_image.is_some() {
                 take_pairs(&launcher, cell, night)?;
             } else if let Some(runner) = simulate::runner(cell, night) {
-                let turn = Turn::new(cell, 1, launcher.out.join(&cell.id));
-                leave_sample(&launcher, &turn, night, Some(runner))?;
+                let request = SampleRequest::new(cell, 1, launcher.out.join(&cell.id));
+                leave_sample(&launcher, &request, night, Some(runner))?;
             } else {
                 files::write_json(
                     &launcher.out.join(format!("{}.json", cell.id)),
@@ -109,28 +109,30 @@ impl Demo<'_> {
 }
 
 /// Writes what a paired rerun would have left.
-fn take_pairs(launcher: &Launcher, cell: &Cell, night: Night) -> Result<()> {
-    let last_good = Cell { image: cell.last_good_image.clone(), ..cell.clone() };
+fn take_pairs(launcher: &Launcher, cell: &CellSpec, night: Night) -> Result<()> {
+    let last_good = CellSpec { image: cell.last_good_image.clone(), ..cell.clone() };
     for (name, cell, purpose) in [("last-good", &last_good, Purpose::Control), ("rerun", cell, Purpose::Confirm)] {
         for sample in 1..=FIRST_LOOK {
-            let turn =
-                Turn { purpose, ..Turn::new(cell, sample, launcher.out.join(format!("{}.{name}-{sample}", cell.id))) };
-            leave_sample(launcher, &turn, Night { purpose, sample, ..night }, None)?;
+            let request = SampleRequest {
+                purpose,
+                ..SampleRequest::new(cell, sample, launcher.out.join(format!("{}.{name}-{sample}", cell.id)))
+            };
+            leave_sample(launcher, &request, Night { purpose, sample, ..night }, None)?;
         }
     }
     Ok(())
 }
 
-fn leave_sample(launcher: &Launcher, turn: &Turn, night: Night, runner: Option<String>) -> Result<()> {
-    files::write_json(&turn.folder.join("result.json"), &simulate::result(launcher.plan, turn.cell, night))?;
+fn leave_sample(launcher: &Launcher, request: &SampleRequest, night: Night, runner: Option<String>) -> Result<()> {
+    files::write_json(&request.folder.join("result.json"), &simulate::result(launcher.plan, request.cell, night))?;
     let record = Record {
         failure: None,
         faults: Vec::new(),
         result: Some("result.json".into()),
         runner,
-        ..blank_record(launcher, turn)
+        ..blank_record(launcher, request)
     };
-    files::write_json(&turn.folder.join(RECORD_FILE), &record)
+    files::write_json(&request.folder.join(RECORD_FILE), &record)
 }
 
 fn prepare(folder: &Path) -> Result<()> {

@@ -4,7 +4,7 @@
 
 use crate::series::Purpose;
 use crate::series::axes::HARDWARE;
-use crate::spec::{Cell, Plan, Random};
+use crate::spec::{CellSpec, Plan, Random};
 use crate::util::files;
 use serde_json::{Value, json};
 
@@ -31,13 +31,13 @@ fn noise(seed: &str) -> f64 {
 }
 
 /// The fleet has two runners of each kind, which take turns. One is a little slow.
-pub fn runner(cell: &Cell, night: Night) -> Option<String> {
+pub fn runner(cell: &CellSpec, night: Night) -> Option<String> {
     let number = if noise(&format!("{} {}", cell.id, night.days_left)) > 0.6 { 2 } else { 1 };
     Some(format!("simulated-{}-{number}", cell.axes.get(HARDWARE)?))
 }
 
 /// In the fleet, each kind of hardware and each backend has a strength of its own.
-fn fleet_speed(cell: &Cell, night: Night) -> Option<f64> {
+fn fleet_speed(cell: &CellSpec, night: Night) -> Option<f64> {
     let (runner, load) = (runner(cell, night)?, f64::from(cell.series.load.concurrency?));
     let of_hardware = if runner.contains("h200") { 1.15 } else { load.powf(0.06) };
     let of_backend = if cell.series.backend == "vllm" { 1.0 } else { 1.12 / load.powf(0.04) };
@@ -45,7 +45,7 @@ fn fleet_speed(cell: &Cell, night: Night) -> Option<f64> {
     Some(of_hardware * of_backend * of_size * if runner.ends_with("mi355x-2") { 0.975 } else { 1.0 })
 }
 
-fn speed(model: usize, cell: &Cell, night: Night) -> f64 {
+fn speed(model: usize, cell: &CellSpec, night: Night) -> f64 {
     if let Some(speed) = fleet_speed(cell, night) {
         return speed;
     }
@@ -61,7 +61,7 @@ fn speed(model: usize, cell: &Cell, night: Night) -> f64 {
 }
 
 /// What the cell's client would have written.
-pub fn result(plan: &Plan, cell: &Cell, night: Night) -> Value {
+pub fn result(plan: &Plan, cell: &CellSpec, night: Night) -> Value {
     let model = plan.names.iter().position(|named| named.model == cell.series.model).unwrap_or(0);
     let wobble = |what: &str, size: f64| {
         1.0 + size * noise(&format!("{} {} {:?} {} {what}", cell.id, night.days_left, night.purpose, night.sample))

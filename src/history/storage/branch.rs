@@ -1,7 +1,7 @@
 //! One commit of a branch, of which a folder's files are fetched as they are needed, and the next commit after it.
 
 use super::git::Git;
-use super::objects::{self, ALONE, Item, SUBMODULE_MODE, TREE_MODE, Tree, WITH_FOLDERS};
+use super::objects::{self, Item, NO_TREES_FILTER, SUBMODULE_MODE, TREE_MODE, Tree, WITH_FOLDERS};
 use crate::util::files;
 use anyhow::{Context, Result, bail};
 use std::cell::RefCell;
@@ -99,13 +99,13 @@ impl Branch {
 
     pub(super) fn has(&self, path: &str) -> Result<bool> {
         let path = self.full(path);
-        self.open([split(&path).0], ALONE)?;
+        self.open([split(&path).0], NO_TREES_FILTER)?;
         Ok(self.item(&path).is_some())
     }
 
     pub(super) fn list(&self, folder: &str) -> Result<Vec<String>> {
         let (mut level, mut paths) = (vec![self.full(folder)], Vec::new());
-        self.open([split(&level[0]).0], ALONE)?;
+        self.open([split(&level[0]).0], NO_TREES_FILTER)?;
         while !level.is_empty() {
             self.open(level.iter().map(String::as_str), WITH_FOLDERS)?;
             for folder in std::mem::take(&mut level) {
@@ -128,13 +128,13 @@ impl Branch {
             !self.changes.borrow().contains_key(*path) && self.brought.borrow_mut().insert(path.to_string())
         });
         let full: Vec<String> = paths.iter().map(|path| self.full(path)).collect();
-        self.open(full.iter().map(|path| split(path).0), ALONE)?;
+        self.open(full.iter().map(|path| split(path).0), NO_TREES_FILTER)?;
         let is_file = |item: &Item| item.mode != TREE_MODE && item.mode != SUBMODULE_MODE;
         let found =
             paths.into_iter().zip(&full).filter_map(|(path, full)| Some((path, self.item(full).filter(is_file)?.id)));
         let (paths, ids): (Vec<&str>, Vec<String>) = found.unzip();
         let ids: Vec<&str> = ids.iter().map(String::as_str).collect();
-        self.git.read_objects(&ids, ALONE, |place, bytes| files::write(&root.join(paths[place]), &bytes))
+        self.git.read_objects(&ids, NO_TREES_FILTER, |place, bytes| files::write(&root.join(paths[place]), &bytes))
     }
 
     pub(super) fn note(&self, path: &str, is_written: bool) {
@@ -145,7 +145,7 @@ impl Branch {
     pub fn commit(&self, root: &Path, empty_files: &[&str], message: &str) -> Result<Option<String>> {
         let changes = self.changes.borrow();
         let full: Vec<String> = changes.keys().map(|path| self.full(path)).collect();
-        self.open(full.iter().map(|path| split(path).0).chain([""]), ALONE)?;
+        self.open(full.iter().map(|path| split(path).0).chain([""]), NO_TREES_FILTER)?;
         let [author, committer] = ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"].map(|role| self.git.run(&["var", role]));
         let (author, committer) = (author?, committer?);
         let data = |out: &mut dyn Write, bytes: &[u8]| {

@@ -8,7 +8,7 @@ use crate::util::files;
 use anyhow::{Context, Result};
 pub use branch::Branch;
 pub use git::{Git, remote_url, without_credentials};
-pub use objects::ALONE;
+pub use objects::NO_TREES_FILTER;
 #[cfg(any(test, fuzzing))]
 pub use objects::parse_tree;
 use std::fs;

@@ -8,7 +8,7 @@ use std::io::{BufRead, BufReader, Read, Seek};
 pub const TREE_MODE: &str = "40000";
 pub const SUBMODULE_MODE: &str = "160000";
 /// Only the objects that are named.
-pub const ALONE: &str = "--filter=tree:0";
+pub const NO_TREES_FILTER: &str = "--filter=tree:0";
 /// With all the folders below them.
 pub const WITH_FOLDERS: &str = "--filter=blob:none";
 /// Servers limit how many objects one request may name.

@@ -3,7 +3,7 @@
 use super::is_default;
 use super::series::StoredSeries;
 use crate::series::metric::Name;
-use crate::series::{Conditions, Machine, Metrics, Outcome, Parts, PublicSetup, Purpose, Sample, Samples};
+use crate::series::{CellResult, Conditions, Machine, Metrics, Parts, PublicSetup, Purpose, Sample, Samples};
 use crate::series::{Fault, Reason, Status, Units, Verdict, public};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -156,7 +156,7 @@ pub struct Tables {
 }
 
 impl<'a> StoredCell<'a> {
-    pub fn new(cell: &'a Outcome, verdict: Option<Verdict>, shared: &mut Shared<'a>) -> Self {
+    pub fn new(cell: &'a CellResult, verdict: Option<Verdict>, shared: &mut Shared<'a>) -> Self {
         let samples = cell.samples.measurements().iter().chain(cell.samples.reruns());
         Self {
             id: cell.id.as_str().into(),
@@ -170,9 +170,9 @@ impl<'a> StoredCell<'a> {
         }
     }
 
-    pub fn into_outcome(self, tables: &Tables) -> Outcome {
+    pub fn into_outcome(self, tables: &Tables) -> CellResult {
         let samples = self.samples.into_iter().map(|sample| sample.into_sample(tables)).collect();
-        Outcome {
+        CellResult {
             id: self.id.into_owned(),
             series: self.series.into(),
             name: self.name.into_owned(),

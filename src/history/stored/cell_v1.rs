@@ -3,7 +3,7 @@
 use super::series::StoredSeries;
 use crate::series::metric::{ACCURACY, Name};
 use crate::series::{
-    Conditions, Machine, Metrics, Outcome, PublicSetup, Purpose, Reason, Sample, Samples, Status, Units, Verdict,
+    CellResult, Conditions, Machine, Metrics, PublicSetup, Purpose, Reason, Sample, Samples, Status, Units, Verdict,
 };
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -36,7 +36,7 @@ pub struct CellV1 {
 }
 
 impl CellV1 {
-    pub fn into_outcome(self, attempt: u32) -> Outcome {
+    pub fn into_outcome(self, attempt: u32) -> CellResult {
         let Self { gpus, fewshot, filter, questions, .. } = self;
         let shared = Sample {
             attempt,
@@ -61,7 +61,7 @@ impl CellV1 {
                 sample.set_score(score, None);
             }
         }
-        let outcome = Outcome::new(self.id, self.series.into(), self.name, Samples::count([samples]));
-        Outcome { accuracy_gate: self.accuracy_gate, original_names: self.original_names, ..outcome }
+        let outcome = CellResult::new(self.id, self.series.into(), self.name, Samples::count([samples]));
+        CellResult { accuracy_gate: self.accuracy_gate, original_names: self.original_names, ..outcome }
     }
 }

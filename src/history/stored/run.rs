@@ -4,7 +4,7 @@ use super::cell::{Shared, StoredCell, StoredSetup, Tables, public_labels};
 use super::cell_v1::CellV1;
 use super::{VERSION, is_default, write_line};
 use crate::series::metric::Name;
-use crate::series::{Image, ImageMode, Look, Named, Origin, Outcome, Parts, Policy, Rule, Run, RunInfo};
+use crate::series::{Branding, CellResult, Image, ImageMode, Origin, Parts, Policy, Rule, Run, RunInfo, VariantNames};
 use crate::series::{Thresholds, Verdict, public};
 use crate::util::versioned::{self, Format, Version};
 use anyhow::{Result, bail};
@@ -29,7 +29,7 @@ pub struct StoredReport {
 }
 
 #[derive(Serialize, Deserialize)]
-struct StoredRun<Cell> {
+struct StoredRun<CellSpec> {
     version: Version<VERSION>,
     suite: String,
     id: String,
@@ -66,10 +66,10 @@ struct StoredRun<Cell> {
     /// Each list of names that some sample's `values` go by.
     #[serde(default)]
     metric_names: Vec<Vec<Name>>,
-    cells: Vec<Cell>,
+    cells: Vec<CellSpec>,
 }
 
-impl<Cell: DeserializeOwned> Format for StoredRun<Cell> {
+impl<CellSpec: DeserializeOwned> Format for StoredRun<CellSpec> {
     const WHAT: &str = "a run's record";
     const VERSION: u64 = VERSION;
 }
@@ -96,15 +96,28 @@ struct StoredName {
     groups: Vec<String>,
 }
 
-impl From<Named> for StoredName {
+impl From<VariantNames> for StoredName {
     fn from(
-        Named { backend, model, variant, name, dashboard_name, former, shapes, axes, price, model_name, tags, groups }: Named,
+        VariantNames {
+            backend,
+            model,
+            variant,
+            name,
+            dashboard_name,
+            former,
+            shapes,
+            axes,
+            price,
+            model_name,
+            tags,
+            groups,
+        }: VariantNames,
     ) -> Self {
         Self { backend, model, variant, name, dashboard_name, former, shapes, axes, price, model_name, tags, groups }
     }
 }
 
-impl From<StoredName> for Named {
+impl From<StoredName> for VariantNames {
     fn from(
         StoredName {
             backend,
@@ -129,7 +142,7 @@ impl From<StoredName> for Named {
 pub fn write_run<'a>(
     out: impl Write,
     run: &Run,
-    cells: impl Iterator<Item = (&'a Outcome, Option<Verdict>)>,
+    cells: impl Iterator<Item = (&'a CellResult, Option<Verdict>)>,
 ) -> Result<()> {
     let mut shared = Shared { is_local: run.info.local, ..Default::default() };
     let cells = cells.map(|(cell, verdict)| StoredCell::new(cell, verdict, &mut shared)).collect();
@@ -170,8 +183,8 @@ pub fn write_run<'a>(
     write_line(out, &stored)
 }
 
-impl<Cell> StoredRun<Cell> {
-    fn into_report(self, read_cell: impl Fn(Cell, &Tables) -> (Option<Verdict>, Outcome)) -> StoredReport {
+impl<CellSpec> StoredRun<CellSpec> {
+    fn into_report(self, read_cell: impl Fn(CellSpec, &Tables) -> (Option<Verdict>, CellResult)) -> StoredReport {
         let setups: Vec<Arc<Parts>> = self.setups.into_iter().map(|setup| Arc::new(setup.into())).collect();
         let tables = Tables { setups, metric_names: self.metric_names };
         let (verdicts, cells) = self.cells.into_iter().map(|cell| read_cell(cell, &tables)).unzip();
@@ -186,8 +199,13 @@ impl<Cell> StoredRun<Cell> {
             publish: self.publish,
             image: Image { mode: self.image_mode, reference: self.image, versions: self.versions },
             policy: Policy { rule, thresholds, max_baseline_age_days, specified_image_moves_baseline },
-            look: Look { title: self.title, logo: self.logo, hue_offset: self.hue_offset, suite_file: self.suite_file },
-            names: self.names.into_iter().map(Named::from).collect(),
+            look: Branding {
+                title: self.title,
+                logo: self.logo,
+                hue_offset: self.hue_offset,
+                suite_file: self.suite_file,
+            },
+            names: self.names.into_iter().map(VariantNames::from).collect(),
             reported: self.reported,
             cells,
         };

@@ -23,7 +23,8 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
     let Some(first) = engines.values().next() else { return Vec::new() };
     let program = &first.program;
     let mut checks = Vec::new();
-    let is_here = |cell| launcher.wiring(cell).is_ok_and(|wiring| launcher.client_node(cell, &wiring).is_here());
+    let is_here =
+        |cell| launcher.deployment(cell).is_ok_and(|deployment| launcher.client_node(cell, &deployment).is_here());
     let runs_here = launcher.plan.cells.iter().any(is_here);
     if !runs_here {
         checks.push(Check::ok("engine", "none is needed on this machine"));

@@ -3,7 +3,7 @@
 use super::Check;
 use crate::launch::servers::{health, port};
 use crate::launch::{Inventory, Launcher, Node, disk};
-use crate::spec::{Cell, Plan};
+use crate::spec::{CellSpec, Plan};
 use crate::util::machine::variable;
 use crate::util::text::format::{count, list};
 use std::collections::BTreeSet;
@@ -11,16 +11,16 @@ use std::path::Path;
 
 const GPUS: &str = "GPUs";
 
-fn is_served_here(cell: &Cell) -> bool {
+fn is_served_here(cell: &CellSpec) -> bool {
     cell.settings.recipe.has_server() && cell.settings.recipe.slurm.is_none()
 }
 
-fn needed(cell: &Cell) -> u32 {
+fn needed(cell: &CellSpec) -> u32 {
     if is_served_here(cell) { cell.settings.gpus.unwrap_or(0) } else { 0 }
 }
 
 pub fn gpus(launcher: &Launcher) -> Vec<Check> {
-    let mut cells: Vec<&Cell> = launcher.plan.cells.iter().filter(|cell| needed(cell) > 0).collect();
+    let mut cells: Vec<&CellSpec> = launcher.plan.cells.iter().filter(|cell| needed(cell) > 0).collect();
     cells.sort_by_key(|cell| std::cmp::Reverse(needed(cell)));
     let Some(largest) = cells.first() else {
         return vec![Check::ok(

@@ -9,7 +9,7 @@ mod slurm;
 use super::Launcher;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum State {
+pub enum Readiness {
     Ok,
     /// It may be fine, or could not be checked.
     Doubtful,
@@ -18,22 +18,22 @@ pub enum State {
 
 pub struct Check {
     pub topic: &'static str,
-    pub state: State,
+    pub state: Readiness,
     pub found: String,
     pub mend: Option<String>,
 }
 
 impl Check {
     fn ok(topic: &'static str, found: impl Into<String>) -> Self {
-        Self { topic, state: State::Ok, found: found.into(), mend: None }
+        Self { topic, state: Readiness::Ok, found: found.into(), mend: None }
     }
 
     fn doubtful(topic: &'static str, found: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { topic, state: State::Doubtful, found: found.into(), mend: Some(mend.into()) }
+        Self { topic, state: Readiness::Doubtful, found: found.into(), mend: Some(mend.into()) }
     }
 
     fn lacking(topic: &'static str, found: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { state: State::Lacking, ..Self::doubtful(topic, found, mend) }
+        Self { state: Readiness::Lacking, ..Self::doubtful(topic, found, mend) }
     }
 }
 

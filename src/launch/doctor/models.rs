@@ -2,7 +2,7 @@
 
 use super::{Check, machine};
 use crate::launch::{Launcher, filled_cell};
-use crate::spec::Cell;
+use crate::spec::CellSpec;
 use crate::util::http;
 use crate::util::machine::variable;
 use anyhow::{Result, anyhow};
@@ -17,19 +17,19 @@ const DOWNLOAD_ROOM_GIB: u32 = 100;
 const COPY_IT: &str = "put a copy in a folder of container.model_dirs";
 
 /// As the cell's programs would see it.
-fn setting(cell: &Cell, name: &str) -> Option<String> {
+fn setting(cell: &CellSpec, name: &str) -> Option<String> {
     cell.settings.recipe.env.get(name).cloned().or_else(|| variable(name))
 }
 
-fn hub_cache(cell: &Cell) -> Option<PathBuf> {
+fn hub_cache(cell: &CellSpec) -> Option<PathBuf> {
     let home = setting(cell, "HF_HOME").or_else(|| Some(variable("HOME")? + "/.cache/huggingface"));
     setting(cell, "HF_HUB_CACHE").or(home.map(|home| home + "/hub")).map(PathBuf::from)
 }
 
 pub fn examine(launcher: &Launcher) -> Vec<Check> {
     let served = launcher.plan.cells.iter().filter(|cell| cell.settings.recipe.has_server());
-    let served: Vec<Cell> = served.map(filled_cell).collect();
-    let cells: IndexMap<&str, &Cell> = served.iter().map(|cell| (cell.settings.path.as_str(), cell)).collect();
+    let served: Vec<CellSpec> = served.map(filled_cell).collect();
+    let cells: IndexMap<&str, &CellSpec> = served.iter().map(|cell| (cell.settings.path.as_str(), cell)).collect();
     let (mut checks, mut downloads_to, mut silence) = (Vec::new(), None, None);
     for (path, cell) in cells {
         let cache = hub_cache(cell).filter(|_| !launcher.has_container(cell));
@@ -84,7 +84,7 @@ fn of_answer(path: &str, answer: Result<StatusCode, String>) -> Check {
     )
 }
 
-fn ask_hub(cell: &Cell) -> Result<StatusCode> {
+fn ask_hub(cell: &CellSpec) -> Result<StatusCode> {
     let hub = setting(cell, "HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
     let url = Url::parse(&format!("{}/{}/resolve/main/config.json", hub.trim_end_matches('/'), cell.settings.path))?;
     let mut request = http::client(&url, PATIENCE)?.head(url.clone());

@@ -54,26 +54,26 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
             });
         }
     }
-    for turn in launcher.plan.cells.iter().filter_map(|cell| launcher.turns(cell).pop()) {
-        let Ok(wiring) = launcher.wiring(turn.cell) else { continue };
-        let Ok(client) = launcher.client_of(turn.cell) else { continue };
+    for request in launcher.plan.cells.iter().filter_map(|cell| launcher.requests(cell).pop()) {
+        let Ok(deployment) = launcher.deployment(request.cell) else { continue };
+        let Ok(client) = launcher.client_of(request.cell) else { continue };
         let mut programs = Vec::new();
-        for post in &wiring.posts {
+        for placement in &deployment.placements {
             programs.push((
                 "server",
-                wiring.layout.role(&post.seat),
-                post.node.is_here(),
-                launcher.server(&turn, &wiring, post),
+                deployment.layout.role(&placement.position),
+                placement.node.is_here(),
+                launcher.server(&request, &deployment, placement),
             ));
         }
         programs.push((
             "client",
             client,
-            launcher.client_node(turn.cell, &wiring).is_here(),
-            launcher.client(&turn, &wiring),
+            launcher.client_node(request.cell, &deployment).is_here(),
+            launcher.client(&request, &deployment),
         ));
         for (topic, process, is_here, program) in programs {
-            let engine = launcher.engine(turn.cell, process);
+            let engine = launcher.engine(request.cell, process);
             let Ok(program) = program else { continue };
             let entry = wanted.entry(name(&program.words, engine.as_ref().map(|engine| engine.image.clone())));
             entry.or_insert(Wanted { topic, engine: engine.clone(), env: program.env, is_here }).is_here |= is_here;

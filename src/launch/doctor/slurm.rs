@@ -1,7 +1,7 @@
 //! Whether Slurm would grant what the jobs ask for. Nothing is queued.
 
 use super::Check;
-use crate::launch::{Launcher, Request};
+use crate::launch::{AllocationRequest, Launcher};
 use crate::util::machine::is_installed;
 
 const SLURM: &str = "Slurm";
@@ -9,8 +9,9 @@ const SLURM: &str = "Slurm";
 pub fn examine(launcher: &Launcher) -> Vec<Check> {
     let (mut checks, mut tried) = (Vec::new(), Vec::new());
     for job in &launcher.plan.jobs {
-        for wiring in launcher.cells_of(job).into_iter().filter_map(|cell| launcher.wiring(cell).ok()) {
-            let Some(request) = Request::of(&wiring.layout).filter(|request| !tried.contains(request)) else {
+        for deployment in launcher.cells_of(job).into_iter().filter_map(|cell| launcher.deployment(cell).ok()) {
+            let Some(request) = AllocationRequest::of(&deployment.layout).filter(|request| !tried.contains(request))
+            else {
                 continue;
             };
             if let Some(tool) = ["salloc", "srun", "squeue", "sinfo", "scancel"].iter().find(|tool| !is_installed(tool))

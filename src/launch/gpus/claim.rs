@@ -37,7 +37,7 @@ impl Claim {
 
 /// One look at the GPUs.
 #[derive(Default)]
-struct Look {
+struct GpuCheck {
     claim: Claim,
     with_other_jobs: usize,
     busy: Vec<String>,
@@ -45,8 +45,8 @@ struct Look {
     has_holder: bool,
 }
 
-fn look(inventory: &Inventory, visible: &Visible, needed: usize) -> Result<Look, Failure> {
-    let (mut look, users) = (Look::default(), inventory.maker.users(&Node::here()));
+fn look(inventory: &Inventory, visible: &Visible, needed: usize) -> Result<GpuCheck, Failure> {
+    let (mut look, users) = (GpuCheck::default(), inventory.maker.users(&Node::here()));
     for gpu in &visible.gpus {
         if look.claim.indexes.len() == needed {
             break;
@@ -103,7 +103,7 @@ pub fn claim(
     let (mut least_mib, mut last_fall, mut stuck) = (f64::MAX, Instant::now(), Instant::now());
     loop {
         // One job chooses at a time, so that two cannot each hold half of what both need.
-        let Some(turn) = locks::try_take("gpu-choice")? else {
+        let Some(request) = locks::try_take("gpu-choice")? else {
             supervisor.pause(&gpus)?;
             continue;
         };
@@ -114,14 +114,14 @@ pub fn claim(
         if let Some(problem) = visible.too_few(needed) {
             return Err(Failure::new(FaultKind::TooFewGpus.told(format!("too few GPUs: {problem}"))));
         }
-        let Look { mut claim, with_other_jobs, busy, busy_mib, has_holder } =
+        let GpuCheck { mut claim, with_other_jobs, busy, busy_mib, has_holder } =
             look(&inventory, &visible, needed as usize)?;
         let free = claim.indexes.len();
         if free == needed as usize {
             claim.among = Some((inventory, visible));
             return Ok(claim);
         }
-        drop((claim, turn));
+        drop((claim, request));
         if free + with_other_jobs >= needed as usize {
             supervisor.say(&format!("waiting for {gpus}: other jobs have {with_other_jobs}"));
             (least_mib, stuck) = (f64::MAX, Instant::now());

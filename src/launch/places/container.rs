@@ -150,10 +150,10 @@ impl Place for Engine {
             undo.extend(["--time".into(), "0".into()]);
         }
         undo.push(name);
-        self.node.carry(Invocation {
+        self.node.wrap(Invocation {
             arguments,
             undo: Some(undo),
-            is_engines: true,
+            is_container_cli: true,
             inner: words,
             ..Default::default()
         })

@@ -6,7 +6,7 @@ use crate::launch::processes::logs::Output;
 use crate::launch::processes::{Failure, Supervisor};
 use crate::series::image::Reference;
 use crate::series::{FaultKind, ImageMode};
-use crate::spec::{Build, BuildStep, Cell, Env, ImageBuild, Job, Plan, fill_known};
+use crate::spec::{Build, BuildStep, CellSpec, Env, ImageBuild, Job, Plan, fill_known};
 use crate::util::{files, limits};
 use std::collections::HashMap;
 use std::path::Path;
@@ -105,17 +105,17 @@ pub fn prune_branch_images(plan: &Plan, engine: &Engine) {
 pub struct Pulled {
     /// Each one's id, by its name and its machine.
     ids: HashMap<String, Option<String>>,
-    marks: Vec<Mark>,
+    marks: Vec<PullTag>,
 }
 
-struct Mark {
+struct PullTag {
     engine: Engine,
     prefix: String,
     id: String,
 }
 
 /// A suite may use several tags of one repository, and tonight's pull of one must not remove another.
-fn owner(plan: &Plan, cell: &Cell, process: Option<&String>) -> String {
+fn owner(plan: &Plan, cell: &CellSpec, process: Option<&String>) -> String {
     let suite: String = plan.suite.chars().take(90).collect();
     match process.map(|name| files::digest(name.as_bytes())[..8].to_string()).or(cell.image_key.clone()) {
         Some(key) => format!("{suite}-{key}"),
@@ -138,7 +138,7 @@ impl Pulled {
         &mut self,
         engines: &[Engine],
         plan: &Plan,
-        cell: &Cell,
+        cell: &CellSpec,
         folder: &Path,
         supervisor: &Supervisor,
     ) -> Result<(), Failure> {
@@ -156,7 +156,7 @@ impl Pulled {
         for engine in engines.iter().filter(|engine| !self.ids.contains_key(&name(engine))) {
             supervisor.say(&format!("pulling {}", name(engine)));
             prune_branch_images(plan, engine);
-            let pull = engine.node.carry(Invocation::direct(engine.command(&["pull", &engine.image]), Env::new()));
+            let pull = engine.node.wrap(Invocation::direct(engine.command(&["pull", &engine.image]), Env::new()));
             pulls.push((engine, supervisor.start(&pull, Output::Log(&log(engine)))?));
         }
         for (engine, process) in pulls {
@@ -184,13 +184,13 @@ impl Pulled {
         let (Some(id), Ok(reference)) = (id.get(..12), Reference::parse(&engine.image)) else { return };
         let prefix = format!("{}:{owner}-pulled-", reference.repository);
         if engine.ask(&["tag", id, &format!("{prefix}{id}")]).is_some() {
-            self.marks.push(Mark { engine: engine.clone(), prefix, id: id.into() });
+            self.marks.push(PullTag { engine: engine.clone(), prefix, id: id.into() });
         }
     }
 
     /// Removes what earlier runs of the suite pulled, unless it is in use or has another tag.
     pub fn prune_others(&self) {
-        for Mark { engine, prefix, .. } in &self.marks {
+        for PullTag { engine, prefix, .. } in &self.marks {
             for (image, id) in tagged(engine, prefix) {
                 if self.marks.iter().any(|mark| mark.id == id) || engine.ask(&["rmi", &image]).is_none() {
                     continue;

@@ -40,7 +40,7 @@ impl Node {
     }
 
     /// The command that starts there what `local` would start here.
-    pub fn carry(&self, local: Invocation) -> Invocation {
+    pub fn wrap(&self, local: Invocation) -> Invocation {
         if self.is_here() {
             return local;
         }
@@ -66,6 +66,6 @@ impl Node {
 /// A plain process.
 impl Place for Node {
     fn invocation(&self, program: Program) -> Invocation {
-        self.carry(Invocation { workdir: program.workdir, ..Invocation::direct(program.words, program.env) })
+        self.wrap(Invocation { workdir: program.workdir, ..Invocation::direct(program.words, program.env) })
     }
 }

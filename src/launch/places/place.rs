@@ -24,7 +24,7 @@ pub struct Invocation {
     /// Ends what the command started outside its own process tree, such as a container.
     pub undo: Option<Vec<String>>,
     /// It is a container engine's, whose helpers serve other containers too and must outlive it.
-    pub is_engines: bool,
+    pub is_container_cli: bool,
     /// The program's own words, less whatever its place put around them.
     pub inner: Vec<String>,
 }
@@ -43,8 +43,8 @@ pub trait Place {
 
 impl Invocation {
     pub fn direct(arguments: Vec<String>, env: Env) -> Self {
-        let is_engines = arguments.first().is_some_and(|program| program.ends_with("podman"));
-        Self { inner: arguments.clone(), arguments, env, is_engines, ..Default::default() }
+        let is_container_cli = arguments.first().is_some_and(|program| program.ends_with("podman"));
+        Self { inner: arguments.clone(), arguments, env, is_container_cli, ..Default::default() }
     }
 }
 

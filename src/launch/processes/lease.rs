@@ -131,7 +131,7 @@ struct SampleInProgress {
 pub struct Guard(Child);
 
 impl Guard {
-    pub fn post() -> Result<Self> {
+    pub fn start() -> Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("guard").process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         // The Actions runner kills what carries this variable when a job ends.
@@ -139,7 +139,7 @@ impl Guard {
         Ok(Self(command.spawn().context("cannot start benchgrid's guard process")?))
     }
 
-    pub fn entrust(&self, folder: &Path) {
+    pub fn scrub_if_killed(&self, folder: &Path) {
         let sample = SampleInProgress { folder: folder.into(), secrets: KnownSecrets::of_this_process() };
         if let (Some(mut pipe), Ok(message)) = (self.0.stdin.as_ref(), serde_json::to_vec(&sample)) {
             _ = pipe.write_all(&message);
@@ -159,7 +159,7 @@ impl Drop for Guard {
 }
 
 /// The guard's work. Its input ends when its benchgrid does.
-pub fn stand_guard() {
+pub fn run_guard() {
     let owner = format!("{}-", Pid::as_raw(os::getppid()));
     let messages = serde_json::Deserializer::from_reader(std::io::stdin().lock()).into_iter::<SampleInProgress>();
     let last_sample = messages.map_while(Result::ok).last();
@@ -188,7 +188,7 @@ pub struct FolderLease {
 
 impl FolderLease {
     pub fn take(folder: &Path) -> Result<Self> {
-        let guard = Guard::post()?;
+        let guard = Guard::start()?;
         let undo = vec!["rm".into(), "-rf".into(), folder.display().to_string()];
         Ok(Self { lease: Lease::take(Some(undo))?, _guard: guard })
     }

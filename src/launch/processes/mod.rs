@@ -7,7 +7,7 @@ pub mod logs;
 mod process;
 mod supervisor;
 
-pub use lease::stand_guard;
+pub use lease::run_guard;
 pub use logs::tail;
 pub use process::ChildProcess;
 pub use process::POLL;

@@ -34,7 +34,7 @@ impl ChildProcess {
             command.current_dir(folder);
         }
         let mut lease = Lease::take(invocation.undo.clone())?;
-        if !invocation.is_engines {
+        if !invocation.is_container_cli {
             command.env(lease::VARIABLE, lease.id());
         }
         let child = command.spawn().inspect_err(|_| lease.cancel());

@@ -5,7 +5,7 @@ use super::lease::{self, Guard};
 use super::logs::Output;
 use super::process::{ChildProcess, POLL};
 use crate::launch::places::Invocation;
-use crate::results::Taken;
+use crate::results::FoundSample;
 
 use crate::series::{FaultKind, Reason};
 use anyhow::Result;
@@ -23,7 +23,7 @@ pub enum Progress<'a> {
     Began(&'a str),
     /// What that cell, or a plain job, is doing now.
     Phase(&'a str),
-    Finished(&'a Taken),
+    Finished(&'a FoundSample),
     /// A cell had passed in an earlier attempt, and so many samples are spared.
     Skipped {
         id: &'a str,
@@ -82,7 +82,7 @@ impl Watch {
             family::adopt_orphans();
         }
         lease::sweep();
-        Ok(Self { interrupted, guard: Guard::post()?, ends_orphans: !uses_containers })
+        Ok(Self { interrupted, guard: Guard::start()?, ends_orphans: !uses_containers })
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -90,8 +90,8 @@ impl Watch {
     }
 
     /// If this process is killed, its guard hides the secrets in this folder.
-    pub fn entrust(&self, folder: &Path) {
-        self.guard.entrust(folder);
+    pub fn scrub_if_killed(&self, folder: &Path) {
+        self.guard.scrub_if_killed(folder);
     }
 
     /// Ends whatever is still running beneath this process. Call it only when no [`ChildProcess`] is alive.
@@ -136,7 +136,7 @@ impl<'a> Supervisor<'a> {
     }
 
     /// A wait that does not count towards the time limit.
-    pub fn off_the_clock<T>(&self, wait: impl FnOnce() -> T) -> T {
+    pub fn outside_time_limit<T>(&self, wait: impl FnOnce() -> T) -> T {
         let (limit, began) = (self.timeout_minutes.replace(f64::MAX), Instant::now());
         let result = wait();
         self.started.set(self.started.get() + began.elapsed());

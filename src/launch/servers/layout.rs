@@ -3,9 +3,9 @@
 use crate::spec::{ClientPlace, Process, Recipe, Slurm};
 use std::ops::Range;
 
-/// Where one process runs. An instance that spans nodes has a seat on each.
+/// Where one process runs. An instance that spans nodes has a position on each.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Seat {
+pub struct Position {
     /// Its place among the layout's roles.
     pub role: usize,
     /// Counts from 0, as `rank` does.
@@ -26,7 +26,7 @@ struct Load {
 pub struct Layout {
     pub roles: Vec<Process>,
     /// By role, instance and rank.
-    pub seats: Vec<Seat>,
+    pub positions: Vec<Position>,
     pub slurm: Option<Slurm>,
     pub has_several_servers: bool,
     loads: Vec<Load>,
@@ -38,7 +38,7 @@ impl Layout {
         let slurm = recipe.slurm.clone().filter(|_| recipe.has_server());
         let mut layout = Self {
             roles: roles.clone(),
-            seats: Vec::new(),
+            positions: Vec::new(),
             slurm,
             has_several_servers: recipe.has_several_servers(),
             loads: Vec::new(),
@@ -47,14 +47,14 @@ impl Layout {
         largest_first.sort_by_key(|index| std::cmp::Reverse(roles[*index].gpus / roles[*index].nodes.max(1)));
         for index in largest_first {
             for instance in 0..roles[index].count {
-                layout.seat(index, &roles[index], instance)?;
+                layout.position(index, &roles[index], instance)?;
             }
         }
-        layout.seats.sort_by_key(|seat| (seat.role, seat.instance, seat.rank));
+        layout.positions.sort_by_key(|position| (position.role, position.instance, position.rank));
         Ok(layout)
     }
 
-    fn seat(&mut self, index: usize, role: &Process, instance: u32) -> Result<(), String> {
+    fn position(&mut self, index: usize, role: &Process, instance: u32) -> Result<(), String> {
         let share = role.gpus / role.nodes.max(1);
         let room = self.slurm.as_ref().map_or(u32::MAX, |slurm| slurm.gpus_per_node);
         let mut node = 0;
@@ -74,7 +74,7 @@ impl Layout {
             let gpus = load.gpus..load.gpus.saturating_add(share);
             load.gpus = gpus.end;
             load.fixed_ports.extend(role.port);
-            self.seats.push(Seat { role: index, instance, rank, node, gpus });
+            self.positions.push(Position { role: index, instance, rank, node, gpus });
             node += 1;
         }
         Ok(())
@@ -92,8 +92,8 @@ impl Layout {
         self.loads.iter().map(|load| load.gpus).max().unwrap_or(0)
     }
 
-    pub fn role(&self, seat: &Seat) -> &Process {
-        &self.roles[seat.role]
+    pub fn role(&self, position: &Position) -> &Process {
+        &self.roles[position.role]
     }
 
     pub fn is_client_on_a_node(&self, has_image: bool) -> bool {
@@ -101,11 +101,11 @@ impl Layout {
         slurm.client.map_or(has_image, |place| place == ClientPlace::Node)
     }
 
-    /// Such as `worker-2`. It names the seat's log and container.
-    pub fn label(&self, seat: &Seat) -> String {
-        let role = self.role(seat);
-        let number = if role.count > 1 { format!("-{}", seat.instance + 1) } else { String::new() };
-        let rank = if role.nodes > 1 { format!(".rank-{}", seat.rank) } else { String::new() };
+    /// Such as `worker-2`. It names the position's log and container.
+    pub fn label(&self, position: &Position) -> String {
+        let role = self.role(position);
+        let number = if role.count > 1 { format!("-{}", position.instance + 1) } else { String::new() };
+        let rank = if role.nodes > 1 { format!(".rank-{}", position.rank) } else { String::new() };
         format!("{}{number}{rank}", role.name)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::health;
 use crate::launch::processes::{Failure, Supervisor};
-use crate::launch::values::Turn;
+use crate::launch::values::SampleRequest;
 use crate::results;
 use crate::series::FaultKind;
 use crate::spec::{Address, Process, fill_known};
@@ -15,12 +15,12 @@ const VARIABLES: [&str; 3] = ["SGLANG_TORCH_PROFILER_DIR", "ATOM_TORCH_PROFILER_
 const SETTLING: Duration = Duration::from_secs(2);
 const FIRST_TRACE: Duration = Duration::from_secs(30);
 
-pub fn trace_folder(turn: &Turn) -> PathBuf {
-    turn.folder.join("traces")
+pub fn trace_folder(request: &SampleRequest) -> PathBuf {
+    request.folder.join("traces")
 }
 
-pub fn switch_on(role: &mut Process, turn: &Turn) {
-    let folder = trace_folder(turn).display().to_string();
+pub fn switch_on(role: &mut Process, request: &SampleRequest) {
+    let folder = trace_folder(request).display().to_string();
     role.env.extend(VARIABLES.map(|name| (name.to_string(), folder.clone())));
     for word in &role.profile_args {
         role.args.push(fill_known(word, |name| (name == "trace_dir").then(|| folder.clone())));
@@ -47,12 +47,12 @@ pub fn start(servers: &[Address], supervisor: &Supervisor) -> Result<(), Failure
     ask(servers, "/start_profile", supervisor)
 }
 
-pub fn stop(servers: &[Address], turn: &Turn, supervisor: &Supervisor) -> Result<(), Failure> {
+pub fn stop(servers: &[Address], request: &SampleRequest, supervisor: &Supervisor) -> Result<(), Failure> {
     supervisor.say("saving the traces");
     ask(servers, "/stop_profile", supervisor)?;
     let (mut size, mut grown) = (0, Instant::now());
     while grown.elapsed() < if size == 0 { FIRST_TRACE } else { SETTLING } {
-        let files = results::files_under(&trace_folder(turn));
+        let files = results::files_under(&trace_folder(request));
         let now: u64 = files.iter().filter_map(|(_, path)| Some(path.metadata().ok()?.len())).sum();
         if now != size {
             (size, grown) = (now, Instant::now());

@@ -1,13 +1,13 @@
 //! Starts a cell's servers, each role once those that it needs are healthy, and watches over them.
 
+use super::deployment::{Deployment, Placement};
 use super::health;
-use super::seating::Reserved;
-use super::wiring::{Post, Wiring};
+use super::reserver::Reserved;
 use crate::launch::commands::Launcher;
 use crate::launch::processes::logs::Output;
 use crate::launch::processes::{ChildProcess, Failure, POLL, Supervisor, family, minutes, seconds_since};
 use crate::launch::slurm::Allocation;
-use crate::launch::values::Turn;
+use crate::launch::values::SampleRequest;
 use crate::results::Started;
 use crate::series::FaultKind;
 use crate::spec::{Address, Process};
@@ -24,7 +24,7 @@ const DURING: &str = "during the benchmark";
 
 struct Running {
     process: ChildProcess,
-    post: Post,
+    placement: Placement,
     told: Started,
     log: PathBuf,
     since: Instant,
@@ -34,7 +34,7 @@ struct Running {
 /// The processes have ended before another job can have their ports, GPUs or nodes.
 pub struct Servers {
     running: Vec<Running>,
-    pub wiring: Wiring,
+    pub deployment: Deployment,
     pub reserved: Reserved,
     allocation: Option<Rc<Allocation>>,
     pub start_seconds: f64,
@@ -52,22 +52,28 @@ impl Drop for Servers {
 }
 
 impl Servers {
-    pub fn new(wiring: Wiring, reserved: Reserved, allocation: Option<Rc<Allocation>>) -> Self {
-        Self { running: Vec::new(), wiring, reserved, allocation, start_seconds: 0.0 }
+    pub fn new(deployment: Deployment, reserved: Reserved, allocation: Option<Rc<Allocation>>) -> Self {
+        Self { running: Vec::new(), deployment, reserved, allocation, start_seconds: 0.0 }
     }
 
-    pub fn start(&mut self, launcher: &Launcher, turn: &Turn, supervisor: &Supervisor) -> Result<(), Failure> {
-        let (started, mut waiting) = (Instant::now(), self.wiring.posts.clone());
+    pub fn start(
+        &mut self,
+        launcher: &Launcher,
+        request: &SampleRequest,
+        supervisor: &Supervisor,
+    ) -> Result<(), Failure> {
+        let (started, mut waiting) = (Instant::now(), self.deployment.placements.clone());
         loop {
             let is_up = |name: &String| {
-                let is_its = |post: &Post| self.wiring.layout.role(&post.seat).name == *name;
-                !waiting.iter().any(is_its) && self.running.iter().all(|own| own.is_healthy || !is_its(&own.post))
+                let is_its = |placement: &Placement| self.deployment.layout.role(&placement.position).name == *name;
+                !waiting.iter().any(is_its) && self.running.iter().all(|own| own.is_healthy || !is_its(&own.placement))
             };
-            let may_start = |post: &Post| self.wiring.layout.role(&post.seat).needs.iter().all(is_up);
+            let may_start =
+                |placement: &Placement| self.deployment.layout.role(&placement.position).needs.iter().all(is_up);
             let (due, rest): (Vec<_>, Vec<_>) = waiting.iter().cloned().partition(may_start);
             waiting = rest;
-            for post in due {
-                self.start_one(launcher, turn, post, supervisor)?;
+            for placement in due {
+                self.start_one(launcher, request, placement, supervisor)?;
             }
             let has_news = self.ask_health()?;
             if let Some(failure) = self.death_when("while the others were starting") {
@@ -92,20 +98,29 @@ impl Servers {
     fn start_one(
         &mut self,
         launcher: &Launcher,
-        turn: &Turn,
-        post: Post,
+        request: &SampleRequest,
+        placement: Placement,
         supervisor: &Supervisor,
     ) -> Result<(), Failure> {
-        let invocation = launcher.server_invocation(turn, &self.wiring, &post)?;
-        let title = self.wiring.title(&post);
+        let invocation = launcher.server_invocation(request, &self.deployment, &placement)?;
+        let title = self.deployment.title(&placement);
         supervisor.say(&format!("starting {title}"));
         // No role's log may take the place of the client's, the pull's or Slurm's.
-        let prefix = if self.wiring.layout.role(&post.seat).name == Process::SERVER { "" } else { "server." };
-        let log = turn.folder.join(format!("{prefix}{}.log", self.wiring.layout.label(&post.seat)));
+        let prefix =
+            if self.deployment.layout.role(&placement.position).name == Process::SERVER { "" } else { "server." };
+        let log = request.folder.join(format!("{prefix}{}.log", self.deployment.layout.label(&placement.position)));
         let process = supervisor.start(&invocation, Output::Log(&log))?;
-        let told = Started { title, url: post.address().url(), command: secrets::hide_in_words(&invocation.inner) };
+        let told =
+            Started { title, url: placement.address().url(), command: secrets::hide_in_words(&invocation.inner) };
         // The head of an instance answers for all its ranks.
-        self.running.push(Running { process, told, log, since: Instant::now(), is_healthy: !post.is_head(), post });
+        self.running.push(Running {
+            process,
+            told,
+            log,
+            since: Instant::now(),
+            is_healthy: !placement.is_head(),
+            placement,
+        });
         Ok(())
     }
 
@@ -113,7 +128,7 @@ impl Servers {
     fn ask_health(&mut self) -> Result<bool, Failure> {
         let mut has_news = false;
         for own in self.running.iter_mut().filter(|own| !own.is_healthy) {
-            let (role, address) = (self.wiring.layout.role(&own.post.seat), own.post.address());
+            let (role, address) = (self.deployment.layout.role(&own.placement.position), own.placement.address());
             own.is_healthy = health::is_healthy(&address, &role.health);
             has_news |= own.is_healthy;
             if !own.is_healthy && own.since.elapsed() > minutes(role.ready_minutes) {
@@ -124,7 +139,7 @@ impl Servers {
                 ));
             }
             if own.is_healthy
-                && own.post.node.is_here()
+                && own.placement.node.is_here()
                 && let Some(stranger) = family::stranger_on_port(address.port)
             {
                 let cause = format!("{stranger} answers on port {}, not this job's server", address.port);
@@ -140,8 +155,10 @@ impl Servers {
 
     /// The instances that run the model.
     pub fn engines(&self) -> Vec<Address> {
-        let is_engine = |post: &&Post| post.is_head() && self.wiring.layout.role(&post.seat).serves_model;
-        self.wiring.posts.iter().filter(is_engine).map(Post::address).collect()
+        let is_engine = |placement: &&Placement| {
+            placement.is_head() && self.deployment.layout.role(&placement.position).serves_model
+        };
+        self.deployment.placements.iter().filter(is_engine).map(Placement::address).collect()
     }
 
     /// Why one has ended, if one has.
@@ -150,12 +167,12 @@ impl Servers {
     }
 
     /// The first that is no longer healthy. An API server can outlive its engine, and a router can hide a dead worker.
-    fn sickness(&self, supervisor: &Supervisor) -> Option<Failure> {
-        for own in self.running.iter().filter(|own| own.post.is_head()) {
+    fn health_failure(&self, supervisor: &Supervisor) -> Option<Failure> {
+        for own in self.running.iter().filter(|own| own.placement.is_head()) {
             let asked = Instant::now();
             let keeps_waiting = || asked.elapsed() < LAST_ANSWER && supervisor.must_stop().is_none();
-            let path = &self.wiring.layout.role(&own.post.seat).health;
-            if let Some(complaint) = health::complaint(&own.post.address(), path, &keeps_waiting) {
+            let path = &self.deployment.layout.role(&own.placement.position).health;
+            if let Some(complaint) = health::complaint(&own.placement.address(), path, &keeps_waiting) {
                 let detail = format!("{} crashed or hung {DURING}: {complaint}", own.told.title);
                 return Some(Failure::with_log(FaultKind::ServerUnhealthy.told(detail), &own.log));
             }
@@ -164,15 +181,15 @@ impl Servers {
     }
 
     /// Whether they can take another sample.
-    pub fn are_sound(&mut self, supervisor: &Supervisor) -> bool {
-        self.death().is_none() && self.sickness(supervisor).is_none()
+    pub fn are_healthy(&mut self, supervisor: &Supervisor) -> bool {
+        self.death().is_none() && self.health_failure(supervisor).is_none()
     }
 
     /// Why a sample does not count, once its client has ended. A client can take a broken stream for a whole one.
-    pub fn last_look(&mut self, has_client_failed: bool, supervisor: &Supervisor) -> Option<Failure> {
-        let sickness = self.sickness(supervisor);
+    pub fn check_after_client(&mut self, has_client_failed: bool, supervisor: &Supervisor) -> Option<Failure> {
+        let health_failure = self.health_failure(supervisor);
         let is_one_process = self.running.len() == 1 && self.allocation.is_none();
-        let awaits_a_death = sickness.is_some() || (has_client_failed && !is_one_process);
+        let awaits_a_death = health_failure.is_some() || (has_client_failed && !is_one_process);
         let started = Instant::now();
         while awaits_a_death && started.elapsed() < NEWS && !self.has_one_ended() {
             std::thread::sleep(POLL);
@@ -180,7 +197,7 @@ impl Servers {
         if let Some(allocation) = &self.allocation {
             allocation.ask_soon();
         }
-        self.death().or(sickness)
+        self.death().or(health_failure)
     }
 
     fn has_one_ended(&mut self) -> bool {
@@ -195,14 +212,14 @@ impl Servers {
             (None, _) => None,
         };
         if let Some(loss) = loss {
-            let was_there = |own: &&Running| loss.down_node.is_some() && own.post.node.name == loss.down_node;
+            let was_there = |own: &&Running| loss.down_node.is_some() && own.placement.node.name == loss.down_node;
             let own = self.running.iter().find(was_there).or(self.running.get(ended.unwrap_or(0)))?;
             let detail = format!("{}, and with it {}", loss.cause, own.told.title);
             return Some(Failure::with_log(FaultKind::SlurmLost.told(detail), &own.log));
         }
         let own = &mut self.running[ended?];
         let when =
-            if own.is_healthy && (own.post.is_head() || when == DURING) { when } else { "before it was healthy" };
+            if own.is_healthy && (own.placement.is_head() || when == DURING) { when } else { "before it was healthy" };
         let kind = if when == DURING { FaultKind::ServerDied } else { FaultKind::ServerDiedStarting };
         let status = own.process.exit_status()?;
         let detail = format!("{} died {when} ({status})", own.told.title);

@@ -1,7 +1,7 @@
 //! The nodes that Slurm has granted. They are given back however benchgrid ends.
 
 use super::queue::{self, Entry};
-use super::request::Request;
+use super::request::AllocationRequest;
 use super::{PATIENCE, node, tool};
 use crate::launch::gpus::Inventory;
 use crate::launch::places::{Invocation, Node};
@@ -47,7 +47,7 @@ impl Drop for Hold {
 }
 
 pub struct Allocation {
-    pub request: Request,
+    pub request: AllocationRequest,
     pub nodes: Vec<Granted>,
     pub queued: Queued,
     name: String,
@@ -58,13 +58,18 @@ pub struct Allocation {
 
 impl Allocation {
     /// Waits in the queue, off the job's clock. `folder` takes the log.
-    pub fn take(request: &Request, stretch: u32, folder: &Path, supervisor: &Supervisor) -> Result<Self, Failure> {
+    pub fn take(
+        request: &AllocationRequest,
+        stretch: u32,
+        folder: &Path,
+        supervisor: &Supervisor,
+    ) -> Result<Self, Failure> {
         // The name is known before Slurm gives an id, so there is no moment at which a kill would leave the job behind.
         let name = format!("benchgrid-{:016x}", fastrand::u64(..));
         let hold = Hold(Lease::take(Some([tool(&["scancel"]), queue::filter(&name).into()].concat()))?);
         let command = Invocation::direct(request.command(&name, supervisor.minutes_left(), stretch), Env::new());
         let (log, started) = (folder.join(LOG), Instant::now());
-        supervisor.off_the_clock(|| wait_in_queue(request, &name, &command, &log, supervisor))?;
+        supervisor.outside_time_limit(|| wait_in_queue(request, &name, &command, &log, supervisor))?;
         let seconds = seconds_since(started);
         let entry = queue::job(&name).filter(Entry::is_running);
         let entry = entry.ok_or(Failure::with_log(
@@ -117,7 +122,7 @@ impl Allocation {
 }
 
 fn wait_in_queue(
-    request: &Request,
+    request: &AllocationRequest,
     name: &str,
     command: &Invocation,
     log: &Path,
@@ -158,7 +163,7 @@ fn wait_in_queue(
     Err(Failure::with_log(FaultKind::SlurmRefused.told(format!("Slurm did not grant {request}: {last}")), log))
 }
 
-fn look_at_nodes(request: &Request, job: &Entry, folder: &Path) -> Result<Vec<Granted>, Failure> {
+fn look_at_nodes(request: &AllocationRequest, job: &Entry, folder: &Path) -> Result<Vec<Granted>, Failure> {
     let entries = queue::nodes(&job.nodes);
     if entries.len() < request.nodes {
         return Err(Failure::new(FaultKind::SlurmRefused.told(format!("sinfo does not tell of all of {}", job.nodes))));

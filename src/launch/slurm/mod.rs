@@ -1,15 +1,15 @@
 //! Slurm, through its own commands: one allocation for a job, and a step for each process.
 
 mod allocation;
+mod allocation_state;
 mod pyxis;
 mod queue;
 mod request;
-mod tenancy;
 
 pub use allocation::{Allocation, Granted};
+pub use allocation_state::AllocationState;
 pub use pyxis::Pyxis;
-pub use request::Request;
-pub use tenancy::Tenancy;
+pub use request::AllocationRequest;
 
 use super::places::Node;
 use crate::spec::Slurm;
@@ -42,7 +42,7 @@ fn node(settings: &Slurm, job: &str, name: &str, host: String) -> Node {
 }
 
 /// For a dry run.
-pub fn imagined_node(settings: &Slurm, index: usize) -> Node {
+pub fn dry_run_node(settings: &Slurm, index: usize) -> Node {
     let name = format!("NODE{}", index + 1);
     node(settings, "JOB", &name, name.clone())
 }

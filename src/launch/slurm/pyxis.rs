@@ -33,7 +33,7 @@ impl Place for Pyxis {
         if !self.settings.secrets.is_empty() {
             node.step.push(format!("--container-env={}", self.settings.secrets.join(",")));
         }
-        node.carry(Invocation::direct(program.words, program.env))
+        node.wrap(Invocation::direct(program.words, program.env))
     }
 }
 

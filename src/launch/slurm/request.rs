@@ -11,13 +11,13 @@ const SPARE_MINUTES: f64 = 2.0;
 const LONGEST_MINUTES: f64 = 365.0 * 24.0 * 60.0;
 
 #[derive(Clone, PartialEq)]
-pub struct Request {
+pub struct AllocationRequest {
     pub settings: Slurm,
     pub nodes: usize,
     pub gpus_per_node: u32,
 }
 
-impl Request {
+impl AllocationRequest {
     pub fn of(layout: &Layout) -> Option<Self> {
         Some(Self {
             settings: layout.slurm.clone()?,
@@ -66,7 +66,7 @@ impl Request {
     pub fn try_out(&self, minutes: f64) -> Result<(), String> {
         let mut command = tool(&["sbatch", "--test-only", "--wrap=true"]);
         command.extend(self.flags(minutes, 1));
-        let said = machine::hear_out(&command, PATIENCE)?;
+        let said = machine::capture_errors(&command, PATIENCE)?;
         // Slurm takes a job that is too long for its partition, and then never starts it.
         let partition = said.rsplit(' ').next().unwrap_or_default();
         let limit =
@@ -81,7 +81,7 @@ impl Request {
     }
 }
 
-impl std::fmt::Display for Request {
+impl std::fmt::Display for AllocationRequest {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(&count(self.nodes, "node"))?;
         if self.gpus_per_node > 0 {

@@ -143,7 +143,7 @@ levels!(@view);
 
 /// The settings of the levels so far: suite, hardware, backend, families, model, variant and overrides.
 #[derive(Clone, Default)]
-pub struct Merged<'a> {
+pub struct MergedSettings<'a> {
     pub args: Vec<String>,
     pub client_args: Vec<String>,
     pub env: Env,
@@ -203,7 +203,7 @@ impl Layer<'_> {
     }
 }
 
-impl<'a> Merged<'a> {
+impl<'a> MergedSettings<'a> {
     /// The layer is taken apart whole, so that a new key does not compile until it is merged.
     pub fn with(mut self, layer: Layer<'a>, at: &At<'a>) -> Result<Self> {
         let Layer {

@@ -1,23 +1,23 @@
 //! All that the dashboard remembers of a suite from one run to the next.
 
 use super::data::{Line, PAGE_RUNS};
-use super::drawn::Drawn;
+use super::drawn::DrawnCell;
 use super::latest::Latest;
 use super::runners::Runners;
 use super::streams::{Streams, shelf};
 use super::{points, runs};
 use crate::series::axes::{self, HARDWARE};
 use crate::series::metric::Name;
-use crate::series::{Acceptance, Look, Named, Origin, Run, Series};
-use crate::verdict::{Cadence, CellState, DAY, Judgement, Ledger};
+use crate::series::{Acceptance, Branding, Origin, Run, Series, VariantNames};
+use crate::verdict::{Cadence, CellState, DAY, Judgement, SuiteState};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Board {
+pub struct DashboardState {
     /// Absent while the suite has only imported runs.
-    pub(super) look: Option<Look>,
+    pub(super) look: Option<Branding>,
     max_age_days: i64,
     pub(super) cadence: Cadence,
     pub(super) runs: u32,
@@ -46,7 +46,7 @@ pub struct Described {
 }
 
 impl Described {
-    fn of(named: &Named) -> Self {
+    fn of(named: &VariantNames) -> Self {
         let spaced = |words: Vec<String>| words.iter().map(|word| format!(" {word}")).collect::<String>();
         let stem = named.name.strip_suffix(&spaced(axes::words(&named.axes))).unwrap_or(&named.name);
         let mut others = named.axes.clone();
@@ -56,7 +56,7 @@ impl Described {
     }
 }
 
-impl Board {
+impl DashboardState {
     pub fn is_empty(&self) -> bool {
         self.runs == 0
     }
@@ -77,14 +77,14 @@ impl Board {
             let Some((number, _, latest)) = self.cells.get_full(&cell.series) else { continue };
             let figures = latest.charted(cell, judgement);
             self.metrics.extend(figures.keys().cloned());
-            cells.push(Drawn { number, cell, judgement, latest, state: CellState::of(cell, judgement), figures });
+            cells.push(DrawnCell { number, cell, judgement, latest, state: CellState::of(cell, judgement), figures });
         }
         if run.moves_baseline() {
             self.runners.add_run(time, &cells);
         }
         let mut lines = Vec::from(runs::lines(run, number, &cells));
         self.list_bytes += lines[0].text.len();
-        let mut by_stream: BTreeMap<usize, Vec<&Drawn>> = BTreeMap::new();
+        let mut by_stream: BTreeMap<usize, Vec<&DrawnCell>> = BTreeMap::new();
         for drawn in &cells {
             by_stream.entry(drawn.latest.slot.stream).or_default().push(drawn);
         }
@@ -131,10 +131,10 @@ impl Board {
     }
 
     /// What a cell is as of the suite's newest run.
-    pub(super) fn state_now(&self, series: &Series, latest: &Latest, ledger: &Ledger) -> CellState {
+    pub(super) fn state_now(&self, series: &Series, latest: &Latest, suite_state: &SuiteState) -> CellState {
         // A cell that has run only on given images is not part of the suite's state.
         let is_old = self.cadence.last - latest.time > self.max_age_days * DAY;
-        ledger.state_of(series).unwrap_or(if is_old { CellState::Retired } else { latest.state })
+        suite_state.state_of(series).unwrap_or(if is_old { CellState::Retired } else { latest.state })
     }
 
     pub fn page_paths(&self, suite: &str) -> Vec<String> {

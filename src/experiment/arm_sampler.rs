@@ -3,11 +3,13 @@
 use super::arm::Arm;
 use super::commits::{WorkTree, uncommitted_edits};
 use crate::launch::places::image;
-use crate::launch::{self, Bench, Earlier, Engine, Failure, Launcher, Progress, Supervisor, Turn, earlier_sample};
+use crate::launch::{
+    self, Earlier, Engine, Failure, Launcher, Progress, SampleRequest, Sampler, Supervisor, earlier_sample,
+};
 use crate::plan::Planner;
 use crate::results;
 use crate::series::{Purpose, Sample, Status};
-use crate::spec::{Cell, ImageBuild};
+use crate::spec::{CellSpec, ImageBuild};
 use crate::util::text::format::short_commit;
 use crate::util::text::join_words;
 use crate::util::{files, secrets};
@@ -29,12 +31,12 @@ pub enum Which {
 
 /// What turns an arm into commands. A plan's rerun has no suite, and so no commits.
 #[derive(Clone, Copy)]
-pub struct Setting<'a> {
+pub struct ArmLauncher<'a> {
     pub launcher: &'a Launcher<'a>,
     pub planner: Option<&'a Planner>,
 }
 
-impl Setting<'_> {
+impl ArmLauncher<'_> {
     /// How an arm's commit is built. None where it runs in its work tree.
     fn build(&self, arm: &Arm) -> Option<ImageBuild> {
         let plan = self.launcher.plan;
@@ -47,17 +49,17 @@ impl Setting<'_> {
     }
 
     /// The cell as the suite of the arm's own commit has it, if the arm has a commit and that suite has the cell.
-    fn cell_at_commit(&self, arm: &Arm, cell: &Cell) -> Option<Cell> {
+    fn cell_at_commit(&self, arm: &Arm, cell: &CellSpec) -> Option<CellSpec> {
         self.planner?.cell_at(arm.commit.as_ref()?, cell, self.launcher.plan)
     }
 
     /// What to say of an arm that cannot run its own commit's suite.
-    fn fallback_note(&self, arm: &Arm, cell: &Cell) -> Option<String> {
+    fn fallback_note(&self, arm: &Arm, cell: &CellSpec) -> Option<String> {
         let commit = arm.commit.as_deref().filter(|_| self.cell_at_commit(arm, cell).is_none())?;
         Some(format!("{} has no suite that gives {}, so the checkout's is used", short_commit(commit), cell.id))
     }
 
-    fn cell(&self, arm: &Arm, cell: &Cell) -> Result<Cell> {
+    fn cell(&self, arm: &Arm, cell: &CellSpec) -> Result<CellSpec> {
         let mut cell = arm.apply(self.cell_at_commit(arm, cell).as_ref().unwrap_or(cell))?;
         secrets::learn_variables(&cell.settings.recipe.container.secrets);
         cell.image = self.built_image(arm).or(cell.image);
@@ -73,10 +75,10 @@ impl Setting<'_> {
         Ok(cell)
     }
 
-    fn turn<'c>(&self, arm: &Arm, cell: &'c Cell, which: Which) -> Turn<'c> {
+    fn request<'c>(&self, arm: &Arm, cell: &'c CellSpec, which: Which) -> SampleRequest<'c> {
         let (out, name) = (&self.launcher.out, format!("{}.{}", cell.id, arm.name));
         let number = if let Which::Number(number) = which { number } else { 1 };
-        let turn = Turn {
+        let request = SampleRequest {
             label: format!(
                 "{} ({})",
                 cell.id,
@@ -85,9 +87,9 @@ impl Setting<'_> {
             purpose: arm.purpose,
             commit: arm.commit.clone(),
             is_built: self.built_image(arm).is_some(),
-            ..Turn::new(cell, number, out.join(format!("{name}-{number}")))
+            ..SampleRequest::new(cell, number, out.join(format!("{name}-{number}")))
         };
-        if let Which::Profile = which { turn.into_profile(out, &name) } else { turn }
+        if let Which::Profile = which { request.into_profile(out, &name) } else { request }
     }
 
     /// A Dockerfile that the commit does not have yet is taken from the checkout.
@@ -110,23 +112,24 @@ impl Setting<'_> {
     }
 
     /// The commands of one sample of each cell on an arm. Working them out also checks them.
-    pub fn dry_run(&self, arm: &Arm, cells: &[&Cell], with_profile: bool) -> Result<String> {
+    pub fn dry_run(&self, arm: &Arm, cells: &[&CellSpec], with_profile: bool) -> Result<String> {
         let mut lines = vec![format!("# {}: {}", arm.name, arm.describe())];
         lines.extend(arm.commit.as_ref().map(|commit| format!("# in a work tree of {commit}")));
         lines.extend(cells.iter().filter_map(|cell| self.fallback_note(arm, cell)).map(|note| format!("# {note}")));
         lines.extend(self.build_commands(arm, None)?.iter().map(join_words));
         let cells = cells.iter().map(|cell| self.cell(arm, cell)).collect::<Result<Vec<_>>>()?;
-        let mut turns: Vec<Turn> = cells.iter().map(|cell| self.turn(arm, cell, Which::Number(1))).collect();
-        turns.extend(cells.iter().filter(|_| with_profile).map(|cell| self.turn(arm, cell, Which::Profile)));
-        lines.extend(self.launcher.commands_of(&turns, None)?);
+        let mut requests: Vec<SampleRequest> =
+            cells.iter().map(|cell| self.request(arm, cell, Which::Number(1))).collect();
+        requests.extend(cells.iter().filter(|_| with_profile).map(|cell| self.request(arm, cell, Which::Profile)));
+        lines.extend(self.launcher.commands_of(&requests, None)?);
         Ok(lines.join("\n") + "\n")
     }
 }
 
-pub struct Lab<'a> {
-    pub setting: Setting<'a>,
+pub struct ArmSampler<'a> {
+    pub arm_launcher: ArmLauncher<'a>,
     supervisor: &'a Supervisor<'a>,
-    bench: Bench<'a>,
+    sampler: Sampler<'a>,
     resumes: bool,
     /// A digest of the checkout's uncommitted changes, if it has any.
     edits: Option<String>,
@@ -138,18 +141,18 @@ pub struct Lab<'a> {
     clock: u32,
 }
 
-impl<'a> Lab<'a> {
-    pub fn new(setting: Setting<'a>, supervisor: &'a Supervisor<'a>, resumes: bool) -> Self {
-        let mut bench = Bench::new(setting.launcher, supervisor);
-        if setting.planner.is_some() {
-            bench.stretch = SAMPLES_PER_ALLOCATION;
+impl<'a> ArmSampler<'a> {
+    pub fn new(arm_launcher: ArmLauncher<'a>, supervisor: &'a Supervisor<'a>, resumes: bool) -> Self {
+        let mut sampler = Sampler::new(arm_launcher.launcher, supervisor);
+        if arm_launcher.planner.is_some() {
+            sampler.stretch = SAMPLES_PER_ALLOCATION;
         }
         Self {
-            setting,
+            arm_launcher,
             supervisor,
-            bench,
+            sampler,
             resumes,
-            edits: setting.planner.and_then(|planner| uncommitted_edits(planner.file())),
+            edits: arm_launcher.planner.and_then(|planner| uncommitted_edits(planner.file())),
             prepared: HashMap::new(),
             built: Vec::new(),
             counts: HashMap::new(),
@@ -170,66 +173,67 @@ impl<'a> Lab<'a> {
     }
 
     /// One more sample of each cell, on one new server where they share theirs.
-    pub fn round(&mut self, arm: &Arm, cells: &[&Cell]) -> Result<Vec<Timed>> {
+    pub fn round(&mut self, arm: &Arm, cells: &[&CellSpec]) -> Result<Vec<Timed>> {
         let mut round = Vec::new();
         for cell in cells {
             let count = self.counts.entry([arm.name.clone(), cell.id.clone()]).or_default();
             *count += 1;
             let which = Which::Number(*count);
             if *count == 1
-                && let Some(note) = self.setting.fallback_note(arm, cell)
+                && let Some(note) = self.arm_launcher.fallback_note(arm, cell)
             {
                 (self.supervisor.progress)(Progress::Note(&note));
             }
             round.push(Timed { time: self.clock, sample: self.take(arm, cell, which)? });
             self.clock += 1;
         }
-        // Most of the noise is from one start to the next, so two samples of one server are no two samples.
-        self.bench.start_afresh();
+        // Most of the noise is from one start to the next, so samples from one server are not independent.
+        self.sampler.restart_servers();
         Ok(round)
     }
 
-    pub fn profile(&mut self, arm: &Arm, cell: &Cell) -> Result<Sample> {
+    pub fn profile(&mut self, arm: &Arm, cell: &CellSpec) -> Result<Sample> {
         let sample = self.take(arm, cell, Which::Profile);
-        self.bench.start_afresh();
+        self.sampler.restart_servers();
         sample
     }
 
-    fn take(&mut self, arm: &Arm, cell: &Cell, which: Which) -> Result<Sample> {
-        let cell = self.setting.cell(arm, cell)?;
-        let mut turn = self.setting.turn(arm, &cell, which);
-        let tell = |taken: results::Taken| {
+    fn take(&mut self, arm: &Arm, cell: &CellSpec, which: Which) -> Result<Sample> {
+        let cell = self.arm_launcher.cell(arm, cell)?;
+        let mut request = self.arm_launcher.request(arm, &cell, which);
+        let tell = |taken: results::FoundSample| {
             (self.supervisor.progress)(Progress::Finished(&taken));
             Ok(taken.sample)
         };
         if arm.commit.is_none() {
-            turn.edits.clone_from(&self.edits);
+            request.edits.clone_from(&self.edits);
         }
-        let earlier = if self.resumes { earlier_sample(self.setting.launcher, &turn) } else { Earlier::Nothing };
+        let earlier =
+            if self.resumes { earlier_sample(self.arm_launcher.launcher, &request) } else { Earlier::Nothing };
         match earlier {
             Earlier::Usable(mut taken) => {
-                (self.supervisor.progress)(Progress::Began(&format!("{}, from before", turn.label)));
+                (self.supervisor.progress)(Progress::Began(&format!("{}, from before", request.label)));
                 taken.sample.status = Status::Passed;
                 return tell(*taken);
             }
             Earlier::Outdated(why) => {
-                (self.supervisor.progress)(Progress::Note(&format!("{} is measured again, since {why}", turn.label)))
+                (self.supervisor.progress)(Progress::Note(&format!("{} is measured again, since {why}", request.label)))
             }
             Earlier::Nothing => {}
         }
         // An experiment of its own has no job, so each build and each sample gets a job's time.
-        let allow_anew = || self.setting.planner.map(|_| self.supervisor.allow(cell.settings.timeout_minutes));
+        let allow_anew = || self.arm_launcher.planner.map(|_| self.supervisor.allow(cell.settings.timeout_minutes));
         if let Some(commit) = &arm.commit {
             if !self.prepared.contains_key(commit) {
                 allow_anew();
-                (self.supervisor.progress)(Progress::Began(&turn.label));
-                self.built.extend(self.setting.built_image(arm));
-                self.prepared.insert(commit.clone(), prepare(self.setting, arm, commit, self.supervisor));
+                (self.supervisor.progress)(Progress::Began(&request.label));
+                self.built.extend(self.arm_launcher.built_image(arm));
+                self.prepared.insert(commit.clone(), prepare(self.arm_launcher, arm, commit, self.supervisor));
             }
             match &self.prepared[commit] {
-                Ok(tree) => turn.workdir = tree.as_ref().map(|tree| tree.here.clone()),
+                Ok(tree) => request.workdir = tree.as_ref().map(|tree| tree.here.clone()),
                 Err(Failure { reason, log }) => {
-                    let mut taken = results::Taken::default();
+                    let mut taken = results::FoundSample::default();
                     taken
                         .sample
                         .set_status(Status::Failed, reason.clone().told(format!("it does not build: {reason}")));
@@ -239,27 +243,33 @@ impl<'a> Lab<'a> {
             }
         }
         allow_anew();
-        Ok(self.bench.take(&turn)?.sample)
+        Ok(self.sampler.take(&request)?.sample)
     }
 
     /// Ends the server, and removes the images that were built.
     pub fn close(self) {
-        self.bench.close();
+        self.sampler.close();
         for image in self.built.iter().flat_map(|image| [image.clone(), format!("{image}-base")]) {
-            let engine = Engine::new(&self.setting.launcher.plan.container, &image);
+            let engine = Engine::new(&self.arm_launcher.launcher.plan.container, &image);
             engine.ask(&["rmi", &engine.image]);
         }
     }
 }
 
-fn prepare(setting: Setting, arm: &Arm, commit: &str, supervisor: &Supervisor) -> Result<Option<WorkTree>, Failure> {
-    files::create_dir(&setting.launcher.out)?;
-    let log: PathBuf = setting.launcher.out.join(format!("build-{}.log", short_commit(commit)));
+fn prepare(
+    arm_launcher: ArmLauncher,
+    arm: &Arm,
+    commit: &str,
+    supervisor: &Supervisor,
+) -> Result<Option<WorkTree>, Failure> {
+    files::create_dir(&arm_launcher.launcher.out)?;
+    let log: PathBuf = arm_launcher.launcher.out.join(format!("build-{}.log", short_commit(commit)));
     supervisor.say("checking out");
     // Slurm's nodes share the output folder, and not this machine's temporary one.
-    let parent = if setting.launcher.uses_slurm() { setting.launcher.out.clone() } else { std::env::temp_dir() };
+    let parent =
+        if arm_launcher.launcher.uses_slurm() { arm_launcher.launcher.out.clone() } else { std::env::temp_dir() };
     let tree = WorkTree::of(commit, &parent, &log, supervisor)?;
-    let commands = setting.build_commands(arm, Some(&tree.here))?;
+    let commands = arm_launcher.build_commands(arm, Some(&tree.here))?;
     if commands.is_empty() {
         return Ok(Some(tree));
     }

@@ -1,9 +1,9 @@
 //! What is remembered of one series under one set of conditions.
 
 use super::case::Case;
-use super::judgement::{Baseline, Judgement, Mark, Note, Onset};
+use super::judgement::{Baseline, Judgement, Note, Onset, RunRef};
+use super::metric_history::MetricHistory;
 use super::rule::STREAK;
-use super::track::Track;
 use crate::series::metric::{self, Name};
 use crate::series::{Change, Conditions, Machine, Metrics, Part, PublicSetup, Sample, Units};
 use serde::{Deserialize, Serialize};
@@ -14,10 +14,10 @@ use std::sync::Arc;
 const LENGTH_TOLERANCE: f64 = 0.2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct State {
+pub struct ConditionsState {
     conditions: Conditions,
     units: Units,
-    pub tracks: BTreeMap<Name, Track>,
+    pub tracks: BTreeMap<Name, MetricHistory>,
     /// The latest value of each followed metric, in its base unit.
     pub latest: Metrics,
     /// The metrics that have been judged, and are expected to stay.
@@ -37,12 +37,12 @@ pub struct State {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Seen {
-    mark: Arc<Mark>,
+    run_ref: Arc<RunRef>,
     /// Since the result before it.
     changes: Vec<Change>,
 }
 
-impl State {
+impl ConditionsState {
     /// The mean input and output length of the latest result.
     pub fn mean_lengths(&self) -> Option<(f64, f64)> {
         self.mean_input_length.zip(self.mean_output_length)
@@ -71,7 +71,7 @@ impl State {
     }
 
     pub fn baseline(&self, case: &Case) -> Option<Baseline> {
-        let latest = self.seen.last()?.mark.clone();
+        let latest = self.seen.last()?.run_ref.clone();
         let age = case.run.info.time - latest.time;
         let is_stale = age.num_seconds() > case.run.policy.max_baseline_age_days() * 86_400;
         Some(Baseline { latest, results: self.results, age_days: age.num_days(), is_stale })
@@ -96,18 +96,18 @@ impl State {
     }
 
     /// The onset of a trouble that begins with this sample, which is not remembered.
-    pub fn onset_at(&self, sample: &Sample, mark: &Arc<Mark>) -> Onset {
-        let last_good = self.seen.last().map(|seen| seen.mark.clone());
-        Onset { last_good, first_bad: mark.clone(), is_gradual: false, changes: self.changes(sample), cause: None }
+    pub fn onset_at(&self, sample: &Sample, run_ref: &Arc<RunRef>) -> Onset {
+        let last_good = self.seen.last().map(|seen| seen.run_ref.clone());
+        Onset { last_good, first_bad: run_ref.clone(), is_gradual: false, changes: self.changes(sample), cause: None }
     }
 
     /// The onset of a drop that spans the last `span` remembered results, of which the last is of the run `newest`.
-    pub fn onset_spanning(&self, span: usize, newest: &Arc<Mark>) -> Onset {
+    pub fn onset_spanning(&self, span: usize, newest: &Arc<RunRef>) -> Onset {
         let began = self.seen.get(self.seen.len().saturating_sub(span));
-        let first_bad = began.map_or(newest, |seen| &seen.mark).clone();
+        let first_bad = began.map_or(newest, |seen| &seen.run_ref).clone();
         // A rerun is a second result of the same run.
-        let place = self.seen.iter().position(|seen| seen.mark.run == first_bad.run).unwrap_or(0);
-        let last_good = self.seen[..place].last().map(|seen| seen.mark.clone());
+        let place = self.seen.iter().position(|seen| seen.run_ref.run == first_bad.run).unwrap_or(0);
+        let last_good = self.seen[..place].last().map(|seen| seen.run_ref.clone());
         let changes = self.seen.get(place).map(|seen| seen.changes.clone()).unwrap_or_default();
         Onset { last_good, first_bad, is_gradual: false, changes, cause: None }
     }
@@ -115,7 +115,7 @@ impl State {
     /// Notes where a result of the case came from, before the tracks take it in.
     pub fn see(&mut self, case: &Case) {
         let sample = case.cell.result();
-        self.seen.push(Seen { mark: case.mark.clone(), changes: self.changes(sample) });
+        self.seen.push(Seen { run_ref: case.run_ref.clone(), changes: self.changes(sample) });
         self.seen.drain(..self.seen.len().saturating_sub(STREAK + 2));
         self.setup.clone_from(&sample.setup);
         self.machine.clone_from(&sample.machine);

@@ -1,7 +1,7 @@
 //! A sample as it was found, and a cell once all of its samples have been.
 
 use super::discover::Stray;
-use crate::series::{FaultKind, Outcome, Purpose, Sample, Samples, Series, Status};
+use crate::series::{CellResult, FaultKind, Purpose, Sample, Samples, Series, Status};
 use crate::util::text::format::list;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeMap;
@@ -26,7 +26,7 @@ pub struct Details {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Taken {
+pub struct FoundSample {
     pub sample: Sample,
     pub details: Details,
     /// The id of the run that it is from, where a record tells.
@@ -35,7 +35,7 @@ pub struct Taken {
 
 #[derive(Clone, Debug)]
 pub struct Assessed {
-    pub outcome: Outcome,
+    pub outcome: CellResult,
     pub details: Details,
 }
 
@@ -46,7 +46,7 @@ pub struct Collected {
 }
 
 /// Counts the samples of one cell, of which each attempt should have `wanted`. Those of several runs are repeats.
-pub fn settle(mut all: Vec<Taken>, wanted: u32) -> (Samples, Details) {
+pub fn settle(mut all: Vec<FoundSample>, wanted: u32) -> (Samples, Details) {
     fail_those_on_a_moved_tag(&mut all);
     if wanted == 1
         && let Some(only) = all.pop_if(|last| last.sample.purpose == Purpose::Measure)
@@ -68,10 +68,10 @@ pub fn settle(mut all: Vec<Taken>, wanted: u32) -> (Samples, Details) {
 }
 
 /// A repeat or a rerun on another image than the first sample's is of something else.
-fn fail_those_on_a_moved_tag(all: &mut [Taken]) {
+fn fail_those_on_a_moved_tag(all: &mut [FoundSample]) {
     let mut first_ids = BTreeMap::new();
     for purpose in [Purpose::Measure, Purpose::Confirm] {
-        for Taken { sample, details, run } in all.iter_mut().filter(|taken| taken.sample.purpose == purpose) {
+        for FoundSample { sample, details, run } in all.iter_mut().filter(|taken| taken.sample.purpose == purpose) {
             // One pinned image has an id for each kind of engine.
             let is_floating = sample.setup.image.as_ref().is_some_and(|name| !name.contains('@'));
             let Some(id) = details.image_id.as_ref().filter(|_| sample.passed() && is_floating) else { continue };
@@ -99,12 +99,12 @@ fn filled_up(mut samples: Vec<Sample>, wanted: u32) -> Vec<Sample> {
 }
 
 /// The details of the sample that explains the cell: one that did not pass, if any that counts did not.
-fn details_of(samples: &Samples, all: Vec<Taken>, wanted: u32) -> Details {
-    let counts = |taken: &&Taken| {
+fn details_of(samples: &Samples, all: Vec<FoundSample>, wanted: u32) -> Details {
+    let counts = |taken: &&FoundSample| {
         let own = &taken.sample;
         samples.measurements().iter().any(|counted| counted.metrics == own.metrics && counted.reason == own.reason)
     };
-    let counted: Vec<&Taken> = all.iter().filter(counts).collect();
+    let counted: Vec<&FoundSample> = all.iter().filter(counts).collect();
     let telling = counted.iter().rev().min_by_key(|taken| taken.sample.status);
     let mut details = telling.map(|taken| taken.details.clone()).unwrap_or_default();
     let notes: IndexSet<&String> = counted.iter().flat_map(|taken| &taken.details.notes).collect();

@@ -5,9 +5,9 @@ use super::cell_state::CellState;
 use super::finding::{self, Finding, FindingKind, TroubledCell};
 use super::judgement::{Comparison, Judgement, Onset};
 use super::last_run::LastRun;
-use super::memory::Failure;
+use super::series_state::Failure;
 use crate::series::metric;
-use crate::series::{Outcome, Series, Verdict, median};
+use crate::series::{CellResult, Series, Verdict, median};
 use crate::util::text::format::{change, clip, field, figure, percent};
 use indexmap::IndexMap;
 
@@ -41,7 +41,7 @@ pub struct TrackRecord<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn of(cell: &'a Outcome, judgement: Option<&'a Judgement>) -> Self {
+    pub fn of(cell: &'a CellResult, judgement: Option<&'a Judgement>) -> Self {
         let state = CellState::of(cell, judgement);
         Self { series: &cell.series, id: &cell.id, name: &cell.name, state, judgement, failure: None, record: None }
     }
@@ -198,7 +198,7 @@ fn by_state(all: &[Subject], kind: FindingKind) -> Option<Finding> {
         _ => last_run.streak >= CONFIRMING_RUNS,
     };
     let (onset, when) = match kind {
-        FindingKind::Overdue => (Onset::between(None, last_run.mark.clone()), "last ran on"),
+        FindingKind::Overdue => (Onset::between(None, last_run.run_ref.clone()), "last ran on"),
         _ => (last_run.onset.clone(), "since"),
     };
     let date = onset.first_bad.time.format("%-d %b");

@@ -1,7 +1,7 @@
 //! Gives each server process a node, ports and GPUs that are its own.
 
+use super::deployment::{Deployment, Ports, visible_gpus_env};
 use super::port::{self, Port};
-use super::wiring::{Ports, Wiring, seeing};
 use crate::launch::commands::Launcher;
 use crate::launch::gpus::{self, Claim, Inventory};
 use crate::launch::places::Node;
@@ -9,19 +9,19 @@ use crate::launch::processes::{Failure, Supervisor, minutes};
 use crate::launch::slurm::{Allocation, Granted};
 use crate::launch::variables::filled_env;
 use crate::series::FaultKind;
-use crate::spec::Cell;
+use crate::spec::CellSpec;
 use std::ops::Range;
 
-/// Keeps other jobs of this machine off what a wiring names.
+/// Keeps other jobs of this machine off what a deployment names.
 #[derive(Default)]
 pub struct Reserved {
     _ports: Vec<Port>,
     pub gpus: Claim,
 }
 
-pub struct Seating<'a> {
+pub struct Reserver<'a> {
     pub launcher: &'a Launcher<'a>,
-    pub cell: &'a Cell,
+    pub cell: &'a CellSpec,
     pub supervisor: &'a Supervisor<'a>,
 }
 
@@ -40,11 +40,11 @@ fn part_of(names: &[String], part: &Range<u32>) -> Result<Vec<String>, Failure> 
     names.get(part.start as usize..part.end as usize).map(<[_]>::to_vec).ok_or_else(too_few)
 }
 
-impl Seating<'_> {
-    pub fn here(&self, wiring: &mut Wiring, inventory: Option<&Inventory>) -> Result<Reserved, Failure> {
+impl Reserver<'_> {
+    pub fn here(&self, deployment: &mut Deployment, inventory: Option<&Inventory>) -> Result<Reserved, Failure> {
         // Every job takes its ports first, so that no two wait for each other.
-        let ports = self.take_ports(wiring)?;
-        let (recipe, needed) = (&self.cell.settings.recipe, wiring.layout.gpus_on(0));
+        let ports = self.take_ports(deployment)?;
+        let (recipe, needed) = (&self.cell.settings.recipe, deployment.layout.gpus_on(0));
         let env = filled_env(&recipe.env);
         let is_renumbered =
             recipe.servers.iter().any(|server| self.launcher.place(self.cell, server, &Node::here()).chooses_gpus());
@@ -64,21 +64,21 @@ impl Seating<'_> {
         let inherited = std::env::var("CUDA_VISIBLE_DEVICES").ok().filter(|_| !is_renumbered);
         let listed = env.get("CUDA_VISIBLE_DEVICES").cloned().or(inherited).unwrap_or_default();
         let listed: Vec<String> = listed.split(',').filter(|name| !name.is_empty()).map(String::from).collect();
-        for post in &mut wiring.posts {
-            post.gpu_env = match gpus.env(&post.seat.gpus, &env) {
+        for placement in &mut deployment.placements {
+            placement.gpu_env = match gpus.env(&placement.position.gpus, &env) {
                 Some(env) => env,
-                None if !wiring.layout.has_several_servers || recipe.shares_gpus => Default::default(),
-                None => seeing(part_of(&listed, &post.seat.gpus)?),
+                None if !deployment.layout.has_several_servers || recipe.shares_gpus => Default::default(),
+                None => visible_gpus_env(part_of(&listed, &placement.position.gpus)?),
             };
         }
         Ok(Reserved { _ports: ports, gpus })
     }
 
-    pub fn on_slurm(&self, wiring: &mut Wiring, allocation: &Allocation) -> Result<Reserved, Failure> {
-        let granted = &allocation.nodes[..wiring.layout.nodes()];
+    pub fn on_slurm(&self, deployment: &mut Deployment, allocation: &Allocation) -> Result<Reserved, Failure> {
+        let granted = &allocation.nodes[..deployment.layout.nodes()];
         let has_image = self.launcher.has_container(self.cell);
         for (index, Granted { node, inventory, gpus, sees_results, .. }) in granted.iter().enumerate() {
-            if !sees_results && (has_image || wiring.layout.is_client_on_a_node(has_image)) {
+            if !sees_results && (has_image || deployment.layout.is_client_on_a_node(has_image)) {
                 let (out, on) = (self.launcher.out.display(), node.on());
                 return Err(Failure::new(
                     FaultKind::Other
@@ -86,30 +86,31 @@ impl Seating<'_> {
                 ));
             }
             if let Some(found) = inventory.as_ref().filter(|_| !self.cell.settings.recipe.shares_gpus) {
-                let used = part_of(gpus, &(0..wiring.layout.gpus_on(index)))?;
+                let used = part_of(gpus, &(0..deployment.layout.gpus_on(index)))?;
                 gpus::wait_until_empty(found.maker, node, &used, self.supervisor)?;
             }
         }
-        for post in &mut wiring.posts {
-            let Granted { node, gpus, global_gpus, .. } = &granted[post.seat.node];
-            post.node = node.clone();
-            let engine = self.launcher.engine_on(self.cell, wiring.layout.role(&post.seat), node);
+        for placement in &mut deployment.placements {
+            let Granted { node, gpus, global_gpus, .. } = &granted[placement.position.node];
+            placement.node = node.clone();
+            let engine = self.launcher.engine_on(self.cell, deployment.layout.role(&placement.position), node);
             let is_docker = engine.is_some_and(|engine| !engine.is_podman());
-            if !post.gpu_env.is_empty() {
-                post.gpu_env = seeing(part_of(if is_docker { global_gpus } else { gpus }, &post.seat.gpus)?);
-                post.gpu_env.insert("CUDA_DEVICE_ORDER".into(), "PCI_BUS_ID".into());
+            if !placement.gpu_env.is_empty() {
+                placement.gpu_env =
+                    visible_gpus_env(part_of(if is_docker { global_gpus } else { gpus }, &placement.position.gpus)?);
+                placement.gpu_env.insert("CUDA_DEVICE_ORDER".into(), "PCI_BUS_ID".into());
             }
         }
-        Ok(Reserved { _ports: self.take_ports(wiring)?, ..Default::default() })
+        Ok(Reserved { _ports: self.take_ports(deployment)?, ..Default::default() })
     }
 
-    fn take_ports(&self, wiring: &mut Wiring) -> Result<Vec<Port>, Failure> {
-        let (mut taken, layout) = (Vec::new(), &wiring.layout);
-        let mut instances: Vec<_> = wiring.posts.chunk_by_mut(|_, next| !next.is_head()).collect();
-        instances.sort_by_key(|posts| layout.role(&posts[0].seat).port);
-        for posts in instances {
-            let fixed_port = layout.role(&posts[0].seat).port;
-            let nodes: Vec<&Node> = posts.iter().map(|post| &post.node).collect();
+    fn take_ports(&self, deployment: &mut Deployment) -> Result<Vec<Port>, Failure> {
+        let (mut taken, layout) = (Vec::new(), &deployment.layout);
+        let mut instances: Vec<_> = deployment.placements.chunk_by_mut(|_, next| !next.is_head()).collect();
+        instances.sort_by_key(|placements| layout.role(&placements[0].position).port);
+        for placements in instances {
+            let fixed_port = layout.role(&placements[0].position).port;
+            let nodes: Vec<&Node> = placements.iter().map(|placement| &placement.node).collect();
             let mut take = |fixed: Option<u16>| -> Result<u16, Failure> {
                 let port = port::claim(fixed, &nodes, self.supervisor)?;
                 let number = port.number;
@@ -117,8 +118,8 @@ impl Seating<'_> {
                 Ok(number)
             };
             let ports = Ports { main: take(fixed_port)?, side: take(None)?, head: take(None)? };
-            for post in posts {
-                post.ports = ports;
+            for placement in placements {
+                placement.ports = ports;
             }
         }
         Ok(taken)

@@ -4,16 +4,16 @@ use super::blame::blame;
 use super::cadence::DAY;
 use super::case::Case;
 use super::cell_state::CellState;
+use super::conditions_state::ConditionsState;
 use super::evidence::Evidence;
 use super::finding::{self, Finding};
-use super::findings::{self, Subject, TrackRecord};
-use super::judgement::{Cause, Judgement, Mark};
+use super::judgement::{Cause, Judgement, RunRef};
 use super::last_run::LastRun;
-use super::memory::Memory;
-use super::state::State;
+use super::series_state::SeriesState;
+use super::troubles::{self, Subject, TrackRecord};
 use super::{judge, night};
 use crate::series::metric::Name;
-use crate::series::{Acceptance, Event, Origin, Outcome, Purpose, Rule, Run, Series, Verdict};
+use crate::series::{Acceptance, CellResult, Event, Origin, Purpose, Rule, Run, Series, Verdict};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
@@ -26,14 +26,14 @@ const LONGEST_OVERDUE: i64 = 60 * DAY;
 
 /// The state of a suite. Runs and decisions are folded into it in order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Ledger {
+pub struct SuiteState {
     /// The time of the newest run, which is the present for all of its cells.
     newest: i64,
     max_age_days: i64,
     /// Metrics that are followed even where they are not judged, so that a threshold added later has a history.
     watched: BTreeSet<Name>,
     #[serde(with = "indexmap::map::serde_seq")]
-    cells: FastMap<Series, Memory>,
+    cells: FastMap<Series, SeriesState>,
 }
 
 /// What was made of one run.
@@ -54,39 +54,39 @@ pub struct Acceptable<'a> {
 /// The cells of one model, by their place in the run.
 type Group<'a> = Vec<(usize, Case<'a>)>;
 
-/// Cells on one image share their mark.
-struct Marks<'a> {
+/// Cells on one image share their reference to the run.
+struct RunRefs<'a> {
     run: &'a Run,
-    last: Arc<Mark>,
+    last: Arc<RunRef>,
 }
 
-impl<'a> Marks<'a> {
+impl<'a> RunRefs<'a> {
     fn new(run: &'a Run) -> Self {
-        Self { run, last: Mark::new(run, None) }
+        Self { run, last: RunRef::new(run, None) }
     }
 
-    fn of(&mut self, cell: &Outcome) -> Arc<Mark> {
+    fn of(&mut self, cell: &CellResult) -> Arc<RunRef> {
         let image = &cell.result().setup.image;
         if self.last.image != *image {
-            self.last = Mark::new(self.run, image.as_ref());
+            self.last = RunRef::new(self.run, image.as_ref());
         }
         self.last.clone()
     }
 }
 
 fn groups<'a>(run: &'a Run, watched: &'a BTreeSet<Name>) -> impl Iterator<Item = Group<'a>> {
-    let mut marks = Marks::new(run);
+    let mut run_refs = RunRefs::new(run);
     let mut by_model: FastMap<_, Group> = FastMap::default();
     for (place, cell) in run.cells.iter().enumerate() {
         if cell.passed() && cell.excluded.is_none() {
-            let case = Case::new(run, cell, marks.of(cell), watched);
+            let case = Case::new(run, cell, run_refs.of(cell), watched);
             by_model.entry(cell.series.variant_fields()).or_default().push((place, case));
         }
     }
     by_model.into_values()
 }
 
-impl Ledger {
+impl SuiteState {
     pub fn watching(watched: BTreeSet<Name>) -> Self {
         Self { watched, ..Default::default() }
     }
@@ -109,26 +109,27 @@ impl Ledger {
         if !run.moves_baseline() {
             let judgements = self.judge_aside(run);
             let subjects = run.cells.iter().zip(&judgements).map(|(cell, found)| Subject::of(cell, found.as_ref()));
-            return Verdicts { findings: findings::of(subjects), judgements };
+            return Verdicts { findings: troubles::of(subjects), judgements };
         }
         let open_before = self.open_findings();
         let judgements = self.advance(run);
         let subjects = run.cells.iter().zip(&judgements).map(|(cell, judgement)| Subject {
-            failure: self.cells.get(&cell.series).and_then(Memory::failure).filter(|_| cell.excluded.is_none()),
+            failure: self.cells.get(&cell.series).and_then(SeriesState::failure).filter(|_| cell.excluded.is_none()),
             ..Subject::of(cell, judgement.as_ref())
         });
-        let mut findings = findings::of(subjects);
-        finding::quieten(&mut findings, &open_before);
+        let mut findings = troubles::of(subjects);
+        finding::suppress_repeated_alerts(&mut findings, &open_before);
         Verdicts { judgements, findings }
     }
 
     /// For a branch or a given image.
     fn judge_aside(&self, run: &Run) -> Vec<Option<Judgement>> {
         let mut judgements = vec![None; run.cells.len()];
-        let no_history = State::default();
+        let no_history = ConditionsState::default();
         for group in groups(run, &self.watched) {
-            let memory_of = |case: &Case| self.cells.get(&case.cell.series);
-            let state_of = |case: &Case| memory_of(case).and_then(|memory| memory.state_for(case.cell.result()));
+            let series_state_of = |case: &Case| self.cells.get(&case.cell.series);
+            let state_of =
+                |case: &Case| series_state_of(case).and_then(|series_state| series_state.state_for(case.cell.result()));
             let model = Evidence::gather(group.iter().map(|(_, case)| (state_of(case).unwrap_or(&no_history), case)));
             for (place, case) in &group {
                 let state = state_of(case).unwrap_or(&no_history);
@@ -137,7 +138,7 @@ impl Ledger {
                     Rule::Fixed => judge::fixed(state, case),
                 };
                 if judgement.verdict == Verdict::New
-                    && let Some(earlier) = memory_of(case).and_then(Memory::latest_state)
+                    && let Some(earlier) = series_state_of(case).and_then(SeriesState::latest_state)
                 {
                     judge::incomparable(&mut judgement, earlier, case);
                 }
@@ -148,17 +149,17 @@ impl Ledger {
     }
 
     fn advance(&mut self, run: &Run) -> Vec<Option<Judgement>> {
-        let mut marks = Marks::new(run);
+        let mut run_refs = RunRefs::new(run);
         for cell in run.cells.iter().filter(|cell| cell.excluded.is_none()) {
             if !self.cells.contains_key(&cell.series) {
-                self.cells.insert(cell.series.clone(), Memory::default());
+                self.cells.insert(cell.series.clone(), SeriesState::default());
             }
-            let memory = &mut self.cells[&cell.series];
-            memory.id.clone_from(&cell.id);
-            memory.name.clone_from(&cell.name);
-            memory.is_retired = false;
+            let series_state = &mut self.cells[&cell.series];
+            series_state.id.clone_from(&cell.id);
+            series_state.name.clone_from(&cell.name);
+            series_state.is_retired = false;
             if !cell.passed() {
-                memory.fail(cell, &marks.of(cell));
+                series_state.fail(cell, &run_refs.of(cell));
             }
         }
         let (mut judgements, slow) = (vec![None; run.cells.len()], self.blamed_on_their_machine(run));
@@ -175,13 +176,13 @@ impl Ledger {
                     }
                     Rule::Fixed => fixed_night(state, case, &model),
                 };
-                let memory = &mut self.cells[&case.cell.series];
+                let series_state = &mut self.cells[&case.cell.series];
                 if judgement.verdict == Verdict::New
-                    && let Some(earlier) = memory.latest_state()
+                    && let Some(earlier) = series_state.latest_state()
                 {
                     judge::incomparable(&mut judgement, earlier, case);
                 }
-                memory.keep(state);
+                series_state.keep(state);
                 judgements[*place] = Some(judgement);
             }
         }
@@ -191,17 +192,18 @@ impl Ledger {
     }
 
     fn note_last_runs(&mut self, run: &Run, judgements: &[Option<Judgement>]) {
-        let mut marks = Marks::new(run);
+        let mut run_refs = RunRefs::new(run);
         for (cell, judgement) in run.cells.iter().zip(judgements).filter(|(cell, _)| cell.excluded.is_none()) {
             self.newest = run.info.time.timestamp();
             self.max_age_days = run.policy.max_baseline_age_days();
-            let memory = &mut self.cells[&cell.series];
-            memory.cadence.note(self.newest);
-            memory.last_run = Some(LastRun::after(memory.last_run.take(), cell, judgement.as_ref(), marks.of(cell)));
+            let series_state = &mut self.cells[&cell.series];
+            series_state.cadence.note(self.newest);
+            series_state.last_run =
+                Some(LastRun::after(series_state.last_run.take(), cell, judgement.as_ref(), run_refs.of(cell)));
         }
     }
 
-    fn blamed_on_their_machine<'a>(&self, run: &'a Run) -> Vec<&'a Outcome> {
+    fn blamed_on_their_machine<'a>(&self, run: &'a Run) -> Vec<&'a CellResult> {
         let mut blamed = Vec::new();
         if run.cells.iter().all(|cell| cell.samples.of_purpose(Purpose::Control).next().is_none()) {
             return blamed;
@@ -229,33 +231,36 @@ impl Ledger {
             run.names.iter().map(|named| (named.id(), &named.shapes)).collect();
         let has_run: BTreeSet<usize> =
             run.cells.iter().filter_map(|cell| self.cells.get_index_of(&cell.series)).collect();
-        for (place, (series, memory)) in self.cells.iter_mut().enumerate() {
+        for (place, (series, series_state)) in self.cells.iter_mut().enumerate() {
             let Some(shapes) = shapes.get(&series.variant_id()) else {
-                memory.is_retired = true;
+                series_state.is_retired = true;
                 continue;
             };
             let is_listed = shapes.contains(&series.shape_id());
-            memory.is_retired = memory.was_listed && !is_listed && !shapes.is_empty() && !has_run.contains(&place);
-            memory.was_listed |= is_listed;
+            series_state.is_retired =
+                series_state.was_listed && !is_listed && !shapes.is_empty() && !has_run.contains(&place);
+            series_state.was_listed |= is_listed;
         }
     }
 
     pub fn accept(&mut self, acceptance: &Acceptance) {
         for series in &acceptance.series {
             let is_overdue = self.state_of(series) == Some(CellState::Overdue);
-            let Some(memory) = self.cells.get_mut(series) else { continue };
+            let Some(series_state) = self.cells.get_mut(series) else { continue };
             if is_overdue {
-                memory.cadence.forget_gaps();
+                series_state.cadence.forget_gaps();
             }
-            if !is_overdue || memory.standing().is_some() {
-                memory.accept();
+            if !is_overdue || series_state.standing().is_some() {
+                series_state.accept();
             }
         }
     }
 
     /// Each series, with the mean input and output length of its latest pass.
     pub fn series(&self) -> impl Iterator<Item = (&Series, Option<(f64, f64)>)> {
-        self.cells.iter().map(|(series, memory)| (series, memory.latest_state().and_then(State::mean_lengths)))
+        self.cells
+            .iter()
+            .map(|(series, series_state)| (series, series_state.latest_state().and_then(ConditionsState::mean_lengths)))
     }
 
     /// How a cell stands as of the suite's newest run. None if it has had no run that moves baselines.
@@ -263,15 +268,15 @@ impl Ledger {
         self.state_now(self.cells.get(series)?)
     }
 
-    fn state_now(&self, memory: &Memory) -> Option<CellState> {
-        let state = memory.last_run.as_ref()?.state;
-        let due = memory.cadence.due();
+    fn state_now(&self, series_state: &SeriesState) -> Option<CellState> {
+        let state = series_state.last_run.as_ref()?.state;
+        let due = series_state.cadence.due();
         let max_age = self.max_age_days * DAY;
-        let mut longest_wait = max_age.max(2 * memory.cadence.longest_gap()).min(max_age + LONGEST_OVERDUE);
-        if due.is_some() && memory.was_listed {
+        let mut longest_wait = max_age.max(2 * series_state.cadence.longest_gap()).min(max_age + LONGEST_OVERDUE);
+        if due.is_some() && series_state.was_listed {
             longest_wait = longest_wait.max(LONGEST_OVERDUE);
         }
-        if memory.is_retired || self.newest - memory.cadence.last > longest_wait {
+        if series_state.is_retired || self.newest - series_state.cadence.last > longest_wait {
             return Some(CellState::Retired);
         }
         Some(if due.is_some_and(|due| self.newest > due) { state.min(CellState::Overdue) } else { state })
@@ -280,12 +285,12 @@ impl Ledger {
     /// The cells that are regressed, have lost a metric, or are overdue.
     pub fn acceptable(&self) -> Vec<Acceptable<'_>> {
         let mut cells = Vec::new();
-        for (series, memory) in &self.cells {
-            let is_down = memory
+        for (series, series_state) in &self.cells {
+            let is_down = series_state
                 .standing()
                 .is_some_and(|standing| standing.verdict == Verdict::Regressed || standing.has_lost_a_metric());
-            if is_down || self.state_now(memory) == Some(CellState::Overdue) {
-                cells.push(Acceptable { series, id: &memory.id, name: &memory.name });
+            if is_down || self.state_now(series_state) == Some(CellState::Overdue) {
+                cells.push(Acceptable { series, id: &series_state.id, name: &series_state.name });
             }
         }
         cells
@@ -293,21 +298,21 @@ impl Ledger {
 
     /// All findings that still stand, whether or not their cells ran last.
     pub fn open_findings(&self) -> Vec<Finding> {
-        let current = self.cells.iter().filter(|(_, memory)| !memory.is_retired);
-        let mut findings = findings::of(current.filter_map(|(series, memory)| {
+        let current = self.cells.iter().filter(|(_, series_state)| !series_state.is_retired);
+        let mut findings = troubles::of(current.filter_map(|(series, series_state)| {
             let record = TrackRecord {
-                last_run: memory.last_run.as_ref()?,
-                cadence: &memory.cadence,
-                idle_seconds: self.newest - memory.cadence.last,
-                was_listed: memory.was_listed,
+                last_run: series_state.last_run.as_ref()?,
+                cadence: &series_state.cadence,
+                idle_seconds: self.newest - series_state.cadence.last,
+                was_listed: series_state.was_listed,
             };
             Some(Subject {
                 series,
-                id: &memory.id,
-                name: &memory.name,
-                state: self.state_now(memory)?,
-                judgement: memory.standing(),
-                failure: memory.failure(),
+                id: &series_state.id,
+                name: &series_state.name,
+                state: self.state_now(series_state)?,
+                judgement: series_state.standing(),
+                failure: series_state.failure(),
                 record: Some(record),
             })
         }));
@@ -319,7 +324,7 @@ impl Ledger {
 }
 
 /// Whether `cell` has no paired rerun, and ran where `slow` did. Where runners have no names, a variant's cells are taken to.
-fn shares_a_runner(slow: &Outcome, cell: &Outcome) -> bool {
+fn shares_a_runner(slow: &CellResult, cell: &CellResult) -> bool {
     let runner = &slow.result().machine.runner;
     cell.samples.of_purpose(Purpose::Control).next().is_none()
         && *runner == cell.result().machine.runner
@@ -327,7 +332,7 @@ fn shares_a_runner(slow: &Outcome, cell: &Outcome) -> bool {
 }
 
 /// The tracks go on, so that the history is there when the suite changes its rule. The fixed rule keeps no drop open.
-fn fixed_night(state: State, case: &Case, model: &Evidence) -> (Judgement, State) {
+fn fixed_night(state: ConditionsState, case: &Case, model: &Evidence) -> (Judgement, ConditionsState) {
     let judgement = judge::fixed(&state, case);
     let (_, mut state) = night::night(state, case, model, false);
     state.standing = night::standing_of(&judgement);

@@ -1,7 +1,7 @@
 //! Resolves renamed and imported series to a suite's current ones. History itself is never rewritten.
 
 use super::metric::Name;
-use super::{Load, Named, Origin, Outcome, Run, RunOrder, Samples, Series, Workload, fold};
+use super::{CellResult, Load, Origin, Run, RunOrder, Samples, Series, VariantNames, Workload, fold};
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 /// All that a suite's runs have declared. How the earlier runs are read depends on it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Declarations {
-    variants: BTreeMap<String, Named>,
+    variants: BTreeMap<String, VariantNames>,
     /// By the id that was given up, oldest first. An id can be used again, so a rename holds only for the runs before it.
     renames: BTreeMap<String, Vec<Rename>>,
     shapes: BTreeSet<(Workload, Load)>,
@@ -32,7 +32,7 @@ pub struct Stray {
 }
 
 impl Stray {
-    pub fn of(cell: &Outcome) -> Self {
+    pub fn of(cell: &CellResult) -> Self {
         Self { series: cell.series.clone(), name: cell.name.clone() }
     }
 }
@@ -62,8 +62,8 @@ impl Declarations {
         }
     }
 
-    pub fn declare<'a>(&mut self, at: &RunOrder, names: &[Named], series: impl Iterator<Item = &'a Series>) {
-        let present: BTreeSet<String> = names.iter().map(Named::id).collect();
+    pub fn declare<'a>(&mut self, at: &RunOrder, names: &[VariantNames], series: impl Iterator<Item = &'a Series>) {
+        let present: BTreeSet<String> = names.iter().map(VariantNames::id).collect();
         let mut heirs = HashMap::new();
         for named in names {
             heirs.extend(named.former.iter().map(|former| (fold(former), named)));
@@ -82,13 +82,13 @@ impl Declarations {
         self.variants.is_empty()
     }
 
-    pub fn current(&self) -> Vec<&Named> {
+    pub fn current(&self) -> Vec<&VariantNames> {
         self.variants.values().collect()
     }
 
     /// The variants that are not among `names`, and that none of those continues.
-    pub fn departed(&self, names: &[Named]) -> Vec<&Named> {
-        let present: BTreeSet<String> = names.iter().map(Named::id).collect();
+    pub fn departed(&self, names: &[VariantNames]) -> Vec<&VariantNames> {
+        let present: BTreeSet<String> = names.iter().map(VariantNames::id).collect();
         self.variants.iter().filter(|(id, _)| !present.contains(*id)).map(|(_, named)| named).collect()
     }
 
@@ -103,12 +103,12 @@ impl Declarations {
 
 pub struct Resolver<'a> {
     declared: &'a Declarations,
-    by_alias: HashMap<String, &'a Named>,
+    by_alias: HashMap<String, &'a VariantNames>,
 }
 
 impl Resolver<'_> {
     /// What the variant that had this id at the time `at` is called today.
-    fn current(&self, id: &str, at: &RunOrder) -> Option<&Named> {
+    fn current(&self, id: &str, at: &RunOrder) -> Option<&VariantNames> {
         let (mut id, mut at) = (id, at);
         while let Some(renames) = self.declared.renames.get(id)
             && let Some(rename) = renames.iter().find(|rename| rename.at > *at)
@@ -136,11 +136,11 @@ impl Resolver<'_> {
         }
         for old in &mut run.names {
             if let Some(named) = self.current(&old.id(), &at).filter(|named| named.id() != old.id()) {
-                *old = Named { shapes: std::mem::take(&mut old.shapes), ..named.clone() };
+                *old = VariantNames { shapes: std::mem::take(&mut old.shapes), ..named.clone() };
             }
         }
         for (id, thresholds) in std::mem::take(&mut run.policy.thresholds) {
-            let id = self.current(&id, &at).map_or(id, Named::id);
+            let id = self.current(&id, &at).map_or(id, VariantNames::id);
             run.policy.thresholds.insert(id, thresholds);
         }
     }
@@ -164,10 +164,10 @@ impl Resolver<'_> {
     }
 
     /// The suite's cells that an imported or unplanned cell continues into. A field that it lacks matches anything.
-    pub fn claim(&self, cell: &Outcome) -> Vec<Outcome> {
+    pub fn claim(&self, cell: &CellResult) -> Vec<CellResult> {
         let heirs = self.heirs(&cell.series, &cell.name).into_iter();
         heirs
-            .map(|(series, name)| Outcome { id: series.cell_id(false), series, name: name.into(), ..cell.clone() })
+            .map(|(series, name)| CellResult { id: series.cell_id(false), series, name: name.into(), ..cell.clone() })
             .collect()
     }
 
@@ -208,8 +208,8 @@ impl Resolver<'_> {
 }
 
 /// Two old names can lead to one series. Their results are then repeats of each other, less any that was withdrawn.
-pub fn pool_by_series(cells: Vec<Outcome>) -> Vec<Outcome> {
-    let mut by_series: IndexMap<Series, Outcome> = IndexMap::with_capacity(cells.len());
+pub fn pool_by_series(cells: Vec<CellResult>) -> Vec<CellResult> {
+    let mut by_series: IndexMap<Series, CellResult> = IndexMap::with_capacity(cells.len());
     for cell in cells {
         match by_series.entry(cell.series.clone()) {
             Entry::Vacant(place) => _ = place.insert(cell),

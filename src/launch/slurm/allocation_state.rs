@@ -1,21 +1,21 @@
 //! The one allocation that a job holds at a time.
 
-use super::{Allocation, Request};
+use super::{Allocation, AllocationRequest};
 use crate::launch::processes::{Failure, Supervisor};
 use crate::series::FaultKind;
 use std::path::Path;
 use std::rc::Rc;
 
 #[derive(Default)]
-pub enum Tenancy {
+pub enum AllocationState {
     #[default]
     None,
     Held(Rc<Allocation>),
     /// The next cell would wait just as long, for the same answer.
-    Refused(Box<Request>, Failure),
+    Refused(Box<AllocationRequest>, Failure),
 }
 
-impl Tenancy {
+impl AllocationState {
     pub fn held(&self) -> Option<&Allocation> {
         if let Self::Held(allocation) = self { Some(allocation) } else { None }
     }
@@ -23,7 +23,7 @@ impl Tenancy {
     /// Keeps what it has if that will do. A lost allocation is not replaced: its time limit was all that was asked for.
     pub fn ensure(
         &mut self,
-        request: &Request,
+        request: &AllocationRequest,
         stretch: u32,
         folder: &Path,
         supervisor: &Supervisor,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Named {
+pub struct VariantNames {
     pub backend: String,
     pub model: String,
     pub variant: String,
@@ -35,7 +35,7 @@ pub struct Named {
     pub price: Option<f64>,
 }
 
-impl Named {
+impl VariantNames {
     pub fn id(&self) -> String {
         [self.model.as_str(), &self.variant].concat()
     }

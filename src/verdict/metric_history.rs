@@ -11,7 +11,7 @@ const STEP_TO_DEVIATION: f64 = 1.048;
 const KEPT_RESULTS: usize = LEVEL_RESULTS + STREAK + 1;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Track {
+pub struct MetricHistory {
     /// The latest results, across changes of level, for the noise.
     recent: Vec<f64>,
     /// The latest results since the level last changed.
@@ -80,7 +80,7 @@ fn level_of(values: &[f64]) -> Option<f64> {
     sorted.get(sorted.len() / 2).copied()
 }
 
-impl Track {
+impl MetricHistory {
     pub fn onset(&self) -> Option<&Onset> {
         self.open.as_ref().map(|open| &open.onset)
     }

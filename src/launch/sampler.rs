@@ -7,11 +7,11 @@ use super::places::{Engine, Node};
 use super::processes::logs::{self, Output};
 use super::processes::{Failure, Progress, Supervisor, minutes, seconds_since};
 use super::record::{blank_record, note_machine};
-use super::servers::{Seating, Servers, Wiring, profile};
-use super::slurm::{Request, Tenancy};
-use super::values::{OUTPUT_FOLDER, Turn, result_file};
+use super::servers::{Deployment, Reserver, Servers, profile};
+use super::slurm::{AllocationRequest, AllocationState};
+use super::values::{OUTPUT_FOLDER, SampleRequest, result_file};
 use super::{disk, names, resume};
-use crate::results::{self, RECORD_FILE, Record, Taken};
+use crate::results::{self, FoundSample, RECORD_FILE, Record};
 use crate::series::{FaultKind, Status};
 use crate::util::files;
 use crate::util::secrets::{self, KnownSecrets};
@@ -27,7 +27,7 @@ enum ServerState {
     Broken(Failure),
 }
 
-pub struct Bench<'a> {
+pub struct Sampler<'a> {
     launcher: &'a Launcher<'a>,
     supervisor: &'a Supervisor<'a>,
     inventory: Option<Inventory>,
@@ -35,14 +35,14 @@ pub struct Bench<'a> {
     server: ServerState,
     /// Which servers `server` speaks of.
     server_start: Option<ServerStart>,
-    tenancy: Tenancy,
+    allocation_state: AllocationState,
     /// Where the last client ran.
     client_node: Node,
     /// How many times its time limit the job may last, where each sample gets that limit anew.
     pub stretch: u32,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Sampler<'a> {
     pub fn new(launcher: &'a Launcher<'a>, supervisor: &'a Supervisor<'a>) -> Self {
         Self {
             launcher,
@@ -51,48 +51,48 @@ impl<'a> Bench<'a> {
             pulled: Pulled::default(),
             server: ServerState::Down,
             server_start: None,
-            tenancy: Tenancy::None,
+            allocation_state: AllocationState::None,
             client_node: Node::here(),
             stretch: 1,
         }
     }
 
     /// Of several results that one client wrote, it returns the worst.
-    pub fn take(&mut self, turn: &Turn) -> Result<Taken> {
-        let mut record = blank_record(self.launcher, turn);
-        if turn.cell.settings.recipe.slurm.is_none() {
+    pub fn take(&mut self, request: &SampleRequest) -> Result<FoundSample> {
+        let mut record = blank_record(self.launcher, request);
+        if request.cell.settings.recipe.slurm.is_none() {
             note_machine(&mut record, self.inventory.as_ref());
         }
-        resume::set_aside(&self.launcher.out, turn)?;
-        files::create_dir(&turn.folder.join(OUTPUT_FOLDER))?;
-        files::write_json(&turn.folder.join(RECORD_FILE), &record)?;
-        (self.supervisor.progress)(Progress::Began(&turn.label));
-        self.supervisor.watch.entrust(&turn.folder);
-        let reserve = disk::reserve(&turn.folder);
-        let mut ending = self.measure(turn, &mut record);
-        let is_disk_full = disk::is_full(&turn.folder);
+        resume::set_aside(&self.launcher.out, request)?;
+        files::create_dir(&request.folder.join(OUTPUT_FOLDER))?;
+        files::write_json(&request.folder.join(RECORD_FILE), &record)?;
+        (self.supervisor.progress)(Progress::Began(&request.label));
+        self.supervisor.watch.scrub_if_killed(&request.folder);
+        let reserve = disk::reserve(&request.folder);
+        let mut ending = self.measure(request, &mut record);
+        let is_disk_full = disk::is_full(&request.folder);
         // After a hang or a crash the server's state is unknown, so the next sample gets a new one.
-        if ending.is_err() || !turn.cell.settings.recipe.shares_servers {
+        if ending.is_err() || !request.cell.settings.recipe.shares_servers {
             self.stop_server();
         }
         drop(reserve);
         // The client goes first, since its image is sure to be on its node.
-        let recipe = &turn.cell.settings.recipe;
+        let recipe = &request.cell.settings.recipe;
         if let Some(process) =
-            recipe.client.iter().chain(&recipe.servers).find(|process| turn.cell.image_of(process).is_some())
+            recipe.client.iter().chain(&recipe.servers).find(|process| request.cell.image_of(process).is_some())
         {
-            self.launcher.place(turn.cell, process, &self.client_node).take_over(&turn.folder);
+            self.launcher.place(request.cell, process, &self.client_node).take_over(&request.folder);
         }
-        if let Err(error) = secrets::hide_in_folder(&turn.folder, &KnownSecrets::of_this_process()) {
+        if let Err(error) = secrets::hide_in_folder(&request.folder, &KnownSecrets::of_this_process()) {
             let detail = format!("cannot hide the secrets in the client's files: {error}");
             ending = Err(Failure::new(FaultKind::Other.told(detail)));
         }
         let result =
-            names::make_uploadable(&turn.folder, turn.folder.join(record.result.as_deref().unwrap_or_default()));
-        if let (Some(name), Ok(path)) = (&mut record.result, result.strip_prefix(&turn.folder)) {
+            names::make_uploadable(&request.folder, request.folder.join(record.result.as_deref().unwrap_or_default()));
+        if let (Some(name), Ok(path)) = (&mut record.result, result.strip_prefix(&request.folder)) {
             *name = path.display().to_string();
         }
-        self.conclude(turn, record, ending, is_disk_full)
+        self.conclude(request, record, ending, is_disk_full)
     }
 
     /// Ends the server, and removes the images that earlier runs pulled.
@@ -104,7 +104,7 @@ impl<'a> Bench<'a> {
     }
 
     /// The next sample gets a new server, even where one could not start before.
-    pub fn start_afresh(&mut self) {
+    pub fn restart_servers(&mut self) {
         self.server = ServerState::Down;
         self.stop_server();
     }
@@ -116,13 +116,13 @@ impl<'a> Bench<'a> {
         }
     }
 
-    fn measure(&mut self, turn: &Turn, record: &mut Record) -> Result<(), Failure> {
+    fn measure(&mut self, request: &SampleRequest, record: &mut Record) -> Result<(), Failure> {
         if let Some(reason) = self.supervisor.must_stop() {
             return Err(Failure::not_run(reason));
         }
-        let start = Some(self.launcher.server_start(turn));
+        let start = Some(self.launcher.server_start(request));
         let is_unfit = match &mut self.server {
-            ServerState::Up(servers) => !servers.are_sound(self.supervisor),
+            ServerState::Up(servers) => !servers.are_healthy(self.supervisor),
             _ => false,
         };
         if is_unfit || start != self.server_start {
@@ -131,7 +131,7 @@ impl<'a> Bench<'a> {
             self.supervisor.watch.end_orphans();
         }
         if let ServerState::Down = self.server {
-            self.server = match self.start_servers(turn, record) {
+            self.server = match self.start_servers(request, record) {
                 Ok(Some(server)) => {
                     record.server_start_seconds = Some(server.start_seconds);
                     ServerState::Up(Box::new(server))
@@ -140,81 +140,88 @@ impl<'a> Bench<'a> {
                 Err(failure) => ServerState::Broken(failure),
             };
         }
-        if let Some(allocation) = self.tenancy.held().filter(|_| turn.cell.settings.recipe.slurm.is_some()) {
+        if let Some(allocation) = self.allocation_state.held().filter(|_| request.cell.settings.recipe.slurm.is_some())
+        {
             note_machine(record, allocation.nodes.first().and_then(|first| first.inventory.as_ref()));
             record.runner = Some(allocation.queued.nodes.clone());
         }
         match &self.server {
             ServerState::Broken(failure) => Err(failure.clone()),
-            ServerState::Up(servers) if turn.is_profile => {
+            ServerState::Up(servers) if request.is_profile => {
                 let engines = servers.engines();
                 profile::start(&engines, self.supervisor)?;
-                self.run_client(turn, record)?;
-                profile::stop(&engines, turn, self.supervisor)
+                self.run_client(request, record)?;
+                profile::stop(&engines, request, self.supervisor)
             }
-            _ => self.run_client(turn, record),
+            _ => self.run_client(request, record),
         }
     }
 
     /// None if the cell has no server of its own.
-    fn start_servers(&mut self, turn: &Turn, record: &mut Record) -> Result<Option<Servers>, Failure> {
+    fn start_servers(&mut self, request: &SampleRequest, record: &mut Record) -> Result<Option<Servers>, Failure> {
         let (launcher, supervisor) = (self.launcher, self.supervisor);
-        let (mut wiring, seating) = (launcher.wiring(turn.cell)?, Seating { launcher, cell: turn.cell, supervisor });
-        if turn.is_profile {
-            files::create_dir(&profile::trace_folder(turn))?;
+        let (mut deployment, reserver) =
+            (launcher.deployment(request.cell)?, Reserver { launcher, cell: request.cell, supervisor });
+        if request.is_profile {
+            files::create_dir(&profile::trace_folder(request))?;
         }
-        let mut servers = if let Some(request) = Request::of(&wiring.layout) {
-            let before = self.tenancy.held().map(|held| held.queued.job.clone());
-            let allocation = self.tenancy.ensure(&request, self.stretch, &turn.folder, supervisor)?;
+        let mut servers = if let Some(allocation_request) = AllocationRequest::of(&deployment.layout) {
+            let before = self.allocation_state.held().map(|held| held.queued.job.clone());
+            let allocation =
+                self.allocation_state.ensure(&allocation_request, self.stretch, &request.folder, supervisor)?;
             if before.as_ref() != Some(&allocation.queued.job) {
                 record.queued = Some(allocation.queued.clone());
             }
-            let reserved = seating.on_slurm(&mut wiring, &allocation)?;
-            self.pull(turn, &wiring)?;
-            Servers::new(wiring, reserved, Some(allocation))
+            let reserved = reserver.on_slurm(&mut deployment, &allocation)?;
+            self.pull(request, &deployment)?;
+            Servers::new(deployment, reserved, Some(allocation))
         } else {
-            self.tenancy = Tenancy::None;
-            self.pull(turn, &wiring)?;
-            if wiring.posts.is_empty() {
+            self.allocation_state = AllocationState::None;
+            self.pull(request, &deployment)?;
+            if deployment.placements.is_empty() {
                 return Ok(None);
             }
-            let reserved = seating.here(&mut wiring, self.inventory.as_ref())?;
-            Servers::new(wiring, reserved, None)
+            let reserved = reserver.here(&mut deployment, self.inventory.as_ref())?;
+            Servers::new(deployment, reserved, None)
         };
-        servers.start(launcher, turn, supervisor)?;
+        servers.start(launcher, request, supervisor)?;
         Ok(Some(servers))
     }
 
-    fn pull(&mut self, turn: &Turn, wiring: &Wiring) -> Result<(), Failure> {
-        let client_node = self.launcher.client_node(turn.cell, wiring);
-        let mut placed: Vec<_> = wiring.posts.iter().map(|post| (wiring.layout.role(&post.seat), &post.node)).collect();
-        placed.push((self.launcher.client_of(turn.cell)?, &client_node));
+    fn pull(&mut self, request: &SampleRequest, deployment: &Deployment) -> Result<(), Failure> {
+        let client_node = self.launcher.client_node(request.cell, deployment);
+        let mut placed: Vec<_> = deployment
+            .placements
+            .iter()
+            .map(|placement| (deployment.layout.role(&placement.position), &placement.node))
+            .collect();
+        placed.push((self.launcher.client_of(request.cell)?, &client_node));
         let mut engines: Vec<Engine> = Vec::new();
         for (process, node) in placed {
-            let is_built_here = turn.is_built && node.is_here() && process.image.is_none();
-            if let Some(engine) = self.launcher.engine_on(turn.cell, process, node).filter(|_| !is_built_here)
+            let is_built_here = request.is_built && node.is_here() && process.image.is_none();
+            if let Some(engine) = self.launcher.engine_on(request.cell, process, node).filter(|_| !is_built_here)
                 && !engines.iter().any(|other| other.image == engine.image && other.node == engine.node)
             {
                 engines.push(engine);
             }
         }
-        self.pulled.pull(&engines, self.launcher.plan, turn.cell, &turn.folder, self.supervisor)
+        self.pulled.pull(&engines, self.launcher.plan, request.cell, &request.folder, self.supervisor)
     }
 
-    fn run_client(&mut self, turn: &Turn, record: &mut Record) -> Result<(), Failure> {
-        let (recipe, log) = (&turn.cell.settings.recipe, turn.folder.join(CLIENT_LOG));
+    fn run_client(&mut self, request: &SampleRequest, record: &mut Record) -> Result<(), Failure> {
+        let (recipe, log) = (&request.cell.settings.recipe, request.folder.join(CLIENT_LOG));
         let mut server = if let ServerState::Up(server) = &mut self.server { Some(server) } else { None };
-        let imagined = self.launcher.wiring(turn.cell)?;
-        let wiring = server.as_ref().map_or(&imagined, |server| &server.wiring);
-        self.client_node = self.launcher.client_node(turn.cell, wiring);
-        let invocation = self.launcher.client_invocation(turn, wiring)?;
+        let for_dry_run = self.launcher.deployment(request.cell)?;
+        let deployment = server.as_ref().map_or(&for_dry_run, |server| &server.deployment);
+        self.client_node = self.launcher.client_node(request.cell, deployment);
+        let invocation = self.launcher.client_invocation(request, deployment)?;
         record.client_command = secrets::hide_in_words(&invocation.inner);
-        let node = wiring.posts.first().map_or(&self.client_node, |post| &post.node);
+        let node = deployment.placements.first().map_or(&self.client_node, |placement| &placement.node);
         let on_cells_image = recipe.processes().find(|process| process.image.is_none());
         record.image_id = on_cells_image
-            .and_then(|process| self.launcher.engine_on(turn.cell, process, node))
+            .and_then(|process| self.launcher.engine_on(request.cell, process, node))
             .and_then(|engine| self.pulled.id_of(&engine));
-        let is_here = wiring.layout.slurm.is_none();
+        let is_here = deployment.layout.slurm.is_none();
         if let Some(server) = &server {
             let told = server.told();
             record.server_command = told.first().map(|first| first.command.clone());
@@ -237,12 +244,12 @@ impl<'a> Bench<'a> {
         record.client_seconds = Some(seconds_since(started));
         record.power = meter.and_then(Meter::finish);
 
-        let pattern = wildmatch::WildMatch::new(&recipe.result_pattern.clone().unwrap_or(result_file(turn.cell)));
-        let written = results::files_under(&turn.folder.join(OUTPUT_FOLDER));
+        let pattern = wildmatch::WildMatch::new(&recipe.result_pattern.clone().unwrap_or(result_file(request.cell)));
+        let written = results::files_under(&request.folder.join(OUTPUT_FOLDER));
         record.result =
             written.iter().rfind(|(name, _)| pattern.matches(name)).map(|(name, _)| format!("{OUTPUT_FOLDER}/{name}"));
         let status = status?;
-        match server.and_then(|server| server.last_look(!status.success(), self.supervisor)) {
+        match server.and_then(|server| server.check_after_client(!status.success(), self.supervisor)) {
             Some(failure) => Err(failure),
             None if !status.success() => {
                 let reason = FaultKind::ClientFailed.with(status.code()).told(format!("the client failed ({status})"));
@@ -256,21 +263,21 @@ impl<'a> Bench<'a> {
     /// Writes how a sample ended.
     fn conclude(
         &self,
-        turn: &Turn,
+        request: &SampleRequest,
         mut record: Record,
         ending: Result<(), Failure>,
         is_disk_full: bool,
-    ) -> Result<Taken> {
-        let mut log = Some(turn.folder.join(CLIENT_LOG));
+    ) -> Result<FoundSample> {
+        let mut log = Some(request.folder.join(CLIENT_LOG));
         record.set_failure(ending.as_ref().err().map(|failure| &failure.reason));
         if let Err(failure) = ending {
             log = failure.log;
         }
-        let all = results::of_record(&record, turn.cell, &turn.folder);
+        let all = results::of_record(&record, request.cell, &request.folder);
         let mut taken = all.into_iter().min_by_key(|taken| taken.sample.status).unwrap_or_default();
-        if turn.is_profile && record.failure.is_none() {
-            taken = Taken::default();
-            let traces = format!("the traces are in {}", profile::trace_folder(turn).display());
+        if request.is_profile && record.failure.is_none() {
+            taken = FoundSample::default();
+            let traces = format!("the traces are in {}", profile::trace_folder(request).display());
             taken.sample.set_status(Status::Passed, FaultKind::Other.told(traces));
         }
         if is_disk_full && !taken.sample.has_figures() {
@@ -283,7 +290,7 @@ impl<'a> Bench<'a> {
             record.log_tail = log.and_then(|log| logs::tail(&log));
             taken.details.log_tail.clone_from(&record.log_tail);
         }
-        files::write_json(&turn.folder.join(RECORD_FILE), &record)?;
+        files::write_json(&request.folder.join(RECORD_FILE), &record)?;
         (self.supervisor.progress)(Progress::Finished(&taken));
         Ok(taken)
     }

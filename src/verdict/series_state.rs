@@ -2,21 +2,21 @@
 
 use super::cadence::Cadence;
 use super::cell_state::CellState;
-use super::judgement::{Judgement, Mark, Onset};
+use super::conditions_state::ConditionsState;
+use super::judgement::{Judgement, Onset, RunRef};
 use super::last_run::LastRun;
 use super::rule::LEVEL_RESULTS;
-use super::state::State;
 use crate::series::metric::{self, Name};
-use crate::series::{Outcome, Sample, Status, Verdict};
+use crate::series::{CellResult, Sample, Status, Verdict};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Memory {
+pub struct SeriesState {
     pub id: String,
     pub name: String,
     /// The most recently used is last.
-    states: Vec<State>,
+    states: Vec<ConditionsState>,
     /// How many results in a row the last state has had.
     unbroken: usize,
     failure: Option<Failure>,
@@ -43,17 +43,17 @@ pub struct Failure {
     pub change: Option<f64>,
 }
 
-impl Memory {
-    pub fn state_for(&self, sample: &Sample) -> Option<&State> {
+impl SeriesState {
+    pub fn state_for(&self, sample: &Sample) -> Option<&ConditionsState> {
         self.states.iter().rfind(|state| state.conflict(sample).is_none())
     }
 
-    pub fn latest_state(&self) -> Option<&State> {
+    pub fn latest_state(&self) -> Option<&ConditionsState> {
         self.states.last()
     }
 
     /// Takes out the state that this sample belongs to. [`Self::keep`] puts it back.
-    pub fn take_state_for(&mut self, sample: &Sample) -> Option<State> {
+    pub fn take_state_for(&mut self, sample: &Sample) -> Option<ConditionsState> {
         let place = self.states.iter().rposition(|state| state.conflict(sample).is_none());
         if place.is_none_or(|place| place + 1 < self.states.len()) {
             self.unbroken = 0;
@@ -62,7 +62,7 @@ impl Memory {
     }
 
     /// Keeps the state after a pass.
-    pub fn keep(&mut self, state: State) {
+    pub fn keep(&mut self, state: ConditionsState) {
         self.states.push(state);
         self.unbroken += 1;
         self.failure = None;
@@ -94,7 +94,7 @@ impl Memory {
     }
 
     /// Takes in a night on which the cell did not pass.
-    pub fn fail(&mut self, cell: &Outcome, mark: &Arc<Mark>) {
+    pub fn fail(&mut self, cell: &CellResult, run_ref: &Arc<RunRef>) {
         let sample = cell.result();
         let earlier = self.failure.take();
         // A missing result says little: nothing of a cell that never passed, and nothing new of a troubled one.
@@ -114,7 +114,7 @@ impl Memory {
         } else {
             Some(Verdict::Suspect)
         };
-        let never_passed = State::default();
+        let never_passed = ConditionsState::default();
         let state = self.latest_state().unwrap_or(&never_passed);
         let lead = metric::headline(&state.latest);
         let change = lead.and_then(|(name, before)| {
@@ -122,7 +122,7 @@ impl Memory {
             Some(sample.metrics.get(name)? * to_base / before - 1.0).filter(|change| change.is_finite())
         });
         self.failure = Some(Failure {
-            onset: earlier.map_or_else(|| state.onset_at(sample, mark), |failure| failure.onset),
+            onset: earlier.map_or_else(|| state.onset_at(sample, run_ref), |failure| failure.onset),
             reason: sample.reason_text().unwrap_or(sample.status.name().into()),
             is_missing: sample.status == Status::Missing,
             alert: verdict != earlier_verdict,
