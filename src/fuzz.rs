@@ -133,7 +133,8 @@ mod tests {
             for _ in 0..300 {
                 let mut bytes = seed.trim_end().as_bytes().to_vec();
                 for _ in 0..random.usize(0..4) {
-                    let (to, from) = (random.usize(..bytes.len()), random.usize(..bytes.len()));
+                    let to = random.usize(..bytes.len());
+                    let from = random.usize(..bytes.len());
                     bytes[to] = if random.bool() { bytes[from] } else { random.u8(..) };
                 }
                 target(&bytes);

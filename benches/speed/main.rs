@@ -46,13 +46,15 @@ impl Bench {
     fn row(&mut self, work: &str, ours: impl ToString, baseline: impl ToString, ratios: &[(&str, f64, f64)]) {
         let is_met = ratios.iter().all(|(_, ratio, target)| ratio <= target);
         let told = ratios.iter().map(|(what, ratio, target)| format!("{what} {ratio:.2} (at most {target})"));
-        let (told, verdict) = (told.collect::<Vec<_>>().join(", "), if is_met { "met" } else { "MISSED" });
+        let told = told.collect::<Vec<_>>().join(", ");
+        let verdict = if is_met { "met" } else { "MISSED" };
         println!("| {work} | {} | {} | {told} | {verdict} |", ours.to_string(), baseline.to_string());
         self.has_missed |= !is_met;
     }
 
     fn scaling_row(&mut self, work: &str, [large, small]: [Cost; 2], target: f64) {
-        let (time, memory) = (large.milliseconds / small.milliseconds, large.mebibytes / small.mebibytes);
+        let time = large.milliseconds / small.milliseconds;
+        let memory = large.mebibytes / small.mebibytes;
         self.row(work, large, small, &[("time", time, target), ("memory", memory, target)]);
     }
 

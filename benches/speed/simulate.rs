@@ -119,7 +119,8 @@ pub fn history_csv(nights: u32, random: &mut Rng) -> Result<String> {
     let mut csv = "suite,run,date,commit,backend,model,gpus,isl,osl,concurrency,".to_string();
     csv += "output_throughput,total_throughput,mean_ttft_ms,mean_tpot_ms\n";
     for (night, cell) in (1..=nights).flat_map(|night| cells(8).take(75).map(move |cell| (night, cell))) {
-        let (Cell { model, isl, concurrency }, time) = (cell, night_time(night).to_rfc3339());
+        let Cell { model, isl, concurrency } = cell;
+        let time = night_time(night).to_rfc3339();
         let figures = cell.headline(random).map(|value| format!("{value:.2}")).join(",");
         writeln!(
             csv,
@@ -152,7 +153,8 @@ pub fn data_js(entries: u32, random: &mut Rng) -> Result<String> {
                 })
             }));
         }
-        let (commit, date) = (json!({"id": format!("{night:040x}")}), night_time(night).timestamp_millis());
+        let commit = json!({"id": format!("{night:040x}")});
+        let date = night_time(night).timestamp_millis();
         json!({"commit": commit, "date": date, "tool": "customBiggerIsBetter", "benches": points})
     };
     let data = json!({"entries": {"Benchmark": (1..=entries).map(&mut entry).collect::<Value>()}});

@@ -85,7 +85,8 @@ impl Bench {
     }
 
     fn on_remote(&mut self, work: &str, line: &str) -> Result<()> {
-        let (folder, packs) = (self.folder.clone(), self.folder.join("packs"));
+        let folder = self.folder.clone();
+        let packs = self.folder.join("packs");
         let lines = PLACES.map(|(at, nights)| {
             format!("{line} --remote AT/remote.git").replace("AT", at).replace("NIGHT", &nights.to_string())
         });
@@ -112,7 +113,8 @@ impl Bench {
 
     pub fn publishers(&mut self) -> Result<()> {
         const PUBLISHERS: u32 = 100;
-        let (folder, mut all) = (self.folder.clone(), Vec::new());
+        let folder = self.folder.clone();
+        let mut all = Vec::new();
         fs::write(folder.join("suite.yaml"), simulate::suite(1))?;
         git(&folder, "init --quiet --bare remote.git")?;
         for night in 1..=PUBLISHERS {

@@ -28,7 +28,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     anyhow::ensure!(!args.reason.trim().is_empty(), "--reason is empty; say why the new level is acceptable");
-    let (location, now) = (args.site.existing()?, clock::now()?);
+    let location = args.site.existing()?;
+    let now = clock::now()?;
     let cells = print_warnings(location.write(&format!("Accept a new level in {}", args.suite), |site| {
         let decided = decide::acceptance(
             &site.timeline_of_latest(&args.suite, now)?,

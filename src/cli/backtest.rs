@@ -81,7 +81,8 @@ fn print_counts(rules: &[Rule], tallies: &[Tally]) -> Result<()> {
     writeln!(out, "rule         runs  cell-nights  suspects regression alerts    runs with an alert")?;
     for (rule, Tally { runs, cell_nights, suspects, alerts, runs_with_alert, .. }) in rules.iter().zip(tallies) {
         let share = |part: usize, whole: usize| format!("{part} ({})", percent(part as f64 / whole.max(1) as f64));
-        let (alerts, alerted_runs) = (share(*alerts, *cell_nights), share(*runs_with_alert, *runs));
+        let alerts = share(*alerts, *cell_nights);
+        let alerted_runs = share(*runs_with_alert, *runs);
         writeln!(out, "{:<10}{runs:>7}{cell_nights:>13}{suspects:>10}{alerts:>18}{alerted_runs:>22}", rule.name())?;
     }
     Ok(out.flush()?)

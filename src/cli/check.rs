@@ -65,7 +65,8 @@ fn explain(paths: &[PathBuf], id: &str) -> Result<()> {
     let [path] = paths else { bail!("--explain takes one suite, and {} were given", paths.len()) };
     let rows = Planner::load(path)?.explain(id)?;
     let place = |row: &Row| if row.places.is_empty() { "(default or derived)".into() } else { row.places.join(", ") };
-    let (width, mut text) = (rows.iter().map(|row| row.setting.len()).max().unwrap_or(0), String::new());
+    let width = rows.iter().map(|row| row.setting.len()).max().unwrap_or(0);
+    let mut text = String::new();
     for row in &rows {
         text += &format!("{:width$}  {:32}  # {}\n", row.setting, row.value, place(row));
     }

@@ -45,7 +45,8 @@ pub fn run(args: &Args) -> Result<Ending> {
     let plan = planner.decide(&trigger)?.plan;
     let launcher = Launcher::new(&plan, &args.out, !args.no_container)?;
 
-    let (checks, mut text) = (doctor::examine(&launcher), String::new());
+    let checks = doctor::examine(&launcher);
+    let mut text = String::new();
     for check in &checks {
         let state = match check.state {
             Readiness::Ok => "ok",

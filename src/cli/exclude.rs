@@ -34,7 +34,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     anyhow::ensure!(!args.reason.trim().is_empty(), "--reason is empty; say why");
-    let (location, now) = (args.site.existing()?, clock::now()?);
+    let location = args.site.existing()?;
+    let now = clock::now()?;
     let asked = Withdrawal {
         suite: &args.suite,
         run_id: &args.run_id,

@@ -124,7 +124,8 @@ impl Common {
         launcher.check_variables(&launcher.plan.jobs.iter().collect::<Vec<_>>())?;
         experiment::check_folder(&self.out)?;
         plan_file::write_without_secrets(launcher.plan, &self.out.join(launch::PLAN_FILE))?;
-        let (watch, display) = (Watch::begin(launcher.uses_containers())?, Display::new(samples));
+        let watch = Watch::begin(launcher.uses_containers())?;
+        let display = Display::new(samples);
         let progress = |progress: Progress| display.show(progress);
         let supervisor = Supervisor::new(&watch, &progress);
         let mut sampler = ArmSampler::new(arm_launcher, &supervisor, self.resume);
@@ -167,7 +168,8 @@ pub fn compare(args: &Compare) -> Result<Ending> {
     }
     let design = Design { cells: plan.cells.len(), max_pairs: common.max_pairs };
     let most = (2 * (design.max_pairs + u32::from(args.profile))).saturating_mul(design.cells as u32);
-    let (mut compared, mut is_whole) = (Vec::new(), true);
+    let mut compared = Vec::new();
+    let mut is_whole = true;
     common.with_sampler(arm_launcher, most, |sampler| {
         for cells in &jobs {
             compared.extend(compare::run(sampler, &arms, cells, design)?);
@@ -218,8 +220,8 @@ pub fn bisect(args: &Bisect) -> Result<Ending> {
         );
     };
     let launcher = Launcher::new(&plan, &common.out, !common.no_container)?;
-    let (arm_launcher, samples) =
-        (ArmLauncher { launcher: &launcher, planner: Some(&planner) }, bisect::usual_samples(candidates.len()));
+    let arm_launcher = ArmLauncher { launcher: &launcher, planner: Some(&planner) };
+    let samples = bisect::usual_samples(candidates.len());
     let mut commands =
         format!("# {} candidates, and about {samples} samples; the two ends come first\n", candidates.len());
     for end in candidates.first().into_iter().chain(candidates.last()) {

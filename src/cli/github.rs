@@ -243,7 +243,8 @@ fn comment(folder: &Path, pr: Option<u32>, api: &ApiFlags) -> Result<()> {
             .map(|SavedReport { suite, run, .. }| (About { kind: "report", suite, run }, None))?,
     };
     anyhow::ensure!(number.is_some() || finding.is_some(), "which pull request? Pass --pr NUMBER");
-    let (summary, api) = (files::read_text(&folder.join(SUMMARY_FILE), limits::DATA_BYTES)?, api.connect()?);
+    let summary = files::read_text(&folder.join(SUMMARY_FILE), limits::DATA_BYTES)?;
+    let api = api.connect()?;
     let threads = Threads::new(&api);
     if let Some(key) = finding.filter(|_| number.is_none()) {
         number = threads.issue_about(&about.suite, &key)?;
@@ -285,7 +286,8 @@ fn issues(args: &Issues) -> Result<()> {
         );
         return Ok(());
     };
-    let (api, may_open) = (args.api.connect()?, report.is_some());
+    let api = args.api.connect()?;
+    let may_open = report.is_some();
     let suite_file = report.as_ref().and_then(|report| report.suite_file.clone());
     let mut dashboard_url = report.and_then(|report| report.dashboard_url).or_else(|| args.site.pages_url());
     if !findings.is_empty()

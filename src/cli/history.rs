@@ -81,7 +81,8 @@ pub fn run(command: &Command) -> Result<()> {
         }
         Command::Redact { text, site } => redact(text, site),
         Command::Rebuild { site } => {
-            let (location, options) = (site.existing()?, WriteOptions { rebuild: true, ..site.options() });
+            let location = site.existing()?;
+            let options = WriteOptions { rebuild: true, ..site.options() };
             print_warnings(location.write("Rebuild the dashboard", |site| site.add(&[], options))?);
             say::progress(&format!("rebuilt {location}"));
             Ok(())

@@ -53,7 +53,9 @@ impl Display {
         let state = &mut *self.state.borrow_mut();
         match progress {
             Progress::Began(id) => {
-                (state.id, state.phase, state.is_plain) = (id.into(), String::new(), false);
+                state.id = id.into();
+                state.phase = String::new();
+                state.is_plain = false;
                 self.bar.enable_steady_tick(Duration::from_millis(200));
                 if runner::is_in_actions() && !std::mem::replace(&mut state.is_in_group, true) {
                     _ = writeln!(std::io::stderr(), "::group::{}", escape::log(id));

@@ -72,7 +72,8 @@ pub struct Args {
 
 /// Tells of a written report: on the terminal, and to the Actions runner.
 pub fn announce(report: &Report, summary: &str) -> Result<()> {
-    let (mut errors, mut warnings) = (Vec::new(), report.warnings.clone());
+    let mut errors = Vec::new();
+    let mut warnings = report.warnings.clone();
     // A failure's cells are listed one by one below.
     for finding in report.verdicts.findings.iter().filter(|finding| finding.kind == FindingKind::Drop) {
         let level = if finding.verdict == Verdict::Regressed { &mut errors } else { &mut warnings };

@@ -140,7 +140,8 @@ pub fn run(args: &Args) -> Result<Ending> {
 }
 
 fn report_on(plan: &Plan, args: &Args) -> Result<()> {
-    let (out, site) = (args.out.join(REPORT_FOLDER), args.site.optional()?);
+    let out = args.out.join(REPORT_FOLDER);
+    let site = args.site.optional()?;
     let mut finished = crate::report::make(&Request {
         results: std::slice::from_ref(&args.out),
         source: Source::Plan { plan, reruns: &[] },

@@ -115,7 +115,8 @@ impl SiteFlags {
         {
             return None;
         }
-        let (root, dir) = (runner::pages_url(&repository)?, self.dir.trim_matches(['/', '.']));
+        let root = runner::pages_url(&repository)?;
+        let dir = self.dir.trim_matches(['/', '.']);
         Some(if dir.is_empty() { root } else { format!("{root}{dir}/") })
     }
 }

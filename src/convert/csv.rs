@@ -98,7 +98,8 @@ impl CsvHistory {
     }
 
     fn add(&mut self, fields: &Fields) -> Result<(), String> {
-        let (suite, id) = (fields.required("suite")?, &fields.conventions.id(fields.required("run")?));
+        let suite = fields.required("suite")?;
+        let id = &fields.conventions.id(fields.required("run")?);
         if id.to_uppercase().contains("E+") && id.replace(',', ".").parse::<f64>().is_ok() {
             return Err(fields.problem(
                 "run",

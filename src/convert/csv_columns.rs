@@ -24,7 +24,8 @@ pub fn header() -> Vec<&'static str> {
 
 pub fn row(run: &Run, cell: &CellResult) -> Vec<String> {
     let text = |text: &str| spreadsheet(text).into_owned();
-    let (Series { backend, workload, load, .. }, result) = (&cell.series, cell.result());
+    let Series { backend, workload, load, .. } = &cell.series;
+    let result = cell.result();
     let kind = match workload {
         Workload::Synthetic { .. } => "synthetic",
         Workload::Dataset { .. } => "dataset",

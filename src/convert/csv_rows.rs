@@ -151,7 +151,8 @@ pub fn find_differences(
             continue;
         };
         if (row.time - first.time).abs() >= REPEATS_APART {
-            let (one, other) = (first.time.format("%Y-%m-%d"), row.time.format("%Y-%m-%d"));
+            let one = first.time.format("%Y-%m-%d");
+            let other = row.time.format("%Y-%m-%d");
             bail!(
                 "line {}: run `{}` has this cell on {other}, and on {one} in line {}; give each run an id of its own",
                 row.line,

@@ -80,7 +80,9 @@ impl Census {
 /// `suite` replaces the name under which the runs are stored; `default_backend` labels names that have no prefix.
 pub fn import(source: impl Read, suite: Option<&str>, default_backend: Option<&str>) -> Result<Import> {
     let mut scanner = Scanner::new(source, limits::ENTRY_MEMORY);
-    let (mut reader, mut repository_url, mut has_entries) = (Reader::default(), None, false);
+    let mut reader = Reader::default();
+    let mut repository_url = None;
+    let mut has_entries = false;
     if scanner.peek_token()? != Some(b'{') {
         scanner.expect(PREFIX)?;
     }
@@ -159,7 +161,8 @@ impl Reader {
         });
         let run = self.runs.entry((suite.into(), id)).or_insert(Gathered { info, direction, points: IndexMap::new() });
         run.info.time = run.info.time.min(time);
-        let (mut unmeasured, mut republished) = (0, 0);
+        let mut unmeasured = 0;
+        let mut republished = 0;
         for point in points {
             let is_unmeasured = point.is_unmeasured();
             if (point.value != 0.0 || point.is_score()) && !self.measured_names.contains(&point.name) {

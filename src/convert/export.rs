@@ -38,7 +38,8 @@ pub fn to_csv(timeline: &Timeline, suite: Option<&str>, rows: Rows, out: impl Wr
 /// The action parses this strictly, and starts an empty history on any error, so there is no semicolon.
 pub fn to_data_js(timeline: &Timeline, suite: Option<&str>, mut out: impl Write) -> Result<()> {
     let mut suites: IndexMap<String, Vec<String>> = IndexMap::new();
-    let (mut last_update, mut repository_url) = (0, None);
+    let mut last_update = 0;
+    let mut repository_url = None;
     each_run(timeline, suite, |attempts| {
         for run in attempts {
             let benches = points::from_cells(&run, &run.cells);

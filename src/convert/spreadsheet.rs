@@ -70,7 +70,8 @@ impl<'a> Table<'a> {
 
     /// Visits each row that holds data, with its line. Empty rows and repeated headers are passed over.
     pub fn each_row(&self, mut visit: impl FnMut(u64, &StringRecord) -> Result<()>) -> Result<()> {
-        let (mut reader, mut record) = (reader(self.text, self.delimiter), StringRecord::new());
+        let mut reader = reader(self.text, self.delimiter);
+        let mut record = StringRecord::new();
         let mut count = 0;
         while reader.read_record(&mut record)? {
             count += 1;

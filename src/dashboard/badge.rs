@@ -35,7 +35,8 @@ pub fn render(suite: &str, states: &[CellState]) -> String {
     let (message, colour) = message(states);
     let suite = format::clip(suite, 40).replace(char::is_control, " ");
     let [left, right] = [&suite, &message].map(|text| text.chars().count() * 7 + 14);
-    let (suite, width) = (escape::html(&suite), left + right);
+    let suite = escape::html(&suite);
+    let width = left + right;
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"20\" role=\"img\" aria-label=\"{suite}: {message}\">\
          <rect width=\"{width}\" height=\"20\" rx=\"3\" fill=\"{colour}\"/><path d=\"M3 0H{left}V20H3a3 3 0 0 1-3-3V3a3 3 0 0 1 3-3\" fill=\"#444d56\"/>\

@@ -52,7 +52,8 @@ pub struct Paired {
 
 impl Paired {
     fn of(cell: &CellResult, judgement: Option<&Judgement>, time: i64) -> Option<Self> {
-        let (control, rerun) = (cell.samples.rerun(Purpose::Control)?, cell.samples.rerun(Purpose::Confirm)?);
+        let control = cell.samples.rerun(Purpose::Control)?;
+        let rerun = cell.samples.rerun(Purpose::Confirm)?;
         let lead = judgement.and_then(Judgement::lead).map(|lead| &lead.metric);
         let metric = lead.or(metric::headline(&rerun.metrics).map(|(name, _)| name))?.clone();
         let pairs = cell.samples.of_purpose(Purpose::Control).count();
@@ -113,7 +114,8 @@ impl Latest {
                 ..Default::default()
             };
         }
-        let (result, time) = (cell.result(), run.info.time.timestamp());
+        let result = cell.result();
+        let time = run.info.time.timestamp();
         for (name, unit) in &result.units {
             if self.units.get(name).is_none_or(|drawn| unit.factor_to(drawn).is_none()) {
                 self.units.insert(name.clone(), unit.clone());
@@ -132,7 +134,8 @@ impl Latest {
         self.paired = Paired::of(cell, judgement, time).or(self.paired.take());
         let figures = self.charted(cell, judgement);
         if !figures.is_empty() {
-            (self.measured, self.metrics) = (Some(Measured { run: number, time }), figures);
+            self.measured = Some(Measured { run: number, time });
+            self.metrics = figures;
             self.sparkline.extend(self.headline().map(|(_, value)| value as f32));
             self.sparkline.drain(..self.sparkline.len().saturating_sub(SPARKLINE_POINTS));
         }

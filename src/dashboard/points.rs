@@ -50,7 +50,8 @@ fn reading(drawn: &DrawnCell, name: &Name) -> Option<Reading> {
     };
     let level = compared.baseline * drawn.latest.factor(drawn.cell, name);
     let change = if level > 0.0 { value / level - 1.0 } else { value };
-    let (value, margin) = (Digits(value), per_mille(compared.margin));
+    let value = Digits(value);
+    let margin = per_mille(compared.margin);
     Some(if compared.verdict == Verdict::Ok && change.abs() < LARGE_CHANGE && level > 0.0 {
         Reading::Ok(value, per_mille(change), margin)
     } else {
@@ -69,12 +70,15 @@ fn point(drawn: &DrawnCell, names: &IndexSet<&Name>, is_given: bool) -> Point {
     }
     let readings = names.iter().map(|name| reading(drawn, name)).collect();
     let range = |name: &&Name| {
-        let (range, factor) = (drawn.cell.samples.range(name)?, drawn.latest.factor(drawn.cell, name));
+        let range = drawn.cell.samples.range(name)?;
+        let factor = drawn.latest.factor(drawn.cell, name);
         Some([range.start(), range.end()].map(|value| Digits(value * factor)))
     };
     let spread =
         if drawn.cell.samples.measurements().len() > 1 { names.iter().map(range).collect() } else { Vec::new() };
-    let (place, state, gate) = (drawn.latest.slot.place, drawn.state as u8, drawn.cell.accuracy_gate);
+    let place = drawn.latest.slot.place;
+    let state = drawn.state as u8;
+    let gate = drawn.cell.accuracy_gate;
     if gate.is_none() && spread.is_empty() {
         Point::Plain(place, state, marks, readings)
     } else {

@@ -80,7 +80,8 @@ impl Runners {
         for (name, shifts) in &self.0 {
             let cells: usize = shifts.iter().map(|shift| shift.cells).sum();
             let failed: usize = shifts.iter().map(|shift| shift.failed).sum();
-            let (share, mut own) = (failed as f64 / cells as f64, speeds(shifts));
+            let share = failed as f64 / cells as f64;
+            let mut own = speeds(shifts);
             let of_others = (all_failed - failed) as f64 / (all_cells - cells) as f64;
             let speed = median(&mut own).map(|speed| speed - usual);
             let is_slow = own.len() >= FEWEST && speed < Some(-SLOW);

@@ -62,7 +62,8 @@ impl DashboardState {
     }
 
     pub fn add_run(&mut self, run: &Run, judgements: &[Option<Judgement>]) -> Vec<Line> {
-        let (number, time) = (self.runs, run.info.time.timestamp());
+        let number = self.runs;
+        let time = run.info.time.timestamp();
         self.note_run(run);
         for (cell, judgement) in run.cells.iter().zip(judgements) {
             if !self.cells.contains_key(&cell.series) {

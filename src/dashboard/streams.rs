@@ -86,7 +86,8 @@ impl Streams {
 
     /// A line for the last page of each shelf in use.
     pub fn lines(&mut self, suite: &str, number: usize, text: impl Fn(usize) -> String) -> Vec<Line> {
-        let (stream, mut lines) = (&mut self.all[number], Vec::new());
+        let stream = &mut self.all[number];
+        let mut lines = Vec::new();
         for shelf in (0..SHELVES).filter(|shelf| stream.shelves[*shelf].is_some()) {
             let text = text(shelf);
             stream.bytes[shelf] += text.len() as u64;

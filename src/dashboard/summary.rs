@@ -96,8 +96,8 @@ fn spark(values: &[f32]) -> String {
     let (least, greatest) =
         values.iter().fold((f32::MAX, f32::MIN), |(low, high), value| (low.min(*value), high.max(*value)));
     // A range of at least 12% keeps ordinary noise looking flat.
-    let (middle, range) =
-        ((least + greatest) / 2.0, (greatest - least).max(greatest.abs() * 0.12).max(f32::MIN_POSITIVE));
+    let middle = (least + greatest) / 2.0;
+    let range = (greatest - least).max(greatest.abs() * 0.12).max(f32::MIN_POSITIVE);
     values
         .iter()
         .map(|value| char::from(b'a' + (12.5 + 25.0 * (value - middle) / range).clamp(0.0, 25.0) as u8))
@@ -145,8 +145,10 @@ impl DashboardState {
     }
 
     fn summary<'a>(&'a self, suite: &'a str, states: &[CellState], shown: &[ShownFinding<'a>]) -> Summary<'a> {
-        let (mut cells, mut shapes, mut hardware, mut units) =
-            (Cells::default(), IndexSet::new(), IndexSet::new(), Units::new());
+        let mut cells = Cells::default();
+        let mut shapes = IndexSet::new();
+        let mut hardware = IndexSet::new();
+        let mut units = Units::new();
         let mut newest: IndexMap<_, (&Series, &Latest)> = IndexMap::new();
         for (number, ((series, latest), state)) in self.cells.iter().zip(states).enumerate() {
             let variant = newest.entry(series.variant_fields());

@@ -76,7 +76,8 @@ impl ArmLauncher<'_> {
     }
 
     fn request<'c>(&self, arm: &Arm, cell: &'c CellSpec, which: Which) -> SampleRequest<'c> {
-        let (out, name) = (&self.launcher.out, format!("{}.{}", cell.id, arm.name));
+        let out = &self.launcher.out;
+        let name = format!("{}.{}", cell.id, arm.name);
         let number = if let Which::Number(number) = which { number } else { 1 };
         let request = SampleRequest {
             label: format!(

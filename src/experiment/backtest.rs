@@ -63,7 +63,8 @@ impl Tally {
 impl Trial<'_> {
     pub fn of_csv(&self, history: &CsvHistory) -> Tally {
         let replay_suite = |suite: &&String| {
-            let (mut suite_state, mut tally) = (SuiteState::watching(BTreeSet::new()), Tally::default());
+            let mut suite_state = SuiteState::watching(BTreeSet::new());
+            let mut tally = Tally::default();
             for run in history.runs(suite) {
                 self.judge(run, &mut suite_state, &mut tally);
             }

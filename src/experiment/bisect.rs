@@ -64,7 +64,8 @@ pub fn usual_samples(candidates: usize) -> u32 {
 
 /// `candidates` are in order, and at least two.
 pub fn run(sampler: &mut ArmSampler, cell: &CellSpec, candidates: &[Arm], max_pairs: u32) -> Result<Bisection> {
-    let (design, search) = (Design { cells: 1, max_pairs }, Search::new(candidates.len()));
+    let design = Design { cells: 1, max_pairs };
+    let search = Search::new(candidates.len());
     let mut bisector =
         Bisector { sampler, cell, candidates, design, search, symptom: None, skipped: Vec::new(), is_stuck: false };
     let mut conclusion = match bisector.prove_the_ends()? {
@@ -138,7 +139,8 @@ impl Bisector<'_, '_> {
 
     /// A candidate that gives no figure twice running, or does not build, is skipped.
     fn probe(&mut self, candidate: usize) -> Result<Option<Observation>> {
-        let (arm, mut reason) = (&self.candidates[candidate], String::new());
+        let arm = &self.candidates[candidate];
+        let mut reason = String::new();
         for _ in 0..2 {
             let Some(timed) = self.sampler.round(arm, &[self.cell])?.pop().filter(|_| !self.sampler.is_interrupted())
             else {
@@ -192,7 +194,8 @@ impl Bisector<'_, '_> {
             let change = if let Some(Symptom::Change(change)) = &self.symptom { Some(change.interval) } else { None };
             return Ok(Conclusion::Found { good: 0, bad: 1, change });
         }
-        let (mut checks, mut probes) = (0, 0);
+        let mut checks = 0;
+        let mut probes = 0;
         while checks < MOST_CHECKS && !self.is_stuck && !self.sampler.is_interrupted() {
             let Some(Step { good, bad, chance }) = self.search.likeliest() else { break };
             let is_searching = chance < SURE && probes < most_probes(self.candidates.len());

@@ -10,7 +10,8 @@ use tempfile::TempDir;
 
 /// From `good` to `bad`, both included, along the first parents: a merged branch counts as one step.
 pub fn between(good: &str, bad: &str) -> Result<Vec<String>> {
-    let (first, last) = (resolve_commit(good)?, resolve_commit(bad)?);
+    let first = resolve_commit(good)?;
+    let last = resolve_commit(bad)?;
     if first == last {
         bail!("`{good}` and `{bad}` are the same commit");
     }

@@ -12,7 +12,8 @@ use anyhow::Result;
 
 fn arm(name: &str, purpose: Purpose, image: Option<String>) -> Arm {
     let mut arm = Arm::at(None, image);
-    (arm.name, arm.purpose) = (name.into(), purpose);
+    arm.name = name.into();
+    arm.purpose = purpose;
     arm
 }
 
@@ -39,10 +40,8 @@ pub fn run(launcher: &Launcher, cells: &[&CellSpec], supervisor: &Supervisor, re
     if cells.is_empty() {
         return Ok(true);
     }
-    let (mut sampler, tonight) = (
-        ArmSampler::new(ArmLauncher { launcher, planner: None }, supervisor, resumes),
-        arm("rerun", Purpose::Confirm, None),
-    );
+    let mut sampler = ArmSampler::new(ArmLauncher { launcher, planner: None }, supervisor, resumes);
+    let tonight = arm("rerun", Purpose::Confirm, None);
     let mut have_passed = true;
     for alike in cells.chunk_by(|a, b| a.last_good_image == b.last_good_image) {
         let mut plain = alike.to_vec();

@@ -175,7 +175,8 @@ fn changes<'a>(compared: &'a Compared) -> IndexMap<&'a str, Interval> {
 }
 
 pub fn write_comparison(out: &Path, plan: &Plan, arms: &Arms, cells: &[Compared]) -> Result<ExperimentSummary> {
-    let (base, head) = (arms.base.describe(), arms.head.describe());
+    let base = arms.base.describe();
+    let head = arms.head.describe();
     let stored = cells.iter().map(|compared| ComparedCell {
         id: &compared.cell.id,
         verdict: compared.verdict(),
@@ -261,7 +262,9 @@ pub fn write_bisection(
             format!("nothing is blamed: {why}")
         }
         &Conclusion::Found { good, bad, change } => {
-            (file.last_good, file.first_bad, file.change) = (Some(name(good)), Some(name(bad)), change);
+            file.last_good = Some(name(good));
+            file.first_bad = Some(name(bad));
+            file.change = change;
             file.untested = (good + 1..bad).map(name).collect();
             let effect = match (&bisection.symptom, change) {
                 (Some(Symptom::Change(lead)), Some(change)) => format!("it {})", phrase(lead, change)),

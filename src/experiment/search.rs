@@ -78,7 +78,8 @@ impl Search {
 
     /// The candidate that is nearest to an even chance of being bad.
     pub fn most_telling(&self) -> Option<usize> {
-        let (mut steps, mut chance_of_bad) = (self.steps(), 0.0);
+        let mut steps = self.steps();
+        let mut chance_of_bad = 0.0;
         steps.pop();
         for step in &mut steps {
             chance_of_bad += step.chance;

@@ -163,7 +163,8 @@ impl Api {
         self.runtime.block_on(async {
             let request = self.transport.build_request(builder, body).map_err(no_answer)?;
             let (parts, mut stream) = self.transport.execute(request).await.map_err(no_answer)?.into_parts();
-            let (mut body, mut size) = (tempfile::spooled_tempfile(1 << 20), 0);
+            let mut body = tempfile::spooled_tempfile(1 << 20);
+            let mut size = 0;
             while let Some(frame) = stream.frame().await {
                 let data = frame.map_err(no_answer)?.into_data().unwrap_or_default();
                 size += data.len() as u64;

@@ -61,7 +61,8 @@ impl Threads<'_> {
             let kind = if finding.kind == FindingKind::Drop { String::new() } else { format!("-{}", finding.label()) };
             format!("{prefix}{}{kind} -->", files::safe_name(&finding.key))
         };
-        let (mut open, mut changed) = (self.issues(&prefix, "open", &[])?, Changed::default());
+        let mut open = self.issues(&prefix, "open", &[])?;
+        let mut changed = Changed::default();
         // A variant's dormant cells share the issue of its others, which rank first.
         let mut markers = HashSet::new();
         let is_wanted =
@@ -74,7 +75,8 @@ impl Threads<'_> {
                 lacking.push(finding);
                 continue;
             };
-            let (issue, content) = (open.remove(place), issue(&marker, standing, finding));
+            let content = issue(&marker, standing, finding);
+            let issue = open.remove(place);
             if standing.may_open && issue.body.as_deref() != content["body"].as_str() {
                 self.api.patch(&format!("issues/{}", issue.number), &json!({"body": content["body"]}))?;
                 changed.updated += 1;

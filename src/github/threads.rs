@@ -46,7 +46,8 @@ impl<'a> Threads<'a> {
             .as_deref()
             .and_then(web_url)
             .map_or("the run's summary".into(), |url| format!("[the run's summary]({url})"));
-        let (run, summary) = (about.run.id.parse::<u64>().unwrap_or(0), fit::fit(summary, fit::BODY_BYTES, &rest_is));
+        let run = about.run.id.parse::<u64>().unwrap_or(0);
+        let summary = fit::fit(summary, fit::BODY_BYTES, &rest_is);
         let body = json!({"body": format!("{marker}\n{RUN_MARKER}{run} -->\n{summary}")});
         let path = format!("issues/{number}/comments");
         let find = || Ok(self.api.all::<Post>(&path, &[])?.into_iter().find(|comment| self.is_ours(comment, &marker)));

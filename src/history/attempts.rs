@@ -15,7 +15,8 @@ fn is_other_image(one: &str, other: &str) -> bool {
 impl Store {
     /// The run's first attempt that is stored.
     pub fn first_attempt(&self, suite: &str, run: &str) -> Result<Option<Run>> {
-        let (folder, id) = (files::safe_name(suite), files::safe_name(run));
+        let folder = files::safe_name(suite);
+        let id = files::safe_name(run);
         for entry in self.entries.iter().filter(|entry| entry.run_id() == id && entry.folder() == folder) {
             if entry.kind() == Some(Kind::Run) {
                 self.bring([entry])?;
@@ -34,7 +35,8 @@ impl Store {
             return Ok(None);
         }
         let Some(first) = self.first_attempt(&run.suite, &run.info.id)? else { return Ok(None) };
-        let (before, now) = (first.images(), run.images());
+        let before = first.images();
+        let now = run.images();
         let is_other = match (&first.image.reference, &run.image.reference) {
             (Some(before), Some(now)) => is_other_image(before, now),
             _ => now.iter().any(|(id, image)| before.get(id).is_some_and(|first| is_other_image(first, image))),

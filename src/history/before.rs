@@ -88,7 +88,8 @@ impl Before {
 
     fn claimed(&self, run: &Run) -> Run {
         let resolver = self.declared.resolver();
-        let (mut claimed, mut taken) = (run.clone(), HashSet::new());
+        let mut claimed = run.clone();
+        let mut taken = HashSet::new();
         for cell in &mut claimed.cells {
             if let Some(continued) = resolver.claim(cell).into_iter().next()
                 && taken.insert(continued.series.clone())

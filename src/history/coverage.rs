@@ -23,7 +23,8 @@ pub fn coverage(
     let after_all = RunOrder::new(i64::MAX, "");
     timeline.declared_mut(suite).declare(&after_all, names, cells.iter().map(|(_, series)| series));
     let planned: HashSet<&Series> = cells.iter().map(|(_, series)| series).collect();
-    let (mut coverage, mut measured) = (Coverage::default(), HashSet::new());
+    let mut coverage = Coverage::default();
+    let mut measured = HashSet::new();
     let mut note_orphan = |cell: &CellResult| {
         let name = if cell.series.backend.is_empty() {
             cell.name.clone()

@@ -74,7 +74,8 @@ pub fn acceptance(
     let until = first_future.copied().filter(|_| has_present);
 
     let mut suite_state = timeline.first_state(suite);
-    let (mut after, mut is_repeat) = (None, false);
+    let mut after = None;
+    let mut is_repeat = false;
     timeline.replay(suite, until, |event| {
         suite_state.take_in(&event);
         match event {

@@ -64,7 +64,8 @@ impl Timeline {
             while let Some(acceptance) = acceptances.next_if(|acceptance| acceptance.after < files.order) {
                 visit(Step::Event(Event::Acceptance(acceptance)))?;
             }
-            let (run, is_own) = (read_merged(files, home)?, std::ptr::eq(home, suite));
+            let run = read_merged(files, home)?;
+            let is_own = std::ptr::eq(home, suite);
             if let Some(run) = run.as_ref().filter(|_| is_own && !suite.is_wholly_excluded(&files.order)) {
                 visit(Step::Declaring(run))?;
             }
@@ -97,7 +98,8 @@ impl Timeline {
 
 /// An imported cell appears in the suites that continue it, and in its own only if none does.
 fn as_seen_by(suite: &str, mut run: Run, resolvers: &BTreeMap<&str, Resolver>) -> Option<Run> {
-    let (ours, theirs) = (resolvers.get(suite)?, resolvers.get(run.suite.as_str())?);
+    let ours = resolvers.get(suite)?;
+    let theirs = resolvers.get(run.suite.as_str())?;
     let is_claimed_at_home = |cell: &CellResult| !theirs.claim(cell).is_empty();
     if run.origin != Origin::Imported {
         ours.resolve(&mut run);

@@ -89,7 +89,8 @@ impl Timeline {
             if entries.iter().any(|entry| entry.kind() == Some(Kind::Run)) {
                 entries.retain(|entry| entry.kind() == Some(Kind::Run));
             }
-            let (mut reports, mut paths) = (Vec::new(), Vec::new());
+            let mut reports = Vec::new();
+            let mut paths = Vec::new();
             for entry in entries {
                 let path = store.root().join(&entry.path);
                 match entry.read(store.root()).and_then(|text| stored::parse_run(&path, &text)) {
@@ -134,7 +135,8 @@ impl Timeline {
         if run.origin != Origin::Planned {
             self.strays.extend(run.cells.iter().map(Stray::of));
         }
-        let (suite, order) = (self.suites.entry(run.suite.clone()).or_default(), run.info.order());
+        let suite = self.suites.entry(run.suite.clone()).or_default();
+        let order = run.info.order();
         if !suite.is_wholly_excluded(&order) {
             suite.declared.absorb(&run);
         }

@@ -62,8 +62,8 @@ pub fn read(draft: &mut Draft, file: &str, entries: &[Json]) -> Result<()> {
             ["test_level", "priority"].iter().filter_map(|key| entry.get(key).text()).map(slug).collect::<Value>(),
         );
         settings.set("gates", threshold.map(|threshold| json!({"accuracy": threshold})));
-        let (fewshot, concurrency) =
-            (entry.get("lm_eval_num_fewshot").whole(), entry.get("lm_eval_num_concurrent").positive());
+        let fewshot = entry.get("lm_eval_num_fewshot").whole();
+        let concurrency = entry.get("lm_eval_num_concurrent").positive();
         let workload = json!({
             "task": "gsm8k", "fewshot": fewshot.unwrap_or(3), "metric": "exact_match", "filter": "flexible-extract",
             "concurrency": concurrency.unwrap_or(65),

@@ -29,7 +29,8 @@ pub fn factor(models: &mut [Model]) -> (Settings, Families) {
     if models.len() > 1 {
         let shared =
             hoist(&mut models.iter_mut().map(|model| &mut model.settings).collect::<Vec<_>>(), |key| key != "path");
-        (suite.options, suite.env) = (shared.options, shared.env);
+        suite.options = shared.options;
+        suite.env = shared.env;
         suite.keys.extend(
             shared
                 .keys

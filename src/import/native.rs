@@ -53,8 +53,8 @@ pub fn read_flat(draft: &mut Draft, entries: &[Json]) -> Result<()> {
         let mut settings = base_settings(draft, entry)?;
         settings.add_args(entry.get("args").text().unwrap_or_default())?;
         let id = required(entry, &["prefix"])?;
-        let (suffix, dashboard_name) =
-            (entry.get("suffix").string().unwrap_or_default(), entry.get("display").string());
+        let suffix = entry.get("suffix").string().unwrap_or_default();
+        let dashboard_name = entry.get("display").string();
         let variant = Variant { suffix, dashboard_name, settings, ..Default::default() };
         match draft.models[first_new..].iter_mut().find(|model| model.id == id) {
             Some(model) => model.variants.push(variant),

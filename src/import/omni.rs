@@ -125,7 +125,9 @@ pub fn read(draft: &mut Draft, tests: &[Json]) -> Result<()> {
         draft.note_unknown_keys(test, &["test_name", "description", "mark", "server_params", "benchmark_params"]);
         let name = required(test, &["test_name"])?;
         let mut settings = server_settings(draft, test)?;
-        let (mut all, mut taken, mut is_diffusion) = (Vec::new(), HashSet::new(), false);
+        let mut all = Vec::new();
+        let mut taken = HashSet::new();
+        let mut is_diffusion = false;
         each(listed(test.get("benchmark_params")), |params| {
             draft.left_out.extend(params.has("baseline").then(|| "baseline".into()));
             is_diffusion |= params.has("dataset") && !params.has("dataset_name");

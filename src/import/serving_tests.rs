@@ -53,7 +53,8 @@ fn flags_but(parameters: &Json, others: &[&str]) -> Vec<String> {
 }
 
 fn server(test: &Test, engine: &str) -> Result<Settings> {
-    let (parameters, mut settings) = (test.parameters("server_parameters"), Settings::default());
+    let parameters = test.parameters("server_parameters");
+    let mut settings = Settings::default();
     settings.set("path", required(&parameters, &["model", "model_path"])?);
     settings.set("server", json!({"preset": engine, "shared": true}));
     let is_sglangs =
@@ -103,7 +104,8 @@ fn workloads(test: &Test, test_name: &str, earlier: &[Value]) -> Result<Vec<Valu
     keys.set("warmups", client.get("num_warmups").whole());
     keys.set("client_args", text::join_words(flags_but(&client, &carried)));
 
-    let (mut rates, mut is_unlimited) = (Vec::new(), test.list("qps_list").is_empty());
+    let mut rates = Vec::new();
+    let mut is_unlimited = test.list("qps_list").is_empty();
     for rate in test.list("qps_list") {
         match rate.number().filter(|rate| rate.is_finite()) {
             Some(rate) => rates.push(Json::Number(rate).to_serde()),
@@ -159,7 +161,8 @@ pub fn read(draft: &mut Draft, file: &str, tests: &[Json], defaults: &Json) -> R
     let mut by_path: IndexMap<String, Vec<Served>> = IndexMap::new();
     each(tests, |own| {
         draft.note_unknown_keys(own, &KEYS);
-        let (test, name) = (Test { own, defaults }, required(own, &["test_name"])?);
+        let test = Test { own, defaults };
+        let name = required(own, &["test_name"])?;
         let settings = server(&test, engine)?;
         let path = settings.keys["path"].as_str().unwrap_or_default().to_string();
         if let Some(other) = test.parameters("client_parameters").get("model").text().filter(|other| *other != path) {

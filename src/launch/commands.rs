@@ -229,15 +229,18 @@ impl<'a> Launcher<'a> {
     pub fn server(&self, request: &SampleRequest, deployment: &Deployment, placement: &Placement) -> Result<Program> {
         let mut settings = placeholders::completed(&filled_cell(request.cell), &self.run_of(request))?;
         let mut role = settings.recipe.servers[placement.position.role].clone();
-        let (own_values, peers) = (deployment.values(placement), deployment.peers());
+        let own_values = deployment.values(placement);
+        let peers = deployment.peers();
         role.args = role.args_at(placement.position.rank);
         for text in role.texts_mut() {
             *text = fill_known(text, |name| own_values.get(name).cloned());
         }
-        let (mut args, mut env) = (Vec::new(), Env::new());
+        let mut args = Vec::new();
+        let mut env = Env::new();
         if role.serves_model {
             settings.fill(&|name| own_values.get(name).filter(|_| OF_A_ROLE.contains(&name)).cloned());
-            (args, env) = (settings.server_args, settings.recipe.env.clone());
+            args = settings.server_args;
+            env = settings.recipe.env.clone();
             if request.is_profile {
                 profile::switch_on(&mut role, request);
             }

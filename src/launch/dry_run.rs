@@ -10,7 +10,8 @@ use crate::spec::{Job, Process};
 use anyhow::{Result, bail};
 
 fn heading(deployment: &Deployment, placement: &Placement) -> String {
-    let (role, url) = (deployment.layout.role(&placement.position), placement.address().url());
+    let role = deployment.layout.role(&placement.position);
+    let url = placement.address().url();
     let title = deployment.title(placement);
     let title = title.strip_prefix("the ").unwrap_or(&title);
     if !placement.is_head() {
@@ -40,9 +41,12 @@ impl Launcher<'_> {
 
     /// The lines for some samples that follow each other.
     pub fn commands_of(&self, requests: &[SampleRequest], job_minutes: Option<f64>) -> Result<Vec<String>> {
-        let (mut lines, mut running, mut held) = (Vec::new(), None, None::<AllocationRequest>);
+        let mut lines = Vec::new();
+        let mut running = None;
+        let mut held = None::<AllocationRequest>;
         for request in requests {
-            let (cell, deployment) = (request.cell, self.deployment(request.cell)?);
+            let cell = request.cell;
+            let deployment = self.deployment(request.cell)?;
             let client = self.client_invocation(request, &deployment)?;
             if request.is_profile && deployment.placements.is_empty() {
                 bail!("{} has no `server`, so there is nothing to profile", cell.id);

@@ -10,7 +10,8 @@ use crate::spec::plan_file::StoredCell;
 
 /// The record of a sample that has not been taken yet.
 pub fn blank_record(launcher: &Launcher, request: &SampleRequest) -> Record {
-    let (plan, cell) = (launcher.plan, request.cell);
+    let plan = launcher.plan;
+    let cell = request.cell;
     let setup = Setup::of(cell);
     let mut record = Record {
         version: Default::default(),

@@ -159,9 +159,10 @@ impl<'a> Sampler<'a> {
 
     /// None if the cell has no server of its own.
     fn start_servers(&mut self, request: &SampleRequest, record: &mut Record) -> Result<Option<Servers>, Failure> {
-        let (launcher, supervisor) = (self.launcher, self.supervisor);
-        let (mut deployment, reserver) =
-            (launcher.deployment(request.cell)?, Reserver { launcher, cell: request.cell, supervisor });
+        let launcher = self.launcher;
+        let supervisor = self.supervisor;
+        let mut deployment = launcher.deployment(request.cell)?;
+        let reserver = Reserver { launcher, cell: request.cell, supervisor };
         if request.is_profile {
             files::create_dir(&profile::trace_folder(request))?;
         }
@@ -209,7 +210,8 @@ impl<'a> Sampler<'a> {
     }
 
     fn run_client(&mut self, request: &SampleRequest, record: &mut Record) -> Result<(), Failure> {
-        let (recipe, log) = (&request.cell.settings.recipe, request.folder.join(CLIENT_LOG));
+        let recipe = &request.cell.settings.recipe;
+        let log = request.folder.join(CLIENT_LOG);
         let mut server = if let ServerState::Up(server) = &mut self.server { Some(server) } else { None };
         let for_dry_run = self.launcher.deployment(request.cell)?;
         let deployment = server.as_ref().map_or(&for_dry_run, |server| &server.deployment);

@@ -72,7 +72,8 @@ fn seed(request: &SampleRequest) -> u32 {
 
 /// All but those that depend on the machine's files and on the run.
 pub fn of_request(request: &SampleRequest, server: &Address) -> Values {
-    let (cell, mut values) = (request.cell, server.values());
+    let cell = request.cell;
+    let mut values = server.values();
     let mut set = |name: &str, value: &dyn ToString| values.insert(name.into(), value.to_string());
     let output = Path::new(&request.folder).join(OUTPUT_FOLDER);
     set("model", &cell.settings.path);
@@ -88,7 +89,8 @@ pub fn of_request(request: &SampleRequest, server: &Address) -> Values {
     }
     if let Some(random) = cell.workload.random {
         let scaled = |length: u32, factor: f64| (f64::from(length) * factor).round();
-        let (middle, deviation) = ((1.0 + random.ratio) / 2.0, (1.0 - random.ratio) / 12f64.sqrt());
+        let middle = (1.0 + random.ratio) / 2.0;
+        let deviation = (1.0 - random.ratio) / 12f64.sqrt();
         set("dataset_name", &"random");
         set("isl", &random.isl);
         set("osl", &random.osl);
@@ -110,11 +112,13 @@ pub fn of_request(request: &SampleRequest, server: &Address) -> Values {
         set("retries", &evaluation.retries);
     }
     let number = |number: Option<u32>| number.map(|number| number.to_string());
-    let (mut prompts, mut warmups) = (cell.workload.prompts, cell.workload.warmups);
+    let mut prompts = cell.workload.prompts;
+    let mut warmups = cell.workload.warmups;
     // A trace grows by the token, and two rounds of requests show it all.
     if request.is_profile {
         let most = cell.series.load.concurrency.unwrap_or(1).saturating_mul(2);
-        (prompts, warmups) = (prompts.map(|prompts| prompts.min(most)), warmups.map(|_| 0));
+        prompts = prompts.map(|prompts| prompts.min(most));
+        warmups = warmups.map(|_| 0);
     }
     let optional = [
         ("gpus", number(cell.settings.gpus)),

@@ -58,7 +58,8 @@ pub fn fit(cells: &mut Vec<CellSpec>, schedule: &Schedule, budget: f64, past: &P
         is_calm: !past.suspects.contains(&cells[0].series.variant_id()),
         last_planned: cells.iter().map(|cell| past.last_planned(cell)).min().flatten(),
     });
-    let (mut chosen, mut spent) = (HashSet::new(), 0.0);
+    let mut chosen = HashSet::new();
+    let mut spent = 0.0;
     for candidate in all {
         // What is larger than the budget gets a night to itself, when its turn has come.
         if spent + candidate.gpu_hours <= budget * (1.0 + 1e-9) || spent == 0.0 {

@@ -94,7 +94,8 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
 }
 
 fn fail_on(suite: &Suite, trigger: &Trigger, plan: &Plan) -> String {
-    let (manual, broken) = (&suite.manual, "failed,missing,partial");
+    let manual = &suite.manual;
+    let broken = "failed,missing,partial";
     let (gates, usual) = if trigger.is_pull_request() {
         (suite.pull_request.as_ref().and_then(|rules| rules.fail_on.as_ref()), "failed,missing,partial,regressed")
     } else if trigger.event == events::SCHEDULE {
@@ -141,7 +142,8 @@ pub(super) fn assemble(
     mut cells: Vec<CellSpec>,
     plain_jobs: &[&suite::Job],
 ) -> Result<Plan> {
-    let (namer, mut prefixes) = (ImageNamer::new(suite, &run), IndexSet::new());
+    let namer = ImageNamer::new(suite, &run);
+    let mut prefixes = IndexSet::new();
     for cells in cells.chunk_by_mut(|a, b| a.settings.image == b.settings.image) {
         let Some(source) = cells[0].settings.image.clone() else { continue };
         prefixes.extend(namer.prefix(&source).ok());

@@ -47,7 +47,8 @@ pub fn orphaned_by_axes<'a>(suite: &Suite, earlier: impl Iterator<Item = &'a Var
     let continued: HashSet<String> = suite.variants.iter().flat_map(|variant| variant.named.aliases()).collect();
     let mut cautions = Vec::new();
     for old in earlier.filter(|old| !continued.contains(&fold(&old.id()))) {
-        let (id, mut siblings) = (old.id(), by_model.get(&old.model).into_iter().flatten());
+        let id = old.id();
+        let mut siblings = by_model.get(&old.model).into_iter().flatten();
         if let Some(heir) = siblings.find(|variant| variant.named.has_more_axes_than(&id)) {
             cautions.push(format!(
                 "{}: a new axis has turned `{id}` into ids such as `{}`, which start a new history; give `formerly: {id}` to an \

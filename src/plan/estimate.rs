@@ -12,11 +12,14 @@ const FULLEST: f64 = 0.9;
 fn parts<'a>(cells: &'a [CellSpec], durations: &Durations) -> Vec<&'a [CellSpec]> {
     let room = cells.iter().map(|cell| cell.settings.timeout_minutes).fold(0.0, f64::max) * 60.0 * FULLEST;
     let seconds = |cell, is_first| durations.of_cell(cell, is_first).map_or(0.0, |spending| spending.seconds);
-    let (mut parts, mut first, mut sum) = (Vec::new(), 0, 0.0);
+    let mut parts = Vec::new();
+    let mut first = 0;
+    let mut sum = 0.0;
     for (place, cell) in cells.iter().enumerate() {
         if place > first && sum + seconds(cell, false) > room {
             parts.push(&cells[first..place]);
-            (first, sum) = (place, 0.0);
+            first = place;
+            sum = 0.0;
         }
         sum += seconds(cell, place == first);
     }
@@ -27,17 +30,21 @@ fn parts<'a>(cells: &'a [CellSpec], durations: &Durations) -> Vec<&'a [CellSpec]
 /// Splits the jobs that would be too long, and puts the longest first. Returns what a person should know.
 pub fn arrange(plan: &mut Plan, durations: &Durations) -> Vec<String> {
     let prices = plan.prices();
-    let (mut estimate, mut timed) = (Estimate::default(), Vec::new());
-    let (mut split, mut too_long) = (Vec::new(), Vec::new());
+    let mut estimate = Estimate::default();
+    let mut timed = Vec::new();
+    let mut split = Vec::new();
+    let mut too_long = Vec::new();
     for cells in jobs::by_server(&plan.cells) {
         let parts = parts(cells, durations);
         if parts.len() > 1 {
             split.push(cells[0].series.variant_id());
         }
         for (number, part) in (1..).zip(&parts) {
-            let (mut job, spending) = (jobs::of_cells(part), durations.of_job(part));
+            let mut job = jobs::of_cells(part);
+            let spending = durations.of_job(part);
             if parts.len() > 1 && part.len() > 1 {
-                (job.id, job.name) = (format!("{}-part{number}", job.id), format!("{}, part {number}", job.name));
+                job.id = format!("{}-part{number}", job.id);
+                job.name = format!("{}, part {number}", job.name);
             }
             if !spending.is_time_limit && spending.seconds > job.timeout_minutes * 60.0 {
                 too_long.push(job.id.clone());
@@ -53,7 +60,8 @@ pub fn arrange(plan: &mut Plan, durations: &Durations) -> Vec<String> {
     }
     timed.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     if let Some(longest) = timed.first() {
-        (estimate.longest_job, estimate.longest_job_minutes) = (Some(longest.job.id.clone()), longest.seconds / 60.0);
+        estimate.longest_job = Some(longest.job.id.clone());
+        estimate.longest_job_minutes = longest.seconds / 60.0;
     }
     plan.jobs.retain(|job| job.cells.is_empty());
     plan.jobs.splice(..0, timed.into_iter().map(|timed| timed.job));

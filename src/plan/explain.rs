@@ -115,7 +115,8 @@ fn serving(rows: &mut Rows, cell: &CellSpec, variant: &Variant) {
 }
 
 fn measuring(rows: &mut Rows, cell: &CellSpec, variant: &Variant) {
-    let (settings, shape) = (&cell.settings, &cell.workload);
+    let settings = &cell.settings;
+    let shape = &cell.workload;
     rows.push("workload", cell.series.shape_label(), Vec::from_iter(rows.origins.workload()));
     rows.replaced("ratio", shape.random.map(|random| random.ratio), &[]);
     rows.replaced("dataset", shape.dataset.as_ref(), &[]);

@@ -68,7 +68,9 @@ impl<'a> ImageNamer<'a> {
     }
 
     pub fn build(&self, source: &ImageSource) -> Result<ImageBuild> {
-        let (mut build, run, values) = (source.build.clone(), self.run, run_values(self.suite, self.run));
+        let mut build = source.build.clone();
+        let run = self.run;
+        let values = run_values(self.suite, self.run);
         for value in build.args.values_mut().chain(build.base.iter_mut().flat_map(|base| base.args.values_mut())) {
             *value = fill(value, &values);
         }

@@ -56,7 +56,8 @@ impl PastCell {
 
 impl PastRuns {
     pub fn take_in(&mut self, run: &Run) {
-        let (counts, second) = (run.moves_baseline(), run.info.time.timestamp());
+        let counts = run.moves_baseline();
+        let second = run.info.time.timestamp();
         for named in &run.names {
             self.joined.entry(named.id()).or_insert(second);
         }

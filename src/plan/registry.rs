@@ -83,7 +83,8 @@ async fn resolve(client: &Client, url: &Url, name: &str, login: Option<&Login>) 
     let mut login = login;
     if let Some(location) = header(&response, "location").filter(|_| response.status().is_redirection()) {
         // A mirror gets no credentials.
-        (url, login) = (url.join(&location)?, None);
+        url = url.join(&location)?;
+        login = None;
         response = send(client.head(url.clone()).header("accept", ACCEPT)).await?;
     }
     let challenge = header(&response, "www-authenticate").filter(|_| response.status() == StatusCode::UNAUTHORIZED);

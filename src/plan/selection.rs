@@ -35,7 +35,8 @@ pub fn select(suite: &Suite, trigger: &Trigger, inputs: &Inputs) -> Result<Reque
         // GitHub runs a schedule only on the default branch.
         if let Some(git_ref) = trigger.git_ref.as_ref().filter(|_| trigger.branch(&suite.main_branch) == Branch::Other)
         {
-            let (file, branch) = (&suite.file, git_ref.trim_start_matches("refs/heads/"));
+            let file = &suite.file;
+            let branch = git_ref.trim_start_matches("refs/heads/");
             bail!(
                 "{file}: the schedule runs on `{branch}`, and only `{}` publishes; set `main_branch: {branch}`",
                 suite.main_branch
@@ -85,7 +86,8 @@ fn pull_request(suite: &Suite, trigger: &Trigger) -> Result<Request> {
         // Whoever labelled a fork has not seen the commits that came after.
         let standing = if pull.is_fork { &[] } else { pull.labels.as_slice() };
         let labels: IndexMap<_, _> = pull.new_label.iter().chain(standing).filter_map(rule_of).collect();
-        let (mut selection, mut reasons) = (Request::default(), Vec::new());
+        let mut selection = Request::default();
+        let mut reasons = Vec::new();
         if let Some(models) = &rules.models {
             selection.chosen = named(suite, models)?;
             reasons.push(format!("pull requests run {}", list(&models.0, 10)));

@@ -49,7 +49,8 @@ pub fn of(report: &Report) -> Vec<Capacity<'_>> {
             |Load { concurrency, rate }: Load| (concurrency.unwrap_or(u32::MAX), rate.unwrap_or(Real(f64::MAX)));
         rows.sort_by_key(|row| weight(row.cell.series.load));
         let highest = rows.iter().rposition(|row| miss(row).is_none());
-        let (first, best) = (rows[0], highest.map(|place| rows[place].cell));
+        let first = rows[0];
+        let best = highest.map(|place| rows[place].cell);
         all.push(Capacity {
             name: &first.cell.name,
             variant: first.cell.series.variant_id(),

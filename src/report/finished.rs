@@ -120,7 +120,8 @@ impl Report {
         self.warnings.extend(self.moved_tags());
         let stale = self.rows().filter(Row::has_stale_baseline).count();
         if stale > 0 {
-            let (cells, days) = (count(stale, "cell"), self.run.policy.max_baseline_age_days());
+            let cells = count(stale, "cell");
+            let days = self.run.policy.max_baseline_age_days();
             self.warnings
                 .push(format!("Stale baseline: for {cells} the latest result on main is more than {days} days old."));
         }

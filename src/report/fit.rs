@@ -13,8 +13,11 @@ pub fn fit<'a>(markdown: &'a str, limit: usize, rest_is: &str) -> Cow<'a, str> {
     if markdown.len() <= limit {
         return markdown.into();
     }
-    let (mut end, mut offset, mut fence) = (0, 0, None);
-    let (mut section, mut cut_sections) = ("", Vec::new());
+    let mut end = 0;
+    let mut offset = 0;
+    let mut fence = None;
+    let mut section = "";
+    let mut cut_sections = Vec::new();
     for line in markdown.split_inclusive('\n') {
         offset += line.len();
         match fence {

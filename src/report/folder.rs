@@ -55,7 +55,8 @@ impl<'a> Folder<'a> {
         let reports = Timeline::of_reports(found.named(RUN_FILE));
         folder.warnings.extend(reports.damaged.iter().map(|problem| format!("Skipped in the baseline: {problem}")));
         let mut latest: IndexMap<Series, CellResult> = IndexMap::new();
-        let (mut has_reports, mut are_all_local) = (false, true);
+        let mut has_reports = false;
+        let mut are_all_local = true;
         let after_this_run = RunOrder::new(run.info.time.timestamp() + 1, "");
         reports.replay(&run.suite, Some(&after_this_run), |event| {
             if let Event::Run(earlier) = event

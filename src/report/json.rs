@@ -127,7 +127,8 @@ fn spread(samples: &Samples) -> IndexMap<&str, Spread> {
 
 fn cell<'a>(row: &'a Row, axes: Option<&'a Axes>) -> Cell<'a> {
     let Row { cell, details, judgement } = *row;
-    let (series, result) = (&cell.series, cell.result());
+    let series = &cell.series;
+    let result = cell.result();
     let comparisons = judgement.map_or(&[][..], |judgement| &judgement.comparisons);
     let mut changes = IndexMap::new();
     for comparison in comparisons {

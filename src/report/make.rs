@@ -88,7 +88,8 @@ pub fn make(request: &Request) -> Result<Report> {
     report.warn_of_patterns();
     report.warnings.extend(warnings);
     if !found.undownloaded.is_empty() {
-        let (artifacts, names) = (count(found.undownloaded.len(), "artifact"), list(&found.undownloaded, 10));
+        let artifacts = count(found.undownloaded.len(), "artifact");
+        let names = list(&found.undownloaded, 10);
         report
             .warnings
             .push(format!("{artifacts} could not be downloaded: {names}. Re-run the report job to add those results."));

@@ -22,7 +22,8 @@ pub fn verdict_word(verdict: Verdict) -> String {
 
 pub fn baseline(row: &Row) -> String {
     let Some(baseline) = row.judgement.and_then(|judgement| judgement.baseline.as_ref()) else { return String::new() };
-    let (results, age) = (count(baseline.results as usize, "result"), count(baseline.age_days.max(0) as usize, "day"));
+    let results = count(baseline.results as usize, "result");
+    let age = count(baseline.age_days.max(0) as usize, "day");
     format!("{results}, {age} old{}", if baseline.is_stale { ", **stale**" } else { "" })
 }
 

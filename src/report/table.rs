@@ -40,7 +40,8 @@ pub fn write_csv(report: &Report, out: impl std::io::Write) -> Result<()> {
     writer.write_record(IDENTITY.into_iter().chain(named).map(|name| spreadsheet(name).into_owned()))?;
     let mut digits = Vec::new();
     for row in report.rows() {
-        let (cell, series) = (row.cell, &row.cell.series);
+        let cell = row.cell;
+        let series = &row.cell.series;
         let verdict = row.verdict().map_or("", |verdict| verdict.name());
         let workload = series.workload.name().unwrap_or_default();
         for text in

@@ -28,7 +28,8 @@ impl<'a> Totals<'a> {
 
     /// For a column of counts such as `3 of 4`. A cell that shows none counts as none of its requests.
     pub fn shown(&self, label: &str) -> Option<String> {
-        let (mut part, mut whole) = (0, 0);
+        let mut part = 0;
+        let mut whole = 0;
         for row in self.0.rows() {
             let Some(value) = row.details.shown.get(label) else {
                 whole += u64::from(row.cell.result().requested?);

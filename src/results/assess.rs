@@ -60,7 +60,8 @@ pub fn of_record(record: &Record, cell: &CellSpec, folder: &Path) -> Vec<FoundSa
             taken.details.log_tail.clone_from(&record.log_tail);
         }
         if let Some(Queued { job, seconds, nodes }) = &record.queued {
-            let (job, nodes) = (clip(job, 20), clip(nodes, 100));
+            let job = clip(job, 20);
+            let nodes = clip(nodes, 100);
             taken.details.notes.push(format!("Slurm's job {job} waited {seconds:.0} s in the queue, for {nodes}"));
         }
         if let Some(power) = record.power.as_ref().filter(|_| !taken.sample.metrics.is_empty()) {
@@ -86,10 +87,8 @@ fn add_power(taken: &mut FoundSample, power: &Power) {
         taken.sample.metrics.insert(metric::ENERGY.into(), watts / speed);
     }
     if power.throttled > 0 {
-        let (causes, readings) = (
-            list(power.throttled_by.iter().map(|cause| clip(cause, 40)), 4),
-            count(power.readings as usize, "reading"),
-        );
+        let causes = list(power.throttled_by.iter().map(|cause| clip(cause, 40)), 4);
+        let readings = count(power.readings as usize, "reading");
         taken.details.notes.push(format!("a GPU was throttled by {causes}, in {} of {readings}", power.throttled));
     }
 }
@@ -207,7 +206,8 @@ pub fn add_cost(sample: &mut Sample, price: f64) {
 /// Fills a sample from a measurement, and sets its status as far as the result alone decides it.
 pub fn take_in(taken: &mut FoundSample, found: Measurement, planned: Option<&CellSpec>) {
     let sample = &mut taken.sample;
-    (sample.status, sample.reason) = (Status::Passed, None);
+    sample.status = Status::Passed;
+    sample.reason = None;
     if let Some(evaluated) = &found.evaluation {
         take_score(sample, evaluated, planned.and_then(|cell| cell.workload.evaluation.as_ref()));
         if planned.and_then(CellSpec::accuracy_gate).is_none() {
@@ -242,7 +242,8 @@ pub fn take_in(taken: &mut FoundSample, found: Measurement, planned: Option<&Cel
     if sample.passed() && found.requested.is_none() && found.errors.is_none() && found.completed.is_some() {
         taken.details.notes.push("completeness is unknown: the file does not say how many requests were sent".into());
     }
-    (sample.completed, sample.requested) = (found.completed, found.requested);
+    sample.completed = found.completed;
+    sample.requested = found.requested;
     sample.conditions.gpus = found.gpus;
     sample.machine.gpu = sample.machine.gpu.take().or(found.hardware.map(|name| clip(&name, 200)));
     sample.setup.image = sample.setup.image.take().or(found.image.map(|name| clip(&name, 300)));

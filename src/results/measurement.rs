@@ -146,7 +146,8 @@ impl Measurement {
 
     /// Says so if a custom list had entries that gave no point.
     pub fn lost_points(&self) -> Option<String> {
-        let (lost, all) = (self.unreadable_points, self.unreadable_points + self.points.len());
+        let lost = self.unreadable_points;
+        let all = self.unreadable_points + self.points.len();
         (lost > 0).then(|| format!("{lost} of the list's {all} entries had no name or no numeric value"))
     }
 

@@ -46,7 +46,8 @@ pub fn contradiction(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
 }
 
 fn other_lengths(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
-    let (planned, (isl, osl)) = (cell.workload.random?, found.lengths?);
+    let planned = cell.workload.random?;
+    let (isl, osl) = found.lengths?;
     // Clients that want the middle of the range are given that, and record it.
     if [isl, osl] == [planned.isl, planned.osl].map(|length| planned.mean(length).round() as u32) {
         return None;
@@ -86,7 +87,8 @@ fn fitting_means(cell: &CellSpec, found: &Measurement, planned: Random, length: 
 }
 
 fn other_output_length(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
-    let (planned, measured) = (cell.workload.random?, found.get(metric::OUTPUT_LENGTH)?);
+    let planned = cell.workload.random?;
+    let measured = found.get(metric::OUTPUT_LENGTH)?;
     let fitting = fitting_means(cell, found, planned, planned.osl)?;
     // Speech ends with its text, however many tokens were allowed.
     if fitting.contains(&measured) || found.has_media() {
@@ -100,7 +102,8 @@ fn other_output_length(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
 }
 
 fn other_input_length(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
-    let (planned, measured) = (cell.workload.random?, found.get(metric::INPUT_LENGTH)?);
+    let planned = cell.workload.random?;
+    let measured = found.get(metric::INPUT_LENGTH)?;
     let fitting = fitting_means(cell, found, planned, planned.isl)?;
     let adds_input = |word: &str| ["prefix", "-mm", "image", "audio", "video"].iter().any(|part| word.contains(part));
     let has_more_input = cell.client_words().any(|word| word.starts_with("--") && adds_input(word))
@@ -128,7 +131,8 @@ fn planned_questions(cell: &CellSpec, all: Option<u32>) -> Option<u32> {
 
 pub fn too_few_questions(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
     let evaluated = found.evaluation.as_ref()?;
-    let (scored, planned) = (evaluated.questions?, planned_questions(cell, evaluated.all_questions)?);
+    let scored = evaluated.questions?;
+    let planned = planned_questions(cell, evaluated.all_questions)?;
     let reason = FaultKind::FewQuestions.with([scored, planned]);
     let detail = format!("{reason}; to ask for fewer, put --limit in client_args");
     (scored < planned).then(|| reason.told(detail))
@@ -136,7 +140,8 @@ pub fn too_few_questions(cell: &CellSpec, found: &Measurement) -> Option<Reason>
 
 /// A bare name may be a served alias, and a folder may be called anything; only another hub id is telling.
 fn other_model(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
-    let (model, planned) = (found.model.as_ref()?, &cell.settings.path);
+    let model = found.model.as_ref()?;
+    let planned = &cell.settings.path;
     if !is_hub_id(model) || !is_hub_id(planned) || model.eq_ignore_ascii_case(planned) {
         return None;
     }

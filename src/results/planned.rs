@@ -102,7 +102,8 @@ impl<'a> Walk<'a> {
         let cell_named = |name: Option<&str>| cells.get(name?).copied();
         let (named, others): (Vec<&ResultFile>, Vec<_>) =
             files.into_iter().partition(|file| cell_named(file.json_stem()).is_some());
-        let (mut named_ids, mut gated_folders) = (HashSet::new(), HashSet::new());
+        let mut named_ids = HashSet::new();
+        let mut gated_folders = HashSet::new();
         for file in &named {
             let Some(cell) = cell_named(file.json_stem()) else { continue };
             let folder = if cell.gates().files.is_empty() { None } else { gated_folder(cell, file, &named, &others) };
@@ -157,7 +158,9 @@ impl<'a> Walk<'a> {
         if all.iter().all(|taken| taken.sample.purpose != Purpose::Measure) {
             if let Some(metrics) = &cell.first_sample {
                 // A rerun's plan stands in for the measurement that it is about.
-                (blank.sample.status, blank.sample.reason, wanted) = (Status::Passed, None, 1);
+                blank.sample.status = Status::Passed;
+                blank.sample.reason = None;
+                wanted = 1;
                 blank.sample.metrics.clone_from(metrics);
                 match all.first() {
                     Some(rerun) => blank.sample.units.clone_from(&rerun.sample.units),

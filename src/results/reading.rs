@@ -128,7 +128,8 @@ pub fn outside_records(files: &[ResultFile]) -> Vec<&ResultFile> {
     let folders_of = |name: &str| -> HashSet<&Path> {
         files.iter().filter(|file| file.name() == name).map(ResultFile::folder).collect()
     };
-    let (owned, reports) = (folders_of(RECORD_FILE), folders_of("report.json"));
+    let owned = folders_of(RECORD_FILE);
+    let reports = folders_of("report.json");
     let is_owned = |file: &ResultFile| !owned.is_empty() && file.path.ancestors().any(|folder| owned.contains(folder));
     let is_report_output = |file: &ResultFile| {
         let name = file.name();

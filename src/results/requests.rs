@@ -57,7 +57,8 @@ pub fn check(found: &Measurement, allowed: f64) -> Requests {
         let detail = format!("{}, and {unfinished} were left unfinished", counts());
         return Requests::Problem(Status::Partial, FaultKind::Unfinished.with([unfinished]).told(detail));
     }
-    let (completed, errors) = (found.completed.unwrap_or(0), found.errors.unwrap_or(0));
+    let completed = found.completed.unwrap_or(0);
+    let errors = found.errors.unwrap_or(0);
     let sent = match found.requested {
         Some(requested) if !found.is_timed && found.completed.is_some() => requested,
         _ => completed.saturating_add(errors),

@@ -175,8 +175,11 @@ fn merge_aggregates(entries: &mut Vec<Entry>, aggregates: Vec<Entry>) {
 fn merge_aggregate(raw: &mut Entry, aggregate: Entry) {
     raw.cell = aggregate.cell;
     raw.traits.let_all_change();
-    let (from, into) = (aggregate.taken.sample, &mut raw.taken.sample);
-    (into.conditions, into.setup, into.machine) = (from.conditions, from.setup, from.machine);
+    let from = aggregate.taken.sample;
+    let into = &mut raw.taken.sample;
+    into.conditions = from.conditions;
+    into.setup = from.setup;
+    into.machine = from.machine;
     let own = std::mem::replace(&mut into.metrics, from.metrics);
     into.metrics.absorb(own);
 }

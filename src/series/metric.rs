@@ -146,7 +146,8 @@ pub fn known(name: &str) -> Option<&'static Known> {
 /// Splits a name such as `p99.9_ttft_ms` into its statistic and its quantity.
 pub fn split_statistic(name: &str) -> Option<(&str, &str)> {
     let gap = name.bytes().position(|byte| byte == b'_')?;
-    let (statistic, quantity) = (&name[..gap], &name[gap + 1..]);
+    let statistic = &name[..gap];
+    let quantity = &name[gap + 1..];
     let is_percentile = statistic.strip_prefix('p').is_some_and(|digits| {
         (1..8).contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
     });
@@ -250,7 +251,8 @@ pub fn headline(metrics: &Metrics) -> Option<(&Name, f64)> {
 
 /// Adds the per-GPU figures, whose names say what the divisor is.
 pub fn add_per_gpu(metrics: &mut Metrics, gpus: Option<u32>, prefill_gpus: Option<u32>, decode_gpus: Option<u32>) {
-    let (total, output) = (metrics.get(TOTAL_THROUGHPUT).copied(), metrics.get(OUTPUT_THROUGHPUT).copied());
+    let total = metrics.get(TOTAL_THROUGHPUT).copied();
+    let output = metrics.get(OUTPUT_THROUGHPUT).copied();
     let input = metrics.get(INPUT_THROUGHPUT).copied().or(total.zip(output).map(|(total, output)| total - output));
     let shares = [
         (total, TOTAL_PER_GPU, gpus),

@@ -86,7 +86,8 @@ impl Point {
                 label = rest;
                 Some(Real(value))
             };
-            let (ratio, rate) = (qualifier("ratio="), qualifier("rate="));
+            let ratio = qualifier("ratio=");
+            let rate = qualifier("rate=");
             let workload = Workload::Synthetic { isl: isl.parse().ok()?, osl: osl.parse().ok()?, ratio };
             let concurrency = if concurrency == "inf" { None } else { Some(concurrency.parse().ok()?) };
             Some((series(model, workload, Load { concurrency, rate }), label))
@@ -168,7 +169,8 @@ pub fn into_cells(points: &[Point], stated: Option<Better>, default_backend: &st
         if sample.metrics.keys().all(|name| name.starts_with('_')) {
             sample.set_status(Status::Failed, FaultKind::NothingMeasured);
         }
-        let (id, name) = (series.cell_id(true), series.model.clone());
+        let id = series.cell_id(true);
+        let name = series.model.clone();
         cells.push(CellResult {
             accuracy_gate,
             original_names,

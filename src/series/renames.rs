@@ -50,7 +50,8 @@ impl Declarations {
     }
 
     pub fn claims_alike(&self, other: &Self, strays: &BTreeSet<Stray>) -> bool {
-        let (ours, theirs) = (self.resolver(), other.resolver());
+        let ours = self.resolver();
+        let theirs = other.resolver();
         strays.iter().all(|Stray { series, name }| ours.heirs(series, name) == theirs.heirs(series, name))
     }
 
@@ -109,11 +110,13 @@ pub struct Resolver<'a> {
 impl Resolver<'_> {
     /// What the variant that had this id at the time `at` is called today.
     fn current(&self, id: &str, at: &RunOrder) -> Option<&VariantNames> {
-        let (mut id, mut at) = (id, at);
+        let mut id = id;
+        let mut at = at;
         while let Some(renames) = self.declared.renames.get(id)
             && let Some(rename) = renames.iter().find(|rename| rename.at > *at)
         {
-            (id, at) = (&rename.to, &rename.at);
+            id = &rename.to;
+            at = &rename.at;
         }
         self.declared.variants.get(id).or_else(|| self.by_alias.get(&fold(id)).copied())
     }

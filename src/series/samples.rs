@@ -105,7 +105,8 @@ impl Samples {
 
     /// The measurements of several runs, or of several cells that have become one, as repeats of each other.
     pub fn pool(all: impl IntoIterator<Item = Self>) -> Self {
-        let (mut measurements, mut confirmations) = (Vec::new(), Vec::new());
+        let mut measurements = Vec::new();
+        let mut confirmations = Vec::new();
         for mut samples in all {
             confirmations.append(&mut samples.confirmations);
             measurements.extend(samples.into_all());

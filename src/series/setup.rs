@@ -163,7 +163,8 @@ impl Changes {
 
     fn by_name(&mut self, part: Part, from: &BTreeMap<String, String>, to: &BTreeMap<String, String>) {
         for name in from.keys().chain(to.keys()).collect::<BTreeSet<_>>() {
-            let (from, to) = (from.get(name), to.get(name));
+            let from = from.get(name);
+            let to = to.get(name);
             if !from.zip(to).is_some_and(|(from, to)| public::is_same(from, to)) {
                 self.0.push(Change { part, name: Some(name.clone()), from: from.cloned(), to: to.cloned() });
             }

@@ -58,7 +58,8 @@ impl Unit {
     /// `stated` is the direction that the source gives to a whole list. Real lists mix throughputs with latencies
     /// under one heading, so a unit of time or a word such as "error" says more.
     pub fn infer(name: &str, unit: &str, stated: Option<Better>) -> Self {
-        let (name, unit) = (name.to_lowercase(), unit.trim());
+        let name = name.to_lowercase();
+        let unit = unit.trim();
         let has_word = |words: &[&str]| name.split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word));
         let base = scale_of(unit).base;
         let is_amount_used = [TIME, SIZE, "allocs"].contains(&numerator(&base));
@@ -82,7 +83,8 @@ impl Unit {
 
     /// What a value in this unit is multiplied by to be in `other`, if they measure the same thing.
     pub fn factor_to(&self, other: &Self) -> Option<f64> {
-        let (from, to) = (self.scale(), other.scale());
+        let from = self.scale();
+        let to = other.scale();
         if from.base == to.base { Some(from.factor / to.factor) } else { None }
     }
 }

@@ -20,7 +20,8 @@ fn replay(
     mut state: Checkpoint,
     newest: Option<&Checkpoint>,
 ) -> Result<Checkpoint> {
-    let (mut pages, all_runs) = (Pages::new(folder, state.pages.clone()), state.runs + timeline.runs(suite).len());
+    let mut pages = Pages::new(folder, state.pages.clone());
+    let all_runs = state.runs + timeline.runs(suite).len();
     if let Some(newest) = newest {
         pages.rewind_from(&newest.pages)?;
     }
@@ -102,7 +103,8 @@ pub fn rebuild(store: &Store, timeline: &Timeline) -> Result<Manifest> {
     let folder = &*store.folder;
     // Until this is done, nothing derived may be trusted.
     folder.remove(manifest::PATH);
-    let (mut manifest, mut pages) = (Manifest::new(timeline.damaged.clone()), HashSet::new());
+    let mut manifest = Manifest::new(timeline.damaged.clone());
+    let mut pages = HashSet::new();
     manifest.history_bytes = store.bytes();
     manifest.write_file(folder, &strays_path(), &checkpoint::pack(&timeline.strays)?)?;
     for suite in timeline.suites() {

@@ -97,8 +97,10 @@ impl Remote {
     pub fn change<T>(&self, message: &str, mut change: impl FnMut(Rc<Folder>) -> Result<T>) -> Result<T> {
         let git = self.connect()?;
         for race in 1..=MOST_RACES {
-            let (started, folder) = (Instant::now(), self.at_tip(&git)?);
-            let (outcome, branch) = (change(folder.clone())?, folder.branch.as_ref().context("no branch")?);
+            let started = Instant::now();
+            let folder = self.at_tip(&git)?;
+            let outcome = change(folder.clone())?;
+            let branch = folder.branch.as_ref().context("no branch")?;
             // On a branch that was there before, it would switch off a Jekyll site.
             let markers: &[&str] = if self.with_nojekyll && branch.tip.is_none() { &[".nojekyll"] } else { &[] };
             let Some(commit) = branch.commit(&folder.root, markers, message)? else { return Ok(outcome) };

@@ -58,7 +58,8 @@ impl Resumer<'_> {
         *timeline.declared_mut(suite) = checkpoint.declared.clone();
         timeline.take_in(self.store, &own)?;
 
-        let (before, mut now) = (&newest.as_ref().unwrap_or(&checkpoint).declared, timeline.declared(suite));
+        let before = &newest.as_ref().unwrap_or(&checkpoint).declared;
+        let mut now = timeline.declared(suite);
         if let Some(run) = upcoming {
             now.absorb(run);
         }
@@ -99,7 +100,9 @@ impl<'a> Window<'a> {
     fn after(store: &'a Store, suite: &str, since: Option<&RunOrder>) -> Self {
         let folder = files::safe_name(suite);
         let key = |entry: &'a Entry| [entry.folder(), entry.run_id()];
-        let (mut earlier, mut own_ids, mut imported) = (HashSet::new(), HashSet::new(), HashSet::new());
+        let mut earlier = HashSet::new();
+        let mut own_ids = HashSet::new();
+        let mut imported = HashSet::new();
         for entry in store.entries.iter().filter(|entry| entry.is_run()) {
             if entry.folder() == folder {
                 own_ids.insert(entry.run_id());

@@ -117,7 +117,8 @@ flexible!(
 /// Replaces each `{name}` in one pass, so that a value is never read as a template.
 /// `${name}` belongs to a shell and stays, and `{{name}}` is a literal `{name}`.
 pub fn fill(word: &str, mut value_of: impl FnMut(&str) -> Option<String>) -> Result<String, String> {
-    let (mut out, mut rest) = (String::new(), word);
+    let mut out = String::new();
+    let mut rest = word;
     while let Some((before, after)) = rest.split_once('{') {
         out.push_str(before);
         let length = after.bytes().take_while(|byte| byte.is_ascii_lowercase() || *byte == b'_').count();
@@ -143,7 +144,8 @@ pub fn fill(word: &str, mut value_of: impl FnMut(&str) -> Option<String>) -> Res
 /// Where each `{name}` stands in text that also has braces of its own: JSON, `${name}` or `{{name}}`.
 fn braced(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.match_indices('{').filter_map(|(start, _)| {
-        let (before, after) = (&text[..start], &text[start + 1..]);
+        let before = &text[..start];
+        let after = &text[start + 1..];
         let length = after.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte)).count();
         let tail = after[length..].strip_prefix('}')?;
         let is_foreign = before.ends_with('$') || (before.ends_with('{') && tail.starts_with('}'));
@@ -158,7 +160,8 @@ pub fn braced_names(text: &str) -> impl Iterator<Item = &str> {
 
 /// Fills the names that have a value, and leaves all other braces as they are.
 pub fn fill_known(text: &str, value_of: impl Fn(&str) -> Option<String>) -> String {
-    let (mut out, mut done) = (String::new(), 0);
+    let mut out = String::new();
+    let mut done = 0;
     for place in braced(text) {
         if let Some(value) = value_of(&text[place.start + 1..place.end - 1]) {
             out.extend([&text[done..place.start], &value]);

@@ -36,6 +36,7 @@ pub fn of(args: &[String]) -> Size {
     let dp_attention = args.iter().any(|word| flag_name(word).as_deref() == Some("enable-dp-attention"));
     let stages = size(&["pipeline-parallel-size", "pp-size", "pp"])
         .saturating_mul(size(&["prefill-context-parallel-size", "pcp"]));
-    let (tp, data) = (size(TENSOR), size(&["data-parallel-size", "dp-size", "dp"]));
+    let tp = size(TENSOR);
+    let data = size(&["data-parallel-size", "dp-size", "dp"]);
     Size { tp, gpus: metric::gpu_count(tp, data, stages, dp_attention) }
 }

@@ -58,7 +58,8 @@ pub fn fill_cell(cell: &mut CellSpec) -> Result<()> {
 
 /// A cell's settings with its image and the run's commit and inputs filled in. One pass does it, so a value stays text.
 pub fn completed(cell: &CellSpec, run: &RunInfo) -> Result<Settings> {
-    let (mut settings, image) = (cell.settings.clone(), cell.image.as_deref());
+    let mut settings = cell.settings.clone();
+    let image = cell.image.as_deref();
     if image.is_none() && settings.texts().flat_map(|text| braced_names(text)).any(|name| name == "image") {
         bail!("the arguments or variables of `{}` hold `{{image}}`, but the run has no image", cell.id);
     }

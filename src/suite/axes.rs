@@ -179,7 +179,8 @@ pub fn combinations(matrices: &[&Placed], room: &mut usize) -> Result<Vec<Values
     axes.sort_by_cached_key(|name, _| (*name != HARDWARE, *name != BACKEND, *name));
     let product = axes.values().fold(1_usize, |product, values| product.saturating_mul(values.0.len()));
     if product > *room || axes.len() > limits::AXES {
-        let (most, sizes) = (limits::COMBINATIONS, axes.values().map(|values| values.0.len().to_string()));
+        let most = limits::COMBINATIONS;
+        let sizes = axes.values().map(|values| values.0.len().to_string());
         let sizes = text::format::clip(&sizes.collect::<Vec<_>>().join(" × "), 80);
         return Err(last.at.error(format!(
             "its product, {sizes}, passes the limit of {} axes, or of {most} combinations in a suite",

@@ -64,7 +64,9 @@ impl<'a> Levels<'a> {
         for written in &written {
             combinations.push(axes::combinations(&written.matrices.iter().collect::<Vec<_>>(), &mut room)?);
         }
-        let (mut built, mut cells, mut bytes) = (Vec::new(), 0, 0);
+        let mut built = Vec::new();
+        let mut cells = 0;
+        let mut bytes = 0;
         let mut left = combinations.iter().map(Vec::len).sum::<usize>();
         for (written, combinations) in written.iter().zip(combinations) {
             let first = built.len();
@@ -115,7 +117,9 @@ impl<'a> Levels<'a> {
                 all.push(Written { model, model_at: model_at.clone(), variant, at, matrices });
             }
         }
-        let (defined, known, mut checked) = (defined_values(self.raw), axis_values(self.raw), IndexSet::new());
+        let defined = defined_values(self.raw);
+        let known = axis_values(self.raw);
+        let mut checked = IndexSet::new();
         for placed in all.iter().flat_map(|written| &written.matrices) {
             if checked.insert(&placed.at.path) {
                 placed.check(&defined)?;
@@ -173,13 +177,15 @@ impl<'a> Levels<'a> {
         }
         merged.levels.extend(matrices.iter().map(|placed| Level::new(&placed.at, Vec::new())));
         let [tp, gpus] = SIZES.map(|name| axes.get(name).and_then(|size| size.parse().ok()));
-        (merged.tp, merged.gpus) = (tp.or(merged.tp), gpus.or(merged.gpus));
+        merged.tp = tp.or(merged.tp);
+        merged.gpus = gpus.or(merged.gpus);
         merged.tags.extend(axes.iter().map(|(name, value)| format!("{name}={value}")));
 
         let mut facts = axes.clone();
         facts.insert(MODEL.into(), model.id.clone());
         facts.insert(VARIANT.into(), variant.map(|variant| variant.suffix.clone()).unwrap_or_default());
-        let (mut former, mut effective_axes) = (Vec::new(), IndexSet::new());
+        let mut former = Vec::new();
+        let mut effective_axes = IndexSet::new();
         for (index, settings) in self.raw.overrides.iter().enumerate().filter(|(_, own)| own.condition.fits(&facts)) {
             merged = merged.with(settings.layer(), &self.at.item("overrides", index))?;
             former.extend(settings.formerly.iter().flat_map(|names| names.0.clone()));

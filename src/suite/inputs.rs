@@ -101,7 +101,8 @@ pub struct Inputs {
 
 /// Sorts out the inputs. Of two with one name, the later counts.
 pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
-    let (checkboxes, axes) = (checkboxes(suite), narrowing_axes(suite));
+    let checkboxes = checkboxes(suite);
+    let axes = narrowing_axes(suite);
     let mut inputs = Inputs::default();
     for Input { name, value, is_explicit } in given {
         let text = Some(value.trim().to_string()).filter(|text| !text.is_empty());

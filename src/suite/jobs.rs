@@ -22,7 +22,8 @@ pub fn build(raw: &SuiteFile, base: &MergedSettings, placeholders: &[&str], at: 
             .key("jobs")
             .error(format!("with the suite's `env` in each, they pass the limit of {limit} MiB of settings")));
     }
-    let (mut jobs, mut places) = (Vec::new(), HashMap::new());
+    let mut jobs = Vec::new();
+    let mut places = HashMap::new();
     for (index, job) in raw.jobs.iter().enumerate() {
         let at = at.item("jobs", index);
         jobs.push(Job {

@@ -284,7 +284,8 @@ fn check_ids(raw: &SuiteFile, variants: &[Variant], at: &At) -> Result<()> {
     for variant in variants {
         for alias in variant.named.aliases() {
             if let Some(first) = owners.insert(alias.clone(), variant) {
-                let (id, first_id) = (variant.named.id(), first.named.id());
+                let id = variant.named.id();
+                let first_id = first.named.id();
                 let clash = if id == first_id { "duplicate id: " } else { "" };
                 bail!(
                     "{}: {clash}`{id}` and `{first_id}` ({}) would share a series, since both are called `{alias}`; \

@@ -22,7 +22,8 @@ fn listed(labels: Option<&Labels>) -> Vec<String> {
 /// The earlier ids and display names, less any axes.
 fn former_names(model: &Model, variant: Option<&RawVariant>) -> Vec<String> {
     let suffix = variant.map_or("", |variant| &variant.suffix);
-    let (former_models, display) = (listed(model.formerly.as_ref()), model.name.as_ref().unwrap_or(&model.id));
+    let former_models = listed(model.formerly.as_ref());
+    let display = model.name.as_ref().unwrap_or(&model.id);
     let mut former: Vec<String> =
         former_models.iter().flat_map(|old| [format!("{old}{suffix}"), labelled(old, variant)]).collect();
     for old in listed(variant.and_then(|variant| variant.formerly.as_ref())) {

@@ -36,7 +36,8 @@ impl<'a> Origins<'a> {
     }
 
     fn place(&self, level: &Level, key: &str) -> Option<String> {
-        let (source, path) = (self.source(level)?, join(&level.path, key));
+        let source = self.source(level)?;
+        let path = join(&level.path, key);
         // An image's name may stand alone.
         let is_short = key == "image.latest" && !source.has_keys(&join(&level.path, "image"));
         let path = if is_short { join(&level.path, "image") } else { path };

@@ -62,7 +62,8 @@ pub fn build(mut named: VariantNames, model: &Model, mut merged: MergedSettings,
     named.model_name = model.name.clone().filter(|name| *name != named.name);
     let paths = take(&mut merged.paths);
     let levels = take(&mut merged.levels);
-    let (limits, thresholds) = (take(&mut merged.limits), take(&mut merged.thresholds));
+    let limits = take(&mut merged.limits);
+    let thresholds = take(&mut merged.thresholds);
     let settings = settings(model, merged, &filler, at)?;
     Ok(Variant {
         model_name: model.name.clone().unwrap_or(model.id.clone()),

@@ -152,7 +152,8 @@ fn index(file: &str, text: &str) -> Result<Source> {
     let mut source = Source { file: file.to_string(), text: text.to_string(), ..Default::default() };
     let mut stack: Vec<Open> = Vec::new();
     let mut anchors: HashMap<usize, (u64, u64)> = HashMap::new();
-    let (mut values, mut bytes) = (0, 0);
+    let mut values = 0;
+    let mut bytes = 0;
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|e| anyhow!("{file}:{}: not valid YAML: {}", e.marker().line(), e.info()))?;
         let line = span.start.line();
@@ -173,7 +174,8 @@ fn index(file: &str, text: &str) -> Result<Source> {
             }
             _ => continue,
         };
-        (values, bytes) = (values + size.0, bytes + size.1);
+        values = values + size.0;
+        bytes = bytes + size.1;
         check_size(values, bytes)
             .map_err(|limit| anyhow!("{file}:{line}: with its aliases expanded, the file {limit}"))?;
         let path = stack.last_mut().map(|parent| enter(parent, scalar, file, line)).transpose()?.unwrap_or_default();

@@ -39,7 +39,8 @@ fn finish(command: &[impl AsRef<std::ffi::OsStr>], patience: Duration, errors: S
     let mut child = command.spawn().ok()?;
     _ = child.wait_timeout(patience);
     _ = child.kill();
-    let (has_succeeded, mut output) = (child.wait().ok()?.success(), Vec::new());
+    let has_succeeded = child.wait().ok()?.success();
+    let mut output = Vec::new();
     file.rewind().and_then(|()| file.read_to_end(&mut output)).ok()?;
     Some(Finished { has_succeeded, output })
 }

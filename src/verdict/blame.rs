@@ -16,7 +16,8 @@ pub struct Blame {
 
 /// None without a paired rerun, or where it shows neither.
 pub fn blame(state: &ConditionsState, case: &Case, model: &Evidence) -> Option<Blame> {
-    let (controls, mut readings) = (case.rerun(Purpose::Control)?, case.rerun(Purpose::Confirm)?);
+    let controls = case.rerun(Purpose::Control)?;
+    let mut readings = case.rerun(Purpose::Confirm)?;
     let mut cause = None;
     for tonight in &mut readings {
         let Some(track) = state.tracks.get(&tonight.name) else { continue };
@@ -26,7 +27,8 @@ pub fn blame(state: &ConditionsState, case: &Case, model: &Evidence) -> Option<B
         else {
             continue;
         };
-        let (drop, gap) = (first.badness() - level, tonight.badness() - control.badness());
+        let drop = first.badness() - level;
+        let gap = tonight.badness() - control.badness();
         if drop > first.gauge.margins(model.noise(&first.name, track)).one && cause.is_none() {
             if gap > drop / 3.0 && is_proved_worse(case, tonight) {
                 cause = Some(Cause::Image);

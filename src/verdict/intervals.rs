@@ -33,7 +33,8 @@ impl Interval {
 
     /// Welch's interval, on logarithms.
     pub fn between(before: &[f64], after: &[f64], risk: f64) -> Option<Self> {
-        let (before, after) = (Side::of(before)?, Side::of(after)?);
+        let before = Side::of(before)?;
+        let after = Side::of(after)?;
         let variance = before.variance_of_mean + after.variance_of_mean;
         let freedom = variance.powi(2) / (before.uncertainty() + after.uncertainty());
         Self::around(after.mean - before.mean, variance.sqrt(), freedom, risk)

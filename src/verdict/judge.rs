@@ -24,7 +24,8 @@ pub fn fixed(state: &ConditionsState, case: &Case) -> Judgement {
 pub fn one_off(state: &ConditionsState, case: &Case, model: &Evidence) -> Judgement {
     let mut judgement = at_once(state, case, |reading| {
         let track = state.tracks.get(&reading.name)?;
-        let (level, noise) = (track.level()?, model.noise(&reading.name, track));
+        let level = track.level()?;
+        let noise = model.noise(&reading.name, track);
         let margin = reading.gauge.margins(noise).one;
         let comparison = Comparison { noise, ..reading.against_level(level, margin) };
         Some(decided(comparison, (reading.badness() - level).abs() > margin))

@@ -145,7 +145,8 @@ impl MetricHistory {
             let is_interrupted = margins.allows_a_gap && shifts[0].min(shifts[2]) > margins.two;
             let shares_in_model = common.is_some_and(|common| smallest > POOLED_SHARE * common);
             if smallest > margins.three || shares_in_model || is_interrupted {
-                let (from, size) = (self.level_before(STREAK - 1)?, median(&mut shifts)?);
+                let from = self.level_before(STREAK - 1)?;
+                let size = median(&mut shifts)?;
                 return Some(Drop { span: STREAK, from, size, is_gradual: false });
             }
         }
@@ -169,7 +170,8 @@ impl MetricHistory {
         onset: impl Fn(usize) -> Onset,
     ) -> Option<Move> {
         let drop = self.find_drop(value, margins, common);
-        let (level, level_before_streak) = (self.level(), self.level_before(STREAK - 1));
+        let level = self.level();
+        let level_before_streak = self.level_before(STREAK - 1);
         let has_improved = self.shifts_with(value).is_some_and(|shifts| shifts.iter().all(|s| -s > margins.two));
         self.push(value);
         if self.open.is_some() {

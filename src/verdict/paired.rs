@@ -102,7 +102,8 @@ pub fn paired(pairs: &[Pair], thresholds: Option<&Thresholds>, design: Design) -
     for Reading { name, gauge, .. } in judged {
         let Some(fit) = fit(pairs, &name) else { return Ok(None) };
         let Some(interval) = fit.interval(risk) else { return Ok(None) };
-        let (nature, threshold) = (gauge.nature, gauge.interval_share());
+        let nature = gauge.nature;
+        let threshold = gauge.interval_share();
         let verdict = interval.verdict(nature.better, threshold);
         changes.push(MetricChange {
             metric: name,

@@ -79,7 +79,8 @@ fn shift_of(share: f64, nature: Nature) -> f64 {
 
 /// The change for the worse that a shift from `level` amounts to.
 pub fn share_of(shift: f64, level: f64, nature: Nature) -> f64 {
-    let (from, to) = (value_of(level, nature), value_of(level + shift, nature));
+    let from = value_of(level, nature);
+    let to = value_of(level + shift, nature);
     if from > 0.0 { ((to / from - 1.0).abs().min(1e6) * 1e6).round() / 1e6 } else { 0.0 }
 }
 

@@ -162,7 +162,8 @@ impl SuiteState {
                 series_state.fail(cell, &run_refs.of(cell));
             }
         }
-        let (mut judgements, slow) = (vec![None; run.cells.len()], self.blamed_on_their_machine(run));
+        let mut judgements = vec![None; run.cells.len()];
+        let slow = self.blamed_on_their_machine(run);
         for group in groups(run, &self.watched) {
             let mut states = Vec::with_capacity(group.len());
             for (_, case) in &group {

@@ -24,7 +24,8 @@ const UNKNOWNS: f64 = 3.0;
 
 /// What is left of `values` once their mean and their trend over `times` are taken out.
 fn detrended(values: Vec<f64>, times: &[f64]) -> Vec<f64> {
-    let (values, times) = (centred(&values), centred(times));
+    let values = centred(&values);
+    let times = centred(times);
     let slope = dot(&values, &times) / dot(&times, &times);
     values.iter().zip(&times).map(|(value, time)| value - slope * time).collect()
 }
@@ -44,7 +45,8 @@ impl Fit {
         let times: Vec<f64> = points.iter().map(|point| f64::from(point.time)).collect();
         let sides = detrended(points.iter().map(|point| f64::from(point.is_after)).collect(), &times);
         let values = detrended(points.iter().map(|point| point.value).collect(), &times);
-        let (information, freedom) = (dot(&sides, &sides), points.len() as f64 - UNKNOWNS);
+        let information = dot(&sides, &sides);
+        let freedom = points.len() as f64 - UNKNOWNS;
         let step = dot(&sides, &values) / information;
         let residue = (dot(&values, &values) - step * step * information).max(0.0);
         (freedom > 0.0 && information > 1e-9).then_some(Self { step, residue, information, freedom })

@@ -128,7 +128,8 @@ fn ordered_jobs(suite: &Suite) -> Vec<OrderedJob> {
 }
 
 fn keys(suite: &Suite, keeps_issues: bool) -> IndexMap<&'static str, String> {
-    let (jobs, reads) = (&suite.workflow.jobs, [("contents", Read), ("actions", Read)]);
+    let jobs = &suite.workflow.jobs;
+    let reads = [("contents", Read), ("actions", Read)];
     let comments = Vec::from_iter(pull_request(suite, false).map(|_| ("pull-requests", Write)));
     let issues = Vec::from_iter(keeps_issues.then_some(("issues", Write)));
     let writes = [("contents", Write), ("actions", Read), ("pages", Write)];
@@ -167,7 +168,9 @@ fn own_steps(suite: &Suite) -> Result<IndexMap<&'static str, Vec<String>>> {
 }
 
 fn secrets(suite: &Suite) -> Secrets {
-    let (settings, jobs, own) = (&suite.workflow, &suite.workflow.jobs, &suite.workflow.steps);
+    let settings = &suite.workflow;
+    let jobs = &suite.workflow.jobs;
+    let own = &suite.workflow.steps;
     let mut job: IndexSet<String> = suite.secrets().iter().map(|name| name.to_uppercase()).collect();
     secrets_in(&json!([own.before_checkout, own.before_job, own.after_job, jobs.run, settings.checkout]), &mut job);
     let mut all = job.clone();
@@ -191,7 +194,8 @@ fn top_keys(suite: &Suite) -> String {
 }
 
 fn site_flags(site: &Publishing) -> Result<String> {
-    let (usual, mut flags) = (Publishing::default(), String::new());
+    let usual = Publishing::default();
+    let mut flags = String::new();
     for (flag, value, usual) in [("branch", &site.branch, &usual.branch), ("dir", &site.dir, &usual.dir)] {
         if value != usual {
             flags += &format!(" --{flag} {}", shell_word(&format!("publish.{flag}"), value)?);
@@ -202,7 +206,8 @@ fn site_flags(site: &Publishing) -> Result<String> {
 
 impl WorkflowContext {
     pub fn new(suite: &Suite, path: &str) -> Result<Self> {
-        let (settings, site) = (&suite.workflow, &suite.publish);
+        let settings = &suite.workflow;
+        let site = &suite.publish;
         let has_cells = !suite.variants.is_empty();
         let publishes = has_cells && site.enabled;
         let runner = settings.runner();

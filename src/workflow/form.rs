@@ -60,7 +60,8 @@ fn fields(suite: &Suite) -> Result<Map<String, Value>> {
         let mut field =
             json!({"description": own.description.as_ref().unwrap_or(name), "type": "string", "default": own.default});
         if !own.options.is_empty() {
-            (field["type"], field["options"]) = (json!("choice"), json!(own.options));
+            field["type"] = json!("choice");
+            field["options"] = json!(own.options);
         }
         fields.insert(name.clone(), field);
     }
@@ -90,7 +91,8 @@ fn checkboxes(suite: &Suite, room: usize) -> Map<String, Value> {
 }
 
 fn other_flags(suite: &Suite) -> Result<Vec<String>> {
-    let (on, mut with) = (&suite.workflow.on, suite.workflow.with.clone());
+    let on = &suite.workflow.on;
+    let mut with = suite.workflow.with.clone();
     if let Some(trigger) = on.keys().find(|trigger| OWN_TRIGGERS.contains(&trigger.as_str())) {
         bail!("workflow.on has `{trigger}`; that comes from the suite's `manual`, `schedule` or `pull_request`");
     }

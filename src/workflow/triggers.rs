@@ -62,7 +62,8 @@ pub fn repository_conditions(suite: &Suite) -> Vec<String> {
 
 /// When it may plan. A fork can edit the suite, so the workflow itself keeps it out.
 pub fn plan_conditions(suite: &Suite) -> Vec<String> {
-    let (on, mut conditions) = (&suite.workflow.on, repository_conditions(suite));
+    let on = &suite.workflow.on;
+    let mut conditions = repository_conditions(suite);
     if suite.pull_request.as_ref().map_or(!on.is_empty(), |rules| !rules.forks) {
         conditions.push(
             "(!github.event.pull_request || github.event.pull_request.head.repo.full_name == github.repository)".into(),

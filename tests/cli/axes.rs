@@ -96,7 +96,8 @@ fn the_branch_rules_hold_for_each_image() {
     has(project.refuses("matrix s.yaml --input models=sglang --input image=vllm=a/b:2"), &["fits no selected cell"]);
 
     let plan = project.plan("s.yaml --input models=vllm --ref refs/heads/x --run-id 7");
-    let (built, commands) = (images(&plan), project.ok("build --plan plan.json --dry-run").out);
+    let built = images(&plan);
+    let commands = project.ok("build --plan plan.json --dry-run").out;
     assert_eq!((built.len(), &plan["publish"]), (2, &json!(false)));
     has(&commands, &["--file vllm-h200", "--file vllm-mi355x", &built[0], &built[1]]);
     lacks(&commands, &["sglang"]);

@@ -22,7 +22,8 @@ fn a_version_1_suite_plans_the_same_cells() {
 fn a_version_1_site_opens_whole_and_takes_a_version_1_plan_and_records() {
     let project = version_1();
     let history = project.tree("site/history");
-    let (exported, stored) = (project.ok("history export --site site").out, project.read("export.csv"));
+    let exported = project.ok("history export --site site").out;
+    let stored = project.read("export.csv");
     assert_eq!(exported.lines().count(), stored.lines().count());
     for (row, old_row) in exported.lines().zip(stored.lines()) {
         assert!(row.starts_with(&format!("{old_row},")), "only columns may be added: {row}");

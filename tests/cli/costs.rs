@@ -54,7 +54,8 @@ fn server_starts_count_and_a_long_job_is_split() {
     );
     let plan = project.plan_day(1, "");
     for (place, planned) in plan["cells"].as_array().unwrap().iter().enumerate() {
-        let (id, sent) = (planned["id"].as_str().unwrap(), &planned["prompts"]);
+        let id = planned["id"].as_str().unwrap();
+        let sent = &planned["prompts"];
         project.write(
             &format!("results/{id}/r.json"),
             with(result(100.0), json!({"num_prompts": sent, "completed": sent})).to_string(),

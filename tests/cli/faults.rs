@@ -24,7 +24,8 @@ fn timeless(mut tree: BTreeMap<String, String>) -> BTreeMap<String, String> {
 
 /// After any interruption: the site opens, nothing earlier has changed, and repeating the command finishes the job.
 fn check_recovery(project: &Project, writer: &str) {
-    let (before, after) = (project.tree("site/history"), project.tree("hurt/history"));
+    let before = project.tree("site/history");
+    let after = project.tree("hurt/history");
     assert!(before.iter().all(|(name, content)| after.get(name) == Some(content)));
     let data = project.tree("hurt/view/data");
     assert!(data.values().all(|content| content.ends_with(");\n")));

@@ -104,7 +104,8 @@ fn imported_series_are_judged_in_their_true_direction_and_continue_into_a_suite(
 fn a_file_that_does_not_parse_leaves_the_site_untouched() {
     let project = Project::new();
     project.night(1, &[(A, result(9.0))]);
-    let (site, whole) = (project.tree("site"), data_js(&[(1, vec![(SPEED, 1.0)])]));
+    let site = project.tree("site");
+    let whole = data_js(&[(1, vec![(SPEED, 1.0)])]);
     for (content, complaint) in [
         ("", "empty"),
         (&whole[..whole.len() - 9], "cut off"),

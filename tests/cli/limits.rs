@@ -56,7 +56,8 @@ fn a_zip_cannot_write_outside_or_expand_without_bound() {
     project.plan_day(1, "");
     project.write("tmp/keep", "");
     project.set("TMPDIR", project.path("tmp").display());
-    let (content, absolute) = (result(9.0).to_string(), project.path("escaped").display().to_string());
+    let content = result(9.0).to_string();
+    let absolute = project.path("escaped").display().to_string();
     project.write(
         "results/slip.zip",
         zip_of(&[("../../../escaped", b"x"), (&absolute, b"x"), (&format!("{A}.json"), content.as_bytes())]),

@@ -15,7 +15,8 @@ fn verdict_after(settings: &str, before: &Value, after: &Value) -> Value {
 
 #[test]
 fn a_suites_own_metric_is_judged_in_its_own_direction() {
-    let (high, low) = (json!({"cache": {"hits": 80}}), json!({"cache": {"hits": 40}}));
+    let high = json!({"cache": {"hits": 80}});
+    let low = json!({"cache": {"hits": 40}});
     let own = |better| format!("metrics: {{ hit_rate: {{ path: cache.hits, unit: '%', better: {better} }} }}");
     assert_eq!(verdict_after(&own("higher"), &high, &low), "regressed");
     assert_eq!(verdict_after(&own("lower"), &high, &low), "ok");
@@ -27,7 +28,8 @@ fn a_suites_own_metric_is_judged_in_its_own_direction() {
 #[test]
 fn goodput_and_energy_are_judged_once_a_threshold_names_them() {
     for (name, before, after) in [("request_goodput", 4.0, 2.0), ("joules_per_output_token", 2.0, 4.0)] {
-        let (before, after) = (json!({name: before}), json!({name: after}));
+        let before = json!({name: before});
+        let after = json!({name: after});
         assert_eq!(verdict_after(&format!("thresholds: {{ {name}: 5% }}"), &before, &after), "regressed");
     }
 }

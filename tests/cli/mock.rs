@@ -37,7 +37,8 @@ impl Mock {
         let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
         let mock =
             Self { url: format!("http://{}", server.server_addr()), server: server.clone(), requests: Arc::default() };
-        let (url, requests) = (mock.url.clone(), mock.requests.clone());
+        let url = mock.url.clone();
+        let requests = mock.requests.clone();
         std::thread::spawn(move || {
             for mut incoming in server.incoming_requests() {
                 let headers = incoming

@@ -125,7 +125,8 @@ workflow:
         env: { A: "${{ secrets['X'] }}", B: "${{ Secrets.hf_token || hashFiles('secrets.y') || steps.secrets.z }}" }"#,
     );
     project.ok("generate s.yaml");
-    let (main, jobs) = (workflow(&project, "s"), workflow(&project, "s-jobs"));
+    let main = workflow(&project, "s");
+    let jobs = workflow(&project, "s-jobs");
     assert_eq!(main["jobs"]["run"]["secrets"], json!({"HF_TOKEN": "${{ secrets.HF_TOKEN }}", "X": "${{ secrets.X }}"}));
     let granted = json!({"contents": "read", "actions": "read", "id-token": "write"});
     assert_eq!([&main["jobs"]["run"]["permissions"], &jobs["jobs"]["job"]["permissions"]], [&granted; 2]);

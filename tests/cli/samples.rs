@@ -105,7 +105,8 @@ fn a_rows_figure_and_change_belong_together_after_a_rerun() {
         project.results("results", &[(A, result(145.0))]);
         project.results("again", &[(A, result(245.0))]);
         let report = project.report("results --rerun again --plan plan.json --site site");
-        let (found, compared) = (cell(&report, A), &cell(&report, A)["comparisons"][0]);
+        let found = cell(&report, A);
+        let compared = &cell(&report, A)["comparisons"][0];
         assert_eq!((&found["verdict"], &found["samples"]), (&json!("ok"), &json!(1)));
         assert_eq!([&compared["value"], &compared["baseline"], &compared["rerun"]], [145.0, 206.0, 245.0]);
         has(project.read("out/summary.md"), &["| 145 |", "throughput -29.6%; 245 in a rerun"]);

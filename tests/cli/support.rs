@@ -181,7 +181,8 @@ impl Project {
     #[track_caller]
     pub fn exits(&self, status: i32, line: &str) -> Output {
         let output = self.command(line).output().unwrap();
-        let (out, err) = (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+        let out = String::from_utf8(output.stdout).unwrap();
+        let err = String::from_utf8(output.stderr).unwrap();
         assert_eq!(output.status.code(), Some(status), "benchgrid {line}\n{err}");
         Output { out, err }
     }

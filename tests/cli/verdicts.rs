@@ -255,7 +255,8 @@ fn backtest_agrees_with_night_by_night_reports() {
         let mut random = fastrand::Rng::with_seed(seed);
         let project = Project::with_suite(&SUITE.replace("concurrency: 4", "concurrency: [1, 2, 3, 4], prompts: 40"));
         let ids = column(&project.plan_day(1, "")["cells"], "id");
-        let (mut levels, mut expected) = ([100.0; 3], Vec::new());
+        let mut levels = [100.0; 3];
+        let mut expected = Vec::new();
         for day in 20..45 {
             levels
                 .iter_mut()

@@ -83,7 +83,8 @@ impl Demo<'_> {
 
     /// One scheduled run, with its same-night rerun. Its files go under `place`.
     fn night(&self, suite: &str, place: &str, time: DateTime<Utc>, night: Night) -> Result<()> {
-        let (number, time) = (time.timestamp() / 3600, time.to_rfc3339());
+        let number = time.timestamp() / 3600;
+        let time = time.to_rfc3339();
         let identity =
             format!("--now {time} --run-id {number} --commit {}", &files::sha256(&time.as_bytes()[..10])[..40]);
         let trigger = if suite == "fleet" { "--input models=all" } else { "--event schedule" };

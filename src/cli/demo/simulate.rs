@@ -38,7 +38,8 @@ pub fn runner(cell: &CellSpec, night: Night) -> Option<String> {
 
 /// In the fleet, each kind of hardware and each backend has a strength of its own.
 fn fleet_speed(cell: &CellSpec, night: Night) -> Option<f64> {
-    let (runner, load) = (runner(cell, night)?, f64::from(cell.series.load.concurrency?));
+    let runner = runner(cell, night)?;
+    let load = f64::from(cell.series.load.concurrency?);
     let of_hardware = if runner.contains("h200") { 1.15 } else { load.powf(0.06) };
     let of_backend = if cell.series.backend == "vllm" { 1.0 } else { 1.12 / load.powf(0.04) };
     let of_size = if cell.settings.tp == 1 { 2.5 } else { 1.0 };
@@ -77,7 +78,8 @@ pub fn result(plan: &Plan, cell: &CellSpec, night: Night) -> Value {
         });
     }
     let random = cell.workload.random.unwrap_or(Random { isl: 1, osl: 1, ratio: 1.0 });
-    let (isl, osl) = (f64::from(random.isl), f64::from(random.osl));
+    let isl = f64::from(random.isl);
+    let osl = f64::from(random.osl);
     let [concurrency, prompts] =
         [cell.series.load.concurrency, cell.workload.prompts].map(|number| f64::from(number.unwrap_or(1)));
     let is_dead =

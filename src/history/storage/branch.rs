@@ -68,7 +68,8 @@ impl Branch {
             }
         }
         for level in levels.into_values() {
-            let (mut names, mut ids) = (Vec::new(), Vec::new());
+            let mut names = Vec::new();
+            let mut ids = Vec::new();
             for folder in level {
                 let id = match self.item(folder) {
                     _ if folder.is_empty() => self.top()?,
@@ -104,7 +105,8 @@ impl Branch {
     }
 
     pub(super) fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let (mut level, mut paths) = (vec![self.full(folder)], Vec::new());
+        let mut level = vec![self.full(folder)];
+        let mut paths = Vec::new();
         self.open([split(&level[0]).0], NO_TREES_FILTER)?;
         while !level.is_empty() {
             self.open(level.iter().map(String::as_str), WITH_FOLDERS)?;
@@ -147,7 +149,8 @@ impl Branch {
         let full: Vec<String> = changes.keys().map(|path| self.full(path)).collect();
         self.open(full.iter().map(|path| split(path).0).chain([""]), NO_TREES_FILTER)?;
         let [author, committer] = ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"].map(|role| self.git.run(&["var", role]));
-        let (author, committer) = (author?, committer?);
+        let author = author?;
+        let committer = committer?;
         let data = |out: &mut dyn Write, bytes: &[u8]| {
             writeln!(out, "data {}", bytes.len())?;
             out.write_all(bytes).and_then(|()| writeln!(out))

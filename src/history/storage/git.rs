@@ -141,8 +141,8 @@ impl Git {
 
     /// The same for a command with input, where either may be large.
     pub fn run_on(&self, args: &[&str], input: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<File> {
-        let (mut given, printed) =
-            (BufWriter::new(tempfile::tempfile_in(self.path())?), tempfile::tempfile_in(self.path())?);
+        let mut given = BufWriter::new(tempfile::tempfile_in(self.path())?);
+        let printed = tempfile::tempfile_in(self.path())?;
         input(&mut given)?;
         given.rewind()?;
         self.succeed(args, self.command(args).stdin(given.into_inner()?).stdout(printed.try_clone()?).output()?)?;

@@ -82,7 +82,8 @@ impl Git {
         let mut answers =
             self.run_on(&["cat-file", "--batch", "--buffer"], |out| Ok(out.write_all(asked.as_bytes())?))?;
         answers.rewind()?;
-        let (mut answers, mut missing) = (BufReader::new(answers), Vec::new());
+        let mut answers = BufReader::new(answers);
+        let mut missing = Vec::new();
         for place in places {
             let mut head = String::new();
             answers.read_line(&mut head)?;

@@ -146,7 +146,10 @@ pub fn write_run<'a>(
 ) -> Result<()> {
     let mut shared = Shared { is_local: run.info.local, ..Default::default() };
     let cells = cells.map(|(cell, verdict)| StoredCell::new(cell, verdict, &mut shared)).collect();
-    let (info, image, policy, look) = (run.info.clone(), run.image.clone(), run.policy.clone(), run.look.clone());
+    let info = run.info.clone();
+    let image = run.image.clone();
+    let policy = run.policy.clone();
+    let look = run.look.clone();
     let stored = StoredRun {
         version: Version,
         suite: run.suite.clone(),

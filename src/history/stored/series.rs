@@ -55,7 +55,8 @@ impl From<&Series> for StoredSeries {
 
 impl From<StoredSeries> for Series {
     fn from(stored: StoredSeries) -> Self {
-        let (name, (isl, osl)) = (stored.workload, stored.lengths.unwrap_or_default());
+        let name = stored.workload;
+        let (isl, osl) = stored.lengths.unwrap_or_default();
         let workload = match stored.kind {
             WorkloadKind::Synthetic => Workload::Synthetic { isl, osl, ratio: stored.ratio.map(Real) },
             WorkloadKind::Dataset => Workload::Dataset { name },

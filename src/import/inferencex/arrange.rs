@@ -115,7 +115,8 @@ fn backends(
     hardware: &IndexMap<&str, String>,
     overrides: &mut Vec<Value>,
 ) -> Map<String, Value> {
-    let (mut backends, mut unknown) = (Map::new(), Vec::new());
+    let mut backends = Map::new();
+    let mut unknown = Vec::new();
     for name in rows.iter().map(|row| &row.backend).collect::<IndexSet<_>>() {
         let own: Vec<&Row> = rows.iter().filter(|row| row.backend == *name).collect();
         let mut keys = Settings::default();
@@ -161,7 +162,8 @@ pub fn finish(draft: &mut Draft) {
     if rows.is_empty() {
         return;
     }
-    let (hardware, mut overrides) = (hardware_names(&rows), Vec::new());
+    let hardware = hardware_names(&rows);
+    let mut overrides = Vec::new();
     let mut by_model: IndexMap<&String, Vec<Group>> = IndexMap::new();
     for row in &rows {
         by_model.entry(&row.model).or_default().push(group(row, &hardware[row.runner.as_str()]));

@@ -33,7 +33,9 @@ fn concurrencies(shape: &Json) -> Result<Vec<u32>> {
         let numbers: Option<Vec<u32>> = shape.get("conc-list").items().iter().map(Json::positive).collect();
         return numbers.filter(|all| !all.is_empty()).context("`conc-list` must hold whole numbers above 0");
     }
-    let (mut next, end, mut all) = (positive(shape, "conc-start")?, positive(shape, "conc-end")?, Vec::new());
+    let mut next = positive(shape, "conc-start")?;
+    let end = positive(shape, "conc-end")?;
+    let mut all = Vec::new();
     if next > end {
         bail!("`conc-start` is {next}, above `conc-end`, {end}");
     }
@@ -55,10 +57,11 @@ fn own_words(key: &str, entry: &Json) -> Vec<String> {
 }
 
 fn row(key: &str, entry: &Json, shape: &Json) -> Result<Row> {
-    let (mut backend, mut settings) =
-        (slug(&text::narrow(&required(entry, &["framework"])?).to_lowercase()), Settings::default());
+    let mut backend = slug(&text::narrow(&required(entry, &["framework"])?).to_lowercase());
+    let mut settings = Settings::default();
     settings.set("path", required(entry, &["model"])?);
-    let (mut words, mut tp) = (own_words(key, entry), None);
+    let mut words = own_words(key, entry);
+    let mut tp = None;
     if roles::PHASES.iter().any(|phase| shape.has(phase)) {
         // The backend of the plain name has one `server`.
         if engines::ENGINES.iter().any(|engine| engine.name == backend) {

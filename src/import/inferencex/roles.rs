@@ -24,8 +24,11 @@ fn role(
     speculates: bool,
     words: &mut Vec<String>,
 ) -> Result<Map<String, Value>> {
-    let (count, tp) = (positive(worker, "num-worker")?, positive(worker, "tp")?);
-    let (mut keys, mut flags, mut env) = (Settings::default(), Settings::default(), Map::new());
+    let count = positive(worker, "num-worker")?;
+    let tp = positive(worker, "tp")?;
+    let mut keys = Settings::default();
+    let mut flags = Settings::default();
+    let mut env = Map::new();
     let engine = ENGINES.iter().find(|engine| backend.split('-').any(|word| word == engine.name));
     let mut own_words = engines::parallelism(engine.map_or(backend, |engine| engine.name), worker, &mut flags);
     if worker.get("dp-attn").flag() == Some(true) {
@@ -69,7 +72,8 @@ pub fn read(backend: &str, shape: &Json, settings: &mut Settings) -> Result<Vec<
     let is_used = |phase: &&str| shape.has(phase) && shape.get(phase).get("num-worker").number() != Some(0.0);
     let used: Vec<&str> = PHASES.into_iter().filter(is_used).collect();
     let speculates = shape.get("spec-decoding").text() == Some("mtp");
-    let (mut servers, mut words) = (Map::new(), Vec::new());
+    let mut servers = Map::new();
+    let mut words = Vec::new();
     let router = match used[..] {
         [_] => "router",
         ["prefill", "decode"] => "pd-router",

@@ -50,7 +50,8 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
 }
 
 fn image(engine: &Engine) -> Check {
-    let (name, program) = (&engine.image, &engine.program);
+    let name = &engine.image;
+    let program = &engine.program;
     if engine.image_id().is_some() {
         return Check::ok("image", format!("{name} is on this machine"));
     }

@@ -63,7 +63,8 @@ pub fn gpus(launcher: &Launcher) -> Vec<Check> {
 
 pub fn ports(plan: &Plan) -> Vec<Check> {
     let roles = plan.cells.iter().filter(|cell| is_served_here(cell)).flat_map(|cell| &cell.settings.recipe.servers);
-    let (fixed, here): (BTreeSet<u16>, _) = (roles.filter_map(|role| role.port).collect(), Node::here());
+    let fixed: BTreeSet<u16> = roles.filter_map(|role| role.port).collect();
+    let here = Node::here();
     let check = |number: u16| {
         if health::is_listening(&here.host, number) {
             Check::lacking(
@@ -81,8 +82,8 @@ pub fn ports(plan: &Plan) -> Vec<Check> {
 /// Less than a GiB is too little for anything, and less than `wanted_gib` is doubtful.
 pub fn disk(purpose: &str, folder: &Path, wanted_gib: u32) -> Option<Check> {
     let free = disk::free_bytes(folder)? as f64 / f64::from(1 << 30);
-    let (found, mend) =
-        (format!("{free:.1} GiB free for {purpose}, at {}", folder.display()), "make room on that disk");
+    let found = format!("{free:.1} GiB free for {purpose}, at {}", folder.display());
+    let mend = "make room on that disk";
     Some(match free {
         ..1.0 => Check::lacking("disk", found, mend),
         _ if free < f64::from(wanted_gib) => Check::doubtful("disk", found, mend),

@@ -30,7 +30,9 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
     let served = launcher.plan.cells.iter().filter(|cell| cell.settings.recipe.has_server());
     let served: Vec<CellSpec> = served.map(filled_cell).collect();
     let cells: IndexMap<&str, &CellSpec> = served.iter().map(|cell| (cell.settings.path.as_str(), cell)).collect();
-    let (mut checks, mut downloads_to, mut silence) = (Vec::new(), None, None);
+    let mut checks = Vec::new();
+    let mut downloads_to = None;
+    let mut silence = None;
     for (path, cell) in cells {
         let cache = hub_cache(cell).filter(|_| !launcher.has_container(cell));
         let cached = cache.as_ref().map(|cache| cache.join(format!("models--{}", path.replace('/', "--"))));

@@ -35,7 +35,8 @@ fn name(words: &[String], image: Option<String>) -> Name {
 }
 
 pub fn examine(launcher: &Launcher) -> Vec<Check> {
-    let (mut checks, mut wanted) = (Vec::new(), IndexMap::new());
+    let mut checks = Vec::new();
+    let mut wanted = IndexMap::new();
     for job in &launcher.plan.jobs {
         if let Err(error) = launcher.dry_run(job).and_then(|_| launcher.check_variables_of_settings(job)) {
             checks.push(Check::lacking(

@@ -7,7 +7,8 @@ use crate::util::machine::is_installed;
 const SLURM: &str = "Slurm";
 
 pub fn examine(launcher: &Launcher) -> Vec<Check> {
-    let (mut checks, mut tried) = (Vec::new(), Vec::new());
+    let mut checks = Vec::new();
+    let mut tried = Vec::new();
     for job in &launcher.plan.jobs {
         for deployment in launcher.cells_of(job).into_iter().filter_map(|cell| launcher.deployment(cell).ok()) {
             let Some(request) = AllocationRequest::of(&deployment.layout).filter(|request| !tried.contains(request))

@@ -46,7 +46,8 @@ struct GpuCheck {
 }
 
 fn look(inventory: &Inventory, visible: &Visible, needed: usize) -> Result<GpuCheck, Failure> {
-    let (mut look, users) = (GpuCheck::default(), inventory.maker.users(&Node::here()));
+    let mut look = GpuCheck::default();
+    let users = inventory.maker.users(&Node::here());
     for gpu in &visible.gpus {
         if look.claim.indexes.len() == needed {
             break;
@@ -100,7 +101,9 @@ pub fn claim(
     supervisor: &Supervisor,
 ) -> Result<Claim, Failure> {
     let gpus = count(needed as usize, "GPU");
-    let (mut least_mib, mut last_fall, mut stuck) = (f64::MAX, Instant::now(), Instant::now());
+    let mut least_mib = f64::MAX;
+    let mut last_fall = Instant::now();
+    let mut stuck = Instant::now();
     loop {
         // One job chooses at a time, so that two cannot each hold half of what both need.
         let Some(request) = locks::try_take("gpu-choice")? else {
@@ -124,11 +127,13 @@ pub fn claim(
         drop((claim, request));
         if free + with_other_jobs >= needed as usize {
             supervisor.say(&format!("waiting for {gpus}: other jobs have {with_other_jobs}"));
-            (least_mib, stuck) = (f64::MAX, Instant::now());
+            least_mib = f64::MAX;
+            stuck = Instant::now();
         } else {
             supervisor.say("waiting for GPU memory to be freed");
             if busy_mib < least_mib {
-                (least_mib, last_fall) = (busy_mib, Instant::now());
+                least_mib = busy_mib;
+                last_fall = Instant::now();
             }
             let patience = if has_holder { PATIENCE_WITH_HOLDER } else { PATIENCE };
             if last_fall.elapsed() > patience || stuck.elapsed() > longest {
@@ -149,7 +154,8 @@ pub fn claim(
 pub fn wait_until_empty(maker: Maker, node: &Node, names: &[String], supervisor: &Supervisor) -> Result<(), Failure> {
     let started = Instant::now();
     loop {
-        let (gpus, users) = (maker.inventory(node).map(|found| found.gpus).unwrap_or_default(), maker.users(node));
+        let gpus = maker.inventory(node).map(|found| found.gpus).unwrap_or_default();
+        let users = maker.users(node);
         let mut busy = Vec::new();
         for (position, gpu) in gpus.iter().enumerate() {
             if (names.contains(&position.to_string()) || names.contains(&gpu.uuid)) && gpu.is_busy(&users) {

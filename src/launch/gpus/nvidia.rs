@@ -17,7 +17,8 @@ pub fn inventory(node: &Node) -> Option<Inventory> {
     let mut inventory = Inventory { maker: Maker::Nvidia, driver: None, gpus: Vec::new() };
     for row in query(node, "--query-gpu=index,uuid,name,driver_version,memory.used,memory.total")? {
         let [index, uuid, name, driver, used, total] = <[String; 6]>::try_from(row).ok()?;
-        let (used_mib, total_mib) = (number(&used).unwrap_or(0.0), number(&total).unwrap_or(0.0));
+        let used_mib = number(&used).unwrap_or(0.0);
+        let total_mib = number(&total).unwrap_or(0.0);
         inventory.gpus.push(Gpu { index: index.parse().ok()?, uuid, name, used_mib, total_mib });
         inventory.driver = Some(driver);
     }

@@ -170,7 +170,8 @@ impl Place for Engine {
         // In a rootless Podman container, root is the user.
         let owner =
             if self.is_podman() { "0:0".into() } else { format!("{}:{}", getuid().as_raw(), getgid().as_raw()) };
-        let (path, volume) = (folder.display().to_string(), format!("{0}:{0}", folder.display()));
+        let path = folder.display().to_string();
+        let volume = format!("{0}:{0}", folder.display());
         self.ask(&[
             "run",
             "--rm",

@@ -46,8 +46,10 @@ pub struct Lease {
 impl Lease {
     /// Taken before the command starts, so that there is no moment at which a kill would leave it unknown.
     pub fn take(undo: Option<Vec<String>>) -> Result<Self> {
-        let (folder, id) = (locks::folder()?, format!("{}-{:016x}", std::process::id(), fastrand::u64(..)));
-        let (path, terms) = (folder.join(format!("{id}.{EXTENSION}")), Terms { id, undo, ..Default::default() });
+        let folder = locks::folder()?;
+        let id = format!("{}-{:016x}", std::process::id(), fastrand::u64(..));
+        let path = folder.join(format!("{id}.{EXTENSION}"));
+        let terms = Terms { id, undo, ..Default::default() };
         let write = || -> Result<File> {
             let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
             draft.as_file().lock()?;
@@ -63,7 +65,8 @@ impl Lease {
 
     pub fn note_start(&mut self, child: &Child) {
         let pid = Pid::from_child(child).as_raw_nonzero().get();
-        (self.terms.group, self.terms.leader) = (Some(pid), family::member(pid));
+        self.terms.group = Some(pid);
+        self.terms.leader = family::member(pid);
         _ = self.file.write_all(&serde_json::to_vec(&self.terms).unwrap_or_default());
     }
 

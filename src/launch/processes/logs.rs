@@ -70,7 +70,8 @@ fn show_lines(reader: &PipeReader, mut filter: Filter) -> io::Result<()> {
 }
 
 pub fn tail(log: &Path) -> Option<String> {
-    let (mut file, most) = (File::open(log).ok()?, 4 * TAIL_BYTES as u64);
+    let mut file = File::open(log).ok()?;
+    let most = 4 * TAIL_BYTES as u64;
     file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(most))).ok()?;
     let mut bytes = Vec::new();
     file.take(most).read_to_end(&mut bytes).ok()?;

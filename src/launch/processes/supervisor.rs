@@ -137,7 +137,8 @@ impl<'a> Supervisor<'a> {
 
     /// A wait that does not count towards the time limit.
     pub fn outside_time_limit<T>(&self, wait: impl FnOnce() -> T) -> T {
-        let (limit, began) = (self.timeout_minutes.replace(f64::MAX), Instant::now());
+        let limit = self.timeout_minutes.replace(f64::MAX);
+        let began = Instant::now();
         let result = wait();
         self.started.set(self.started.get() + began.elapsed());
         self.timeout_minutes.set(limit);

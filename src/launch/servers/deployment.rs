@@ -84,7 +84,8 @@ impl Deployment {
 
     /// The placeholders that tell one process from another.
     pub fn values(&self, placement: &Placement) -> Values {
-        let (position, role) = (&placement.position, self.layout.role(&placement.position));
+        let position = &placement.position;
+        let role = self.layout.role(&placement.position);
         let is_its_head =
             |other: &&Placement| other.position.role == position.role && other.position.instance == position.instance;
         let head = self.placements.iter().find(is_its_head).unwrap_or(placement);
@@ -105,7 +106,8 @@ impl Deployment {
 
     /// Such as `worker 2 (rank 1) on n3`.
     pub fn title(&self, placement: &Placement) -> String {
-        let (position, role) = (&placement.position, self.layout.role(&placement.position));
+        let position = &placement.position;
+        let role = self.layout.role(&placement.position);
         let mut title = if role.count > 1 {
             format!("{} {}", role.name, position.instance + 1)
         } else {

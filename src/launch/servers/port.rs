@@ -48,7 +48,8 @@ fn any_free(nodes: &[&Node]) -> Result<Port, Failure> {
 }
 
 fn wait_for(number: u16, nodes: &[&Node], supervisor: &Supervisor) -> Result<Port, Failure> {
-    let (what, mut lock) = (format!("port {number}, which another job has"), None);
+    let what = format!("port {number}, which another job has");
+    let mut lock = None;
     while nodes.iter().any(|node| node.is_here()) {
         lock = locks::try_take(&format!("port-{number}"))?;
         if lock.is_some() {

@@ -50,12 +50,14 @@ pub fn start(servers: &[Address], supervisor: &Supervisor) -> Result<(), Failure
 pub fn stop(servers: &[Address], request: &SampleRequest, supervisor: &Supervisor) -> Result<(), Failure> {
     supervisor.say("saving the traces");
     ask(servers, "/stop_profile", supervisor)?;
-    let (mut size, mut grown) = (0, Instant::now());
+    let mut size = 0;
+    let mut grown = Instant::now();
     while grown.elapsed() < if size == 0 { FIRST_TRACE } else { SETTLING } {
         let files = results::files_under(&trace_folder(request));
         let now: u64 = files.iter().filter_map(|(_, path)| Some(path.metadata().ok()?.len())).sum();
         if now != size {
-            (size, grown) = (now, Instant::now());
+            size = now;
+            grown = Instant::now();
         }
         supervisor.pause("the traces")?;
     }

@@ -44,7 +44,8 @@ impl Reserver<'_> {
     pub fn here(&self, deployment: &mut Deployment, inventory: Option<&Inventory>) -> Result<Reserved, Failure> {
         // Every job takes its ports first, so that no two wait for each other.
         let ports = self.take_ports(deployment)?;
-        let (recipe, needed) = (&self.cell.settings.recipe, deployment.layout.gpus_on(0));
+        let recipe = &self.cell.settings.recipe;
+        let needed = deployment.layout.gpus_on(0);
         let env = filled_env(&recipe.env);
         let is_renumbered =
             recipe.servers.iter().any(|server| self.launcher.place(self.cell, server, &Node::here()).chooses_gpus());
@@ -79,7 +80,8 @@ impl Reserver<'_> {
         let has_image = self.launcher.has_container(self.cell);
         for (index, Granted { node, inventory, gpus, sees_results, .. }) in granted.iter().enumerate() {
             if !sees_results && (has_image || deployment.layout.is_client_on_a_node(has_image)) {
-                let (out, on) = (self.launcher.out.display(), node.on());
+                let out = self.launcher.out.display();
+                let on = node.on();
                 return Err(Failure::new(
                     FaultKind::Other
                         .told(format!("{out} does not exist{on}; put --out on a file system that the nodes share")),
@@ -105,7 +107,8 @@ impl Reserver<'_> {
     }
 
     fn take_ports(&self, deployment: &mut Deployment) -> Result<Vec<Port>, Failure> {
-        let (mut taken, layout) = (Vec::new(), &deployment.layout);
+        let mut taken = Vec::new();
+        let layout = &deployment.layout;
         let mut instances: Vec<_> = deployment.placements.chunk_by_mut(|_, next| !next.is_head()).collect();
         instances.sort_by_key(|placements| layout.role(&placements[0].position).port);
         for placements in instances {

@@ -62,7 +62,8 @@ impl Servers {
         request: &SampleRequest,
         supervisor: &Supervisor,
     ) -> Result<(), Failure> {
-        let (started, mut waiting) = (Instant::now(), self.deployment.placements.clone());
+        let started = Instant::now();
+        let mut waiting = self.deployment.placements.clone();
         loop {
             let is_up = |name: &String| {
                 let is_its = |placement: &Placement| self.deployment.layout.role(&placement.position).name == *name;
@@ -128,7 +129,8 @@ impl Servers {
     fn ask_health(&mut self) -> Result<bool, Failure> {
         let mut has_news = false;
         for own in self.running.iter_mut().filter(|own| !own.is_healthy) {
-            let (role, address) = (self.deployment.layout.role(&own.placement.position), own.placement.address());
+            let role = self.deployment.layout.role(&own.placement.position);
+            let address = own.placement.address();
             own.is_healthy = health::is_healthy(&address, &role.health);
             has_news |= own.is_healthy;
             if !own.is_healthy && own.since.elapsed() > minutes(role.ready_minutes) {

@@ -68,7 +68,8 @@ impl Allocation {
         let name = format!("benchgrid-{:016x}", fastrand::u64(..));
         let hold = Hold(Lease::take(Some([tool(&["scancel"]), queue::filter(&name).into()].concat()))?);
         let command = Invocation::direct(request.command(&name, supervisor.minutes_left(), stretch), Env::new());
-        let (log, started) = (folder.join(LOG), Instant::now());
+        let log = folder.join(LOG);
+        let started = Instant::now();
         supervisor.outside_time_limit(|| wait_in_queue(request, &name, &command, &log, supervisor))?;
         let seconds = seconds_since(started);
         let entry = queue::job(&name).filter(Entry::is_running);
@@ -79,7 +80,8 @@ impl Allocation {
         let nodes = look_at_nodes(request, &entry, folder)?;
         supervisor.say(&format!("Slurm's job {} has {}, after {seconds:.0} s in the queue", entry.id, entry.nodes));
         let queued = Queued { job: entry.id, seconds, nodes: entry.nodes };
-        let (request, asked) = (request.clone(), Some(Instant::now()).into());
+        let request = request.clone();
+        let asked = Some(Instant::now()).into();
         Ok(Self { request, nodes, queued, name, asked, loss: OnceCell::new(), _hold: hold })
     }
 
@@ -129,8 +131,10 @@ fn wait_in_queue(
     supervisor: &Supervisor,
 ) -> Result<(), Failure> {
     supervisor.say(&format!("asking Slurm for {request}"));
-    let (started, limit) = (Instant::now(), request.settings.queue_minutes);
-    let (mut asked, mut reason) = (started, String::from("none given"));
+    let started = Instant::now();
+    let limit = request.settings.queue_minutes;
+    let mut asked = started;
+    let mut reason = String::from("none given");
     let trouble = || {
         let is_late = started.elapsed() > minutes(limit);
         if is_late || asked.elapsed() > (started.elapsed() / 4).clamp(Duration::from_secs(1), ASK_EVERY) {

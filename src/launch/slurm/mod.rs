@@ -34,7 +34,8 @@ fn tool(words: &[&str]) -> Vec<String> {
 }
 
 fn node(settings: &Slurm, job: &str, name: &str, host: String) -> Node {
-    let (job, place) = (format!("--jobid={job}"), format!("--nodelist={name}"));
+    let job = format!("--jobid={job}");
+    let place = format!("--nodelist={name}");
     let mut step =
         tool(&["srun", &job, &place, "--overlap", "-N1", "-n1", "--cpu-bind=none", "--export=ALL", "--unbuffered"]);
     step.extend(settings.step_flags.clone());

@@ -63,7 +63,8 @@ fn requested_model(benchmark: &Json) -> Option<String> {
 fn read_benchmark(benchmark: &Json, place: usize, file: &Json) -> Measurement {
     let totals = benchmark.first(&["request_totals", "metrics.request_totals", "scheduler_metrics.requests_made"]);
     let strategy = benchmark.first(&["args.strategy", "config.strategy", "scheduler.strategy"]);
-    let (completed, errors) = (totals.get("successful").whole(), totals.get("errored").whole());
+    let completed = totals.get("successful").whole();
+    let errors = totals.get("errored").whole();
     let data = [
         benchmark.first(&["request_loader.data", "config.requests.data.0", "config.requests.data"]),
         file.first(&["args.data.0", "config.spec.data.0", "config.data.0"]),

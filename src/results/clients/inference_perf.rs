@@ -9,7 +9,8 @@ pub fn recognises(json: &Json) -> bool {
 }
 
 pub fn read(json: &Json) -> Vec<Measurement> {
-    let (load, successes) = (json.get("load_summary"), json.get("successes"));
+    let load = json.get("load_summary");
+    let successes = json.get("successes");
     let concurrency = load.get("concurrency").positive();
     // A stage with a concurrency has a made-up rate, high enough to keep it busy.
     let rate = load.get("requested_rate").number().filter(|rate| *rate > 0.0 && concurrency.is_none());

@@ -19,7 +19,8 @@ fn marks(json: &Json) -> Vec<String> {
         ["hw", "precision", "spec_decoding"].iter().filter_map(|key| json.get(key).string()).collect();
     marks.retain(|mark| mark != "none");
     for phase in ["", "prefill_", "decode_"] {
-        let (get, short) = (|key: &str| json.get(&format!("{phase}{key}")), phase.get(..1).unwrap_or_default());
+        let get = |key: &str| json.get(&format!("{phase}{key}"));
+        let short = phase.get(..1).unwrap_or_default();
         marks.extend(get("tp").positive().map(|size| format!("{short}tp{size}")));
         for (key, name) in [("num_workers", "x"), ("ep", "ep"), ("pp", "pp"), ("dcp_size", "dcp"), ("pcp_size", "pcp")]
         {

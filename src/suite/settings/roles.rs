@@ -132,7 +132,8 @@ fn named_in<'t>(texts: impl Iterator<Item = &'t String>, model: &RoleContext, at
 
 /// Each role comes after those that it needs.
 pub fn resolve(model: &RoleContext) -> Result<Vec<Process>> {
-    let (mut waiting, mut processes) = (Vec::new(), 0u32);
+    let mut waiting = Vec::new();
+    let mut processes = 0u32;
     for (name, merged) in model.roles {
         let at = &merged.at;
         let mut role = role(name, &merged.keys(), model, at)?;

@@ -10,7 +10,8 @@ struct Pattern {
 }
 
 fn regex_of(pattern: &str) -> String {
-    let (mut regex, mut rest) = (String::from("^"), pattern);
+    let mut regex = String::from("^");
+    let mut rest = pattern;
     while let Some(first) = rest.chars().next() {
         let mut length = first.len_utf8();
         match first {

@@ -68,7 +68,8 @@ impl<'a> Scanner<'a> {
         if self.bytes_read >= SMALL_BUFFER as u64 {
             self.buffer.resize(LARGE_BUFFER, 0);
         }
-        (self.position, self.end) = (0, 0);
+        self.position = 0;
+        self.end = 0;
         self.end = self.source.read(&mut self.buffer)?;
         self.bytes_read += self.end as u64;
         if self.bytes_read > limits::DATA_BYTES {

@@ -47,7 +47,8 @@ fn folded(text: &str, indent: usize) -> String {
 /// `key: value` lines.
 pub fn entries(map: &Map<String, Value>, indent: usize) -> String {
     let entry = |(key, value): (&String, &Value)| {
-        let (head, line) = (format!("{:indent$}{}:", "", escape::yaml(key)), inline(value));
+        let head = format!("{:indent$}{}:", "", escape::yaml(key));
+        let line = inline(value);
         let fits = head.len() + line.len() < WIDTH && !holds_maps(value);
         match value {
             Value::Object(map) if !fits => format!("{head}\n{}", entries(map, indent + 2)),
