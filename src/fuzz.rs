@@ -9,6 +9,7 @@ use crate::util::text::flexible::Labels;
 use crate::{history, results};
 use std::sync::LazyLock;
 
+/// Feeds some bytes to one parser.
 pub type Target = fn(&[u8]);
 
 /// Each target's name, the target, and a sound input to start from.

@@ -20,6 +20,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+/// How to reach GitHub's API.
 #[derive(clap::Args)]
 #[command(next_help_heading = "The API (the token is GITHUB_TOKEN or GH_TOKEN)")]
 pub struct ApiFlags {
@@ -37,6 +38,7 @@ pub struct ApiFlags {
     max_wait: u32,
 }
 
+/// Work with artifacts, comments, issues and Pages through GitHub's API
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Download a run's artifacts, the newest of each name

@@ -9,6 +9,7 @@ use crate::util::text::format::count;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
+/// Bring history in, take it out, redact it, or rebuild a site from it
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Add a github-action-benchmark data.js, or a history CSV, to a site
@@ -55,6 +56,7 @@ pub enum Command {
     },
 }
 
+/// The forms in which history is exported.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
     Csv,

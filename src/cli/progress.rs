@@ -12,6 +12,7 @@ use std::cell::RefCell;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
+/// The progress of a run, as the terminal or the job's log shows it.
 pub struct Display {
     bar: ProgressBar,
     started: Instant,

@@ -10,6 +10,7 @@ use crate::util::machine::variable;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 
+/// Where the site is.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "The site")]
 pub struct SiteFlags {

@@ -10,6 +10,7 @@ use anyhow::Result;
 use chrono::{DateTime, Datelike, SubsecRound, Utc};
 use std::path::PathBuf;
 
+/// The identity of a run.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "The run")]
 pub struct RunFlags {
@@ -53,6 +54,7 @@ impl RunFlags {
     }
 }
 
+/// What started a run, and its inputs.
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "The trigger")]
 pub struct TriggerFlags {

@@ -7,6 +7,7 @@ use csv::StringRecord;
 /// How many rows may stand above the header.
 const MOST_TITLE_ROWS: usize = 30;
 
+/// A CSV file whose delimiter and header have been found.
 pub struct Table<'a> {
     text: &'a str,
     delimiter: u8,

@@ -26,6 +26,7 @@ pub struct Places<'a> {
     streams: &'a [Stream],
 }
 
+/// Each cell's latest figures, and why it has none.
 #[derive(Serialize)]
 pub struct Figures<'a> {
     /// In the order of each cell's set.

@@ -11,6 +11,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use std::collections::HashMap;
 
+/// A finding as the overview lists it.
 #[derive(Serialize)]
 pub struct Headline<'a> {
     id: String,
@@ -23,6 +24,7 @@ pub struct Headline<'a> {
     cells: Vec<(usize, Option<usize>, Option<i64>)>,
 }
 
+/// A finding as its own page shows it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Details<'a> {

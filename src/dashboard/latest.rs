@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 const SPARKLINE_POINTS: usize = 16;
 
+/// One cell's latest figures, and where its history is drawn.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Latest {
     pub id: String,
@@ -33,6 +34,7 @@ pub struct Latest {
     pub is_settled: bool,
 }
 
+/// The run that gave a cell's latest figures.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Measured {
     pub run: u32,

@@ -86,6 +86,7 @@ fn point(drawn: &DrawnCell, names: &IndexSet<&Name>, is_given: bool) -> Point {
     }
 }
 
+/// The run whose points are being added.
 pub struct Night<'a> {
     pub number: u32,
     pub time: i64,

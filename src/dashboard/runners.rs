@@ -25,9 +25,11 @@ struct Shift {
     speed: Option<f32>,
 }
 
+/// The recent runs of each runner, by its name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Runners(BTreeMap<String, Vec<Shift>>);
 
+/// One runner, as the page lists it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Row<'a> {

@@ -14,6 +14,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
+/// What the data files of one suite are made from, beside the suite's state.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct DashboardState {
     /// Absent while the suite has only imported runs.

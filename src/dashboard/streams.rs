@@ -28,6 +28,7 @@ pub fn shelf(name: &str) -> usize {
     }
 }
 
+/// Where a cell's points are: in which stream, and at which place in it.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Slot {
     pub stream: usize,
@@ -47,6 +48,7 @@ pub struct Stream {
     bytes: [u64; SHELVES],
 }
 
+/// The streams of a suite, each of which holds the history of a few cells.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Streams {
     pub all: Vec<Stream>,

@@ -43,6 +43,7 @@ impl FromStr for Replacement {
     }
 }
 
+/// One side of an experiment: the suite with an image, a commit, a path, arguments or variables replaced.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Arm {
     /// Starts its samples' folders.

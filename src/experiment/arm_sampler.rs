@@ -127,6 +127,7 @@ impl ArmLauncher<'_> {
     }
 }
 
+/// Takes the samples of an experiment's arms on this machine.
 pub struct ArmSampler<'a> {
     pub arm_launcher: ArmLauncher<'a>,
     supervisor: &'a Supervisor<'a>,

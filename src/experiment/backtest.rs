@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::BTreeSet;
 
+/// The rule and the thresholds that a history is replayed with.
 pub struct Trial<'a> {
     pub rule: Rule,
     /// Tried on every model.
@@ -18,6 +19,7 @@ pub struct Trial<'a> {
     pub lists_flagged: bool,
 }
 
+/// What one rule made of a history.
 #[derive(Default)]
 pub struct Tally {
     pub runs: usize,

@@ -26,6 +26,7 @@ pub enum Symptom {
     Failure(String),
 }
 
+/// Which two neighbours a change lies between, or why none is blamed.
 pub enum Conclusion {
     /// With the change between the two, where the symptom is one.
     Found { good: usize, bad: usize, change: Option<Interval> },
@@ -33,6 +34,7 @@ pub enum Conclusion {
     Nothing(String),
 }
 
+/// The outcome of a search, and what it cost.
 pub struct Bisection {
     pub symptom: Option<Symptom>,
     pub conclusion: Conclusion,

@@ -30,6 +30,7 @@ pub fn between(good: &str, bad: &str) -> Result<Vec<String>> {
     Ok(commits)
 }
 
+/// A copy of one commit, which is removed when it is dropped.
 pub struct WorkTree {
     _root: TempDir,
     _lease: FolderLease,

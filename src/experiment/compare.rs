@@ -7,17 +7,20 @@ use crate::spec::CellSpec;
 use crate::verdict::paired::{Design, Pair, Paired, Timed, paired};
 use anyhow::Result;
 
+/// One of the two arms of a comparison.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
     Base,
     Head,
 }
 
+/// The two arms of a comparison.
 pub struct Arms<'a> {
     pub base: &'a Arm,
     pub head: &'a Arm,
 }
 
+/// Why a cell's comparison cannot go on.
 pub struct Problem {
     /// The arm that failed, if one did.
     pub side: Option<Side>,

@@ -13,6 +13,7 @@ pub struct Observation {
     pub value: f64,
 }
 
+/// The samples of a bisection so far, from which it tells where to look next.
 pub struct Search {
     /// Those that can be measured, as far as is known, in order. The first is good and the last is bad.
     usable: Vec<usize>,

@@ -20,6 +20,7 @@ const MOST_REDIRECTS: u32 = 5;
 const MOST_PAGES: u32 = 200;
 const REPLY_BYTES: u64 = 64 << 20;
 
+/// A refusal by GitHub's API.
 #[derive(Debug)]
 pub struct ApiError {
     /// Absent when there was no answer.
@@ -48,6 +49,7 @@ impl ApiError {
     }
 }
 
+/// Which API to use, and how long to wait for it.
 pub struct Settings {
     pub api_url: String,
     pub repository: String,
@@ -57,6 +59,7 @@ pub struct Settings {
     pub warn: fn(&str),
 }
 
+/// A client for one repository.
 pub struct Api {
     runtime: tokio::runtime::Runtime,
     transport: Octocrab,
@@ -70,6 +73,7 @@ struct Refusal {
     message: String,
 }
 
+/// An answer of the API, read whole.
 pub struct Reply {
     status: StatusCode,
     headers: HeaderMap,

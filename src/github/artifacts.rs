@@ -11,6 +11,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use wildmatch::WildMatch;
 
+/// What became of a run's artifacts.
 #[derive(Default)]
 pub struct Downloaded {
     pub saved: usize,

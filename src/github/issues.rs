@@ -26,6 +26,7 @@ pub struct Standing {
     pub may_open: bool,
 }
 
+/// How many issues were opened, updated and closed.
 #[derive(Default)]
 pub struct Changed {
     pub opened: usize,

@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
+/// An artifact of a workflow run.
 #[derive(Deserialize)]
 pub struct Artifact {
     pub id: u64,
@@ -12,6 +13,7 @@ pub struct Artifact {
     pub created_at: Option<String>,
 }
 
+/// One run of a workflow.
 #[derive(Deserialize)]
 pub struct WorkflowRun {
     pub id: u64,
@@ -25,6 +27,7 @@ pub struct WorkflowRun {
     pub created_at: Option<String>,
 }
 
+/// One job of a workflow run.
 #[derive(Deserialize)]
 pub struct RunJob {
     pub name: String,
@@ -35,6 +38,7 @@ pub struct RunJob {
     pub completed_at: Option<DateTime<Utc>>,
 }
 
+/// A repository, by its full name.
 #[derive(Deserialize)]
 pub struct Repository {
     pub full_name: String,
@@ -53,6 +57,7 @@ pub struct Post {
     pub pull_request: Option<serde::de::IgnoredAny>,
 }
 
+/// The author of an issue or a comment.
 #[derive(Deserialize)]
 pub struct User {
     pub login: Option<String>,

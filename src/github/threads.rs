@@ -19,6 +19,7 @@ pub struct About {
     pub run: RunInfo,
 }
 
+/// The issues and comments that benchgrid has written in a repository.
 pub struct Threads<'a> {
     pub(super) api: &'a Api,
     login: OnceCell<Option<String>>,

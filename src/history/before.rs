@@ -10,6 +10,7 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 use std::collections::{HashMap, HashSet};
 
+/// A suite's state just before a run, which that run is judged by.
 pub struct Before {
     suite_state: SuiteState,
     declared: Declarations,

@@ -6,6 +6,7 @@ use anyhow::Result;
 use indexmap::IndexSet;
 use std::collections::{BTreeMap, HashSet};
 
+/// The cells that have no history, and the history that has no cell.
 #[derive(Default)]
 pub struct Coverage {
     /// Cell ids.

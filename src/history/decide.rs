@@ -105,6 +105,7 @@ pub fn acceptance(
     Ok(Some(Decided { record, cells }))
 }
 
+/// A request to withdraw a run's results, or to bring them back.
 pub struct Withdrawal<'a> {
     pub suite: &'a str,
     pub run_id: &'a str,

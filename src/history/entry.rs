@@ -13,6 +13,7 @@ use std::path::Path;
 pub const FOLDER: &str = "history";
 const STAMP: &str = "%Y%m%dT%H%M%SZ";
 
+/// What a history record is of.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Run,
@@ -34,6 +35,7 @@ impl Kind {
     }
 }
 
+/// One record of the history, known by its path.
 #[derive(Clone, Debug)]
 pub struct Entry {
     /// Relative to the site.

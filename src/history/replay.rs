@@ -7,6 +7,7 @@ use crate::verdict::SuiteState;
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// One thing that happens as a suite's history is replayed.
 pub enum Step<'a> {
     /// One of the suite's own runs that still stands, under the names that it had.
     Declaring(&'a Run),

@@ -12,6 +12,7 @@ use std::io::Read;
 use std::path::Path;
 use std::rc::Rc;
 
+/// The records of a site's history.
 pub struct Store {
     pub folder: Rc<Folder>,
     /// Sorted by path.

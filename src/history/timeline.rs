@@ -21,6 +21,7 @@ pub(super) struct RunFiles {
     paths: Vec<PathBuf>,
 }
 
+/// The records of one suite, in order.
 #[derive(Debug, Default)]
 pub(super) struct SuiteFiles {
     /// In order.
@@ -31,6 +32,7 @@ pub(super) struct SuiteFiles {
     pub(super) declared: Declarations,
 }
 
+/// The history of all suites of a site, ready to be replayed.
 #[derive(Debug, Default)]
 pub struct Timeline {
     pub(super) suites: BTreeMap<String, SuiteFiles>,

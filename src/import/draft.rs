@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
 
+/// The arguments, variables and other keys of one level of a draft.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     /// Each is a flag with its values.
@@ -58,6 +59,7 @@ impl Settings {
     }
 }
 
+/// One way to serve a model of a draft.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Variant {
     pub suffix: String,
@@ -77,6 +79,7 @@ impl Variant {
     }
 }
 
+/// One model of a draft.
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub id: String,
@@ -98,6 +101,7 @@ impl Model {
     }
 }
 
+/// A suite that an importer is filling in.
 #[derive(Debug, Default)]
 pub struct Draft {
     pub backends: IndexSet<&'static str>,

@@ -9,6 +9,7 @@ use std::collections::HashSet;
 /// A family must save about this many characters to be worth its name.
 const WORTH_A_FAMILY: usize = 60;
 
+/// The settings that models share, by the family's name.
 pub type Families = IndexMap<String, Settings>;
 
 fn size(settings: &Settings) -> usize {

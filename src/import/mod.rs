@@ -22,6 +22,7 @@ use anyhow::{Context, Result, bail};
 use draft::Draft;
 use std::path::Path;
 
+/// The text of an imported suite, and what a person should check in it.
 pub struct Imported {
     pub text: String,
     pub warnings: Vec<String>,

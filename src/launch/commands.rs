@@ -27,6 +27,7 @@ pub struct ServerStart {
     trace_folder: Option<PathBuf>,
 }
 
+/// Turns a plan's cells into the commands that run them on this machine.
 pub struct Launcher<'a> {
     pub plan: &'a Plan,
     /// Absolute, since a container mounts it at the same path.

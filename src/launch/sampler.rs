@@ -27,6 +27,7 @@ enum ServerState {
     Broken(Failure),
 }
 
+/// Takes samples, and keeps the servers running from one to the next where they are shared.
 pub struct Sampler<'a> {
     launcher: &'a Launcher<'a>,
     supervisor: &'a Supervisor<'a>,

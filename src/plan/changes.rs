@@ -13,6 +13,7 @@ use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
+/// The commit that a cell's changes are counted from.
 #[derive(Clone, Debug)]
 pub enum Since {
     Commit(String),
@@ -126,6 +127,7 @@ impl Since {
     }
 }
 
+/// The cells that have changed, and since when, in words.
 pub struct Changed {
     /// The ids of the cells, on the suite's own workloads.
     pub cells: HashSet<String>,

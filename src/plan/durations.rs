@@ -29,6 +29,7 @@ struct Measured {
     seconds: f64,
 }
 
+/// Estimates of how long cells take.
 pub struct Durations<'a> {
     past: &'a PastRuns,
     /// The loads of one workload of one variant, in order.

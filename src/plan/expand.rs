@@ -12,6 +12,7 @@ use indexmap::IndexMap;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+/// The cells of some variants.
 #[derive(Default)]
 pub struct Expanded {
     pub cells: Vec<CellSpec>,

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+/// One setting of a cell, and the lines that set it.
 pub struct Row {
     pub setting: String,
     pub value: String,

@@ -14,6 +14,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use indexmap::IndexSet;
 use std::collections::HashMap;
 
+/// The image of a run, and those that it builds.
 #[derive(Default)]
 pub struct Images {
     pub run: Image,

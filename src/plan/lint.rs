@@ -11,6 +11,7 @@ use crate::util::text::format::{count, field, list};
 use anyhow::Result;
 use indexmap::IndexSet;
 
+/// What `check` has to say of a suite.
 #[derive(Default)]
 pub struct Review {
     /// How many variants or plain jobs the suite has, in words.

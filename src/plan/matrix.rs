@@ -18,6 +18,7 @@ pub const MAX_OUTPUT_CHARS: usize = 500_000;
 /// GitHub's limit comes later than ours, so that `run` can still save what it has.
 const TEARDOWN_MINUTES: u32 = 10;
 
+/// What the matrix holds, and how it is divided.
 #[derive(Clone, Copy, Default)]
 pub struct Options {
     pub shard: bool,

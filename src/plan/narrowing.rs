@@ -10,6 +10,7 @@ use crate::util::text::format::list;
 use anyhow::{Result, bail};
 use indexmap::IndexSet;
 
+/// The `--tag` and `--filter` flags of a command.
 #[derive(Clone, Debug, Default)]
 pub struct Narrowing {
     pub tags: Vec<String>,

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Enough to outvote one slow download.
 const KEPT_DURATIONS: usize = 3;
 
+/// What planning remembers of a suite's runs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PastRuns {
     #[serde(with = "indexmap::map::serde_seq")]
@@ -24,6 +25,7 @@ pub struct PastRuns {
     pub first_attempt: Option<Run>,
 }
 
+/// How long one cell has taken, and when it last ran.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct PastCell {
     /// In seconds, for the latest samples that passed.

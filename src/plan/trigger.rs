@@ -5,6 +5,7 @@ use crate::series::RunInfo;
 use crate::spec::events::{self, Input};
 use crate::util::text::json::Json;
 
+/// All that planning is told about why a run starts.
 #[derive(Clone, Debug, Default)]
 pub struct Trigger {
     pub event: String,
@@ -23,6 +24,7 @@ pub struct Trigger {
     pub run: RunInfo,
 }
 
+/// The pull request that a run is for.
 #[derive(Clone, Debug, Default)]
 pub struct PullRequest {
     pub number: Option<u32>,

@@ -8,6 +8,7 @@ use crate::util::text::markdown::{Column, table, text};
 use indexmap::IndexMap;
 use serde::Serialize;
 
+/// The highest load at which a variant meets the latency target on one workload.
 #[derive(Serialize)]
 pub struct Capacity<'a> {
     name: &'a str,

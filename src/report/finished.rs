@@ -7,6 +7,7 @@ use crate::verdict::{self, Finding, Judgement, Verdicts};
 use foldhash::HashSet;
 use std::collections::BTreeMap;
 
+/// One run's cells, verdicts and findings, ready to be written.
 #[derive(Default)]
 pub struct Report {
     pub run: Run,
@@ -26,6 +27,7 @@ pub struct Report {
     pub logo_base64: Option<String>,
 }
 
+/// One cell of a report.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub cell: &'a CellResult,

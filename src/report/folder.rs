@@ -16,6 +16,7 @@ use std::path::Path;
 /// Marks a folder that holds whatever main has of late. It may rightly have nothing for a run.
 pub const OF_MAIN_FILE: &str = ".benchgrid-main";
 
+/// The results or reports that `--baseline` names.
 pub struct Folder<'a> {
     /// Its unpacked zips must outlast the reading of the reports.
     found: &'a Found,

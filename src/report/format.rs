@@ -8,6 +8,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
+/// A run, as `report.json` refers to it.
 #[derive(Serialize, Deserialize)]
 pub struct SavedRunRef {
     run: String,
@@ -80,6 +81,7 @@ impl From<Onset> for verdict::Onset {
     }
 }
 
+/// One metric against its baseline, as `report.json` has it.
 #[derive(Serialize, Deserialize)]
 pub struct Comparison {
     pub metric: Name,
@@ -122,6 +124,7 @@ impl From<&verdict::Comparison> for Comparison {
     }
 }
 
+/// A finding as `report.json` has it.
 #[derive(Serialize, Deserialize)]
 pub struct Finding {
     key: String,

@@ -15,6 +15,7 @@ use anyhow::{Result, bail};
 use chrono::{DateTime, Utc};
 use std::path::{Path, PathBuf};
 
+/// Which results to report on, and what to compare them with.
 pub struct Request<'a> {
     pub results: &'a [PathBuf],
     pub source: Source<'a>,
@@ -32,6 +33,7 @@ pub enum Source<'a> {
     Results(Unplanned<'a>),
 }
 
+/// What is known of a run that has no plan.
 pub struct Unplanned<'a> {
     /// The run that is going on. The records of `run`, where there are any, name their own.
     pub present: RunInfo,
@@ -40,6 +42,7 @@ pub struct Unplanned<'a> {
     pub default_backend: &'a str,
 }
 
+/// Where the baseline comes from.
 pub enum Against<'a> {
     Nothing,
     Folder(&'a Path),

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+/// The parts of a `report.json` that later commands need.
 #[derive(Deserialize)]
 pub struct SavedReport {
     #[serde(rename = "version")]

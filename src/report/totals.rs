@@ -7,6 +7,7 @@ use crate::util::text::format::figure;
 /// The metrics that add up.
 const AMOUNTS: [&str; 2] = ["duration_s", "total_output_tokens"];
 
+/// The sums over all cells of a report.
 pub struct Totals<'a>(&'a Report);
 
 impl<'a> Totals<'a> {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 pub const UNDOWNLOADED_FILE: &str = "benchgrid-undownloaded.json";
 pub const UNSTARTED_FILE: &str = "benchgrid-unstarted.json";
 
+/// The artifacts of a run that could not be downloaded.
 #[derive(Serialize, Deserialize)]
 pub struct Undownloaded {
     pub version: Version<1>,
@@ -17,6 +18,7 @@ impl Format for Undownloaded {
     const VERSION: u64 = 1;
 }
 
+/// The cells whose job no runner took.
 #[derive(Serialize, Deserialize)]
 pub struct Unstarted {
     pub version: Version<1>,

@@ -17,6 +17,7 @@ pub struct Stray {
     pub reason: String,
 }
 
+/// A file that may hold results.
 #[derive(Debug)]
 pub struct ResultFile {
     pub path: PathBuf,
@@ -46,6 +47,7 @@ impl ResultFile {
     }
 }
 
+/// All files under the paths that `report` was given.
 #[derive(Debug, Default)]
 pub struct Found {
     pub(super) files: Vec<ResultFile>,

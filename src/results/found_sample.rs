@@ -25,6 +25,7 @@ pub struct Details {
     pub plain_series: Option<Series>,
 }
 
+/// A sample, with the details that only a report shows.
 #[derive(Clone, Debug, Default)]
 pub struct FoundSample {
     pub sample: Sample,
@@ -33,12 +34,14 @@ pub struct FoundSample {
     pub run: Option<String>,
 }
 
+/// A cell's result, with the details that only a report shows.
 #[derive(Clone, Debug)]
 pub struct Assessed {
     pub outcome: CellResult,
     pub details: Details,
 }
 
+/// The cells that some files gave, and the files that gave none.
 #[derive(Debug, Default)]
 pub struct Collected {
     pub cells: Vec<Assessed>,

@@ -21,6 +21,7 @@ pub struct MeanLengths {
     drawn: Option<u32>,
 }
 
+/// Whether two results had the same lengths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
     Same,

@@ -6,6 +6,7 @@ use crate::series::{Better, Metrics, Real, metric};
 use crate::util::text::json::Json;
 use std::sync::Arc;
 
+/// One result as its client wrote it, before it is checked against any cell.
 #[derive(Clone, Debug, Default)]
 pub struct Measurement {
     /// The model's hub id or folder.
@@ -59,6 +60,7 @@ pub struct Measurement {
     pub source: Option<Arc<Json>>,
 }
 
+/// What an evaluation says of its task, and its scores.
 #[derive(Clone, Debug, Default)]
 pub struct Evaluated {
     pub task: String,
@@ -69,6 +71,7 @@ pub struct Evaluated {
     pub scores: Vec<Score>,
 }
 
+/// One score of an evaluation.
 #[derive(Clone, Debug)]
 pub struct Score {
     /// As `exact_match,flexible-extract`.

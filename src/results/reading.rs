@@ -14,6 +14,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+/// What a file turned out to hold.
 #[derive(Debug)]
 pub enum Content {
     /// In file order. The text says why reading stopped early, if it did.

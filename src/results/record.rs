@@ -14,6 +14,7 @@ pub const EARLIER_FOLDER: &str = ".earlier";
 /// Where the samples with a profiler on go. `report` does not look there either.
 pub const PROFILES_FOLDER: &str = "benchgrid-profiles";
 
+/// The file `benchgrid-cell.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
     pub version: Version<1>,
@@ -68,6 +69,7 @@ pub struct Record {
     pub log_tail: Option<String>,
 }
 
+/// One server process that was started for a sample.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Started {
     /// Its role, its number and its node.

@@ -4,6 +4,7 @@ use super::measurement::Measurement;
 use crate::series::{FaultKind, Reason, Status, metric};
 use crate::util::text::format::percent;
 
+/// Whether all requests of a result completed.
 pub enum Requests {
     Complete,
     /// Some failed, within the share that the suite allows. This is the note that says so.

@@ -88,6 +88,7 @@ const SETTING_WORDS: &[&str] = &[
     "best",
 ];
 
+/// Whether a key sets results apart, or is expected to change between them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     /// It is part of the cell's id, whatever other records there are.
@@ -96,12 +97,14 @@ pub enum Role {
     Changes,
 }
 
+/// One key of a result that says how it was made.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Trait {
     pub role: Role,
     pub value: String,
 }
 
+/// The traits of one result, by key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Traits(BTreeMap<String, Trait>);
 

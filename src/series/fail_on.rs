@@ -2,6 +2,7 @@
 
 use clap::ValueEnum;
 
+/// A status or a verdict that makes `report` exit with 1.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum FailOn {
     Regressed,

@@ -48,6 +48,7 @@ impl fmt::Display for Real {
     }
 }
 
+/// What a client sends: random prompts, a dataset, an evaluation, or something external.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Workload {
@@ -104,6 +105,7 @@ impl Load {
     }
 }
 
+/// A cell over time: a backend, a variant of a model, a workload and a load.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Series {
     pub backend: String,

@@ -1,5 +1,6 @@
 //! Container image references: `[host/]name[:tag][@digest]`.
 
+/// The parts of an image's name.
 #[derive(Debug, PartialEq)]
 pub struct Reference<'a> {
     /// The host and name as written, without tag or digest.

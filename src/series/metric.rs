@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 pub use super::metric_map::Name;
 
+/// The smallest change that matters, by metric.
 pub type Thresholds = BTreeMap<Name, Threshold>;
 
 pub const OUTPUT_THROUGHPUT: &str = "output_throughput";
@@ -72,6 +73,7 @@ pub enum Kind {
     Score,
 }
 
+/// A metric that benchgrid knows by name.
 pub struct Known {
     pub name: &'static str,
     pub label: &'static str,

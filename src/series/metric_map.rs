@@ -6,11 +6,13 @@ use compact_str::CompactString;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::collections::BTreeMap;
 
+/// The name of a metric.
 pub type Name = CompactString;
 
 /// Up to this many entries, a lookup scans: most names differ in length, which is cheap to compare.
 const SHORT: usize = 48;
 
+/// Figures by their metric's name.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Metrics(Vec<(Name, f64)>);
 

@@ -40,6 +40,7 @@ impl Verdict {
     }
 }
 
+/// One cell of one run, with all its samples.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CellResult {
     pub id: String,

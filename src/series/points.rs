@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
+/// One figure in github-action-benchmark's form.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Point {
     pub name: String,

@@ -92,6 +92,7 @@ pub struct Fault {
     metric: Option<Name>,
 }
 
+/// Why a sample did not pass: faults that may be published, and a detail that may not.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reason {
     faults: Vec<Fault>,

@@ -102,6 +102,7 @@ impl Declarations {
     }
 }
 
+/// Tells which of today's variants continues an earlier or an imported series.
 pub struct Resolver<'a> {
     declared: &'a Declarations,
     by_alias: HashMap<String, &'a VariantNames>,

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
+/// The identity of a run: its id, attempt, time and commit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunInfo {
     pub id: String,
@@ -55,6 +56,7 @@ impl RunOrder {
     }
 }
 
+/// How a run came by its image.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ImageMode {
@@ -74,6 +76,7 @@ impl ImageMode {
     }
 }
 
+/// The image of a run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     pub mode: ImageMode,
@@ -84,6 +87,7 @@ pub struct Image {
     pub versions: BTreeMap<String, String>,
 }
 
+/// How results are judged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Rule {
@@ -140,6 +144,7 @@ pub enum Origin {
     Imported,
 }
 
+/// One run of a suite, with the results of its cells.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
     pub suite: String,

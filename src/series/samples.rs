@@ -15,14 +15,14 @@ pub struct Samples {
     confirmations: Vec<Sample>,
 }
 
-/// Where some samples come from. A later take is greater.
+/// The attempt and the report that some samples come from. A later batch is greater.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Take {
+struct Batch {
     attempt: u32,
     report: usize,
 }
 
-/// How much a take has to say. A take stands over every one that says less, however late that is.
+/// What some samples hold. Samples with metrics beat a later failure, which beats no result.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Substance {
     Nothing,
@@ -61,30 +61,30 @@ impl Samples {
     /// The measurements of the latest attempt count, but one that crashed or is missing never displaces figures.
     /// Confirmations count only if they were taken after those measurements, and the latest do.
     pub fn count(reports: impl IntoIterator<Item = Vec<Sample>>) -> Self {
-        let mut measured: BTreeMap<Take, Vec<Sample>> = BTreeMap::new();
-        let mut confirming: BTreeMap<Take, Vec<Sample>> = BTreeMap::new();
+        let mut measured: BTreeMap<Batch, Vec<Sample>> = BTreeMap::new();
+        let mut confirming: BTreeMap<Batch, Vec<Sample>> = BTreeMap::new();
         for (report, samples) in reports.into_iter().enumerate() {
             for sample in samples {
-                let takes = if sample.purpose == Purpose::Measure { &mut measured } else { &mut confirming };
-                takes.entry(Take { attempt: sample.attempt, report }).or_default().push(sample);
+                let batches = if sample.purpose == Purpose::Measure { &mut measured } else { &mut confirming };
+                batches.entry(Batch { attempt: sample.attempt, report }).or_default().push(sample);
             }
         }
-        let standing = best_take(&measured).and_then(|take| measured.remove_entry(&take));
-        let Some((take, standing)) = standing else { return Self::promote(confirming, Vec::new()) };
+        let standing = best_batch(&measured).and_then(|batch| measured.remove_entry(&batch));
+        let Some((batch, standing)) = standing else { return Self::promote(confirming, Vec::new()) };
         if substance(&standing) < Substance::Figures {
             return Self::promote(confirming, standing);
         }
         // The same figures can be reported again under a later attempt, and are then still the ones confirmed.
         let same = measured.iter().find(|(_, samples)| has_same_figures(samples, &standing));
-        let first_told = same.map_or(take, |(earlier, _)| take.min(*earlier));
-        confirming.retain(|take, _| *take >= first_told);
-        let confirmations = best_take(&confirming).and_then(|take| confirming.remove(&take));
+        let first_told = same.map_or(batch, |(earlier, _)| batch.min(*earlier));
+        confirming.retain(|batch, _| *batch >= first_told);
+        let confirmations = best_batch(&confirming).and_then(|batch| confirming.remove(&batch));
         Self { confirmations: confirmations.unwrap_or_default(), ..Self::of_measurements(standing) }
     }
 
     /// Where the measurement gave no figures, a confirmation that did is the measurement.
-    fn promote(mut confirming: BTreeMap<Take, Vec<Sample>>, measurements: Vec<Sample>) -> Self {
-        let mut best = best_take(&confirming).and_then(|take| confirming.remove(&take)).unwrap_or_default();
+    fn promote(mut confirming: BTreeMap<Batch, Vec<Sample>>, measurements: Vec<Sample>) -> Self {
+        let mut best = best_batch(&confirming).and_then(|batch| confirming.remove(&batch)).unwrap_or_default();
         best.retain(|sample| sample.purpose == Purpose::Confirm);
         if substance(&best) <= substance(&measurements) {
             return Self::of_measurements(measurements);
@@ -114,7 +114,7 @@ impl Samples {
         if measurements.iter().any(|sample| sample.status != Status::Missing) {
             measurements.retain(|sample| sample.status != Status::Missing);
         }
-        // They are one take from here on, and must stay one when they are stored and counted again.
+        // They are one batch from here on, and must stay one when they are stored and counted again.
         let attempt = measurements.iter().map(|sample| sample.attempt).max().unwrap_or(1);
         for sample in measurements.iter_mut().chain(&mut confirmations) {
             sample.attempt = attempt;
@@ -172,9 +172,9 @@ impl Samples {
     }
 }
 
-fn best_take(takes: &BTreeMap<Take, Vec<Sample>>) -> Option<Take> {
-    let (take, _) = takes.iter().max_by_key(|(take, samples)| (substance(samples), **take))?;
-    Some(*take)
+fn best_batch(batches: &BTreeMap<Batch, Vec<Sample>>) -> Option<Batch> {
+    let (batch, _) = batches.iter().max_by_key(|(batch, samples)| (substance(samples), **batch))?;
+    Some(*batch)
 }
 
 /// Converts each sample to the units of the first that has the metric. One that cannot be compared with the first fails.

@@ -43,6 +43,7 @@ pub struct Parts {
     pub settings: BTreeMap<String, String>,
 }
 
+/// Where a sample was taken.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
     pub runner: Option<String>,
@@ -78,6 +79,7 @@ fn is_flag(word: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
+/// What kind of thing differs between two samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {

@@ -28,6 +28,7 @@ const GAIN_WORDS: [&str; 6] = ["throughput", "tput", "accuracy", "acceptance", "
 const TIME: &str = "ms";
 const SIZE: &str = "bytes";
 
+/// The direction in which a metric improves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Better {
@@ -41,6 +42,7 @@ impl Better {
     }
 }
 
+/// A metric's unit, and which way is better.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unit {
     pub unit: String,

@@ -5,6 +5,7 @@ use super::{Load, Series, Workload};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
+/// All that a variant is called and selected by, now and formerly.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct VariantNames {
     pub backend: String,

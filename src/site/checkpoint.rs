@@ -19,6 +19,7 @@ use std::io::{BufWriter, Read};
 /// GitHub lets a run be repeated for 30 days. A change further back than this many runs replays the suite.
 const OLDEST_KEPT: usize = 256;
 
+/// All that is derived from a suite's history, as of one of its runs.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Checkpoint {
     version: Version<1>,

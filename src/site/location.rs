@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+/// Where a site is.
 pub enum Location {
     Folder(PathBuf),
     Branch(Remote),

@@ -16,6 +16,7 @@ pub const STATE_FOLDER: &str = "view/state";
 /// `tests/cli/site.rs` fails until you do.
 const GENERATOR: &str = "rule 3";
 
+/// The list of a site's derived files, and the history that they came from.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {
     version: Version<1>,
@@ -29,6 +30,7 @@ pub struct Manifest {
     files: BTreeMap<String, Fingerprint>,
 }
 
+/// What has been derived for one suite.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Derived {
     /// The last run that each checkpoint has taken in, by how many it has.
@@ -38,6 +40,7 @@ pub struct Derived {
     pub is_shown: bool,
 }
 
+/// A file's size and digest, by which damage is noticed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fingerprint {
     pub bytes: u64,

@@ -31,6 +31,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::rc::Rc;
 
+/// What a change to a site may overwrite, and what it must write again.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WriteOptions {
     /// Overwrite files that benchgrid did not write.
@@ -41,6 +42,7 @@ pub struct WriteOptions {
     pub rebuild: bool,
 }
 
+/// An open site.
 pub struct Site {
     store: Store,
     /// Present if it describes the history as it is.

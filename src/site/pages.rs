@@ -38,6 +38,7 @@ impl std::fmt::Display for Unsound {
 
 impl std::error::Error for Unsound {}
 
+/// The data files that a replay is adding lines to.
 pub struct Pages<'a> {
     folder: &'a Folder,
     ends: Ends,

@@ -9,6 +9,7 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 use std::path::PathBuf;
 
+/// The reports that `publish` was given, as the files that they add.
 #[derive(Default)]
 pub struct Publication {
     reports: Vec<StoredReport>,

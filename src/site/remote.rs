@@ -13,6 +13,7 @@ const LONGEST_BACKOFF: u32 = 32;
 /// A push that fails while the branch stands still is not a race.
 const MOST_REFUSALS: u32 = 4;
 
+/// A site on a branch of a git remote.
 #[derive(Clone, Debug)]
 pub struct Remote {
     url: String,

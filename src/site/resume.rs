@@ -21,6 +21,7 @@ pub struct Resumed {
     pub timeline: Timeline,
 }
 
+/// Finds the checkpoint that a change can go on from.
 pub struct Resumer<'a> {
     pub store: &'a Store,
     pub manifest: &'a Manifest,

@@ -9,6 +9,7 @@ use crate::series::axes::Axes;
 use crate::series::{Metrics, Series};
 use std::sync::Arc;
 
+/// One measurement that is to be taken: its series, workload, processes and gates.
 #[derive(Clone, Debug)]
 pub struct CellSpec {
     pub id: String,

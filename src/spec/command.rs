@@ -60,6 +60,7 @@ pub const RUN_PLACEHOLDERS: &[&str] = &["run_id", "attempt", "commit", "short_co
 /// What each placeholder stands for. One that is absent has no value in this cell.
 pub type Values = BTreeMap<String, String>;
 
+/// One part of a command template.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Argument {
@@ -96,6 +97,7 @@ impl Argument {
     }
 }
 
+/// A command whose placeholders are not filled yet.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Template(pub Vec<Argument>);
 

@@ -3,6 +3,7 @@
 use crate::util::text::format::{figure, percent};
 use serde::{Deserialize, Serialize};
 
+/// The GPU-hours and the cost that a plan is expected to take.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Estimate {
     pub gpu_hours: f64,

@@ -10,6 +10,7 @@ pub const MODELS: &str = "models";
 pub const PARAM_LISTS: &str = "param_lists";
 pub const PUBLISH: &str = "publish_to_dashboard";
 
+/// One input of a run, from the form or from `--input`.
 #[derive(Clone, Debug)]
 pub struct Input {
     pub name: String,

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// What a result must meet to pass.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Gates {
     pub accuracy: Option<f64>,
@@ -25,6 +26,7 @@ pub struct Gates {
     pub latency_target: IndexMap<String, f64>,
 }
 
+/// Files that the client must have written.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FileGate {
@@ -37,6 +39,7 @@ pub struct FileGate {
     pub wav: Option<WavFormat>,
 }
 
+/// The format that a WAV file must have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WavFormat {

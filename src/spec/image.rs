@@ -35,6 +35,7 @@ pub struct Build {
     pub base: Option<BuildStep>,
 }
 
+/// One `docker build`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BuildStep {
@@ -55,6 +56,7 @@ impl Build {
     }
 }
 
+/// An image that a run builds, and how.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ImageBuild {
     pub image: String,

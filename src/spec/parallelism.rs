@@ -25,6 +25,7 @@ pub fn tensor_size(args: &[String]) -> Option<u32> {
     option_value(args, TENSOR)
 }
 
+/// The tensor-parallel size of a server, and the GPUs that it needs.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Size {
     pub tp: u32,

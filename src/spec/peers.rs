@@ -9,6 +9,7 @@ pub const FIELDS: [&str; 5] = ["urls", "url", "host", "port", "side_port"];
 
 static REFERENCE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\{([A-Za-z0-9_-]+)\.([a-z_]+)\}").ok());
 
+/// A placeholder such as `{worker.urls}`.
 pub struct Reference<'a> {
     pub role: &'a str,
     pub field: &'a str,

@@ -13,6 +13,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 
+/// All that one run will do.
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub suite: String,
@@ -45,6 +46,7 @@ pub struct Plan {
     pub logo_base64: Option<String>,
 }
 
+/// Which cells of a reported run are planned again.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum RerunKind {
@@ -56,6 +58,7 @@ pub enum RerunKind {
     Profiles,
 }
 
+/// What one runner does: some cells that share their servers, or a plain job's commands.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
     pub id: String,

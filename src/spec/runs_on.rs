@@ -5,6 +5,7 @@ use schemars::{JsonSchema, json_schema};
 use serde::de::{MapAccess, SeqAccess, value::MapAccessDeserializer};
 use serde::{Deserialize, Serialize};
 
+/// A runner group and labels.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RunsOn {
     pub group: Option<String>,

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// Where the client runs when the servers are on Slurm's nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ClientPlace {
@@ -10,6 +11,7 @@ pub enum ClientPlace {
     Node,
 }
 
+/// The settings under `slurm`, with their defaults applied.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Slurm {
     pub partition: Option<String>,

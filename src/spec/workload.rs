@@ -32,6 +32,7 @@ pub struct WorkloadSpec {
     pub evaluation: Option<Evaluation>,
 }
 
+/// An lm-eval task, and which of its figures is the score.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Evaluation {
     pub task: String,

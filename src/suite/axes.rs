@@ -19,6 +19,7 @@ pub const SIZES: [&str; 2] = ["tp", "gpus"];
 pub const MODEL: &str = "model";
 pub const VARIANT: &str = "variant";
 
+/// Axes with their values, and the combinations to leave out.
 #[derive(Debug, Default)]
 pub struct Matrix {
     pub axes: IndexMap<String, Labels>,

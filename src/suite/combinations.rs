@@ -13,6 +13,7 @@ use crate::util::{limits, text};
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 
+/// The suite's families by name, each with where it was written.
 pub type Families<'a> = IndexMap<&'a String, (&'a Family, At<'a>)>;
 
 /// All that stands above and below the models.

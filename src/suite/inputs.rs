@@ -12,6 +12,7 @@ use anyhow::{Result, anyhow, bail};
 use indexmap::IndexMap;
 use std::collections::{BTreeSet, HashSet};
 
+/// What a checkbox selects.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Covers {
     Model,
@@ -19,6 +20,7 @@ pub enum Covers {
     Group,
 }
 
+/// One checkbox of the form.
 #[derive(Debug)]
 pub struct Checkbox {
     /// A name that GitHub accepts.
@@ -85,6 +87,7 @@ pub fn checkboxes(suite: &Suite) -> Vec<Checkbox> {
     all.into_iter().zip(keeps_name).map(name).collect()
 }
 
+/// The inputs of a run, checked and sorted by what they do.
 #[derive(Debug, Default)]
 pub struct Inputs {
     /// The ticked checkboxes' ids, with what each covers.

@@ -15,6 +15,7 @@ use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+/// A suite that has been read and checked.
 #[derive(Debug)]
 pub struct Suite {
     pub name: String,

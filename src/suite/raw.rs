@@ -135,12 +135,14 @@ pub struct SharedFile {
     pub workflow: SharedWorkflow,
 }
 
+/// What an included file may say of the workflow.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SharedWorkflow {
     pub steps: Steps,
 }
 
+/// A plain job: commands with no workload.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RawJob {
@@ -164,6 +166,7 @@ pub struct RawJob {
     pub tags: Option<Labels>,
 }
 
+/// When the suite runs by itself, and what runs then.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RawSchedule {
@@ -184,6 +187,7 @@ pub struct RawSchedule {
     pub repository: Option<String>,
 }
 
+/// What runs on some days of the week.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RawGroup {
@@ -192,6 +196,7 @@ pub struct RawGroup {
     pub models: Labels,
 }
 
+/// How the suite looks on the dashboard.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RawDashboard {

@@ -65,6 +65,7 @@ fn parse_cron(cron: &str) -> Option<(NaiveTime, Vec<Weekday>)> {
     Some((NaiveTime::from_hms_opt(hour.parse().ok()?, minute.parse().ok()?, 0)?, days))
 }
 
+/// The cron expression that starts one group.
 #[derive(Debug, serde::Serialize)]
 pub struct Cron {
     pub text: String,

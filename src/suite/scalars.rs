@@ -149,6 +149,7 @@ impl Flexible for Count {
 }
 flexible!(Count, |_| json_schema!({"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+ ?[xX]?$"}));
 
+/// A threshold, typed as `5%` or `off`.
 #[derive(Clone, Copy, Debug)]
 pub struct Percent(pub Threshold);
 
@@ -180,6 +181,7 @@ impl Flexible for Share {
 }
 flexible!(Share, |_| json_schema!({"type": ["string", "integer"], "pattern": "^[0-9.]+ ?%$"}));
 
+/// A day of the week, in any usual spelling.
 #[derive(Clone, Copy, Debug)]
 pub struct Day(pub chrono::Weekday);
 

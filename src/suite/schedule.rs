@@ -4,6 +4,7 @@ use crate::series::selector::Selection;
 use chrono::{NaiveTime, Weekday};
 use chrono_tz::Tz;
 
+/// When a suite runs by itself.
 #[derive(Debug)]
 pub struct Schedule {
     pub at: NaiveTime,
@@ -13,6 +14,7 @@ pub struct Schedule {
     pub repository: Option<String>,
 }
 
+/// What runs on some days of the week.
 #[derive(Debug)]
 pub struct Group {
     /// Absent when the schedule is not a rotation.

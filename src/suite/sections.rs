@@ -24,6 +24,7 @@ pub struct Manual {
     pub max_gpu_hours: Option<Number>,
 }
 
+/// What a run by hand does when nothing is selected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum NothingTicked {
@@ -32,6 +33,7 @@ pub enum NothingTicked {
     All,
 }
 
+/// How a suspect is run again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Confirm {
@@ -86,6 +88,7 @@ pub struct Pushes {
     pub repository: Option<String>,
 }
 
+/// Where the main branch publishes its results.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Publishing {

@@ -57,6 +57,7 @@ pub struct Jobs {
     pub publish: JobKeys,
 }
 
+/// GitHub's own keys for one generated job.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct JobKeys {
@@ -69,6 +70,7 @@ pub struct JobKeys {
     pub services: Option<Value>,
 }
 
+/// The level of one permission.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Access {
@@ -107,6 +109,7 @@ pub struct Steps {
     pub after_publish: Vec<Step>,
 }
 
+/// One step, in GitHub's syntax.
 pub type Step = IndexMap<String, Value>;
 
 impl Steps {

@@ -8,6 +8,7 @@ use super::judgement::Cause;
 use super::rule;
 use crate::series::{Purpose, Verdict};
 
+/// What a paired rerun blames for a drop.
 pub struct Blame {
     pub cause: Cause,
     /// Tonight's image, as it would have measured on a machine where the last good one is at its usual level.

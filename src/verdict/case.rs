@@ -7,6 +7,7 @@ use crate::series::{Better, CellResult, Purpose, Run, Sample, Threshold, Thresho
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+/// One passed cell of one run, ready to be judged.
 pub struct Case<'a> {
     pub run: &'a Run,
     pub cell: &'a CellResult,

@@ -13,6 +13,7 @@ use std::sync::Arc;
 /// Mean prompt lengths that differ by more than this share did not measure the same thing.
 const LENGTH_TOLERANCE: f64 = 0.2;
 
+/// The levels of one series under one set of conditions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ConditionsState {
     conditions: Conditions,

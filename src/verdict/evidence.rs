@@ -8,6 +8,7 @@ use crate::series::median;
 use crate::series::metric::{Kind, Name};
 use std::collections::BTreeMap;
 
+/// What a variant's cells show together, by metric.
 #[derive(Default)]
 pub struct Evidence(BTreeMap<Name, OfMetric>);
 

@@ -44,6 +44,7 @@ pub struct Onset {
     pub cause: Option<Cause>,
 }
 
+/// What a paired rerun has shown to be slower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -91,6 +92,7 @@ pub struct Comparison {
     pub interval: Option<Interval>,
 }
 
+/// What a result was compared with.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
     /// The latest passed result before this one.
@@ -101,6 +103,7 @@ pub struct Baseline {
     pub is_stale: bool,
 }
 
+/// Something that may explain a verdict.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Note {
     Changed(Change),
@@ -150,6 +153,7 @@ impl fmt::Display for Note {
     }
 }
 
+/// The verdict on one cell of one run, and its grounds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Judgement {
     pub verdict: Verdict,

@@ -10,6 +10,7 @@ const STEP_TO_DEVIATION: f64 = 1.048;
 /// A level's first results, as many as are kept, anchor the test for drift.
 const KEPT_RESULTS: usize = LEVEL_RESULTS + STREAK + 1;
 
+/// The recent results of one metric, and any drop that is open.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MetricHistory {
     /// The latest results, across changes of level, for the noise.
@@ -37,6 +38,7 @@ struct Drop {
     is_gradual: bool,
 }
 
+/// The usual step between results, and from how many steps it is known.
 pub struct Noise {
     pub size: f64,
     pub steps: usize,

@@ -18,6 +18,7 @@ pub struct Timed {
     pub sample: Sample,
 }
 
+/// One sample of each arm, taken one after the other.
 pub struct Pair {
     pub base: Timed,
     pub head: Timed,
@@ -37,6 +38,7 @@ impl Design {
     }
 }
 
+/// How one metric differs between two arms.
 #[derive(Clone)]
 pub struct MetricChange {
     pub metric: Name,
@@ -48,6 +50,7 @@ pub struct MetricChange {
     fit: Fit,
 }
 
+/// The verdict on two arms so far.
 #[derive(Clone)]
 pub struct Paired {
     pub verdict: Verdict,

@@ -11,6 +11,7 @@ use crate::series::{CellResult, Sample, Status, Verdict};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
+/// All that the suite's state remembers of one series.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SeriesState {
     pub id: String,

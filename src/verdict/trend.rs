@@ -2,6 +2,7 @@
 
 use super::intervals::Interval;
 
+/// One sample's value, in the order of taking.
 #[derive(Clone, Copy)]
 pub struct Point {
     pub time: u32,
@@ -9,6 +10,7 @@ pub struct Point {
     pub value: f64,
 }
 
+/// The step that best explains some points.
 #[derive(Clone, Copy, Debug)]
 pub struct Fit {
     pub step: f64,

@@ -27,6 +27,7 @@ const COUNTS: [&str; 7] = ["passed", "partial", "failed", "missing", "regressed"
 /// Long enough to re-run a job a week later. Each plan holds a copy of benchgrid.
 const RETENTION_DAYS: u32 = 14;
 
+/// The values that the workflow templates are filled with.
 #[derive(Serialize)]
 pub struct WorkflowContext {
     name: String,

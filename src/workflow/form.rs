@@ -14,6 +14,7 @@ const MOST_INPUTS: usize = 25;
 /// The suite's own sections make these triggers.
 const OWN_TRIGGERS: [&str; 4] = [events::MANUAL, events::SCHEDULE, events::PULL_REQUEST, "pull_request_target"];
 
+/// The inputs of a generated workflow, as lines of YAML.
 #[derive(Serialize)]
 pub struct Form {
     /// Each is a line of YAML.

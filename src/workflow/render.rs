@@ -17,6 +17,7 @@ pub const ACCEPT_FILE: &str = "benchgrid-accept.yml";
 pub const EXCLUDE_FILE: &str = "benchgrid-exclude.yml";
 const EXPERIMENTS: [&str; 2] = ["compare", "bisect"];
 
+/// One generated workflow file.
 pub struct Workflow {
     pub file: String,
     pub text: String,

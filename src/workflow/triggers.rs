@@ -6,6 +6,7 @@ use crate::suite::{PullRequests, Suite};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+/// The `pull_request` trigger of a generated workflow.
 #[derive(Serialize)]
 pub struct PullRequest {
     branches: String,
@@ -16,6 +17,7 @@ pub struct PullRequest {
     needs_commits: bool,
 }
 
+/// The `push` trigger of a generated workflow.
 #[derive(Serialize)]
 pub struct Push {
     branches: String,

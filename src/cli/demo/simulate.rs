@@ -15,6 +15,7 @@ const CRASHED_MODEL: usize = 4;
 pub const ACCEPTED_MODEL: usize = 5;
 pub const ACCEPTED_DAYS_LEFT: u64 = 14;
 
+/// One simulated night, and which of its samples is being made.
 #[derive(Clone, Copy)]
 pub struct Night {
     /// Days until the last night.

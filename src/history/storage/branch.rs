@@ -12,6 +12,7 @@ use std::rc::Rc;
 
 const NEXT: &str = "refs/benchgrid/next";
 
+/// A site's folder at the tip of a remote branch, and the changes to push.
 pub struct Branch {
     git: Rc<Git>,
     /// None if the branch does not exist yet.

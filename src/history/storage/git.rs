@@ -24,6 +24,7 @@ const SETTINGS: [(&str, &str); 10] = [
     ("http.lowSpeedTime", "120"),
 ];
 
+/// A scratch repository that talks to one remote.
 pub struct Git {
     folder: tempfile::TempDir,
     _lease: Option<FolderLease>,

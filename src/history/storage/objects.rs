@@ -14,12 +14,14 @@ pub const WITH_FOLDERS: &str = "--filter=blob:none";
 /// Servers limit how many objects one request may name.
 const AT_ONCE: usize = 2000;
 
+/// A file or a folder in a git tree.
 #[derive(Clone)]
 pub struct Item {
     pub mode: String,
     pub id: String,
 }
 
+/// The entries of a git tree, by name.
 pub type Tree = BTreeMap<String, Item>;
 
 /// Each entry is a mode, a space, a name, a zero and the raw id.

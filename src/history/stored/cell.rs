@@ -11,6 +11,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+/// A cell as a history record has it.
 #[derive(Serialize, Deserialize)]
 pub struct StoredCell<'a> {
     id: Cow<'a, str>,
@@ -89,6 +90,7 @@ struct StoredSample {
     driver: Option<String>,
 }
 
+/// The parts of a setup as a history record has them.
 #[derive(Serialize, Deserialize)]
 pub struct StoredSetup {
     path: String,

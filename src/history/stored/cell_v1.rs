@@ -8,6 +8,7 @@ use crate::series::{
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
+/// A cell as version 1 of the history has it.
 #[derive(Deserialize)]
 pub struct CellV1 {
     id: String,

@@ -13,6 +13,7 @@ enum WorkloadKind {
     External,
 }
 
+/// A series as a history record names it.
 #[derive(Serialize, Deserialize)]
 pub struct StoredSeries {
     backend: String,

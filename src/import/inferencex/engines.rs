@@ -3,6 +3,7 @@
 use crate::import::draft::Settings;
 use crate::util::text::json::Json;
 
+/// An engine, and its flags for the features that a catalog names.
 pub struct Engine {
     pub name: &'static str,
     pub dp_attention: &'static str,

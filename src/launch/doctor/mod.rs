@@ -8,6 +8,7 @@ mod slurm;
 
 use super::Launcher;
 
+/// Whether the machine has one thing that it needs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Readiness {
     Ok,
@@ -16,6 +17,7 @@ pub enum Readiness {
     Lacking,
 }
 
+/// One thing that `doctor` looked at, and how to mend it.
 pub struct Check {
     pub topic: &'static str,
     pub state: Readiness,

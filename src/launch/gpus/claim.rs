@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 const PATIENCE_WITH_HOLDER: Duration = Duration::from_secs(20);
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// The GPUs that a job holds, until it is dropped.
 #[derive(Default)]
 pub struct Claim {
     pub indexes: Vec<u32>,

@@ -20,12 +20,14 @@ const SMALL_USER_MIB: f64 = 64.0;
 /// A driver keeps some memory for itself.
 const IDLE_MIB: f64 = 1024.0;
 
+/// Whose tool tells about the GPUs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Maker {
     Nvidia,
     Amd,
 }
 
+/// One GPU, and how much of its memory is in use.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Gpu {
     /// Its number in the maker's tool.
@@ -54,6 +56,7 @@ pub struct Draw {
     pub throttled_by: Vec<&'static str>,
 }
 
+/// The GPUs of one machine, and their driver.
 #[derive(Clone, Debug)]
 pub struct Inventory {
     pub maker: Maker,

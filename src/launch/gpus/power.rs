@@ -8,6 +8,7 @@ use std::time::Duration;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
+/// Reads the GPUs' power on a thread of its own, until it is finished.
 pub struct Meter {
     stop: mpsc::Sender<()>,
     thread: JoinHandle<Tally>,

@@ -14,6 +14,7 @@ use std::time::Duration;
 const PATIENCE: Duration = Duration::from_secs(120);
 const QUICK: Duration = Duration::from_secs(10);
 
+/// Docker or Podman on one node, with the image that it is to run.
 #[derive(Clone)]
 pub struct Engine {
     pub program: String,

@@ -9,6 +9,7 @@ use std::time::Duration;
 /// Slurm names a step's GPUs in these too, and each would count within the others.
 const OTHER_GPU_VARIABLES: [&str; 2] = ["ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
 
+/// A machine, and how to start a command on it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
     /// None for this machine.

@@ -29,6 +29,7 @@ pub struct Invocation {
     pub inner: Vec<String>,
 }
 
+/// Somewhere that a program can run: a node, a container, or Slurm's pyxis.
 pub trait Place {
     fn invocation(&self, program: Program) -> Invocation;
 

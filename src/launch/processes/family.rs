@@ -4,6 +4,7 @@ use rustix::process::{self as os, Pid, Signal};
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
 
+/// A running process of this machine.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Member {
     pub pid: i32,

@@ -37,6 +37,7 @@ struct Terms {
     leader: Option<Member>,
 }
 
+/// A locked file that says how to end a command, should its benchgrid be killed.
 pub struct Lease {
     file: File,
     path: PathBuf,

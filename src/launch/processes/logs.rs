@@ -14,6 +14,7 @@ const TAIL_LINES: usize = 25;
 const TAIL_BYTES: usize = 3000;
 const LONGEST_LINE: u64 = 64 << 10;
 
+/// Where a command's output goes.
 #[derive(Clone, Copy)]
 pub enum Output<'a> {
     Log(&'a Path),

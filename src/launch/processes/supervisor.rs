@@ -18,6 +18,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+/// An event of a run, for whoever shows it to a person.
 pub enum Progress<'a> {
     /// A sample of the cell with this id begins.
     Began(&'a str),
@@ -112,6 +113,7 @@ pub fn seconds_since(start: Instant) -> f64 {
     start.elapsed().as_millis() as f64 / 1000.0
 }
 
+/// Starts a job's commands, and stops them at its time limit or on a signal.
 pub struct Supervisor<'a> {
     pub watch: &'a Watch,
     pub progress: &'a dyn Fn(Progress),

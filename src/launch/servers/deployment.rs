@@ -14,6 +14,7 @@ pub struct Ports {
     pub head: u16,
 }
 
+/// One server process, with its node, ports and GPUs.
 #[derive(Clone)]
 pub struct Placement {
     pub position: Position,
@@ -23,6 +24,7 @@ pub struct Placement {
     pub gpu_env: Env,
 }
 
+/// All the server processes of a cell, each in its place.
 pub struct Deployment {
     pub layout: Layout,
     pub placements: Vec<Placement>,

@@ -22,6 +22,7 @@ struct Load {
     fixed_ports: Vec<u16>,
 }
 
+/// Which node and which of its GPUs each server process gets.
 #[derive(Clone)]
 pub struct Layout {
     pub roles: Vec<Process>,

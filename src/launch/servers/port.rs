@@ -13,6 +13,7 @@ const FREE_PORTS: std::ops::Range<u16> = 20_000..32_000;
 /// How long the port of a server that has just been stopped may stay taken.
 const RELEASE: Duration = Duration::from_secs(5);
 
+/// A port that no other job takes until this is dropped.
 pub struct Port {
     pub number: u16,
     _lock: Option<File>,

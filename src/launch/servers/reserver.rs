@@ -19,6 +19,7 @@ pub struct Reserved {
     pub gpus: Claim,
 }
 
+/// Gives a deployment real nodes, ports and GPUs.
 pub struct Reserver<'a> {
     pub launcher: &'a Launcher<'a>,
     pub cell: &'a CellSpec,

@@ -21,6 +21,7 @@ const LOG: &str = "slurm.log";
 const ASK_EVERY: Duration = Duration::from_secs(10);
 const PROBE: &str = r#"echo "benchgrid|$CUDA_VISIBLE_DEVICES|$SLURM_STEP_GPUS|$(test -d "$1" && echo shared)""#;
 
+/// One node of an allocation, and the GPUs that the job has there.
 pub struct Granted {
     pub node: Node,
     pub inventory: Option<Inventory>,
@@ -46,6 +47,7 @@ impl Drop for Hold {
     }
 }
 
+/// The nodes that Slurm has granted to a job.
 pub struct Allocation {
     pub request: AllocationRequest,
     pub nodes: Vec<Granted>,

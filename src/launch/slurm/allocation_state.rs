@@ -6,6 +6,7 @@ use crate::series::FaultKind;
 use std::path::Path;
 use std::rc::Rc;
 
+/// Whether a job holds an allocation, or has been refused one.
 #[derive(Default)]
 pub enum AllocationState {
     #[default]

@@ -4,6 +4,7 @@ use crate::launch::places::{Invocation, Node, Place, Program, volumes};
 use crate::series::image::Reference;
 use crate::spec::Container;
 
+/// An image that Slurm runs on one node.
 pub struct Pyxis {
     pub node: Node,
     pub image: String,

@@ -7,6 +7,7 @@ use rustix::process::getuid;
 /// A job that waits for one of these would wait for ever.
 const HOPELESS: [&str; 3] = ["PartitionNodeLimit", "PartitionTimeLimit", "PartitionConfig"];
 
+/// A job in Slurm's queue.
 #[derive(Clone, Debug, Default)]
 pub struct Entry {
     pub id: String,
@@ -16,6 +17,7 @@ pub struct Entry {
     pub is_preempted: bool,
 }
 
+/// A node as Slurm lists it.
 pub struct NodeEntry {
     pub name: String,
     pub address: String,

@@ -10,6 +10,7 @@ use crate::util::text::format::count;
 const SPARE_MINUTES: f64 = 2.0;
 const LONGEST_MINUTES: f64 = 365.0 * 24.0 * 60.0;
 
+/// The nodes and GPUs that a job asks Slurm for.
 #[derive(Clone, PartialEq)]
 pub struct AllocationRequest {
     pub settings: Slurm,

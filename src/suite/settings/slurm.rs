@@ -10,6 +10,7 @@ use serde::Deserialize;
 /// These would make the job another's, or hide it from the benchgrid that must cancel it.
 const OWN_FLAGS: [&str; 7] = ["--job-name", "-J", "--jobid", "--clusters", "-M", "--nodes", "-N"];
 
+/// How to ask Slurm for nodes.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SlurmKeys {

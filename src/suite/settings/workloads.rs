@@ -75,6 +75,7 @@ pub struct Shape {
     pub settings: Option<Arc<Settings>>,
 }
 
+/// What a workload takes from its variant, unless it has its own.
 #[derive(Clone, Copy, Debug)]
 pub struct ShapeDefaults {
     pub prompts: Count,
@@ -82,6 +83,7 @@ pub struct ShapeDefaults {
     pub ratio: f64,
 }
 
+/// One set of `param_lists`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ParamSet {
     pub isl: u32,

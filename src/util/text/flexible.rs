@@ -26,6 +26,7 @@ pub trait Flexible: Sized {
     }
 }
 
+/// Hands whatever YAML holds to a [`Flexible`] type.
 pub struct FlexibleVisitor<T>(pub PhantomData<T>);
 
 impl<'de, T: Flexible> Visitor<'de> for FlexibleVisitor<T> {

@@ -2,6 +2,7 @@
 
 use compact_str::CompactString;
 
+/// A JSON value that keeps its keys in order.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Json {
     #[default]

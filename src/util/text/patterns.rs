@@ -2,6 +2,7 @@
 
 use regex_lite::{Regex, escape};
 
+/// A list of patterns, of which the last that matches decides.
 pub struct Patterns(Vec<Pattern>);
 
 struct Pattern {

@@ -15,6 +15,7 @@ const LARGE_BUFFER: usize = 128 << 10;
 const VALUE_COST: usize = 2 * size_of::<(CompactString, Json)>();
 const LONGEST_WORD: usize = 400;
 
+/// Reads JSON values from a stream, and skips what is not wanted.
 pub struct Scanner<'a> {
     source: Box<dyn Read + 'a>,
     buffer: Vec<u8>,
