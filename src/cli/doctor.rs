@@ -1,6 +1,7 @@
 //! `doctor`.
 
-use super::{Ending, say};
+use super::ending::Ending;
+use super::say;
 use crate::github::runner;
 use crate::launch::Launcher;
 use crate::launch::doctor::{self, Readiness};

@@ -1,8 +1,9 @@
 //! `compare` and `bisect`.
 
+use super::ending::Ending;
 use super::progress::Display;
+use super::say;
 use super::trigger_flags::TriggerFlags;
-use super::{Ending, say};
 use crate::experiment::bisect::{self, Conclusion};
 use crate::experiment::compare::{self, Arms};
 use crate::experiment::{self, Arm, ArmLauncher, ArmSampler, ExperimentSummary, Replacement, planning};

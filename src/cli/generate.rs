@@ -1,6 +1,7 @@
 //! `generate`.
 
-use super::{Ending, say};
+use super::ending::Ending;
+use super::say;
 use crate::util::{files, limits, text};
 use crate::workflow::{self, Workflow};
 use anyhow::{Result, bail};

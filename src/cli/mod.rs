@@ -5,6 +5,7 @@ mod backtest;
 mod check;
 mod demo;
 mod doctor;
+mod ending;
 mod exclude;
 mod experiment;
 mod generate;
@@ -23,6 +24,7 @@ mod trigger_flags;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use ending::Ending;
 use std::process::ExitCode;
 
 /// Plan, run and judge LLM serving benchmarks on GitHub Actions, from one short suite file.
@@ -80,19 +82,6 @@ enum Command {
     Completions {
         shell: clap_complete::Shell,
     },
-}
-
-/// How a command that did its work ended.
-#[derive(Clone, Copy, PartialEq)]
-enum Ending {
-    Done,
-    GateTripped,
-}
-
-impl Ending {
-    fn unless(has_tripped: bool) -> Self {
-        if has_tripped { Self::GateTripped } else { Self::Done }
-    }
 }
 
 fn dispatch(command: Command) -> Result<Ending> {

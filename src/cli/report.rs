@@ -1,15 +1,16 @@
 //! `report`.
 
+use super::ending::Ending;
 use super::site_flags::SiteFlags;
 use super::trigger_flags::{RunFlags, read_event};
-use super::{Ending, matrix, say};
-
+use super::{matrix, say};
 use crate::github::runner;
 use crate::plan::Branch;
 use crate::report::{self, Against, Extras, Report, Request, SUMMARY_FILE, Source, Unplanned};
-use crate::series::{FailOn, Rule, RunInfo, Verdict};
 use crate::util::text::format::list;
 use crate::verdict::FindingKind;
+
+use crate::series::{FailOn, Rule, RunInfo, Verdict};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 

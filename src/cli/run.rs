@@ -1,9 +1,10 @@
 //! `run` and `build`.
 
+use super::ending::Ending;
 use super::progress::Display;
 use super::site_flags::SiteFlags;
 use super::trigger_flags::TriggerFlags;
-use super::{Ending, matrix, report, say};
+use super::{matrix, report, say};
 use crate::experiment::{confirm, jobs};
 use crate::launch::{self, Engine, Launcher, Progress, Supervisor, Watch};
 use crate::plan::{self, Branch, Narrowing, Planner, summary};

@@ -15,6 +15,7 @@ mod resume;
 mod room;
 
 pub use location::{Location, WithWarnings};
+pub use ownership::WriteOptions;
 
 use crate::history::storage::Folder;
 use crate::history::{Before, Entry, Kind, NewFile, Store, Timeline};
@@ -30,17 +31,6 @@ use resume::{Resumed, Resumer};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::rc::Rc;
-
-/// What a change to a site may overwrite, and what it must write again.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct WriteOptions {
-    /// Overwrite files that benchgrid did not write.
-    pub adopt: bool,
-    /// Leave the page alone.
-    pub data_only: bool,
-    /// Derive everything again, even if it seems sound.
-    pub rebuild: bool,
-}
 
 /// An open site.
 pub struct Site {

@@ -1,6 +1,5 @@
 //! Which files of a site are benchgrid's to write.
 
-use super::WriteOptions;
 use crate::dashboard::{self, INDEX, PAGE_MARKER};
 use crate::history;
 use crate::history::storage::Folder;
@@ -77,4 +76,15 @@ pub fn claim(folder: &Folder, options: WriteOptions) -> Result<()> {
         return Ok(());
     }
     dashboard::page_files().try_for_each(|(path, text)| folder.write(path, text.as_bytes(), false))
+}
+
+/// What a change to a site may overwrite, and what it must write again.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WriteOptions {
+    /// Overwrite files that benchgrid did not write.
+    pub adopt: bool,
+    /// Leave the page alone.
+    pub data_only: bool,
+    /// Derive everything again, even if it seems sound.
+    pub rebuild: bool,
 }

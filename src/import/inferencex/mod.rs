@@ -12,6 +12,7 @@ use crate::util::text::format::list;
 use crate::util::text::json::Json;
 use anyhow::{Context, Result, bail};
 use indexmap::IndexMap;
+use roles::positive;
 
 const ENTRY_KEYS: [&str; 9] =
     ["image", "model", "model-prefix", "runner", "precision", "framework", "multinode", "disagg", "scenarios"];
@@ -21,11 +22,6 @@ const FIXED_LENGTHS: &str = "fixed-seq-len";
 
 pub fn is_entry(entry: &Json) -> bool {
     entry.has("framework") && (entry.has("scenarios") || entry.has("seq-len-configs"))
-}
-
-fn positive(entry: &Json, key: &str) -> Result<u32> {
-    let found = if entry.has(key) { entry.get(key).describe() } else { "missing".into() };
-    entry.get(key).positive().with_context(|| format!("`{key}` is {found}; expected a whole number above 0"))
 }
 
 fn concurrencies(shape: &Json) -> Result<Vec<u32>> {

@@ -1,9 +1,9 @@
 //! The shapes for several machines: workers of each phase, and their router.
 
 use super::engines::{self, ENGINES};
-use super::positive;
 use crate::import::draft::Settings;
-use crate::util::text::{join_words, json::Json};
+use crate::util::text::join_words;
+use crate::util::text::json::Json;
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value, json};
 
@@ -96,4 +96,9 @@ pub fn read(backend: &str, shape: &Json, settings: &mut Settings) -> Result<Vec<
 pub fn sizes(settings: &Settings) -> Vec<Value> {
     let roles = settings.keys.get("servers").and_then(Value::as_object).into_iter().flatten();
     roles.map(|(name, role)| json!([name, role.get("count"), role.get("tp")])).collect()
+}
+
+pub fn positive(entry: &Json, key: &str) -> Result<u32> {
+    let found = if entry.has(key) { entry.get(key).describe() } else { "missing".into() };
+    entry.get(key).positive().with_context(|| format!("`{key}` is {found}; expected a whole number above 0"))
 }

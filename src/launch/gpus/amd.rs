@@ -1,6 +1,7 @@
 //! rocm-smi. Its JSON holds every value as text, under keys that have changed between versions.
 
-use super::{Draw, Gpu, Inventory, Maker, PATIENCE, User, number};
+use super::Inventory;
+use super::gpu::{Draw, Gpu, Maker, PATIENCE, User, number};
 use crate::launch::places::Node;
 use indexmap::IndexMap;
 

@@ -1,6 +1,8 @@
 //! Gives a server GPUs that are its own, and empty.
 
-use super::{Gpu, Inventory, Maker, Visible};
+use super::Inventory;
+use super::gpu::{Gpu, Maker};
+use super::inventory::Visible;
 use crate::launch::places::Node;
 use crate::launch::processes::{Failure, Supervisor, lease, locks};
 use crate::series::FaultKind;

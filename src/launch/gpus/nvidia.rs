@@ -1,6 +1,7 @@
 //! nvidia-smi.
 
-use super::{Draw, Gpu, Inventory, Maker, PATIENCE, User, number};
+use super::Inventory;
+use super::gpu::{Draw, Gpu, Maker, PATIENCE, User, number};
 use crate::launch::places::Node;
 
 /// The bits of a clock event that slow a busy GPU. The others mean that it is idle, or set that way.

@@ -1,6 +1,6 @@
 //! Samples power and throttling while a client runs.
 
-use super::{Draw, Maker};
+use super::gpu::{Draw, Maker};
 use crate::results::Power;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;

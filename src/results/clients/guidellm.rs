@@ -1,6 +1,6 @@
 //! GuideLLM: one file holds many benchmarks.
 
-use super::setting;
+use super::marks::setting;
 use crate::results::measurement::Measurement;
 use crate::results::traits::Role;
 use crate::series::{Real, metric};

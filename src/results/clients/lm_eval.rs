@@ -1,6 +1,6 @@
 //! lm-evaluation-harness, before and after 0.4. Each task is a measurement.
 
-use super::setting;
+use super::marks::setting;
 use crate::results::measurement::{Evaluated, Measurement, Score};
 use crate::results::traits::{Role, Traits};
 use crate::series::Better;

@@ -8,6 +8,7 @@ mod inferencex;
 mod llama_bench;
 mod llmperf;
 mod lm_eval;
+mod marks;
 mod one_batch;
 mod serving;
 mod vllm_offline;
@@ -75,9 +76,4 @@ pub fn is_bulk(key: &str) -> bool {
             | "cached_tokens"
             | "cached_tokens_details"
     )
-}
-
-/// The value of `key` in text such as `pretrained=org/name,dtype=auto`.
-fn setting<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    text.split(',').find_map(|pair| pair.trim().strip_prefix(key)?.strip_prefix('=')).map(str::trim)
 }

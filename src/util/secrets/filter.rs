@@ -1,11 +1,13 @@
 //! Hides secrets in a stream, wherever its chunks happen to be cut.
 
-use super::HIDDEN;
 use super::known::KnownSecrets;
 use super::patterns::find_secrets;
 use anstream::adapter::StripBytes;
 use std::io::{self, Read, Write};
 use std::ops::Range;
+
+/// What stands in the place of a secret.
+pub const HIDDEN: &str = "***";
 
 const CHUNK: usize = 64 << 10;
 /// Of a line with no end in sight, this much is held back, since a secret may have begun in it.

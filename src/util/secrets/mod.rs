@@ -18,10 +18,8 @@ pub use known::{KnownSecrets, learn_from_command, learn_variables};
 pub use names::{is_literal_secret, is_named_like_a_secret};
 pub use patterns::holds_a_secret;
 
+use filter::HIDDEN;
 use serde_json::Value;
-
-/// What stands in the place of a secret.
-pub const HIDDEN: &str = "***";
 
 /// The text with every secret in it hidden.
 pub fn hide(text: &str) -> String {
