@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use serde_json::json;
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 /// GitHub's limit for one matrix.
@@ -159,12 +160,17 @@ fn render_apart(plan: &Plan, ids: &IndexSet<&String>, options: Options) -> Resul
 
 /// One line of JSON: `{"include":[...]}`, or a list of those. It leaves out the jobs that are `apart`.
 pub fn render(plan: &Plan, apart: &IndexSet<&String>, options: Options) -> Result<String> {
-    let mut completed = if options.slim && !options.with_env { Vec::new() } else { plan.cells.clone() };
-    for cell in &mut completed {
-        cell.settings = placeholders::completed(cell, &plan.run)?;
+    // Most cells have no placeholder left, and are not copied.
+    let mut by_id: HashMap<&str, Cow<CellSpec>> = HashMap::new();
+    for cell in plan.cells.iter().filter(|_| !options.slim || options.with_env) {
+        let mut completed = Cow::Borrowed(cell);
+        if cell.settings.texts().any(|text| text.contains('{')) {
+            completed.to_mut().settings = placeholders::completed(cell, &plan.run)?;
+        }
+        by_id.insert(&cell.id, completed);
     }
-    let by_id: HashMap<&str, &CellSpec> = completed.iter().map(|cell| (cell.id.as_str(), cell)).collect();
-    let cells_of = |job: &Job| job.cells.iter().filter_map(|id| by_id.get(id.as_str()).copied()).collect::<Vec<_>>();
+    let cells_of =
+        |job: &Job| job.cells.iter().filter_map(|id| by_id.get(id.as_str()).map(Cow::as_ref)).collect::<Vec<_>>();
     let rows: Vec<Row> = plan
         .jobs
         .iter()

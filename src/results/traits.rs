@@ -183,7 +183,10 @@ impl Traits {
     }
 
     fn add_nested(&mut self, path: &str, key: &str, value: &Json, at_most: Role) {
-        if path.matches('.').count() < DEEPEST && !secrets::is_named_like_a_secret(key) {
+        if value.is_null() {
+            return;
+        }
+        if !value.entries().is_empty() && path.matches('.').count() < DEEPEST && !secrets::is_named_like_a_secret(key) {
             for (inner_key, inner) in value.entries() {
                 self.add_nested(&format!("{path}.{inner_key}"), inner_key, inner, at_most);
             }

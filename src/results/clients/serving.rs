@@ -106,11 +106,9 @@ fn measurement(json: &Json) -> Measurement {
 fn traits(json: &Json) -> Traits {
     let mut traits = Traits::default();
     for (key, value) in json.entries() {
-        let is_measured =
-            metric::split_statistic(key).is_some() || key.starts_with("spec_decode_") || metric_of(key).is_some();
-        if is_measured
-            || NO_TRAITS.contains(&key.as_str())
-            || DEFAULTS.iter().any(|(name, default)| key == name && value.describe() == *default)
+        let is_measured = || key.starts_with("spec_decode_") || metric_of(key).is_some();
+        let is_default = || DEFAULTS.iter().any(|(name, default)| key == name && value.describe() == *default);
+        if metric::split_statistic(key).is_some() || NO_TRAITS.contains(&key.as_str()) || is_default() || is_measured()
         {
             continue;
         }

@@ -27,12 +27,15 @@ impl Json {
 
     /// Follows a dotted path; a number indexes a list. A key that itself holds dots is found too.
     pub fn at(&self, path: &str) -> &Json {
+        if self.is_null() {
+            return self;
+        }
         let step = |key: &str| match self {
             Json::List(items) => key.parse().ok().and_then(|index: usize| items.get(index)).unwrap_or(&Json::Null),
             _ => self.get(key),
         };
         match (step(path), memchr::memchr(b'.', path.as_bytes())) {
-            (Json::Null, Some(dot)) if !self.is_null() => step(&path[..dot]).at(&path[dot + 1..]),
+            (Json::Null, Some(dot)) => step(&path[..dot]).at(&path[dot + 1..]),
             (found, _) => found,
         }
     }
