@@ -68,8 +68,7 @@ impl DashboardState {
         self.note_run(run);
         for (cell, judgement) in run.cells.iter().zip(judgements) {
             if !self.cells.contains_key(&cell.series) {
-                let mut latest = Latest::default();
-                latest.slot = self.streams.seat(&cell.series);
+                let latest = Latest { slot: self.streams.seat(&cell.series), ..Default::default() };
                 self.cells.insert(cell.series.clone(), latest);
             }
             self.cells[&cell.series].update(run, number, cell, judgement.as_ref());

@@ -153,7 +153,7 @@ impl Found {
             );
         }
         self.zip_bytes = bytes;
-        self.zip_entries = self.zip_entries + sizes.len();
+        self.zip_entries += sizes.len();
         let scratch = tempfile::tempdir().context("cannot make a folder to unpack it in")?;
         let root = scratch.path().join(path.file_stem().filter(|stem| *stem != "..").unwrap_or("zip".as_ref()));
         files::create_dir(&root)?;

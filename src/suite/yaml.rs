@@ -174,8 +174,8 @@ fn index(file: &str, text: &str) -> Result<Source> {
             }
             _ => continue,
         };
-        values = values + size.0;
-        bytes = bytes + size.1;
+        values += size.0;
+        bytes += size.1;
         check_size(values, bytes)
             .map_err(|limit| anyhow!("{file}:{line}: with its aliases expanded, the file {limit}"))?;
         let path = stack.last_mut().map(|parent| enter(parent, scalar, file, line)).transpose()?.unwrap_or_default();
