@@ -157,3 +157,40 @@ pub fn exclusion(timeline: &Timeline, asked: &Withdrawal, now: DateTime<Utc>) ->
     };
     Ok(Some(Decided { record, cells }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::{Load, Workload};
+
+    #[test]
+    fn a_decision_reaches_only_the_cells_that_its_selector_names() {
+        let variant =
+            |model: &str, tag: &str| VariantNames { model: model.into(), tags: vec![tag.into()], ..Default::default() };
+        // The healthy model `c` has the name of a tag of `b`.
+        let known = [variant("a", "big"), variant("b", "c"), variant("c", "big")];
+        let series =
+            known.each_ref().map(|named| named.series(Workload::External { name: "w".into() }, Load::default()));
+        let candidates = [
+            Candidate { series: &series[0], id: "a-w", name: "Alpha" },
+            Candidate { series: &series[1], id: "b-w", name: "Beta" },
+        ];
+        for (selector, expected) in [
+            ("all", Some("a-w b-w")),
+            ("big", Some("a-w")),
+            ("beta", Some("b-w")),
+            ("all,!big", Some("b-w")),
+            ("c", None),
+            ("a,typo", None),
+            ("a,!a", None),
+            ("", None),
+        ] {
+            let chosen = select(selector, &known.each_ref(), &candidates, "cell").ok();
+            assert_eq!(
+                chosen.map(|chosen| Vec::from_iter(chosen.into_values()).join(" ")).as_deref(),
+                expected,
+                "{selector}"
+            );
+        }
+    }
+}

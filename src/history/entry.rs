@@ -175,3 +175,34 @@ impl NewFile {
         format!("{FOLDER}/{}", Self::logo_name(name))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_tells_the_kind_and_the_place() {
+        for (name, kind, second) in [
+            ("20260102T000000Z.7.1.abc.run.json", Some(Kind::Run), Some(1_767_312_000)),
+            ("20260102T000001Z.7.1.abc.import.json.gz", Some(Kind::Import), Some(1_767_312_001)),
+            ("20260102T000000Z.7.1.abc.accept.json", Some(Kind::Acceptance), Some(1_767_312_000)),
+            ("notes.json", None, None),
+        ] {
+            let entry = Entry { path: format!("history/s/2026-01/{name}") };
+            assert_eq!(entry.kind(), kind, "{name}");
+            assert_eq!(entry.order().map(|order| order.second), second, "{name}");
+        }
+    }
+
+    #[test]
+    fn only_a_change_of_content_changes_the_fingerprint() {
+        let record = r#"{"version":1,"id":"a","metrics":{"x":1}}"#;
+        for (other, is_same) in [
+            (format!("{record}\r\n"), true),
+            (record.replace(r#","metrics"#, r#","verdict":"ok","metrics"#), true),
+            (record.replace(":1}", ":2}"), false),
+        ] {
+            assert_eq!(fingerprint(&other) == fingerprint(record), is_same, "{other}");
+        }
+    }
+}

@@ -186,3 +186,49 @@ impl Report {
         tripped
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::{Load, Sample, Samples, Series, Workload};
+
+    #[test]
+    fn each_gate_trips_on_its_own_word_and_acceptance_on_anything_unproved() {
+        for (status, verdict, tripped) in [
+            (Status::Passed, Some(Verdict::Ok), ""),
+            (Status::Passed, Some(Verdict::Improved), ""),
+            (Status::Passed, Some(Verdict::New), "new acceptance"),
+            (Status::Passed, Some(Verdict::Suspect), "suspect acceptance"),
+            (Status::Passed, Some(Verdict::Regressed), "regressed acceptance"),
+            (Status::Partial, None, "partial acceptance"),
+            (Status::Failed, None, "failed acceptance"),
+            (Status::Missing, None, "missing acceptance"),
+        ] {
+            let workload = Workload::External { name: "w".into() };
+            let series = Series {
+                backend: "b".into(),
+                model: "m".into(),
+                variant: String::new(),
+                workload,
+                load: Load::default(),
+            };
+            let cell = CellResult::new(
+                "m-w".into(),
+                series,
+                "m".into(),
+                Samples::one(Sample { status, ..Default::default() }),
+            );
+            let judgement = verdict.map(|verdict| Judgement {
+                verdict,
+                alert: false,
+                baseline: None,
+                comparisons: Vec::new(),
+                notes: Vec::new(),
+                has_short_history: false,
+            });
+            let row = Row { cell: &cell, details: &Details::default(), judgement: judgement.as_ref() };
+            let gates = <FailOn as clap::ValueEnum>::value_variants().iter().filter(|gate| row.trips(**gate));
+            assert_eq!(gates.map(|gate| gate.name()).collect::<Vec<_>>().join(" "), tripped);
+        }
+    }
+}

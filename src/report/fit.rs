@@ -40,3 +40,24 @@ pub fn fit<'a>(markdown: &'a str, limit: usize, rest_is: &str) -> Cow<'a, str> {
     )
     .into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_cut_is_named_and_no_code_block_is_left_open() {
+        let rows = "| a row |\n".repeat(100);
+        let markdown = format!("### First\n{rows}### Logs\n```\n{rows}```\n### Last\n{rows}");
+        for (limit, cut_sections) in [
+            (markdown.len(), None),
+            (1000, Some("(First, Logs, Last)")),
+            (2200, Some("(Logs, Last)")),
+            (3000, Some("(Last)")),
+        ] {
+            let fitted = fit(&markdown, limit, "the artifact");
+            assert!(fitted.len() <= limit && fitted.matches("```").count().is_multiple_of(2), "{limit}");
+            assert!(cut_sections.map_or(fitted == markdown, |sections| fitted.contains(sections)), "{fitted}");
+        }
+    }
+}

@@ -141,3 +141,39 @@ pub fn shown(cell: &CellSpec, metrics: &Metrics, source: &Json) -> IndexMap<Stri
     }
     shown
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bound_passes_its_own_value_and_no_missing_one() {
+        for (value, wrong_side, is_missed) in [
+            (Some(5.0), Ordering::Less, false),
+            (Some(4.9), Ordering::Less, true),
+            (Some(5.0), Ordering::Greater, false),
+            (Some(5.1), Ordering::Greater, true),
+            (None, Ordering::Less, true),
+            (None, Ordering::Greater, true),
+        ] {
+            assert_eq!(missed_bound("x", value, 5.0, wrong_side).is_some(), is_missed, "{value:?}");
+        }
+    }
+
+    #[test]
+    fn a_field_is_compared_as_what_it_is() {
+        for (found, expected, is_missed) in [
+            ("true", Some("true"), false),
+            ("false", Some("true"), true),
+            ("4.0", Some("4"), false),
+            (r#""4""#, Some("4"), false),
+            (r#""done""#, Some("done"), false),
+            (r#""late""#, Some("done"), true),
+            ("0", None, false),
+            ("null", None, true),
+        ] {
+            let json = crate::util::text::scanner::parse(&format!(r#"{{"x": {found}}}"#)).unwrap();
+            assert_eq!(missed_field("x", json.get("x"), expected).is_some(), is_missed, "{found} for {expected:?}");
+        }
+    }
+}

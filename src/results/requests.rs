@@ -90,3 +90,34 @@ pub fn check(found: &Measurement, allowed: f64) -> Requests {
         Requests::Problem(Status::Partial, few.told(reason))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_counts_decide_the_status() {
+        for (completed, requested, errors, is_timed, allowed, expected) in [
+            (40, Some(40), None, false, 0.0, "complete"),
+            (39, Some(40), None, false, 0.0, "partial"),
+            (40, Some(40), Some(1), false, 0.0, "partial"),
+            (0, Some(40), None, false, 0.0, "failed"),
+            (41, Some(40), None, false, 0.0, "failed"),
+            (39, Some(40), None, false, 0.025, "tolerated"),
+            (38, Some(40), None, false, 0.025, "partial"),
+            (39, None, None, false, 0.0, "complete"),
+            (30, Some(40), None, true, 0.0, "complete"),
+            (30, Some(40), Some(2), true, 0.0, "partial"),
+        ] {
+            let mut found =
+                Measurement { completed: Some(completed), requested, errors, is_timed, ..Default::default() };
+            found.metrics.insert(metric::OUTPUT_THROUGHPUT.into(), 1.0);
+            let outcome = match check(&found, allowed) {
+                Requests::Complete => "complete",
+                Requests::Tolerated(_) => "tolerated",
+                Requests::Problem(status, _) => status.name(),
+            };
+            assert_eq!(outcome, expected, "{completed} of {requested:?}, with {errors:?} errors");
+        }
+    }
+}

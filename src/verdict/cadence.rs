@@ -42,3 +42,24 @@ impl Cadence {
         (self.gaps.len() >= FEWEST_GAPS).then(|| self.last + self.longest_gap() * 5 / 4)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_is_due_after_its_longest_recent_interval_and_a_quarter() {
+        for (hours_of_runs, due_hour) in [
+            (vec![0, 24, 48], None),
+            (vec![0, 24, 48, 72], Some(102)),
+            (vec![0, 1, 2, 3, 24], None),
+            (vec![0, 24, 96, 120], Some(210)),
+        ] {
+            let mut cadence = Cadence::default();
+            for hour in &hours_of_runs {
+                cadence.note(hour * HOUR);
+            }
+            assert_eq!(cadence.due().map(|due| due / HOUR), due_hour, "{hours_of_runs:?}");
+        }
+    }
+}

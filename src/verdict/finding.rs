@@ -154,3 +154,46 @@ pub fn common_cause(findings: &[Finding], judged_models: usize) -> Option<String
         time.format("%-d %b")
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::Run;
+    use crate::verdict::RunRef;
+
+    #[test]
+    fn findings_rank_by_their_class_and_then_by_their_loss() {
+        let in_order = [
+            (CellState::Failed, -1.0, true, false),
+            (CellState::Below, -0.01, true, false),
+            (CellState::Regressed, 1.19, true, false),
+            (CellState::Regressed, -0.13, true, false),
+            (CellState::Failed, -1.0, false, false),
+            (CellState::Suspect, -0.5, true, false),
+            (CellState::Lost, -1.0, true, false),
+            (CellState::Overdue, -1.0, true, false),
+            (CellState::Failed, -1.0, true, true),
+        ];
+        let expected = in_order.map(|(state, change, has_worked, is_dormant)| Finding {
+            key: String::new(),
+            kind: FindingKind::Drop,
+            state,
+            name: String::new(),
+            model: String::new(),
+            variant_id: String::new(),
+            verdict: Verdict::Regressed,
+            alert: false,
+            is_dormant,
+            summary: String::new(),
+            metric: Name::default(),
+            change,
+            worst: 0.0,
+            cells: vec![TroubledCell { metric: has_worked.then(Name::default), ..Default::default() }],
+            onset: Onset::between(None, RunRef::new(&Run::default(), None)),
+        });
+        let mut findings = expected.clone();
+        findings.reverse();
+        sort(&mut findings);
+        assert_eq!(findings, expected);
+    }
+}

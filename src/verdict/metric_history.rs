@@ -238,3 +238,31 @@ impl MetricHistory {
         self.anchor = None;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::Run;
+    use crate::verdict::RunRef;
+    use Step::*;
+
+    #[test]
+    fn each_result_makes_the_step_that_the_rule_says() {
+        let margins = Margins { one: 5.0, two: 7.0, three: 2.0, allows_a_gap: true };
+        for (after_steady_results, expected) in [
+            (vec![4.0, 0.0], vec![Steady, Steady]),
+            (vec![6.0, 0.0], vec![Suspect, Steady]),
+            (vec![8.0, 8.0, 8.0], vec![Suspect, Dropped, StillDown]),
+            (vec![8.0, 0.0, 8.0], vec![Suspect, Steady, Dropped]),
+            (vec![3.0, 3.0, 3.0, 0.0], vec![Steady, Steady, Dropped, Steady]),
+            (vec![20.0, 20.0, 0.0, 0.0], vec![Suspect, Dropped, Recovering, Steady]),
+            (vec![-8.0, -8.0, -8.0, -8.0], vec![Steady, Steady, Improved, Steady]),
+        ] {
+            let mut history = MetricHistory::default();
+            let onset = |_| Onset::between(None, RunRef::new(&Run::default(), None));
+            let mut step = |value: &f64| history.advance(*value, margins, None, onset).map(|made| made.step);
+            let steps: Vec<Step> = [0.0; 6].iter().chain(&after_steady_results).filter_map(&mut step).skip(5).collect();
+            assert_eq!(steps, expected, "{after_steady_results:?}");
+        }
+    }
+}
