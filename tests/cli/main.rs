@@ -19,6 +19,7 @@ mod gates;
 mod generate;
 mod guides;
 mod history;
+mod layers;
 mod leaks;
 mod limits;
 mod machine;
