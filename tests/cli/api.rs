@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 const TOKEN: &str = "ghs_never_shown";
 
 /// A project that talks to the mock as to an Enterprise Server.
-fn connected(mock: &Mock) -> Project {
+pub fn connected(mock: &Mock) -> Project {
     let mut project = Project::new();
     project.set("GITHUB_API_URL", format!("{}/api/v3", mock.url));
     project.set("GITHUB_REPOSITORY", "o/r");
@@ -15,7 +15,7 @@ fn connected(mock: &Mock) -> Project {
 }
 
 #[track_caller]
-fn call(project: &Project, status: i32, line: &str) -> String {
+pub fn call(project: &Project, status: i32, line: &str) -> String {
     let output = project.exits(status, &format!("github {line}"));
     lacks(output.out + &output.err, &[TOKEN, "signature"]);
     output.err
@@ -105,7 +105,7 @@ fn both_rate_limits_are_waited_for_within_bounds() {
 }
 
 /// Keeps comments or issues. The first new one is stored, and then answered with a 502.
-fn thread_store(mut posts: Vec<Value>) -> Mock {
+pub fn thread_store(mut posts: Vec<Value>) -> Mock {
     let mut has_failed = false;
     Mock::start(move |request, _| match request.line.split_once(' ').unwrap() {
         ("GET", "/api/v3/user") => reply(403, json!({})),

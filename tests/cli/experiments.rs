@@ -38,6 +38,7 @@ fn arms_take_turns_until_the_change_is_known_whatever_the_drift() {
     let told = project.exits(1, &format!("{COMPARE} --fail-on regressed")).out;
     has(told.lines().last().unwrap(), &["head is 10% slower (", "3 pairs)"]);
     assert_eq!(lines(&project, "turns").concat(), "011001");
+    insta::assert_snapshot!("comparison", project.read("o/summary.md"));
     let change = &compared(&project)["changes"]["output_throughput"];
     assert!(change["low"].as_f64() < Some(-0.1) && change["high"].as_f64() > Some(-0.1), "{change}");
 }
@@ -137,6 +138,8 @@ fn bisect_finds_the_commit_past_one_that_does_not_build_and_one_wrong_sample() {
         project.ok(&format!("bisect s.yaml --cell {CELL} --good main~30 --bad main --out o")).out,
         &["(Change 22); it is", "Skipped"],
     );
+    let commit = regex_lite::Regex::new("[0-9a-f]{9,40}").unwrap();
+    insta::assert_snapshot!("bisection", commit.replace_all(&project.read("o/summary.md"), "COMMIT"));
     let found = project.json("o/bisect.json");
     assert_eq!([&found["last_good"], &found["first_bad"]], [&commits[21], &commits[22]]);
     assert_eq!((project.read("speed").as_str(), project.tree(".git")), ("uncommitted", git_folder));
@@ -253,4 +256,46 @@ fn a_profile_is_one_more_sample_that_is_never_measured() {
     let vllm = Project::with_suite(&format!("{SUITE}server: vllm\nclient: vllm"));
     has(vllm.ok("run s.yaml --filter a-128 --profile --dry-run").out, &["--profiler-config", "/traces\"}"]);
     has(measuring("1", "").refuses("run s.yaml --filter m --profile"), &["nothing to profile"]);
+}
+
+#[test]
+fn each_arm_runs_the_suite_of_its_own_commit() {
+    let project = measuring("$SPEED", "env: { SPEED: 1000 }");
+    project.git("init --quiet --initial-branch main");
+    project.git("commit --quiet --allow-empty --message 'No suite yet'");
+    for speed in ["1000", "800"] {
+        project.write("s.yaml", project.read("s.yaml").replace("SPEED: 1000", &format!("SPEED: {speed}")));
+        project.git("add s.yaml");
+        project.git("commit --quiet --message change");
+    }
+    let compare = "compare s.yaml --input models=all --head commit=main --out o";
+    project.ok(&format!("{compare} --base commit=main~1"));
+    let change = compared(&project)["changes"]["output_throughput"]["change"].as_f64().unwrap();
+    assert!((change + 0.2).abs() < 0.01, "{change}");
+    has(
+        project.ok(&format!("{compare} --base commit=main~2 --dry-run")).out,
+        &["so the checkout's is used", "SPEED=800"],
+    );
+}
+
+#[test]
+fn a_resumed_comparison_says_why_it_measures_again() {
+    let project = measuring("$(cat speed)", "");
+    repository(&project, 99, 99);
+    let resume = format!("{COMPARE} --resume");
+    project.ok(COMPARE);
+    lacks(project.ok(&resume).err, &["measured again"]);
+    project.write("speed", "900");
+    has(project.ok(&resume).err, &["is measured again, since the checkout has been edited"]);
+    project.git("commit --quiet --all --message edit");
+    has(project.ok(&resume).err, &["is measured again, since the checkout is on another commit"]);
+}
+
+#[test]
+fn an_arm_is_labelled_with_what_was_typed_less_its_secrets() {
+    let project = measuring("1000", "");
+    let arms = "--base 'args=-t 2' env.OWN=/a --head 'args=-t 4 --api-key hunter2-key' env.OWN=/b";
+    let commands = project.ok(&format!("compare s.yaml --input models=all {arms} --out o --dry-run")).out;
+    has(&commands, &["# base: -t 2, OWN=/a", "# head: -t 4 --api-key "]);
+    lacks(commands, &["hunter2"]);
 }

@@ -114,3 +114,32 @@ fn a_model_alerts_once_and_again_only_for_a_much_larger_drop() {
     }
     assert_eq!(alerts, [7, 8, 15]);
 }
+
+#[test]
+fn a_lost_metric_is_a_finding_in_the_report_and_on_the_page() {
+    let project = steady();
+    let without_ttft = [(A, with(result(100.0), json!({"mean_ttft_ms": null})))];
+    assert_eq!(open(&project.night(9, &without_ttft)), ["a lost_metric suspect"]);
+    let report = project.night(10, &without_ttft);
+    assert_eq!(open(&report), ["a lost_metric regressed"]);
+    let summary = report["open_findings"][0]["summary"].as_str().unwrap();
+    for file in ["out/summary.md", "site/view/data/s/summary.js", "site/view/feeds/s.xml"] {
+        has(project.read(file), &[summary]);
+    }
+    project.ok("accept a --suite s --reason gone --site site");
+    assert!(open(&project.night(11, &without_ttft)).is_empty());
+}
+
+#[test]
+fn a_model_that_stops_running_is_a_finding_until_it_runs_or_is_accepted() {
+    let project = steady();
+    let without_a = |day| open(&project.night_with(day, &[(B, result(100.0))], "--input models=b", ""));
+    assert!(without_a(9).is_empty());
+    assert_eq!(without_a(10), ["a overdue suspect"]);
+    assert_eq!(without_a(11), ["a overdue regressed"]);
+    has(project.read("out/summary.md"), &["**overdue** a: 128/16 c=4, due about every day, last ran on 8 Jan"]);
+    project.copy("site", "rested");
+    project.ok("accept a --suite s --reason resting --site rested");
+    lacks(project.read("rested/view/feeds/s.xml"), &["overdue"]);
+    assert!(open(&project.night(12, &[(A, result(100.0)), (B, result(100.0))])).is_empty());
+}
