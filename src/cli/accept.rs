@@ -1,7 +1,7 @@
 //! `accept`.
 
 use super::say;
-use super::site_flags::{SiteWriteFlags, print_warnings};
+use super::site_flags::{SiteFlags, print_warnings};
 use crate::history::{NewFile, decide};
 use crate::util::text::format::{count, list};
 use crate::util::{clock, secrets};
@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT")]
     reason: String,
     #[command(flatten)]
-    site: SiteWriteFlags,
+    site: SiteFlags,
 }
 
 pub fn run(args: &Args) -> Result<()> {

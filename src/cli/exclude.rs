@@ -1,7 +1,7 @@
 //! `exclude`.
 
 use super::say;
-use super::site_flags::{SiteWriteFlags, print_warnings};
+use super::site_flags::{SiteFlags, print_warnings};
 use crate::history::NewFile;
 use crate::history::decide::{self, Withdrawal};
 use crate::util::text::format::{count, list};
@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long)]
     undo: bool,
     #[command(flatten)]
-    site: SiteWriteFlags,
+    site: SiteFlags,
 }
 
 pub fn run(args: &Args) -> Result<()> {

@@ -1,7 +1,7 @@
 //! `history import`, `export`, `redact` and `rebuild`.
 
 use super::say;
-use super::site_flags::{SiteFlags, SiteWriteFlags, print_warnings};
+use super::site_flags::{SiteFlags, print_warnings};
 use crate::convert::export::{self, Rows};
 use crate::convert::{self};
 use crate::site::WriteOptions;
@@ -24,7 +24,7 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         default_backend: Option<String>,
         #[command(flatten)]
-        site: SiteWriteFlags,
+        site: SiteFlags,
     },
     /// Print a site's history
     #[command(after_help = "Example:\n  benchgrid history export --site site --format data-js > data.js")]
@@ -46,13 +46,13 @@ pub enum Command {
         /// Exactly as it stands there
         text: String,
         #[command(flatten)]
-        site: SiteWriteFlags,
+        site: SiteFlags,
     },
     /// Check every record, and derive the dashboard again
     #[command(after_help = "Example:\n  benchgrid history rebuild --site site")]
     Rebuild {
         #[command(flatten)]
-        site: SiteWriteFlags,
+        site: SiteFlags,
     },
 }
 
@@ -92,7 +92,7 @@ pub fn run(command: &Command) -> Result<()> {
     }
 }
 
-fn redact(text: &str, flags: &SiteWriteFlags) -> Result<()> {
+fn redact(text: &str, flags: &SiteFlags) -> Result<()> {
     let location = flags.existing()?;
     let records = print_warnings(location.write("Redact a private text", |site| site.redact(text, flags.options()))?);
     if records == 0 {
@@ -104,7 +104,7 @@ fn redact(text: &str, flags: &SiteWriteFlags) -> Result<()> {
     Ok(())
 }
 
-fn import(file: &Path, suite: Option<&str>, default_backend: Option<&str>, flags: &SiteWriteFlags) -> Result<()> {
+fn import(file: &Path, suite: Option<&str>, default_backend: Option<&str>, flags: &SiteFlags) -> Result<()> {
     let location = flags.required()?;
     let import = convert::import_file(file, suite, default_backend)?;
     let runs = count(import.runs, "run");

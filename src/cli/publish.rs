@@ -1,7 +1,7 @@
 //! `publish`.
 
 use super::say;
-use super::site_flags::{SiteWriteFlags, print_warnings};
+use super::site_flags::{SiteFlags, print_warnings};
 use crate::site::publish::{self, Publication};
 use crate::util::clock;
 use anyhow::{Result, bail};
@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(long)]
     allow_local: bool,
     #[command(flatten)]
-    site: SiteWriteFlags,
+    site: SiteFlags,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -27,7 +27,7 @@ pub fn run(args: &Args) -> Result<()> {
     for skipped in &publication.skipped {
         say::progress(&format!("skipped {skipped}"));
     }
-    if args.site.place.remote.is_some()
+    if args.site.remote.is_some()
         && !args.allow_local
         && let Some(run) = publication.runs().find(|run| run.info.local)
     {

@@ -26,14 +26,6 @@ pub struct SiteFlags {
     /// The site's folder on that branch
     #[arg(long, value_name = "PATH", default_value = "benchmark-dashboard")]
     dir: String,
-}
-
-/// The site flags of a command that changes the site.
-#[derive(clap::Args, Clone, Default)]
-#[command(next_help_heading = "The site")]
-pub struct SiteWriteFlags {
-    #[command(flatten)]
-    pub place: SiteFlags,
     /// Overwrite files that benchgrid did not write
     #[arg(long)]
     adopt: bool,
@@ -42,33 +34,13 @@ pub struct SiteWriteFlags {
     data_only: bool,
 }
 
-impl SiteWriteFlags {
-    pub fn required(&self) -> Result<Location> {
-        Ok(self.adjusted(self.place.required()?))
-    }
-
-    /// For a command that must not start a site.
-    pub fn existing(&self) -> Result<Location> {
-        Ok(self.adjusted(self.place.existing()?))
-    }
-
-    fn adjusted(&self, mut location: Location) -> Location {
-        if let Location::Branch(remote) = &mut location {
-            remote.with_nojekyll = !self.data_only;
-        }
-        location
-    }
-
-    pub fn options(&self) -> WriteOptions {
-        WriteOptions { adopt: self.adopt, data_only: self.data_only, rebuild: false }
-    }
-}
-
 impl SiteFlags {
     pub fn optional(&self) -> Result<Option<Location>> {
         let Some(url) = &self.remote else { return Ok(self.site.clone().map(Location::Folder)) };
         let login = runner::token().map(|token| (runner::server_url(), token));
-        Ok(Some(Location::Branch(Remote::new(url, &self.branch, &self.dir, login)?)))
+        let mut remote = Remote::new(url, &self.branch, &self.dir, login)?;
+        remote.with_nojekyll = !self.data_only;
+        Ok(Some(Location::Branch(remote)))
     }
 
     pub fn required(&self) -> Result<Location> {
@@ -90,6 +62,10 @@ impl SiteFlags {
             say::warning(&format!("cannot read the history, so this plan knows nothing of earlier runs: {error:#}"));
             PastRuns::default()
         })))
+    }
+
+    pub fn options(&self) -> WriteOptions {
+        WriteOptions { adopt: self.adopt, data_only: self.data_only, rebuild: false }
     }
 
     /// The address of the site's page, as seen from a report's folder.

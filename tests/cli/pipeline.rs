@@ -160,8 +160,8 @@ fn the_action_offers_every_flag_of_matrix() {
     let action: Value = serde_yaml::from_str(include_str!("../../action.yml")).unwrap();
     let help = Project::new().ok("matrix --help").out;
     let flags = help.lines().filter_map(|line| line.trim().strip_prefix("--")?.split(' ').next());
-    // A preview plans nothing.
-    for flag in flags.filter(|flag| *flag != "preview") {
+    // Two are for commands that write to the site, and a preview plans nothing.
+    for flag in flags.filter(|flag| !["adopt", "data-only", "preview"].contains(flag)) {
         assert!(action["inputs"][flag].is_object(), "{flag}");
     }
 }
