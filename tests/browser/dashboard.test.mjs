@@ -215,7 +215,8 @@ test("the feed is XML, and its entries open their findings", () =>
   }));
 
 test("a report's link opens the drop, however old, and links keep the filters", async () => {
-  const [fragment] = fs.readFileSync(`${scratch}/small/report/summary.md`, "utf8").match(/view=trends[^>]*/g);
+  const summary = fs.readFileSync(`${scratch}/small/report/summary.md`, "utf8");
+  const [, fragment] = summary.match(/\*\*regressed\*\*[^]*?(view=trends[^>]*)/);
   await small(fragment, async (page) => assert.match(await tipOf(page.locator("[data-cell]").first(), 2), /suspect[^]*Run 8/));
   await mixed("model=Both&backend=A&show=regressed", async (page) => {
     await click(page, ".findings a");
