@@ -16,7 +16,7 @@ pub struct Measurement {
     pub backend: Option<String>,
     /// Further settings that it states, which make it another benchmark than one without them.
     pub marks: Vec<String>,
-    /// The name of a count or a total whose value cannot be.
+    /// The name of a count or a total that has an impossible value.
     pub impossible: Option<String>,
     /// The tokens that the replies' text holds, where the client counts those that it asked for.
     pub retokenized: Option<f64>,

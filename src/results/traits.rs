@@ -9,7 +9,7 @@ use crate::util::text::words_of;
 use crate::util::{files, secrets};
 use std::collections::BTreeMap;
 
-/// Past these, more keys tell nothing that the others have not.
+/// Limits on how many keys of one result are kept, how deep they are read, and how much of a value is shown.
 const MOST_TRAITS: usize = 500;
 const DEEPEST: usize = 4;
 const LONGEST_SHOWN: usize = 40;
@@ -177,7 +177,7 @@ impl Traits {
         }
     }
 
-    /// Takes in a key that benchgrid does not know, and whatever lies beneath it. None gets a role before `at_most`.
+    /// Adds a key that benchgrid does not know, and the keys beneath it. With `Role::Changes`, none identifies a cell.
     pub fn add_unknown(&mut self, key: &str, value: &Json, at_most: Role) {
         self.add_nested(key, key, value, at_most);
     }
@@ -219,7 +219,7 @@ impl Traits {
         self.0.keys().map(String::as_str)
     }
 
-    /// A short digest of these of its traits, if it has any. It is in cells' ids, so how it is made never changes.
+    /// A short digest of the traits under `keys`, if there are any. Cells' ids hold it, so its method must not change.
     pub fn digest<'a>(&self, keys: impl IntoIterator<Item = &'a str>) -> Option<String> {
         let chosen: BTreeMap<&str, &str> = keys.into_iter().filter_map(|key| Some((key, self.value(key)?))).collect();
         (!chosen.is_empty()).then(|| files::digest(serde_json::json!(chosen).to_string().as_bytes())[..6].to_string())

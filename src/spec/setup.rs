@@ -48,7 +48,7 @@ enum Key {
     ImageOf(String),
     /// Any other setting, by its key in a suite.
     Setting(String),
-    /// What the series or the image already tell a reader of the history.
+    /// A value that is compared but not published, because the series or the image already shows it.
     Unpublished(&'static str),
 }
 

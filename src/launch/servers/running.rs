@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-/// A death takes a moment to be heard of, the more so on another node.
+/// A process's exit is reported after a short delay, which is longer on another node.
 const NEWS: Duration = Duration::from_secs(3);
 /// A server may still be busy with the requests that a client left behind.
 const LAST_ANSWER: Duration = Duration::from_secs(60);
