@@ -149,6 +149,9 @@ fn without_ports(text: &str) -> String {
 
 /// None for a key that sets nothing apart.
 fn role_of(key: &str, value: &Json) -> Option<Role> {
+    if matches!(value, Json::Null | Json::List(_) | Json::Object(_)) {
+        return None;
+    }
     let words = words_of(key);
     let first = words.first().map_or("", String::as_str);
     let numbers_the_run =
@@ -165,8 +168,7 @@ fn role_of(key: &str, value: &Json) -> Option<Role> {
         Json::Number(_) => Some(Role::Changes),
         Json::Text(text) if is_a_stamp(text) || text.trim().is_empty() || secrets::is_literal_secret(key, text) => None,
         Json::Text(text) if is_changing_key || looks_changing(text) => Some(Role::Changes),
-        Json::Text(_) | Json::Bool(_) => Some(Role::Identifies),
-        Json::Null | Json::List(_) | Json::Object(_) => None,
+        _ => Some(Role::Identifies),
     }
 }
 

@@ -3,8 +3,10 @@
 use super::Metrics;
 use super::unit::{Better, Unit, Units};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 pub use super::metric_map::Name;
 
@@ -141,8 +143,12 @@ pub const KNOWN: &[Known] = &[
     row(OUTPUT_LENGTH, "mean output length", "tokens", None, None),
 ];
 
+/// Each key of each result is looked up here.
+static RANKS: LazyLock<HashMap<&str, usize>> =
+    LazyLock::new(|| KNOWN.iter().enumerate().map(|(rank, metric)| (metric.name, rank)).collect());
+
 pub fn known(name: &str) -> Option<&'static Known> {
-    KNOWN.iter().find(|metric| metric.name == name)
+    KNOWN.get(rank(name))
 }
 
 /// Splits a name such as `p99.9_ttft_ms` into its statistic and its quantity.
@@ -189,7 +195,7 @@ pub fn label(name: &str) -> &str {
 }
 
 pub fn rank(name: &str) -> usize {
-    KNOWN.iter().position(|metric| metric.name == name).unwrap_or(KNOWN.len())
+    RANKS.get(name).copied().unwrap_or(KNOWN.len())
 }
 
 pub fn unit_of(name: &str, own: &Units) -> Unit {
@@ -228,8 +234,7 @@ pub fn main_nature(name: &str, metrics: &Metrics, own: &Units) -> Option<Nature>
     if own.contains_key(name) {
         return Some(Nature { is_main: true, ..nature(name, own)? });
     }
-    let role = stands_in_for(name, metrics).unwrap_or(name);
-    let main = KNOWN.iter().take_while(|known| known.kind.is_some()).find(|known| known.name == role)?;
+    let main = known(stands_in_for(name, metrics).unwrap_or(name))?;
     Some(Nature { kind: main.kind?, better: main.better?, is_main: true })
 }
 

@@ -108,7 +108,7 @@ fn traits(json: &Json) -> Traits {
     for (key, value) in json.entries() {
         let is_measured = || key.starts_with("spec_decode_") || metric_of(key).is_some();
         let is_default = || DEFAULTS.iter().any(|(name, default)| key == name && value.describe() == *default);
-        if metric::split_statistic(key).is_some() || NO_TRAITS.contains(&key.as_str()) || is_default() || is_measured()
+        if metric::split_statistic(key).is_some() || is_measured() || NO_TRAITS.contains(&key.as_str()) || is_default()
         {
             continue;
         }
@@ -124,7 +124,8 @@ fn traits(json: &Json) -> Traits {
         }
     }
     for key in ["tensor_parallel_size", "data_parallel_size", "pipeline_parallel_size", "tp", "dp", "pp"] {
-        traits.add_unknown(key, json.get(key), Role::Changes);
+        let size = json.get(key);
+        traits.set(key, Role::Changes, size.number().map(|_| size.describe()));
     }
     traits
 }
