@@ -30,7 +30,7 @@ pub fn blame(state: &ConditionsState, case: &Case, model: &Evidence) -> Option<B
         };
         let drop = first.badness() - level;
         let gap = tonight.badness() - control.badness();
-        if drop > first.gauge.margins(model.noise(&first.name, track)).one && cause.is_none() {
+        if drop > model.margins(first, track).one && cause.is_none() {
             if gap > drop / 3.0 && is_proved_worse(case, tonight) {
                 cause = Some(Cause::Image);
             } else if gap < drop / 2.0 && control.badness() - level > drop / 2.0 {

@@ -3,7 +3,7 @@
 use super::case::Case;
 use super::judgement::{Baseline, Judgement, Note, Onset, RunRef};
 use super::metric_history::MetricHistory;
-use super::rule::STREAK;
+use super::rule::LONG_STREAK;
 use crate::series::metric::{self, Name};
 use crate::series::{Change, Conditions, Machine, Metrics, Part, PublicSetup, Sample, Units};
 use serde::{Deserialize, Serialize};
@@ -47,6 +47,14 @@ impl ConditionsState {
     /// The mean input and output length of the latest result.
     pub fn mean_lengths(&self) -> Option<(f64, f64)> {
         self.mean_input_length.zip(self.mean_output_length)
+    }
+
+    /// Whether the commit, the image or the setup may differ among the last few results.
+    pub fn has_seen_a_change(&self) -> bool {
+        self.seen.windows(2).any(|pair| {
+            let commit = &pair[1].run_ref.commit;
+            commit.is_none() || *commit != pair[0].run_ref.commit || !pair[1].changes.is_empty()
+        })
     }
 
     pub fn is_down(&self) -> bool {
@@ -117,7 +125,7 @@ impl ConditionsState {
     pub fn see(&mut self, case: &Case) {
         let sample = case.cell.result();
         self.seen.push(Seen { run_ref: case.run_ref.clone(), changes: self.changes(sample) });
-        self.seen.drain(..self.seen.len().saturating_sub(STREAK + 2));
+        self.seen.drain(..self.seen.len().saturating_sub(LONG_STREAK + 1));
         self.setup.clone_from(&sample.setup);
         self.machine.clone_from(&sample.machine);
     }

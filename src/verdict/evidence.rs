@@ -3,14 +3,16 @@
 use super::case::{Case, Reading};
 use super::conditions_state::ConditionsState;
 use super::metric_history::MetricHistory;
-use super::rule::{MODEL_NOISE_WEIGHT, POOLED_CELLS, STREAK};
+use super::rule::{MODEL_NOISE_WEIGHT, Margins, POOLED_CELLS, STREAK, Tuning};
 use crate::series::median;
 use crate::series::metric::{Kind, Name};
 use std::collections::BTreeMap;
 
 /// What a variant's cells show together, by metric.
-#[derive(Default)]
-pub struct Evidence(BTreeMap<Name, OfMetric>);
+pub struct Evidence {
+    by_metric: BTreeMap<Name, OfMetric>,
+    tuning: Tuning,
+}
 
 #[derive(Default)]
 struct OfMetric {
@@ -27,7 +29,7 @@ struct Gathered {
 }
 
 impl Evidence {
-    pub fn gather<'a>(cells: impl Iterator<Item = (&'a ConditionsState, &'a Case<'a>)>) -> Self {
+    pub fn gather<'a>(cells: impl Iterator<Item = (&'a ConditionsState, &'a Case<'a>)>, tuning: Tuning) -> Self {
         let mut by_metric: BTreeMap<&Name, Gathered> = BTreeMap::new();
         for (state, case) in cells {
             for reading in case.judged() {
@@ -41,11 +43,11 @@ impl Evidence {
                 }
             }
         }
-        let mut evidence = Self::default();
+        let mut evidence = Self { by_metric: BTreeMap::new(), tuning };
         for (name, mut gathered) in by_metric {
             let cells = gathered.nights[0].len();
             let shifts = gathered.nights.map(|mut night| median(&mut night).unwrap_or(0.0));
-            evidence.0.insert(name.clone(), OfMetric { noise: median(&mut gathered.noises), shifts, cells });
+            evidence.by_metric.insert(name.clone(), OfMetric { noise: median(&mut gathered.noises), shifts, cells });
         }
         evidence
     }
@@ -53,20 +55,24 @@ impl Evidence {
     /// A cell's noise, pulled toward its model's, which ten results alone tell poorly.
     pub fn noise(&self, name: &str, track: &MetricHistory) -> Option<f64> {
         let own = track.noise()?;
-        let shared = self.0.get(name).and_then(|metric| metric.noise).unwrap_or(own.size);
+        let shared = self.by_metric.get(name).and_then(|metric| metric.noise).unwrap_or(own.size);
         let steps = own.steps as f64;
         Some((own.size * steps + shared * MODEL_NOISE_WEIGHT) / (steps + MODEL_NOISE_WEIGHT))
     }
 
+    pub fn margins(&self, reading: &Reading, track: &MetricHistory) -> Margins {
+        reading.gauge.margins(self.noise(&reading.name, track), self.tuning)
+    }
+
     /// What the typical cell has lost on three nights running, if that is past the pooled margin.
     pub fn common_drop(&self, reading: &Reading) -> Option<f64> {
-        let metric = self.0.get(&reading.name)?;
+        let metric = self.by_metric.get(&reading.name)?;
         if reading.gauge.nature.kind != Kind::Rate || metric.cells < POOLED_CELLS {
             return None;
         }
-        let margin = reading.gauge.pooled_margin(metric.noise?, metric.cells);
+        let margin = reading.gauge.pooled_margin(metric.noise?, metric.cells, self.tuning);
         let typical = median(&mut metric.shifts.clone())?;
-        let is_steady = metric.shifts.iter().all(|shift| *shift > margin / 2.0);
+        let is_steady = metric.shifts.iter().all(|shift| *shift > 0.0);
         if typical > margin && is_steady { Some(typical) } else { None }
     }
 }

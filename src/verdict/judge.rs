@@ -26,7 +26,7 @@ pub fn one_off(state: &ConditionsState, case: &Case, model: &Evidence) -> Judgem
         let track = state.tracks.get(&reading.name)?;
         let level = track.level()?;
         let noise = model.noise(&reading.name, track);
-        let margin = reading.gauge.margins(noise).one;
+        let margin = model.margins(reading, track).one;
         let comparison = Comparison { noise, ..reading.against_level(level, margin) };
         Some(decided(comparison, (reading.badness() - level).abs() > margin))
     });
@@ -118,6 +118,9 @@ pub fn conclude(mut judgement: Judgement, case: &Case, comparisons: Vec<Comparis
     };
     if judgement.has_lost_a_metric() {
         judgement.verdict = judgement.verdict.min(Verdict::Incomparable);
+    }
+    if judgement.verdict.is_flagged() && judgement.baseline.as_ref().is_some_and(|baseline| baseline.results == 1) {
+        judgement.notes.push(Note::LoneBaseline);
     }
     judgement.comparisons = comparisons;
     judgement

@@ -3,6 +3,7 @@
 use super::intervals::Interval;
 use crate::series::metric::{self, Name};
 use crate::series::{Change, Run, Verdict};
+use crate::util::limits;
 use crate::util::text::format::{figure, percent};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -119,6 +120,7 @@ pub enum Note {
     Recovering,
     Blamed(Cause),
     MainIsRegressed,
+    LoneBaseline,
     TooNoisy {
         drop: f64,
         repeats: u32,
@@ -146,6 +148,14 @@ impl fmt::Display for Note {
             Self::MainIsRegressed => {
                 f.write_str("main has an open regression here, and this is judged against its lower level")
             }
+            Self::LoneBaseline => {
+                f.write_str("the baseline is one result, which may have been lucky, so it proves nothing")
+            }
+            Self::TooNoisy { drop, repeats } if *repeats > limits::REPEATS => write!(
+                f,
+                "too noisy to show a {} drop, even with the most repeats; send more prompts, or use a quieter machine",
+                percent(*drop)
+            ),
             Self::TooNoisy { drop, repeats } => {
                 write!(f, "too noisy to show a {} drop; about {repeats} repeats would", percent(*drop))
             }

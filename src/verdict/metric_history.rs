@@ -1,12 +1,11 @@
 //! One metric of one series over time: its level, its noise, and any drop that is still open. All values are badness.
 
 use super::judgement::Onset;
-use super::rule::{DEEP, DRIFT, FURTHER, LEVEL_RESULTS, Margins, NOISE_RESULTS, POOLED_SHARE, STREAK};
+use super::noise::{self, DIP_RESULTS, Noise};
+use super::rule::{DEEP, DRIFT, LEVEL_RESULTS, LONG_STREAK, Margins, STREAK};
 use crate::series::median;
 use serde::{Deserialize, Serialize};
 
-/// Turns the median step between results into the standard deviation of one result.
-const STEP_TO_DEVIATION: f64 = 1.048;
 /// A level's first results, as many as are kept, anchor the test for drift.
 const KEPT_RESULTS: usize = LEVEL_RESULTS + STREAK + 1;
 
@@ -38,10 +37,15 @@ struct Drop {
     is_gradual: bool,
 }
 
-/// The usual step between results, and from how many steps it is known.
-pub struct Noise {
-    pub size: f64,
-    pub steps: usize,
+/// What else is known that bears on a result.
+#[derive(Clone, Copy, Default)]
+pub struct Support {
+    /// What the model's cells have lost together, if that is past their margin.
+    pub common: Option<f64>,
+    /// A paired rerun has shown the image to be slower.
+    pub is_proved: bool,
+    /// A drop from a single earlier result may count, since it has shown on two nights and something has changed.
+    pub trusts_lone_baseline: bool,
 }
 
 /// What the newest result did.
@@ -94,11 +98,7 @@ impl MetricHistory {
 
     /// The cell's own noise, once its history is long enough to tell.
     pub fn noise(&self) -> Option<Noise> {
-        if self.recent.len() < LEVEL_RESULTS {
-            return None;
-        }
-        let mut steps: Vec<f64> = self.recent.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
-        Some(Noise { size: STEP_TO_DEVIATION * median(&mut steps)?, steps: steps.len() })
+        noise::of(&self.recent)
     }
 
     /// The level that the series is at now, be it a regressed one.
@@ -136,30 +136,58 @@ impl MetricHistory {
     fn push(&mut self, value: f64) {
         self.recent.push(value);
         self.at_level.push(value);
-        keep_last(&mut self.recent, NOISE_RESULTS);
+        keep_last(&mut self.recent, DIP_RESULTS);
         keep_last(&mut self.at_level, KEPT_RESULTS);
     }
 
-    /// The drop that `next` would confirm. `common` is what the model's cells lost together.
-    fn find_drop(&self, next: f64, margins: Margins, common: Option<f64>) -> Option<Drop> {
+    /// The drop that `next` would confirm.
+    fn find_drop(&self, next: f64, margins: Margins, support: Support) -> Option<Drop> {
+        let is_passing = self.at_level.len() >= LEVEL_RESULTS && next - self.level()? < margins.newest;
+        let step = self.find_step(next, margins, support).filter(|_| support.is_proved || !is_passing);
+        let drop = step.or_else(|| self.find_drift(next, margins));
+        let is_supported = support.is_proved || support.common.is_some();
+        let unfamiliar = drop.filter(|drop| is_supported || !noise::is_familiar(&self.recent, drop.size));
+        unfamiliar.or_else(|| self.find_stay_at_second_speed(next, margins))
+    }
+
+    /// The margin for a drop that includes the last `count` results. If only one came before them, it may have been lucky.
+    fn widened(&self, margin: f64, count: usize, support: Support) -> f64 {
+        if self.recent.len() > count + 1 || support.is_proved {
+            margin
+        } else if support.trusts_lone_baseline {
+            2.0 * margin
+        } else {
+            f64::INFINITY
+        }
+    }
+
+    fn find_step(&self, next: f64, margins: Margins, support: Support) -> Option<Drop> {
         if let Some(mut shifts) = self.shifts_with(next) {
-            let smallest = least(&shifts);
             let is_interrupted = margins.allows_a_gap && shifts[0].min(shifts[2]) > margins.two;
-            let shares_in_model = common.is_some_and(|common| smallest > POOLED_SHARE * common);
-            if smallest > margins.three || shares_in_model || is_interrupted {
-                let from = self.level_before(STREAK - 1)?;
-                let size = median(&mut shifts)?;
-                return Some(Drop { span: STREAK, from, size, is_gradual: false });
+            let smallest = least(&shifts);
+            let size = median(&mut shifts)?;
+            let shares_in_model = support.common.is_some_and(|common| size > common / 2.0 && smallest > -common / 2.0);
+            if smallest > self.widened(margins.three, STREAK - 1, support) || shares_in_model || is_interrupted {
+                return Some(Drop { span: STREAK, from: self.level_before(STREAK - 1)?, size, is_gradual: false });
             }
         }
         let from = self.level_before(1)?;
         let size = self.at_level.last()?.min(next) - from;
-        if size > margins.two {
-            return Some(Drop { span: 2, from, size, is_gradual: false });
-        }
+        (size > self.widened(margins.two, 1, support)).then_some(Drop { span: 2, from, size, is_gradual: false })
+    }
+
+    fn find_drift(&self, next: f64, margins: Margins) -> Option<Drop> {
         let from = self.anchor?;
         let size = least(last(&self.at_level, STREAK - 1)).min(next) - from;
-        if size > DRIFT * margins.three { Some(Drop { span: STREAK, from, size, is_gradual: true }) } else { None }
+        (size > DRIFT * margins.three).then_some(Drop { span: STREAK, from, size, is_gradual: true })
+    }
+
+    /// A cell with two speeds has dropped once it stays at the slower one.
+    fn find_stay_at_second_speed(&self, next: f64, margins: Margins) -> Option<Drop> {
+        let from = self.level_before(LONG_STREAK - 1)?;
+        let size = least(last(&self.at_level, LONG_STREAK - 1)).min(next) - from;
+        let is_drop = size > margins.three && noise::is_familiar(&self.recent, size);
+        is_drop.then_some(Drop { span: LONG_STREAK, from, size, is_gradual: false })
     }
 
     /// Judges a result and takes it in. `onset` gives the beginning of a drop that spans so many results.
@@ -168,11 +196,16 @@ impl MetricHistory {
         &mut self,
         value: f64,
         margins: Margins,
-        common: Option<f64>,
+        support: Support,
         onset: impl Fn(usize) -> Onset,
     ) -> Option<Move> {
-        let drop = self.find_drop(value, margins, common);
-        let level = self.level();
+        let drop = self.find_drop(value, margins, support);
+        // Until a second result bears the first one out, the first is the level.
+        let level = if self.recent.len() == 2 && self.last_shift() > Some(margins.one) {
+            self.level_before(1)
+        } else {
+            self.level()
+        };
         let level_before_streak = self.level_before(STREAK - 1);
         let has_improved = self.shifts_with(value).is_some_and(|shifts| shifts.iter().all(|s| -s > margins.two));
         self.push(value);
@@ -200,12 +233,12 @@ impl MetricHistory {
         let mut open = self.open.take()?;
         let level = open.from;
         let step = match drop {
-            Some(further) if further.size >= FURTHER * margins.three => {
+            Some(further) => {
                 self.start_level(further.span);
                 Step::DroppedFurther
             }
-            _ if value - level < margins.three => Step::Recovering,
-            _ => Step::StillDown,
+            None if value - level < margins.three => Step::Recovering,
+            None => Step::StillDown,
         };
         open.good_results = if step == Step::Recovering { open.good_results + 1 } else { 0 };
         let needed = if open.size > DEEP * margins.three { 2 } else { 1 };
@@ -248,7 +281,7 @@ mod tests {
 
     #[test]
     fn each_result_makes_the_step_that_the_rule_says() {
-        let margins = Margins { one: 5.0, two: 7.0, three: 2.0, allows_a_gap: true };
+        let margins = Margins { one: 5.0, two: 7.0, three: 2.0, newest: 1.0, allows_a_gap: true };
         for (after_steady_results, expected) in [
             (vec![4.0, 0.0], vec![Steady, Steady]),
             (vec![6.0, 0.0], vec![Suspect, Steady]),
@@ -256,13 +289,43 @@ mod tests {
             (vec![8.0, 0.0, 8.0], vec![Suspect, Steady, Dropped]),
             (vec![3.0, 3.0, 3.0, 0.0], vec![Steady, Steady, Dropped, Steady]),
             (vec![20.0, 20.0, 0.0, 0.0], vec![Suspect, Dropped, Recovering, Steady]),
+            (vec![2.5, 2.5, 0.5], vec![Steady, Steady, Steady]),
             (vec![-8.0, -8.0, -8.0, -8.0], vec![Steady, Steady, Improved, Steady]),
         ] {
             let mut history = MetricHistory::default();
             let onset = |_| Onset::between(None, RunRef::new(&Run::default(), None));
-            let mut step = |value: &f64| history.advance(*value, margins, None, onset).map(|made| made.step);
+            let mut step =
+                |value: &f64| history.advance(*value, margins, Support::default(), onset).map(|made| made.step);
             let steps: Vec<Step> = [0.0; 6].iter().chain(&after_steady_results).filter_map(&mut step).skip(5).collect();
             assert_eq!(steps, expected, "{after_steady_results:?}");
         }
+    }
+
+    /// The places of the results that open a drop.
+    fn drops(results: &[f64]) -> Vec<usize> {
+        let margins = Margins { one: 5.0, two: 7.0, three: 2.0, newest: 1.0, allows_a_gap: true };
+        let mut history = MetricHistory::default();
+        let onset = |_| Onset::between(None, RunRef::new(&Run::default(), None));
+        let is_drop = |place: &usize| {
+            history
+                .advance(results[*place], margins, Support::default(), onset)
+                .is_some_and(|made| made.step == Dropped)
+        };
+        (0..results.len()).filter(is_drop).collect()
+    }
+
+    #[test]
+    fn a_cell_with_two_speeds_drops_only_by_staying_slow_or_by_getting_slower_still() {
+        let dips = [0.0, 0.0, 0.0, 0.0, 10.0].repeat(3);
+        let after = |results: &[f64]| drops(&[&dips[..], &[0.0; 5], results].concat());
+        assert!(after(&[10.0, 10.0, 10.0, 10.0, 0.0]).is_empty());
+        assert_eq!(after(&[10.0; 6]), [25]);
+        assert_eq!(after(&[25.0; 2]), [21]);
+    }
+
+    #[test]
+    fn one_earlier_result_alone_proves_no_drop() {
+        assert!(drops(&[0.0, 30.0, 30.0, 30.0]).is_empty());
+        assert_eq!(drops(&[0.0, 0.0, 30.0, 30.0]), [3]);
     }
 }

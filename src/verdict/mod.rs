@@ -15,6 +15,7 @@ mod judgement;
 mod last_run;
 mod metric_history;
 mod night;
+mod noise;
 pub mod paired;
 mod rule;
 mod series_state;

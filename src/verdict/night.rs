@@ -6,7 +6,7 @@ use super::conditions_state::ConditionsState;
 use super::evidence::Evidence;
 use super::judge;
 use super::judgement::{Cause, Comparison, Judgement, Note, Onset};
-use super::metric_history::{Move, Step};
+use super::metric_history::{Move, Step, Support};
 use super::rule::{self, STREAK};
 use crate::series::metric::Kind;
 use crate::series::{Purpose, Threshold, Verdict};
@@ -111,6 +111,7 @@ fn take_in(state: &mut ConditionsState, case: &Case, readings: &[Reading], reaso
     state.see(case);
     let is_down = |reading: &&Reading| state.tracks.get(&reading.name).is_some_and(|track| track.onset().is_some());
     let was_slower = readings.iter().filter(is_down).any(|reading| reading.gauge.nature.kind == Kind::Rate);
+    let trusts_lone_baseline = state.results > 1 && state.has_seen_a_change();
     let mut tracks = std::mem::take(&mut state.tracks);
     let mut round = Round::default();
     for reading in readings {
@@ -120,19 +121,20 @@ fn take_in(state: &mut ConditionsState, case: &Case, readings: &[Reading], reaso
             continue;
         }
         let noise = model.noise(&reading.name, track);
-        let mut margins = reading.gauge.margins(noise);
-        let mut common = None;
+        let mut margins = model.margins(reading, track);
+        let mut support = Support { trusts_lone_baseline, ..Default::default() };
         if !reason.is_rerun {
-            common = noise.and_then(|_| model.common_drop(reading));
+            support.common = noise.and_then(|_| model.common_drop(reading));
         } else if reason.cause == Some(Cause::Image) && track.last_shift() > Some(margins.one) {
             // The pairs have proved it, so any loss will do.
             margins.two = margins.one / 4.0;
+            support.is_proved = true;
         } else {
             // A rerun was asked for to settle the matter, so a second suspect result does.
             margins.two = margins.one;
         }
         let onset = |span: usize| Onset { cause: reason.cause, ..state.onset_spanning(span, &case.run_ref) };
-        let Some(Move { step, level }) = track.advance(reading.badness(), margins, common, onset) else { continue };
+        let Some(Move { step, level }) = track.advance(reading.badness(), margins, support, onset) else { continue };
 
         // Total throughput and time per token only repeat a loss of throughput.
         let is_echo = was_slower && reading.gauge.nature.kind != Kind::Wait;

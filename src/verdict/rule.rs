@@ -8,24 +8,40 @@ use crate::series::metric::{Kind, Nature};
 
 /// The level is the median of this many results. With fewer, the noise is unknown and the fixed thresholds stand in.
 pub const LEVEL_RESULTS: usize = 5;
-/// The noise is the typical step between this many results.
-pub const NOISE_RESULTS: usize = 10;
+/// The noise is told from the steps between this many results.
+pub const NOISE_RESULTS: usize = 15;
 /// A cell's noise is pulled toward its model's with the weight of this many steps.
-pub const MODEL_NOISE_WEIGHT: f64 = 20.0;
+pub const MODEL_NOISE_WEIGHT: f64 = 5.0;
 /// This many results in a row make a drop, or a gain.
 pub const STREAK: usize = 3;
+/// It takes this many where the cell has often been as slow before, and has come back.
+pub const LONG_STREAK: usize = 2 * STREAK;
 
 /// A model with at least this many cells is also judged as a whole.
 pub const POOLED_CELLS: usize = 4;
-/// A cell shares in its model's drop when each of its results lost this much of it.
-pub const POOLED_SHARE: f64 = 0.25;
-const POOLED: Bound = bound(0.0125, 2.4);
+const POOLED_FLOOR: f64 = 0.0125;
 
-/// In margins: a further drop,  a drift, and a drop that takes two results to close.
-pub const FURTHER: f64 = 1.5;
-
+/// A drift is this many third margins deep.
 pub const DRIFT: f64 = 3.0;
+/// A drop that is deeper than this many third margins takes two good results to close.
 pub const DEEP: f64 = 4.0;
+
+/// The multiples of the noise that are fitted to real history. `cargo bench --bench verdicts` chooses them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tuning {
+    /// For a throughput that is down in two results.
+    pub two: f64,
+    /// For one that is down in three.
+    pub three: f64,
+    /// For a model's cells that are down together.
+    pub pooled: f64,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self { two: 3.0, three: 1.5, pooled: 2.5 }
+    }
+}
 
 /// Thresholds are inclusive, whatever rounding does to a change of exactly that size.
 const ROUNDING: f64 = 1e-9;
@@ -50,9 +66,19 @@ struct Bounds {
     three: Bound,
 }
 
-const RATE: Bounds = Bounds { one: bound(0.05, 2.0), two: bound(0.07, 3.75), three: bound(0.02, 1.5) };
-/// Twice a rate's, since time per token mostly repeats throughput, and has spikes of its own.
-const COST: Bounds = Bounds { one: bound(0.10, 4.0), two: bound(0.14, 7.5), three: bound(0.04, 3.0) };
+impl Tuning {
+    /// A throughput's bounds, widened by a factor.
+    fn bounds(self, factor: f64) -> Bounds {
+        Bounds {
+            one: bound(0.05 * factor, 2.0 * factor),
+            two: bound(0.07 * factor, self.two * factor),
+            three: bound(0.02 * factor, self.three * factor),
+        }
+    }
+}
+
+/// Time per token mostly repeats throughput, and has spikes of its own.
+const COST_FACTOR: f64 = 2.0;
 /// Queueing gives a wait far heavier tails than its typical step shows.
 const WAIT: Bounds = Bounds { one: bound(0.15, 15.0), two: bound(0.15, 25.0), three: bound(0.25, 2.5) };
 
@@ -100,6 +126,8 @@ pub struct Margins {
     pub one: f64,
     pub two: f64,
     pub three: f64,
+    /// The newest result must be worse than most of the last five by this much, or the drop is already passing.
+    pub newest: f64,
     /// Whether two bad results count with a good one between them. A wait has too many spikes for that.
     pub allows_a_gap: bool,
 }
@@ -126,14 +154,14 @@ impl Gauge {
     }
 
     /// `noise` is absent while the history is short.
-    pub fn margins(self, noise: Option<f64>) -> Margins {
-        let all = |margin: f64| Margins { one: margin, two: margin, three: margin, allows_a_gap: false };
+    pub fn margins(self, noise: Option<f64>, tuning: Tuning) -> Margins {
+        let all = |margin: f64| Margins { one: margin, two: margin, three: margin, newest: 0.0, allows_a_gap: false };
         let fixed = shift_of(self.fixed_share(), self.nature);
         let Some(noise) = noise else { return all(fixed) };
         let bounds = match self.nature.kind {
             Kind::Score => return all(fixed.max(3.0 * noise)),
-            Kind::Rate => RATE,
-            Kind::Cost => COST,
+            Kind::Rate => tuning.bounds(1.0),
+            Kind::Cost => tuning.bounds(COST_FACTOR),
             Kind::Wait => WAIT,
         };
         let one = self.bounded(bounds.one, noise);
@@ -141,13 +169,14 @@ impl Gauge {
             one,
             two: self.bounded(bounds.two, noise),
             three: self.bounded(bounds.three, noise).min(one),
+            newest: self.bounded(bounds.three, 0.0) / 2.0,
             allows_a_gap: self.nature.kind != Kind::Wait,
         }
     }
 
     /// The margin of a drop that so many cells have in common. Their noise averages out.
-    pub fn pooled_margin(self, noise: f64, cells: usize) -> f64 {
-        self.bounded(POOLED, noise / (cells as f64).sqrt())
+    pub fn pooled_margin(self, noise: f64, cells: usize, tuning: Tuning) -> f64 {
+        self.bounded(bound(POOLED_FLOOR, tuning.pooled), noise / (cells as f64).sqrt())
     }
 }
 
@@ -176,7 +205,8 @@ mod tests {
             (Kind::Wait, None, Some(0.04), [60.0, 100.0, 25.0]),
         ] {
             let nature = Nature { kind, better: Better::Lower, is_main: true };
-            let Margins { one, two, three, .. } = Gauge { nature, threshold, stderr: None }.margins(noise);
+            let Margins { one, two, three, .. } =
+                Gauge { nature, threshold, stderr: None }.margins(noise, Tuning { two: 3.75, three: 1.5, pooled: 2.0 });
             assert_eq!([one, two, three].map(|shift| (shift * 1000.0).round() / 10.0), expected, "{kind:?} {noise:?}");
         }
     }

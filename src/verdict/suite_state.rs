@@ -9,6 +9,7 @@ use super::evidence::Evidence;
 use super::finding::{self, Finding};
 use super::judgement::{Cause, Judgement, RunRef};
 use super::last_run::LastRun;
+use super::rule::Tuning;
 use super::series_state::SeriesState;
 use super::troubles::{self, Subject, TrackRecord};
 use super::{judge, night};
@@ -34,6 +35,9 @@ pub struct SuiteState {
     watched: BTreeSet<Name>,
     #[serde(with = "indexmap::map::serde_seq")]
     cells: FastMap<Series, SeriesState>,
+    /// Only the benchmark that chooses these numbers sets others.
+    #[serde(skip)]
+    pub tuning: Tuning,
 }
 
 /// What was made of one run.
@@ -130,7 +134,10 @@ impl SuiteState {
             let series_state_of = |case: &Case| self.cells.get(&case.cell.series);
             let state_of =
                 |case: &Case| series_state_of(case).and_then(|series_state| series_state.state_for(case.cell.result()));
-            let model = Evidence::gather(group.iter().map(|(_, case)| (state_of(case).unwrap_or(&no_history), case)));
+            let model = Evidence::gather(
+                group.iter().map(|(_, case)| (state_of(case).unwrap_or(&no_history), case)),
+                self.tuning,
+            );
             for (place, case) in &group {
                 let state = state_of(case).unwrap_or(&no_history);
                 let mut judgement = match run.policy.rule {
@@ -169,7 +176,7 @@ impl SuiteState {
             for (_, case) in &group {
                 states.push(self.cells[&case.cell.series].take_state_for(case.cell.result()).unwrap_or_default());
             }
-            let model = Evidence::gather(states.iter().zip(group.iter().map(|(_, case)| case)));
+            let model = Evidence::gather(states.iter().zip(group.iter().map(|(_, case)| case)), self.tuning);
             for ((place, case), state) in group.iter().zip(states) {
                 let (mut judgement, state) = match run.policy.rule {
                     Rule::Adaptive => {
@@ -211,7 +218,8 @@ impl SuiteState {
         }
         for group in groups(run, &self.watched) {
             let state_of = |case: &Case| self.cells.get(&case.cell.series)?.state_for(case.cell.result());
-            let model = Evidence::gather(group.iter().filter_map(|(_, case)| Some((state_of(case)?, case))));
+            let model =
+                Evidence::gather(group.iter().filter_map(|(_, case)| Some((state_of(case)?, case))), self.tuning);
             for (place, case) in &group {
                 if state_of(case)
                     .and_then(|state| blame(state, case, &model))
