@@ -26,8 +26,9 @@ pub fn render(dashboard: &DashboardState, suite: &str, shown: &[ShownFinding]) -
         let id = finding.id();
         let began = finding.onset.first_bad.time;
         feed += &format!(
-            "<entry><id>urn:benchgrid:{folder}:{id}:{}</id><title>{}</title><updated>{}</updated>\
+            "<entry><id>urn:benchgrid:{folder}:{id}:{}:{}</id><title>{}</title><updated>{}</updated>\
              <link href=\"../../index.html#view=finding&amp;suite={folder}&amp;finding={id}\"/><summary>{}</summary></entry>\n",
+            finding.verdict.name(),
             began.timestamp(),
             xml(format!("{} {}: {}", worst.backend, finding.name, finding.state.name()).trim()),
             began.to_rfc3339(),

@@ -25,7 +25,7 @@ pub use fail_on::FailOn;
 pub use identity::{Load, Real, Series, Workload};
 pub use metric::{Threshold, Thresholds};
 pub use metric_map::Metrics;
-pub use outcome::{CellResult, Verdict};
+pub use outcome::{CellResult, FindingKind, Verdict};
 pub use reason::{Fault, FaultKind, Reason};
 pub use run::{Acceptance, Branding, Event, Exclusion, Image, ImageMode, Origin, Policy, Rule, Run, RunInfo, RunOrder};
 pub use sample::{Purpose, Sample, Status};

@@ -40,6 +40,33 @@ impl Verdict {
     }
 }
 
+/// What is wrong with a finding's cells.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    /// They crash, miss a gate, or give no result.
+    Failure,
+    /// They pass, with worse figures.
+    #[default]
+    Drop,
+    /// They no longer report a metric that is judged.
+    LostMetric,
+    /// They ran regularly, and have stopped.
+    Overdue,
+}
+
+impl FindingKind {
+    /// Its word in a finding's id.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Failure => "failing",
+            Self::Drop => "drop",
+            Self::LostMetric => "lost",
+            Self::Overdue => "overdue",
+        }
+    }
+}
+
 /// One cell of one run, with all its samples.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CellResult {

@@ -3,29 +3,13 @@
 
 use super::cell_state::CellState;
 use super::judgement::Onset;
-use crate::series::Verdict;
 use crate::series::metric::{self, Name};
+use crate::series::{FindingKind, Verdict};
 use indexmap::{IndexMap, IndexSet};
-use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
 /// A model that is already down alerts again only if its drop has grown by this factor.
 const LOUDER: f64 = 1.5;
-
-/// What is wrong with a finding's cells.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FindingKind {
-    /// They crash, miss a gate, or give no result.
-    Failure,
-    /// They pass, with worse figures.
-    #[default]
-    Drop,
-    /// They no longer report a metric that is judged.
-    LostMetric,
-    /// They ran regularly, and have stopped.
-    Overdue,
-}
 
 /// The cells of one variant that have the same trouble, told as one event.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,17 +62,12 @@ impl Finding {
 
     /// What a reader calls it.
     pub fn label(&self) -> &'static str {
-        match self.kind {
-            FindingKind::Failure => "failing",
-            FindingKind::Drop => self.verdict.name(),
-            FindingKind::LostMetric => "lost",
-            FindingKind::Overdue => "overdue",
-        }
+        if self.kind == FindingKind::Drop { self.verdict.name() } else { self.kind.word() }
     }
 
-    /// The same for as long as it is open. Links and feeds hold it.
+    /// The same for as long as it is open. Links, feeds and `accept` use it.
     pub fn id(&self) -> String {
-        format!("{}-{}{}", self.key, self.label(), if self.is_dormant { "-old" } else { "" })
+        format!("{}-{}{}", self.key, self.kind.word(), if self.is_dormant { "-old" } else { "" })
     }
 
     pub fn cell_ids(&self) -> Vec<&str> {

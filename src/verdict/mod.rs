@@ -23,11 +23,12 @@ mod suite_state;
 pub mod trend;
 mod troubles;
 
+pub use crate::series::FindingKind;
 pub use cadence::Cadence;
 pub use cadence::DAY;
 pub use cell_state::CellState;
 pub use finding::TroubledCell;
-pub use finding::{Finding, FindingKind, common_cause};
+pub use finding::{Finding, common_cause};
 pub use folders::{against_folder, by_intervals};
 pub use intervals::Interval;
 pub use judgement::{Cause, Comparison, Judgement, Note, Onset, RunRef};

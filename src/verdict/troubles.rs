@@ -2,20 +2,21 @@
 
 use super::cadence::{Cadence, DAY};
 use super::cell_state::CellState;
-use super::finding::{self, Finding, FindingKind, TroubledCell};
+use super::finding::{self, Finding, TroubledCell};
 use super::judgement::{Comparison, Judgement, Onset};
 use super::last_run::LastRun;
 use super::series_state::Failure;
 use crate::series::metric;
-use crate::series::{CellResult, Series, Verdict, median};
-use crate::util::text::format::{change, clip, field, figure, percent};
-use indexmap::IndexMap;
+use crate::series::{CellResult, Change, FindingKind, Part, Series, Verdict, median};
+use crate::util::text::format::{change, clip, field, figure, list, percent};
+use indexmap::{IndexMap, IndexSet};
 
 /// A cell's state is confirmed once it has lasted for so many runs.
 const CONFIRMING_RUNS: u32 = 2;
 /// An overdue cell is confirmed once it has not run for so many of its longest recent intervals.
 const OVERDUE_INTERVALS: i64 = 3;
 const REASON_CHARS: usize = 300;
+const MOST_REASONS: usize = 4;
 
 /// One cell, with all that may make it part of a finding.
 pub struct Subject<'a> {
@@ -97,8 +98,7 @@ pub fn of<'a>(subjects: impl Iterator<Item = Subject<'a>>) -> Vec<Finding> {
     let mut found = Vec::new();
     for cells in variants.values() {
         found.extend(failure(cells).or_else(|| by_state(cells, FindingKind::Failure)));
-        found.extend(drop(cells, Verdict::Regressed));
-        found.extend(drop(cells, Verdict::Suspect));
+        found.extend(drop(cells));
         found.extend(by_state(cells, FindingKind::LostMetric));
         found.extend(by_state(cells, FindingKind::Overdue));
     }
@@ -128,10 +128,28 @@ fn blank(kind: FindingKind, state: CellState, cells: &[&Subject], onset: Onset) 
     })
 }
 
-/// The middle onset, since one noisy cell may have slipped a night before the rest.
+/// The middle onset, since one noisy cell may have slipped a night before the rest. It gets all that changed that night.
 fn typical_onset(mut onsets: Vec<&Onset>) -> Option<Onset> {
     onsets.sort_by_key(|onset| onset.first_bad.time);
-    Some((*onsets.get(onsets.len().checked_sub(1)? / 2)?).clone())
+    let mut typical = (*onsets.get(onsets.len().checked_sub(1)? / 2)?).clone();
+    let of_that_night = onsets.iter().filter(|onset| onset.first_bad.run == typical.first_bad.run);
+    // Each cell may have had a runner of its own.
+    let of_others = of_that_night.flat_map(|onset| &onset.changes).filter(|change| change.part != Part::Runner);
+    let changes: IndexSet<&Change> = typical.changes.iter().chain(of_others).collect();
+    typical.changes = changes.into_iter().cloned().collect();
+    Some(typical)
+}
+
+/// Each different reason, with the number of its cells where there are several.
+fn reasons<'a>(failures: impl Iterator<Item = &'a Failure>) -> String {
+    let mut cells_by_reason: IndexMap<String, usize> = IndexMap::new();
+    for failure in failures {
+        *cells_by_reason.entry(clip(&failure.reason, REASON_CHARS)).or_default() += 1;
+    }
+    if cells_by_reason.len() == 1 {
+        return cells_by_reason.into_keys().collect();
+    }
+    list(cells_by_reason.iter().map(|(reason, cells)| format!("{reason} (in {cells})")), MOST_REASONS)
 }
 
 fn extent(troubled: usize, all: usize) -> String {
@@ -161,10 +179,11 @@ fn failure(all: &[Subject]) -> Option<Finding> {
     let cells: Vec<&Subject> = failures.iter().map(|(cell, _)| *cell).collect();
 
     let change = lead.change.unwrap_or(-1.0);
+    let reasons = reasons(failures.iter().map(|(_, failure)| *failure));
     Some(Finding {
         verdict: lead.verdict?,
         alert: confirmed.clone().any(|(_, failure)| failure.alert),
-        summary: format!("{}{}, {}", extent(cells.len(), all.len()), clip(&lead.reason, REASON_CHARS), since(&onset)),
+        summary: format!("{}{reasons}, {}", extent(cells.len(), all.len()), since(&onset)),
         metric: lead.metric.clone().unwrap_or_default(),
         change,
         worst: change.abs(),
@@ -221,10 +240,11 @@ struct Dropped<'a> {
     lead: &'a Comparison,
 }
 
-fn drop(all: &[Subject], verdict: Verdict) -> Option<Finding> {
+/// The cells with worse figures. Where some are confirmed, those give the figures, and the suspects come after them.
+fn drop(all: &[Subject]) -> Option<Finding> {
     let mut cells = Vec::new();
     for cell in all {
-        if let Some(judgement) = cell.judgement.filter(|judgement| judgement.verdict == verdict)
+        if let Some(judgement) = cell.judgement.filter(|judgement| judgement.verdict.is_flagged())
             && let Some(lead) = judgement.lead()
         {
             cells.push(Dropped { cell, alert: judgement.alert, lead });
@@ -232,9 +252,13 @@ fn drop(all: &[Subject], verdict: Verdict) -> Option<Finding> {
     }
     cells.sort_by(|a, b| {
         let by_metric = metric::rank(&a.lead.metric).cmp(&metric::rank(&b.lead.metric));
-        by_metric.then(b.lead.change.abs().total_cmp(&a.lead.change.abs())).then(a.cell.id.cmp(b.cell.id))
+        let by_size = b.lead.change.abs().total_cmp(&a.lead.change.abs());
+        a.lead.verdict.cmp(&b.lead.verdict).then(by_metric).then(by_size).then(a.cell.id.cmp(b.cell.id))
     });
+    let subjects: Vec<&Subject> = cells.iter().map(|dropped| dropped.cell).collect();
     let Dropped { cell: worst, lead, .. } = *cells.first()?;
+    let verdict = lead.verdict;
+    cells.retain(|cell| cell.lead.verdict == verdict);
     let leads: Vec<&Comparison> = cells.iter().map(|cell| cell.lead).filter(|own| own.metric == lead.metric).collect();
     let typical = median(&mut leads.iter().map(|lead| lead.change).collect::<Vec<_>>())?;
     let noise = median(&mut leads.iter().filter_map(|lead| lead.noise).collect::<Vec<_>>());
@@ -254,6 +278,9 @@ fn drop(all: &[Subject], verdict: Verdict) -> Option<Finding> {
         summary += &format!(", usual noise {}", percent(noise));
     }
     summary += &format!(", {}", since(&onset));
+    if subjects.len() > cells.len() {
+        summary += &format!("; {} more suspect", subjects.len() - cells.len());
+    }
     if let Some(cause) = onset.cause {
         summary += &format!("; {}", cause.describe());
     }
@@ -262,7 +289,6 @@ fn drop(all: &[Subject], verdict: Verdict) -> Option<Finding> {
         summary += &format!("; its threshold is {}", figure(gate));
         state = CellState::Below;
     }
-    let subjects: Vec<&Subject> = cells.iter().map(|dropped| dropped.cell).collect();
     Some(Finding {
         verdict,
         alert: cells.iter().any(|cell| cell.alert),
