@@ -18,6 +18,9 @@ pub fn chart_fragment(finding: &Finding) -> String {
 /// The commits between the last good and the first bad run.
 pub fn compare_url(finding: &Finding) -> Option<String> {
     let first_bad = &finding.onset.first_bad;
+    if !finding.onset.may_blame_the_code() || first_bad.has_given_image {
+        return None;
+    }
     let good = finding.onset.last_good.as_ref()?.commit.as_ref()?;
     let bad = first_bad.commit.as_ref().filter(|bad| *bad != good)?;
     let url = format!("{}/compare/{good}...{bad}", first_bad.repository_url.as_ref()?);
@@ -26,7 +29,7 @@ pub fn compare_url(finding: &Finding) -> Option<String> {
 
 /// The command that finds the first bad commit, or else tries the two images, if it can be written.
 pub fn bisect_command(finding: &Finding, suite_file: &str) -> Option<String> {
-    if ![FindingKind::Drop, FindingKind::Failure].contains(&finding.kind) {
+    if ![FindingKind::Drop, FindingKind::Failure].contains(&finding.kind) || !finding.onset.may_blame_the_code() {
         return None;
     }
     let good = finding.onset.last_good.as_ref()?;
@@ -34,12 +37,13 @@ pub fn bisect_command(finding: &Finding, suite_file: &str) -> Option<String> {
     let differing = |good: &Option<String>, bad: &Option<String>| good.clone().zip(bad.clone()).filter(|(a, b)| a != b);
     let mut words =
         ["benchgrid", "bisect", suite_file, "--cell", &finding.cells.first()?.id].map(String::from).to_vec();
-    match differing(&good.commit, &bad.commit) {
-        Some((good, bad)) => words.extend(["--good".into(), good, "--bad".into(), bad]),
-        None => {
-            let (good, bad) = differing(&good.image, &bad.image)?;
-            words.extend(["--images".into(), format!("{good},{bad}")]);
-        }
+    // A given image was not built from the run's commit, so no commit can explain it.
+    let commits = differing(&good.commit, &bad.commit).filter(|_| !good.has_given_image && !bad.has_given_image);
+    if let Some((good, bad)) = commits {
+        words.extend(["--good".into(), good, "--bad".into(), bad]);
+    } else {
+        let (good, bad) = differing(&good.image, &bad.image)?;
+        words.extend(["--images".into(), format!("{good},{bad}")]);
     }
     words.extend(["--out".into(), "bisect".into()]);
     Some(join_words(words))

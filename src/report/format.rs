@@ -16,19 +16,21 @@ pub struct SavedRunRef {
     commit: Option<String>,
     image: Option<String>,
     repository_url: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_given_image: bool,
 }
 
 impl From<&verdict::RunRef> for SavedRunRef {
     fn from(mark: &verdict::RunRef) -> Self {
-        let verdict::RunRef { run, time, commit, image, repository_url } = mark.clone();
-        Self { run, time, commit, image, repository_url }
+        let verdict::RunRef { run, time, commit, image, repository_url, has_given_image } = mark.clone();
+        Self { run, time, commit, image, repository_url, has_given_image }
     }
 }
 
 impl SavedRunRef {
     fn into_mark(self) -> Arc<verdict::RunRef> {
-        let Self { run, time, commit, image, repository_url } = self;
-        Arc::new(verdict::RunRef { run, time, commit, image, repository_url })
+        let Self { run, time, commit, image, repository_url, has_given_image } = self;
+        Arc::new(verdict::RunRef { run, time, commit, image, repository_url, has_given_image })
     }
 }
 
@@ -48,8 +50,10 @@ struct Onset {
     is_gradual: bool,
     #[serde(default)]
     changed: Vec<SetupChange>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     cause: Option<Cause>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_unmeasured: bool,
 }
 
 impl From<&verdict::Onset> for Onset {
@@ -64,6 +68,7 @@ impl From<&verdict::Onset> for Onset {
             is_gradual: onset.is_gradual,
             changed: onset.changes.iter().map(changed).collect(),
             cause: onset.cause,
+            is_unmeasured: onset.is_unmeasured,
         }
     }
 }
@@ -77,6 +82,7 @@ impl From<Onset> for verdict::Onset {
             is_gradual: onset.is_gradual,
             changes: onset.changed.into_iter().map(change).collect(),
             cause: onset.cause,
+            is_unmeasured: onset.is_unmeasured,
         }
     }
 }

@@ -90,13 +90,14 @@ fn describe(mark: &RunRef) -> String {
 pub fn finding(finding: &Finding, dashboard_url: Option<&str>, suite_file: Option<&str>) -> String {
     let onset = &finding.onset;
     let mut lines = vec![format!("- **{}** {}: {}", finding.label(), text(&finding.name), text(&finding.summary))];
-    if let Some(mark) = &onset.last_good {
-        lines.push(format!("last good: {}", describe(mark)));
-    }
-    let since = if finding.kind == FindingKind::Overdue { "last run" } else { "first bad" };
-    lines.push(format!("{since}: {}", describe(&onset.first_bad)));
-    if !onset.changes.is_empty() {
-        lines.push(format!("between them: {}", text(&list(onset.changes.iter().map(ToString::to_string), 10))));
+    if finding.kind == FindingKind::Overdue {
+        lines.push(format!("last run: {}", describe(&onset.first_bad)));
+    } else if onset.is_unmeasured {
+        lines.push("nothing was measured, so no commit is blamed".into());
+    } else {
+        lines.extend(onset.last_good.as_ref().map(|mark| format!("last good: {}", describe(mark))));
+        lines.push(format!("first bad: {}", describe(&onset.first_bad)));
+        lines.extend(onset.describe_changes().map(|changes| format!("between them: {}", text(&changes))));
     }
     let command = suite_file
         .filter(|_| finding.verdict == Verdict::Regressed)

@@ -242,6 +242,7 @@ pub fn take_in(taken: &mut FoundSample, found: Measurement, planned: Option<&Cel
     if sample.passed() && found.requested.is_none() && found.errors.is_none() && found.completed.is_some() {
         taken.details.notes.push("completeness is unknown: the file does not say how many requests were sent".into());
     }
+    sample.setup.stated = found.stated;
     sample.completed = found.completed;
     sample.requested = found.requested;
     sample.conditions.gpus = found.gpus;

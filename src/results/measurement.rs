@@ -4,6 +4,7 @@ use super::traits::Traits;
 use crate::series::points::Point;
 use crate::series::{Better, Metrics, Real, metric};
 use crate::util::text::json::Json;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// One result as its client wrote it, before it is checked against any cell.
@@ -21,6 +22,8 @@ pub struct Measurement {
     /// The tokens that the replies' text holds, where the client counts those that it asked for.
     pub retokenized: Option<f64>,
     pub traits: Traits,
+    /// What it says of how it was made, where a suite cannot know that. The keys are in words.
+    pub stated: BTreeMap<String, String>,
     /// As its client wrote it.
     pub date: Option<String>,
     /// It sends no requests that could fail, and may measure only one thing.

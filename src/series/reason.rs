@@ -197,6 +197,12 @@ impl Reason {
         &self.faults
     }
 
+    /// Whether the job was cancelled or killed, and nothing else went wrong.
+    pub fn is_from_outside(&self) -> bool {
+        let mut causes = self.faults.iter().map(|fault| fault.kind).filter(|kind| *kind != FaultKind::FewSamples);
+        causes.clone().next().is_some() && causes.all(|kind| matches!(kind, FaultKind::Interrupted | FaultKind::Killed))
+    }
+
     /// The same faults, told in full.
     pub fn told(self, detail: impl AsRef<str>) -> Self {
         Self { detail: Some(secrets::hide(detail.as_ref())), ..self }

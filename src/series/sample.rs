@@ -71,6 +71,11 @@ impl Sample {
         self.passed() || !self.metrics.is_empty()
     }
 
+    /// It never came, or it was cut short from outside. So it tells nothing of what it was to measure.
+    pub fn is_unmeasured(&self) -> bool {
+        self.status == Status::Missing || self.reason.as_ref().is_some_and(Reason::is_from_outside)
+    }
+
     /// The reason in words. A pass has none.
     pub fn reason_text(&self) -> Option<String> {
         self.reason.as_ref().map(Reason::to_string)

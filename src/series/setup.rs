@@ -19,6 +19,9 @@ pub struct PublicSetup {
     pub server_args: Option<String>,
     /// Known only for a planned cell.
     pub parts: Option<Arc<Parts>>,
+    /// What the result itself says of how it was made, such as its task's version. The keys are in words.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub stated: BTreeMap<String, String>,
 }
 
 /// The parts of a setup that the cells of a model usually share.
@@ -96,6 +99,7 @@ pub enum Part {
     Variable,
     Input,
     Setting,
+    Stated,
     Gpu,
     Driver,
     Runner,
@@ -109,8 +113,9 @@ impl Part {
             Self::Path => "model path",
             Self::Dataset => "dataset",
             Self::Prompts => "prompt count",
-            Self::Warmups => "warm-up count",
+            Self::Warmups => "number of warm-ups",
             Self::Setting => "setting",
+            Self::Stated => "the",
             Self::Commands => "server or client command",
             Self::Arguments => "server arguments",
             Self::Argument => "server argument",
@@ -183,6 +188,9 @@ impl PublicSetup {
         changes.of_known(Part::Image, earlier.image.as_ref(), self.image.as_ref());
         changes.of_known(Part::Prompts, earlier.prompts, self.prompts);
         changes.of_known(Part::Warmups, earlier.warmups, self.warmups);
+        if !earlier.stated.is_empty() && !self.stated.is_empty() {
+            changes.by_name(Part::Stated, &earlier.stated, &self.stated);
+        }
         if let (Some(from), Some(to)) = (&earlier.parts, &self.parts) {
             changes.of_known(Part::Path, Some(&from.path), Some(&to.path));
             changes.of_known(Part::Dataset, from.dataset.as_ref(), to.dataset.as_ref());

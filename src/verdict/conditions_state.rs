@@ -107,7 +107,7 @@ impl ConditionsState {
     /// The onset of a trouble that begins with this sample, which is not remembered.
     pub fn onset_at(&self, sample: &Sample, run_ref: &Arc<RunRef>) -> Onset {
         let last_good = self.seen.last().map(|seen| seen.run_ref.clone());
-        Onset { last_good, first_bad: run_ref.clone(), is_gradual: false, changes: self.changes(sample), cause: None }
+        Onset { changes: self.changes(sample), ..Onset::between(last_good, run_ref.clone()) }
     }
 
     /// The onset of a drop that spans the last `span` remembered results, of which the last is of the run `newest`.
@@ -118,7 +118,7 @@ impl ConditionsState {
         let place = self.seen.iter().position(|seen| seen.run_ref.run == first_bad.run).unwrap_or(0);
         let last_good = self.seen[..place].last().map(|seen| seen.run_ref.clone());
         let changes = self.seen.get(place).map(|seen| seen.changes.clone()).unwrap_or_default();
-        Onset { last_good, first_bad, is_gradual: false, changes, cause: None }
+        Onset { changes, ..Onset::between(last_good, first_bad) }
     }
 
     /// Notes where a result of the case came from, before the tracks take it in.

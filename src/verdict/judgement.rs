@@ -2,13 +2,15 @@
 
 use super::intervals::Interval;
 use crate::series::metric::{self, Name};
-use crate::series::{Change, Run, Verdict};
+use crate::series::{Change, ImageMode, Run, Verdict};
 use crate::util::limits;
-use crate::util::text::format::{figure, percent};
+use crate::util::text::format::{figure, list, percent};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::sync::Arc;
+
+const MOST_CHANGES: usize = 40;
 
 /// A run, as a verdict refers to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +20,9 @@ pub struct RunRef {
     pub commit: Option<String>,
     pub image: Option<String>,
     pub repository_url: Option<String>,
+    /// A person gave the image, so it is not of this commit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_given_image: bool,
 }
 
 impl RunRef {
@@ -28,6 +33,7 @@ impl RunRef {
             commit: run.info.commit.clone(),
             image: image.cloned(),
             repository_url: run.info.repository_url.clone(),
+            has_given_image: run.image.mode == ImageMode::Specified,
         })
     }
 }
@@ -43,6 +49,8 @@ pub struct Onset {
     pub changes: Vec<Change>,
     /// Known only from a paired rerun.
     pub cause: Option<Cause>,
+    /// The run was cancelled, or its result never came. That tells nothing of its commit.
+    pub is_unmeasured: bool,
 }
 
 /// What a paired rerun has shown to be slower.
@@ -56,7 +64,26 @@ pub enum Cause {
 impl Onset {
     /// One of which nothing more is known.
     pub fn between(last_good: Option<Arc<RunRef>>, first_bad: Arc<RunRef>) -> Self {
-        Self { last_good, first_bad, is_gradual: false, changes: Vec::new(), cause: None }
+        Self { last_good, first_bad, is_gradual: false, changes: Vec::new(), cause: None, is_unmeasured: false }
+    }
+
+    /// Whether the commit or the image of the first bad run may be at fault.
+    pub fn may_blame_the_code(&self) -> bool {
+        !self.is_unmeasured && self.cause != Some(Cause::Machine)
+    }
+
+    /// All that differs between the last good and the first bad run, or that nothing does.
+    pub fn describe_changes(&self) -> Option<String> {
+        let good = self.last_good.as_ref()?;
+        let has_new_commit = good.commit.as_ref().zip(self.first_bad.commit.as_ref()).is_some_and(|(a, b)| a != b);
+        let changes = list(self.changes.iter().map(ToString::to_string), MOST_CHANGES);
+        Some(match (self.changes.is_empty(), has_new_commit) {
+            (false, _) => changes,
+            (true, true) => "only the commit changed".into(),
+            (true, false) => {
+                "nothing changed in the commit, the image or the setup, as far as they are recorded".into()
+            }
+        })
     }
 }
 

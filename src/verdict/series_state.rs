@@ -34,7 +34,7 @@ pub struct SeriesState {
 pub struct Failure {
     pub onset: Onset,
     pub reason: String,
-    /// On its latest night, no result came at all.
+    /// On its latest night, no result came at all, or the run was cancelled.
     is_missing: bool,
     /// Suspect, or regressed once it is confirmed. Absent while it may be only a lost artifact.
     pub verdict: Option<Verdict>,
@@ -99,18 +99,19 @@ impl SeriesState {
         let sample = cell.result();
         let earlier = self.failure.take();
         // A missing result says little: nothing of a cell that never passed, and nothing new of a troubled one.
+        let is_missing = sample.is_unmeasured();
         let is_troubled =
             self.standing().is_some() || earlier.as_ref().is_some_and(|failure| failure.verdict.is_some());
         let is_missing_again = earlier.as_ref().is_some_and(|failure| failure.is_missing);
-        if sample.status == Status::Missing && (self.states.is_empty() || (is_troubled && !is_missing_again)) {
+        if is_missing && (self.states.is_empty() || (is_troubled && !is_missing_again)) {
             self.failure = earlier.map(|failure| Failure { alert: false, ..failure });
             return;
         }
         let earlier_verdict = earlier.as_ref().and_then(|failure| failure.verdict);
-        let has_missed_a_gate = sample.status == Status::Failed && sample.has_figures();
+        let has_missed_a_gate = !is_missing && sample.status == Status::Failed && sample.has_figures();
         let verdict = if has_missed_a_gate || earlier_verdict.is_some() {
             Some(Verdict::Regressed)
-        } else if sample.status == Status::Missing && earlier.is_none() {
+        } else if is_missing && earlier.is_none() {
             None
         } else {
             Some(Verdict::Suspect)
@@ -122,10 +123,14 @@ impl SeriesState {
             let to_base = sample.units.get(name).map_or(1.0, |unit| unit.scale().factor);
             Some(sample.metrics.get(name)? * to_base / before - 1.0).filter(|change| change.is_finite())
         });
+        let onset = match earlier {
+            Some(failure) if is_missing || !failure.onset.is_unmeasured => failure.onset,
+            _ => Onset { is_unmeasured: is_missing, ..state.onset_at(sample, run_ref) },
+        };
         self.failure = Some(Failure {
-            onset: earlier.map_or_else(|| state.onset_at(sample, run_ref), |failure| failure.onset),
+            onset,
             reason: sample.reason_text().unwrap_or(sample.status.name().into()),
-            is_missing: sample.status == Status::Missing,
+            is_missing,
             alert: verdict != earlier_verdict,
             metric: lead.map(|(name, _)| name.clone()),
             change,

@@ -68,7 +68,7 @@ fn a_finding_names_each_part_that_changed() {
         line,
         &[
             "runner changed from self-hosted to gpu-b",
-            "warm-up count changed from 8 to 1",
+            "number of warm-ups changed from 8 to 1",
             "container.options was added",
             "image of client changed from org/client:1 to org/client:2",
         ],

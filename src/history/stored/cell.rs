@@ -83,6 +83,8 @@ struct StoredSample {
     #[serde(default, skip_serializing_if = "is_default")]
     setup: Option<usize>,
     #[serde(default, skip_serializing_if = "is_default")]
+    stated: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
     runner: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     hardware: Option<String>,
@@ -215,6 +217,7 @@ impl StoredSample {
             warmups: sample.setup.warmups,
             server_args_digest: sample.setup.server_args.clone(),
             setup: sample.setup.parts.as_deref().map(|parts| shared.setups.insert_full(parts).0),
+            stated: public_labels(sample.setup.stated.clone()),
             runner: runner.as_deref().map(if shared.is_local { public::private } else { public::label }),
             hardware: gpu.as_deref().map(public::label),
             driver: driver.as_deref().map(public::label),
@@ -235,6 +238,7 @@ impl StoredSample {
                 warmups: self.warmups,
                 server_args: self.server_args_digest,
                 parts,
+                stated: self.stated,
             },
             machine: Machine { runner: self.runner, gpu: self.hardware, driver: self.driver },
             seconds: self.seconds,

@@ -3,8 +3,10 @@
 use super::marks::setting;
 use crate::results::measurement::{Evaluated, Measurement, Score};
 use crate::results::traits::{Role, Traits};
-use crate::series::Better;
+use crate::series::{Better, public};
+use crate::util::text::format::clip;
 use crate::util::text::json::Json;
+use std::collections::BTreeMap;
 
 /// These keys of its `config` are read as conditions.
 const CONDITIONS: [&str; 2] = ["num_fewshot", "limit"];
@@ -28,6 +30,7 @@ pub fn read(json: &Json) -> Vec<Measurement> {
     let measure = |(task, results): &(compact_str::CompactString, Json)| Measurement {
         model: model.map(str::to_string),
         traits: traits.clone(),
+        stated: stated(json, task),
         evaluation: Some(Evaluated {
             task: task.to_string(),
             fewshot: json.get("n-shot").get(task).whole().or(json.at("config.num_fewshot").whole()),
@@ -49,6 +52,32 @@ pub fn read(json: &Json) -> Vec<Measurement> {
         .filter(|(_, results)| tasks.len() == 1 || !scores(results, &Json::Null).is_empty())
         .map(measure)
         .collect()
+}
+
+/// What decides a score beside the model, and can change while the suite does not.
+fn stated(json: &Json, task: &str) -> BTreeMap<String, String> {
+    let mut stated = BTreeMap::new();
+    for (name, value) in
+        [("task's version", json.get("versions").get(task)), ("harness's version", json.get("lm_eval_version"))]
+    {
+        if !value.is_null() {
+            stated.insert(name.into(), public::label(&clip(&value.describe(), 40)));
+        }
+    }
+    let config = json.get("configs").get(task);
+    for (name, value) in [
+        ("chat template", json.first(&["chat_template_sha", "chat_template"])),
+        ("system instruction", json.first(&["system_instruction_sha", "system_instruction"])),
+        ("few-shot layout", json.get("fewshot_as_multiturn")),
+        ("task's dataset", config.get("dataset_path")),
+        ("task's generation settings", config.get("generation_kwargs")),
+        ("generation settings", json.at("config.gen_kwargs")),
+    ] {
+        if !value.is_null() {
+            stated.insert(name.into(), public::fingerprint(&value.to_serde().to_string()));
+        }
+    }
+    stated
 }
 
 /// `higher_is_better` has an answer for each metric.
