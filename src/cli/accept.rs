@@ -7,14 +7,14 @@ use crate::util::text::format::{count, list};
 use crate::util::{clock, secrets};
 use anyhow::Result;
 
-/// Take a regressed level as the new normal
+/// End a finding; for a drop, take the present level as normal
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  benchgrid accept 'deepseek-r1-fp8-*' --suite sglang --reason 'Safer KV cache format' \
         --remote origin"
 )]
 pub struct Args {
-    /// Ids, display names, families, tags, groups, patterns or all, separated by commas; !NAME takes away
+    /// Findings' ids, or ids, display names, families, tags, groups, patterns or all, separated by commas; !NAME takes away
     selector: String,
     /// The suite's name
     #[arg(long, value_name = "NAME")]

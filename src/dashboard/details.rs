@@ -85,7 +85,7 @@ impl DashboardState {
             self.look.as_ref().map(|look| look.suite_file.clone().unwrap_or(format!("benchmark/{suite}.yaml")));
         let commands = [
             ("bisect", suite_file.and_then(|file| links::bisect_command(finding, &file))),
-            ("accept", links::accept_command(finding, suite)),
+            ("accept", Some(links::accept_command(finding, suite))),
             ("exclude", links::exclude_command(finding, suite)),
         ];
         Details {

@@ -1,6 +1,5 @@
 //! The addresses and the commands that go with a finding, wherever it is shown.
 
-use crate::series::Verdict;
 use crate::util::text::escape::web_url;
 use crate::util::text::join_words;
 use crate::verdict::{Finding, FindingKind};
@@ -49,15 +48,9 @@ pub fn bisect_command(finding: &Finding, suite_file: &str) -> Option<String> {
     Some(join_words(words))
 }
 
-/// The command that takes the finding for the new normal, less the site's flags, if `accept` can end it.
-pub fn accept_command(finding: &Finding, suite: &str) -> Option<String> {
-    let can_accept = match finding.kind {
-        FindingKind::Drop => finding.verdict == Verdict::Regressed,
-        FindingKind::LostMetric | FindingKind::Overdue => true,
-        FindingKind::Failure => false,
-    };
-    let cells = finding.cell_ids().join(",");
-    can_accept.then(|| join_words(["benchgrid", "accept", &cells, "--suite", suite, "--reason", "Why this is fine"]))
+/// The command that ends this finding and no other, less the site's flags.
+pub fn accept_command(finding: &Finding, suite: &str) -> String {
+    join_words(["benchgrid", "accept", &finding.id(), "--suite", suite, "--reason", "Why this is fine"])
 }
 
 /// The command that withdraws its first bad run, less the site's flags.

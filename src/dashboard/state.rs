@@ -116,7 +116,8 @@ impl DashboardState {
 
     pub fn accept(&mut self, acceptance: &Acceptance) -> Vec<Line> {
         let mut by_stream: BTreeMap<usize, Vec<u32>> = BTreeMap::new();
-        for series in &acceptance.series {
+        let accepted: IndexSet<&Series> = acceptance.findings.iter().flat_map(|accepted| &accepted.series).collect();
+        for series in accepted {
             let Some(latest) = self.cells.get_mut(series) else { continue };
             if latest.state > CellState::Below {
                 latest.reason = None;

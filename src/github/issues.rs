@@ -2,6 +2,7 @@
 
 use super::replies::Post;
 use super::threads::Threads;
+use crate::dashboard::links;
 use crate::report::{fit, markdown};
 use crate::series::Verdict;
 use crate::util::files;
@@ -125,42 +126,25 @@ impl Threads<'_> {
 }
 
 fn issue(marker: &str, standing: &Standing, finding: &Finding) -> Value {
-    let command = |verb: &str, subject: &str| {
-        let words = ["benchgrid", verb, subject, "--suite", &standing.suite, "--reason", "why", "--remote", "origin"];
-        escape::code_block(&crate::util::text::join_words(words))
+    let block = |command: String| escape::code_block(&format!("{command} --remote origin"));
+    let (title, closes_when, accept_if) = match finding.kind {
+        FindingKind::Drop => ("Regression", "the cells recover", "the new level is intended"),
+        FindingKind::LostMetric => ("Lost metric", "the cells report it again", "it is meant to be gone"),
+        FindingKind::Overdue => ("Not running", "the cells run again", "they are meant to rest"),
+        FindingKind::Failure => ("Failure", "the cells pass", "they are not to run for now"),
     };
-    let (title, advice) = match finding.kind {
-        FindingKind::Drop => (
-            "Regression",
-            format!(
-                "This issue closes when the cells recover. If the new level is intended, run the workflow \
-                 \"Accept a regression\", or:\n\n{}",
-                command("accept", &finding.variant_id)
-            ),
-        ),
-        FindingKind::LostMetric => (
-            "Lost metric",
-            format!(
-                "This issue closes when the cells report it again. If it is meant to be gone, run:\n\n{}",
-                command("accept", &finding.cell_ids().join(","))
-            ),
-        ),
-        FindingKind::Overdue => (
-            "Not running",
-            format!(
-                "This issue closes when the cells run again, or leave the suite. If they are meant to rest, run:\n\n{}",
-                command("accept", &finding.cell_ids().join(","))
-            ),
-        ),
-        FindingKind::Failure => (
-            "Failure",
-            format!(
-                "This issue closes when the cells pass, or leave the suite. If a run itself was at fault, run the \
-                 workflow \"Withdraw a run\", or:\n\n{}",
-                command("exclude", &finding.onset.first_bad.run)
-            ),
-        ),
-    };
+    let mut advice = format!(
+        "This issue closes when {closes_when}, or leave the suite. If {accept_if}, run the workflow \"Accept a \
+         regression\" with `{}`, or:\n\n{}",
+        finding.id(),
+        block(links::accept_command(finding, &standing.suite)),
+    );
+    if let Some(command) = links::exclude_command(finding, &standing.suite) {
+        advice += &format!(
+            "\nIf the results themselves are wrong, run the workflow \"Withdraw a run\", or:\n\n{}",
+            block(command)
+        );
+    }
     let body = format!(
         "{marker}\n{}\nCells: {}\n\n{advice}",
         markdown::finding(finding, standing.dashboard_url.as_deref(), standing.suite_file.as_deref()),

@@ -52,7 +52,7 @@ impl Timeline {
             suite.acceptances.iter().filter(|a| is_in_time(&a.after)).cloned().collect();
         acceptances.sort_by(|a, b| (&a.after, a.time).cmp(&(&b.after, b.time)));
         for acceptance in &mut acceptances {
-            for series in &mut acceptance.series {
+            for series in acceptance.findings.iter_mut().flat_map(|accepted| &mut accepted.series) {
                 *series = resolvers[name].rename_series(series, &acceptance.after);
             }
         }

@@ -133,6 +133,8 @@ impl From<&verdict::Comparison> for Comparison {
 /// A finding as `report.json` has it.
 #[derive(Serialize, Deserialize)]
 pub struct Finding {
+    #[serde(skip_deserializing)]
+    id: String,
     key: String,
     #[serde(default)]
     kind: FindingKind,
@@ -158,6 +160,7 @@ pub struct Finding {
 impl From<&verdict::Finding> for Finding {
     fn from(finding: &verdict::Finding) -> Self {
         Self {
+            id: finding.id(),
             key: finding.key.clone(),
             kind: finding.kind,
             state: finding.state,

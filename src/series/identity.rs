@@ -5,6 +5,9 @@ use serde_json::json;
 use std::cmp::Ordering;
 use std::fmt;
 
+/// The number of hexadecimal digits in a key.
+pub const KEY_LENGTH: usize = 10;
+
 /// A number that can be part of a key. It prints in its shortest form.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -183,5 +186,5 @@ impl Series {
 }
 
 fn short_digest(fields: &serde_json::Value) -> String {
-    crate::util::files::digest(fields.to_string().as_bytes())[..10].to_string()
+    crate::util::files::digest(fields.to_string().as_bytes())[..KEY_LENGTH].to_string()
 }

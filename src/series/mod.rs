@@ -22,12 +22,14 @@ mod variant_names;
 
 pub use conditions::Conditions;
 pub use fail_on::FailOn;
-pub use identity::{Load, Real, Series, Workload};
+pub use identity::{KEY_LENGTH, Load, Real, Series, Workload};
 pub use metric::{Threshold, Thresholds};
 pub use metric_map::Metrics;
 pub use outcome::{CellResult, FindingKind, Verdict};
 pub use reason::{Fault, FaultKind, Reason};
-pub use run::{Acceptance, Branding, Event, Exclusion, Image, ImageMode, Origin, Policy, Rule, Run, RunInfo, RunOrder};
+pub use run::{
+    Acceptance, Accepted, Branding, Event, Exclusion, Image, ImageMode, Origin, Policy, Rule, Run, RunInfo, RunOrder,
+};
 pub use sample::{Purpose, Sample, Status};
 pub use samples::{Samples, median};
 pub use setup::{Change, Machine, Part, Parts, PublicSetup};

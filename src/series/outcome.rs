@@ -56,6 +56,8 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
+    pub const ALL: [Self; 4] = [Self::Failure, Self::Drop, Self::LostMetric, Self::Overdue];
+
     /// Its word in a finding's id.
     pub fn word(self) -> &'static str {
         match self {

@@ -1,6 +1,6 @@
 //! One run of a suite, and what people decide about runs.
 
-use super::{CellResult, Sample, Samples, Series, Thresholds, VariantNames};
+use super::{CellResult, FindingKind, Sample, Samples, Series, Thresholds, VariantNames};
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -231,7 +231,7 @@ pub struct Exclusion {
     pub is_undo: bool,
 }
 
-/// A decision that some series' regressed level is the new normal.
+/// A decision to end some findings. For a drop, the present level is then the new normal.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Acceptance {
     pub suite: String,
@@ -240,6 +240,13 @@ pub struct Acceptance {
     pub time: DateTime<Utc>,
     pub selector: String,
     pub reason: String,
+    pub findings: Vec<Accepted>,
+}
+
+/// One finding that an acceptance ends, or some of its cells.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Accepted {
+    pub kind: FindingKind,
     pub series: Vec<Series>,
 }
 

@@ -5,7 +5,7 @@ use super::judgement::{Baseline, Judgement, Note, Onset, RunRef};
 use super::metric_history::MetricHistory;
 use super::rule::LONG_STREAK;
 use crate::series::metric::{self, Name};
-use crate::series::{Change, Conditions, Machine, Metrics, Part, PublicSetup, Sample, Units};
+use crate::series::{Change, Conditions, Machine, Metrics, Part, PublicSetup, Sample, Units, Verdict};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -79,8 +79,12 @@ impl ConditionsState {
         changes
     }
 
+    pub fn latest_run(&self) -> Option<&Arc<RunRef>> {
+        Some(&self.seen.last()?.run_ref)
+    }
+
     pub fn baseline(&self, case: &Case) -> Option<Baseline> {
-        let latest = self.seen.last()?.run_ref.clone();
+        let latest = self.latest_run()?.clone();
         let age = case.run.info.time - latest.time;
         let is_stale = age.num_seconds() > case.run.policy.max_baseline_age_days() * 86_400;
         Some(Baseline { latest, results: self.results, age_days: age.num_days(), is_stale })
@@ -106,8 +110,7 @@ impl ConditionsState {
 
     /// The onset of a trouble that begins with this sample, which is not remembered.
     pub fn onset_at(&self, sample: &Sample, run_ref: &Arc<RunRef>) -> Onset {
-        let last_good = self.seen.last().map(|seen| seen.run_ref.clone());
-        Onset { changes: self.changes(sample), ..Onset::between(last_good, run_ref.clone()) }
+        Onset { changes: self.changes(sample), ..Onset::between(self.latest_run().cloned(), run_ref.clone()) }
     }
 
     /// The onset of a drop that spans the last `span` remembered results, of which the last is of the run `newest`.
@@ -144,16 +147,24 @@ impl ConditionsState {
         self.expected.extend(case.judged().map(|reading| reading.name.clone()));
     }
 
-    /// Takes the present level, and the present set of metrics, as normal.
-    pub fn accept(&mut self) {
-        for note in self.standing.take().into_iter().flat_map(|standing| standing.notes) {
+    /// Takes the present level as normal. Returns how far each metric had dropped.
+    pub fn accept_drop(&mut self) -> Metrics {
+        if let Some(standing) = self.standing.as_mut().filter(|standing| standing.verdict.is_flagged()) {
+            standing.verdict = Verdict::Incomparable;
+        }
+        self.standing.take_if(|standing| !standing.has_lost_a_metric());
+        self.tracks.iter_mut().filter_map(|(name, track)| Some((name.clone(), track.accept()?))).collect()
+    }
+
+    /// Takes the present set of metrics as normal.
+    pub fn accept_lost_metrics(&mut self) {
+        let Some(standing) = &mut self.standing else { return };
+        for note in standing.notes.extract_if(.., |note| matches!(note, Note::Vanished(_))) {
             if let Note::Vanished(name) = note {
                 self.tracks.remove(&name);
                 self.expected.retain(|expected| *expected != name);
             }
         }
-        for track in self.tracks.values_mut() {
-            track.accept();
-        }
+        self.standing.take_if(|standing| !standing.verdict.is_flagged());
     }
 }

@@ -4,7 +4,7 @@
 use super::cell_state::CellState;
 use super::judgement::Onset;
 use crate::series::metric::{self, Name};
-use crate::series::{FindingKind, Verdict};
+use crate::series::{FindingKind, KEY_LENGTH, Verdict};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::HashMap;
 
@@ -68,6 +68,13 @@ impl Finding {
     /// The same for as long as it is open. Links, feeds and `accept` use it.
     pub fn id(&self) -> String {
         format!("{}-{}{}", self.key, self.kind.word(), if self.is_dormant { "-old" } else { "" })
+    }
+
+    /// Whether a text has the form of a finding's id.
+    pub fn is_an_id(text: &str) -> bool {
+        let Some((key, word)) = text.trim_end_matches("-old").split_once('-') else { return false };
+        let is_key = key.len() == KEY_LENGTH && key.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_key && FindingKind::ALL.iter().any(|kind| kind.word() == word)
     }
 
     pub fn cell_ids(&self) -> Vec<&str> {

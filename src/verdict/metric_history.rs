@@ -18,6 +18,9 @@ pub struct MetricHistory {
     at_level: Vec<f64>,
     anchor: Option<f64>,
     open: Option<Box<OpenDrop>>,
+    /// A drop of its model was accepted before this cell could show it. Its next result may be worse by this much.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    allowance: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -199,6 +202,13 @@ impl MetricHistory {
         support: Support,
         onset: impl Fn(usize) -> Onset,
     ) -> Option<Move> {
+        if let Some((allowance, level)) = self.allowance.take().zip(self.level())
+            && (margins.three..allowance + margins.one).contains(&(value - level))
+        {
+            self.push(value);
+            self.start_level(1);
+            return Some(Move { step: Step::Steady, level: value });
+        }
         let drop = self.find_drop(value, margins, support);
         // Until a second result bears the first one out, the first is the level.
         let level = if self.recent.len() == 2 && self.last_shift() > Some(margins.one) {
@@ -257,18 +267,21 @@ impl MetricHistory {
         self.at_level.drain(..self.at_level.len().saturating_sub(count)).collect()
     }
 
-    /// Takes the present level as normal.
-    pub fn accept(&mut self) {
-        // The person may have seen a drop that this rule has not confirmed: by the fixed rule, or in an earlier release.
-        if self.open.take().is_none()
-            && let Some(level) = self.level()
-        {
-            let fallen = self.at_level.iter().rev().take_while(|value| **value > level).count();
-            if fallen > 0 {
-                self.start_level(fallen);
-            }
+    /// Takes the latest results as normal, whether or not their drop is confirmed. Returns how deep it was.
+    pub fn accept(&mut self) -> Option<f64> {
+        let open = self.open.take();
+        let level = self.level()?;
+        let newest = *self.at_level.last()?;
+        let fallen = self.at_level.iter().rev().take_while(|value| **value > level.midpoint(newest)).count();
+        if fallen > 0 {
+            self.start_level(fallen);
         }
         self.anchor = None;
+        Some(self.level()? - open.map_or(level, |open| open.from))
+    }
+
+    pub fn allow(&mut self, depth: f64) {
+        self.allowance = Some(depth);
     }
 }
 

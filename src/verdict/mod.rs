@@ -32,4 +32,4 @@ pub use finding::{Finding, common_cause};
 pub use folders::{against_folder, by_intervals};
 pub use intervals::Interval;
 pub use judgement::{Cause, Comparison, Judgement, Note, Onset, RunRef};
-pub use suite_state::{SuiteState, Verdicts};
+pub use suite_state::{NamedCell, SuiteState, Verdicts};

@@ -7,7 +7,8 @@ use super::judgement::{Judgement, Onset, RunRef};
 use super::last_run::LastRun;
 use super::rule::LEVEL_RESULTS;
 use crate::series::metric::{self, Name};
-use crate::series::{CellResult, Sample, Status, Verdict};
+use crate::series::{CellResult, FindingKind, Metrics, Sample, Status, Verdict};
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -80,18 +81,49 @@ impl SeriesState {
         self.failure.as_ref()
     }
 
-    pub fn accept(&mut self) {
-        if let Some(last) = &mut self.last_run
-            && (CellState::Regressed..=CellState::Lost).contains(&last.state)
-        {
-            last.state = CellState::Ok;
-        }
+    /// Ends its part in a finding of this kind. Returns how far each metric had dropped, if that is the kind.
+    pub fn accept(&mut self, kind: FindingKind) -> Metrics {
+        let mut depths = Metrics::new();
         let latest = self.states.len().saturating_sub(1);
-        for (place, state) in self.states.iter_mut().enumerate() {
-            if place == latest || state.standing.is_some() {
-                state.accept();
+        let states =
+            self.states.iter_mut().enumerate().filter(|(place, state)| *place == latest || state.standing.is_some());
+        match kind {
+            FindingKind::Drop => states.for_each(|(_, state)| depths.absorb(state.accept_drop())),
+            FindingKind::LostMetric => states.for_each(|(_, state)| state.accept_lost_metrics()),
+            FindingKind::Overdue => self.cadence.forget_gaps(),
+            FindingKind::Failure => {
+                self.failure = None;
+                self.cadence.forget_gaps();
             }
         }
+        let standing = self.standing().map(|standing| match standing.verdict {
+            verdict if verdict.is_flagged() => CellState::from(verdict),
+            _ => CellState::Lost,
+        });
+        if let Some(last) = &mut self.last_run {
+            if kind == FindingKind::Failure && last.state <= CellState::Below {
+                // It has not passed, so it must not look well. It rests until it runs again.
+                last.state = standing.unwrap_or(CellState::Retired);
+                last.missed_gate = None;
+            } else if (CellState::Regressed..=CellState::Lost).contains(&last.state) {
+                last.state = standing.unwrap_or(CellState::Ok);
+            }
+        }
+        depths
+    }
+
+    /// Lets its next result be worse by these depths, and takes that as its level.
+    pub fn allow(&mut self, depths: &Metrics) {
+        for (name, track) in self.states.last_mut().into_iter().flat_map(|state| &mut state.tracks) {
+            if let Some(depth) = depths.get(name) {
+                track.allow(*depth);
+            }
+        }
+    }
+
+    /// The time of its latest pass.
+    pub fn last_passed(&self) -> Option<DateTime<Utc>> {
+        Some(self.latest_state()?.latest_run()?.time)
     }
 
     /// Takes in a night on which the cell did not pass.

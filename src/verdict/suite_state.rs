@@ -14,7 +14,8 @@ use super::series_state::SeriesState;
 use super::troubles::{self, Subject, TrackRecord};
 use super::{judge, night};
 use crate::series::metric::Name;
-use crate::series::{Acceptance, CellResult, Event, Origin, Purpose, Rule, Run, Series, Verdict};
+use crate::series::{Acceptance, Accepted, CellResult, Event, Metrics, Origin, Purpose, Rule, Run, Series, Verdict};
+use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
@@ -48,8 +49,8 @@ pub struct Verdicts {
     pub findings: Vec<Finding>,
 }
 
-/// A cell that `accept` can settle.
-pub struct Acceptable<'a> {
+/// A cell, with what a selector knows it by.
+pub struct NamedCell<'a> {
     pub series: &'a Series,
     pub id: &'a str,
     pub name: &'a str,
@@ -253,14 +254,24 @@ impl SuiteState {
     }
 
     pub fn accept(&mut self, acceptance: &Acceptance) {
-        for series in &acceptance.series {
-            let is_overdue = self.state_of(series) == Some(CellState::Overdue);
-            let Some(series_state) = self.cells.get_mut(series) else { continue };
-            if is_overdue {
-                series_state.cadence.forget_gaps();
+        for Accepted { kind, series } in &acceptance.findings {
+            let mut deepest: HashMap<_, (Metrics, Option<DateTime<Utc>>)> = HashMap::new();
+            for series in series {
+                let Some(series_state) = self.cells.get_mut(series) else { continue };
+                let (depths, newest) = deepest.entry(series.variant_fields()).or_default();
+                *newest = series_state.last_passed().max(*newest);
+                for (name, depth) in series_state.accept(*kind).iter() {
+                    depths.insert(name.clone(), depth.max(depths.get(name).copied().unwrap_or(0.0)));
+                }
             }
-            if !is_overdue || series_state.standing().is_some() {
-                series_state.accept();
+            // A cell that missed the model's last night has yet to show the drop that was accepted.
+            for series in series {
+                if let (Some(series_state), Some((depths, newest))) =
+                    (self.cells.get_mut(series), deepest.get(&series.variant_fields()))
+                    && series_state.last_passed() < *newest
+                {
+                    series_state.allow(depths);
+                }
             }
         }
     }
@@ -291,18 +302,12 @@ impl SuiteState {
         Some(if due.is_some_and(|due| self.newest > due) { state.min(CellState::Overdue) } else { state })
     }
 
-    /// The cells that are regressed, have lost a metric, or are overdue.
-    pub fn acceptable(&self) -> Vec<Acceptable<'_>> {
-        let mut cells = Vec::new();
-        for (series, series_state) in &self.cells {
-            let is_down = series_state
-                .standing()
-                .is_some_and(|standing| standing.verdict == Verdict::Regressed || standing.has_lost_a_metric());
-            if is_down || self.state_now(series_state) == Some(CellState::Overdue) {
-                cells.push(Acceptable { series, id: &series_state.id, name: &series_state.name });
-            }
-        }
-        cells
+    /// The cells that have not left the suite.
+    pub fn current_cells(&self) -> Vec<NamedCell<'_>> {
+        let current = self.cells.iter().filter(|(_, series_state)| !series_state.is_retired);
+        current
+            .map(|(series, series_state)| NamedCell { series, id: &series_state.id, name: &series_state.name })
+            .collect()
     }
 
     /// All findings that still stand, whether or not their cells ran last.

@@ -4,7 +4,7 @@
 /** @type {Record<string, string>} */
 const COMMAND_TITLES = {
   bisect: "Find the commit or the image, on a machine with the GPUs",
-  accept: "Take the new level as normal",
+  accept: "End this finding, and take things as they are now",
   exclude: "Withdraw the first bad run",
 };
 

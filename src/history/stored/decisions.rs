@@ -2,7 +2,7 @@
 
 use super::series::StoredSeries;
 use super::{VERSION, write_line};
-use crate::series::{Acceptance, Exclusion, RunOrder, Series};
+use crate::series::{Acceptance, Accepted, Exclusion, FindingKind, RunOrder, Series};
 use crate::util::versioned::{self, Format, Version};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -18,6 +18,16 @@ struct StoredAcceptance {
     time: DateTime<Utc>,
     selector: String,
     reason: String,
+    /// Up to version 3, which names no kind of finding.
+    #[serde(default, skip_serializing)]
+    series: Vec<StoredSeries>,
+    #[serde(default)]
+    findings: Vec<StoredFinding>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredFinding {
+    kind: FindingKind,
     series: Vec<StoredSeries>,
 }
 
@@ -51,7 +61,11 @@ fn line(record: &impl Serialize) -> Result<Vec<u8>> {
 }
 
 pub fn acceptance_file(acceptance: &Acceptance) -> Result<Vec<u8>> {
-    let Acceptance { suite, after, time, selector, reason, series } = acceptance.clone();
+    let Acceptance { suite, after, time, selector, reason, findings } = acceptance.clone();
+    let stored = |Accepted { kind, series }| StoredFinding {
+        kind,
+        series: Vec::from_iter(series.iter().map(StoredSeries::from)),
+    };
     line(&StoredAcceptance {
         version: Version,
         suite,
@@ -60,15 +74,24 @@ pub fn acceptance_file(acceptance: &Acceptance) -> Result<Vec<u8>> {
         time,
         selector,
         reason,
-        series: series.iter().map(StoredSeries::from).collect(),
+        series: Vec::new(),
+        findings: findings.into_iter().map(stored).collect(),
     })
 }
 
 pub fn parse_acceptance(path: &Path, text: &str) -> Result<Acceptance> {
-    let StoredAcceptance { suite, after_second, after_run, time, selector, reason, series, .. } =
+    let StoredAcceptance { suite, after_second, after_run, time, selector, reason, series, findings, .. } =
         versioned::parse(path, text)?;
     let after = RunOrder::from_file_name(after_second, after_run);
-    Ok(Acceptance { suite, after, time, selector, reason, series: series.into_iter().map(Series::from).collect() })
+    let read = |series: Vec<StoredSeries>| -> Vec<Series> { series.into_iter().map(Series::from).collect() };
+    let mut findings: Vec<Accepted> =
+        findings.into_iter().map(|stored| Accepted { kind: stored.kind, series: read(stored.series) }).collect();
+    if !series.is_empty() {
+        let series = read(series);
+        findings
+            .extend([FindingKind::Drop, FindingKind::LostMetric].map(|kind| Accepted { kind, series: series.clone() }));
+    }
+    Ok(Acceptance { suite, after, time, selector, reason, findings })
 }
 
 pub fn exclusion_file(exclusion: &Exclusion) -> Result<Vec<u8>> {
