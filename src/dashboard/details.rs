@@ -19,6 +19,9 @@ pub struct Headline<'a> {
     /// Less is more urgent, in any suite.
     urgency: (u8, i64),
     summary: &'a str,
+    /// The slow machine, where the finding is of that and not of one model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    machine: Option<&'a str>,
     since: i64,
     /// The cell, the metric that is in trouble, and its change in thousandths.
     cells: Vec<(usize, Option<usize>, Option<i64>)>,
@@ -68,6 +71,7 @@ impl DashboardState {
             state: finding.state as u8,
             urgency: finding.rank(),
             summary: &finding.summary,
+            machine: finding.machine.as_ref().map(|_| finding.name.as_str()),
             since: finding.onset.first_bad.time.timestamp(),
             cells: cells.map(|(number, cell)| (*number, metric(&cell.metric), cell.change.map(per_mille))).collect(),
         }

@@ -23,6 +23,7 @@ pub fn render(dashboard: &DashboardState, suite: &str, shown: &[ShownFinding]) -
     );
     for ShownFinding { finding, numbers } in shown.iter().filter(|shown| !shown.finding.is_dormant).take(MOST_ENTRIES) {
         let Some((worst, _)) = numbers.first().and_then(|number| dashboard.cells.get_index(*number)) else { continue };
+        let backend = if finding.machine.is_some() { "" } else { &worst.backend };
         let id = finding.id();
         let began = finding.onset.first_bad.time;
         feed += &format!(
@@ -30,7 +31,7 @@ pub fn render(dashboard: &DashboardState, suite: &str, shown: &[ShownFinding]) -
              <link href=\"../../index.html#view=finding&amp;suite={folder}&amp;finding={id}\"/><summary>{}</summary></entry>\n",
             finding.verdict.name(),
             began.timestamp(),
-            xml(format!("{} {}: {}", worst.backend, finding.name, finding.state.name()).trim()),
+            xml(format!("{backend} {}: {}", finding.name, finding.state.name()).trim()),
             began.to_rfc3339(),
             xml(&finding.summary)
         );

@@ -11,6 +11,9 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_');
 pub fn chart_fragment(finding: &Finding) -> String {
     let metric = utf8_percent_encode(&finding.metric, ESCAPED);
     let cell = finding.cells.first().map_or("", |cell| &cell.key);
+    if finding.machine.is_some() {
+        return "#view=overview".into();
+    }
     format!("#view=trends&variant={}&metric={metric}&cell={cell}", finding.key)
 }
 

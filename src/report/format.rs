@@ -2,7 +2,7 @@
 
 use crate::dashboard::links;
 use crate::series::metric::Name;
-use crate::series::{Change, Part, Verdict};
+use crate::series::{Change, MachineName, Part, Verdict};
 use crate::verdict::{self, Cause, CellState, FindingKind, TroubledCell};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -143,6 +143,8 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_dormant: bool,
     name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    machine: Option<MachineName>,
     model: String,
     variant_id: String,
     verdict: Verdict,
@@ -166,6 +168,7 @@ impl From<&verdict::Finding> for Finding {
             state: finding.state,
             is_dormant: finding.is_dormant,
             name: finding.name.clone(),
+            machine: finding.machine.clone(),
             model: finding.model.clone(),
             variant_id: finding.variant_id.clone(),
             verdict: finding.verdict,
@@ -194,6 +197,7 @@ impl From<Finding> for verdict::Finding {
             state: saved.state,
             is_dormant: saved.is_dormant,
             name: saved.name,
+            machine: saved.machine,
             model: saved.model,
             variant_id: saved.variant_id,
             verdict: saved.verdict,

@@ -92,6 +92,9 @@ pub fn finding(finding: &Finding, dashboard_url: Option<&str>, suite_file: Optio
     let mut lines = vec![format!("- **{}** {}: {}", finding.label(), text(&finding.name), text(&finding.summary))];
     if finding.kind == FindingKind::Overdue {
         lines.push(format!("last run: {}", describe(&onset.first_bad)));
+    } else if let Some(machine) = &finding.machine {
+        lines.push(format!("first slow: {}", describe(&onset.first_bad)));
+        lines.push(format!("look at {}, or accept its new speed; no commit is blamed", text(&machine.to_string())));
     } else if onset.is_unmeasured {
         lines.push("nothing was measured, so no commit is blamed".into());
     } else {

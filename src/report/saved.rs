@@ -40,7 +40,6 @@ struct SavedCell {
     verdict: Option<Verdict>,
     #[serde(default)]
     alert: bool,
-    cause: Option<verdict::Cause>,
     metrics: Metrics,
     image: Option<String>,
     #[serde(default)]
@@ -91,7 +90,7 @@ impl SavedReport {
         };
         let mut cells = self.cells;
         cells.retain(|cell| match kind {
-            RerunKind::Suspects => is_in_doubt(cell) && cell.reruns.is_empty() && cell.cause.is_none(),
+            RerunKind::Suspects => is_in_doubt(cell) && cell.reruns.is_empty(),
             RerunKind::Failed => cell.status != Status::Passed,
             RerunKind::Profiles => cell.verdict == Some(Verdict::Regressed) && cell.alert,
         });

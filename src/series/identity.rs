@@ -185,6 +185,6 @@ impl Series {
     }
 }
 
-fn short_digest(fields: &serde_json::Value) -> String {
+pub(super) fn short_digest(fields: &serde_json::Value) -> String {
     crate::util::files::digest(fields.to_string().as_bytes())[..KEY_LENGTH].to_string()
 }

@@ -1,6 +1,6 @@
 //! One run of a suite, and what people decide about runs.
 
-use super::{CellResult, FindingKind, Sample, Samples, Series, Thresholds, VariantNames};
+use super::{CellResult, FindingKind, MachineName, Sample, Samples, Series, Thresholds, VariantNames};
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -248,6 +248,8 @@ pub struct Acceptance {
 pub struct Accepted {
     pub kind: FindingKind,
     pub series: Vec<Series>,
+    /// The machine, if the finding is that it is slow.
+    pub machine: Option<MachineName>,
 }
 
 /// One step of a suite's history.

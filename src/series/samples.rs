@@ -139,9 +139,9 @@ impl Samples {
         self.confirmations.iter().filter(move |sample| sample.purpose == purpose)
     }
 
-    /// The confirmations, or their controls, as one, if there are any.
+    /// Those of the confirmations, or of their controls, that passed, as one.
     pub fn rerun(&self, purpose: Purpose) -> Option<Sample> {
-        let samples: Vec<Sample> = self.of_purpose(purpose).cloned().collect();
+        let samples: Vec<Sample> = self.of_purpose(purpose).filter(|sample| sample.passed()).cloned().collect();
         if samples.is_empty() { None } else { Some(Self::of_measurements(samples).result) }
     }
 

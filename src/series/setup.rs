@@ -46,14 +46,6 @@ pub struct Parts {
     pub settings: BTreeMap<String, String>,
 }
 
-/// Where a sample was taken.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Machine {
-    pub runner: Option<String>,
-    pub gpu: Option<String>,
-    pub driver: Option<String>,
-}
-
 impl Parts {
     /// Arguments by flag. Those before the first flag go under `(positional)`.
     pub fn by_flag(words: &[String]) -> BTreeMap<String, String> {
@@ -106,7 +98,7 @@ pub enum Part {
 }
 
 impl Part {
-    fn label(self) -> &'static str {
+    pub fn label(self) -> &'static str {
         match self {
             Self::Image => "image",
             Self::OwnImage => "image of",
@@ -156,11 +148,11 @@ impl fmt::Display for Change {
 }
 
 #[derive(Default)]
-struct Changes(Vec<Change>);
+pub(super) struct Changes(pub Vec<Change>);
 
 impl Changes {
     /// For a part that may be unknown, which is no change.
-    fn of_known<T: ToString>(&mut self, part: Part, from: Option<T>, to: Option<T>) {
+    pub fn of_known<T: ToString>(&mut self, part: Part, from: Option<T>, to: Option<T>) {
         if let (Some(from), Some(to)) = (from, to)
             && !public::is_same(&from.to_string(), &to.to_string())
         {
@@ -207,21 +199,6 @@ impl PublicSetup {
             let marked = |setup: &Self| setup.server_args.as_deref().map(public::as_fingerprint);
             changes.of_known(Part::Arguments, marked(earlier), marked(self));
         }
-        changes.0
-    }
-}
-
-impl Machine {
-    pub fn describe_gpu(&self) -> Option<String> {
-        let driver = self.driver.as_ref().map(|driver| format!(" (driver {driver})"));
-        Some(format!("{}{}", self.gpu.as_ref()?, driver.unwrap_or_default()))
-    }
-
-    pub fn changes_since(&self, earlier: &Self) -> Vec<Change> {
-        let mut changes = Changes::default();
-        changes.of_known(Part::Gpu, earlier.gpu.as_ref(), self.gpu.as_ref());
-        changes.of_known(Part::Driver, earlier.driver.as_ref(), self.driver.as_ref());
-        changes.of_known(Part::Runner, earlier.runner.as_ref(), self.runner.as_ref());
         changes.0
     }
 }

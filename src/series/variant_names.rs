@@ -83,3 +83,11 @@ impl VariantNames {
 pub fn fold(name: &str) -> String {
     name.trim().to_lowercase().replace(' ', "-")
 }
+
+/// Where a variant's results stood before it was renamed, or moved to another suite.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FormerVariant {
+    pub suite: String,
+    /// Its key at that time.
+    pub key: String,
+}

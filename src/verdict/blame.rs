@@ -37,14 +37,19 @@ pub fn blame(state: &ConditionsState, case: &Case, model: &Evidence) -> Option<B
                 cause = Some(Cause::Machine);
             }
         }
-        tonight.value = rule::value_of(level + gap, tonight.gauge.nature) / tonight.to_base;
+        tonight.value = rule::value_of(level + gap + tonight.handicap, tonight.gauge.nature) / tonight.to_base;
     }
     Some(Blame { cause: cause?, readings })
 }
 
 fn is_proved_worse(case: &Case, reading: &Reading) -> bool {
     let values = |purpose: Purpose| -> Vec<f64> {
-        case.cell.samples.of_purpose(purpose).filter_map(|sample| sample.metrics.get(&reading.name).copied()).collect()
+        case.cell
+            .samples
+            .of_purpose(purpose)
+            .filter(|sample| sample.passed())
+            .filter_map(|sample| sample.metrics.get(&reading.name).copied())
+            .collect()
     };
     let interval = Interval::between(&values(Purpose::Control), &values(Purpose::Confirm), RISK);
     interval.is_some_and(|interval| interval.verdict(reading.gauge.nature.better, 0.0) == Verdict::Regressed)

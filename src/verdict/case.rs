@@ -3,7 +3,7 @@
 use super::judgement::{Comparison, RunRef};
 use super::rule::{self, Gauge};
 use crate::series::metric::{self, Name};
-use crate::series::{Better, CellResult, Purpose, Run, Sample, Threshold, Thresholds, Verdict};
+use crate::series::{Better, CellResult, MachineName, Metrics, Purpose, Run, Sample, Threshold, Thresholds, Verdict};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -17,9 +17,12 @@ pub struct Case<'a> {
     watched: &'a BTreeSet<Name>,
     /// Of the cell's result, most important first.
     pub readings: Vec<Reading>,
+    /// For each machine that is known to be slow, how much worse it makes each metric of this cell.
+    handicaps: Vec<(MachineName, Metrics)>,
 }
 
 /// One metric of one sample.
+#[derive(Clone)]
 pub struct Reading {
     pub name: Name,
     pub value: f64,
@@ -27,16 +30,29 @@ pub struct Reading {
     pub to_base: f64,
     pub gauge: Gauge,
     pub is_judged: bool,
+    /// The part of its badness that is owed to a slow machine.
+    pub handicap: f64,
 }
 
 impl<'a> Case<'a> {
     pub fn new(run: &'a Run, cell: &'a CellResult, run_ref: Arc<RunRef>, watched: &'a BTreeSet<Name>) -> Self {
-        let mut case = Self { run, cell, run_ref, thresholds: None, watched, readings: Vec::new() };
+        let mut case =
+            Self { run, cell, run_ref, thresholds: None, watched, readings: Vec::new(), handicaps: Vec::new() };
         if !run.policy.thresholds.is_empty() {
             case.thresholds = run.policy.thresholds.get(&cell.series.variant_id());
         }
         case.readings = case.read(cell.result());
         case
+    }
+
+    pub fn set_handicaps(&mut self, handicaps: Vec<(MachineName, Metrics)>) {
+        self.handicaps = handicaps;
+        self.readings = self.read(self.cell.result());
+    }
+
+    /// The slow machine that its result was measured on, if any.
+    pub fn slow_machine(&self) -> Option<&MachineName> {
+        self.handicaps.iter().map(|(name, _)| name).find(|name| self.cell.result().machine.is(name))
     }
 
     pub fn threshold(&self, name: &str) -> Option<Threshold> {
@@ -47,15 +63,24 @@ impl<'a> Case<'a> {
         self.readings.iter().filter(|reading| reading.is_judged)
     }
 
-    /// The readings of the same night's rerun, if one passed under the same conditions.
-    pub fn rerun(&self, purpose: Purpose) -> Option<Vec<Reading>> {
+    /// The same night's rerun, if one passed under the same conditions.
+    pub fn rerun_sample(&self, purpose: Purpose) -> Option<Sample> {
         let rerun = self.cell.samples.rerun(purpose)?;
-        let is_usable = rerun.passed() && rerun.conditions.conflict(&self.cell.result().conditions).is_none();
-        if is_usable { Some(self.read(&rerun)) } else { None }
+        rerun.conditions.conflict(&self.cell.result().conditions).is_none().then_some(rerun)
     }
 
-    fn read(&self, sample: &Sample) -> Vec<Reading> {
-        readings(sample, self.thresholds, self.watched)
+    pub fn rerun(&self, purpose: Purpose) -> Option<Vec<Reading>> {
+        Some(self.read(&self.rerun_sample(purpose)?))
+    }
+
+    pub fn read(&self, sample: &Sample) -> Vec<Reading> {
+        let mut readings = readings(sample, self.thresholds, self.watched);
+        for (_, shifts) in self.handicaps.iter().filter(|(name, _)| sample.machine.is(name)) {
+            for reading in &mut readings {
+                reading.handicap += shifts.get(&reading.name).copied().unwrap_or(0.0);
+            }
+        }
+        readings
     }
 }
 
@@ -77,15 +102,16 @@ pub fn readings(sample: &Sample, thresholds: Option<&Thresholds>, watched: &BTre
         let stderr = sample.metrics.get(metric::ACCURACY_STDERR).copied();
         let to_base = sample.units.get(name).map_or(1.0, |unit| unit.scale().factor);
         let gauge = Gauge { nature, threshold, stderr };
-        readings.push(Reading { name: name.clone(), value, to_base, gauge, is_judged });
+        readings.push(Reading { name: name.clone(), value, to_base, gauge, is_judged, handicap: 0.0 });
     }
     readings.sort_by_key(|reading| metric::rank(&reading.name));
     readings
 }
 
 impl Reading {
+    /// As it would have been on a sound machine.
     pub fn badness(&self) -> f64 {
-        rule::badness(self.value * self.to_base, self.gauge.nature)
+        rule::badness(self.value * self.to_base, self.gauge.nature) - self.handicap
     }
 
     /// An `ok` comparison with a baseline in this reading's unit. `margin` is a share.
@@ -110,9 +136,9 @@ impl Reading {
         }
     }
 
-    /// The same, for a level and a margin in badness.
+    /// The same, for a level and a margin in badness. The baseline is what that level comes to on this machine.
     pub fn against_level(&self, level: f64, margin: f64) -> Comparison {
-        let baseline = rule::value_of(level, self.gauge.nature) / self.to_base;
+        let baseline = rule::value_of(level + self.handicap, self.gauge.nature) / self.to_base;
         // Twelve digits undo the rounding of a trip through logarithms.
         let scale = if baseline > 0.0 { 10f64.powi(11 - baseline.log10().floor() as i32) } else { 1.0 };
         self.against((baseline * scale).round() / scale, rule::share_of(margin, level, self.gauge.nature))

@@ -13,6 +13,8 @@ use std::sync::Arc;
 /// Mean prompt lengths that differ by more than this share did not measure the same thing.
 const LENGTH_TOLERANCE: f64 = 0.2;
 
+const KEPT_MACHINES: usize = 4;
+
 /// The levels of one series under one set of conditions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ConditionsState {
@@ -29,7 +31,10 @@ pub struct ConditionsState {
     /// The last few results, newest last.
     seen: Vec<Seen>,
     setup: PublicSetup,
-    machine: Machine,
+    /// The last few different machines that it has run on, the latest last.
+    machines: Vec<Machine>,
+    /// The last night's drop came again in a rerun that could not confirm it.
+    pub was_reproduced: bool,
     /// The count of results at the last confirmed alert.
     pub alerted_at: Option<u32>,
     /// Present while the cell needs a person: it is part of a finding, or has lost a metric.
@@ -41,6 +46,15 @@ struct Seen {
     run_ref: Arc<RunRef>,
     /// Since the result before it.
     changes: Vec<Change>,
+    /// A place in `machines`, unless that has been forgotten.
+    machine: Option<usize>,
+    is_slow: bool,
+}
+
+/// One of a cell's latest results, as far as it tells of its machine.
+pub struct Visit<'a> {
+    pub machine: &'a Machine,
+    pub is_slow: bool,
 }
 
 impl ConditionsState {
@@ -75,7 +89,7 @@ impl ConditionsState {
 
     fn changes(&self, sample: &Sample) -> Vec<Change> {
         let mut changes = sample.setup.changes_since(&self.setup);
-        changes.extend(sample.machine.changes_since(&self.machine));
+        changes.extend(self.machines.last().into_iter().flat_map(|last| sample.machine.changes_since(last)));
         changes
     }
 
@@ -124,13 +138,35 @@ impl ConditionsState {
         Onset { changes, ..Onset::between(last_good, first_bad) }
     }
 
-    /// Notes where a result of the case came from, before the tracks take it in.
-    pub fn see(&mut self, case: &Case) {
+    /// Notes where a sample of the case came from, before the tracks take it in.
+    pub fn see(&mut self, case: &Case, machine: &Machine, is_slow: bool) {
         let sample = case.cell.result();
-        self.seen.push(Seen { run_ref: case.run_ref.clone(), changes: self.changes(sample) });
+        let changes = self.changes(sample);
+        let known = self.machines.iter().position(|known| known == machine);
+        if let Some(gone) = known.or((self.machines.len() == KEPT_MACHINES).then_some(0)) {
+            self.machines.remove(gone);
+            for seen in &mut self.seen {
+                seen.machine = match seen.machine {
+                    Some(place) if place == gone => known.map(|_| self.machines.len()),
+                    place => place.map(|place| place - usize::from(place > gone)),
+                };
+            }
+        }
+        self.seen.push(Seen { run_ref: case.run_ref.clone(), changes, machine: Some(self.machines.len()), is_slow });
         self.seen.drain(..self.seen.len().saturating_sub(LONG_STREAK + 1));
+        self.machines.push(machine.clone());
         self.setup.clone_from(&sample.setup);
-        self.machine.clone_from(&sample.machine);
+    }
+
+    pub fn machines(&self) -> &[Machine] {
+        &self.machines
+    }
+
+    /// Oldest first.
+    pub fn visits(&self) -> impl Iterator<Item = Visit<'_>> {
+        self.seen
+            .iter()
+            .filter_map(|seen| Some(Visit { machine: self.machines.get(seen.machine?)?, is_slow: seen.is_slow }))
     }
 
     /// Makes the case's result the latest.

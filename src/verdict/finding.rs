@@ -4,22 +4,24 @@
 use super::cell_state::CellState;
 use super::judgement::Onset;
 use crate::series::metric::{self, Name};
-use crate::series::{FindingKind, KEY_LENGTH, Verdict};
+use crate::series::{FindingKind, KEY_LENGTH, MachineName, Verdict};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::HashMap;
 
 /// A model that is already down alerts again only if its drop has grown by this factor.
 const LOUDER: f64 = 1.5;
 
-/// The cells of one variant that have the same trouble, told as one event.
+/// The cells of one variant or one machine that have the same trouble, told as one event.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
-    /// The variant's key, which is the same for as long as it keeps its id.
+    /// The key of the variant or the machine, which is the same for as long as that keeps its name.
     pub key: String,
     pub kind: FindingKind,
     /// The state of its worst cell.
     pub state: CellState,
     pub name: String,
+    /// The slow machine, where that is the trouble. `model` and `variant_id` are then those of the worst cell.
+    pub machine: Option<MachineName>,
     pub model: String,
     pub variant_id: String,
     /// Suspect, or regressed once it is confirmed. Only a confirmed finding gets an issue.
@@ -128,7 +130,7 @@ pub fn suppress_repeated_alerts(findings: &mut [Finding], open_before: &[Finding
 /// Says so when most of the `judged_models` fell on one night.
 pub fn common_cause(findings: &[Finding], judged_models: usize) -> Option<String> {
     let mut by_night: IndexMap<_, IndexSet<&String>> = IndexMap::new();
-    for finding in findings.iter().filter(|finding| finding.kind == FindingKind::Drop) {
+    for finding in findings.iter().filter(|finding| finding.kind == FindingKind::Drop && finding.machine.is_none()) {
         let night = &finding.onset.first_bad;
         by_night.entry((&night.run, night.time)).or_default().insert(&finding.model);
     }
@@ -165,6 +167,7 @@ mod tests {
             kind: FindingKind::Drop,
             state,
             name: String::new(),
+            machine: None,
             model: String::new(),
             variant_id: String::new(),
             verdict: Verdict::Regressed,

@@ -56,7 +56,7 @@ fn judge_cell(run: &Run, cell: &CellResult, baseline: &Run, before: Option<&Cell
     // Tonight's thresholds say which of the baseline's metrics are read.
     let earlier = Case::new(run, before, RunRef::new(baseline, before.result().setup.image.as_ref()), &unwatched);
     let mut state = ConditionsState::default();
-    state.see(&earlier);
+    state.see(&earlier, &before.result().machine, false);
     state.remember(&earlier);
     state.results = before.samples.measurements().len() as u32;
     if state.conflict(cell.result()).is_some() {

@@ -2,7 +2,7 @@
 
 use super::intervals::Interval;
 use crate::series::metric::{self, Name};
-use crate::series::{Change, ImageMode, Run, Verdict};
+use crate::series::{Change, ImageMode, MachineName, Run, Verdict};
 use crate::util::limits;
 use crate::util::text::format::{figure, list, percent};
 use chrono::{DateTime, Utc};
@@ -47,13 +47,13 @@ pub struct Onset {
     pub is_gradual: bool,
     /// What differs between the last good and the first bad sample.
     pub changes: Vec<Change>,
-    /// Known only from a paired rerun.
+    /// Known from a paired rerun, or from how the same cells do on other machines.
     pub cause: Option<Cause>,
     /// The run was cancelled, or its result never came. That tells nothing of its commit.
     pub is_unmeasured: bool,
 }
 
-/// What a paired rerun has shown to be slower.
+/// What has been shown to be slower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -91,7 +91,7 @@ impl Cause {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Image => "the cause is the image: the last good one was faster on the same machine",
-            Self::Machine => "the cause is this runner: the last good image was as slow there",
+            Self::Machine => "the cause is the machine",
         }
     }
 }
@@ -148,6 +148,8 @@ pub enum Note {
     Blamed(Cause),
     MainIsRegressed,
     LoneBaseline,
+    SameRunner,
+    SlowMachine(MachineName),
     TooNoisy {
         drop: f64,
         repeats: u32,
@@ -174,6 +176,12 @@ impl fmt::Display for Note {
             Self::Recovering => f.write_str("back at its earlier level; one more such result closes the finding"),
             Self::MainIsRegressed => {
                 f.write_str("main has an open regression here, and this is judged against its lower level")
+            }
+            Self::SameRunner => {
+                f.write_str("the rerun was as slow, but on the same runner, so it confirms nothing about the code")
+            }
+            Self::SlowMachine(machine) => {
+                write!(f, "it ran on {machine}, which is slow; a further drop is judged with that taken off")
             }
             Self::LoneBaseline => {
                 f.write_str("the baseline is one result, which may have been lucky, so it proves nothing")

@@ -166,7 +166,8 @@ impl MetricHistory {
 
     fn find_step(&self, next: f64, margins: Margins, support: Support) -> Option<Drop> {
         if let Some(mut shifts) = self.shifts_with(next) {
-            let is_interrupted = margins.allows_a_gap && shifts[0].min(shifts[2]) > margins.two;
+            let is_interrupted =
+                margins.allows_a_gap && shifts[0].min(shifts[2]) > self.widened(margins.two, STREAK - 1, support);
             let smallest = least(&shifts);
             let size = median(&mut shifts)?;
             let shares_in_model = support.common.is_some_and(|common| size > common / 2.0 && smallest > -common / 2.0);

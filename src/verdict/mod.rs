@@ -6,6 +6,7 @@ mod cadence;
 mod case;
 mod cell_state;
 mod conditions_state;
+mod ending;
 mod evidence;
 mod finding;
 mod folders;
@@ -13,13 +14,20 @@ mod intervals;
 mod judge;
 mod judgement;
 mod last_run;
+mod machine_finding;
 mod metric_history;
 mod night;
 mod noise;
 pub mod paired;
 mod rule;
 mod series_state;
+mod sighting;
+mod slow_machines;
+#[cfg(test)]
+mod stories;
 mod suite_state;
+mod suspicion;
+mod tonight;
 pub mod trend;
 mod troubles;
 

@@ -7,9 +7,11 @@ use super::evidence::Evidence;
 use super::judge;
 use super::judgement::{Cause, Comparison, Judgement, Note, Onset};
 use super::metric_history::{Move, Step, Support};
-use super::rule::{self, STREAK};
+use super::rule::{self, SECOND_LOOK, STREAK};
+use super::sighting::lead_shift;
+use super::slow_machines::Slowdown;
 use crate::series::metric::Kind;
-use crate::series::{Purpose, Threshold, Verdict};
+use crate::series::{Machine, Purpose, Threshold, Verdict};
 
 /// The drop that a cell is expected to be able to show.
 const DROP_TO_SHOW: f64 = 0.05;
@@ -22,29 +24,19 @@ struct Round {
     is_recovering: bool,
 }
 
-/// Why a result was taken, and what is known of its cause.
-#[derive(Clone, Copy)]
-struct Reason {
+/// One sample of a night, and what is known of it.
+struct Look<'a> {
+    readings: &'a [Reading],
+    machine: &'a Machine,
     is_rerun: bool,
+    /// It is to settle a suspect, so less than the usual second margin does.
+    is_second_look: bool,
     cause: Option<Cause>,
 }
 
-/// `is_on_slow_runner` is for a cell with no paired rerun of its own, where another cell's has blamed their runner.
-pub fn night(
-    mut state: ConditionsState,
-    case: &Case,
-    model: &Evidence,
-    is_on_slow_runner: bool,
-) -> (Judgement, ConditionsState) {
-    let blame = blame(&state, case, model);
-    let is_machine =
-        blame.as_ref().map_or(is_on_slow_runner && !state.is_down(), |blame| blame.cause == Cause::Machine);
-    if is_machine && let Some(judgement) = on_slow_machine(&state, case, model) {
-        if !state.is_down() {
-            state.standing = Some(judgement.clone());
-        }
-        return (judgement, state);
-    }
+pub fn night(mut state: ConditionsState, case: &Case, model: &Evidence) -> (Judgement, ConditionsState) {
+    // A machine that a pair has blamed is by now a handicap of the readings.
+    let blame = blame(&state, case, model).filter(|blame| blame.cause == Cause::Image);
     let mut opening = judge::opening(&state, case);
     opening.has_short_history = judge::has_short_history(&state);
     // A metric that is switched off leaves no drop open, whether or not it is still measured.
@@ -54,12 +46,25 @@ pub fn night(
     let was_down = state.is_down();
 
     let cause = blame.as_ref().map(|blame| blame.cause);
-    let mut round = take_in(&mut state, case, &case.readings, Reason { is_rerun: false, cause }, model);
-    if let Some(rerun) = blame.map(|blame| blame.readings).or_else(|| case.rerun(Purpose::Confirm)) {
-        let first = round;
-        round = take_in(&mut state, case, &rerun, Reason { is_rerun: true, cause }, model);
-        round.has_new_drop |= first.has_new_drop;
-        round.comparisons = judge::with_rerun(case, &first.comparisons, round.comparisons);
+    let machine = &case.cell.result().machine;
+    let is_second_look = std::mem::take(&mut state.was_reproduced);
+    let first = Look { readings: &case.readings, machine, is_rerun: false, is_second_look, cause };
+    let mut round = take_in(&mut state, case, &first, model);
+    if let Some(rerun) = case.rerun_sample(Purpose::Confirm) {
+        let readings = blame.map_or_else(|| case.read(&rerun), |blame| blame.readings);
+        let second = Look { readings: &readings, machine: &rerun.machine, is_rerun: true, is_second_look: true, cause };
+        let mut after_rerun = state.clone();
+        let mut of_rerun = take_in(&mut after_rerun, case, &second, model);
+        if of_rerun.has_new_drop && cause.is_none() && machine.is_same_runner(&rerun.machine) {
+            state.was_reproduced = true;
+            opening.notes.push(Note::SameRunner);
+            round.comparisons = judge::with_rerun(case, &round.comparisons, round.comparisons.clone());
+        } else {
+            state = after_rerun;
+            of_rerun.has_new_drop |= round.has_new_drop;
+            of_rerun.comparisons = judge::with_rerun(case, &round.comparisons, of_rerun.comparisons);
+            round = of_rerun;
+        }
     }
     state.remember(case);
 
@@ -88,27 +93,42 @@ pub fn night(
     (judgement, state)
 }
 
-/// A suspect whose samples join no baseline. None if the cell is not slow at all.
-fn on_slow_machine(state: &ConditionsState, case: &Case, model: &Evidence) -> Option<Judgement> {
-    let reason = Reason { is_rerun: false, cause: Some(Cause::Machine) };
-    let mut comparisons = take_in(&mut state.clone(), case, &case.readings, reason, model).comparisons;
-    for comparison in comparisons.iter_mut().filter(|comparison| comparison.verdict.is_flagged()) {
-        comparison.verdict = Verdict::Suspect;
-        comparison.onset =
-            Some(Box::new(Onset { cause: reason.cause, ..state.onset_at(case.cell.result(), &case.run_ref) }));
+/// Makes a cell that is as usual for its slow machine part of that machine's finding.
+pub fn blame_the_machine(judgement: &mut Judgement, case: &Case, slowdown: &Slowdown) {
+    judgement.notes.push(Note::SlowMachine(slowdown.machine.clone()));
+    if judgement.verdict.is_flagged() {
+        return;
     }
-    let mut judgement = judge::conclude(judge::opening(state, case), case, comparisons);
-    judgement.notes.push(Note::Blamed(Cause::Machine));
-    judgement.alert = state.standing.is_none();
-    (judgement.verdict == Verdict::Suspect).then_some(judgement)
+    for comparison in &mut judgement.comparisons {
+        let Some(reading) = case.judged().find(|reading| reading.name == comparison.metric) else { continue };
+        let nature = reading.gauge.nature;
+        let level = rule::badness(comparison.baseline * reading.to_base, nature) - reading.handicap;
+        let Comparison { baseline, change, is_worse, .. } =
+            Reading { handicap: 0.0, ..reading.clone() }.against_level(level, 0.0);
+        *comparison = Comparison { baseline, change, is_worse, verdict: Verdict::Ok, ..comparison.clone() };
+        let is_lead = slowdown.cells.get(&case.cell.series).is_some_and(|cell| cell.metric == reading.name);
+        if is_lead || (is_worse && change.abs() > comparison.margin) {
+            comparison.verdict = slowdown.verdict();
+            comparison.onset = Some(Box::new(slowdown.onset.clone()));
+        }
+    }
+    judgement.verdict = slowdown.verdict();
+    judgement.alert = slowdown.is_news_in(&case.run.info.id);
 }
 
 pub fn standing_of(judgement: &Judgement) -> Option<Judgement> {
     if judgement.verdict.is_flagged() || judgement.has_lost_a_metric() { Some(judgement.clone()) } else { None }
 }
 
-fn take_in(state: &mut ConditionsState, case: &Case, readings: &[Reading], reason: Reason, model: &Evidence) -> Round {
-    state.see(case);
+/// Whether the sample is slow, be that owed to its machine or not.
+fn is_slow(state: &ConditionsState, readings: &[Reading], model: &Evidence) -> bool {
+    let Some((lead, shift)) = lead_shift(state, readings) else { return false };
+    state.tracks.get(&lead.name).is_some_and(|track| shift + lead.handicap > model.margins(lead, track).one)
+}
+
+fn take_in(state: &mut ConditionsState, case: &Case, look: &Look, model: &Evidence) -> Round {
+    let readings = look.readings;
+    state.see(case, look.machine, is_slow(state, readings, model));
     let is_down = |reading: &&Reading| state.tracks.get(&reading.name).is_some_and(|track| track.onset().is_some());
     let was_slower = readings.iter().filter(is_down).any(|reading| reading.gauge.nature.kind == Kind::Rate);
     let trusts_lone_baseline = state.results > 1 && state.has_seen_a_change();
@@ -123,17 +143,15 @@ fn take_in(state: &mut ConditionsState, case: &Case, readings: &[Reading], reaso
         let noise = model.noise(&reading.name, track);
         let mut margins = model.margins(reading, track);
         let mut support = Support { trusts_lone_baseline, ..Default::default() };
-        if !reason.is_rerun {
+        if !look.is_rerun {
             support.common = noise.and_then(|_| model.common_drop(reading));
-        } else if reason.cause == Some(Cause::Image) && track.last_shift() > Some(margins.one) {
-            // The pairs have proved it, so any loss will do.
-            margins.two = margins.one / 4.0;
-            support.is_proved = true;
-        } else {
-            // A rerun was asked for to settle the matter, so a second suspect result does.
-            margins.two = margins.one;
         }
-        let onset = |span: usize| Onset { cause: reason.cause, ..state.onset_spanning(span, &case.run_ref) };
+        if look.is_second_look && track.last_shift() > Some(margins.one) {
+            support.is_proved = look.is_rerun && look.cause == Some(Cause::Image);
+            // Where the pairs have proved it, any loss will do.
+            margins.two = margins.one * if support.is_proved { 0.25 } else { SECOND_LOOK };
+        }
+        let onset = |span: usize| Onset { cause: look.cause, ..state.onset_spanning(span, &case.run_ref) };
         let Some(Move { step, level }) = track.advance(reading.badness(), margins, support, onset) else { continue };
 
         // Total throughput and time per token only repeat a loss of throughput.

@@ -21,6 +21,8 @@ pub const LONG_STREAK: usize = 2 * STREAK;
 pub const POOLED_CELLS: usize = 4;
 const POOLED_FLOOR: f64 = 0.0125;
 
+/// A rerun confirms a suspect if it is past this share of the first margin.
+pub const SECOND_LOOK: f64 = 0.7;
 /// A drift is this many third margins deep.
 pub const DRIFT: f64 = 3.0;
 /// A drop that is deeper than this many third margins takes two good results to close.

@@ -96,20 +96,30 @@ impl SeriesState {
                 self.cadence.forget_gaps();
             }
         }
-        let standing = self.standing().map(|standing| match standing.verdict {
-            verdict if verdict.is_flagged() => CellState::from(verdict),
-            _ => CellState::Lost,
-        });
-        if let Some(last) = &mut self.last_run {
-            if kind == FindingKind::Failure && last.state <= CellState::Below {
-                // It has not passed, so it must not look well. It rests until it runs again.
-                last.state = standing.unwrap_or(CellState::Retired);
-                last.missed_gate = None;
-            } else if (CellState::Regressed..=CellState::Lost).contains(&last.state) {
-                last.state = standing.unwrap_or(CellState::Ok);
-            }
+        let has_failed = |last: &&mut LastRun| kind == FindingKind::Failure && last.state <= CellState::Below;
+        let standing = self.standing_state();
+        if let Some(last) = self.last_run.as_mut().filter(has_failed) {
+            // It has not passed, so it must not look well. It rests until it runs again.
+            last.state = standing.unwrap_or(CellState::Retired);
+            last.missed_gate = None;
         }
+        self.show_what_stands();
         depths
+    }
+
+    fn standing_state(&self) -> Option<CellState> {
+        let verdict = self.standing()?.verdict;
+        Some(if verdict.is_flagged() { verdict.into() } else { CellState::Lost })
+    }
+
+    /// After an acceptance, a cell that passed shows only the trouble that is left.
+    pub fn show_what_stands(&mut self) {
+        let standing = self.standing_state();
+        if let Some(last) = &mut self.last_run
+            && (CellState::Regressed..=CellState::Lost).contains(&last.state)
+        {
+            last.state = standing.unwrap_or(CellState::Ok);
+        }
     }
 
     /// Lets its next result be worse by these depths, and takes that as its level.

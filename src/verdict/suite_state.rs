@@ -1,27 +1,25 @@
 //! All that is known of one suite after some of its runs and decisions. It alone makes findings.
 
-use super::blame::blame;
 use super::cadence::DAY;
 use super::case::Case;
 use super::cell_state::CellState;
 use super::conditions_state::ConditionsState;
+use super::ending::{Ended, Ending};
 use super::evidence::Evidence;
 use super::finding::{self, Finding};
-use super::judgement::{Cause, Judgement, RunRef};
+use super::judgement::{Judgement, Note};
 use super::last_run::LastRun;
 use super::rule::Tuning;
 use super::series_state::SeriesState;
+use super::slow_machines::SlowMachines;
+use super::tonight::{FastMap, Group, Remembered, RunRefs, groups, tells_of_machines};
 use super::troubles::{self, Subject, TrackRecord};
-use super::{judge, night};
+use super::{judge, machine_finding, night};
 use crate::series::metric::Name;
-use crate::series::{Acceptance, Accepted, CellResult, Event, Metrics, Origin, Purpose, Rule, Run, Series, Verdict};
+use crate::series::{Acceptance, Accepted, Event, FindingKind, Metrics, Origin, Rule, Run, Series, Verdict};
 use chrono::{DateTime, Utc};
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
-
-type FastMap<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
 
 /// A cell that the suite still has, and that ran regularly, is overdue for this long before it is dormant.
 const LONGEST_OVERDUE: i64 = 60 * DAY;
@@ -36,6 +34,7 @@ pub struct SuiteState {
     watched: BTreeSet<Name>,
     #[serde(with = "indexmap::map::serde_seq")]
     cells: FastMap<Series, SeriesState>,
+    slow_machines: SlowMachines,
     /// Only the benchmark that chooses these numbers sets others.
     #[serde(skip)]
     pub tuning: Tuning,
@@ -54,41 +53,6 @@ pub struct NamedCell<'a> {
     pub series: &'a Series,
     pub id: &'a str,
     pub name: &'a str,
-}
-
-/// The cells of one model, by their place in the run.
-type Group<'a> = Vec<(usize, Case<'a>)>;
-
-/// Cells on one image share their reference to the run.
-struct RunRefs<'a> {
-    run: &'a Run,
-    last: Arc<RunRef>,
-}
-
-impl<'a> RunRefs<'a> {
-    fn new(run: &'a Run) -> Self {
-        Self { run, last: RunRef::new(run, None) }
-    }
-
-    fn of(&mut self, cell: &CellResult) -> Arc<RunRef> {
-        let image = &cell.result().setup.image;
-        if self.last.image != *image {
-            self.last = RunRef::new(self.run, image.as_ref());
-        }
-        self.last.clone()
-    }
-}
-
-fn groups<'a>(run: &'a Run, watched: &'a BTreeSet<Name>) -> impl Iterator<Item = Group<'a>> {
-    let mut run_refs = RunRefs::new(run);
-    let mut by_model: FastMap<_, Group> = FastMap::default();
-    for (place, cell) in run.cells.iter().enumerate() {
-        if cell.passed() && cell.excluded.is_none() {
-            let case = Case::new(run, cell, run_refs.of(cell), watched);
-            by_model.entry(cell.series.variant_fields()).or_default().push((place, case));
-        }
-    }
-    by_model.into_values()
 }
 
 impl SuiteState {
@@ -123,6 +87,11 @@ impl SuiteState {
             ..Subject::of(cell, judgement.as_ref())
         });
         let mut findings = troubles::of(subjects);
+        for slowdown in self.slow_machines.open().filter(|slowdown| slowdown.was_slow_in(&run.info.id)) {
+            let alert = slowdown.is_news_in(&run.info.id);
+            findings.extend(machine_finding::of(slowdown, &self.cells).map(|finding| Finding { alert, ..finding }));
+        }
+        finding::sort(&mut findings);
         finding::suppress_repeated_alerts(&mut findings, &open_before);
         Verdicts { judgements, findings }
     }
@@ -131,25 +100,25 @@ impl SuiteState {
     fn judge_aside(&self, run: &Run) -> Vec<Option<Judgement>> {
         let mut judgements = vec![None; run.cells.len()];
         let no_history = ConditionsState::default();
-        for group in groups(run, &self.watched) {
-            let series_state_of = |case: &Case| self.cells.get(&case.cell.series);
-            let state_of =
-                |case: &Case| series_state_of(case).and_then(|series_state| series_state.state_for(case.cell.result()));
-            let model = Evidence::gather(
-                group.iter().map(|(_, case)| (state_of(case).unwrap_or(&no_history), case)),
-                self.tuning,
-            );
+        let remembered = Remembered { cells: &self.cells, tuning: self.tuning };
+        let mut groups = groups(run, &self.watched);
+        if run.policy.rule == Rule::Adaptive {
+            remembered.set_handicaps(&mut groups, &self.slow_machines);
+        }
+        for group in groups {
+            let model = remembered.evidence(&group);
             for (place, case) in &group {
-                let state = state_of(case).unwrap_or(&no_history);
+                let state = remembered.state_of(case).unwrap_or(&no_history);
                 let mut judgement = match run.policy.rule {
                     Rule::Adaptive => judge::one_off(state, case, &model),
                     Rule::Fixed => judge::fixed(state, case),
                 };
                 if judgement.verdict == Verdict::New
-                    && let Some(earlier) = series_state_of(case).and_then(SeriesState::latest_state)
+                    && let Some(earlier) = self.cells.get(&case.cell.series).and_then(SeriesState::latest_state)
                 {
                     judge::incomparable(&mut judgement, earlier, case);
                 }
+                judgement.notes.extend(case.slow_machine().cloned().map(Note::SlowMachine));
                 judgements[*place] = Some(judgement);
             }
         }
@@ -171,8 +140,12 @@ impl SuiteState {
             }
         }
         let mut judgements = vec![None; run.cells.len()];
-        let slow = self.blamed_on_their_machine(run);
-        for group in groups(run, &self.watched) {
+        let watched = self.watched.clone();
+        let mut groups = groups(run, &watched);
+        if run.policy.rule == Rule::Adaptive && (tells_of_machines(run) || !self.slow_machines.is_empty()) {
+            self.judge_machines(run, &mut groups);
+        }
+        for group in groups {
             let mut states = Vec::with_capacity(group.len());
             for (_, case) in &group {
                 states.push(self.cells[&case.cell.series].take_state_for(case.cell.result()).unwrap_or_default());
@@ -180,9 +153,7 @@ impl SuiteState {
             let model = Evidence::gather(states.iter().zip(group.iter().map(|(_, case)| case)), self.tuning);
             for ((place, case), state) in group.iter().zip(states) {
                 let (mut judgement, state) = match run.policy.rule {
-                    Rule::Adaptive => {
-                        night::night(state, case, &model, slow.iter().any(|other| shares_a_runner(other, case.cell)))
-                    }
+                    Rule::Adaptive => night::night(state, case, &model),
                     Rule::Fixed => fixed_night(state, case, &model),
                 };
                 let series_state = &mut self.cells[&case.cell.series];
@@ -192,6 +163,11 @@ impl SuiteState {
                     judge::incomparable(&mut judgement, earlier, case);
                 }
                 series_state.keep(state);
+                if let Some(slowdown) =
+                    self.slow_machines.open().find(|open| Some(&open.machine) == case.slow_machine())
+                {
+                    night::blame_the_machine(&mut judgement, case, slowdown);
+                }
                 judgements[*place] = Some(judgement);
             }
         }
@@ -212,25 +188,17 @@ impl SuiteState {
         }
     }
 
-    fn blamed_on_their_machine<'a>(&self, run: &'a Run) -> Vec<&'a CellResult> {
-        let mut blamed = Vec::new();
-        if run.cells.iter().all(|cell| cell.samples.of_purpose(Purpose::Control).next().is_none()) {
-            return blamed;
+    /// Follows the slow machines, looks for new ones, and gives the cells their handicaps.
+    fn judge_machines(&mut self, run: &Run, groups: &mut [Group]) {
+        let remembered = Remembered { cells: &self.cells, tuning: self.tuning };
+        let second = run.info.time.timestamp();
+        if !self.slow_machines.is_empty() {
+            self.slow_machines.follow(&remembered.sightings(groups), second, run.policy.max_baseline_age_days());
+            remembered.set_handicaps(groups, &self.slow_machines);
         }
-        for group in groups(run, &self.watched) {
-            let state_of = |case: &Case| self.cells.get(&case.cell.series)?.state_for(case.cell.result());
-            let model =
-                Evidence::gather(group.iter().filter_map(|(_, case)| Some((state_of(case)?, case))), self.tuning);
-            for (place, case) in &group {
-                if state_of(case)
-                    .and_then(|state| blame(state, case, &model))
-                    .is_some_and(|blame| blame.cause == Cause::Machine)
-                {
-                    blamed.push(&run.cells[*place]);
-                }
-            }
+        if self.slow_machines.detect(&mut remembered.sightings(groups)) {
+            remembered.set_handicaps(groups, &self.slow_machines);
         }
-        blamed
     }
 
     fn retire_what_left(&mut self, run: &Run) {
@@ -254,7 +222,14 @@ impl SuiteState {
     }
 
     pub fn accept(&mut self, acceptance: &Acceptance) {
-        for Accepted { kind, series } in &acceptance.findings {
+        for Accepted { kind, series, machine } in &acceptance.findings {
+            if let Some(machine) = machine {
+                self.slow_machines.accept(machine);
+                for series in series {
+                    self.cells.get_mut(series).into_iter().for_each(SeriesState::show_what_stands);
+                }
+                continue;
+            }
             let mut deepest: HashMap<_, (Metrics, Option<DateTime<Utc>>)> = HashMap::new();
             for series in series {
                 let Some(series_state) = self.cells.get_mut(series) else { continue };
@@ -330,6 +305,8 @@ impl SuiteState {
                 record: Some(record),
             })
         }));
+        findings.extend(self.slow_machines.open().filter_map(|slowdown| machine_finding::of(slowdown, &self.cells)));
+        finding::sort(&mut findings);
         for finding in &mut findings {
             finding.alert = false;
         }
@@ -337,18 +314,10 @@ impl SuiteState {
     }
 }
 
-/// Whether `cell` has no paired rerun, and ran where `slow` did. Where runners have no names, a variant's cells are taken to.
-fn shares_a_runner(slow: &CellResult, cell: &CellResult) -> bool {
-    let runner = &slow.result().machine.runner;
-    cell.samples.of_purpose(Purpose::Control).next().is_none()
-        && *runner == cell.result().machine.runner
-        && (runner.is_some() || slow.series.variant_fields() == cell.series.variant_fields())
-}
-
 /// The tracks go on, so that the history is there when the suite changes its rule. The fixed rule keeps no drop open.
 fn fixed_night(state: ConditionsState, case: &Case, model: &Evidence) -> (Judgement, ConditionsState) {
     let judgement = judge::fixed(&state, case);
-    let (_, mut state) = night::night(state, case, model, false);
+    let (_, mut state) = night::night(state, case, model);
     state.standing = night::standing_of(&judgement);
     (judgement, state)
 }

@@ -3,7 +3,7 @@
 use super::cadence::{Cadence, DAY};
 use super::cell_state::CellState;
 use super::finding::{self, Finding, TroubledCell};
-use super::judgement::{Comparison, Judgement, Onset};
+use super::judgement::{Cause, Comparison, Judgement, Onset};
 use super::last_run::LastRun;
 use super::series_state::Failure;
 use crate::series::metric;
@@ -114,6 +114,7 @@ fn blank(kind: FindingKind, state: CellState, cells: &[&Subject], onset: Onset) 
         kind,
         state,
         name: worst.name.into(),
+        machine: None,
         model: worst.series.model.clone(),
         variant_id: worst.series.variant_id(),
         verdict: Verdict::Suspect,
@@ -245,6 +246,7 @@ fn drop(all: &[Subject]) -> Option<Finding> {
     let mut cells = Vec::new();
     for cell in all {
         if let Some(judgement) = cell.judgement.filter(|judgement| judgement.verdict.is_flagged())
+            && judgement.cause() != Some(Cause::Machine)
             && let Some(lead) = judgement.lead()
         {
             cells.push(Dropped { cell, alert: judgement.alert, lead });

@@ -5,7 +5,7 @@
 const COMMAND_TITLES = {
   bisect: "Find the commit or the image, on a machine with the GPUs",
   accept: "End this finding, and take things as they are now",
-  exclude: "Withdraw the first bad run",
+  exclude: "Withdraw these results",
 };
 
 /**
@@ -28,7 +28,8 @@ function commitsBetween({ lastGood, firstBad }) {
 }
 
 /** @param {Finding} finding */
-function pairedResult({ paired, pairedCell, cause, suite }) {
+function pairedResult({ paired, pairedCell, cause, machine, suite }) {
+  if (machine && !paired) return `None has been made. The same cells are at their level away from ${machine}.`;
   if (!paired || pairedCell === null) return "No paired rerun has been made, so the cause is not proved.";
   const metric = suite.metrics.find(({ name }) => name === paired.metric);
   const figures = `${amount(paired.lastGood, metric?.unit)} on the last good image, and ${figure(paired.rerun)} on the new one`;
@@ -104,11 +105,12 @@ async function findingView(scope) {
   const commands = Object.entries(finding.commands).map(commandCard);
   return [
     back,
-    html("h2", { class: "title" }, stateTag(finding.state), " ", fullName(drawn.cell.variant)),
+    html("h2", { class: "title" }, stateTag(finding.state), " ", finding.machine ? capitalized(finding.machine) : fullName(drawn.cell.variant)),
     html("p", { class: "lead" }, capitalized(finding.summary), ".", finding.isRetired && " These cells have since stopped running."),
     html("div", { class: "pair" }, await chartAround(finding, drawn), evidence(finding)),
     heading("Its cells"),
     table("Cells", [
+      ...(finding.machine ? [{ title: "Model", value: (/** @type {Troubled} */ row) => fullName(row.cell.variant) }] : []),
       { title: "Workload", style: "name", value: (row) => row.cell.shape, show: (row) => link(chartOf(row), row.cell.shape || row.cell.variant.name) },
       { title: "State", value: (row) => stateRank(row.cell), show: (row) => stateTag(row.cell.state) },
       { title: "What is wrong", style: "text", value: (row) => row.text },

@@ -21,7 +21,7 @@ const KINDS = [
 function concernList(name, concerns) {
   const { shown, more } = firstOf(name, concerns, 15);
   const item = (/** @type {Concern} */ concern) => {
-    const { name: model, backend } = concern.cells[0].cell.variant;
+    const { name: model, backend } = concern.machine ? { name: capitalized(concern.machine), backend: "" } : concern.cells[0].cell.variant;
     const isNamed = concern.cells.length > 1 || !isFailing(concern.state) || concern.summary.includes(concern.cells[0].cell.shape);
     const title = html("div", {}, html("a", { href: findingAddress(concern), class: "strong" }, model), " ", quiet(backend));
     return html("li", {}, stateTag(concern.state), html("div", {}, title, html("div", {}, !isNamed && `${concern.cells[0].cell.shape}: `, concern.summary)));

@@ -51,7 +51,7 @@
  * @typedef {Placed & {values: Map<string, number>, reason?: string}} Measured
  *
  * @typedef {{cell: Cell, metric: Metric | undefined, change: number | null, text?: string}} Troubled
- * @typedef {{suite: Suite, id: string, state: string, urgency: number[], summary: string, since: number, cells: Troubled[]}} Concern
+ * @typedef {{suite: Suite, id: string, state: string, urgency: number[], summary: string, machine?: string, since: number, cells: Troubled[]}} Concern
  * @typedef {{run: string, time: string, commit: string | null, image: string | null, repository_url: string | null}} Mark
  * @typedef {Concern & {isRetired: boolean, lastGood: Mark | null, firstBad: Mark, changes: string[], cause: string | null,
  *   paired: {metric: string, lastGood: number, rerun: number, pairs: number} | null, pairedCell: number | null,

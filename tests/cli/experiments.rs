@@ -215,7 +215,7 @@ fn a_paired_rerun_blames_the_image_the_machine_or_nothing() {
             "regressed image",
             "benchgrid bisect s.yaml --cell m-8-8-1-0.8 --good c008 --bad c009",
         ),
-        ("880", "suspect machine", "the cause is this runner"),
+        ("880", "suspect machine", "the cause is the machine"),
         ("1000", "ok -", ""),
         ("880 / (n == 9)", "regressed -", "the last good image could not be run"),
     ] {
@@ -230,15 +230,22 @@ fn a_paired_rerun_blames_the_image_the_machine_or_nothing() {
 }
 
 #[test]
-fn a_slow_machines_samples_join_no_baseline() {
+fn a_machine_that_stays_slow_is_a_finding_that_can_be_accepted() {
     let (project, _) = confirmed("880", "");
-    project.plan_day(10, "");
-    project.results(
-        "results",
-        &[(CELL, json!({"num_prompts": 10, "completed": 10, "duration": 1, "output_throughput": 880}))],
-    );
-    let cell = project.report("results --plan plan.json --site site")["cells"][0].take();
-    assert_eq!((&cell["verdict"], &cell["baseline"]["run"]), (&json!("suspect"), &json!("8")));
+    let night = |day: u32, speed: &str| {
+        project.plan_day(day, "");
+        project.write("speed", speed);
+        project.remove("results");
+        project.ok("run --plan plan.json --no-container --out results");
+        project.report("results --plan plan.json --site site");
+        project.ok("publish out --site site");
+        verdict_and_cause(&project)
+    };
+    assert_eq!(night(10, "880"), "regressed machine");
+    has(project.read("out/summary.md"), &["throughput -12", "since 9 Jan", "no commit is blamed"]);
+    lacks(project.read("out/summary.md"), &["bisect"]);
+    project.ok("accept m --suite s --reason 'A new driver' --site site");
+    assert_eq!([night(11, "880"), night(12, "790")], ["ok -", "suspect -"]);
 }
 
 #[test]

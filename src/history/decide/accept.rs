@@ -4,7 +4,7 @@ use super::cells::{catalog, is_named};
 use super::{Decided, REASON_CHARS};
 use crate::history::timeline::Timeline;
 use crate::series::selector::{Selection, terms};
-use crate::series::{Acceptance, Accepted, Event, FindingKind, VariantNames};
+use crate::series::{Acceptance, Accepted, Event, FindingKind, VariantNames, public};
 use crate::util::clock;
 use crate::util::text::format::clip;
 use crate::verdict::{Finding, NamedCell, SuiteState};
@@ -66,18 +66,17 @@ fn decide(suite_state: &SuiteState, known: &[&VariantNames], selector: &str) -> 
     for Chosen { finding, mut cells } in choose(&findings, &all_cells, known, selector)? {
         decided.cells.extend(cells.iter().map(|cell| cell.id.to_string()));
         // The model's other cells may have begun to drop too, and would bring the finding back.
-        if finding.kind == FindingKind::Drop && cells.len() == finding.cells.len() {
+        if finding.kind == FindingKind::Drop && finding.machine.is_none() && cells.len() == finding.cells.len() {
             let variant = cells.first().map(|cell| cell.series.variant_fields());
             cells = all_cells.iter().filter(|cell| Some(cell.series.variant_fields()) == variant).collect();
         }
-        decided
-            .record
-            .push(Accepted { kind: finding.kind, series: cells.iter().map(|cell| cell.series.clone()).collect() });
+        let series = cells.iter().map(|cell| cell.series.clone()).collect();
+        decided.record.push(Accepted { kind: finding.kind, series, machine: finding.machine.clone() });
     }
     Ok(decided)
 }
 
-/// A term is a finding's id, or else names cells as everywhere.
+/// A term is a finding's id or a slow machine's name, or else names cells as everywhere.
 fn choose<'a>(
     findings: &'a [Finding],
     cells: &'a [NamedCell<'a>],
@@ -92,8 +91,11 @@ fn choose<'a>(
     let mut chosen: IndexMap<String, Chosen> = IndexMap::new();
     let mut of_cells = Vec::new();
     for term in terms(selector) {
-        match findings.iter().find(|finding| finding.id() == term) {
-            Some(finding) => _ = chosen.insert(term, whole(finding)),
+        let is_its = |finding: &&Finding| {
+            finding.id() == term || finding.machine.as_ref().is_some_and(|name| public::is_same(&name.value, &term))
+        };
+        match findings.iter().find(is_its) {
+            Some(finding) => _ = chosen.insert(finding.id(), whole(finding)),
             None if Finding::is_an_id(&term) => bail!("the finding `{term}` is not open"),
             None => of_cells.push(term),
         }
@@ -108,9 +110,14 @@ fn choose<'a>(
         if named.is_empty() {
             bail!("`{term}` has no open finding");
         }
-        // A failure that is accepted comes back with the next run, so a wide term passes over it.
-        if named.iter().any(|found| found.finding.kind != FindingKind::Failure) {
-            named.retain(|found| found.finding.kind != FindingKind::Failure);
+        // A failure that is accepted comes back with the next run, and a slow machine bears on other models too.
+        // So a term ends those only if it names nothing else.
+        let is_plain = |found: &Chosen| match found.finding.machine {
+            Some(_) => found.cells.iter().all(|cell| is_named(&of_term, cell)),
+            None => found.finding.kind != FindingKind::Failure,
+        };
+        if named.iter().any(is_plain) {
+            named.retain(is_plain);
         }
         for mut found in named {
             found.cells.retain(|cell| is_named(&selection, cell));

@@ -2,7 +2,7 @@
 
 use super::series::StoredSeries;
 use super::{VERSION, write_line};
-use crate::series::{Acceptance, Accepted, Exclusion, FindingKind, RunOrder, Series};
+use crate::series::{Acceptance, Accepted, Exclusion, FindingKind, MachineName, Part, RunOrder, Series};
 use crate::util::versioned::{self, Format, Version};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -29,6 +29,8 @@ struct StoredAcceptance {
 struct StoredFinding {
     kind: FindingKind,
     series: Vec<StoredSeries>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    machine: Option<(Part, String)>,
 }
 
 impl Format for StoredAcceptance {
@@ -62,9 +64,10 @@ fn line(record: &impl Serialize) -> Result<Vec<u8>> {
 
 pub fn acceptance_file(acceptance: &Acceptance) -> Result<Vec<u8>> {
     let Acceptance { suite, after, time, selector, reason, findings } = acceptance.clone();
-    let stored = |Accepted { kind, series }| StoredFinding {
+    let stored = |Accepted { kind, series, machine }| StoredFinding {
         kind,
-        series: Vec::from_iter(series.iter().map(StoredSeries::from)),
+        series: series.iter().map(StoredSeries::from).collect(),
+        machine: machine.map(|MachineName { part, value }| (part, value)),
     };
     line(&StoredAcceptance {
         version: Version,
@@ -84,12 +87,17 @@ pub fn parse_acceptance(path: &Path, text: &str) -> Result<Acceptance> {
         versioned::parse(path, text)?;
     let after = RunOrder::from_file_name(after_second, after_run);
     let read = |series: Vec<StoredSeries>| -> Vec<Series> { series.into_iter().map(Series::from).collect() };
-    let mut findings: Vec<Accepted> =
-        findings.into_iter().map(|stored| Accepted { kind: stored.kind, series: read(stored.series) }).collect();
+    let accepted = |StoredFinding { kind, series, machine }| Accepted {
+        kind,
+        series: read(series),
+        machine: machine.map(|(part, value)| MachineName { part, value }),
+    };
+    let mut findings: Vec<Accepted> = findings.into_iter().map(accepted).collect();
     if !series.is_empty() {
         let series = read(series);
-        findings
-            .extend([FindingKind::Drop, FindingKind::LostMetric].map(|kind| Accepted { kind, series: series.clone() }));
+        for kind in [FindingKind::Drop, FindingKind::LostMetric] {
+            findings.push(Accepted { kind, series: series.clone(), machine: None });
+        }
     }
     Ok(Acceptance { suite, after, time, selector, reason, findings })
 }
