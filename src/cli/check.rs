@@ -100,7 +100,7 @@ fn coverage(planner: &Planner, plan: &Plan, timeline: Timeline) -> Result<String
     let declared = timeline.declared(&plan.suite);
     say::at_most_ten(say::warning, &planner.orphaned_by_axes(Some(declared.departed(&plan.names))), "the list below");
     let cells: Vec<_> = plan.cells.iter().map(|cell| (cell.id.clone(), cell.series.clone())).collect();
-    let coverage = history::coverage(timeline, &plan.suite, &plan.names, &cells)?;
+    let coverage = history::coverage(timeline, plan.empty_run(), &cells)?;
     let mut lines = vec![format!(
         "  {} of {} have history",
         cells.len() - coverage.without_history.len(),

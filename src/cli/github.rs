@@ -279,8 +279,8 @@ fn issues(args: &Issues) -> Result<()> {
     let site = if report.is_some() { args.site.optional()? } else { Some(args.site.existing()?) };
     let findings = match (&mut report, site) {
         (Some(report), _) if !report.publish => None,
-        (_, Some(site)) => Some(site.read(|site| site.open_findings(&suite))?),
-        (report, None) => report.as_mut().and_then(SavedReport::take_open_findings),
+        (_, Some(site)) => Some(site.read(|site| site.findings(&suite))?),
+        (report, None) => report.as_mut().and_then(SavedReport::take_findings),
     };
     let Some(findings) = findings else {
         say::progress(
@@ -292,7 +292,7 @@ fn issues(args: &Issues) -> Result<()> {
     let may_open = report.is_some();
     let suite_file = report.as_ref().and_then(|report| report.suite_file.clone());
     let mut dashboard_url = report.and_then(|report| report.dashboard_url).or_else(|| args.site.pages_url());
-    if !findings.is_empty()
+    if !findings.open.is_empty()
         && dashboard_url.as_ref().is_some_and(|url| is_own_pages(url, api.repository()))
         && api.lacks_pages()
     {

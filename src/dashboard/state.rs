@@ -33,6 +33,8 @@ pub struct DashboardState {
     pub(super) described: BTreeMap<String, Described>,
     pub(super) streams: Streams,
     pub(super) runners: Runners,
+    /// Since its last run, another suite has taken over all of its history.
+    pub is_renamed: bool,
 }
 
 /// What the suite file last said of a variant.
@@ -60,6 +62,10 @@ impl Described {
 impl DashboardState {
     pub fn is_empty(&self) -> bool {
         self.runs == 0
+    }
+
+    pub fn is_shown(&self) -> bool {
+        !self.is_empty() && !self.is_renamed
     }
 
     pub fn add_run(&mut self, run: &Run, judgements: &[Option<Judgement>]) -> Vec<Line> {
@@ -111,6 +117,7 @@ impl DashboardState {
             }
         }
         self.runs += 1;
+        self.is_renamed = false;
         self.described.extend(run.names.iter().map(|named| (named.id(), Described::of(named))));
     }
 

@@ -87,7 +87,7 @@ impl Trial<'_> {
             timeline.replay(suite, None, |event| {
                 match event {
                     Event::Run(run) => self.judge(*run, &mut suite_state, &mut tally),
-                    Event::Acceptance(acceptance) => suite_state.accept(&acceptance),
+                    decision => suite_state.take_in(&decision),
                 }
                 Ok(())
             })?;

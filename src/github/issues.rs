@@ -4,11 +4,11 @@ use super::replies::Post;
 use super::threads::Threads;
 use crate::dashboard::links;
 use crate::report::{fit, markdown};
-use crate::series::Verdict;
+use crate::series::{FormerVariant, Verdict};
 use crate::util::files;
 use crate::util::text::escape;
 use crate::util::text::format::{clip, list};
-use crate::verdict::{Finding, FindingKind};
+use crate::verdict::{Ended, Ending, Finding, FindingKind, Findings};
 use anyhow::Result;
 use chrono::SecondsFormat;
 use serde_json::{Value, json};
@@ -16,12 +16,16 @@ use std::collections::HashSet;
 
 /// A bad image can regress every model at once, and GitHub limits how fast issues may be made.
 const MOST_NEW_ISSUES: usize = 10;
+const MARKER_START: &str = "<!-- benchgrid finding ";
+const SINCE_MARKER: &str = "<!-- since ";
+const NO_LONGER_SHOWN: &str =
+    "the history no longer confirms this, since earlier results were withdrawn or added, or the rule has changed";
 
 /// What a suite's issues are to show.
 pub struct Standing {
     pub suite: String,
     pub suite_file: Option<String>,
-    pub findings: Vec<Finding>,
+    pub findings: Findings,
     pub dashboard_url: Option<String>,
     /// A suite may keep no issues, so only its own runs open one, and only they know all that one says.
     pub may_open: bool,
@@ -36,7 +40,18 @@ pub struct Changed {
 }
 
 fn marker_prefix(suite: &str) -> String {
-    format!("<!-- benchgrid finding {} ", files::safe_name(suite))
+    format!("{MARKER_START}{} ", files::safe_name(suite))
+}
+
+fn start_of_marker(suite: &str, key: &str) -> String {
+    format!("{}{}", marker_prefix(suite), files::safe_name(key))
+}
+
+/// The hidden line that starts a finding's issue, and then those that it had under its former names.
+fn markers(suite: &str, key: &str, kind: FindingKind, formerly: &[FormerVariant]) -> Vec<String> {
+    let ending = if kind == FindingKind::Drop { " -->".into() } else { format!("-{} -->", kind.word()) };
+    let former = formerly.iter().map(|former| start_of_marker(&former.suite, &former.key));
+    [start_of_marker(suite, key)].into_iter().chain(former).map(|start| start + &ending).collect()
 }
 
 impl Threads<'_> {
@@ -50,37 +65,52 @@ impl Threads<'_> {
 
     /// The number of the open issue about a variant, by its key.
     pub fn issue_about(&self, suite: &str, key: &str) -> Result<Option<u64>> {
-        Ok(self
-            .issues(&format!("{}{}", marker_prefix(suite), files::safe_name(key)), "open", &[])?
-            .first()
-            .map(|issue| issue.number))
+        Ok(self.issues(&start_of_marker(suite, key), "open", &[])?.first().map(|issue| issue.number))
+    }
+
+    /// benchgrid's issues of this suite, and of those that its findings have come from.
+    fn issues_of(&self, standing: &Standing, state: &str, filter: &[(&str, &str)]) -> Result<Vec<Post>> {
+        let Findings { open, ended } = &standing.findings;
+        let former =
+            open.iter().flat_map(|finding| &finding.formerly).chain(ended.iter().flat_map(|ended| &ended.formerly));
+        let former: HashSet<String> = former.map(|former| start_of_marker(&former.suite, &former.key)).collect();
+        let own = marker_prefix(&standing.suite);
+        let mut issues = self.issues(MARKER_START, state, filter)?;
+        issues.retain(|issue| self.is_ours(issue, &own) || former.iter().any(|marker| self.is_ours(issue, marker)));
+        Ok(issues)
+    }
+
+    fn is_about(&self, issue: &Post, markers: &[String]) -> bool {
+        markers.iter().any(|marker| self.is_ours(issue, marker))
     }
 
     /// Makes the suite's open issues match its confirmed findings.
     pub fn sync_issues(&self, standing: &Standing) -> Result<Changed> {
-        let prefix = marker_prefix(&standing.suite);
-        let marker_of = |finding: &Finding| {
-            let kind = if finding.kind == FindingKind::Drop { String::new() } else { format!("-{}", finding.label()) };
-            format!("{prefix}{}{kind} -->", files::safe_name(&finding.key))
-        };
-        let mut open = self.issues(&prefix, "open", &[])?;
+        let markers_of = |finding: &Finding| markers(&standing.suite, &finding.key, finding.kind, &finding.formerly);
+        let mut open = self.issues_of(standing, "open", &[])?;
         let mut changed = Changed::default();
         // A variant's dormant cells share the issue of its others, which rank first.
-        let mut markers = HashSet::new();
-        let is_wanted =
-            |finding: &&Finding| finding.verdict == Verdict::Regressed && markers.insert(marker_of(finding));
-        let confirmed: Vec<_> = standing.findings.iter().filter(is_wanted).collect();
+        let mut subjects = HashSet::new();
+        let is_wanted = |finding: &&Finding| {
+            finding.verdict == Verdict::Regressed && subjects.insert((finding.key.clone(), finding.kind))
+        };
+        let confirmed: Vec<_> = standing.findings.open.iter().filter(is_wanted).collect();
         let mut lacking = Vec::new();
         for finding in &confirmed {
-            let marker = marker_of(finding);
-            let Some(place) = open.iter().position(|issue| self.is_ours(issue, &marker)) else {
+            let markers = markers_of(finding);
+            let Some(place) = open.iter().position(|issue| self.is_about(issue, &markers)) else {
                 lacking.push(finding);
                 continue;
             };
-            let content = issue(&marker, standing, finding);
+            let content = issue(&markers[0], standing, finding);
             let issue = open.remove(place);
+            let mut update = json!({"body": content["body"]});
+            let has_moved = !self.is_ours(&issue, &markers[0]);
+            if has_moved {
+                update["title"] = content["title"].clone();
+            }
             if standing.may_open && issue.body.as_deref() != content["body"].as_str() {
-                self.api.patch(&format!("issues/{}", issue.number), &json!({"body": content["body"]}))?;
+                self.api.patch(&format!("issues/{}", issue.number), &update)?;
                 changed.updated += 1;
             }
         }
@@ -88,33 +118,44 @@ impl Threads<'_> {
         // An issue that was closed before its finding began is of an earlier one.
         let closed = match lacking.iter().map(|finding| finding.onset.first_bad.time).min() {
             Some(since) => {
-                self.issues(&prefix, "closed", &[("since", &since.to_rfc3339_opts(SecondsFormat::Secs, true))])?
+                self.issues_of(standing, "closed", &[("since", &since.to_rfc3339_opts(SecondsFormat::Secs, true))])?
             }
             None => Vec::new(),
         };
         for finding in lacking {
-            let marker = marker_of(finding);
-            let content = issue(&marker, standing, finding);
-            if let Some(issue) = closed.iter().rfind(|issue| self.is_ours(issue, &marker)) {
-                self.api
-                    .patch(&format!("issues/{}", issue.number), &json!({"state": "open", "body": content["body"]}))?;
+            let markers = markers_of(finding);
+            let content = issue(&markers[0], standing, finding);
+            if let Some(issue) = closed.iter().rfind(|issue| self.is_about(issue, &markers)) {
+                let mut update = json!({"state": "open", "body": content["body"]});
+                if !self.is_ours(issue, &markers[0]) {
+                    update["title"] = content["title"].clone();
+                }
+                self.api.patch(&format!("issues/{}", issue.number), &update)?;
                 changed.updated += 1;
             } else if changed.opened == MOST_NEW_ISSUES {
                 self.api.warn(&format!("no issue yet for {}: one run opens at most {MOST_NEW_ISSUES}", finding.name));
             } else if standing.may_open {
-                self.api.create("issues", Some(&content), || Ok(!self.issues(&marker, "open", &[])?.is_empty()))?;
+                self.api.create("issues", Some(&content), || Ok(!self.issues(&markers[0], "open", &[])?.is_empty()))?;
                 changed.opened += 1;
             }
         }
 
         for issue in &open {
-            // Two runs that overlap can each open one.
-            let (reason, ending) = if confirmed.iter().any(|finding| self.is_ours(issue, &marker_of(finding))) {
-                ("not_planned", "an earlier issue follows this finding")
+            let is_of = |finding: &Finding| self.is_about(issue, &markers_of(finding));
+            let ended = self.ending_of(issue, standing);
+            let (is_completed, why) = if confirmed.iter().any(|finding| is_of(finding)) {
+                // Two runs that overlap can each open one.
+                (false, "an earlier issue follows this finding".into())
+            } else if let Some(ending) = ended {
+                (matches!(ending, Ending::Recovered | Ending::Accepted(_)), ending.to_string())
+            } else if !self.is_ours(issue, &marker_prefix(&standing.suite)) {
+                continue;
             } else {
-                ("completed", "this has recovered, or been accepted or withdrawn")
+                (false, NO_LONGER_SHOWN.into())
             };
-            let body = format!("{}\n\n**Closed:** {ending}.", issue.body.as_deref().unwrap_or_default());
+            let body =
+                format!("{}\n\n**Closed:** {}.", issue.body.as_deref().unwrap_or_default(), escape::markdown(&why));
+            let reason = if is_completed { "completed" } else { "not_planned" };
             self.api.patch(
                 &format!("issues/{}", issue.number),
                 &json!({"state": "closed", "state_reason": reason, "body": body}),
@@ -123,11 +164,26 @@ impl Threads<'_> {
         }
         Ok(changed)
     }
+
+    /// The last thing that ended an issue's finding, since that began.
+    fn ending_of<'s>(&self, issue: &Post, standing: &'s Standing) -> Option<&'s Ending> {
+        let second_line = issue.body.as_deref()?.lines().nth(1).unwrap_or_default();
+        let since = second_line.strip_prefix(SINCE_MARKER).and_then(|rest| rest.split(' ').next()?.parse::<i64>().ok());
+        let is_its = |ended: &&Ended| {
+            let mut kinds = FindingKind::ALL.into_iter().filter(|kind| ended.kind.is_none_or(|own| own == *kind));
+            Some(ended.second) >= since
+                && kinds.any(|kind| self.is_about(issue, &markers(&standing.suite, &ended.key, kind, &ended.formerly)))
+        };
+        Some(&standing.findings.ended.iter().rfind(is_its)?.ending)
+    }
 }
 
 fn issue(marker: &str, standing: &Standing, finding: &Finding) -> Value {
     let block = |command: String| escape::code_block(&format!("{command} --remote origin"));
     let (title, closes_when, accept_if) = match finding.kind {
+        FindingKind::Drop if finding.machine.is_some() => {
+            ("Slow machine", "the cells recover there", "it is to stay this slow")
+        }
         FindingKind::Drop => ("Regression", "the cells recover", "the new level is intended"),
         FindingKind::LostMetric => ("Lost metric", "the cells report it again", "it is meant to be gone"),
         FindingKind::Overdue => ("Not running", "the cells run again", "they are meant to rest"),
@@ -146,7 +202,8 @@ fn issue(marker: &str, standing: &Standing, finding: &Finding) -> Value {
         );
     }
     let body = format!(
-        "{marker}\n{}\nCells: {}\n\n{advice}",
+        "{marker}\n{SINCE_MARKER}{} -->\n{}\nCells: {}\n\n{advice}",
+        finding.onset.first_bad.time.timestamp(),
         markdown::finding(finding, standing.dashboard_url.as_deref(), standing.suite_file.as_deref()),
         escape::markdown(&list(finding.cell_ids(), 50)),
     );

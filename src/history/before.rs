@@ -5,7 +5,7 @@ use crate::series::renames::Declarations;
 use crate::series::{Origin, Run, RunOrder, Verdict, fold};
 use crate::util::clock;
 use crate::util::text::format::count;
-use crate::verdict::{Finding, SuiteState, Verdicts};
+use crate::verdict::{Ended, Finding, SuiteState, Verdicts};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use std::collections::{HashMap, HashSet};
@@ -20,10 +20,13 @@ pub struct Before {
 }
 
 /// A run's verdicts, and what the history has to say of it.
+#[derive(Default)]
 pub struct Judged {
     pub verdicts: Verdicts,
     /// All of the suite's open findings after this run. Known only when it is the newest run on main.
     pub open_findings: Option<Vec<Finding>>,
+    /// With those, why others have ended.
+    pub ended_findings: Vec<Ended>,
     pub warnings: Vec<String>,
 }
 
@@ -77,14 +80,16 @@ impl Before {
         };
         self.warnings.extend(self.forgotten_renames(run, &verdicts));
         let mut open_findings = None;
+        let mut ended_findings = Vec::new();
         if self.is_newest && run.moves_baseline() {
             let mut open = self.suite_state.open_findings();
             for finding in &mut open {
                 finding.alert = verdicts.findings.iter().any(|tonight| tonight.alert && tonight.is_same_as(finding));
             }
             open_findings = Some(open);
+            ended_findings = self.suite_state.ended_findings();
         }
-        Judged { verdicts, open_findings, warnings: self.warnings }
+        Judged { verdicts, open_findings, ended_findings, warnings: self.warnings }
     }
 
     fn claimed(&self, run: &Run) -> Run {

@@ -1,8 +1,9 @@
 //! How a suite's cells line up with a site's history.
 
 use super::Timeline;
-use crate::series::{CellResult, Event, Origin, RunOrder, Series, VariantNames, fold};
+use crate::series::{CellResult, Event, Origin, Run, Series, fold};
 use anyhow::Result;
+use chrono::{DateTime, Utc};
 use indexmap::IndexSet;
 use std::collections::{BTreeMap, HashSet};
 
@@ -15,14 +16,12 @@ pub struct Coverage {
     pub without_cell: BTreeMap<String, IndexSet<String>>,
 }
 
-pub fn coverage(
-    mut timeline: Timeline,
-    suite: &str,
-    names: &[VariantNames],
-    cells: &[(String, Series)],
-) -> Result<Coverage> {
-    let after_all = RunOrder::new(i64::MAX, "");
-    timeline.declared_mut(suite).declare(&after_all, names, cells.iter().map(|(_, series)| series));
+/// `run` tells of the suite as it is now, and `cells` are all that it has.
+pub fn coverage(mut timeline: Timeline, mut run: Run, cells: &[(String, Series)]) -> Result<Coverage> {
+    run.info.time = DateTime::<Utc>::MAX_UTC;
+    let suite = run.suite.as_str();
+    let names = &run.names;
+    timeline.declared_mut(suite).declare(&run, cells.iter().map(|(_, series)| series));
     let planned: HashSet<&Series> = cells.iter().map(|(_, series)| series).collect();
     let mut coverage = Coverage::default();
     let mut measured = HashSet::new();

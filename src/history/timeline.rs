@@ -5,7 +5,7 @@ use super::entry::{Entry, Kind};
 use super::store::Store;
 use super::stored;
 use crate::series::renames::{Declarations, Stray};
-use crate::series::{Acceptance, Exclusion, Origin, Run, RunOrder};
+use crate::series::{Acceptance, Exclusion, Move, Origin, Run, RunOrder};
 use crate::util::versioned::NewerFormat;
 use crate::verdict::SuiteState;
 use anyhow::{Result, anyhow};
@@ -40,8 +40,10 @@ pub struct Timeline {
     pub damaged: Vec<String>,
     /// The cells of its runs that no suite file named.
     pub strays: BTreeSet<Stray>,
-    /// Where it holds only the latest part of one suite's history: the ledger before that part.
+    /// Where it holds only the latest part of one suite's history: its state before that part.
     pub start: Option<SuiteState>,
+    /// In that case too: the moves out of that suite since then.
+    pub departures: Option<Vec<Move>>,
 }
 
 impl SuiteFiles {
@@ -139,7 +141,9 @@ impl Timeline {
         }
         let suite = self.suites.entry(run.suite.clone()).or_default();
         let order = run.info.order();
-        if !suite.is_wholly_excluded(&order) {
+        if suite.is_wholly_excluded(&order) {
+            suite.declared.absorb_withdrawn(&run);
+        } else {
             suite.declared.absorb(&run);
         }
         suite.runs.push(RunFiles { order, is_import: run.origin == Origin::Imported, paths });
@@ -185,6 +189,11 @@ impl Timeline {
 
     pub fn declared(&self, suite: &str) -> Declarations {
         self.suites.get(suite).map(|files| files.declared.clone()).unwrap_or_default()
+    }
+
+    /// All that its suites have taken over from others.
+    pub fn moves(&self) -> Vec<Move> {
+        self.suites.values().flat_map(|files| files.declared.moves.clone()).collect()
     }
 
     /// A suite's declarations, to which a run that is not stored yet can add its own.

@@ -175,6 +175,7 @@ pub(super) fn assemble(
         workflow_secrets: suite.workflow.secret_variables(),
         policy: suite.policy.clone(),
         names: suite.variants.iter().map(|variant| variant.named.clone()).collect(),
+        former_suites: suite.former_names.clone(),
         look: suite.look.clone(),
         logo_base64: suite.logo.as_ref().map(|logo| BASE64_STANDARD.encode(logo)),
         image: images.run,

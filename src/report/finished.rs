@@ -3,7 +3,7 @@
 use crate::results::{Details, Stray};
 use crate::series::{CellResult, FailOn, Run, Status, Verdict};
 use crate::util::text::format::{count, list};
-use crate::verdict::{self, Finding, Judgement, Verdicts};
+use crate::verdict::{self, Ended, Finding, Judgement, Verdicts};
 use foldhash::HashSet;
 use std::collections::BTreeMap;
 
@@ -16,6 +16,8 @@ pub struct Report {
     pub verdicts: Verdicts,
     /// All of the suite's open findings after this run. Known only when it is the newest run on main of a site.
     pub open_findings: Option<Vec<Finding>>,
+    /// With those, why others have ended.
+    pub ended_findings: Vec<Ended>,
     /// It was set against a folder that a person picked.
     pub has_chosen_baseline: bool,
     pub warnings: Vec<String>,

@@ -126,7 +126,7 @@ impl<'a> Folder<'a> {
             }
             None => verdict::against_folder(run, &self.results),
         };
-        Ok(Judged { verdicts, open_findings: None, warnings: self.warnings })
+        Ok(Judged { verdicts, warnings: self.warnings, ..Default::default() })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::dashboard::links;
 use crate::series::metric::Name;
-use crate::series::{Change, MachineName, Part, Verdict};
+use crate::series::{Change, FormerVariant, MachineName, Part, Verdict};
 use crate::verdict::{self, Cause, CellState, FindingKind, TroubledCell};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -157,6 +157,8 @@ pub struct Finding {
     #[serde(flatten)]
     onset: Onset,
     compare_url: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    formerly: Vec<FormerVariant>,
 }
 
 impl From<&verdict::Finding> for Finding {
@@ -180,6 +182,7 @@ impl From<&verdict::Finding> for Finding {
             series: finding.cells.first().map(|cell| cell.key.clone()).unwrap_or_default(),
             onset: (&finding.onset).into(),
             compare_url: links::compare_url(finding),
+            formerly: finding.formerly.clone(),
         }
     }
 }
@@ -208,6 +211,7 @@ impl From<Finding> for verdict::Finding {
             worst: saved.change.abs(),
             cells,
             onset: saved.onset.into(),
+            formerly: saved.formerly,
         }
     }
 }

@@ -6,7 +6,7 @@ use super::format::{Comparison, Finding, SavedRunRef};
 use crate::series::axes::Axes;
 use crate::series::{Image, Metrics, Purpose, Real, Rule, RunInfo, Samples, Status, Verdict};
 use crate::util::versioned::Version;
-use crate::verdict::Cause;
+use crate::verdict::{Cause, Ended};
 use indexmap::IndexMap;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
@@ -27,6 +27,8 @@ struct File<'a> {
     warnings: &'a [String],
     findings: Vec<Finding>,
     open_findings: Option<Vec<Finding>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    ended_findings: &'a [Ended],
     #[serde(skip_serializing_if = "Vec::is_empty")]
     highest_loads: Vec<Capacity<'a>>,
     unmatched_files: Vec<Unmatched<'a>>,
@@ -208,6 +210,7 @@ pub fn write(report: &Report, mut out: impl std::io::Write) -> anyhow::Result<()
         warnings: &report.warnings,
         findings: report.verdicts.findings.iter().map(Finding::from).collect(),
         open_findings: report.open_findings.as_ref().map(|open| open.iter().map(Finding::from).collect()),
+        ended_findings: &report.ended_findings,
         highest_loads: capacity::of(report),
         unmatched_files: report
             .strays

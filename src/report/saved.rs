@@ -25,6 +25,8 @@ pub struct SavedReport {
     image: Image,
     pub dashboard_url: Option<String>,
     open_findings: Option<Vec<Finding>>,
+    #[serde(default)]
+    ended_findings: Vec<verdict::Ended>,
     cells: Vec<SavedCell>,
 }
 
@@ -78,8 +80,9 @@ impl SavedReport {
         versioned::read(&if path.is_dir() { path.join("report.json") } else { path.to_path_buf() })
     }
 
-    pub fn take_open_findings(&mut self) -> Option<Vec<verdict::Finding>> {
-        Some(self.open_findings.take()?.into_iter().map(verdict::Finding::from).collect())
+    pub fn take_findings(&mut self) -> Option<verdict::Findings> {
+        let open = self.open_findings.take()?.into_iter().map(verdict::Finding::from).collect();
+        Some(verdict::Findings { open, ended: std::mem::take(&mut self.ended_findings) })
     }
 
     /// At most `budget` cells to run again.

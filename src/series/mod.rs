@@ -30,7 +30,8 @@ pub use metric_map::Metrics;
 pub use outcome::{CellResult, FindingKind, Verdict};
 pub use reason::{Fault, FaultKind, Reason};
 pub use run::{
-    Acceptance, Accepted, Branding, Event, Exclusion, Image, ImageMode, Origin, Policy, Rule, Run, RunInfo, RunOrder,
+    Acceptance, Accepted, Branding, Event, Exclusion, Image, ImageMode, Move, Origin, Policy, Rule, Run, RunInfo,
+    RunOrder,
 };
 pub use sample::{Purpose, Sample, Status};
 pub use samples::{Samples, median};

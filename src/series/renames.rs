@@ -1,7 +1,9 @@
 //! Resolves renamed and imported series to a suite's current ones. History itself is never rewritten.
 
 use super::metric::Name;
-use super::{CellResult, Load, Origin, Run, RunOrder, Samples, Series, VariantNames, Workload, fold};
+use super::{
+    CellResult, FormerVariant, Load, Move, Origin, Run, RunOrder, Samples, Series, VariantNames, Workload, fold,
+};
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 use serde::{Deserialize, Serialize};
@@ -16,6 +18,10 @@ pub struct Declarations {
     shapes: BTreeSet<(Workload, Load)>,
     /// The metrics that were ever given a threshold. They are followed from the first run on.
     pub watched: BTreeSet<Name>,
+    /// The history that it has taken over from other suites.
+    pub moves: Vec<Move>,
+    /// The variants of its withdrawn runs. Those declare nothing, and are still shown under today's names.
+    withdrawn_ids: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,8 +50,18 @@ impl Declarations {
             declared.variants.get(id).map(|named| [&named.backend, &named.model, &named.name].map(String::clone))
         };
         let heirs = self.renames.values().flatten().map(|rename| &rename.to);
+        let reads_withdrawn_alike = || {
+            let resolvers = [self.resolver(), other.resolver()];
+            let heir = |resolver: &Resolver, id: &str| {
+                resolver
+                    .by_id_or_alias(id)
+                    .map(|named| [&named.backend, &named.model, &named.variant, &named.name].map(String::clone))
+            };
+            earlier.withdrawn_ids.iter().all(|id| heir(&resolvers[0], id) == heir(&resolvers[1], id))
+        };
         self.renames == other.renames
             && self.watched == other.watched
+            && (earlier.withdrawn_ids.is_empty() || reads_withdrawn_alike())
             && earlier.variants.keys().chain(heirs).all(|id| identity(self, id) == identity(other, id))
     }
 
@@ -58,14 +74,27 @@ impl Declarations {
     /// Takes in a run's declarations. Runs must come in order, since later ones win.
     pub fn absorb(&mut self, run: &Run) {
         if run.origin == Origin::Planned {
-            self.declare(&run.info.order(), &run.names, run.cells.iter().map(|cell| &cell.series));
+            self.declare(run, run.cells.iter().map(|cell| &cell.series));
             self.watched.extend(run.policy.thresholds.values().flat_map(|thresholds| thresholds.keys().cloned()));
         }
     }
 
-    pub fn declare<'a>(&mut self, at: &RunOrder, names: &[VariantNames], series: impl Iterator<Item = &'a Series>) {
+    pub fn absorb_withdrawn(&mut self, run: &Run) {
+        if run.origin == Origin::Planned {
+            self.withdrawn_ids.extend(run.names.iter().map(VariantNames::id));
+        }
+    }
+
+    /// `series` are the cells that the suite has.
+    pub fn declare<'a>(&mut self, run: &Run, series: impl Iterator<Item = &'a Series>) {
+        let at = &run.info.order();
+        let names = &run.names;
+        self.note_moves(run, at);
         let present: BTreeSet<String> = names.iter().map(VariantNames::id).collect();
         let mut heirs = HashMap::new();
+        for named in names {
+            heirs.extend(self.reverted_by(named).map(|id| (fold(id), named)));
+        }
         for named in names {
             heirs.extend(named.former.iter().map(|former| (fold(former), named)));
         }
@@ -77,6 +106,38 @@ impl Declarations {
         });
         self.variants.extend(names.iter().map(|named| (named.id(), named.clone())));
         self.shapes.extend(series.map(|series| (series.workload.clone(), series.load)));
+    }
+
+    /// What a variant was renamed to, if it has now come back under its earlier id.
+    fn reverted_by(&self, named: &VariantNames) -> Option<&str> {
+        let id = named.id();
+        let mut rename = self.renames.get(&id)?.last().filter(|_| !self.variants.contains_key(&id))?;
+        while let Some(later) =
+            self.renames.get(&rename.to).and_then(|all| all.iter().find(|later| later.at > rename.at))
+        {
+            rename = later;
+        }
+        Some(&rename.to)
+    }
+
+    /// A former name with a slash in it may be `suite/id`.
+    fn note_moves(&mut self, run: &Run, at: &RunOrder) {
+        let mut claims: Vec<(&str, Option<(&str, String)>)> =
+            run.former_suites.iter().map(|suite| (suite.as_str(), None)).collect();
+        for named in &run.names {
+            for (suite, id) in named.former.iter().filter_map(|former| former.split_once('/')) {
+                claims.push((suite.trim(), Some((id.trim(), named.id()))));
+            }
+        }
+        let known =
+            self.moves.iter().map(|known| (known.from_suite.clone(), known.ids.as_ref().map(|(from, _)| fold(from))));
+        let mut known: BTreeSet<_> = known.collect();
+        for (suite, ids) in claims {
+            if suite != run.suite && known.insert((suite.into(), ids.as_ref().map(|(from, _)| fold(from)))) {
+                let ids = ids.map(|(from, to)| (from.to_string(), to));
+                self.moves.push(Move { from_suite: suite.into(), to_suite: run.suite.clone(), ids, at: at.clone() });
+            }
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -110,7 +171,7 @@ pub struct Resolver<'a> {
 
 impl Resolver<'_> {
     /// What the variant that had this id at the time `at` is called today.
-    fn current(&self, id: &str, at: &RunOrder) -> Option<&VariantNames> {
+    pub fn current(&self, id: &str, at: &RunOrder) -> Option<&VariantNames> {
         let mut id = id;
         let mut at = at;
         while let Some(renames) = self.declared.renames.get(id)
@@ -119,34 +180,17 @@ impl Resolver<'_> {
             id = &rename.to;
             at = &rename.at;
         }
-        self.declared.variants.get(id).or_else(|| self.by_alias.get(&fold(id)).copied())
+        self.by_id_or_alias(id)
     }
 
-    pub fn rename_series(&self, series: &Series, at: &RunOrder) -> Series {
-        match self.current(&series.variant_id(), at) {
-            Some(named) => named.series(series.workload.clone(), series.load),
-            None => series.clone(),
-        }
+    fn by_id_or_alias(&self, id: &str) -> Option<&VariantNames> {
+        self.declared.variants.get(id).or_else(|| self.by_alias.get(&fold(id)).copied())
     }
 
     /// Gives a planned run's cells, variants and thresholds their current names.
     pub fn rename(&self, run: &mut Run) {
         let at = run.info.order();
-        for cell in &mut run.cells {
-            if let Some(named) = self.current(&cell.series.variant_id(), &at) {
-                cell.series = named.series(cell.series.workload.clone(), cell.series.load);
-                cell.name.clone_from(&named.name);
-            }
-        }
-        for old in &mut run.names {
-            if let Some(named) = self.current(&old.id(), &at).filter(|named| named.id() != old.id()) {
-                *old = VariantNames { shapes: std::mem::take(&mut old.shapes), ..named.clone() };
-            }
-        }
-        for (id, thresholds) in std::mem::take(&mut run.policy.thresholds) {
-            let id = self.current(&id, &at).map_or(id, VariantNames::id);
-            run.policy.thresholds.insert(id, thresholds);
-        }
+        rename_variants(run, |id| self.current(id, &at));
     }
 
     /// Makes one of the suite's own runs what its fold sees: current names, and one cell for each series.
@@ -208,6 +252,33 @@ impl Resolver<'_> {
             shapes.push((workload.clone(), load));
         }
         shapes
+    }
+}
+
+/// Gives a run's cells, variants and thresholds the names that `heir_of` has for their variants' ids.
+pub fn rename_variants<'a>(run: &mut Run, heir_of: impl Fn(&str) -> Option<&'a VariantNames>) {
+    let mut former_variants = BTreeMap::new();
+    for (id, former) in std::mem::take(&mut run.former_variants) {
+        former_variants.entry(heir_of(&id).map_or(id, VariantNames::id)).or_insert_with(Vec::new).extend(former);
+    }
+    for cell in &mut run.cells {
+        let Some(named) = heir_of(&cell.series.variant_id()) else { continue };
+        let series = named.series(cell.series.workload.clone(), cell.series.load);
+        if series.variant_fields() != cell.series.variant_fields() {
+            let former = FormerVariant { suite: run.suite.clone(), key: cell.series.variant_key() };
+            former_variants.entry(named.id()).or_default().push(former);
+        }
+        cell.series = series;
+        cell.name.clone_from(&named.name);
+    }
+    run.former_variants = former_variants;
+    for old in &mut run.names {
+        if let Some(named) = heir_of(&old.id()).filter(|named| named.id() != old.id()) {
+            *old = VariantNames { shapes: std::mem::take(&mut old.shapes), ..named.clone() };
+        }
+    }
+    for (id, thresholds) in std::mem::take(&mut run.policy.thresholds) {
+        run.policy.thresholds.insert(heir_of(&id).map_or(id, VariantNames::id), thresholds);
     }
 }
 

@@ -1,6 +1,6 @@
 //! One run of a suite, and what people decide about runs.
 
-use super::{CellResult, FindingKind, MachineName, Sample, Samples, Series, Thresholds, VariantNames};
+use super::{CellResult, FindingKind, FormerVariant, MachineName, Sample, Samples, Series, Thresholds, VariantNames};
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -159,6 +159,12 @@ pub struct Run {
     pub look: Branding,
     /// Every variant that the suite had at the time, planned or not.
     pub names: Vec<VariantNames>,
+    /// What the suite was called before.
+    pub former_suites: Vec<String>,
+    /// Not stored: the suite that made this run, where another has taken over some of its cells.
+    pub inherited_from: Option<String>,
+    /// Not stored: by variant id, where those variants stood whose names have been brought up to date.
+    pub former_variants: BTreeMap<String, Vec<FormerVariant>>,
     /// When the report was made, which orders two reports of one attempt.
     pub reported: Option<DateTime<Utc>>,
     pub cells: Vec<CellResult>,
@@ -252,8 +258,21 @@ pub struct Accepted {
     pub machine: Option<MachineName>,
 }
 
+/// A suite's word that it continues the history of another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Move {
+    pub from_suite: String,
+    pub to_suite: String,
+    /// The variant's id there and here. Absent where the whole suite was renamed.
+    pub ids: Option<(String, String)>,
+    /// The first run that said so. The history before it moves.
+    pub at: RunOrder,
+}
+
 /// One step of a suite's history.
 pub enum Event {
     Run(Box<Run>),
     Acceptance(Acceptance),
+    /// Another suite has taken over one of its variants, or all of them.
+    Departure(Move),
 }

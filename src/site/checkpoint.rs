@@ -64,8 +64,9 @@ impl Checkpoint {
     pub fn into_past(mut self) -> PastRuns {
         let is_measurable = |kind| [FindingKind::Drop, FindingKind::Failure].contains(&kind);
         let open = self.suite_state.open_findings();
-        let suspects =
-            open.into_iter().filter(|finding| finding.verdict == Verdict::Suspect && is_measurable(finding.kind));
+        let suspects = open.into_iter().filter(|finding| {
+            finding.verdict == Verdict::Suspect && is_measurable(finding.kind) && finding.machine.is_none()
+        });
         self.past.suspects = suspects.map(|finding| finding.variant_id).collect();
         self.past
     }
@@ -81,6 +82,11 @@ impl Checkpoint {
             Event::Acceptance(acceptance) => {
                 self.suite_state.accept(&acceptance);
                 self.dashboard.accept(&acceptance)
+            }
+            Event::Departure(step) => {
+                self.suite_state.depart(&step);
+                self.dashboard.is_renamed |= step.ids.is_none();
+                Vec::new()
             }
         }
     }

@@ -35,7 +35,8 @@ fn replay(
     });
     timeline.walk(suite, None, |step| {
         match step {
-            Step::Declaring(run) => state.declared.absorb(run),
+            Step::Own { run, is_withdrawn: false } => state.declared.absorb(run),
+            Step::Own { run, is_withdrawn: true } => state.declared.absorb_withdrawn(run),
             Step::Event(event) => pages.add(state.take_in(event))?,
             Step::After(run) => {
                 state.runs += 1;
@@ -49,8 +50,8 @@ fn replay(
         Ok(())
     })?;
     // The pages go first, so that a summary never names one that is not there.
-    let derived = Derived { checkpoints, page_bytes: pages.finish()?, is_shown: !state.dashboard.is_empty() };
-    if derived.is_shown {
+    let derived = Derived { checkpoints, page_bytes: pages.finish()?, is_shown: state.dashboard.is_shown() };
+    if !state.dashboard.is_empty() {
         for (path, text) in state.dashboard.files(suite, &state.suite_state) {
             manifest.write_file(folder, &path, text.as_bytes())?;
         }
@@ -105,6 +106,7 @@ pub fn rebuild(store: &Store, timeline: &Timeline) -> Result<Manifest> {
     folder.remove(manifest::PATH);
     let mut manifest = Manifest::new(timeline.damaged.clone());
     let mut pages = HashSet::new();
+    manifest.moves = timeline.moves();
     manifest.history_bytes = store.bytes();
     manifest.write_file(folder, &strays_path(), &checkpoint::pack(&timeline.strays)?)?;
     for suite in timeline.suites() {

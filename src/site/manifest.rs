@@ -3,7 +3,7 @@
 use crate::dashboard;
 use crate::history::Store;
 use crate::history::storage::Folder;
-use crate::series::RunOrder;
+use crate::series::{Move, RunOrder};
 use crate::util::files;
 use crate::util::versioned::{self, Format, Version};
 use anyhow::Result;
@@ -26,6 +26,8 @@ pub struct Manifest {
     pub history_bytes: u64,
     pub damaged: Vec<String>,
     pub suites: BTreeMap<String, Derived>,
+    /// The history that suites have taken over from others.
+    pub moves: Vec<Move>,
     /// All but the dashboard's pages, which grow in number, and which checkpoints vouch for.
     files: BTreeMap<String, Fingerprint>,
 }
@@ -36,7 +38,7 @@ pub struct Derived {
     /// The last run that each checkpoint has taken in, by how many it has.
     pub checkpoints: BTreeMap<usize, RunOrder>,
     pub page_bytes: u64,
-    /// An imported suite is not, once others continue all of its series.
+    /// A suite is not once it has been renamed, or once others continue all that was imported into it.
     pub is_shown: bool,
 }
 
@@ -68,6 +70,7 @@ impl Manifest {
             history_bytes: 0,
             damaged,
             suites,
+            moves: Vec::new(),
             files,
         }
     }

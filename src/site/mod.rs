@@ -22,7 +22,7 @@ use crate::history::{Before, Entry, Kind, NewFile, Store, Timeline};
 use crate::plan::PastRuns;
 use crate::series::{Run, RunInfo, RunOrder};
 use crate::util::{clock, files};
-use crate::verdict::Finding;
+use crate::verdict::Findings;
 use anyhow::{Context, Result};
 use checkpoint::Checkpoint;
 use chrono::{DateTime, Utc};
@@ -117,10 +117,11 @@ impl Site {
     }
 
     /// A suite's findings as the history has them now.
-    pub fn open_findings(&mut self, suite: &str) -> Result<Vec<Finding>> {
+    pub fn findings(&mut self, suite: &str) -> Result<Findings> {
         let timeline = self.timeline_from(suite, None, None)?;
         timeline.require_suite(suite)?;
-        Ok(timeline.suite_state(suite, None)?.open_findings())
+        let suite_state = timeline.suite_state(suite, None)?;
+        Ok(Findings { open: suite_state.open_findings(), ended: suite_state.ended_findings() })
     }
 
     /// What the planning of this run needs to know.
@@ -180,10 +181,14 @@ impl Site {
             let newest = manifest.suites.get(suite).and_then(|derived| derived.checkpoints.values().next_back());
             let from = match kind {
                 Kind::Acceptance if newest <= Some(&order) => None,
-                Kind::Acceptance => Some(order),
-                Kind::Run | Kind::Exclusion => Some(self.place(entry.folder(), order)?),
+                Kind::Acceptance => Some(order.clone()),
+                Kind::Run | Kind::Exclusion => Some(self.place(entry.folder(), order.clone())?),
                 Kind::Import => return None,
             };
+            let place = from.as_ref().unwrap_or(&order);
+            if manifest.moves.iter().any(|step| step.from_suite == *suite && *place < step.at) {
+                return None;
+            }
             let earliest = touched.entry(suite.clone()).or_default();
             *earliest = earliest.take().into_iter().chain(from).min();
         }

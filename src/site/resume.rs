@@ -64,6 +64,12 @@ impl Resumer<'_> {
         if let Some(run) = upcoming {
             now.absorb(run);
         }
+        // What a suite has taken over lies among another's records, which are not read here.
+        if now.moves != before.moves || now.moves.iter().any(|step| Some(&step.at) > since) {
+            return Ok(None);
+        }
+        let departures = self.manifest.moves.iter().filter(|step| step.from_suite == suite && Some(&step.at) >= since);
+        timeline.departures = Some(departures.cloned().collect());
         if since.is_some() && !before.reads_alike(&now, &checkpoint.declared) {
             return Ok(None);
         }

@@ -42,6 +42,8 @@ pub struct Plan {
     pub workflow_secrets: Vec<String>,
     pub policy: Policy,
     pub names: Vec<VariantNames>,
+    /// What the suite was called before.
+    pub former_suites: Vec<String>,
     pub look: Branding,
     pub logo_base64: Option<String>,
 }
@@ -186,6 +188,7 @@ impl Plan {
             policy: self.policy.clone(),
             look: self.look.clone(),
             names: self.names.clone(),
+            former_suites: self.former_suites.clone(),
             ..Default::default()
         }
     }

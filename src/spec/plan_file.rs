@@ -47,6 +47,8 @@ struct StoredPlan {
     workflow_secrets: Vec<String>,
     policy: Policy,
     names: Vec<VariantNames>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    former_suites: Vec<String>,
     look: Branding,
     logo_base64: Option<String>,
 }
@@ -273,6 +275,7 @@ fn to_stored(plan: &Plan) -> Result<StoredPlan> {
         workflow_secrets: plan.workflow_secrets.clone(),
         policy: plan.policy.clone(),
         names: plan.names.clone(),
+        former_suites: plan.former_suites.clone(),
         look: plan.look.clone(),
         logo_base64: plan.logo_base64.clone(),
     })
@@ -317,6 +320,7 @@ impl StoredPlan {
             workflow_secrets: self.workflow_secrets,
             policy: self.policy,
             names: self.names,
+            former_suites: self.former_suites,
             look: self.look,
             logo_base64: self.logo_base64,
         };

@@ -62,6 +62,10 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
     )?;
     let name = raw.name.clone().unwrap_or_else(|| name_from_file(path));
     at.key("name").id(&name)?;
+    let former_names = raw.formerly.clone().map(|names| names.0).unwrap_or_default();
+    for former in &former_names {
+        at.key("formerly").id(former)?;
+    }
 
     let mut axis_names: Vec<String> = axis_values(&raw).into_keys().collect();
     axis_names.retain(|name| !SIZES.contains(&name.as_str()));
@@ -116,6 +120,7 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
             specified_image_moves_baseline: image_keys.specified_moves_baseline,
         },
         name,
+        former_names,
         variants,
         jobs,
         look,

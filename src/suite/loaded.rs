@@ -19,6 +19,7 @@ use std::sync::Arc;
 #[derive(Debug)]
 pub struct Suite {
     pub name: String,
+    pub former_names: Vec<String>,
     pub file: String,
     pub main_branch: String,
     pub max_parallel: Option<u32>,

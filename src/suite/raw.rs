@@ -21,6 +21,8 @@ levels! {
         pub version: u32,
         /// Names the history and the workflow. Default: the file's name.
         pub name: Option<String>,
+        /// The suite's earlier names. Their history and their open findings go on under this one.
+        pub formerly: Option<Labels>,
         /// Files with shared `families`, `container` and `workflow.steps`, relative to this one.
         pub include: Option<Labels>,
         /// The label of what is measured, such as the engine. Default: the suite's name.
@@ -98,7 +100,7 @@ levels! {
         pub dashboard_name: Option<String>,
         /// The families to inherit from, in order.
         pub family: Option<Labels>,
-        /// Earlier ids and display names, whose history this model continues.
+        /// Earlier ids and display names, whose history this model continues. One in another suite is `suite/id`.
         pub formerly: Option<Labels>,
         /// Ways to serve the model. `{}` is the plain one.
         pub variants: Option<Vec<RawVariant>>,

@@ -1,8 +1,13 @@
 //! Why a finding is no longer open. An issue is closed with this.
 
-use crate::series::{FindingKind, FormerVariant};
+use super::cadence::DAY;
+use crate::series::{FindingKind, FormerVariant, Run};
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+
+/// An issue is closed after the next run, which is well within this.
+const KEPT_DAYS: i64 = 60;
 
 /// What ended a finding.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +39,47 @@ pub struct Ended {
     pub ending: Ending,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub formerly: Vec<FormerVariant>,
+}
+
+/// What a suite's issues need beside its open findings: why others have ended, and what each was called before.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Endings {
+    /// By a finding's key.
+    ended: BTreeMap<String, Vec<Ended>>,
+    former_variants: BTreeMap<String, BTreeSet<FormerVariant>>,
+}
+
+impl Endings {
+    pub fn note(&mut self, key: String, kind: Option<FindingKind>, second: i64, ending: Ending) {
+        let of_key = self.ended.entry(key.clone()).or_default();
+        of_key.retain(|earlier| earlier.kind != kind);
+        of_key.push(Ended { key, kind, second, ending, formerly: Vec::new() });
+    }
+
+    pub fn forget_old(&mut self, now: i64) {
+        self.ended.retain(|_, of_key| {
+            of_key.retain(|ended| now - ended.second < KEPT_DAYS * DAY);
+            !of_key.is_empty()
+        });
+    }
+
+    pub fn note_former_variants(&mut self, run: &Run) {
+        for cell in run.cells.iter().filter(|_| !run.former_variants.is_empty()) {
+            if let Some(former) = run.former_variants.get(&cell.series.variant_id()) {
+                self.former_variants.entry(cell.series.variant_key()).or_default().extend(former.iter().cloned());
+            }
+        }
+    }
+
+    pub fn former_variants(&self, key: &str) -> Vec<FormerVariant> {
+        self.former_variants.get(key).into_iter().flatten().cloned().collect()
+    }
+
+    /// Those of one key are in the order of their time.
+    pub fn list(&self) -> Vec<Ended> {
+        let all = self.ended.values().flatten();
+        all.map(|ended| Ended { formerly: self.former_variants(&ended.key), ..ended.clone() }).collect()
+    }
 }
 
 impl fmt::Display for Ending {

@@ -4,7 +4,7 @@
 use super::cell_state::CellState;
 use super::judgement::Onset;
 use crate::series::metric::{self, Name};
-use crate::series::{FindingKind, KEY_LENGTH, MachineName, Verdict};
+use crate::series::{FindingKind, FormerVariant, KEY_LENGTH, MachineName, Verdict};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::HashMap;
 
@@ -41,6 +41,8 @@ pub struct Finding {
     /// Worst first.
     pub cells: Vec<TroubledCell>,
     pub onset: Onset,
+    /// Where its variant stood before. An issue from there follows it.
+    pub formerly: Vec<FormerVariant>,
 }
 
 /// One cell of a finding.
@@ -168,6 +170,7 @@ mod tests {
             state,
             name: String::new(),
             machine: None,
+            formerly: Vec::new(),
             model: String::new(),
             variant_id: String::new(),
             verdict: Verdict::Regressed,

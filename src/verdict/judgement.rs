@@ -222,6 +222,10 @@ impl Judgement {
     }
 
     pub fn has_lost_a_metric(&self) -> bool {
-        self.notes.iter().any(|note| matches!(note, Note::Vanished(_)))
+        self.lost_metric().is_some()
+    }
+
+    pub fn lost_metric(&self) -> Option<&Name> {
+        self.notes.iter().find_map(|note| if let Note::Vanished(name) = note { Some(name) } else { None })
     }
 }

@@ -54,5 +54,6 @@ pub fn of(slowdown: &Slowdown, all: &FastMap<Series, SeriesState>) -> Option<Fin
         worst: worst.change.abs(),
         cells: cells.collect(),
         onset: slowdown.onset.clone(),
+        formerly: Vec::new(),
     })
 }

@@ -3,6 +3,7 @@
 use super::cadence::Cadence;
 use super::cell_state::CellState;
 use super::conditions_state::ConditionsState;
+use super::ending::Ending;
 use super::judgement::{Judgement, Onset, RunRef};
 use super::last_run::LastRun;
 use super::rule::LEVEL_RESULTS;
@@ -45,7 +46,60 @@ pub struct Failure {
     pub change: Option<f64>,
 }
 
+/// A cell's part in a finding.
+pub struct Trouble {
+    pub kind: FindingKind,
+    /// The metric that has dropped, or is lost.
+    metric: Option<Name>,
+    /// That drop is under other conditions than the cell's latest.
+    is_of_earlier_conditions: bool,
+}
+
+impl Trouble {
+    pub fn of_kind(kind: FindingKind) -> Self {
+        Self { kind, metric: None, is_of_earlier_conditions: false }
+    }
+
+    /// Why it is over, given that it is after this result.
+    pub fn ending(&self, cell: &CellResult, judgement: Option<&Judgement>) -> Ending {
+        let Some(metric) = &self.metric else { return Ending::Recovered };
+        let is_compared = judgement.is_some_and(|found| found.comparisons.iter().any(|own| own.metric == *metric));
+        let is_back = self.kind == FindingKind::LostMetric && cell.metrics().contains_key(metric);
+        if is_back || (is_compared && !self.is_of_earlier_conditions) {
+            Ending::Recovered
+        } else {
+            Ending::NoLongerCompared
+        }
+    }
+}
+
 impl SeriesState {
+    /// Less being overdue, which depends on the suite's other runs.
+    pub fn troubles(&self) -> Vec<Trouble> {
+        let mut troubles = Vec::new();
+        let is_below = self.last_run.as_ref().is_some_and(|last| last.state == CellState::Below);
+        if is_below || self.failure.as_ref().is_some_and(|failure| failure.verdict.is_some()) {
+            troubles.push(Trouble::of_kind(FindingKind::Failure));
+        }
+        let Some(standing) = self.standing() else { return troubles };
+        let is_of_earlier_conditions = self.latest_state().is_some_and(|state| state.standing.is_none());
+        if let Some(lead) = standing.lead().filter(|lead| lead.verdict.is_flagged()) {
+            troubles.push(Trouble {
+                kind: FindingKind::Drop,
+                metric: Some(lead.metric.clone()),
+                is_of_earlier_conditions,
+            });
+        }
+        if let Some(name) = standing.lost_metric() {
+            troubles.push(Trouble {
+                kind: FindingKind::LostMetric,
+                metric: Some(name.clone()),
+                is_of_earlier_conditions,
+            });
+        }
+        troubles
+    }
+
     pub fn state_for(&self, sample: &Sample) -> Option<&ConditionsState> {
         self.states.iter().rfind(|state| state.conflict(sample).is_none())
     }

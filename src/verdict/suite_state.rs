@@ -4,19 +4,21 @@ use super::cadence::DAY;
 use super::case::Case;
 use super::cell_state::CellState;
 use super::conditions_state::ConditionsState;
-use super::ending::{Ended, Ending};
+use super::ending::{Ended, Ending, Endings};
 use super::evidence::Evidence;
 use super::finding::{self, Finding};
 use super::judgement::{Judgement, Note};
 use super::last_run::LastRun;
 use super::rule::Tuning;
-use super::series_state::SeriesState;
+use super::series_state::{SeriesState, Trouble};
 use super::slow_machines::SlowMachines;
 use super::tonight::{FastMap, Group, Remembered, RunRefs, groups, tells_of_machines};
 use super::troubles::{self, Subject, TrackRecord};
 use super::{judge, machine_finding, night};
 use crate::series::metric::Name;
-use crate::series::{Acceptance, Accepted, Event, FindingKind, Metrics, Origin, Rule, Run, Series, Verdict};
+use crate::series::{
+    Acceptance, Accepted, Event, FindingKind, Metrics, Move, Origin, Rule, Run, Series, Verdict, fold,
+};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
@@ -35,6 +37,7 @@ pub struct SuiteState {
     #[serde(with = "indexmap::map::serde_seq")]
     cells: FastMap<Series, SeriesState>,
     slow_machines: SlowMachines,
+    endings: Endings,
     /// Only the benchmark that chooses these numbers sets others.
     #[serde(skip)]
     pub tuning: Tuning,
@@ -46,6 +49,12 @@ pub struct Verdicts {
     /// One for each cell of the run, absent where it did not pass or was withdrawn.
     pub judgements: Vec<Option<Judgement>>,
     pub findings: Vec<Finding>,
+}
+
+/// A suite's open findings, and why the others of the last months have ended.
+pub struct Findings {
+    pub open: Vec<Finding>,
+    pub ended: Vec<Ended>,
 }
 
 /// A cell, with what a selector knows it by.
@@ -65,6 +74,7 @@ impl SuiteState {
             Event::Run(run) if run.moves_baseline() => _ = self.advance(run),
             Event::Run(_) => {}
             Event::Acceptance(acceptance) => self.accept(acceptance),
+            Event::Departure(step) => self.depart(step),
         }
     }
 
@@ -126,6 +136,9 @@ impl SuiteState {
     }
 
     fn advance(&mut self, run: &Run) -> Vec<Option<Judgement>> {
+        let second = run.info.time.timestamp();
+        self.endings.note_former_variants(run);
+        let troubles_before: Vec<_> = run.cells.iter().map(|cell| self.troubles_of(&cell.series)).collect();
         let mut run_refs = RunRefs::new(run);
         for cell in run.cells.iter().filter(|cell| cell.excluded.is_none()) {
             if !self.cells.contains_key(&cell.series) {
@@ -172,8 +185,60 @@ impl SuiteState {
             }
         }
         self.note_last_runs(run, &judgements);
+        for ((cell, judgement), before) in run.cells.iter().zip(&judgements).zip(troubles_before) {
+            if let Some(reason) = &cell.excluded {
+                self.endings.note(cell.series.variant_key(), None, second, Ending::Withdrawn(reason.clone()));
+            }
+            for trouble in before {
+                if self.troubles_of(&cell.series).iter().all(|now| now.kind != trouble.kind) {
+                    let ending = trouble.ending(cell, judgement.as_ref());
+                    self.endings.note(cell.series.variant_key(), Some(trouble.kind), second, ending);
+                }
+            }
+        }
         self.retire_what_left(run);
+        self.endings.forget_old(second);
         judgements
+    }
+
+    /// The findings that a cell is part of.
+    fn troubles_of(&self, series: &Series) -> Vec<Trouble> {
+        let Some(series_state) = self.cells.get(series) else { return Vec::new() };
+        let mut troubles = series_state.troubles();
+        let is_late = series_state.cadence.due().is_some_and(|due| self.newest > due);
+        if is_late && !series_state.is_retired {
+            troubles.push(Trouble::of_kind(FindingKind::Overdue));
+        }
+        troubles
+    }
+
+    /// Takes a cell out of the suite, and with it out of its findings.
+    fn retire(&mut self, place: usize, second: i64, ending: &Ending) {
+        let Some((series, _)) = self.cells.get_index(place) else { return };
+        let key = || series.variant_key();
+        let is_news = !self.cells[place].is_retired || *ending != Ending::Left;
+        for trouble in self.troubles_of(series).iter().filter(|_| is_news) {
+            self.endings.note(key(), Some(trouble.kind), second, ending.clone());
+        }
+        for slowdown in self.slow_machines.open().filter(|slowdown| is_news && slowdown.cells.contains_key(series)) {
+            self.endings.note(slowdown.machine.key(), Some(FindingKind::Drop), second, ending.clone());
+        }
+        self.cells[place].is_retired = true;
+    }
+
+    pub fn depart(&mut self, step: &Move) {
+        let has_moved =
+            |series: &Series| step.ids.as_ref().is_none_or(|(id, _)| fold(id) == fold(&series.variant_id()));
+        let moved: Vec<usize> =
+            self.cells.keys().enumerate().filter(|(_, series)| has_moved(series)).map(|(place, _)| place).collect();
+        for place in moved {
+            self.retire(place, step.at.second, &Ending::Moved(step.to_suite.clone()));
+        }
+    }
+
+    /// Why each finding of the last months has ended.
+    pub fn ended_findings(&self) -> Vec<Ended> {
+        self.endings.list()
     }
 
     fn note_last_runs(&mut self, run: &Run, judgements: &[Option<Judgement>]) {
@@ -193,7 +258,10 @@ impl SuiteState {
         let remembered = Remembered { cells: &self.cells, tuning: self.tuning };
         let second = run.info.time.timestamp();
         if !self.slow_machines.is_empty() {
-            self.slow_machines.follow(&remembered.sightings(groups), second, run.policy.max_baseline_age_days());
+            let max_age_days = run.policy.max_baseline_age_days();
+            for (machine, ending) in self.slow_machines.follow(&remembered.sightings(groups), second, max_age_days) {
+                self.endings.note(machine.key(), Some(FindingKind::Drop), second, ending);
+            }
             remembered.set_handicaps(groups, &self.slow_machines);
         }
         if self.slow_machines.detect(&mut remembered.sightings(groups)) {
@@ -209,20 +277,40 @@ impl SuiteState {
             run.names.iter().map(|named| (named.id(), &named.shapes)).collect();
         let has_run: BTreeSet<usize> =
             run.cells.iter().filter_map(|cell| self.cells.get_index_of(&cell.series)).collect();
+        let mut left = Vec::new();
         for (place, (series, series_state)) in self.cells.iter_mut().enumerate() {
             let Some(shapes) = shapes.get(&series.variant_id()) else {
-                series_state.is_retired = true;
+                // Another suite's run knows only the variants that came from there.
+                left.extend(run.inherited_from.is_none().then_some(place));
                 continue;
             };
             let is_listed = shapes.contains(&series.shape_id());
-            series_state.is_retired =
-                series_state.was_listed && !is_listed && !shapes.is_empty() && !has_run.contains(&place);
+            if series_state.was_listed && !is_listed && !shapes.is_empty() && !has_run.contains(&place) {
+                left.push(place);
+            } else {
+                series_state.is_retired = false;
+            }
             series_state.was_listed |= is_listed;
+        }
+        for place in left {
+            self.retire(place, run.info.time.timestamp(), &Ending::Left);
         }
     }
 
     pub fn accept(&mut self, acceptance: &Acceptance) {
         for Accepted { kind, series, machine } in &acceptance.findings {
+            let keys: BTreeSet<String> = match machine {
+                Some(machine) => [machine.key()].into(),
+                None => series.iter().map(Series::variant_key).collect(),
+            };
+            for key in keys {
+                self.endings.note(
+                    key,
+                    Some(*kind),
+                    acceptance.after.second,
+                    Ending::Accepted(acceptance.reason.clone()),
+                );
+            }
             if let Some(machine) = machine {
                 self.slow_machines.accept(machine);
                 for series in series {
@@ -309,6 +397,7 @@ impl SuiteState {
         finding::sort(&mut findings);
         for finding in &mut findings {
             finding.alert = false;
+            finding.formerly = self.endings.former_variants(&finding.key);
         }
         findings
     }

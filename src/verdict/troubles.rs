@@ -126,6 +126,7 @@ fn blank(kind: FindingKind, state: CellState, cells: &[&Subject], onset: Onset) 
         worst: 1.0,
         cells: cells.iter().map(|cell| cell.troubled(state)).collect(),
         onset,
+        formerly: Vec::new(),
     })
 }
 

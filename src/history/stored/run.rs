@@ -61,6 +61,8 @@ struct StoredRun<CellSpec> {
     #[serde(default, skip_serializing_if = "is_default")]
     suite_file: Option<String>,
     names: Vec<StoredName>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    former_suites: Vec<String>,
     #[serde(default)]
     setups: Vec<StoredSetup>,
     /// Each list of names that some sample's `values` go by.
@@ -179,6 +181,7 @@ pub fn write_run<'a>(
         hue_offset: look.hue_offset,
         suite_file: look.suite_file,
         names: run.names.iter().cloned().map(StoredName::from).collect(),
+        former_suites: run.former_suites.clone(),
         setups: shared.setups.into_iter().map(StoredSetup::from).collect(),
         metric_names: shared.metric_names.into_iter().map(|names| names.into_iter().cloned().collect()).collect(),
         cells,
@@ -209,6 +212,9 @@ impl<CellSpec> StoredRun<CellSpec> {
                 suite_file: self.suite_file,
             },
             names: self.names.into_iter().map(VariantNames::from).collect(),
+            former_suites: self.former_suites,
+            inherited_from: None,
+            former_variants: BTreeMap::new(),
             reported: self.reported,
             cells,
         };
