@@ -1,14 +1,15 @@
 //! What a new run is judged by.
 
+use super::former_series;
 use super::timeline::Timeline;
 use crate::series::renames::Declarations;
-use crate::series::{Origin, Run, RunOrder, Verdict, fold};
+use crate::series::{Origin, Run, RunOrder};
 use crate::util::clock;
 use crate::util::text::format::count;
 use crate::verdict::{Ended, Finding, SuiteState, Verdicts};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 /// A suite's state just before a run, which that run is judged by.
 pub struct Before {
@@ -17,6 +18,8 @@ pub struct Before {
     /// Nothing that counts comes later in the suite's history.
     is_newest: bool,
     warnings: Vec<String>,
+    /// The site's other suites, where a cell may have come from one of them.
+    pub other_suites: Vec<(String, SuiteState)>,
 }
 
 /// A run's verdicts, and what the history has to say of it.
@@ -64,7 +67,11 @@ impl Before {
             suite_state.take_in(&event);
             Ok(())
         })?;
-        Ok(Self { suite_state, declared: timeline.declared(&run.suite), is_newest, warnings })
+        Ok(Self { suite_state, declared: timeline.declared(&run.suite), is_newest, warnings, other_suites: Vec::new() })
+    }
+
+    pub fn has_young_cells(&self, run: &Run) -> bool {
+        former_series::has_young_cells(run, &self.suite_state)
     }
 
     pub fn suite_state(&self) -> &SuiteState {
@@ -78,7 +85,7 @@ impl Before {
         } else {
             self.suite_state.judge(&self.claimed(run))
         };
-        self.warnings.extend(self.forgotten_renames(run, &verdicts));
+        self.warnings.extend(former_series::warnings(run, &verdicts.judgements, &self.suite_state, &self.other_suites));
         let mut open_findings = None;
         let mut ended_findings = Vec::new();
         if self.is_newest && run.moves_baseline() {
@@ -104,31 +111,5 @@ impl Before {
             }
         }
         claimed
-    }
-
-    /// A variant with next to no history, which has the display name of one that has left the suite, or its id with
-    /// more axes.
-    fn forgotten_renames(&self, run: &Run, verdicts: &Verdicts) -> Vec<String> {
-        let mut departed: HashMap<String, String> = HashMap::new();
-        if run.origin == Origin::Planned {
-            departed.extend(self.declared.departed(&run.names).iter().map(|named| (fold(&named.name), named.id())));
-        }
-        for old in self.declared.departed(&run.names).into_iter().filter(|_| run.origin == Origin::Planned) {
-            let heir = run.names.iter().find(|named| named.model == old.model && named.has_more_axes_than(&old.id()));
-            departed.extend(heir.map(|heir| (fold(&heir.name), old.id())));
-        }
-        let mut warnings = Vec::new();
-        for (cell, judgement) in run.cells.iter().zip(&verdicts.judgements) {
-            let is_young =
-                judgement.as_ref().is_some_and(|found| found.verdict == Verdict::New || found.has_short_history);
-            if is_young && let Some(former) = departed.remove(&fold(&cell.name)) {
-                let id = cell.series.variant_id();
-                warnings.push(format!(
-                    "`{id}` starts a new history, and may be `{former}` under another id. If so, give it \
-                     `formerly: {former}`, and its baselines and findings come back."
-                ));
-            }
-        }
-        warnings
     }
 }

@@ -5,6 +5,7 @@ mod before;
 mod coverage;
 pub mod decide;
 mod entry;
+mod former_series;
 mod lineage;
 mod redact;
 mod replay;

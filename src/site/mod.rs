@@ -22,7 +22,7 @@ use crate::history::{Before, Entry, Kind, NewFile, Store, Timeline};
 use crate::plan::PastRuns;
 use crate::series::{Run, RunInfo, RunOrder};
 use crate::util::{clock, files};
-use crate::verdict::Findings;
+use crate::verdict::{Findings, SuiteState};
 use anyhow::{Context, Result};
 use checkpoint::Checkpoint;
 use chrono::{DateTime, Utc};
@@ -168,7 +168,28 @@ impl Site {
             Some(place) => self.timeline_from(&run.suite, Some(&place), Some(run))?,
             None => self.timeline()?,
         };
-        Before::replay(timeline, run, now)
+        let mut before = Before::replay(timeline, run, now)?;
+        if before.has_young_cells(run) {
+            before.other_suites = self.states_of_others(&run.suite)?;
+        }
+        Ok(before)
+    }
+
+    /// The present state of each other suite.
+    fn states_of_others(&mut self, suite: &str) -> Result<Vec<(String, SuiteState)>> {
+        let mut states = Vec::new();
+        if let Some(manifest) = &self.manifest {
+            for other in Vec::from_iter(manifest.suites.keys().filter(|other| *other != suite).cloned()) {
+                let suite_state = self.timeline_from(&other, None, None)?.suite_state(&other, None)?;
+                states.push((other, suite_state));
+            }
+        } else {
+            let timeline = self.timeline()?;
+            for other in timeline.suites().filter(|other| *other != suite) {
+                states.push((other.clone(), timeline.suite_state(other, None)?));
+            }
+        }
+        Ok(states)
     }
 
     /// For each suite, the earliest run that these records make it replay. None if they can bear on any suite.

@@ -93,6 +93,10 @@ impl ConditionsState {
         changes
     }
 
+    pub fn path(&self) -> Option<&str> {
+        Some(&self.setup.parts.as_ref()?.path)
+    }
+
     pub fn latest_run(&self) -> Option<&Arc<RunRef>> {
         Some(&self.seen.last()?.run_ref)
     }

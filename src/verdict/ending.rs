@@ -75,6 +75,10 @@ impl Endings {
         self.former_variants.get(key).into_iter().flatten().cloned().collect()
     }
 
+    pub fn is_former(&self, variant: &FormerVariant) -> bool {
+        self.former_variants.values().any(|former| former.contains(variant))
+    }
+
     /// Those of one key are in the order of their time.
     pub fn list(&self) -> Vec<Ended> {
         let all = self.ended.values().flatten();

@@ -41,4 +41,4 @@ pub use finding::{Finding, common_cause};
 pub use folders::{against_folder, by_intervals};
 pub use intervals::Interval;
 pub use judgement::{Cause, Comparison, Judgement, Note, Onset, RunRef};
-pub use suite_state::{Findings, NamedCell, SuiteState, Verdicts};
+pub use suite_state::{Findings, KnownCell, NamedCell, SuiteState, Verdicts};

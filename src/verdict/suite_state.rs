@@ -9,7 +9,7 @@ use super::evidence::Evidence;
 use super::finding::{self, Finding};
 use super::judgement::{Judgement, Note};
 use super::last_run::LastRun;
-use super::rule::Tuning;
+use super::rule::{LEVEL_RESULTS, Tuning};
 use super::series_state::{SeriesState, Trouble};
 use super::slow_machines::SlowMachines;
 use super::tonight::{FastMap, Group, Remembered, RunRefs, groups, tells_of_machines};
@@ -17,7 +17,7 @@ use super::troubles::{self, Subject, TrackRecord};
 use super::{judge, machine_finding, night};
 use crate::series::metric::Name;
 use crate::series::{
-    Acceptance, Accepted, Event, FindingKind, Metrics, Move, Origin, Rule, Run, Series, Verdict, fold,
+    Acceptance, Accepted, Event, FindingKind, FormerVariant, Metrics, Move, Origin, Rule, Run, Series, Verdict, fold,
 };
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -55,6 +55,17 @@ pub struct Verdicts {
 pub struct Findings {
     pub open: Vec<Finding>,
     pub ended: Vec<Ended>,
+}
+
+/// A cell that has a history.
+pub struct KnownCell<'a> {
+    pub series: &'a Series,
+    pub name: &'a str,
+    /// Its model's, in the form that is published.
+    pub path: Option<&'a str>,
+    /// When it last ran.
+    pub last_second: i64,
+    pub is_retired: bool,
 }
 
 /// A cell, with what a selector knows it by.
@@ -344,6 +355,30 @@ impl SuiteState {
         self.cells
             .iter()
             .map(|(series, series_state)| (series, series_state.latest_state().and_then(ConditionsState::mean_lengths)))
+    }
+
+    /// Whether a cell has too few results for its noise to be known.
+    pub fn is_young(&self, series: &Series) -> bool {
+        let state = self.cells.get(series).and_then(SeriesState::latest_state);
+        state.is_none_or(|state| (state.results as usize) < LEVEL_RESULTS)
+    }
+
+    /// The cells that have passed at some time, and that a suite file has listed.
+    pub fn known_cells(&self) -> impl Iterator<Item = KnownCell<'_>> {
+        self.cells.iter().filter(|(_, series_state)| series_state.was_listed).filter_map(|(series, series_state)| {
+            Some(KnownCell {
+                series,
+                name: &series_state.name,
+                path: series_state.latest_state()?.path(),
+                last_second: series_state.cadence.last,
+                is_retired: series_state.is_retired,
+            })
+        })
+    }
+
+    /// Whether this suite has taken over the history of a series of `suite`.
+    pub fn continues(&self, suite: &str, series: &Series) -> bool {
+        self.endings.is_former(&FormerVariant { suite: suite.into(), key: series.variant_key() })
     }
 
     /// How a cell stands as of the suite's newest run. None if it has had no run that moves baselines.
