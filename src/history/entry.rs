@@ -70,6 +70,11 @@ impl Entry {
         Some(RunOrder::from_file_name(time.and_utc().timestamp(), self.run_id().into()))
     }
 
+    /// What the records of one run share.
+    pub fn run_key(&self) -> [&str; 2] {
+        [self.folder(), self.run_id()]
+    }
+
     /// What the records of one attempt of one run share.
     pub fn attempt_key(&self) -> [&str; 4] {
         [self.folder(), self.run_id(), self.part(2).unwrap_or_default(), self.part(4).unwrap_or_default()]

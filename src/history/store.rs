@@ -1,13 +1,14 @@
 //! The history folder: listing it, and adding to it.
 
-use super::entry::{Entry, FOLDER, NewFile};
+use super::attempts;
+use super::entry::{Entry, FOLDER, Kind, NewFile};
 use super::storage::Folder;
 use super::stored;
 use crate::series::{Run, RunOrder};
 use crate::util::files;
 use crate::util::versioned::NewerFormat;
 use anyhow::Result;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Read;
 use std::path::Path;
 use std::rc::Rc;
@@ -133,9 +134,20 @@ impl Store {
         folders.iter().filter(|_| self.folder.is_local()).try_for_each(|folder| files::sync_folder(folder))
     }
 
-    /// Where one of a suite's runs stands: at its first attempt.
+    /// The records that count. A run that benchgrid measured itself says more than an imported copy of it.
+    pub fn standing_entries(&self) -> impl Iterator<Item = &Entry> {
+        let measured = self.entries.iter().filter(|entry| entry.kind() == Some(Kind::Run));
+        let measured: HashSet<[&str; 2]> = measured.map(Entry::run_key).collect();
+        self.entries
+            .iter()
+            .filter(move |entry| entry.kind() != Some(Kind::Import) || !measured.contains(&entry.run_key()))
+    }
+
+    /// Where the records of one of a suite's runs begin: at its first attempt.
     pub fn place_of(&self, suite_folder: &str, run_id: &str) -> Option<RunOrder> {
-        let is_its = |entry: &&Entry| entry.folder() == suite_folder && entry.run_id() == run_id && entry.is_run();
-        self.entries.iter().filter(is_its).filter_map(Entry::order).min()
+        let ids = [Some(run_id), attempts::given_id(run_id)];
+        let is_its =
+            |entry: &&Entry| entry.folder() == suite_folder && ids.contains(&Some(entry.run_id())) && entry.is_run();
+        self.standing_entries().filter(is_its).filter_map(Entry::order).min()
     }
 }

@@ -1,9 +1,10 @@
 //! The history in order, or its latest part: reports merged, and exclusions marked. Runs are read one at a time, so
 //! memory does not grow with the history.
 
+use super::attempts;
 use super::entry::{Entry, Kind};
 use super::store::Store;
-use super::stored;
+use super::stored::{self, StoredReport};
 use crate::series::renames::{Declarations, Stray};
 use crate::series::{Acceptance, Exclusion, Move, Origin, Run, RunOrder};
 use crate::util::versioned::NewerFormat;
@@ -19,6 +20,33 @@ pub(super) struct RunFiles {
     pub(super) order: RunOrder,
     pub(super) is_import: bool,
     paths: Vec<PathBuf>,
+    /// Its id, if that is not the one in its records.
+    own_id: Option<String>,
+}
+
+/// A run that has been read, and waits for its turn to be added.
+struct ReadRun {
+    run: Run,
+    files: RunFiles,
+}
+
+impl ReadRun {
+    /// The runs that these reports of one id make.
+    fn all_of(reports: Vec<(Run, PathBuf)>) -> Vec<Self> {
+        let first = attempts::first_of(reports.iter().map(|(run, _)| run)).filter(|_| reports.len() > 1);
+        let own_ids: Vec<Option<String>> = reports.iter().map(|(run, _)| attempts::own_id(first?, run)).collect();
+        let mut by_id: BTreeMap<Option<String>, (Vec<Run>, Vec<PathBuf>)> = BTreeMap::new();
+        for (report, own_id) in reports.into_iter().zip(own_ids) {
+            by_id.entry(own_id).or_default().extend([report]);
+        }
+        let merged = |(own_id, (reports, paths)): (Option<String>, (Vec<Run>, Vec<PathBuf>))| {
+            let mut run = Run::merge(reports)?;
+            run.info.id = own_id.clone().unwrap_or(run.info.id);
+            let files = RunFiles { order: run.info.order(), is_import: run.origin == Origin::Imported, paths, own_id };
+            Some(Self { run, files })
+        };
+        by_id.into_iter().filter_map(merged).collect()
+    }
 }
 
 /// The records of one suite, in order.
@@ -72,81 +100,74 @@ impl Timeline {
     /// Reads and checks every file once. Fails only if one is of a newer format.
     pub fn survey(store: &Store) -> Result<Self> {
         let mut timeline = Self::default();
-        timeline.take_in(store, &store.entries.iter().collect::<Vec<_>>())?;
+        timeline.take_in(store, &store.standing_entries().collect::<Vec<_>>(), None)?;
         Ok(timeline)
     }
 
-    /// Adds some records, which must hold all that there is of each of their runs.
-    pub fn take_in(&mut self, store: &Store, entries: &[&Entry]) -> Result<()> {
+    /// Adds some records, which must hold all that there is of each of their runs. Runs up to `since` are passed over.
+    pub fn take_in(&mut self, store: &Store, entries: &[&Entry], since: Option<&RunOrder>) -> Result<()> {
         store.bring(entries.iter().copied())?;
         let mut by_run: IndexMap<[&str; 2], Vec<&Entry>> = IndexMap::new();
         for entry in entries {
             if entry.is_run() && entry.order().is_some() {
-                by_run.entry([entry.folder(), entry.run_id()]).or_default().push(entry);
+                by_run.entry(entry.run_key()).or_default().push(entry);
             } else if let Err(error) = self.add_decision(store.root(), entry) {
                 self.note_damage(store.root(), error)?;
             }
         }
-        by_run.sort_by_cached_key(|_, entries| entries.iter().filter_map(|entry| entry.order()).min());
-        for mut entries in by_run.into_values() {
-            // A run that benchgrid measured itself says more than an imported copy of it.
-            if entries.iter().any(|entry| entry.kind() == Some(Kind::Run)) {
-                entries.retain(|entry| entry.kind() == Some(Kind::Run));
-            }
+        let place = |entries: &[&Entry]| entries.iter().filter_map(|entry| entry.order()).min();
+        by_run.sort_by_cached_key(|_, entries| place(entries));
+        // An attempt on another image may belong after the runs that follow its first attempt.
+        let mut waiting: Vec<ReadRun> = Vec::new();
+        for entries in by_run.into_values() {
+            self.add_runs(&mut waiting, place(&entries).as_ref());
             let mut reports = Vec::new();
-            let mut paths = Vec::new();
             for entry in entries {
                 let path = store.root().join(&entry.path);
                 match entry.read(store.root()).and_then(|text| stored::parse_run(&path, &text)) {
-                    Ok(report) => {
-                        reports.push(report.run);
-                        paths.push(path);
-                    }
+                    Ok(report) => reports.push((report.run, path)),
                     Err(error) => self.note_damage(store.root(), error)?,
                 }
             }
-            self.add_run(reports, paths);
+            waiting.extend(ReadRun::all_of(reports).into_iter().filter(|read| Some(&read.files.order) > since));
         }
+        self.add_runs(&mut waiting, None);
         Ok(())
     }
 
     /// The history that some reports' records would make, if they were published.
     pub fn of_reports<'a>(paths: impl Iterator<Item = &'a Path>) -> Self {
         let mut timeline = Self::default();
-        let mut by_run: IndexMap<[String; 2], (Vec<Run>, Vec<PathBuf>)> = IndexMap::new();
+        let mut by_run: IndexMap<[String; 2], Vec<(Run, PathBuf)>> = IndexMap::new();
         for path in paths {
             match stored::read_run(path) {
-                Ok(report) if report.run.moves_baseline() => {
-                    let (reports, paths) =
-                        by_run.entry([report.run.suite.clone(), report.run.info.id.clone()]).or_default();
-                    reports.push(report.run);
-                    paths.push(path.to_path_buf());
+                Ok(StoredReport { run, .. }) if run.moves_baseline() => {
+                    by_run.entry([run.suite.clone(), run.info.id.clone()]).or_default().push((run, path.to_path_buf()));
                 }
                 Ok(_) => {}
                 Err(error) => timeline.damaged.push(format!("{error:#}")),
             }
         }
-        by_run.sort_by_cached_key(|_, (reports, _)| reports.iter().map(|run| run.info.order()).min());
-        for (reports, paths) in by_run.into_values() {
-            timeline.add_run(reports, paths);
-        }
+        timeline.add_runs(&mut by_run.into_values().flat_map(ReadRun::all_of).collect(), None);
         timeline
     }
 
-    /// Runs must be added in order, and after the decisions about them.
-    fn add_run(&mut self, reports: Vec<Run>, paths: Vec<PathBuf>) {
-        let Some(run) = Run::merge(reports) else { return };
-        if run.origin != Origin::Planned {
-            self.strays.extend(run.cells.iter().map(Stray::of));
+    /// Adds the waiting runs that come before `until`, in order. The decisions about them must be there already.
+    fn add_runs(&mut self, waiting: &mut Vec<ReadRun>, until: Option<&RunOrder>) {
+        waiting.sort_by(|one, other| one.files.order.cmp(&other.files.order));
+        let due = waiting.partition_point(|read| until.is_none_or(|until| read.files.order < *until));
+        for ReadRun { run, files } in waiting.drain(..due) {
+            if run.origin != Origin::Planned {
+                self.strays.extend(run.cells.iter().map(Stray::of));
+            }
+            let suite = self.suites.entry(run.suite.clone()).or_default();
+            if suite.is_wholly_excluded(&files.order) {
+                suite.declared.absorb_withdrawn(&run);
+            } else {
+                suite.declared.absorb(&run);
+            }
+            suite.runs.push(files);
         }
-        let suite = self.suites.entry(run.suite.clone()).or_default();
-        let order = run.info.order();
-        if suite.is_wholly_excluded(&order) {
-            suite.declared.absorb_withdrawn(&run);
-        } else {
-            suite.declared.absorb(&run);
-        }
-        suite.runs.push(RunFiles { order, is_import: run.origin == Origin::Imported, paths });
     }
 
     fn add_decision(&mut self, root: &Path, entry: &Entry) -> Result<()> {
@@ -257,7 +278,9 @@ impl Timeline {
 fn read_reports(files: &RunFiles) -> Result<Vec<Run>> {
     let mut reports = Vec::new();
     for path in &files.paths {
-        reports.push(stored::read_run(path)?.run);
+        let mut run = stored::read_run(path)?.run;
+        run.info.id = files.own_id.clone().unwrap_or(run.info.id);
+        reports.push(run);
     }
     reports.sort_by_cached_key(Run::edition);
     Ok(reports)

@@ -68,11 +68,6 @@ impl VariantNames {
             .collect()
     }
 
-    /// The key of its findings.
-    pub fn key(&self) -> String {
-        self.series(Workload::External { name: String::new() }, Load::default()).variant_key()
-    }
-
     pub fn series(&self, workload: Workload, load: Load) -> Series {
         Series {
             backend: self.backend.clone(),

@@ -79,7 +79,7 @@ impl Publication {
     pub fn add_to(&mut self, site: &mut Site, options: WriteOptions) -> Result<usize> {
         let mut files = self.logos.clone();
         for StoredReport { run, verdicts } in &mut self.reports {
-            if let Some(id) = site.store().own_id_for(run)? {
+            if let Some(id) = site.store().stored_own_id(run) {
                 run.info.id = id;
             }
             files.push(NewFile::of_run(run, verdicts)?);

@@ -7,7 +7,7 @@ use crate::series::renames::{Declarations, Stray};
 use crate::series::{Run, RunOrder};
 use crate::util::files;
 use anyhow::Result;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub fn strays_path() -> String {
     format!("{STATE_FOLDER}/unplanned.json.gz")
@@ -57,7 +57,7 @@ impl Resumer<'_> {
         let Window { own, imports } = Window::after(self.store, suite, since);
         let mut timeline = Timeline::default();
         *timeline.declared_mut(suite) = checkpoint.declared.clone();
-        timeline.take_in(self.store, &own)?;
+        timeline.take_in(self.store, &own, since)?;
 
         let before = &newest.as_ref().unwrap_or(&checkpoint).declared;
         let mut now = timeline.declared(suite);
@@ -79,7 +79,7 @@ impl Resumer<'_> {
                 return Ok(None);
             };
             if !imports.is_empty() && !now.claims_alike(&Declarations::default(), &strays) {
-                timeline.take_in(self.store, &imports)?;
+                timeline.take_in(self.store, &imports, since)?;
                 meets_imports = true;
             }
         }
@@ -106,33 +106,35 @@ struct Window<'a> {
 impl<'a> Window<'a> {
     fn after(store: &'a Store, suite: &str, since: Option<&RunOrder>) -> Self {
         let folder = files::safe_name(suite);
-        let key = |entry: &'a Entry| [entry.folder(), entry.run_id()];
-        let mut earlier = HashSet::new();
+        let mut places: HashMap<[&str; 2], Vec<RunOrder>> = HashMap::new();
         let mut own_ids = HashSet::new();
         let mut imported = HashSet::new();
-        for entry in store.entries.iter().filter(|entry| entry.is_run()) {
+        for entry in store.standing_entries().filter(|entry| entry.is_run()) {
             if entry.folder() == folder {
                 own_ids.insert(entry.run_id());
             } else if entry.kind() == Some(Kind::Import) {
-                imported.insert(key(entry));
+                imported.insert(entry.run_key());
             } else {
                 continue;
             }
-            if entry.order().as_ref() <= since {
-                earlier.insert(key(entry));
-            }
+            places.entry(entry.run_key()).or_default().extend(entry.order());
         }
+        let is_earlier = |entry: &Entry| {
+            let (Some(places), Some(since)) = (places.get(&entry.run_key()), since) else { return false };
+            // A later attempt may be a run of its own, which only reading them all can tell.
+            let may_go_on = places.len() > 1 && places.iter().any(|place| place.second >= since.second);
+            places.iter().any(|place| place <= since) && !may_go_on
+        };
         let mut window = Self { own: Vec::new(), imports: Vec::new() };
-        for entry in &store.entries {
+        for entry in store.standing_entries() {
             let is_own = entry.folder() == folder;
             if entry.kind() == Some(Kind::Acceptance) {
                 window.own.extend(Some(entry).filter(|_| is_own && entry.order().as_ref() >= since));
-            } else if is_own && !earlier.contains(&key(entry)) {
+            } else if is_earlier(entry) {
+                continue;
+            } else if is_own {
                 window.own.push(entry);
-            } else if imported.contains(&key(entry))
-                && !earlier.contains(&key(entry))
-                && !own_ids.contains(entry.run_id())
-            {
+            } else if imported.contains(&entry.run_key()) && !own_ids.contains(entry.run_id()) {
                 window.imports.push(entry);
             }
         }
