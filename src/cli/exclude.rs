@@ -3,19 +3,23 @@
 use super::say;
 use super::site_flags::{SiteFlags, print_warnings};
 use crate::history::NewFile;
-use crate::history::decide::{self, Withdrawal};
+use crate::history::decide::{self, Decided, Withdrawal};
 use crate::util::text::format::{count, list};
 use crate::util::{clock, secrets};
 use anyhow::Result;
+use chrono::NaiveDate;
 
-/// Withdraw a bad run's results from baselines and findings, or bring them back
+/// Withdraw bad results from baselines and findings, or bring them back
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   benchgrid exclude 123456 --suite sglang --reason 'The client counted tokens twice' --remote origin
+  benchgrid exclude --runner node2 --since 2026-03-09 --until 2026-03-12 --suite sglang --reason 'A failed fan' --remote origin
   benchgrid exclude 123456 --suite sglang --cells 'qwen*' --undo --reason 'These were right' --remote origin")]
 pub struct Args {
-    run_id: String,
+    /// The run [default: all runs that fit the other flags]
+    #[arg(required_unless_present_any = ["runner", "since", "until"])]
+    run_id: Option<String>,
     /// The suite's name
     #[arg(long, value_name = "NAME")]
     suite: String,
@@ -25,6 +29,15 @@ pub struct Args {
     /// The cells to withdraw, named as for accept [default: the whole run]
     #[arg(long, value_name = "SELECTOR")]
     cells: Option<String>,
+    /// Only the results that this runner measured
+    #[arg(long, value_name = "NAME")]
+    runner: Option<String>,
+    /// Only runs from this day on, as 2026-03-09, in UTC
+    #[arg(long, value_name = "DATE", value_parser = parse_day)]
+    since: Option<NaiveDate>,
+    /// Only runs up to and on this day
+    #[arg(long, value_name = "DATE", value_parser = parse_day)]
+    until: Option<NaiveDate>,
     /// Let withdrawn results count again
     #[arg(long)]
     undo: bool,
@@ -32,32 +45,53 @@ pub struct Args {
     site: SiteFlags,
 }
 
+fn parse_day(text: &str) -> Result<NaiveDate, String> {
+    let year_first = text.trim().replace(['/', '.'], "-");
+    let day = year_first.parse().ok().filter(|_| year_first.find('-') == Some(4));
+    day.ok_or_else(|| "expected a date with the year first, such as 2026-03-09".into())
+}
+
 pub fn run(args: &Args) -> Result<()> {
     anyhow::ensure!(!args.reason.trim().is_empty(), "--reason is empty; say why");
+    if let Some((since, until)) = args.since.zip(args.until) {
+        anyhow::ensure!(since <= until, "--since {since} is after --until {until}");
+    }
     let location = args.site.existing()?;
     let now = clock::now()?;
     let asked = Withdrawal {
         suite: &args.suite,
-        run_id: &args.run_id,
+        run_id: args.run_id.as_deref(),
+        since: args.since,
+        until: args.until,
+        runner: args.runner.as_deref().map(str::trim),
         cells: args.cells.as_deref(),
         reason: &secrets::hide(&args.reason),
         is_undo: args.undo,
     };
     let (verb, done) = if args.undo { ("Restore", "restored") } else { ("Withdraw", "withdrew") };
-    let cells = print_warnings(location.write(&format!("{verb} run {} of {}", args.run_id, args.suite), |site| {
-        let decided = decide::exclusion(&site.timeline_of_run(&args.suite, &args.run_id)?, &asked, now)?;
-        let file = decided.as_ref().map(|decided| NewFile::of_exclusion(&decided.record)).transpose()?;
-        site.add(file.as_slice(), args.site.options())?;
-        Ok(decided.map(|decided| decided.cells))
-    })?);
-    match cells {
-        Some(cells) => say::progress(&format!(
-            "{done} {}: {}\nrecorded in {location}",
+    let what = args.run_id.as_ref().map_or("results".into(), |id| format!("run {id}"));
+    let Decided { record: records, cells } =
+        print_warnings(location.write(&format!("{verb} {what} of {}", args.suite), |site| {
+            let timeline = match &args.run_id {
+                Some(id) => site.timeline_of_run(&args.suite, id)?,
+                None => site.timeline_since(&args.suite, args.since)?,
+            };
+            let decided = decide::exclusions(&timeline, &asked, now)?;
+            let files = decided.record.iter().map(NewFile::of_exclusion).collect::<Result<Vec<_>>>()?;
+            site.add(&files, args.site.options())?;
+            Ok(decided)
+        })?);
+    if !records.is_empty() {
+        let runs = if args.run_id.is_some() { String::new() } else { format!(" in {}", count(records.len(), "run")) };
+        say::progress(&format!(
+            "{done} {}{runs}: {}\nrecorded in {location}",
             count(cells.len(), "cell"),
             list(&cells, 10)
-        )),
-        None if args.undo => say::progress(&format!("nothing to undo: those results are not withdrawn in {location}")),
-        None => say::progress(&format!("already withdrawn in {location}")),
+        ));
+    } else if args.undo {
+        say::progress(&format!("nothing to undo: those results are not withdrawn in {location}"));
+    } else {
+        say::progress(&format!("already withdrawn in {location}"));
     }
     Ok(())
 }

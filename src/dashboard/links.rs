@@ -1,5 +1,6 @@
 //! The addresses and the commands that go with a finding, wherever it is shown.
 
+use crate::series::Part;
 use crate::util::text::escape::web_url;
 use crate::util::text::join_words;
 use crate::verdict::{Finding, FindingKind};
@@ -56,10 +57,19 @@ pub fn accept_command(finding: &Finding, suite: &str) -> String {
     join_words(["benchgrid", "accept", &finding.id(), "--suite", suite, "--reason", "Why this is fine"])
 }
 
-/// The command that withdraws its first bad run, less the site's flags.
+/// The command that withdraws its first bad run, or all that its slow runner has measured, less the site's flags.
 pub fn exclude_command(finding: &Finding, suite: &str) -> Option<String> {
+    let first_bad = &finding.onset.first_bad;
+    let day = first_bad.time.date_naive().to_string();
     let cells = finding.cell_ids().join(",");
-    let run = &finding.onset.first_bad.run;
-    let words = ["benchgrid", "exclude", run, "--suite", suite, "--cells", &cells, "--reason", "Why this run is wrong"];
-    (finding.kind != FindingKind::Overdue).then(|| join_words(words))
+    let which = match &finding.machine {
+        _ if finding.kind == FindingKind::Overdue => return None,
+        Some(machine) if machine.part == Part::Runner && !machine.value.is_empty() => {
+            vec!["--runner", &machine.value, "--since", &day]
+        }
+        _ => vec![&first_bad.run, "--cells", &cells],
+    };
+    Some(join_words(
+        [&["benchgrid", "exclude"], &which[..], &["--suite", suite, "--reason", "Why this is wrong"]].concat(),
+    ))
 }

@@ -25,7 +25,7 @@ use crate::util::{clock, files};
 use crate::verdict::{Findings, SuiteState};
 use anyhow::{Context, Result};
 use checkpoint::Checkpoint;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use manifest::Manifest;
 use resume::{Resumed, Resumer};
 use std::collections::BTreeMap;
@@ -107,6 +107,13 @@ impl Site {
     /// Holds at least this run. If there is none, it holds all that a message could suggest.
     pub fn timeline_of_run(&mut self, suite: &str, run_id: &str) -> Result<Timeline> {
         self.timeline_of(suite, &files::safe_name(run_id.trim()))
+    }
+
+    /// Holds at least the suite's runs from this day on.
+    pub fn timeline_since(&mut self, suite: &str, day: Option<NaiveDate>) -> Result<Timeline> {
+        let Some(day) = day else { return self.timeline() };
+        let start = RunOrder::from_file_name(day.and_time(NaiveTime::MIN).and_utc().timestamp(), String::new());
+        self.timeline_from(suite, Some(&start), None)
     }
 
     fn timeline_of(&mut self, suite: &str, stored_id: &str) -> Result<Timeline> {

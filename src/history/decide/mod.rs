@@ -5,7 +5,7 @@ mod cells;
 mod exclude;
 
 pub use accept::acceptance;
-pub use exclude::{Withdrawal, exclusion};
+pub use exclude::{Withdrawal, exclusions};
 
 /// The most of a person's reason that is kept.
 const REASON_CHARS: usize = 2000;
