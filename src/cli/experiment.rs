@@ -15,7 +15,7 @@ use crate::series::image::Reference;
 use crate::spec::events::{self, Input};
 use crate::spec::{CellSpec, Plan, plan_file};
 use crate::util::text::format::{count, list};
-use crate::verdict::paired::{Design, FIRST_LOOK};
+use crate::verdict::paired::{Design, FIRST_LOOK, MOST_PAIRS};
 use anyhow::{Result, bail};
 use std::path::PathBuf;
 
@@ -26,7 +26,7 @@ struct Common {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// The most pairs of samples in one comparison
-    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u32).range(i64::from(FIRST_LOOK)..=200))]
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u32).range(i64::from(FIRST_LOOK)..=i64::from(MOST_PAIRS)))]
     max_pairs: u32,
     /// Use the samples that are already in the output folder
     #[arg(long)]

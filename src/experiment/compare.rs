@@ -47,6 +47,10 @@ impl<'a> Compared<'a> {
         self.problem.is_none().then(|| self.judged.as_ref().map_or(Verdict::Undecided, |judged| judged.verdict))
     }
 
+    fn wants_more_pairs(&self) -> bool {
+        self.problem.is_none() && self.judged.as_ref().is_none_or(|judged| judged.wants_more_pairs(self.pairs.len()))
+    }
+
     fn take_in(&mut self, side: Side, timed: Timed, sampler: &ArmSampler, design: Design) {
         if !timed.sample.passed() {
             if !sampler.is_interrupted() {
@@ -81,8 +85,7 @@ pub fn take_pair(
     design: Design,
 ) -> Result<()> {
     for side in if number % 2 == 1 { [Side::Base, Side::Head] } else { [Side::Head, Side::Base] } {
-        let open: Vec<&mut Compared> =
-            cells.iter_mut().filter(|cell| cell.verdict() == Some(Verdict::Undecided)).collect();
+        let open: Vec<&mut Compared> = cells.iter_mut().filter(|cell| cell.wants_more_pairs()).collect();
         if open.is_empty() || sampler.is_interrupted() {
             break;
         }

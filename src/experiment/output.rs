@@ -141,6 +141,9 @@ fn sentence(compared: &Compared) -> String {
         format!("{} {}, {}, {pairs}", metric::label(&lead.metric), change(lead.interval.change), bounds(lead.interval));
     match (judged.verdict, judged.more_pairs) {
         (Verdict::Ok, _) => format!("head is no different from base ({figures})"),
+        (Verdict::Undecided, _) if lead.needs_more_questions() => {
+            format!("undecided ({figures}); that is within the score's standard error, so it needs more questions")
+        }
         (Verdict::Undecided, Some(more)) => format!("undecided ({figures}); about {more} more would decide"),
         (Verdict::Undecided, None) => format!("undecided ({figures}); the noise is too large for more pairs to help"),
         _ => format!("head {}, {pairs})", phrase(lead, lead.interval)),

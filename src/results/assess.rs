@@ -213,6 +213,16 @@ pub fn take_in(taken: &mut FoundSample, found: Measurement, planned: Option<&Cel
         if planned.and_then(CellSpec::accuracy_gate).is_none() {
             fail_a_score_of_zero(sample);
         }
+        if let (Some(stated), Some(largest)) =
+            (sample.metrics.get(metric::ACCURACY_STDERR), sample.largest_score_error())
+            && *stated > 2.0 * largest
+        {
+            taken.details.notes.push(format!(
+                "its standard error of {} is impossible on so many questions, so {} is used",
+                figure(*stated),
+                figure(largest)
+            ));
+        }
         if let (Some(questions), Some(all)) = (evaluated.questions, evaluated.all_questions)
             && questions < all
         {

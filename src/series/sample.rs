@@ -1,6 +1,6 @@
 //! One run of the client for one cell.
 
-use super::metric::{ACCURACY, Name};
+use super::metric::{ACCURACY, ACCURACY_STDERR, Name};
 use super::{Better, Conditions, Machine, Metrics, PublicSetup, Reason, Unit, Units};
 use serde::{Deserialize, Serialize};
 
@@ -97,6 +97,19 @@ impl Sample {
             self.metrics.insert(name.clone(), value);
             self.units.insert(name, Unit { unit: String::new(), better });
         }
+    }
+
+    /// The largest standard error that its score can have: that of answers which are each wholly right or wholly wrong.
+    pub fn largest_score_error(&self) -> Option<f64> {
+        let score = self.metrics.get(ACCURACY)?;
+        let questions = self.conditions.questions.filter(|questions| *questions > 1)?;
+        Some((score * (1.0 - score) / f64::from(questions - 1)).max(0.0).sqrt())
+    }
+
+    /// The standard error of its score, cut to what is possible.
+    pub fn score_error(&self) -> Option<f64> {
+        let stated = *self.metrics.get(ACCURACY_STDERR)?;
+        Some(self.largest_score_error().map_or(stated, |largest| stated.min(largest)))
     }
 
     /// The evaluation's own name for its score, such as `exact_match` or `wer`.

@@ -6,6 +6,7 @@ use super::evidence::Evidence;
 use super::intervals::{Interval, RISK};
 use super::judgement::Cause;
 use super::rule;
+use super::spread::Spread;
 use crate::series::{Purpose, Verdict};
 
 /// What a paired rerun blames for a drop.
@@ -51,6 +52,7 @@ fn is_proved_worse(case: &Case, reading: &Reading) -> bool {
             .filter_map(|sample| sample.metrics.get(&reading.name).copied())
             .collect()
     };
-    let interval = Interval::between(&values(Purpose::Control), &values(Purpose::Confirm), RISK);
+    let spreads = Spread::of(&values(Purpose::Control)).zip(Spread::of(&values(Purpose::Confirm)));
+    let interval = spreads.and_then(|(controls, reruns)| Interval::between(controls, reruns, RISK));
     interval.is_some_and(|interval| interval.verdict(reading.gauge.nature.better, 0.0) == Verdict::Regressed)
 }

@@ -2,7 +2,7 @@
 
 use super::judgement::{Comparison, RunRef};
 use super::rule::{self, Gauge};
-use crate::series::metric::{self, Name};
+use crate::series::metric::{self, Kind, Name};
 use crate::series::{Better, CellResult, MachineName, Metrics, Purpose, Run, Sample, Threshold, Thresholds, Verdict};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -99,7 +99,7 @@ pub fn readings(sample: &Sample, thresholds: Option<&Thresholds>, watched: &BTre
             Some(Threshold::Off) => (false, None),
             None => (nature.is_main, None),
         };
-        let stderr = sample.metrics.get(metric::ACCURACY_STDERR).copied();
+        let stderr = if nature.kind == Kind::Score { sample.score_error() } else { None };
         let to_base = sample.units.get(name).map_or(1.0, |unit| unit.scale().factor);
         let gauge = Gauge { nature, threshold, stderr };
         readings.push(Reading { name: name.clone(), value, to_base, gauge, is_judged, handicap: 0.0 });
@@ -112,6 +112,11 @@ impl Reading {
     /// As it would have been on a sound machine.
     pub fn badness(&self) -> f64 {
         rule::badness(self.value * self.to_base, self.gauge.nature) - self.handicap
+    }
+
+    /// The standard error of a score's logarithm, which is owed to the choice of questions. Other metrics have none.
+    pub fn question_error(&self) -> f64 {
+        self.gauge.stderr.filter(|_| self.value > 0.0).map_or(0.0, |error| error / self.value)
     }
 
     /// An `ok` comparison with a baseline in this reading's unit. `margin` is a share.

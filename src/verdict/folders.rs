@@ -2,12 +2,13 @@
 
 use super::case::Case;
 use super::conditions_state::ConditionsState;
-use super::intervals::{self, Interval, MIN_SAMPLES, RISK};
+use super::intervals::{self, Interval, RISK};
 use super::judge;
 use super::judgement::{Comparison, Judgement, RunRef};
+use super::spread::{MIN_SAMPLES, Prior, Spread};
 use super::suite_state::Verdicts;
 use super::troubles::{self, Subject};
-use crate::series::metric::Kind;
+use crate::series::metric::{Kind, Name};
 use crate::series::{CellResult, Run, Series, Verdict};
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -17,11 +18,42 @@ fn passed_by_series(run: &Run) -> HashMap<&Series, &CellResult> {
     run.cells.iter().filter(|cell| cell.passed()).map(|cell| (&cell.series, cell)).collect()
 }
 
+/// What the intervals of one comparison share.
+struct Family {
+    /// How many cells get intervals.
+    cells: usize,
+    priors: HashMap<Name, Prior>,
+}
+
+impl Family {
+    fn of(run: &Run, earlier: &HashMap<&Series, &CellResult>) -> Self {
+        let mut cells = 0;
+        let mut spreads: HashMap<&Name, Vec<Spread>> = HashMap::default();
+        for cell in run.cells.iter().filter(|cell| cell.samples.measurements().len() >= MIN_SAMPLES) {
+            let Some(before) = earlier.get(&cell.series).filter(|before| have_enough_samples(before, cell)) else {
+                continue;
+            };
+            cells += 1;
+            for name in cell.metrics().keys() {
+                let of_sides = [before, cell].map(|side| Spread::of(&side.samples.values(name)));
+                spreads.entry(name).or_default().extend(of_sides.into_iter().flatten());
+            }
+        }
+        let priors = spreads.into_iter().filter_map(|(name, spreads)| Some((name.clone(), Prior::of(&spreads)?)));
+        Self { cells, priors: priors.collect() }
+    }
+}
+
 /// By intervals where both sides have enough samples, and else by the fixed rule.
 pub fn against_folder(run: &Run, baseline: &Run) -> Verdicts {
     let earlier = passed_by_series(baseline);
+    let family = Family::of(run, &earlier);
     let passed = run.cells.par_iter().map(|cell| {
-        if cell.passed() { Some(judge_cell(run, cell, baseline, earlier.get(&cell.series).copied())) } else { None }
+        if cell.passed() {
+            Some(judge_cell(run, cell, baseline, earlier.get(&cell.series).copied(), &family))
+        } else {
+            None
+        }
     });
     with_findings(run, passed.collect())
 }
@@ -30,14 +62,13 @@ pub fn against_folder(run: &Run, baseline: &Run) -> Verdicts {
 pub fn by_intervals(verdicts: Verdicts, run: &Run, baseline: &Run) -> Verdicts {
     let earlier = passed_by_series(baseline);
     let mut judgements = verdicts.judgements.clone();
-    let mut has_intervals = false;
+    let family = Family::of(run, &earlier);
     for (cell, judgement) in run.cells.iter().zip(&mut judgements) {
         if let Some(before) = earlier.get(&cell.series).filter(|before| have_enough_samples(before, cell)) {
-            *judgement = Some(judge_cell(run, cell, baseline, Some(before)));
-            has_intervals = true;
+            *judgement = Some(judge_cell(run, cell, baseline, Some(before), &family));
         }
     }
-    if has_intervals { with_findings(run, judgements) } else { verdicts }
+    if family.cells > 0 { with_findings(run, judgements) } else { verdicts }
 }
 
 fn with_findings(run: &Run, judgements: Vec<Option<Judgement>>) -> Verdicts {
@@ -49,7 +80,7 @@ fn have_enough_samples(before: &CellResult, after: &CellResult) -> bool {
     [before, after].iter().all(|cell| cell.passed() && cell.samples.measurements().len() >= MIN_SAMPLES)
 }
 
-fn judge_cell(run: &Run, cell: &CellResult, baseline: &Run, before: Option<&CellResult>) -> Judgement {
+fn judge_cell(run: &Run, cell: &CellResult, baseline: &Run, before: Option<&CellResult>, family: &Family) -> Judgement {
     let unwatched = BTreeSet::new();
     let case = Case::new(run, cell, RunRef::new(run, cell.result().setup.image.as_ref()), &unwatched);
     let Some(before) = before else { return judge::fixed(&ConditionsState::default(), &case) };
@@ -64,10 +95,14 @@ fn judge_cell(run: &Run, cell: &CellResult, baseline: &Run, before: Option<&Cell
         judge::incomparable(&mut judgement, &state, &case);
         return judgement;
     }
-    if have_enough_samples(before, cell) { intervals(&state, &case, &earlier) } else { judge::fixed(&state, &case) }
+    if have_enough_samples(before, cell) {
+        intervals(&state, &case, &earlier, family)
+    } else {
+        judge::fixed(&state, &case)
+    }
 }
 
-fn intervals(state: &ConditionsState, case: &Case, earlier: &Case) -> Judgement {
+fn intervals(state: &ConditionsState, case: &Case, earlier: &Case, family: &Family) -> Judgement {
     // Throughput and time per token move as one, and waits by themselves. Each group gets its share of the risk.
     let groups: BTreeSet<bool> = case.judged().map(|reading| reading.gauge.nature.kind == Kind::Wait).collect();
     let risk = RISK / groups.len().max(1) as f64;
@@ -80,9 +115,18 @@ fn intervals(state: &ConditionsState, case: &Case, earlier: &Case) -> Judgement 
         for value in &mut before {
             *value *= then.to_base / now.to_base;
         }
-        let Some(interval) = Interval::between(&before, &case.cell.samples.values(&name), risk) else { continue };
+        let spread = |values: &[f64]| Some(Spread::of(values)?.moderated(family.priors.get(&name)));
+        let Some((before, after)) = spread(&before).zip(spread(&case.cell.samples.values(&name))) else { continue };
         let threshold = now.gauge.interval_share();
-        let verdict = interval.verdict(now.gauge.nature.better, threshold);
+        let judged_at = |risk: f64| {
+            let interval = Interval::between(before, after, risk)?
+                .with_error(now.question_error().hypot(then.question_error()), risk);
+            Some((interval, interval.verdict(now.gauge.nature.better, threshold)))
+        };
+        // One changed cell fails a gate, so the cells share that risk. All must be equal to pass one, so that needs no
+        // sharing (Berger, Technometrics 24, 1982).
+        let as_equal = judged_at(risk).filter(|(_, verdict)| *verdict == Verdict::Ok);
+        let Some((interval, verdict)) = as_equal.or_else(|| judged_at(risk / family.cells as f64)) else { continue };
         let onset = verdict.is_flagged().then(|| Box::new(state.onset_at(case.cell.result(), &case.run_ref)));
         *comparison =
             Comparison { verdict, onset, interval: Some(interval), ..now.against(comparison.baseline, threshold) };

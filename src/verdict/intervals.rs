@@ -1,13 +1,12 @@
 //! The interval of a change between two sets of samples, and the verdict that follows from it.
 
+use super::spread::Spread;
 use crate::series::{Better, Verdict};
 use serde::{Deserialize, Serialize};
-use statrs::distribution::{ContinuousCDF, StudentsT};
-use statrs::statistics::Statistics;
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
-/// Each side needs this many samples for an interval.
-pub const MIN_SAMPLES: usize = 3;
-/// The chance that any of a cell's intervals misses the truth.
+/// The chance that any interval of a comparison misses the truth. It is split evenly among them, by Bonferroni's
+/// inequality (Dunn, JASA 56, 1961).
 pub const RISK: f64 = 0.05;
 
 /// A change and its bounds, each as after over before, less 1.
@@ -26,18 +25,25 @@ impl Interval {
         } else {
             0.0
         };
-        // Past this, a bound says only "unknown", and must stay a number.
-        let share = |log: f64| log.min(20.0).exp_m1();
         Some(Self { change: share(difference), low: share(difference - reach), high: share(difference + reach) })
     }
 
-    /// Welch's interval, on logarithms.
-    pub fn between(before: &[f64], after: &[f64], risk: f64) -> Option<Self> {
-        let before = Side::of(before)?;
-        let after = Side::of(after)?;
-        let variance = before.variance_of_mean + after.variance_of_mean;
+    /// Welch's interval (Biometrika 34, 1947), on logarithms.
+    pub fn between(before: Spread, after: Spread, risk: f64) -> Option<Self> {
+        let variance = before.variance_of_mean() + after.variance_of_mean();
         let freedom = variance.powi(2) / (before.uncertainty() + after.uncertainty());
         Self::around(after.mean - before.mean, variance.sqrt(), freedom, risk)
+    }
+
+    /// Adds an error of the logarithm that more samples do not lessen, such as a score's from its choice of questions.
+    pub fn with_error(self, error: f64, risk: f64) -> Self {
+        if error == 0.0 {
+            return self;
+        }
+        let middle = self.change.ln_1p();
+        let own_reach = self.high.ln_1p() - middle;
+        let reach = own_reach.hypot(Normal::standard().inverse_cdf(1.0 - risk / 2.0) * error);
+        Self { change: self.change, low: share(middle - reach), high: share(middle + reach) }
     }
 
     /// `threshold` is the smallest change that matters, as a share.
@@ -58,25 +64,9 @@ impl Interval {
     }
 }
 
-struct Side {
-    mean: f64,
-    variance_of_mean: f64,
-    count: f64,
-}
-
-impl Side {
-    fn of(values: &[f64]) -> Option<Self> {
-        if values.len() < MIN_SAMPLES || values.iter().any(|value| *value <= 0.0) {
-            return None;
-        }
-        let logs: Vec<f64> = values.iter().map(|value| value.ln()).collect();
-        let count = logs.len() as f64;
-        Some(Self { mean: logs.iter().mean(), variance_of_mean: logs.iter().variance() / count, count })
-    }
-
-    fn uncertainty(&self) -> f64 {
-        self.variance_of_mean.powi(2) / (self.count - 1.0)
-    }
+/// Past this, a bound says only "unknown", and must stay a number.
+fn share(logarithm: f64) -> f64 {
+    logarithm.min(20.0).exp_m1()
 }
 
 /// The verdict of a cell whose metrics have these: the first that fits, with a change before a doubt.
@@ -103,8 +93,8 @@ mod tests {
 
     #[test]
     fn equal_spreads_give_students_interval() {
-        let exp = |logs: [f64; 3]| logs.map(f64::exp);
-        let interval = Interval::between(&exp([0.0, 0.1, 0.2]), &exp([0.5, 0.6, 0.7]), 0.05).unwrap();
+        let spread = |logs: [f64; 3]| Spread::of(&logs.map(f64::exp)).unwrap();
+        let interval = Interval::between(spread([0.0, 0.1, 0.2]), spread([0.5, 0.6, 0.7]), 0.05).unwrap();
         // With 4 degrees of freedom t is 2.776, and the standard error is 0.1 times the root of 2/3.
         assert!((interval.high.ln_1p() - (0.5 + 2.776 * 0.081_65)).abs() < 1e-3, "{interval:?}");
     }

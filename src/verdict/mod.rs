@@ -23,6 +23,7 @@ mod rule;
 mod series_state;
 mod sighting;
 mod slow_machines;
+mod spread;
 #[cfg(test)]
 mod stories;
 mod suite_state;

@@ -9,7 +9,8 @@ use std::collections::BTreeSet;
 
 /// With fewer, the noise is too uncertain for any interval to decide.
 pub const FIRST_LOOK: u32 = 3;
-const MOST_PAIRS_FORESEEN: u32 = 1000;
+/// The most that can be asked for.
+pub const MOST_PAIRS: u32 = 200;
 
 /// A sample, and how many the machine had taken before it.
 #[derive(Clone)]
@@ -48,6 +49,23 @@ pub struct MetricChange {
     pub verdict: Verdict,
     threshold: f64,
     fit: Fit,
+    /// For a score, the error that its questions bring, and the risk that this gets. Looking again does not change it.
+    question_error: f64,
+    question_risk: f64,
+}
+
+impl MetricChange {
+    fn interval_of(&self, fit: Fit, risk: f64) -> Option<Interval> {
+        Some(fit.interval(risk)?.with_error(self.question_error, self.question_risk))
+    }
+
+    /// Whether it would be undecided even with no noise from run to run.
+    pub fn needs_more_questions(&self) -> bool {
+        let change = self.interval.change;
+        let narrowest =
+            Interval { change, low: change, high: change }.with_error(self.question_error, self.question_risk);
+        narrowest.verdict(self.better, self.threshold) == Verdict::Undecided
+    }
 }
 
 /// The verdict on two arms so far.
@@ -61,6 +79,13 @@ pub struct Paired {
 }
 
 impl Paired {
+    /// Whether another pair could decide it.
+    pub fn wants_more_pairs(&self, taken: usize) -> bool {
+        let mut undecided = self.changes.iter().filter(|change| change.verdict == Verdict::Undecided);
+        self.verdict == Verdict::Undecided
+            && (taken < FIRST_LOOK as usize || !undecided.all(MetricChange::needs_more_questions))
+    }
+
     /// The most important of the metrics that decided the verdict.
     pub fn lead(&self) -> Option<&MetricChange> {
         self.changes.iter().find(|change| change.verdict == self.verdict)
@@ -102,9 +127,15 @@ pub fn paired(pairs: &[Pair], thresholds: Option<&Thresholds>, design: Design) -
     let parts = judged.len() - judged.iter().filter(is_throughput).count().saturating_sub(1);
     let risk = design.risk() / parts as f64;
     let mut changes = Vec::new();
-    for Reading { name, gauge, .. } in judged {
+    let of_head = case::readings(&first.head.sample, thresholds, &BTreeSet::new());
+    let question_risk = RISK / design.cells.max(1) as f64;
+    for reading in judged {
+        let head_error = of_head.iter().find(|head| head.name == reading.name).map_or(0.0, Reading::question_error);
+        let question_error = reading.question_error().hypot(head_error);
+        let Reading { name, gauge, .. } = reading;
         let Some(fit) = fit(pairs, &name) else { return Ok(None) };
         let Some(interval) = fit.interval(risk) else { return Ok(None) };
+        let interval = interval.with_error(question_error, question_risk);
         let nature = gauge.nature;
         let threshold = gauge.interval_share();
         let verdict = interval.verdict(nature.better, threshold);
@@ -116,6 +147,8 @@ pub fn paired(pairs: &[Pair], thresholds: Option<&Thresholds>, design: Design) -
             verdict,
             threshold,
             fit,
+            question_error,
+            question_risk,
         });
     }
     let taken = pairs.len() as u32;
@@ -131,13 +164,13 @@ pub fn paired(pairs: &[Pair], thresholds: Option<&Thresholds>, design: Design) -
 fn more_pairs(changes: &[MetricChange], taken: u32, risk: f64) -> Option<u32> {
     let decides = |total: &u32| {
         let foreseen = |change: &MetricChange| {
-            let interval = change.fit.grown_by(f64::from(*total) / f64::from(taken)).interval(risk);
+            let interval = change.interval_of(change.fit.grown_by(f64::from(*total) / f64::from(taken)), risk);
             interval.map_or(Verdict::Undecided, |interval| interval.verdict(change.better, change.threshold))
         };
         intervals::overall(&changes.iter().map(foreseen).collect::<Vec<_>>()) != Verdict::Undecided
     };
     let totals = std::iter::successors(Some(taken + 1), |total| Some(total + 1 + total / 10));
-    Some(totals.take_while(|total| *total <= MOST_PAIRS_FORESEEN).find(decides)? - taken)
+    Some(totals.take_while(|total| *total <= MOST_PAIRS).find(decides)? - taken)
 }
 
 #[cfg(test)]
