@@ -14,6 +14,7 @@ use crate::series::Verdict;
 use crate::series::image::Reference;
 use crate::spec::events::{self, Input};
 use crate::spec::{CellSpec, Plan, plan_file};
+use crate::util::files;
 use crate::util::text::format::{count, list};
 use crate::verdict::paired::{Design, FIRST_LOOK, MOST_PAIRS};
 use anyhow::{Result, bail};
@@ -123,6 +124,7 @@ impl Common {
     ) -> Result<T> {
         let launcher = arm_launcher.launcher;
         launcher.check_variables(&launcher.plan.jobs.iter().collect::<Vec<_>>())?;
+        let _lock = files::lock_folder(&self.out)?;
         experiment::check_folder(&self.out)?;
         plan_file::write_without_secrets(launcher.plan, &self.out.join(launch::PLAN_FILE))?;
         let watch = Watch::begin(launcher.uses_containers())?;

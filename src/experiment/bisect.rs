@@ -5,10 +5,11 @@ use super::arm_sampler::ArmSampler;
 use super::compare::{self, Arms, Compared, Problem, Side};
 use super::search::{Observation, Search, Step};
 use crate::series::Verdict;
-use crate::series::metric::Name;
+use crate::series::metric::{self, Name};
 use crate::spec::CellSpec;
+use crate::util::text::format::{change, count};
 use crate::verdict::Interval;
-use crate::verdict::paired::{Design, FIRST_LOOK, MetricChange, Timed, log_of};
+use crate::verdict::paired::{Design, FIRST_LOOK, MetricChange, Paired, Timed, log_of};
 use crate::verdict::trend::{Fit, Point};
 use anyhow::Result;
 
@@ -81,6 +82,34 @@ pub fn run(sampler: &mut ArmSampler, cell: &CellSpec, candidates: &[Arm], max_pa
     Ok(Bisection { symptom, conclusion, skipped, samples: sampler.samples_taken() })
 }
 
+/// Tells ends that are equal from ends that the noise hides.
+fn why_no_difference(judged: Option<&Paired>, pairs: usize) -> String {
+    let Some((judged, lead)) = judged.and_then(|judged| Some((judged, judged.lead()?))) else {
+        return format!("the two ends could not be told apart in {}", count(pairs, "pair"));
+    };
+    let interval = lead.interval;
+    let figures = format!(
+        "{} {}, {}, {}",
+        metric::label(&lead.metric),
+        change(interval.change),
+        interval.bounds(),
+        count(pairs, "pair")
+    );
+    match judged.more_pairs {
+        _ if judged.verdict == Verdict::Ok => format!("the two ends do not differ ({figures})"),
+        Some(more) => format!(
+            "it is undecided whether the ends differ ({figures}); --max-pairs {} may tell",
+            pairs + more as usize
+        ),
+        None if lead.needs_more_questions() => {
+            format!("it is undecided whether the ends differ ({figures}); the task needs more questions")
+        }
+        None => format!(
+            "it is undecided whether the ends differ ({figures}); the noise is too large for more pairs to help"
+        ),
+    }
+}
+
 impl Bisector<'_, '_> {
     /// Returns why there is nothing to search for, if there is not.
     fn prove_the_ends(&mut self) -> Result<Option<String>> {
@@ -111,9 +140,7 @@ impl Bisector<'_, '_> {
         let differing =
             judged.as_ref().filter(|judged| [Verdict::Regressed, Verdict::Improved].contains(&judged.verdict));
         let Some(lead) = differing.and_then(|judged| judged.lead()) else {
-            let is_noisy = judged.is_none_or(|judged| judged.verdict == Verdict::Undecided);
-            let advice = if is_noisy { ", as far as the noise lets one tell; a larger --max-pairs may" } else { "" };
-            return Ok(Some(format!("the two ends do not differ in {} pairs{advice}", pairs.len())));
+            return Ok(Some(why_no_difference(judged.as_ref(), pairs.len())));
         };
         self.symptom = Some(Symptom::Change(lead.clone()));
         for pair in &pairs {

@@ -7,6 +7,10 @@ use crate::spec::CellSpec;
 use crate::verdict::paired::{Design, Pair, Paired, Timed, paired};
 use anyhow::Result;
 
+/// A sample can fail by chance. An arm that has never passed gets a second try, and one that has gets a third.
+const FIRST_TRIES: u32 = 2;
+const LATER_TRIES: u32 = 3;
+
 /// One of the two arms of a comparison.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
@@ -33,13 +37,15 @@ pub struct Compared<'a> {
     pub pairs: Vec<Pair>,
     pub judged: Option<Paired>,
     pub problem: Option<Problem>,
+    /// The samples that failed and were taken again.
+    pub retried: Vec<Problem>,
     /// The first sample of a pair that is not complete.
     waiting: Option<Timed>,
 }
 
 impl<'a> Compared<'a> {
     pub fn new(cell: &'a CellSpec) -> Self {
-        Self { cell, pairs: Vec::new(), judged: None, problem: None, waiting: None }
+        Self { cell, pairs: Vec::new(), judged: None, problem: None, retried: Vec::new(), waiting: None }
     }
 
     /// None if an arm failed.
@@ -91,7 +97,18 @@ pub fn take_pair(
         }
         let arm = if side == Side::Base { arms.base } else { arms.head };
         let round = sampler.round(arm, &open.iter().map(|compared| compared.cell).collect::<Vec<_>>())?;
-        for (compared, timed) in open.into_iter().zip(round) {
+        for (compared, mut timed) in open.into_iter().zip(round) {
+            let tries = if compared.pairs.is_empty() { FIRST_TRIES } else { LATER_TRIES };
+            for _ in 1..tries {
+                if timed.sample.passed() || sampler.is_interrupted() || sampler.has_failed_to_build(arm) {
+                    break;
+                }
+                let Some(again) = sampler.round(arm, &[compared.cell])?.pop() else { break };
+                let failed = std::mem::replace(&mut timed, again);
+                compared
+                    .retried
+                    .push(Problem { side: Some(side), reason: failed.sample.reason_text().unwrap_or_default() });
+            }
             compared.take_in(side, timed, sampler, design);
         }
     }

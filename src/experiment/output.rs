@@ -77,6 +77,9 @@ struct ComparedCell<'a> {
     changes: IndexMap<&'a str, Interval>,
     more_pairs: Option<u32>,
     reason: Option<String>,
+    /// Why each sample failed that was taken again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    retried: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -98,10 +101,6 @@ struct BisectFile<'a> {
 pub struct ExperimentSummary {
     pub summary: String,
     pub sentence: String,
-}
-
-fn bounds(interval: Interval) -> String {
-    format!("{} to {}", change(interval.low), change(interval.high))
 }
 
 /// As `is 3.1% faster (2.2% to 4.0%`, for the caller to close.
@@ -137,8 +136,12 @@ fn sentence(compared: &Compared) -> String {
     else {
         return format!("undecided after {pairs}");
     };
-    let figures =
-        format!("{} {}, {}, {pairs}", metric::label(&lead.metric), change(lead.interval.change), bounds(lead.interval));
+    let figures = format!(
+        "{} {}, {}, {pairs}",
+        metric::label(&lead.metric),
+        change(lead.interval.change),
+        lead.interval.bounds()
+    );
     match (judged.verdict, judged.more_pairs) {
         (Verdict::Ok, _) => format!("head is no different from base ({figures})"),
         (Verdict::Undecided, _) if lead.needs_more_questions() => {
@@ -191,6 +194,7 @@ pub fn write_comparison(out: &Path, plan: &Plan, arms: &Arms, cells: &[Compared]
             .and_then(|judged| judged.more_pairs)
             .filter(|_| compared.problem.is_none()),
         reason: compared.problem.as_ref().map(reason),
+        retried: compared.retried.iter().filter(|_| compared.problem.is_none()).map(reason).collect(),
     });
     let file = ComparisonFile { heading: Heading::new(plan, None), base, head, cells: stored.collect() };
     files::write_json(&out.join(COMPARISON_FILE), &file)?;
@@ -204,19 +208,24 @@ pub fn write_comparison(out: &Path, plan: &Plan, arms: &Arms, cells: &[Compared]
     ];
     for name in file.cells.iter().flat_map(|cell| cell.changes.keys().copied()).collect::<IndexSet<_>>() {
         columns.push(Column::right(metric::label(name), move |cell: &&ComparedCell| {
-            field(cell.changes.get(name).map(|interval| format!("{} ({})", change(interval.change), bounds(*interval))))
+            field(cell.changes.get(name).map(|interval| format!("{} ({})", change(interval.change), interval.bounds())))
         }));
     }
     let problems =
         file.cells.iter().filter_map(|cell| Some(format!("- {}: {}\n", item(cell.id), text(cell.reason.as_ref()?))));
+    let retried = file
+        .cells
+        .iter()
+        .flat_map(|cell| cell.retried.iter().map(|why| format!("- {}: {}\n", item(cell.id), text(why))));
     let sentence = overall_sentence(cells);
     let summary = format!(
-        "## Comparison: {}\n\n**{}.**\n\n- base: {}\n- head: {}\n{}{}\nEach change is head over base. The intervals hold together with 95%.\n",
+        "## Comparison: {}\n\n**{}.**\n\n- base: {}\n- head: {}\n{}{}{}\nEach change is head over base. The intervals hold together with 95%.\n",
         text(&plan.suite),
         text(&sentence),
         text(&file.base),
         text(&file.head),
         section("Failures", problems),
+        section("Samples that failed and were taken again", retried),
         table("Cells", &columns, &file.cells),
     );
     files::write(&out.join(SUMMARY_FILE), summary.as_bytes())?;

@@ -8,7 +8,7 @@ use crate::series::{ImageMode, Origin, Purpose, Verdict};
 use crate::util::text::escape::code_block;
 use crate::util::text::format::{change, count, field, figure, list, percent, short_commit};
 use crate::util::text::markdown::{Column, item, link, section, table, text};
-use crate::verdict::{Comparison, Finding, FindingKind, RunRef};
+use crate::verdict::{Comparison, Finding, FindingKind, Interval, RunRef};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::HashSet;
 
@@ -176,12 +176,7 @@ fn changes(report: &Report) -> String {
     }
     if rows.iter().any(|moved| moved.comparison.interval.is_some()) {
         columns.push(Column::right("95% interval", |moved: &Moved| {
-            field(
-                moved
-                    .comparison
-                    .interval
-                    .map(|interval| format!("{} to {}", change(interval.low), change(interval.high))),
-            )
+            field(moved.comparison.interval.map(Interval::bounds))
         }));
     }
     columns.push(Column::right("Usual noise", |moved: &Moved| field(moved.comparison.noise.map(percent))));

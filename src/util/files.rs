@@ -35,6 +35,17 @@ pub fn create_dir(path: &Path) -> Result<()> {
     fs::create_dir_all(path).with_context(|| format!("cannot create the folder {}", path.display()))
 }
 
+/// Makes the folder, and keeps other commands out of it for as long as the result is kept.
+pub fn lock_folder(path: &Path) -> Result<File> {
+    create_dir(path)?;
+    let folder = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+    // Some network file systems lock no folders, which must not keep a run from starting.
+    if let Err(fs::TryLockError::WouldBlock) = folder.try_lock() {
+        bail!("another benchgrid is writing to {}; wait for it, or pass another --out", path.display());
+    }
+    Ok(folder)
+}
+
 fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

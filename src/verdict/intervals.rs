@@ -2,6 +2,7 @@
 
 use super::spread::Spread;
 use crate::series::{Better, Verdict};
+use crate::util::text::format::change;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
@@ -44,6 +45,11 @@ impl Interval {
         let own_reach = self.high.ln_1p() - middle;
         let reach = own_reach.hypot(Normal::standard().inverse_cdf(1.0 - risk / 2.0) * error);
         Self { change: self.change, low: share(middle - reach), high: share(middle + reach) }
+    }
+
+    /// As `-1.2% to +3.4%`.
+    pub fn bounds(self) -> String {
+        format!("{} to {}", change(self.low), change(self.high))
     }
 
     /// `threshold` is the smallest change that matters, as a share.
