@@ -5,9 +5,12 @@ on:
   workflow_dispatch:
     inputs:
       suite: { description: "The suite's name", type: string, required: true }
-      run: { description: "The run's id", type: string, required: true }
+      run: { description: "The run's id (empty: all runs that fit the runner and the dates)", type: string }
       reason: { description: Why its results should not count, type: string, required: true }
       cells: { description: "Model or cell ids, or patterns, separated by commas (empty: the whole run)", type: string }
+      runner: { description: Only the results of this runner, type: string }
+      since: { description: "Only runs from this day on, as 2026-03-09", type: string }
+      until: { description: Only runs up to and on this day, type: string }
       undo: { description: Let withdrawn results count again, type: boolean, default: false }
       branch: { description: "The site's branch", type: string, default: gh-pages }
       dir: { description: "The site's folder", type: string, default: benchmark-dashboard }
@@ -31,12 +34,16 @@ jobs:
           RUN: ${{ inputs.run }}
           REASON: ${{ inputs.reason }}
           CELLS: ${{ inputs.cells }}
+          RUNNER: ${{ inputs.runner }}
+          SINCE: ${{ inputs.since }}
+          UNTIL: ${{ inputs.until }}
           UNDO: ${{ inputs.undo && 'yes' || '' }}
           BRANCH: ${{ inputs.branch }}
           DIR: ${{ inputs.dir }}
         run: |
           benchgrid exclude --suite="$SUITE" --reason="$REASON" ${CELLS:+"--cells=$CELLS"} ${UNDO:+--undo} \
-            --branch="$BRANCH" --dir="$DIR" --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" -- "$RUN"
+            ${RUNNER:+"--runner=$RUNNER"} ${SINCE:+"--since=$SINCE"} ${UNTIL:+"--until=$UNTIL"} \
+            --branch="$BRANCH" --dir="$DIR" --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" -- ${RUN:+"$RUN"}
       - env: { GITHUB_TOKEN: "${{ github.token }}", SUITE: "${{ inputs.suite }}", BRANCH: "${{ inputs.branch }}", DIR: "${{ inputs.dir }}" }
         run: |
           benchgrid github pages

@@ -150,4 +150,38 @@ impl Store {
             |entry: &&Entry| entry.folder() == suite_folder && ids.contains(&Some(entry.run_id())) && entry.is_run();
         self.standing_entries().filter(is_its).filter_map(Entry::order).min()
     }
+
+    /// The run's first attempt that is stored.
+    pub fn first_attempt(&self, suite: &str, run: &str) -> Result<Option<Run>> {
+        let folder = files::safe_name(suite);
+        let id = files::safe_name(run);
+        let records = self
+            .entries
+            .iter()
+            .filter(|entry| entry.run_id() == id && entry.folder() == folder && entry.kind() == Some(Kind::Run));
+        self.bring(records.clone())?;
+        let mut reports = Vec::new();
+        for entry in records {
+            let path = self.root().join(&entry.path);
+            reports.extend(
+                entry.read(self.root()).and_then(|text| stored::parse_run(&path, &text)).map(|report| report.run),
+            );
+        }
+        Ok(attempts::first_of(reports.iter()).cloned())
+    }
+
+    /// The id under which the history will show a run that is not stored yet, if that is not its own.
+    pub fn own_id_for(&self, run: &Run) -> Result<Option<String>> {
+        let first = self.first_attempt(&run.suite, &run.info.id)?;
+        Ok(first.filter(|first| first.info.attempt <= run.info.attempt).and_then(|first| attempts::own_id(&first, run)))
+    }
+
+    /// Sites of version 3 hold such an attempt under its own id. More reports of it must join it there.
+    pub fn stored_own_id(&self, run: &Run) -> Option<String> {
+        let id = attempts::id_by_image(run);
+        let stored_id = files::safe_name(&id);
+        let folder = files::safe_name(&run.suite);
+        let is_its = |entry: &Entry| entry.run_id() == stored_id && entry.folder() == folder && entry.is_run();
+        self.entries.iter().any(is_its).then_some(id)
+    }
 }

@@ -139,9 +139,12 @@ impl Samples {
         self.confirmations.iter().filter(move |sample| sample.purpose == purpose)
     }
 
-    /// Those of the confirmations, or of their controls, that passed, as one.
+    /// The confirmations, or their controls, as one. A failed one counts only if none passed, since it was taken again.
     pub fn rerun(&self, purpose: Purpose) -> Option<Sample> {
-        let samples: Vec<Sample> = self.of_purpose(purpose).filter(|sample| sample.passed()).cloned().collect();
+        let mut samples: Vec<Sample> = self.of_purpose(purpose).cloned().collect();
+        if samples.iter().any(Sample::passed) {
+            samples.retain(Sample::passed);
+        }
         if samples.is_empty() { None } else { Some(Self::of_measurements(samples).result) }
     }
 

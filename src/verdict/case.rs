@@ -66,7 +66,7 @@ impl<'a> Case<'a> {
     /// The same night's rerun, if one passed under the same conditions.
     pub fn rerun_sample(&self, purpose: Purpose) -> Option<Sample> {
         let rerun = self.cell.samples.rerun(purpose)?;
-        rerun.conditions.conflict(&self.cell.result().conditions).is_none().then_some(rerun)
+        (rerun.passed() && rerun.conditions.conflict(&self.cell.result().conditions).is_none()).then_some(rerun)
     }
 
     pub fn rerun(&self, purpose: Purpose) -> Option<Vec<Reading>> {

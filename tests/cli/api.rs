@@ -1,5 +1,6 @@
 use crate::formats::zip_of;
 use crate::mock::{Mock, Reply, reply};
+use crate::moves;
 use crate::support::*;
 use serde_json::{Value, json};
 
@@ -309,4 +310,63 @@ fn pages_that_is_off_is_no_warning_and_gets_no_link_but_an_outage_is_one() {
     lacks(&api.asked("POST /api/v3/repos/o/r/issues")[0].body, &["github.io"]);
     let api = Mock::start(|request, _| reply(if request.line.starts_with("POST") { 503 } else { 200 }, json!({})));
     has(call(&connected(&api), 0, "pages"), &["warning", "503"]);
+}
+
+#[test]
+fn an_issue_is_closed_with_the_true_reason() {
+    type Ending = fn(&Project);
+    let endings: [(Ending, &str); 5] = [
+        (|project| [9, 10].into_iter().for_each(|day| _ = moves::night(project, day, 100.0)), "this has recovered"),
+        (
+            |project| _ = project.ok("accept m --suite s --reason 'Safer' --site site"),
+            "accepted, with the reason: Safer",
+        ),
+        (
+            |project| _ = project.ok("exclude 8 --suite s --reason 'A fan' --site site"),
+            "withdrawn, with the reason: A fan",
+        ),
+        (
+            |project| {
+                moves::rewrite(project, "name: s", &["other, path: org/other"]);
+                moves::night(project, 9, 100.0);
+            },
+            "left the suite while this was open",
+        ),
+        (
+            |project| {
+                moves::rewrite(project, "name: s\ntp: 2", &["m, path: org/m"]);
+                (9..15).for_each(|day| _ = moves::night(project, day, 100.0));
+            },
+            "no longer compared",
+        ),
+    ];
+    for (end, reason) in endings {
+        let api = thread_store(Vec::new());
+        let project = connected(&api);
+        moves::regress(&project);
+        has(call(&project, 0, "issues out"), &["1 opened"]);
+        end(&project);
+        has(call(&project, 0, "issues --suite s --site site"), &["1 closed"]);
+        has(&api.asked("PATCH").last().unwrap().body["body"], &[reason]);
+    }
+}
+
+#[test]
+fn an_issue_follows_its_model_to_another_suite_whichever_runs_first() {
+    for old_suite_runs_first in [false, true] {
+        let api = thread_store(Vec::new());
+        let project = connected(&api);
+        moves::regress(&project);
+        call(&project, 0, "issues out");
+        if old_suite_runs_first {
+            moves::rewrite(&project, "name: s", &["other, path: org/other"]);
+            moves::night(&project, 9, 100.0);
+            has(call(&project, 0, "issues out"), &["1 closed"]);
+        }
+        moves::rewrite(&project, "name: t", &["n, path: org/m, formerly: s/m"]);
+        moves::night(&project, 10, 70.0);
+        has(call(&project, 0, "issues out"), &["0 opened, 1 updated"]);
+        assert_eq!(api.asked("PATCH").last().unwrap().body["title"], "Regression in t: n");
+        has(call(&project, 0, "issues --suite s --site site"), &["0 closed"]);
+    }
 }

@@ -86,7 +86,7 @@ fn cells_share_each_start_and_a_failed_arm_ends_only_its_own() {
     let cells = project.json("o/comparison.json")["cells"].take();
     assert_eq!(
         (column(&cells, "verdict"), starts(&project)),
-        (["improved", "improved", "null"].map(String::from).into(), 6)
+        (["improved", "improved", "null"].map(String::from).into(), 7)
     );
     has(&cells[2]["reason"], &["head failed"]);
     assert!(!is_anything_left(&project));
@@ -305,4 +305,119 @@ fn an_arm_is_labelled_with_what_was_typed_less_its_secrets() {
     let commands = project.ok(&format!("compare s.yaml --input models=all {arms} --out o --dry-run")).out;
     has(&commands, &["# base: -t 2, OWN=/a", "# head: -t 4 --api-key "]);
     lacks(commands, &["hunter2"]);
+}
+
+#[test]
+fn a_sample_that_fails_by_chance_is_taken_again_and_named() {
+    let project = measuring("(1000 - 100 * ARM) / (turn != 1) / (turn != 5)", "");
+    has(project.ok(COMPARE).out, &["slower (", "failed and were taken again"]);
+    assert_eq!(compared(&project)["retried"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_bisection_tells_equal_ends_from_noisy_ones() {
+    let bisect = "bisect s.yaml --cell m --images i1,i2,i3 --no-container --out o";
+    for (speed, told) in
+        [("1000", "the two ends do not differ (throughput"), ("1000 + 90 * (turn * turn % 7)", "undecided whether")]
+    {
+        has(measuring(speed, "env: { IMAGE: '{image}' }").exits(1, bisect).out, &[told, "% to "]);
+    }
+}
+
+#[test]
+fn one_more_right_answer_in_twenty_is_no_gain() {
+    let project = Project::with_suite(
+        "version: 1\nworkloads: [{ task: gsm8k }]\nmodels: [{ id: m, path: x }]\nclient: { command: [score, '{result_file}'] }",
+    );
+    project.script("bin/score", "cp $ARM.json $1");
+    for (arm, score) in [0.65, 0.7].into_iter().enumerate() {
+        project.write(&format!("{arm}.json"), evaluation(json!(score), 5, 20).to_string());
+    }
+    has(project.ok(COMPARE).out, &["undecided", "3 pairs", "needs more questions"]);
+}
+
+#[test]
+fn a_second_experiment_is_kept_out_of_a_folder_and_a_killed_one_leaves_no_copies() {
+    let mut project = measuring("1000 + $(sleep 60; echo 0)", "");
+    repository(&project, 99, 99);
+    project.write("scratch/keep", "");
+    project.set("TMPDIR", project.path("scratch").display());
+    let line = "compare s.yaml --input models=all --base commit=main~1 --head commit=main --out o";
+    let mut job = start(&project, line, "log");
+    wait_until(|| lines(&project, "turns").len() == 1);
+    has(project.refuses(line), &["another benchgrid is writing to o"]);
+    let folders = || std::fs::read_dir(project.path("scratch")).unwrap().count();
+    assert!(folders() > 1);
+    job.kill().unwrap();
+    job.wait().unwrap();
+    wait_until(|| folders() == 1);
+}
+
+#[test]
+fn a_submodules_commit_that_only_the_checkout_has_is_run() {
+    let project = measuring("$(cat lib/speed)", "");
+    project.git("init --quiet --initial-branch main");
+    project.git("init --quiet lib");
+    project.write(".gitmodules", "[submodule \"lib\"]\npath = lib\nurl = ./nowhere\n");
+    for speed in ["1000", "800"] {
+        project.write("lib/speed", speed);
+        project.git("-C lib add speed");
+        project.git("-C lib commit --quiet --message change");
+        project.git("add lib .gitmodules");
+        project.git("commit --quiet --message change");
+    }
+    has(
+        project.ok("compare s.yaml --input models=all --base commit=main~1 --head commit=main --out o").out,
+        &["slower"],
+    );
+}
+
+#[test]
+fn a_cancelled_night_blames_no_commit() {
+    let project = measuring("1000 + $([ ! -e hang ] || sleep 60; echo 0)", "");
+    let night = |day: u32| {
+        project.plan_day(day, "");
+        project.remove("results");
+        let mut job = start(&project, "run --plan plan.json --out results", "log");
+        if day > 1 {
+            wait_until(|| lines(&project, "turns").len() == day as usize);
+            kill_process(Pid::from_child(&job), Signal::TERM).unwrap();
+        }
+        job.wait().unwrap();
+        project.write("hang", "");
+        let findings = project.report("results --plan plan.json --site site")["open_findings"].take();
+        project.ok("publish out --site site");
+        findings.as_array().unwrap().len()
+    };
+    assert_eq!([1, 2, 3].map(night), [0, 0, 1]);
+    has(project.read("out/summary.md"), &["no commit is blamed"]);
+    lacks(project.read("out/summary.md"), &["first bad"]);
+}
+
+#[test]
+fn a_runners_results_within_some_days_can_be_withdrawn() {
+    let mut project = measuring("1000", "");
+    for day in 1..=5 {
+        project.set("RUNNER_NAME", format!("node{}", day % 2));
+        project.plan_day(day, "");
+        project.remove("results");
+        project.ok("run --plan plan.json --out results");
+        project.report("results --plan plan.json --site site");
+        project.ok("publish out --site site");
+    }
+    let exclude = "exclude --suite s --reason 'A failed fan' --site site";
+    let runs = || {
+        let rows = project.ok("history export --site site").out;
+        rows.lines()
+            .skip(1)
+            .filter(|row| !row.ends_with("fan"))
+            .map(|row| row.split(',').nth(1).unwrap().to_string())
+            .collect::<String>()
+    };
+    has(project.ok(&format!("{exclude} --runner node1 --since 2026-01-02")).err, &["withdrew 1 cell in 2 runs"]);
+    assert_eq!(runs(), "124");
+    project.ok(&format!("{exclude} --until 2026/01/03 --undo"));
+    assert_eq!(runs(), "1234");
+    has(project.refuses(&format!("{exclude} --runner node7")), &["no result of those runs is from the runner `node7`"]);
+    has(project.refuses(&format!("{exclude} --since 03.01.2026")), &["with the year first"]);
 }

@@ -143,3 +143,101 @@ fn a_model_that_stops_running_is_a_finding_until_it_runs_or_is_accepted() {
     lacks(project.read("rested/view/feeds/s.xml"), &["overdue"]);
     assert!(open(&project.night(12, &[(A, result(100.0)), (B, result(100.0))])).is_empty());
 }
+
+const A8: &str = "a-128-16-8-0.8";
+
+/// Six steady nights of a model with two cells.
+fn two_steady_cells() -> Project {
+    let project = Project::with_suite(&SUITE.replace("concurrency: 4", "concurrency: [4, 8], prompts: 40"));
+    for day in 1..=6 {
+        project.night(day, &[(A, result(100.0)), (A8, result(100.0)), (B, result(100.0))]);
+    }
+    project
+}
+
+#[test]
+fn a_models_drop_is_listed_once_and_accepted_whole() {
+    for second_cell in [vec![(A8, result(70.0))], vec![]] {
+        let project = two_steady_cells();
+        project.night(7, &[(A, result(70.0)), (A8, result(100.0)), (B, result(100.0))]);
+        let report = project.night(8, &[vec![(A, result(70.0)), (B, result(100.0))], second_cell].concat());
+        assert_eq!(open(&report), ["a drop regressed"]);
+        project.ok("accept a --suite s --reason intended --site site");
+        for day in 9..=11 {
+            assert!(open(&project.night(day, &[(A, result(70.0)), (A8, result(70.0)), (B, result(100.0))])).is_empty());
+        }
+    }
+}
+
+#[test]
+fn a_failure_gives_each_reason_and_can_be_ended_without_touching_another_finding() {
+    let project = two_steady_cells();
+    let broken = [(A, dead()), (A8, with(result(100.0), json!({"completed": 25}))), (B, result(70.0))];
+    project.night(7, &broken);
+    let report = project.night(8, &broken);
+    has(&report["findings"][0]["summary"], &["0 of 40 requests completed", "25 of 40 requests completed"]);
+    has(project.refuses("accept c --suite s --reason why --site site"), &["`c` has no open finding"]);
+    project.copy("site", "wide");
+    project.ok("accept all --suite s --reason why --site wide");
+    has(project.read("wide/view/feeds/s.xml"), &["0 of 40"]);
+
+    project.ok("accept a --suite s --reason 'Off the schedule' --site site");
+    assert_eq!(open(&project.night_with(9, &[(B, result(70.0))], "--input models=b", "")), ["b drop regressed"]);
+    assert!(open(&project.night(10, &broken)).contains(&"a failure suspect".into()));
+}
+
+#[test]
+fn a_findings_id_accepts_only_that_finding_where_backends_share_cell_ids() {
+    let project = Project::new();
+    let mut csv = "suite,run,date,commit,backend,model,gpus,isl,osl,concurrency,output_throughput,total_throughput,mean_ttft_ms,mean_tpot_ms\n".to_string();
+    for (day, backend) in (1..=8).flat_map(|day| [(day, "X"), (day, "Y")]) {
+        csv += &format!("s,{day},2026-01-0{day},c{day},{backend},m,1,8,8,4,{},,,\n", if day > 6 { 70 } else { 100 });
+    }
+    project.write("old.csv", csv);
+    project.ok("history import old.csv --site site");
+    let details = project.read("site/view/data/s/findings.js");
+    let command = details.split("\"accept\":\"benchgrid ").nth(1).unwrap().split('"').next().unwrap();
+    project.ok(&format!("{command} --site site"));
+    assert_eq!(project.read("site/view/feeds/s.xml").matches("<entry>").count(), 1);
+}
+
+#[test]
+fn a_finding_says_so_if_nothing_changed_and_one_baseline_sample_proves_nothing() {
+    let project = Project::new();
+    let night = |day: u32, speed: f64| {
+        project.plan(&format!("s.yaml --input models=a --now 2026-01-0{day}T00:00:00Z --run-id {day} --commit same"));
+        project.results("results", &[(A, result(speed))]);
+        let report = project
+            .report(&format!("results {} --plan plan.json --site site", if day > 1 { "--rerun results" } else { "" }));
+        project.ok("publish out --site site");
+        report["cells"][0]["verdict"].clone()
+    };
+    assert_eq!([night(1, 100.0), night(2, 70.0)], ["new", "suspect"]);
+    has(project.read("out/summary.md"), &["nothing changed", "the baseline is one result"]);
+}
+
+#[test]
+fn a_drop_on_a_given_image_is_searched_for_among_images() {
+    let project = Project::with_suite(&format!("{SUITE}image: {{ latest: 'org/i:1' }}"));
+    project.verdicts(1, &[100.0; 6]);
+    project.night_with(7, &[(A, result(50.0))], "--input image=org/other:2", "");
+    has(project.read("out/summary.md"), &["--images org/i:1,org/other:2"]);
+    lacks(project.read("out/summary.md"), &["--good"]);
+}
+
+#[test]
+fn a_score_is_not_hidden_by_an_impossible_error_and_its_finding_names_the_tasks_changes() {
+    let project = Project::with_suite("version: 1\nworkloads: [{ task: gsm8k }]\nmodels: [{ id: m, path: x }]");
+    for (day, (score, version)) in (1..).zip([[(0.8, 2); 6].as_slice(), &[(0.55, 3); 2]].concat()) {
+        let mut found = with(
+            evaluation(json!(score), 5, 1319),
+            json!({"versions": {"gsm8k": version}, "chat_template_sha": version}),
+        );
+        found["results"]["gsm8k"]["exact_match_stderr,flexible-extract"] = json!(0.12);
+        project.night(day, &[("m-gsm8k", found)]);
+    }
+    has(
+        project.read("out/summary.md"),
+        &["**regressed** m", "task's version changed from 2 to 3", "the chat template changed", "0.12 is impossible"],
+    );
+}

@@ -31,7 +31,7 @@ fn a_forgotten_formerly_is_pointed_out() {
     assert_eq!(night(&project, 2, &[("new, name: Model", 50.0)]), ["new"]);
     has(project.read("out/report.json"), &["give it `formerly: old`"]);
     assert_eq!(night(&project, 3, &[("new, name: Model, formerly: old", 50.0)]), ["regressed"]);
-    lacks(project.read("out/report.json"), &["formerly"]);
+    lacks(&project.json("out/report.json")["warnings"], &["formerly"]);
 }
 
 #[test]

@@ -261,6 +261,6 @@ fn the_demo_ends_in_a_report_and_a_dashboard() {
     let report = project.json("demo/report/report.json");
     assert_eq!([&report["counts"]["failed"], &report["counts"]["regressed"], &report["counts"]["ok"]], [1, 10, 49]);
     has(project.read("demo/site/view/badges/sglang.svg"), &["1 regressed"]);
-    has(project.read("demo/report/summary.md"), &["the cause is the image", "the cause is this runner"]);
+    has(project.read("demo/report/summary.md"), &["the cause is the image", "the cause is the machine"]);
     has(project.refuses("demo --out ."), &["not empty"]);
 }

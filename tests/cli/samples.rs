@@ -141,3 +141,22 @@ fn what_was_fetched_of_main_may_hold_no_baseline() {
     let report = project.report("results --plan plan.json --baseline base --fail-on regressed");
     assert_eq!(cell(&report, A)["verdict"], "new");
 }
+
+#[test]
+fn among_many_equal_cells_only_a_real_drop_trips_the_gate() {
+    let project = Project::new();
+    let mut random = fastrand::Rng::with_seed(2);
+    let mut regressed = |slow_cell: u32| {
+        for (side, concurrency) in (1..=40).flat_map(|concurrency| [("a", concurrency), ("b", concurrency)]) {
+            let level = if side == "b" && concurrency == slow_cell { 930.0 } else { 1000.0 };
+            let noise = |_| level + 10.0 * ((0..12).map(|_| random.f64()).sum::<f64>() - 6.0);
+            let line = |speed: f64| {
+                format!("{}\n", with(result(speed), json!({"model_id": "m", "max_concurrency": concurrency})))
+            };
+            project.write(&format!("{side}/{concurrency}.jsonl"), (0..3).map(noise).map(line).collect::<String>());
+        }
+        project.report("b --baseline a")["counts"]["regressed"].as_u64().unwrap()
+    };
+    assert!((0..10).map(|_| regressed(0)).sum::<u64>() <= 1);
+    assert_eq!(regressed(7), 1);
+}

@@ -56,7 +56,7 @@ fn a_further_drop_alerts_again_and_accept_ends_the_finding() {
         .map(|(day, value)| cell(&project.night(day, &[(A, result(value))]), A)["alert"].clone())
         .collect();
     assert_eq!(alerts, [true, true, false, false, false, true, false]);
-    has(project.refuses("accept b --suite s --reason why --site site"), &["matches no regressed cell"]);
+    has(project.refuses("accept b --suite s --reason why --site site"), &["`b` has no open finding"]);
     has(project.refuses("accept a --suite t --reason why --site site"), &["no suite `t`"]);
     project.ok("accept a --suite s --reason 'New allocator' --site site");
     has(project.ok("accept a --suite s --reason 'New allocator' --site site").err, &["already recorded"]);
