@@ -64,13 +64,9 @@ impl SavedCell {
         }
     }
 
-    /// Lower is worse: by the importance of the metric that is in doubt, then by the size of its change.
     fn severity(&self) -> (usize, i64) {
         let flagged = self.comparisons.iter().filter(|comparison| comparison.verdict.is_flagged());
-        flagged
-            .map(|comparison| (metric::rank(&comparison.metric), -(comparison.change.abs() * 1e6) as i64))
-            .min()
-            .unwrap_or_default()
+        flagged.map(|comparison| metric::severity(&comparison.metric, comparison.change)).min().unwrap_or_default()
     }
 }
 

@@ -198,6 +198,11 @@ pub fn rank(name: &str) -> usize {
     RANKS.get(name).copied().unwrap_or(KNOWN.len())
 }
 
+/// Less is worse: first by the importance of the metric, and then by the size of its change.
+pub fn severity(name: &str, change: f64) -> (usize, i64) {
+    (rank(name), -(change.abs() * 1e6) as i64)
+}
+
 pub fn unit_of(name: &str, own: &Units) -> Unit {
     match (own.get(name), known(name)) {
         (Some(unit), _) => unit.clone(),

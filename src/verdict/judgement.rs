@@ -120,6 +120,12 @@ pub struct Comparison {
     pub interval: Option<Interval>,
 }
 
+impl Comparison {
+    pub fn severity(&self) -> (usize, i64) {
+        metric::severity(&self.metric, self.change)
+    }
+}
+
 /// What a result was compared with.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {

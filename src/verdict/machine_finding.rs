@@ -15,7 +15,7 @@ pub fn of(slowdown: &Slowdown, all: &FastMap<Series, SeriesState>) -> Option<Fin
     for (series, cell) in &slowdown.cells {
         slow.extend(all.get(series).filter(|state| !state.is_retired).map(|state| (series, state, cell)));
     }
-    slow.sort_by_key(|(_, state, cell)| (metric::rank(&cell.metric), -(cell.change.abs() * 1e6) as i64, &state.id));
+    slow.sort_by_key(|(_, state, cell)| (metric::severity(&cell.metric, cell.change), &state.id));
     let (worst_series, _, worst) = *slow.first()?;
     let alike = slow.iter().filter(|(.., cell)| cell.metric == worst.metric);
     let typical = median(&mut alike.map(|(.., cell)| cell.change).collect::<Vec<_>>())?;

@@ -42,4 +42,5 @@ pub use finding::{Finding, common_cause};
 pub use folders::{against_folder, by_intervals};
 pub use intervals::Interval;
 pub use judgement::{Cause, Comparison, Judgement, Note, Onset, RunRef};
+pub use rule::Tuning;
 pub use suite_state::{Findings, KnownCell, NamedCell, SuiteState, Verdicts};

@@ -253,11 +253,7 @@ fn drop(all: &[Subject]) -> Option<Finding> {
             cells.push(Dropped { cell, alert: judgement.alert, lead });
         }
     }
-    cells.sort_by(|a, b| {
-        let by_metric = metric::rank(&a.lead.metric).cmp(&metric::rank(&b.lead.metric));
-        let by_size = b.lead.change.abs().total_cmp(&a.lead.change.abs());
-        a.lead.verdict.cmp(&b.lead.verdict).then(by_metric).then(by_size).then(a.cell.id.cmp(b.cell.id))
-    });
+    cells.sort_by_key(|dropped| (dropped.lead.verdict, dropped.lead.severity(), dropped.cell.id));
     let subjects: Vec<&Subject> = cells.iter().map(|dropped| dropped.cell).collect();
     let Dropped { cell: worst, lead, .. } = *cells.first()?;
     let verdict = lead.verdict;
