@@ -32,5 +32,5 @@ pub mod for_benchmarks {
     pub use crate::convert::read_csv;
     pub use crate::series::metric::{OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT, TPOT, TTFT};
     pub use crate::series::{CellResult, Purpose, Rule, Run, Sample, Samples, Series, Status, Verdict, median};
-    pub use crate::verdict::{Finding, SuiteState, Tuning};
+    pub use crate::verdict::{Finding, SuiteState, Tuning, doubts};
 }

@@ -4,6 +4,7 @@ use crate::history::{Figures, Model};
 use crate::noise::Noise;
 use crate::share::Share;
 use anyhow::{Result, ensure};
+use benchgrid::for_benchmarks::doubts::{self, Doubt};
 use benchgrid::for_benchmarks::{
     CellResult, Finding, OUTPUT_THROUGHPUT, Purpose, Run, Sample, Samples, Series, Status, SuiteState, TPOT, TTFT,
     Verdict,
@@ -96,12 +97,14 @@ impl Event {
         }
     }
 
-    /// Whether it has slowed some of the finding's cells tonight, which the finding may blame on something else.
-    fn touches(self, finding: &Finding, turns: &[Turn]) -> bool {
-        let is_of = |model: usize| finding.cells.iter().any(|cell| cell.id.starts_with(&format!("{model}-")));
+    /// Whether the finding is of this event, though it blames something else.
+    fn is_mistaken_in(self, finding: &Finding, turns: &[Turn]) -> bool {
+        let cells_of =
+            |model: usize| finding.cells.iter().filter(|cell| cell.id.starts_with(&format!("{model}-"))).count();
         match self {
-            Self::Runner(runner) => (0..turns.len()).any(|model| turns[model].runner == runner && is_of(model)),
-            Self::Model(model) | Self::Cell(model, _) => is_of(model),
+            // A runner slows all of a model's cells, where noise mostly takes one or two.
+            Self::Runner(runner) => (0..turns.len()).any(|model| turns[model].runner == runner && cells_of(model) > 2),
+            Self::Model(model) | Self::Cell(model, _) => cells_of(model) > 0,
         }
     }
 }
@@ -128,14 +131,15 @@ impl Team<'_> {
     }
 
     /// On the same runner, what the night's cells had in common comes again. On another, all noise is new.
-    fn rerun_samples(&mut self, (model, cell): (usize, usize), first: Turn, ongoing: Ongoing) -> Vec<Sample> {
+    fn rerun_samples(
+        &mut self,
+        (model, cell): (usize, usize),
+        first: Turn,
+        [of_control, event]: [Option<Event>; 2],
+    ) -> Vec<Sample> {
         let noise = self.models[model];
         let runner = self.random.usize(..RUNNER_SPEEDS.len());
         let real_night = if runner == first.runner { first.real_night } else { noise.any_night(&mut self.random) };
-        let event = ongoing.map(|(event, _)| event);
-        // The last good image is last night's, which has any drop that went unseen then.
-        let of_control =
-            ongoing.filter(|(event, age)| *age > 0 || matches!(event, Event::Runner(_))).map(|(event, _)| event);
         let takes = match self.rerun {
             Rerun::Paired => [(Purpose::Control, of_control), (Purpose::Confirm, event)].repeat(PAIRS),
             _ => vec![(Purpose::Confirm, event)],
@@ -149,17 +153,32 @@ impl Team<'_> {
     /// Returns the findings that are confirmed after it.
     fn night(&mut self, night: usize, turns: &[Turn], ongoing: Ongoing) -> Vec<Finding> {
         let (mut run, places) = self.measure(night, turns, ongoing.map(|(event, _)| event));
-        let mut suspects = Vec::new();
+        let mut doubts = Vec::new();
         if self.rerun != Rerun::None {
             for (place, judgement) in self.state.clone().judge_cells(&run).into_iter().enumerate() {
-                let judgement = judgement.filter(|judgement| judgement.verdict == Verdict::Suspect);
-                suspects.extend(judgement.and_then(|judgement| Some((judgement.lead()?.severity(), place))));
+                let Some(judgement) = judgement.filter(|found| doubts::is_in_doubt(found.verdict, found.alert, true))
+                else {
+                    continue;
+                };
+                let Some(lead) = judgement.lead() else { continue };
+                let last_good =
+                    lead.onset.as_ref().and_then(|onset| onset.last_good.as_ref()?.run.parse::<usize>().ok());
+                let variant_id = run.cells[place].series.variant_id();
+                doubts.push(Doubt {
+                    cell: (place, last_good),
+                    variant_id,
+                    verdict: lead.verdict,
+                    severity: lead.severity(),
+                });
             }
         }
-        suspects.sort();
         let mut extra = 0;
-        for (_, place) in suspects.into_iter().take(RERUN_BUDGET) {
-            let mut samples = self.rerun_samples(places[place], turns[places[place].0], ongoing);
+        for (place, last_good) in doubts::in_order(doubts).into_iter().take(RERUN_BUDGET) {
+            // The last good image has the drop too, if that had begun unseen.
+            let of_control =
+                ongoing.filter(|(event, age)| matches!(event, Event::Runner(_)) || last_good >= Some(night - age));
+            let events = [of_control, ongoing].map(|ongoing| ongoing.map(|(event, _)| event));
+            let mut samples = self.rerun_samples(places[place], turns[places[place].0], events);
             extra += samples.len();
             samples.push(run.cells[place].result().clone());
             run.cells[place].samples = Samples::count([samples]);
@@ -200,7 +219,7 @@ impl Team<'_> {
             let confirmed = self.night(night, &turns, ongoing);
 
             for finding in confirmed.iter().filter(|finding| since_calm.is_some() && !issues.contains(&finding.id())) {
-                match ongoing.filter(|(event, _)| event.is_named_by(finding) || event.touches(finding, &turns)) {
+                match ongoing.filter(|(event, _)| event.is_named_by(finding) || event.is_mistaken_in(finding, &turns)) {
                     Some((event, _)) => self.tally.right_causes.count(event.is_named_by(finding)),
                     None => self.tally.false_issues.hits += 1,
                 }

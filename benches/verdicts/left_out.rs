@@ -40,11 +40,11 @@ impl Score {
     }
 }
 
-/// A smaller pooled multiple raises alerts on over 1% of the nights of cells with plain normal noise.
+/// Smaller multiples raise alerts on over 1% of the nights of cells with plain normal noise.
 fn candidates() -> Vec<Tuning> {
     let mut candidates = Vec::new();
     for two in [2.0, 3.0, 4.0] {
-        for three in [1.25, 1.5, 1.75, 2.0] {
+        for three in [1.5, 1.75, 2.0] {
             candidates.extend([2.5, 3.0, 3.5].map(|pooled| Tuning { two, three, pooled }));
         }
     }

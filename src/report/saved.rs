@@ -6,6 +6,7 @@ use crate::series::{Image, Metrics, RunInfo, Status, Verdict, metric};
 use crate::spec::RerunKind;
 use crate::util::versioned::{self, Format, Version};
 use crate::verdict;
+use crate::verdict::doubts::{self, Doubt};
 use anyhow::Result;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -38,6 +39,8 @@ impl Format for SavedReport {
 #[derive(Deserialize)]
 struct SavedCell {
     id: String,
+    model: String,
+    variant: String,
     status: Status,
     verdict: Option<Verdict>,
     #[serde(default)]
@@ -83,18 +86,25 @@ impl SavedReport {
 
     /// At most `budget` cells to run again.
     pub fn into_rerun(self, kind: RerunKind, budget: usize) -> Rerun {
-        // Off main there is no next night, so `regressed` rests on one result and is worth a second.
-        let is_in_doubt = |cell: &SavedCell| {
-            cell.verdict == Some(Verdict::Suspect) || (cell.verdict == Some(Verdict::Regressed) && !self.run.on_main)
-        };
-        let mut cells = self.cells;
-        cells.retain(|cell| match kind {
-            RerunKind::Suspects => is_in_doubt(cell) && cell.reruns.is_empty(),
-            RerunKind::Failed => cell.status != Status::Passed,
-            RerunKind::Profiles => cell.verdict == Some(Verdict::Regressed) && cell.alert,
-        });
-        cells.sort_by_key(SavedCell::severity);
-        let cells = cells.into_iter().take(budget).map(|cell| (cell.id.clone(), cell.into_reported())).collect();
+        let on_main = self.run.on_main;
+        let mut doubts = Vec::new();
+        for cell in self.cells {
+            let verdict = cell.verdict.unwrap_or(Verdict::New);
+            let is_wanted = match kind {
+                RerunKind::Suspects => doubts::is_in_doubt(verdict, cell.alert, on_main) && cell.reruns.is_empty(),
+                RerunKind::Failed => cell.status != Status::Passed,
+                RerunKind::Profiles => verdict == Verdict::Regressed && cell.alert,
+            };
+            if is_wanted {
+                let variant_id = format!("{}{}", cell.model, cell.variant);
+                doubts.push(Doubt { variant_id, verdict, severity: cell.severity(), cell });
+            }
+        }
+        let cells = doubts::in_order(doubts)
+            .into_iter()
+            .take(budget)
+            .map(|cell| (cell.id.clone(), cell.into_reported()))
+            .collect();
         let Self { suite, run, image, group, publish, param_lists, .. } = self;
         Rerun { kind, suite, run, image, group, publish, param_lists, cells }
     }

@@ -155,6 +155,8 @@ pub enum Note {
     MainIsRegressed,
     LoneBaseline,
     SameRunner,
+    OtherSize,
+    ClearedByRerun,
     SlowMachine(MachineName),
     TooNoisy {
         drop: f64,
@@ -182,6 +184,12 @@ impl fmt::Display for Note {
             Self::Recovering => f.write_str("back at its earlier level; one more such result closes the finding"),
             Self::MainIsRegressed => {
                 f.write_str("main has an open regression here, and this is judged against its lower level")
+            }
+            Self::ClearedByRerun => {
+                f.write_str("the model's reruns were at their level, so its first samples confirm no drop")
+            }
+            Self::OtherSize => {
+                f.write_str("the rerun was slow too, but by a very different amount, so it settles nothing")
             }
             Self::SameRunner => {
                 f.write_str("the rerun was as slow, but on the same runner, so it confirms nothing about the code")

@@ -123,6 +123,12 @@ impl MetricHistory {
         Some(self.at_level.last()? - self.level_before(1)?)
     }
 
+    /// How many results in a row have lost over half of what the newest has, against `level`.
+    pub fn span_of_loss(&self, level: f64) -> usize {
+        let Some(newest) = self.at_level.last() else { return 0 };
+        self.at_level.iter().rev().take(STREAK).take_while(|value| **value >= level.midpoint(*newest)).count()
+    }
+
     /// How far the last two results and `next` lie from the level before them.
     pub fn shifts_with(&self, next: f64) -> Option<[f64; STREAK]> {
         let level = self.level_before(STREAK - 1)?;

@@ -6,6 +6,7 @@ mod cadence;
 mod case;
 mod cell_state;
 mod conditions_state;
+pub mod doubts;
 mod ending;
 mod evidence;
 mod finding;

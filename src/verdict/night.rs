@@ -7,7 +7,7 @@ use super::evidence::Evidence;
 use super::judge;
 use super::judgement::{Cause, Comparison, Judgement, Note, Onset};
 use super::metric_history::{Move, Step, Support};
-use super::rule::{self, SECOND_LOOK, STREAK};
+use super::rule::{self, REPEATED, SECOND_LOOK, STREAK};
 use super::sighting::lead_shift;
 use super::slow_machines::Slowdown;
 use crate::series::metric::Kind;
@@ -34,7 +34,13 @@ struct Look<'a> {
     cause: Option<Cause>,
 }
 
-pub fn night(mut state: ConditionsState, case: &Case, model: &Evidence) -> (Judgement, ConditionsState) {
+/// `is_model_cleared` says that each of the model's reruns was back at its level.
+pub fn night(
+    mut state: ConditionsState,
+    case: &Case,
+    model: &Evidence,
+    is_model_cleared: bool,
+) -> (Judgement, ConditionsState) {
     // A machine that a pair has blamed is by now a handicap of the readings.
     let blame = blame(&state, case, model).filter(|blame| blame.cause == Cause::Image);
     let mut opening = judge::opening(&state, case);
@@ -49,15 +55,31 @@ pub fn night(mut state: ConditionsState, case: &Case, model: &Evidence) -> (Judg
     let machine = &case.cell.result().machine;
     let is_second_look = std::mem::take(&mut state.was_reproduced);
     let first = Look { readings: &case.readings, machine, is_rerun: false, is_second_look, cause };
+    let repeated_share = repeated_share(&state, case, model);
+    let before = is_model_cleared.then(|| state.clone());
     let mut round = take_in(&mut state, case, &first, model);
+    // The reruns were good, so tonight's first samples must not be what confirms a drop.
+    if let Some(before) = before.filter(|_| round.has_new_drop && !was_down) {
+        state = before;
+        round.has_new_drop = false;
+        for comparison in round.comparisons.iter_mut().filter(|comparison| comparison.verdict == Verdict::Regressed) {
+            comparison.verdict = Verdict::Suspect;
+        }
+        opening.notes.push(Note::ClearedByRerun);
+    }
     if let Some(rerun) = case.rerun_sample(Purpose::Confirm) {
         let readings = blame.map_or_else(|| case.read(&rerun), |blame| blame.readings);
         let second = Look { readings: &readings, machine: &rerun.machine, is_rerun: true, is_second_look: true, cause };
         let mut after_rerun = state.clone();
         let mut of_rerun = take_in(&mut after_rerun, case, &second, model);
-        if of_rerun.has_new_drop && cause.is_none() && machine.is_same_runner(&rerun.machine) {
+        let doubt = if machine.is_same_runner(&rerun.machine) {
+            Some(Note::SameRunner)
+        } else {
+            repeated_share.filter(|share| !REPEATED.contains(share)).map(|_| Note::OtherSize)
+        };
+        if let Some(doubt) = doubt.filter(|_| of_rerun.has_new_drop && cause.is_none()) {
             state.was_reproduced = true;
-            opening.notes.push(Note::SameRunner);
+            opening.notes.push(doubt);
             round.comparisons = judge::with_rerun(case, &round.comparisons, round.comparisons.clone());
         } else {
             state = after_rerun;
@@ -91,6 +113,22 @@ pub fn night(mut state: ConditionsState, case: &Case, model: &Evidence) -> (Judg
         state.standing = standing_of(&judgement);
     }
     (judgement, state)
+}
+
+/// The share of its first sample's loss that a cell's rerun has lost too, in the most important metric that was down.
+pub fn repeated_share(state: &ConditionsState, case: &Case, model: &Evidence) -> Option<f64> {
+    let rerun = case.rerun(Purpose::Confirm)?;
+    for first in case.judged() {
+        let Some((track, level)) = state.tracks.get(&first.name).and_then(|track| Some((track, track.level()?))) else {
+            continue;
+        };
+        let loss = first.badness() - level;
+        if loss > model.margins(first, track).three {
+            let again = rerun.iter().find(|again| again.name == first.name)?;
+            return Some((again.badness() - level) / loss);
+        }
+    }
+    None
 }
 
 /// Makes a cell that is as usual for its slow machine part of that machine's finding.
@@ -161,7 +199,7 @@ fn take_in(state: &mut ConditionsState, case: &Case, look: &Look, model: &Eviden
         let (verdict, onset) = match step {
             Step::Steady | Step::Recovering => (Verdict::Ok, None),
             Step::Improved => (Verdict::Improved, None),
-            Step::Suspect => (Verdict::Suspect, Some(onset(1))),
+            Step::Suspect => (Verdict::Suspect, Some(onset(track.span_of_loss(level)))),
             Step::Dropped | Step::DroppedFurther | Step::StillDown => (Verdict::Regressed, track.onset().cloned()),
         };
         let comparison = reading.against_level(level, margins.one);

@@ -5,6 +5,7 @@
 
 use crate::series::Better;
 use crate::series::metric::{Kind, Nature};
+use std::ops::RangeInclusive;
 
 /// The level is the median of this many results. With fewer, the noise is unknown and the fixed thresholds stand in.
 pub const LEVEL_RESULTS: usize = 5;
@@ -23,6 +24,8 @@ const POOLED_FLOOR: f64 = 0.0125;
 
 /// A rerun confirms a suspect if it is past this share of the first margin.
 pub const SECOND_LOOK: f64 = 0.7;
+/// Its loss must also be this share of the first sample's. Two spikes are seldom of one size.
+pub const REPEATED: RangeInclusive<f64> = 0.5..=2.0;
 /// A drift is this many third margins deep.
 pub const DRIFT: f64 = 3.0;
 /// A drop that is deeper than this many third margins takes two good results to close.
@@ -41,7 +44,7 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { two: 3.0, three: 1.5, pooled: 2.5 }
+        Self { two: 2.0, three: 1.5, pooled: 2.5 }
     }
 }
 
@@ -72,7 +75,7 @@ impl Tuning {
     /// A throughput's bounds, widened by a factor.
     fn bounds(self, factor: f64) -> Bounds {
         Bounds {
-            one: bound(0.05 * factor, 2.0 * factor),
+            one: bound(0.05 * factor, 2.25 * factor),
             two: bound(0.07 * factor, self.two * factor),
             three: bound(0.02 * factor, self.three * factor),
         }
@@ -171,7 +174,7 @@ impl Gauge {
             one,
             two: self.bounded(bounds.two, noise),
             three: self.bounded(bounds.three, noise).min(one),
-            newest: self.bounded(bounds.three, 0.0) / 2.0,
+            newest: self.bounded(bounds.three, 0.0) * 0.6,
             allows_a_gap: self.nature.kind != Kind::Wait,
         }
     }
@@ -201,7 +204,7 @@ mod tests {
         for (kind, threshold, noise, expected) in [
             (Kind::Cost, None, None, [9.5, 9.5, 9.5]),
             (Kind::Rate, None, Some(0.001), [5.0, 7.0, 2.0]),
-            (Kind::Rate, None, Some(0.04), [8.0, 15.0, 6.0]),
+            (Kind::Rate, None, Some(0.04), [9.0, 15.0, 6.0]),
             (Kind::Rate, Some(0.01), Some(0.001), [1.0, 1.0, 1.0]),
             (Kind::Wait, None, Some(0.001), [15.0, 15.0, 15.0]),
             (Kind::Wait, None, Some(0.04), [60.0, 100.0, 25.0]),

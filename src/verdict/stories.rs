@@ -153,12 +153,23 @@ fn one_cell_blames_a_runner_by_going_back_and_forth() {
 }
 
 #[test]
-fn only_a_rerun_on_another_runner_confirms_the_same_night() {
-    for (rerun, expected) in [(("b", 90.0), "m0 regressed"), (("a", 90.0), "m0 suspect"), (("a", 100.0), "")] {
+fn only_a_like_rerun_on_another_runner_confirms_the_same_night() {
+    for (rerun, expected) in
+        [(("b", 90.0), "m0 regressed"), (("a", 90.0), "m0 suspect"), (("b", 60.0), "m0 suspect"), (("a", 100.0), "")]
+    {
         let mut team = Team::default();
         for _ in 0..6 {
             team.night(&[&[("a", 100.0)]]);
         }
         assert_eq!(team.night(&[&[("a", 90.0), rerun]]), expected, "{rerun:?}");
     }
+}
+
+#[test]
+fn a_good_rerun_keeps_a_second_dip_from_getting_an_issue() {
+    let mut team = Team::default();
+    for speed in [100.0, 100.0, 100.0, 100.0, 100.0, 100.0, 70.0] {
+        team.night(&[&[("a", speed)]]);
+    }
+    assert_eq!(team.night(&[&[("a", 70.0), ("b", 100.0)]]), "");
 }

@@ -9,7 +9,7 @@ use super::evidence::Evidence;
 use super::finding::{self, Finding};
 use super::judgement::{Judgement, Note};
 use super::last_run::LastRun;
-use super::rule::{LEVEL_RESULTS, Tuning};
+use super::rule::{LEVEL_RESULTS, REPEATED, Tuning};
 use super::series_state::{SeriesState, Trouble};
 use super::slow_machines::SlowMachines;
 use super::tonight::{FastMap, Group, Remembered, RunRefs, groups, tells_of_machines};
@@ -175,9 +175,12 @@ impl SuiteState {
                 states.push(self.cells[&case.cell.series].take_state_for(case.cell.result()).unwrap_or_default());
             }
             let model = Evidence::gather(states.iter().zip(group.iter().map(|(_, case)| case)), self.tuning);
+            let repeated =
+                group.iter().zip(&states).filter_map(|((_, case), state)| night::repeated_share(state, case, &model));
+            let is_cleared = repeated.reduce(f64::max).is_some_and(|most| most < *REPEATED.start());
             for ((place, case), state) in group.iter().zip(states) {
                 let (mut judgement, state) = match run.policy.rule {
-                    Rule::Adaptive => night::night(state, case, &model),
+                    Rule::Adaptive => night::night(state, case, &model, is_cleared),
                     Rule::Fixed => fixed_night(state, case, &model),
                 };
                 let series_state = &mut self.cells[&case.cell.series];
@@ -441,7 +444,7 @@ impl SuiteState {
 /// The tracks go on, so that the history is there when the suite changes its rule. The fixed rule keeps no drop open.
 fn fixed_night(state: ConditionsState, case: &Case, model: &Evidence) -> (Judgement, ConditionsState) {
     let judgement = judge::fixed(&state, case);
-    let (_, mut state) = night::night(state, case, model);
+    let (_, mut state) = night::night(state, case, model, false);
     state.standing = night::standing_of(&judgement);
     (judgement, state)
 }
