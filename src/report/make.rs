@@ -141,6 +141,7 @@ fn against_site(location: &Location, run: &mut Run, details: &[Details], now: Da
                 before.suite_state().series().map(|(series, lengths)| KnownSeries { series: series.clone(), lengths });
             continue_series(&mut run.cells, details, &known.collect::<Vec<_>>());
         }
+        let has_history = before.suite_state().series().next().is_some();
         let mut judged = before.judge(run);
         if let Some(given_id) = given_id {
             run.info.id = given_id;
@@ -148,8 +149,8 @@ fn against_site(location: &Location, run: &mut Run, details: &[Details], now: Da
         if let Some(id) = own_id {
             judged.warnings.push(format!("This attempt has another image than the first, so it is filed as run {id}."));
         }
-        if site.is_empty() {
-            judged.warnings.push(format!("{location} holds no history yet, so there is no baseline."));
+        if !has_history {
+            judged.warnings.push("The site holds no history yet of this suite, so there is no baseline.".into());
         }
         judged.warnings.append(&mut site.warnings);
         Ok(judged)
