@@ -43,7 +43,7 @@ impl Score {
 /// Smaller multiples raise alerts on over 1% of the nights of cells with plain normal noise.
 fn candidates() -> Vec<Tuning> {
     let mut candidates = Vec::new();
-    for two in [2.0, 3.0, 4.0] {
+    for two in [2.75, 3.5, 4.25] {
         for three in [1.5, 1.75, 2.0] {
             candidates.extend([2.5, 3.0, 3.5].map(|pooled| Tuning { two, three, pooled }));
         }

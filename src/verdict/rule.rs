@@ -44,7 +44,7 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { two: 2.0, three: 1.5, pooled: 2.5 }
+        Self { two: 3.5, three: 1.5, pooled: 2.5 }
     }
 }
 

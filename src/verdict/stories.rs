@@ -171,5 +171,5 @@ fn a_good_rerun_keeps_a_second_dip_from_getting_an_issue() {
     for speed in [100.0, 100.0, 100.0, 100.0, 100.0, 100.0, 70.0] {
         team.night(&[&[("a", speed)]]);
     }
-    assert_eq!(team.night(&[&[("a", 70.0), ("b", 100.0)]]), "");
+    assert_eq!(team.night(&[&[("a", 70.0), ("b", 100.0)]]), "runner a suspect (machine)");
 }
