@@ -1,6 +1,6 @@
 //! benchgrid plans, runs and judges LLM serving benchmarks on GitHub Actions.
 //!
-//! The command line is the interface; this library exports only its entry point.
+//! The command line is the interface; this library exports its entry point, and what the benchmarks need.
 //! `docs/architecture.md` describes the modules.
 
 mod cli;

@@ -1,5 +1,5 @@
 //! Times the release binary against its targets. `docs/performance.md` has the method and the figures.
-//! `cargo bench` runs every case, and `cargo bench -- small matrix` those named.
+//! `cargo bench` runs every case, and `cargo bench --bench speed -- small matrix` those named.
 
 mod growth;
 mod measure;
