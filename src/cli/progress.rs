@@ -9,6 +9,7 @@ use crate::util::text::escape;
 use crate::util::text::format::figure;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
@@ -27,6 +28,8 @@ struct Shown {
     taken: u32,
     is_in_group: bool,
     is_plain: bool,
+    /// The logs that have been shown, by their keys.
+    logs: HashSet<String>,
 }
 
 impl Display {
@@ -85,7 +88,8 @@ impl Display {
                     _ = writeln!(std::io::stderr(), "::endgroup::");
                 }
                 state.taken += 1;
-                self.count_off(1, &format!("{} {}", state.id, outcome(taken)));
+                let is_new_log = taken.details.log_key().is_some_and(|key| state.logs.insert(key));
+                self.count_off(1, &format!("{} {}", state.id, outcome(taken, is_new_log)));
                 let left = self.bar.length().unwrap_or(0).saturating_sub(self.bar.position());
                 let time_left = self.started.elapsed().mul_f64(left as f64 / f64::from(state.taken));
                 self.bar.set_prefix(format!(", about {} left", HumanDuration(time_left)));
@@ -94,11 +98,11 @@ impl Display {
     }
 }
 
-fn outcome(FoundSample { sample, details, .. }: &FoundSample) -> String {
+fn outcome(FoundSample { sample, details, .. }: &FoundSample, shows_log: bool) -> String {
     let lead =
         metric::headline(&sample.metrics).map(|(name, value)| format!("{} {}", metric::label(name), figure(value)));
     let mut text = format!("{}: {}", sample.status.name(), sample.reason_text().or(lead).unwrap_or_default());
-    for line in details.log_tail.iter().flat_map(|tail| tail.lines()) {
+    for line in details.log_tail.iter().filter(|_| shows_log).flat_map(|tail| tail.lines()) {
         text += &format!("\n  | {line}");
     }
     text

@@ -3,9 +3,7 @@
 use super::arm::Arm;
 use super::commits::{WorkTree, uncommitted_edits};
 use crate::launch::places::image;
-use crate::launch::{
-    self, Earlier, Engine, Failure, Launcher, Progress, SampleRequest, Sampler, Supervisor, earlier_sample,
-};
+use crate::launch::{Earlier, Engine, Failure, Launcher, Progress, SampleRequest, Sampler, Supervisor, earlier_sample};
 use crate::plan::Planner;
 use crate::results;
 use crate::series::{Purpose, Sample, Status};
@@ -234,12 +232,12 @@ impl<'a> ArmSampler<'a> {
             }
             match &self.prepared[commit] {
                 Ok(tree) => request.workdir = tree.as_ref().map(|tree| tree.here.clone()),
-                Err(Failure { reason, log }) => {
+                Err(Failure { reason, log_lines }) => {
                     let mut taken = results::FoundSample::default();
                     taken
                         .sample
                         .set_status(Status::Failed, reason.clone().told(format!("it does not build: {reason}")));
-                    taken.details.log_tail = log.as_deref().and_then(launch::tail);
+                    taken.details.log_tail.clone_from(log_lines);
                     return tell(taken);
                 }
             }

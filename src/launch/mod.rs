@@ -1,6 +1,7 @@
 //! Runs a job: server, readiness, client, teardown. The same code serves a runner, a laptop and a dry run.
 
 mod commands;
+mod conclusion;
 pub mod disk;
 pub mod doctor;
 mod dry_run;
@@ -22,7 +23,7 @@ pub use commands::Launcher;
 pub use gpus::Inventory;
 pub use job::run_job;
 pub use places::{Engine, Node, expand};
-pub use processes::{Failure, Progress, Supervisor, Watch, run_guard, tail};
+pub use processes::{Failure, Progress, Supervisor, Watch, run_guard};
 pub use record::blank_record;
 pub use resume::{Earlier, PLAN_FILE, earlier_sample, has_passed, resumed};
 pub use sampler::Sampler;

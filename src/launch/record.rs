@@ -43,6 +43,7 @@ pub fn blank_record(launcher: &Launcher, request: &SampleRequest) -> Record {
         failure: None,
         faults: Vec::new(),
         log_tail: None,
+        observed: Default::default(),
     };
     // This stands if the process is killed outright.
     record.set_failure(Some(&FaultKind::Killed.into()));

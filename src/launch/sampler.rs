@@ -1,24 +1,24 @@
 //! Takes samples, one after another. Whatever goes wrong with one is recorded, and the next can still be taken.
 
 use super::commands::{Launcher, ServerStart};
+use super::conclusion::{Ending, conclude};
 use super::gpus::{Inventory, Meter};
 use super::places::image::Pulled;
 use super::places::{Engine, Node};
-use super::processes::logs::{self, Output};
+use super::processes::log_reader::LogPart;
+use super::processes::logs::Output;
 use super::processes::{Failure, Progress, Supervisor, minutes, seconds_since};
 use super::record::{blank_record, note_machine};
 use super::servers::{Deployment, Reserver, Servers, profile};
 use super::slurm::{AllocationRequest, AllocationState};
-use super::values::{OUTPUT_FOLDER, SampleRequest, result_file};
+use super::values::{CLIENT_LOG, OUTPUT_FOLDER, SampleRequest, result_file};
 use super::{disk, names, resume};
 use crate::results::{self, FoundSample, RECORD_FILE, Record};
-use crate::series::{FaultKind, Status};
+use crate::series::FaultKind;
 use crate::util::files;
 use crate::util::secrets::{self, KnownSecrets};
 use anyhow::Result;
 use std::time::Instant;
-
-const CLIENT_LOG: &str = "client.log";
 
 enum ServerState {
     Down,
@@ -72,6 +72,7 @@ impl<'a> Sampler<'a> {
         let reserve = disk::reserve(&request.folder);
         let mut ending = self.measure(request, &mut record);
         let is_disk_full = disk::is_full(&request.folder);
+        let server_logs = if let ServerState::Up(servers) = &self.server { servers.recent_logs() } else { Vec::new() };
         // After a hang or a crash the server's state is unknown, so the next sample gets a new one.
         if ending.is_err() || !request.cell.settings.recipe.shares_servers {
             self.stop_server();
@@ -93,7 +94,9 @@ impl<'a> Sampler<'a> {
         if let (Some(name), Ok(path)) = (&mut record.result, result.strip_prefix(&request.folder)) {
             *name = path.display().to_string();
         }
-        self.conclude(request, record, ending, is_disk_full)
+        let taken = conclude(request, record, Ending { outcome: ending, is_disk_full, server_logs })?;
+        (self.supervisor.progress)(Progress::Finished(&taken));
+        Ok(taken)
     }
 
     /// Ends the server, and removes the images that earlier runs pulled.
@@ -225,7 +228,8 @@ impl<'a> Sampler<'a> {
             .and_then(|process| self.launcher.engine_on(request.cell, process, node))
             .and_then(|engine| self.pulled.id_of(&engine));
         let is_here = deployment.layout.slurm.is_none();
-        if let Some(server) = &server {
+        if let Some(server) = &mut server {
+            server.begin_sample();
             let told = server.told();
             record.server_command = told.first().map(|first| first.command.clone());
             record.gpus_used.clone_from(&server.reserved.gpus.indexes);
@@ -256,45 +260,12 @@ impl<'a> Sampler<'a> {
             Some(failure) => Err(failure),
             None if !status.success() => {
                 let reason = FaultKind::ClientFailed.with(status.code()).told(format!("the client failed ({status})"));
-                Err(Failure::with_log(reason, &log))
+                Err(Failure::caused_in(reason, &LogPart::since(&log, 0)))
             }
-            None if record.result.is_none() => Err(Failure::with_log(FaultKind::ClientWroteNothing, &log)),
+            None if record.result.is_none() => {
+                Err(Failure::caused_in(FaultKind::ClientWroteNothing, &LogPart::since(&log, 0)))
+            }
             None => Ok(()),
         }
-    }
-
-    /// Writes how a sample ended.
-    fn conclude(
-        &self,
-        request: &SampleRequest,
-        mut record: Record,
-        ending: Result<(), Failure>,
-        is_disk_full: bool,
-    ) -> Result<FoundSample> {
-        let mut log = Some(request.folder.join(CLIENT_LOG));
-        record.set_failure(ending.as_ref().err().map(|failure| &failure.reason));
-        if let Err(failure) = ending {
-            log = failure.log;
-        }
-        let all = results::of_record(&record, request.cell, &request.folder);
-        let mut taken = all.into_iter().min_by_key(|taken| taken.sample.status).unwrap_or_default();
-        if request.is_profile && record.failure.is_none() {
-            taken = FoundSample::default();
-            let traces = format!("the traces are in {}", profile::trace_folder(request).display());
-            taken.sample.set_status(Status::Passed, FaultKind::Other.told(traces));
-        }
-        if is_disk_full && !taken.sample.has_figures() {
-            let symptom = taken.sample.reason_text().unwrap_or_default();
-            let reason = FaultKind::DiskFull.told(format!("the disk that takes the results is full: {symptom}"));
-            record.set_failure(Some(&reason));
-            taken.sample.reason = Some(reason);
-        }
-        if !taken.sample.passed() {
-            record.log_tail = log.and_then(|log| logs::tail(&log));
-            taken.details.log_tail.clone_from(&record.log_tail);
-        }
-        files::write_json(&request.folder.join(RECORD_FILE), &record)?;
-        (self.supervisor.progress)(Progress::Finished(&taken));
-        Ok(taken)
     }
 }

@@ -8,6 +8,7 @@ use crate::util::files;
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
 
+pub const CLIENT_LOG: &str = "client.log";
 pub const OUTPUT_FOLDER: &str = "output";
 
 /// One sample that is to be taken.

@@ -125,8 +125,17 @@ pub fn finding(finding: &Finding, dashboard_url: Option<&str>, suite_file: Optio
 fn problems(report: &Report) -> String {
     let mut rows: Vec<Row> = report.rows().filter(|row| !row.cell.passed()).collect();
     rows.sort_by_key(|row| row.cell.status());
-    let log = |row: &Row| Some(format!("{}\n\n{}\n", text(&row.cell.id), code_block(row.details.log_tail.as_ref()?)));
-    let logs = section("End of the logs", rows.iter().filter_map(log).take(MOST_LOGS));
+    let mut by_log: indexmap::IndexMap<String, Vec<&Row>> = Default::default();
+    for row in &rows {
+        if let Some(key) = row.details.log_key() {
+            by_log.entry(key).or_default().push(row);
+        }
+    }
+    let log = |rows: &Vec<&Row>| {
+        let cells = list(rows.iter().map(|row| text(&row.cell.id)), 3);
+        Some(format!("{cells}\n\n{}\n", code_block(rows.first()?.details.log_tail.as_ref()?)))
+    };
+    let logs = section("From the logs", by_log.values().filter_map(log).take(MOST_LOGS));
     let columns = [
         Column::left("Cell", |row: &Row| text(&row.cell.id)),
         Column::left("Status", |row: &Row| format!("**{}**", row.cell.status().name())),

@@ -1,5 +1,6 @@
 //! Turns results into samples, each with its status.
 
+use super::cause::Cause;
 use super::found_sample::{Details, FoundSample};
 use super::measurement::{Evaluated, Measurement};
 use super::reading::{self, Content};
@@ -40,6 +41,7 @@ pub fn of_record(record: &Record, cell: &CellSpec, folder: &Path) -> Vec<FoundSa
     let mut blank = missing(cell, record.run.attempt);
     blank.run = Some(record.run.id.clone());
     blank.details.image_id.clone_from(&record.image_id);
+    blank.details.observed.clone_from(&record.observed);
     blank.sample.purpose = record.purpose();
     blank.sample.setup.parts = record.setup.clone().map(Arc::new);
     blank.sample.machine =
@@ -234,7 +236,13 @@ pub fn take_in(taken: &mut FoundSample, found: Measurement, planned: Option<&Cel
         match requests::check(&found, planned.and_then(|cell| cell.gates().failed_requests).unwrap_or(0.0)) {
             Requests::Complete => {}
             Requests::Tolerated(note) => taken.details.notes.push(note),
-            Requests::Problem(status, reason) => sample.set_status(status, reason),
+            Requests::Problem(status, mut reason) => {
+                let stated = found.first_error.as_deref().map(Cause::of_message);
+                if let Some(cause) = stated.as_ref().or(taken.details.observed.request_error.as_ref()) {
+                    reason = cause.explain(reason);
+                }
+                sample.set_status(status, reason);
+            }
         }
         if let Some(reason) = tokens::check(&found, planned).filter(|_| sample.passed()) {
             sample.set_status(Status::Failed, reason);

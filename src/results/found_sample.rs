@@ -1,6 +1,7 @@
 //! A sample as it was found, and a cell once all of its samples have been.
 
 use super::discover::Stray;
+use super::record::Observed;
 use crate::series::{CellResult, FaultKind, Purpose, Sample, Samples, Series, Status};
 use crate::util::text::format::list;
 use indexmap::{IndexMap, IndexSet};
@@ -15,6 +16,7 @@ pub struct Details {
     /// The highest value of each metric that meets it.
     pub latency_target: IndexMap<String, f64>,
     pub log_tail: Option<String>,
+    pub observed: Observed,
     /// What the name of its image stood for. A tag that was not pinned can move while a run goes on.
     pub image_id: Option<String>,
     pub file: Option<String>,
@@ -23,6 +25,13 @@ pub struct Details {
     pub forbids_publishing: bool,
     /// With no plan: its series before its traits and mean lengths were added.
     pub plain_series: Option<Series>,
+}
+
+impl Details {
+    /// Equal for logs that differ only in their times, ports and process ids, so that such a log is shown once.
+    pub fn log_key(&self) -> Option<String> {
+        Some(self.log_tail.as_ref()?.replace(|character: char| character.is_ascii_digit(), ""))
+    }
 }
 
 /// A sample, with the details that only a report shows.

@@ -39,6 +39,8 @@ pub struct Measurement {
     pub completed: Option<u32>,
     pub requested: Option<u32>,
     pub errors: Option<u32>,
+    /// What the client says of the first request that failed.
+    pub first_error: Option<String>,
     /// Requests that the end of a timed run cut off, where they are more than that explains.
     pub unfinished: Option<u32>,
     /// The run ended by the clock, so that fewer requests than planned are normal.

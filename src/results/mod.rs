@@ -2,6 +2,7 @@
 
 mod absences;
 mod assess;
+pub mod cause;
 mod clients;
 mod continuing;
 mod discover;

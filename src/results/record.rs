@@ -1,5 +1,6 @@
 //! What `run` writes beside each sample's result: what ran, and how it ended. This is version 1 of that file.
 
+use super::cause::Cause;
 use crate::series::{Fault, Image, Parts, Purpose, Reason, RunInfo};
 use crate::spec::plan_file::StoredCell;
 use crate::spec::{CellSpec, Gates, Process, Recipe, Template};
@@ -66,7 +67,19 @@ pub struct Record {
     /// The same, as it may be published.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub faults: Vec<Fault>,
+    /// The lines around the error, or else the end of the log.
     pub log_tail: Option<String>,
+    #[serde(default)]
+    pub observed: Observed,
+}
+
+/// What `run` learned of a sample that the client's result does not hold.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Observed {
+    /// Why requests failed, as a log tells it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_error: Option<Cause>,
 }
 
 /// One server process that was started for a sample.

@@ -78,6 +78,15 @@ fault_kinds! {
     Interrupted => "the run was interrupted",
     Killed => "the job was killed before the cell finished",
     DiskFull => "the disk that takes the results is full",
+
+    OutOfMemory => "it ran out of memory",
+    KvCacheTooSmall => "the KV cache is too small",
+    UnknownFlag => "a flag is unknown",
+    ModelUnavailable => "the model is missing or gated",
+    GpuFault => "a GPU had a fault",
+    CollectiveTimeout => "a collective timed out",
+    ContextTooShort => "the context is too short",
+
     Other => "it failed, and the run's report says why",
 }
 
@@ -195,6 +204,11 @@ impl Reason {
 
     pub fn faults(&self) -> &[Fault] {
         &self.faults
+    }
+
+    /// Whether some requests were refused or lost, for which a log may know why.
+    pub fn is_about_requests(&self) -> bool {
+        self.faults.iter().any(|fault| matches!(fault.kind, FaultKind::FewRequests | FaultKind::NoOutput))
     }
 
     /// Whether the job was cancelled or killed, and nothing else went wrong.

@@ -2,7 +2,7 @@
 
 use super::command::{Argument, Template, Values};
 use indexmap::IndexMap;
-use regex_lite::{Captures, Regex};
+use regex::{Captures, Regex};
 use std::sync::LazyLock;
 
 pub const FIELDS: [&str; 5] = ["urls", "url", "host", "port", "side_port"];

@@ -2,7 +2,7 @@
 
 use super::workflow::Workflow;
 use indexmap::IndexSet;
-use regex_lite::Regex;
+use regex::Regex;
 use serde_json::{Value, json};
 use std::sync::LazyLock;
 

@@ -138,7 +138,7 @@ fn bisect_finds_the_commit_past_one_that_does_not_build_and_one_wrong_sample() {
         project.ok(&format!("bisect s.yaml --cell {CELL} --good main~30 --bad main --out o")).out,
         &["(Change 22); it is", "Skipped"],
     );
-    let commit = regex_lite::Regex::new("[0-9a-f]{9,40}").unwrap();
+    let commit = regex::Regex::new("[0-9a-f]{9,40}").unwrap();
     insta::assert_snapshot!("bisection", commit.replace_all(&project.read("o/summary.md"), "COMMIT"));
     let found = project.json("o/bisect.json");
     assert_eq!([&found["last_good"], &found["first_bad"]], [&commits[21], &commits[22]]);

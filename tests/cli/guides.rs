@@ -60,7 +60,7 @@ fn every_command_prints_what_its_page_shows() {
 
 #[test]
 fn every_link_leads_somewhere() {
-    let link = regex_lite::Regex::new(r"\]\(([^):#<]*)(?:#([^)]+))?\)").unwrap();
+    let link = regex::Regex::new(r"\]\(([^):#<]*)(?:#([^)]+))?\)").unwrap();
     for page in pages() {
         for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
             let target = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };

@@ -1,6 +1,6 @@
 //! The source keeps to the order of folders in `docs/architecture.md`, and no files import each other in a circle.
 
-use regex_lite::Regex;
+use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 

@@ -10,6 +10,7 @@ mod costs;
 mod deadline;
 mod decisions;
 mod doctor;
+mod engines;
 mod experiments;
 mod faults;
 mod findings;

@@ -123,7 +123,7 @@ fn a_change_to_what_is_derived_raises_the_generator() {
     project.verdicts(1, &[100.0, 100.6, 99.5, 100.2, 99.8, 100.4, 80.0, 80.0, 100.0, 100.0, 120.0, 120.0, 120.0]);
     let mut derived = Sha256::new();
     // A figure's last digits depend on the machine.
-    let last_digits = regex_lite::Regex::new(r"(\.\d{6})\d+").unwrap();
+    let last_digits = regex::Regex::new(r"(\.\d{6})\d+").unwrap();
     for (name, mut content) in project.tree("site/view") {
         if name.ends_with(".gz") {
             let packed = std::fs::File::open(project.path("site/view").join(&name)).unwrap();

@@ -25,9 +25,15 @@ pub enum Output<'a> {
 /// The thread that passes a command's output on. Dropping it waits for the rest, unless a stray process holds the pipe.
 pub struct Pump(mpsc::Receiver<()>);
 
+impl Pump {
+    pub fn wait(&self, patience: Duration) {
+        _ = self.0.recv_timeout(patience);
+    }
+}
+
 impl Drop for Pump {
     fn drop(&mut self) {
-        _ = self.0.recv_timeout(Duration::from_secs(1));
+        self.wait(Duration::from_secs(1));
     }
 }
 

@@ -19,7 +19,7 @@ const GRACE: Duration = Duration::from_secs(3);
 pub struct ChildProcess {
     child: Child,
     lease: Lease,
-    _pump: Pump,
+    pump: Pump,
 }
 
 impl ChildProcess {
@@ -40,7 +40,12 @@ impl ChildProcess {
         let child = command.spawn().inspect_err(|_| lease.cancel());
         let child = child.with_context(|| format!("cannot start `{program}`"))?;
         lease.note_start(&child);
-        Ok(Self { child, lease, _pump: pump })
+        Ok(Self { child, lease, pump })
+    }
+
+    /// Gives what it has printed a moment to reach its log.
+    pub fn wait_for_output(&self) {
+        self.pump.wait(Duration::from_millis(300));
     }
 
     pub fn exit_status(&mut self) -> Option<ExitStatus> {

@@ -1,7 +1,9 @@
 //! Watches over a job's commands: its time limit, signals, and what a person is told meanwhile.
 
+use super::failure::Failure;
 use super::family;
 use super::lease::{self, Guard};
+use super::log_reader::LogPart;
 use super::logs::Output;
 use super::process::{ChildProcess, POLL};
 use crate::launch::places::Invocation;
@@ -12,7 +14,7 @@ use anyhow::Result;
 use rustix::process::{WaitOptions, wait};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::cell::Cell;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -34,35 +36,6 @@ pub enum Progress<'a> {
     PlainJob(&'a str),
     /// Something that a person should know.
     Note(&'a str),
-}
-
-/// Why a cell failed, and the log that tells more.
-#[derive(Clone, Debug)]
-pub struct Failure {
-    pub reason: Reason,
-    pub log: Option<PathBuf>,
-}
-
-impl Failure {
-    pub fn new(reason: impl Into<Reason>) -> Self {
-        Self { reason: reason.into(), log: None }
-    }
-
-    pub fn with_log(reason: impl Into<Reason>, log: &Path) -> Self {
-        Self { reason: reason.into(), log: Some(log.into()) }
-    }
-
-    /// The same failure, after which a cell was not tried.
-    pub fn not_run(reason: Reason) -> Self {
-        let detail = format!("not run: {reason}");
-        Self::new(reason.told(detail))
-    }
-}
-
-impl From<anyhow::Error> for Failure {
-    fn from(error: anyhow::Error) -> Self {
-        Self::new(FaultKind::Other.told(format!("{error:#}")))
-    }
 }
 
 /// What a process that runs jobs sets up once: it hears Ctrl-C, SIGTERM and SIGHUP, and has a guard for SIGKILL.
@@ -182,7 +155,7 @@ impl<'a> Supervisor<'a> {
         if status.success() {
             return Ok(());
         }
-        Err(Failure::with_log(FaultKind::Other.told(format!("`{name}` failed ({status})")), log))
+        Err(Failure::caused_in(FaultKind::Other.told(format!("`{name}` failed ({status})")), &LogPart::since(log, 0)))
     }
 
     pub fn finish(

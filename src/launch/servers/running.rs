@@ -4,12 +4,13 @@ use super::deployment::{Deployment, Placement};
 use super::health;
 use super::reserver::Reserved;
 use crate::launch::commands::Launcher;
+use crate::launch::processes::log_reader::LogPart;
 use crate::launch::processes::logs::Output;
 use crate::launch::processes::{ChildProcess, Failure, POLL, Supervisor, family, minutes, seconds_since};
 use crate::launch::slurm::Allocation;
 use crate::launch::values::SampleRequest;
 use crate::results::Started;
-use crate::series::FaultKind;
+use crate::series::{FaultKind, Reason};
 use crate::spec::{Address, Process};
 use crate::util::secrets;
 use std::path::PathBuf;
@@ -27,8 +28,21 @@ struct Running {
     placement: Placement,
     told: Started,
     log: PathBuf,
+    /// Where the part of the log begins that is about the present sample.
+    log_start: u64,
     since: Instant,
     is_healthy: bool,
+}
+
+impl Running {
+    fn recent_log(&self) -> LogPart {
+        LogPart::since(&self.log, self.log_start)
+    }
+
+    fn failure(&self, symptom: Reason) -> Failure {
+        self.process.wait_for_output();
+        Failure::caused_in(symptom, &self.recent_log())
+    }
 }
 
 /// The processes have ended before another job can have their ports, GPUs or nodes.
@@ -118,6 +132,7 @@ impl Servers {
             process,
             told,
             log,
+            log_start: 0,
             since: Instant::now(),
             is_healthy: !placement.is_head(),
             placement,
@@ -135,10 +150,7 @@ impl Servers {
             has_news |= own.is_healthy;
             if !own.is_healthy && own.since.elapsed() > minutes(role.ready_minutes) {
                 let cause = format!("{} was not healthy after {} minutes", own.told.title, role.ready_minutes);
-                return Err(Failure::with_log(
-                    FaultKind::ServerNeverHealthy.with([role.ready_minutes]).told(cause),
-                    &own.log,
-                ));
+                return Err(own.failure(FaultKind::ServerNeverHealthy.with([role.ready_minutes]).told(cause)));
             }
             if own.is_healthy
                 && own.placement.node.is_here()
@@ -149,6 +161,18 @@ impl Servers {
             }
         }
         Ok(has_news)
+    }
+
+    /// What they have logged so far is not about the client that now starts.
+    pub fn begin_sample(&mut self) {
+        for own in &mut self.running {
+            own.log_start = own.recent_log().end;
+        }
+    }
+
+    /// What each has logged since the client started.
+    pub fn recent_logs(&self) -> Vec<LogPart> {
+        self.running.iter().map(Running::recent_log).collect()
     }
 
     pub fn told(&self) -> Vec<Started> {
@@ -176,7 +200,7 @@ impl Servers {
             let path = &self.deployment.layout.role(&own.placement.position).health;
             if let Some(complaint) = health::complaint(&own.placement.address(), path, &keeps_waiting) {
                 let detail = format!("{} crashed or hung {DURING}: {complaint}", own.told.title);
-                return Some(Failure::with_log(FaultKind::ServerUnhealthy.told(detail), &own.log));
+                return Some(own.failure(FaultKind::ServerUnhealthy.told(detail)));
             }
         }
         None
@@ -225,6 +249,6 @@ impl Servers {
         let kind = if when == DURING { FaultKind::ServerDied } else { FaultKind::ServerDiedStarting };
         let status = own.process.exit_status()?;
         let detail = format!("{} died {when} ({status})", own.told.title);
-        Some(Failure::with_log(kind.with(status.code()).told(detail), &own.log))
+        Some(own.failure(kind.with(status.code()).told(detail)))
     }
 }

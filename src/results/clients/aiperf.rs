@@ -69,6 +69,7 @@ fn measurement(json: &Json) -> Measurement {
             .or(genai_perf_count)
             .filter(|_| !is_timed),
         errors: Some(errors),
+        first_error: json.at("error_summary.0.error_details.message").string(),
         was_cancelled: json.get("was_cancelled").flag().unwrap_or(false),
         generates_nothing: config
             .first(&["endpoint.type", "endpoint_type"])

@@ -1,6 +1,6 @@
 //! The patterns of GitHub's branch and path filters.
 
-use regex_lite::{Regex, escape};
+use regex::{Regex, escape};
 
 /// A list of patterns, of which the last that matches decides.
 pub struct Patterns(Vec<Pattern>);
