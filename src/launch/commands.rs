@@ -194,7 +194,7 @@ impl<'a> Launcher<'a> {
     /// The cell's servers as a dry run shows them.
     pub fn deployment(&self, cell: &CellSpec) -> Result<Deployment> {
         let layout = Layout::of(&cell.settings.recipe).map_err(|error| anyhow!("{} cannot run: {error}", cell.id))?;
-        Ok(Deployment::for_dry_run(layout, cell.settings.recipe.usual_port))
+        Ok(Deployment::for_dry_run(layout, &cell.settings.recipe))
     }
 
     /// Fills the placeholders of a process's command. `own_values` are those that tell it from the cell's others.
@@ -219,6 +219,9 @@ impl<'a> Launcher<'a> {
                 folders.push(copy);
             }
         }
+        let model = values.get("model").cloned().unwrap_or_default();
+        let served = request.served_model.clone().or(cell.alias().map(String::from));
+        values.insert("served_model".into(), served.unwrap_or(model));
         folders.push(request.folder.clone());
         let words = command.render(&values, &args);
         let words = words.map_err(|error| anyhow!("the {name} of {}: {error}", cell.id))?;

@@ -9,9 +9,10 @@ use super::processes::log_reader::LogPart;
 use super::processes::logs::Output;
 use super::processes::{Failure, Progress, Supervisor, minutes, seconds_since};
 use super::record::{blank_record, note_machine};
-use super::servers::{Deployment, Reserver, Servers, profile};
+use super::servers::{Deployment, GivenWatch, Reserver, Servers, profile, served};
 use super::slurm::{AllocationRequest, AllocationState};
 use super::values::{CLIENT_LOG, OUTPUT_FOLDER, SampleRequest, result_file};
+use super::variables::filled_cell;
 use super::{disk, names, resume};
 use crate::results::{self, FoundSample, RECORD_FILE, Record};
 use crate::series::FaultKind;
@@ -74,7 +75,8 @@ impl<'a> Sampler<'a> {
         let is_disk_full = disk::is_full(&request.folder);
         let server_logs = if let ServerState::Up(servers) = &self.server { servers.recent_logs() } else { Vec::new() };
         // After a hang or a crash the server's state is unknown, so the next sample gets a new one.
-        if ending.is_err() || !request.cell.settings.recipe.shares_servers {
+        let has_client_run = record.client_seconds.is_some();
+        if (ending.is_err() && (has_client_run || request.is_profile)) || !request.cell.settings.recipe.shares_servers {
             self.stop_server();
         }
         drop(reserve);
@@ -220,7 +222,16 @@ impl<'a> Sampler<'a> {
         let for_dry_run = self.launcher.deployment(request.cell)?;
         let deployment = server.as_ref().map_or(&for_dry_run, |server| &server.deployment);
         self.client_node = self.launcher.client_node(request.cell, deployment);
-        let invocation = self.launcher.client_invocation(request, deployment)?;
+        let address = deployment.target_address(recipe.client_target.as_deref());
+        let mut given = None;
+        if let Some(server) = &recipe.given_server {
+            given = Some(GivenWatch::begin(server, &address, recipe.stall_seconds, self.supervisor)?);
+        }
+        if server.is_some() || given.is_some() {
+            record.observed.served_model = served::check(&address, &filled_cell(request.cell))?;
+        }
+        let named = SampleRequest { served_model: record.observed.served_model.clone(), ..request.clone() };
+        let invocation = self.launcher.client_invocation(&named, deployment)?;
         record.client_command = secrets::hide_in_words(&invocation.inner);
         let node = deployment.placements.first().map_or(&self.client_node, |placement| &placement.node);
         let on_cells_image = recipe.processes().find(|process| process.image.is_none());
@@ -229,7 +240,7 @@ impl<'a> Sampler<'a> {
             .and_then(|engine| self.pulled.id_of(&engine));
         let is_here = deployment.layout.slurm.is_none();
         if let Some(server) = &mut server {
-            server.begin_sample();
+            server.begin_sample(recipe)?;
             let told = server.told();
             record.server_command = told.first().map(|first| first.command.clone());
             record.gpus_used.clone_from(&server.reserved.gpus.indexes);
@@ -245,18 +256,22 @@ impl<'a> Sampler<'a> {
             let limit = recipe.client_timeout_minutes.filter(|limit| started.elapsed() > minutes(*limit))?;
             Some(Failure::with_log(FaultKind::ClientHung.with([limit]), &log))
         };
-        let status = self
-            .supervisor
-            .finish(&invocation, Output::Log(&log), || server.as_mut().and_then(|server| server.death()).or_else(hang));
+        let trouble = || {
+            let of_servers = server.as_mut().and_then(|server| server.trouble());
+            of_servers.or_else(|| given.as_ref()?.trouble()).or_else(hang)
+        };
+        let status = self.supervisor.finish(&invocation, Output::Log(&log), trouble);
         record.client_seconds = Some(seconds_since(started));
         record.power = meter.and_then(Meter::finish);
+        record.observed.log_metrics = server.as_mut().map(|server| server.end_sample()).unwrap_or_default();
 
         let pattern = wildmatch::WildMatch::new(&recipe.result_pattern.clone().unwrap_or(result_file(request.cell)));
         let written = results::files_under(&request.folder.join(OUTPUT_FOLDER));
         record.result =
             written.iter().rfind(|(name, _)| pattern.matches(name)).map(|(name, _)| format!("{OUTPUT_FOLDER}/{name}"));
         let status = status?;
-        match server.and_then(|server| server.check_after_client(!status.success(), self.supervisor)) {
+        let lapse = server.and_then(|server| server.check_after_client(!status.success(), self.supervisor));
+        match lapse.or_else(|| given?.check_after_client(self.supervisor)) {
             Some(failure) => Err(failure),
             None if !status.success() => {
                 let reason = FaultKind::ClientFailed.with(status.code()).told(format!("the client failed ({status})"));

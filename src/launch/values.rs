@@ -31,6 +31,8 @@ pub struct SampleRequest<'a> {
     pub is_built: bool,
     /// It is taken for its traces, and never measured.
     pub is_profile: bool,
+    /// What the server calls the model, once it has said so.
+    pub served_model: Option<String>,
 }
 
 impl<'a> SampleRequest<'a> {
@@ -47,6 +49,7 @@ impl<'a> SampleRequest<'a> {
             edits: None,
             is_built: false,
             is_profile: false,
+            served_model: None,
         }
     }
 
@@ -79,6 +82,7 @@ pub fn of_request(request: &SampleRequest, server: &Address) -> Values {
     let output = Path::new(&request.folder).join(OUTPUT_FOLDER);
     set("model", &cell.settings.path);
     set("model_path", &cell.settings.path);
+    set("served_model", &cell.settings.path);
     set("tp", &cell.settings.tp);
     set("cell_id", &cell.id);
     set("result_file", &output.join(result_file(cell)).display());

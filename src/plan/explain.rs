@@ -94,7 +94,21 @@ fn serving(rows: &mut Rows, cell: &CellSpec, variant: &Variant) {
     rows.replaced("price", variant.named.price, &[]);
     for server in &recipe.servers {
         let Process {
-            name, command, args, env, count, gpus, tp, nodes, phase, port, health, ready_minutes, needs, ..
+            name,
+            command,
+            args,
+            env,
+            count,
+            gpus,
+            tp,
+            nodes,
+            phase,
+            port,
+            health,
+            ready_minutes,
+            fatal_log,
+            needs,
+            ..
         } = server;
         let section = if name == Process::SERVER { name.clone() } else { format!("servers.{name}") };
         rows.command(&section, command);
@@ -105,8 +119,15 @@ fn serving(rows: &mut Rows, cell: &CellSpec, variant: &Variant) {
                 &json!({"count": count, "gpus": gpus, "tp": tp, "nodes": nodes, "phase": phase, "needs": needs}),
             );
         }
-        rows.by_key(&section, &json!({"port": port, "health": health, "ready_minutes": ready_minutes, "env": env}));
+        rows.by_key(&section, &json!({"port": port, "health": health, "ready_minutes": ready_minutes}));
+        rows.by_key(&section, &json!({"fatal_log": fatal_log, "env": env}));
     }
+    rows.by_key("server", &recipe.given_server);
+    rows.replaced(
+        "server.stall_seconds",
+        Some(recipe.stall_seconds.map_or("off".into(), |seconds| seconds.to_string())),
+        &[],
+    );
     rows.by_key("slurm", &recipe.slurm);
     rows.replaced("server.shared", Some(recipe.shares_servers), &[]);
     rows.replaced("server.exclusive", Some(!recipe.shares_gpus), &[]);

@@ -151,6 +151,10 @@ pub fn without_content(error: &str) -> String {
 
 fn of_measurement(blank: &FoundSample, cell: &CellSpec, mut found: Measurement, folder: Option<&Path>) -> FoundSample {
     let mut taken = blank.clone();
+    // A client that was told the server's name for the model repeats it.
+    if found.model.is_some() && found.model == blank.details.observed.served_model {
+        found.model = None;
+    }
     let contradiction = plan_check::contradiction(cell, &found);
     taken.details.notes = plan_check::notes(cell, &found);
     let source = found.source.take().unwrap_or_default();
@@ -184,16 +188,21 @@ fn of_measurement(blank: &FoundSample, cell: &CellSpec, mut found: Measurement, 
 
 /// The suite's own `metrics`.
 fn add_named_metrics(taken: &mut FoundSample, cell: &CellSpec, source: &Json) {
-    for (name, OwnMetric { path, unit, better }) in &cell.gates().metrics {
+    for (name, OwnMetric { path, log, unit, better }) in &cell.gates().metrics {
         let path = path.as_ref().unwrap_or(name);
-        match source.at(path).number().filter(|value| metric::is_plausible(*value)) {
+        let (value, lack) = match log {
+            Some(_) => (
+                taken.details.observed.log_metrics.get(name).copied(),
+                "no line of the server's log matched while the client ran".into(),
+            ),
+            None => (source.at(path).number(), format!("the result has no number at {path}")),
+        };
+        match value.filter(|value| metric::is_plausible(*value)) {
             Some(value) => {
                 taken.sample.metrics.insert(name.into(), value);
                 taken.sample.units.insert(name.into(), Unit { unit: unit.clone(), better: *better });
             }
-            None => {
-                taken.details.notes.push(format!("the metric {name} is missing: the result has no number at {path}"))
-            }
+            None => taken.details.notes.push(format!("the metric {name} is missing: {lack}")),
         }
     }
 }

@@ -7,6 +7,7 @@ use crate::spec::{CellSpec, Gates, Process, Recipe, Template};
 use crate::util::versioned::{Format, Version};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub const RECORD_FILE: &str = "benchgrid-cell.json";
@@ -80,6 +81,12 @@ pub struct Observed {
     /// Why requests failed, as a log tells it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_error: Option<Cause>,
+    /// The suite's metrics that were found in the server's log.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub log_metrics: BTreeMap<String, f64>,
+    /// What the server called the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub served_model: Option<String>,
 }
 
 /// One server process that was started for a sample.

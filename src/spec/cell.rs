@@ -68,6 +68,14 @@ impl CellSpec {
         commands.chain(self.settings.texts()).flat_map(|text| braced_names(text)).any(|name| name == "image")
     }
 
+    /// The name under which its arguments tell the server to serve the model, if they give one.
+    pub fn alias(&self) -> Option<&str> {
+        let own_args = self.settings.recipe.servers.iter().map(|server| &server.args);
+        own_args
+            .chain([&self.settings.server_args])
+            .find_map(|args| super::parallelism::value_of(args, &["served-model-name", "alias"]))
+    }
+
     /// The client's command and arguments.
     pub fn client_words(&self) -> impl Iterator<Item = &str> {
         let command = self.settings.recipe.client.iter().flat_map(|client| client.command.words());

@@ -14,6 +14,7 @@ pub const CELL_PLACEHOLDERS: &[&str] = &[
     "args",
     "model",
     "model_path",
+    "served_model",
     "host",
     "port",
     "url",

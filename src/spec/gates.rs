@@ -52,12 +52,15 @@ pub struct WavFormat {
     pub channels: Option<u16>,
 }
 
-/// A number in a result that benchgrid does not know by itself.
+/// A number in a result, or in the server's log, that benchgrid does not know by itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OwnMetric {
     /// Where it is in the result, with dots between keys. Default: the metric's name.
     pub path: Option<String>,
+    /// In place of `path`, a pattern with one group. The metric is its last match in the server's log while the client ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
     #[serde(default)]
     pub unit: String,
     /// Without it, the metric is kept and shown, and not judged.

@@ -15,10 +15,13 @@ pub fn is_tensor_flag(word: &str) -> bool {
 }
 
 /// The last value given to any of these flags, as `--flag 8` or `--flag=8`.
-fn option_value(args: &[String], flags: &[&str]) -> Option<u32> {
+pub fn value_of<'a>(args: &'a [String], flags: &[&str]) -> Option<&'a str> {
     let index = args.iter().rposition(|word| flag_name(word).is_some_and(|name| flags.contains(&name.as_str())))?;
-    let value = args[index].split_once('=').map(|(_, value)| value).or(args.get(index + 1).map(String::as_str))?;
-    value.parse().ok().filter(|size| *size > 0)
+    args[index].split_once('=').map(|(_, value)| value).or(args.get(index + 1).map(String::as_str))
+}
+
+fn option_value(args: &[String], flags: &[&str]) -> Option<u32> {
+    value_of(args, flags)?.parse().ok().filter(|size| *size > 0)
 }
 
 pub fn tensor_size(args: &[String]) -> Option<u32> {

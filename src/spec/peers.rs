@@ -31,11 +31,32 @@ pub struct Address {
     pub port: u16,
     /// A second port of its own, for a transfer between workers or for metrics.
     pub side_port: u16,
+    /// The whole address of a server that already runs, which may use HTTPS or have a path.
+    pub given_url: Option<String>,
 }
 
 impl Address {
+    /// None unless it is an HTTP or HTTPS address with no user, password or query.
+    pub fn of_url(text: &str) -> Option<Self> {
+        let url = reqwest::Url::parse(text).ok()?;
+        let has_more = !url.username().is_empty() || url.password().or(url.query()).or(url.fragment()).is_some();
+        if has_more || !["http", "https"].contains(&url.scheme()) {
+            return None;
+        }
+        Some(Self {
+            host: url.host_str()?.trim_matches(['[', ']']).into(),
+            port: url.port_or_known_default()?,
+            side_port: 0,
+            // Clients add `/v1` themselves.
+            given_url: Some(url.as_str().trim_end_matches('/').trim_end_matches("/v1").into()),
+        })
+    }
+
     pub fn url(&self) -> String {
-        let Self { host, port, .. } = self;
+        let Self { host, port, given_url, .. } = self;
+        if let Some(url) = given_url {
+            return url.clone();
+        }
         if host.contains(':') { format!("http://[{host}]:{port}") } else { format!("http://{host}:{port}") }
     }
 

@@ -44,8 +44,19 @@ pub struct Process {
     /// The path that answers 200 once it is ready, or [`Self::LISTENS`].
     pub health: String,
     pub ready_minutes: f64,
+    /// Patterns. A line of its log that matches one ends the cell.
+    pub fatal_log: Vec<String>,
     /// The processes that must be healthy before it starts.
     pub needs: Vec<String>,
+}
+
+/// A server that already runs. benchgrid neither starts nor ends it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GivenServer {
+    /// With no `/` or `/v1` at its end.
+    pub url: String,
+    pub health: String,
+    pub ready_minutes: f64,
 }
 
 /// The half of disaggregated serving that a process does.

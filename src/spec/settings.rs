@@ -1,6 +1,8 @@
 //! How a cell is run and checked, resolved once from all of a suite's levels.
 
-use super::{Container, Env, Gates, ImageSource, Process, RunsOn, Slurm, Values, braced_names, fill_known};
+use super::{
+    Container, Env, Gates, GivenServer, ImageSource, Process, RunsOn, Slurm, Values, braced_names, fill_known,
+};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -32,6 +34,9 @@ pub struct Settings {
 pub struct Recipe {
     /// In the order in which they start. Empty if the client needs no server, or finds one running.
     pub servers: Vec<Process>,
+    pub given_server: Option<GivenServer>,
+    /// How long a server may have a request open and make no token. Absent, there is no limit.
+    pub stall_seconds: Option<f64>,
     /// Absent in a suite that only plans.
     pub client: Option<Process>,
     /// The model's variables, for the client and for each process that serves the model.

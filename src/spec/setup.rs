@@ -92,6 +92,7 @@ impl Entries {
             follower_args: _,
             profile_args: _,
             ready_minutes: _,
+            fatal_log: _,
             env,
             image,
             serves_model: _,
@@ -203,6 +204,7 @@ impl Setup {
     fn add_recipe(&mut self, recipe: &Recipe) {
         let Recipe {
             servers,
+            given_server,
             client,
             env,
             shares_servers,
@@ -215,10 +217,12 @@ impl Setup {
             gates,
             inputs,
             client_timeout_minutes: _,
+            stall_seconds: _,
         } = recipe;
         for server in servers {
             self.servers.process(server);
         }
+        self.servers.setting("server.url", &given_server.as_ref().map(|server| &server.url));
         self.servers.variables(env, None);
         self.servers.container(container);
         self.servers.setting("slurm", slurm);

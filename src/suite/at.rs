@@ -83,6 +83,19 @@ impl At<'_> {
         }
     }
 
+    pub fn pattern(&self, pattern: &str) -> Result<regex::Regex> {
+        let compiled = regex::Regex::new(pattern).map_err(|error| {
+            // The lines before the last one repeat the pattern.
+            let problem = error.to_string();
+            let problem = problem.lines().next_back().unwrap_or_default().trim_start_matches("error: ");
+            self.error(format!("found `{pattern}`; expected a regular expression ({problem})"))
+        })?;
+        if compiled.is_match("") {
+            return Err(self.error(format!("found `{pattern}`, which matches any line; expected a narrower pattern")));
+        }
+        Ok(compiled)
+    }
+
     pub fn hours(&self, hours: Option<Number>) -> Result<Option<f64>> {
         match hours {
             Some(Number(hours)) if hours <= 0.0 => Err(self.error(format!("found {hours}; expected hours above 0"))),

@@ -1,4 +1,4 @@
-//! The HTTP client behind `github` and `registry`. It obeys proxy variables and never follows a redirect by itself.
+//! The HTTP client for GitHub, registries and servers. It obeys proxy variables and never follows a redirect by itself.
 
 use anyhow::{Context, Result};
 use reqwest::Url;
@@ -16,21 +16,22 @@ pub fn is_loopback(url: &Url) -> bool {
 
 /// A client for `url` and whatever it leads to. `patience` bounds each wait for the other side.
 pub fn client(url: &Url, patience: Duration) -> Result<reqwest::Client> {
+    let is_direct = is_loopback(url) && url.scheme() == "http";
+    builder(is_direct).connect_timeout(patience).read_timeout(patience).build().context("cannot set up HTTPS")
+}
+
+/// A direct client speaks plain HTTP, and no proxy setting can send it astray.
+pub fn builder(is_direct: bool) -> reqwest::ClientBuilder {
     // The other provider is a large C library, which would double the time that `cargo install` takes.
     #[allow(deprecated)]
     let provider = rustls::crypto::ring::default_provider();
     _ = provider.install_default();
-    let mut builder = reqwest::Client::builder()
+    let builder = reqwest::Client::builder()
         .user_agent(concat!("benchgrid/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never())
-        .connect_timeout(patience)
-        .read_timeout(patience);
-    if is_loopback(url) && url.scheme() == "http" {
-        // This works on a machine that has no certificates at all.
-        builder = builder.no_proxy().tls_certs_only([]);
-    }
-    builder.build().context("cannot set up HTTPS")
+        .retry(reqwest::retry::never());
+    // This works on a machine that has no certificates at all.
+    if is_direct { builder.no_proxy().tls_certs_only([]) } else { builder }
 }
 
 /// An error's innermost cause. The outer ones repeat the address, which can hold a credential.

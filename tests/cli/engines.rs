@@ -55,3 +55,106 @@ fn refused_requests_are_told_by_the_clients_own_error() {
         assert!(project.read("o/report/summary.md").matches("Mean TTFT").count() < 5);
     }
 }
+
+#[test]
+fn a_server_stalls_only_if_a_request_is_open_and_nothing_moves() {
+    let open = "vllm:num_requests_running{engine=\"0\"} 1.0\nvllm:prompt_tokens_total{engine=\"0\"} TOKENS\n";
+    let idle = open.replace("1.0", "0.0");
+    for (mode, metrics, limit, expected) in [
+        ("stall", open, "0.3", "the server stalled"),
+        ("slow", open, "0.3", "the client did not finish"),
+        ("stall", &idle, "0.3", "the client did not finish"),
+        ("stall", "vllm:num_requests_running 1\n", "0.3", "the client did not finish"),
+        ("stall", open, "off", "the client did not finish"),
+    ] {
+        let minutes = if expected.contains("stalled") { 1.0 } else { 0.03 };
+        let project = project(&format!(
+            "args: {mode}, server: {{ stall_seconds: {limit} }}, client: {{ timeout_minutes: {minutes} }}"
+        ));
+        project.write("metrics", metrics);
+        project.exits(1, FIRST);
+        has(reason(&project), &[expected]);
+    }
+}
+
+#[test]
+fn a_fatal_line_ends_its_cell_and_the_next_gets_a_new_server() {
+    for (says, expected) in [
+        ("bad luck, on GPU 2\n", "logged a fatal error: bad luck, on GPU 2"),
+        ("torch.OutOfMemoryError: no room\nEngineDeadError: see above\n", "no room (it ran out of memory: lower"),
+    ] {
+        let project =
+            project("client_args: hang-at-1, server: { shared: true, fatal_log: ['luck, on GPU \\d', EngineDead] }");
+        project.write("says", says);
+        project.exits(1, "run s.yaml --out o");
+        has(reason(&project), &[expected]);
+        assert_eq!(column(&cells_with_nothing_left(&project), "status"), ["failed", "passed", "passed"]);
+        assert_eq!(starts(&project), 2);
+    }
+}
+
+#[test]
+fn a_number_in_the_log_counts_only_for_the_cell_that_it_was_logged_in() {
+    let project = project(
+        "server: { shared: true }, gates: { min: { acceptance: 70 } },
+         metrics: { acceptance: { log: 'accepted ([0-9.]+)%', unit: '%', better: higher } }",
+    );
+    project.write("says", "accepted 10%\naccepted 20%, then \x1b[1maccepted\x1b[0m 71.5%\n");
+    project.exits(1, "run s.yaml --out o");
+    let cells = cells_with_nothing_left(&project);
+    assert_eq!((&cells[0]["status"], &cells[0]["metrics"]["acceptance"]), (&"passed".into(), &71.5.into()));
+    has(&cells[1]["reason"], &["acceptance is missing"]);
+}
+
+#[test]
+fn a_workload_that_cannot_fit_sends_no_load_and_spares_the_server() {
+    let project = project(
+        "server: { shared: true }, client: { command: [sh, -c, 'echo $0 $1 >> asked', '{served_model}', '{isl}', '{port}'] },
+         workloads: [{ isl: 9, osl: 8, concurrency: 1 }, { isl: 8, osl: 8, concurrency: 1 }]",
+    );
+    project.write("models", r#"{"data": [{"id": "alias", "max_model_len": 16}]}"#);
+    project.exits(1, "run s.yaml --out o");
+    has(project.read("o/m-9-8-1-0.8/benchgrid-cell.json"), &["takes 16 tokens", "context is too short"]);
+    assert_eq!((lines(&project, "asked"), starts(&project)), (vec!["alias 8".to_string()], 1));
+}
+
+#[test]
+fn a_server_that_already_runs_is_checked_and_never_ended() {
+    let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/v1/", server.server_addr());
+    std::thread::spawn(move || {
+        for request in server.incoming_requests() {
+            let page = r#"{"data": [{"id": "/models/M"}]}"#;
+            _ = request.respond(tiny_http::Response::from_string(page));
+        }
+    });
+    let project = project_with(&format!(
+        "families: {{ given: {{ server: {{ url: '{url}' }} }} }}
+models: [{{ id: m, path: org/m, family: given, tp: 8 }}, {{ id: other, path: org/other, family: given }},
+  {{ id: down, path: org/m, server: {{ url: 'http://127.0.0.1:1', ready_minutes: 0.01 }} }}]"
+    ));
+    nvidia(&project, &[70_000]);
+    project.exits(1, FIRST);
+    let reasons = column(&cells_with_nothing_left(&project), "reason");
+    assert_eq!((reasons[0].as_str(), starts(&project)), ("null", 0));
+    has(&reasons[1], &["serves /models/M, and not org/other"]);
+    has(&reasons[2], &["was not healthy after"]);
+}
+
+#[test]
+fn check_refuses_what_could_only_fail_in_a_run() {
+    for (settings, expected) in [
+        ("server: { fatal_log: '(' }", "unclosed group"),
+        ("server: { fatal_log: [a, 'b*'] }", "matches any line"),
+        ("server: { stall_seconds: -1 }", "seconds above 0, or `off`"),
+        ("server: { url: 'host:8000' }", "such as http://host:8000"),
+        ("server: { url: 'http://me:hunter2@host' }", "no user or password"),
+        ("server: { url: 'http://host', command: serve }", "keep one"),
+        ("metrics: { a: { log: 'rate \\d+' } }", "with 0 groups"),
+        ("metrics: { a: { log: 'rate (\\d+)', path: a } }", "keep one"),
+    ] {
+        let refusal = project(settings).refuses("check s.yaml");
+        has(&refusal, &["s.yaml:", expected]);
+        lacks(refusal, &["hunter2"]);
+    }
+}

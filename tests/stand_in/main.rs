@@ -1,5 +1,6 @@
 //! A loopback server and a client that behave as told, in place of an inference engine and its benchmark.
 //! Each notes its process id in the file `pids`, and the server its mode in `starts` and its port and GPUs in `seen`.
+//! The server answers from the files `models` and `metrics`, and logs the file `says` at its first load.
 
 use std::fs::{self, OpenOptions};
 use std::io::{Read, Write};
@@ -35,7 +36,23 @@ fn serve(port: &str, mode: &str) {
     let worker = Command::new(std::env::current_exe().unwrap()).arg("worker").process_group(0).spawn().unwrap();
     note("pids", worker.id());
     let mut is_engine_dead = false;
+    let mut tokens = 0;
+    let mut unanswered = Vec::new();
     for request in tiny_http::Server::http(format!("127.0.0.1:{port}")).unwrap().incoming_requests() {
+        if ["/v1/models", "/metrics"].contains(&request.url()) {
+            tokens += u32::from(mode == "slow");
+            let page = fs::read_to_string(request.url().rsplit('/').next().unwrap()).unwrap_or("<html>".into());
+            _ = request.respond(tiny_http::Response::from_string(page.replace("TOKENS", &tokens.to_string())));
+            continue;
+        }
+        if request.url() == "/v1/completions" {
+            print!("{}", fs::read_to_string("says").unwrap_or_default());
+            _ = fs::remove_file("says");
+            if mode == "stall" || mode == "slow" {
+                unanswered.push(request);
+                continue;
+            }
+        }
         if mode == "crash" && request.url() != "/health" {
             eprintln!("segmentation fault in a kernel");
             exit(139);

@@ -3,7 +3,7 @@
 use super::layout::{Layout, Position};
 use crate::launch::places::Node;
 use crate::launch::slurm;
-use crate::spec::{Address, Env, Peers, Values};
+use crate::spec::{Address, Env, Peers, Recipe, Values};
 
 /// All positions of an instance use the same numbers, each on its own node.
 #[derive(Clone, Copy, Default)]
@@ -29,12 +29,12 @@ pub struct Deployment {
     pub layout: Layout,
     pub placements: Vec<Placement>,
     /// Where a client looks when the suite starts no server.
-    fallback_port: u16,
+    fallback: Address,
 }
 
 impl Placement {
     pub fn address(&self) -> Address {
-        Address { host: self.node.host.clone(), port: self.ports.main, side_port: self.ports.side }
+        Address { host: self.node.host.clone(), port: self.ports.main, side_port: self.ports.side, given_url: None }
     }
 
     pub fn is_head(&self) -> bool {
@@ -44,7 +44,8 @@ impl Placement {
 
 impl Deployment {
     /// What a dry run shows, and what a real run fills in.
-    pub fn for_dry_run(layout: Layout, usual_port: u16) -> Self {
+    pub fn for_dry_run(layout: Layout, recipe: &Recipe) -> Self {
+        let usual_port = recipe.usual_port;
         let mut placements = Vec::new();
         let mut next = usual_port;
         let mut ports = Ports::default();
@@ -62,7 +63,9 @@ impl Deployment {
             let gpu_env = if is_narrowed { visible_gpus_env(position.gpus.clone()) } else { Env::new() };
             placements.push(Placement { position: position.clone(), node, ports, gpu_env });
         }
-        Self { layout, placements, fallback_port: usual_port }
+        let given = recipe.given_server.as_ref().and_then(|server| Address::of_url(&server.url));
+        let fallback = given.unwrap_or(Address { host: Node::here().host, port: usual_port, ..Default::default() });
+        Self { layout, placements, fallback }
     }
 
     pub fn peers(&self) -> Peers {
@@ -80,8 +83,7 @@ impl Deployment {
     }
 
     pub fn target_address(&self, role: Option<&str>) -> Address {
-        let here = Address { host: Node::here().host, port: self.fallback_port, side_port: 0 };
-        self.target(role).map_or(here, Placement::address)
+        self.target(role).map_or(self.fallback.clone(), Placement::address)
     }
 
     /// The placeholders that tell one process from another.

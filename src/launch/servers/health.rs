@@ -1,11 +1,16 @@
 //! Whether a port is in use, and whether the server on it is ready.
 
+use super::requests::{self, PATIENCE};
+use crate::launch::processes::Supervisor;
+use crate::series::{FaultKind, Reason};
 use crate::spec::{Address, Process};
-use std::io::{ErrorKind, Read, Write};
+use reqwest::Method;
+use std::io::ErrorKind;
 use std::net::{TcpStream, ToSocketAddrs};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-const PATIENCE: Duration = Duration::from_secs(3);
+/// A server may still be busy with the requests that a client left behind.
+const LAST_ANSWER: Duration = Duration::from_secs(60);
 
 fn connect(host: &str, port: u16) -> std::io::Result<TcpStream> {
     let address = (host, port).to_socket_addrs()?.next().ok_or(ErrorKind::NotFound)?;
@@ -16,27 +21,9 @@ pub fn is_listening(host: &str, port: u16) -> bool {
     connect(host, port).is_ok()
 }
 
-/// The status of a request with no body. A plain socket cannot be sent astray by a proxy setting.
-/// `keeps_waiting` is asked each time that the server has been silent for a while.
-pub fn status(server: &Address, method: &str, path: &str, keeps_waiting: &dyn Fn() -> bool) -> std::io::Result<u16> {
-    let mut stream = connect(&server.host, server.port)?;
-    let host = server.url().replace("http://", "");
-    stream.set_read_timeout(Some(PATIENCE))?;
-    let request = format!("{method} {path} HTTP/1.1\r\nHost: {host}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
-    stream.write_all(request.as_bytes())?;
-    while let Err(error) = stream.peek(&mut [0]) {
-        if ![ErrorKind::WouldBlock, ErrorKind::TimedOut, ErrorKind::Interrupted].contains(&error.kind())
-            || !keeps_waiting()
-        {
-            return Err(error);
-        }
-    }
-    let mut line = [0; 12];
-    stream.read_exact(&mut line)?;
-    // Reading the rest spares the server a reset connection, and its log a traceback.
-    _ = stream.read(&mut [0; 1 << 12]);
-    let status = String::from_utf8_lossy(&line[9..]).parse().ok().filter(|_| line.starts_with(b"HTTP/1."));
-    status.ok_or(std::io::Error::other("the answer is not HTTP"))
+fn is_refusal(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+    causes.any(|cause| cause.kind() == ErrorKind::ConnectionRefused)
 }
 
 pub fn is_healthy(server: &Address, path: &str) -> bool {
@@ -48,10 +35,18 @@ pub fn complaint(server: &Address, path: &str, keeps_waiting: &dyn Fn() -> bool)
     if path == Process::LISTENS {
         return (!is_listening(&server.host, server.port)).then(|| "it stopped listening".into());
     }
-    match status(server, "GET", path, keeps_waiting) {
+    match requests::status(server, Method::GET, path, keeps_waiting) {
         Ok(200..300) => None,
         Ok(status) => Some(format!("{path} answered {status}")),
-        Err(error) if error.kind() == ErrorKind::ConnectionRefused => Some("it stopped listening".into()),
+        Err(error) if is_refusal(&error) => Some("it stopped listening".into()),
         Err(_) => Some(format!("{path} gave no answer")),
     }
+}
+
+/// Why a server that has just had a load is no longer healthy, if it is not. `title` names it.
+pub fn lapse(title: &str, server: &Address, path: &str, supervisor: &Supervisor) -> Option<Reason> {
+    let asked = Instant::now();
+    let keeps_waiting = || asked.elapsed() < LAST_ANSWER && supervisor.must_stop().is_none();
+    let complaint = complaint(server, path, &keeps_waiting)?;
+    Some(FaultKind::ServerUnhealthy.told(format!("{title} crashed or hung during the benchmark: {complaint}")))
 }

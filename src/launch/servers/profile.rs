@@ -1,6 +1,6 @@
 //! The server's own profiler, which vLLM, SGLang and ATOM all switch through the same two addresses.
 
-use super::health;
+use super::requests;
 use crate::launch::processes::{Failure, Supervisor};
 use crate::launch::values::SampleRequest;
 use crate::results;
@@ -29,7 +29,7 @@ pub fn switch_on(role: &mut Process, request: &SampleRequest) {
 
 fn ask(servers: &[Address], path: &str, supervisor: &Supervisor) -> Result<(), Failure> {
     for server in servers {
-        let cause = match health::status(server, "POST", path, &|| supervisor.must_stop().is_none()) {
+        let cause = match requests::status(server, reqwest::Method::POST, path, &|| supervisor.must_stop().is_none()) {
             Ok(200..300) => continue,
             Ok(status) => {
                 FaultKind::Other.told(format!("the server answered {status} to {path}; see `server.profile_args`"))

@@ -2,25 +2,28 @@
 
 use super::deployment::{Deployment, Placement};
 use super::health;
+use super::log_watch::LogWatch;
 use super::reserver::Reserved;
+use super::stall::{StallWatch, Watched};
 use crate::launch::commands::Launcher;
 use crate::launch::processes::log_reader::LogPart;
 use crate::launch::processes::logs::Output;
-use crate::launch::processes::{ChildProcess, Failure, POLL, Supervisor, family, minutes, seconds_since};
+use crate::launch::processes::{ChildProcess, Failure, POLL, Supervisor, family, first_error, minutes, seconds_since};
 use crate::launch::slurm::Allocation;
 use crate::launch::values::SampleRequest;
 use crate::results::Started;
+use crate::results::cause::Cause;
 use crate::series::{FaultKind, Reason};
-use crate::spec::{Address, Process};
+use crate::spec::{Address, Process, Recipe};
 use crate::util::secrets;
+use crate::util::text::format::minutes_text;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 /// A process's exit is reported after a short delay, which is longer on another node.
 const NEWS: Duration = Duration::from_secs(3);
-/// A server may still be busy with the requests that a client left behind.
-const LAST_ANSWER: Duration = Duration::from_secs(60);
 const DURING: &str = "during the benchmark";
 
 struct Running {
@@ -30,6 +33,9 @@ struct Running {
     log: PathBuf,
     /// Where the part of the log begins that is about the present sample.
     log_start: u64,
+    log_watch: LogWatch,
+    /// Only while a client runs.
+    stall: Option<StallWatch>,
     since: Instant,
     is_healthy: bool,
 }
@@ -42,6 +48,23 @@ impl Running {
     fn failure(&self, symptom: Reason) -> Failure {
         self.process.wait_for_output();
         Failure::caused_in(symptom, &self.recent_log())
+    }
+
+    /// The failure that its log or its counters show, though it still runs.
+    fn complaint(&mut self) -> Option<Failure> {
+        self.log_watch.look();
+        if let Some(line) = &self.log_watch.fatal_line {
+            let symptom = FaultKind::FatalLine.told(format!("{} logged a fatal error", self.told.title));
+            let mut failure = self.failure(symptom.clone());
+            let message = first_error::message_of(line);
+            let is_explained = failure.reason != symptom && first_error::is_pointer(line);
+            if !is_explained && !failure.reason.to_string().contains(message) {
+                failure = Failure::with_log(Cause::of_message(message).explain(symptom), &self.log);
+            }
+            return Some(failure);
+        }
+        let stall = self.stall.as_ref().filter(|stall| stall.has_stalled())?;
+        Some(self.failure(stall.reason(&self.told.title)))
     }
 }
 
@@ -91,7 +114,7 @@ impl Servers {
                 self.start_one(launcher, request, placement, supervisor)?;
             }
             let has_news = self.ask_health()?;
-            if let Some(failure) = self.death_when("while the others were starting") {
+            if let Some(failure) = self.trouble_when("while the others were starting") {
                 return Err(failure);
             }
             match self.running.iter().find(|own| !own.is_healthy) {
@@ -131,8 +154,10 @@ impl Servers {
         self.running.push(Running {
             process,
             told,
+            log_watch: LogWatch::new(&log, &self.deployment.layout.role(&placement.position).fatal_log)?,
             log,
             log_start: 0,
+            stall: None,
             since: Instant::now(),
             is_healthy: !placement.is_head(),
             placement,
@@ -149,7 +174,7 @@ impl Servers {
             own.is_healthy = health::is_healthy(&address, &role.health);
             has_news |= own.is_healthy;
             if !own.is_healthy && own.since.elapsed() > minutes(role.ready_minutes) {
-                let cause = format!("{} was not healthy after {} minutes", own.told.title, role.ready_minutes);
+                let cause = format!("{} was not healthy after {}", own.told.title, minutes_text(role.ready_minutes));
                 return Err(own.failure(FaultKind::ServerNeverHealthy.with([role.ready_minutes]).told(cause)));
             }
             if own.is_healthy
@@ -164,10 +189,30 @@ impl Servers {
     }
 
     /// What they have logged so far is not about the client that now starts.
-    pub fn begin_sample(&mut self) {
+    pub fn begin_sample(&mut self, recipe: &Recipe) -> Result<(), Failure> {
         for own in &mut self.running {
-            own.log_start = own.recent_log().end;
+            own.log_start = own.log_watch.begin_sample(&recipe.gates)?;
+            let role = self.deployment.layout.role(&own.placement.position);
+            if let Some(seconds) = recipe.stall_seconds.filter(|_| role.serves_model && own.placement.is_head()) {
+                let engine = Watched { address: own.placement.address(), health: role.health.clone() };
+                own.stall = StallWatch::start(engine, seconds);
+            }
         }
+        Ok(())
+    }
+
+    /// Returns the suite's metrics that their logs gave while the client ran.
+    pub fn end_sample(&mut self) -> BTreeMap<String, f64> {
+        if let Some(own) = self.running.iter().find(|own| own.log_watch.has_metrics()) {
+            own.process.wait_for_output();
+        }
+        let mut values = BTreeMap::new();
+        for own in &mut self.running {
+            own.stall = None;
+            own.log_watch.catch_up();
+            values.extend(own.log_watch.values.clone());
+        }
+        values
     }
 
     /// What each has logged since the client started.
@@ -187,20 +232,26 @@ impl Servers {
         self.deployment.placements.iter().filter(is_engine).map(Placement::address).collect()
     }
 
-    /// Why one has ended, if one has.
-    pub fn death(&mut self) -> Option<Failure> {
-        self.death_when(DURING)
+    /// Why the cell cannot go on, if one has ended, has logged a fatal error or has stalled.
+    pub fn trouble(&mut self) -> Option<Failure> {
+        self.trouble_when(DURING)
+    }
+
+    fn trouble_when(&mut self, when: &str) -> Option<Failure> {
+        if let Some(death) = self.death_when(when) {
+            return Some(death);
+        }
+        let complaint = self.running.iter_mut().find_map(Running::complaint)?;
+        // A fatal line is often a server's last, and then its exit status says more.
+        self.death_when(when).filter(|death| death.log_lines == complaint.log_lines).or(Some(complaint))
     }
 
     /// The first that is no longer healthy. An API server can outlive its engine, and a router can hide a dead worker.
     fn health_failure(&self, supervisor: &Supervisor) -> Option<Failure> {
         for own in self.running.iter().filter(|own| own.placement.is_head()) {
-            let asked = Instant::now();
-            let keeps_waiting = || asked.elapsed() < LAST_ANSWER && supervisor.must_stop().is_none();
             let path = &self.deployment.layout.role(&own.placement.position).health;
-            if let Some(complaint) = health::complaint(&own.placement.address(), path, &keeps_waiting) {
-                let detail = format!("{} crashed or hung {DURING}: {complaint}", own.told.title);
-                return Some(own.failure(FaultKind::ServerUnhealthy.told(detail)));
+            if let Some(lapse) = health::lapse(&own.told.title, &own.placement.address(), path, supervisor) {
+                return Some(own.failure(lapse));
             }
         }
         None
@@ -208,7 +259,7 @@ impl Servers {
 
     /// Whether they can take another sample.
     pub fn are_healthy(&mut self, supervisor: &Supervisor) -> bool {
-        self.death().is_none() && self.health_failure(supervisor).is_none()
+        self.trouble().is_none() && self.health_failure(supervisor).is_none()
     }
 
     /// Why a sample does not count, once its client has ended. A client can take a broken stream for a whole one.
@@ -223,7 +274,7 @@ impl Servers {
         if let Some(allocation) = &self.allocation {
             allocation.ask_soon();
         }
-        self.death().or(health_failure)
+        self.trouble().or(health_failure)
     }
 
     fn has_one_ended(&mut self) -> bool {

@@ -63,6 +63,16 @@ pub fn merge_metrics(gates: &mut Gates, metrics: &Option<IndexMap<String, OwnMet
         if metric::is_standard(name) || name == metric::VALUE {
             return Err(at.error(format!("`{name}` is a metric of benchgrid's own; choose another name")));
         }
+        if let Some(pattern) = &own.log {
+            let groups = at.key("log").pattern(pattern)?.captures_len() - 1;
+            if groups != 1 {
+                let message = format!("found `{pattern}`, with {groups} groups; expected one, around the number");
+                return Err(at.key("log").error(message));
+            }
+            if own.path.is_some() {
+                return Err(at.error("has both `path` and `log`; keep one"));
+            }
+        }
         gates.metrics.insert(name.clone(), own.clone());
     }
     if gates.metrics.len() > limits::METRICS {

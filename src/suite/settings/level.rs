@@ -464,6 +464,8 @@ impl<'a> MergedSettings<'a> {
             image,
             recipe: Arc::new(Recipe {
                 servers,
+                given_server: server.given_server(),
+                stall_seconds: server.stall_seconds(),
                 client: self.client.process(),
                 env: self.env,
                 shares_servers: server.shared.unwrap_or(!self.roles.is_empty()),

@@ -1,7 +1,7 @@
 //! `servers` as it is typed, and how the levels of a suite merge it.
 
 use super::presets::{self, PRESET_OR_KEYS};
-use super::server::ServerKeys;
+use super::server::{LogPatterns, ServerKeys};
 use crate::spec::{Phase, ROLE_PLACEHOLDERS, Template};
 use crate::suite::at::{At, Placeholders};
 use crate::suite::scalars::{EnvKeys, Number, Positive, Words, replace};
@@ -56,6 +56,8 @@ pub struct RoleKeys {
     pub follower_args: Option<Words>,
     /// Arguments that switch its profiler on.
     pub profile_args: Option<Words>,
+    /// Patterns of its log, in place of its preset's. A line that matches one ends the cell.
+    pub fatal_log: Option<LogPatterns>,
 }
 
 text_or_keys!(RawRole, RoleKeys, preset, PRESET_OR_KEYS);
@@ -78,9 +80,9 @@ fn preset_of(name: &str) -> Result<RoleKeys, String> {
     let role: RoleKeys =
         presets::find("role", name, &["roles"]).unwrap_or(RoleKeys { preset: Some(name.into()), ..Default::default() });
     let Some(base) = &role.preset else { return Ok(role) };
-    let ServerKeys { command, tp_flag, spanning_args, follower_args, profile_args, .. } =
+    let ServerKeys { command, tp_flag, spanning_args, follower_args, profile_args, fatal_log, .. } =
         presets::find("server", base, &["servers"])?;
-    Ok(RoleKeys { command, tp_flag, spanning_args, follower_args, profile_args, ..role })
+    Ok(RoleKeys { command, tp_flag, spanning_args, follower_args, profile_args, fatal_log, ..role })
 }
 
 pub fn merge<'a>(
@@ -105,6 +107,9 @@ pub fn merge<'a>(
         at.key("health").health(&keys.health)?;
         at.key("ready_minutes").minutes(keys.ready_minutes)?;
         at.env(&keys.env)?;
+        for pattern in keys.fatal_log.iter().flat_map(|patterns| &patterns.0) {
+            at.key("fatal_log").pattern(pattern)?;
+        }
         at.key("image").image(&keys.image, names)?;
         if roles.len() == limits::ROLES && !roles.contains_key(name) {
             return Err(at.error(format!("passes the limit of {} roles", limits::ROLES)));
@@ -150,7 +155,9 @@ impl RoleKeys {
             spanning_args,
             follower_args,
             profile_args,
+            fatal_log,
         } = later;
+        replace(&mut self.fatal_log, fatal_log);
         replace(&mut self.preset, preset);
         replace(&mut self.count, count);
         replace(&mut self.image, image);

@@ -86,6 +86,7 @@ fn role(name: &str, keys: &RoleKeys, model: &RoleContext, at: &At) -> Result<Pro
         port: keys.port.map(u16::from),
         health: keys.health.clone().unwrap_or(model.server.health()),
         ready_minutes: keys.ready_minutes.map_or(model.server.ready_minutes(), |minutes| minutes.0),
+        fatal_log: keys.fatal_log.iter().chain(&model.server.fatal_log).flat_map(|own| own.0.clone()).collect(),
         needs: keys.needs.clone().unwrap_or_default().0,
         ..Default::default()
     };

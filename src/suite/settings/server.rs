@@ -2,24 +2,28 @@
 
 use super::presets::{self, PRESET_OR_KEYS};
 use crate::spec::parallelism::{self, DEFAULT_TP_FLAG};
-use crate::spec::{Env, Process, ROLE_PLACEHOLDERS, Template};
+use crate::spec::{Address, Env, GivenServer, Process, ROLE_PLACEHOLDERS, Template};
 use crate::suite::at::At;
 use crate::suite::scalars::{EnvKeys, Number, Words, replace, set_variables};
 use crate::util::text;
-use crate::util::text::flexible::{maybe_whole, scalar_map, text_or_keys};
+use crate::util::text::flexible::{Flexible, elements, flexible, maybe_whole, scalar_map, text_or_keys};
 use anyhow::Result;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, json_schema};
 use serde::Deserialize;
+use serde::de::SeqAccess;
 
 const USUAL_PORT: u16 = 8000;
+const STALL_SECONDS: f64 = 600.0;
 
 /// `server` as it is typed.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ServerKeys {
-    /// vllm, vllm-omni, sglang or atom.
+    /// vllm, vllm-omni, sglang, atom or llama.cpp.
     pub preset: Option<String>,
     pub command: Option<Template>,
+    /// In place of a command, the address of a server that already runs. It is never ended, and no GPU is claimed.
+    pub url: Option<String>,
     /// Default: a free one.
     #[serde(default, deserialize_with = "maybe_whole")]
     pub port: Option<std::num::NonZeroU16>,
@@ -27,6 +31,10 @@ pub struct ServerKeys {
     pub health: Option<String>,
     /// How long the server may take to get ready. Default 60.
     pub ready_minutes: Option<Number>,
+    /// How long it may have a request open and make no token, or `off`. Default 600.
+    pub stall_seconds: Option<Seconds>,
+    /// Patterns, added to the inherited ones. A line of its log that matches one ends the cell. `[]` clears them.
+    pub fatal_log: Option<LogPatterns>,
     /// One server, and so one job, for all cells of a variant. Default: only with `servers`.
     pub shared: Option<bool>,
     /// Whether the server needs its GPUs to itself, and sees no others. Default true.
@@ -45,6 +53,41 @@ pub struct ServerKeys {
     pub env: EnvKeys,
 }
 
+/// A time limit, or none for `off`.
+#[derive(Clone, Copy, Debug)]
+pub struct Seconds(Option<f64>);
+
+impl Flexible for Seconds {
+    const EXPECTED: &'static str = "seconds above 0, or `off`";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        if text::flag(text) == Some(false) && text != "0" {
+            return Ok(Self(None));
+        }
+        match text.parse::<f64>() {
+            Ok(seconds) if seconds > 0.0 && seconds.is_finite() => Ok(Self(Some(seconds))),
+            _ => Err(format!("found `{text}`; expected {}", Self::EXPECTED)),
+        }
+    }
+}
+flexible!(Seconds, |_| json_schema!({"type": ["number", "string", "boolean"]}));
+
+/// Regular expressions. One may stand alone, and is not split at its commas.
+#[derive(Clone, Debug, Default)]
+pub struct LogPatterns(pub Vec<String>);
+
+impl Flexible for LogPatterns {
+    const EXPECTED: &'static str = "a pattern, or a list of patterns";
+
+    fn from_text(text: &str) -> Result<Self, String> {
+        Ok(Self(vec![text.into()]))
+    }
+    fn from_list<'de, A: SeqAccess<'de>>(list: A) -> Result<Self, A::Error> {
+        Ok(Self(elements::<Self, _>(list)?.into_iter().flat_map(|patterns| patterns.0).collect()))
+    }
+}
+flexible!(LogPatterns, |_| json_schema!({"type": ["string", "array"], "items": {"type": "string"}}));
+
 text_or_keys!(RawServer, ServerKeys, preset, PRESET_OR_KEYS);
 
 /// `server` over the levels so far. The preset is kept apart, so that a later preset leaves nothing of an earlier one.
@@ -56,16 +99,19 @@ pub struct MergedServer {
 
 impl ServerKeys {
     pub fn names_a_command(&self) -> bool {
-        self.command.is_some() || self.preset.is_some()
+        self.command.is_some() || self.preset.is_some() || self.url.is_some()
     }
 
     fn add(&mut self, later: Self) {
         let Self {
             preset,
             command,
+            url,
             port,
             health,
             ready_minutes,
+            stall_seconds,
+            fatal_log,
             shared,
             exclusive,
             profile_args,
@@ -76,6 +122,15 @@ impl ServerKeys {
         } = later;
         replace(&mut self.preset, preset);
         replace(&mut self.command, command);
+        replace(&mut self.url, url);
+        replace(&mut self.stall_seconds, stall_seconds);
+        if let Some(LogPatterns(more)) = fatal_log {
+            let patterns = &mut self.fatal_log.get_or_insert_default().0;
+            if more.is_empty() {
+                patterns.clear();
+            }
+            patterns.extend(more);
+        }
         replace(&mut self.port, port);
         replace(&mut self.health, health);
         replace(&mut self.ready_minutes, ready_minutes);
@@ -95,6 +150,26 @@ impl MergedServer {
         at.key("ready_minutes").minutes(keys.ready_minutes)?;
         at.key("health").health(&keys.health)?;
         at.env(&keys.env)?;
+        for pattern in keys.fatal_log.iter().flat_map(|patterns| &patterns.0) {
+            at.key("fatal_log").pattern(pattern)?;
+        }
+        if let Some(url) = &keys.url {
+            if keys.command.is_some() {
+                return Err(at.error("has both `url` and `command`; keep one"));
+            }
+            if url.contains('@') {
+                // The line itself would show the password.
+                anyhow::bail!("{}: expected an address with no user or password", at.key("url").place());
+            }
+            if Address::of_url(url).is_none() {
+                return Err(at
+                    .key("url")
+                    .error(format!("found `{url}`; expected an address such as http://host:8000")));
+            }
+        }
+        if keys.names_a_command() {
+            self.typed.url = None;
+        }
         if let Some(name) = &keys.preset {
             self.preset = presets::find("server", name, &["servers"]).map_err(|error| at.error(error))?;
             // These were written for another engine.
@@ -115,6 +190,7 @@ impl MergedServer {
     pub fn remove_command(&mut self) {
         self.preset = ServerKeys::default();
         self.typed.command = None;
+        self.typed.url = None;
     }
 
     /// The texts in which an axis fills its placeholder.
@@ -143,12 +219,22 @@ impl ServerKeys {
         self.ready_minutes.map_or(60.0, |minutes| minutes.0)
     }
 
-    /// The server, if there is one, less its size and its port.
+    pub fn stall_seconds(&self) -> Option<f64> {
+        self.stall_seconds.map_or(Some(STALL_SECONDS), |seconds| seconds.0)
+    }
+
+    pub fn given_server(&self) -> Option<GivenServer> {
+        let url = Address::of_url(self.url.as_ref()?)?.url();
+        Some(GivenServer { url, health: self.health(), ready_minutes: self.ready_minutes() })
+    }
+
+    /// The server, if one is to be started, less its size and its port.
     pub fn process(&self, is_on_slurm: bool) -> Option<Process> {
         let on_slurm = |words: &Option<Words>| if is_on_slurm { Words::of(words) } else { Vec::new() };
         Some(Process {
             name: Process::SERVER.into(),
-            command: self.command.clone()?,
+            command: self.command.clone().filter(|_| self.url.is_none())?,
+            fatal_log: self.fatal_log.clone().unwrap_or_default().0,
             env: set_variables(&self.env),
             serves_model: true,
             count: 1,

@@ -40,6 +40,10 @@ pub fn change(share: f64) -> String {
     format!("{}{}", if share <= -0.0005 { "-" } else { "+" }, percent(share.abs()))
 }
 
+pub fn minutes_text(minutes: f64) -> String {
+    if minutes == 1.0 { "1 minute".into() } else { format!("{minutes} minutes") }
+}
+
 pub fn short_commit(commit: &str) -> String {
     commit.chars().take(9).collect()
 }
