@@ -30,4 +30,4 @@ models:
       - {}
       - servers:
           prefill: { count: 2 }
-          decode: { gpus: 16, args: "--dp-size {tp} --tp-size {tp} --enable-dp-attention" }
+          decode: { gpus: 16, args: "--tp-size {tp} --attn-dp-size {tp}" }

@@ -1,5 +1,6 @@
 //! Works out the exact commands of a job on this machine.
 
+use super::models;
 use super::places::{Engine, Invocation, Node, Place, Program, expand};
 use super::servers::{Deployment, Layout, Placement, profile};
 use super::slurm::Pyxis;
@@ -162,15 +163,7 @@ impl<'a> Launcher<'a> {
 
     /// A copy of the model on this machine, if there is one.
     pub fn local_model(&self, cell: &CellSpec) -> Option<PathBuf> {
-        let path = &filled_cell(cell).settings.path;
-        let mut candidates = vec![PathBuf::from(path)];
-        for folder in cell.settings.recipe.container.clone().model_dirs.iter().filter_map(|folder| expand(folder).ok())
-        {
-            let name = path.rsplit('/').next().unwrap_or(path);
-            candidates.extend([Path::new(&folder).join(path), Path::new(&folder).join(name)]);
-        }
-        let has_files = |folder: &PathBuf| folder.read_dir().is_ok_and(|mut entries| entries.next().is_some());
-        std::path::absolute(candidates.into_iter().find(has_files)?).ok()
+        models::local_copy(&filled_cell(cell).settings.path, &cell.settings.recipe.container)
     }
 
     /// A copy of the dataset on this machine: the one that its variable names, or the path itself.
@@ -216,10 +209,19 @@ impl<'a> Launcher<'a> {
         {
             if let Some(copy) = copy {
                 values.insert(placeholder.into(), copy.display().to_string());
-                folders.push(copy);
+                // A large GGUF file has further parts beside it.
+                let is_model_file = placeholder == "model" && copy.is_file();
+                folders.push(copy.parent().filter(|_| is_model_file).unwrap_or(&copy).into());
             }
         }
         let model = values.get("model").cloned().unwrap_or_default();
+        let tokenizer = cell.settings.recipe.tokenizer.as_ref();
+        let tokenizer_copy = tokenizer.and_then(|name| models::local_copy(name, &cell.settings.recipe.container));
+        if let Some(value) = values.get_mut("model_tokenizer") {
+            let copy = tokenizer_copy.as_ref().map(|copy| copy.display().to_string());
+            *value = copy.or(tokenizer.cloned()).unwrap_or(model.clone());
+        }
+        folders.extend(tokenizer_copy);
         let served = request.served_model.clone().or(cell.alias().map(String::from));
         values.insert("served_model".into(), served.unwrap_or(model));
         folders.push(request.folder.clone());
@@ -283,7 +285,7 @@ impl<'a> Launcher<'a> {
         let peers = deployment.peers();
         let process = Process {
             command: peers.command(&client.command),
-            args: peers.spread(&cell.settings.client_args),
+            args: [cell.default_client_args(), peers.spread(&cell.settings.client_args)].concat(),
             env: recipe.env.clone().into_iter().chain(client.env.clone()).collect(),
             ..client.clone()
         };

@@ -3,7 +3,7 @@
 use super::servers::Layout;
 use crate::results::PROFILES_FOLDER;
 use crate::series::{Purpose, Threshold};
-use crate::spec::{Address, CellSpec, Process, ROLE_PLACEHOLDERS, Values};
+use crate::spec::{Address, CellSpec, Process, ROLE_PLACEHOLDERS, Values, parallelism};
 use crate::util::files;
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
@@ -83,14 +83,21 @@ pub fn of_request(request: &SampleRequest, server: &Address) -> Values {
     set("model", &cell.settings.path);
     set("model_path", &cell.settings.path);
     set("served_model", &cell.settings.path);
+    // Some clients refuse a flag that is given twice.
+    if parallelism::value_of(&cell.settings.client_args, &["tokenizer"]).is_none() {
+        set("model_tokenizer", cell.settings.recipe.tokenizer.as_ref().unwrap_or(&cell.settings.path));
+    }
     set("tp", &cell.settings.tp);
     set("cell_id", &cell.id);
     set("result_file", &output.join(result_file(cell)).display());
     set("output_dir", &output.display());
     set("seed", &seed(request));
     let is_seed = |word: &String| matches!(word.split('=').next(), Some("--seed" | "--random-seed"));
-    if cell.settings.recipe.shares_servers && !cell.settings.client_args.iter().any(is_seed) {
-        set("shared_seed", &seed(request));
+    if !cell.settings.client_args.iter().any(is_seed) {
+        set("free_seed", &seed(request));
+        if cell.settings.recipe.shares_servers || cell.settings.recipe.given_server.is_some() {
+            set("shared_seed", &seed(request));
+        }
     }
     if let Some(random) = cell.workload.random {
         let scaled = |length: u32, factor: f64| (f64::from(length) * factor).round();
@@ -100,6 +107,8 @@ pub fn of_request(request: &SampleRequest, server: &Address) -> Values {
         set("isl", &random.isl);
         set("osl", &random.osl);
         set("ratio", &random.ratio);
+        set("min_isl", &scaled(random.isl, random.ratio).max(1.0));
+        set("min_osl", &scaled(random.osl, random.ratio).max(1.0));
         set("mean_isl", &scaled(random.isl, middle));
         set("mean_osl", &scaled(random.osl, middle));
         set("isl_stddev", &scaled(random.isl, deviation));

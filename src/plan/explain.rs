@@ -86,6 +86,7 @@ fn serving(rows: &mut Rows, cell: &CellSpec, variant: &Variant) {
     let settings = &cell.settings;
     let recipe = &settings.recipe;
     rows.replaced("path", Some(&settings.path), &[]);
+    rows.replaced("tokenizer", recipe.tokenizer.as_ref(), &[]);
     rows.replaced("runner", Some(settings.runner.names().join(", ")), &[]);
     rows.replaced("timeout_minutes", Some(settings.timeout_minutes), &[]);
     rows.replaced("tp", Some(settings.tp), &["matrix.tp"]);
@@ -152,6 +153,11 @@ fn measuring(rows: &mut Rows, cell: &CellSpec, variant: &Variant) {
     rows.replaced("client.target", settings.recipe.client_target.as_ref(), &[]);
     rows.replaced("client.result", settings.recipe.result_pattern.as_ref(), &[]);
     rows.replaced("client.timeout_minutes", settings.recipe.client_timeout_minutes, &[]);
+    rows.push(
+        "client's own arguments",
+        join_words(cell.default_client_args()),
+        Vec::from_iter(rows.origins.command("client")),
+    );
     rows.added("client_args", &settings.client_args);
     rows.by_key("gates", &settings.recipe.gates);
     rows.by_key("thresholds", &variant.thresholds);

@@ -76,6 +76,19 @@ impl CellSpec {
             .find_map(|args| super::parallelism::value_of(args, &["served-model-name", "alias"]))
     }
 
+    /// What the client's preset fixes, less what the suite says itself.
+    pub fn default_client_args(&self) -> Vec<String> {
+        let is_typed = |text: &String| self.settings.client_args.iter().any(|word| word.contains(text));
+        let mut args = Vec::new();
+        for default in &self.settings.recipe.client_defaults {
+            let fits = self.workload.random.is_some() || !default.only_for_random_prompts;
+            if fits && !default.unless.iter().any(is_typed) {
+                args.extend(default.args.iter().cloned());
+            }
+        }
+        args
+    }
+
     /// The client's command and arguments.
     pub fn client_words(&self) -> impl Iterator<Item = &str> {
         let command = self.settings.recipe.client.iter().flat_map(|client| client.command.words());

@@ -32,7 +32,7 @@ pub use gates::{FileGate, Gates, OwnMetric, WavFormat};
 pub use image::{Build, BuildStep, ImageBuild, ImageSource};
 pub use peers::{Address, Peers};
 pub use plan::{Job, Plan, RerunKind};
-pub use process::{Env, GivenServer, Phase, Process, nodes_for};
+pub use process::{ClientDefault, Env, GivenServer, Phase, Process, nodes_for};
 pub use runs_on::RunsOn;
 pub use settings::{Recipe, Settings};
 pub use setup::Entries;

@@ -59,6 +59,17 @@ pub struct GivenServer {
     pub ready_minutes: f64,
 }
 
+/// Arguments by which a client's preset fixes what its tool leaves to a default.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClientDefault {
+    pub args: Vec<String>,
+    /// They are left out if `client_args` holds one of these texts.
+    pub unless: Vec<String>,
+    #[serde(default)]
+    pub only_for_random_prompts: bool,
+}
+
 /// The half of disaggregated serving that a process does.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

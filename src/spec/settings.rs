@@ -1,7 +1,8 @@
 //! How a cell is run and checked, resolved once from all of a suite's levels.
 
 use super::{
-    Container, Env, Gates, GivenServer, ImageSource, Process, RunsOn, Slurm, Values, braced_names, fill_known,
+    ClientDefault, Container, Env, Gates, GivenServer, ImageSource, Process, RunsOn, Slurm, Values, braced_names,
+    fill_known,
 };
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -39,6 +40,9 @@ pub struct Recipe {
     pub stall_seconds: Option<f64>,
     /// Absent in a suite that only plans.
     pub client: Option<Process>,
+    pub client_defaults: Vec<ClientDefault>,
+    /// The hub id or folder of the model's tokenizer, where the model itself has none that a client can load.
+    pub tokenizer: Option<String>,
     /// The model's variables, for the client and for each process that serves the model.
     pub env: Env,
     /// Whether one start of the servers serves all cells of the variant.

@@ -155,6 +155,7 @@ impl Setup {
         setup.load.value(Key::Unpublished("series"), &(&series.backend, &series.workload, series.load));
         setup.add_workload(workload, series.workload.name().is_some());
         setup.add_settings(settings);
+        setup.load.words(Key::ClientArgs, &[&cell.default_client_args()[..], &settings.client_args].concat());
         setup
     }
 
@@ -172,12 +173,12 @@ impl Setup {
     }
 
     fn add_settings(&mut self, settings: &Settings) {
-        // More time or more samples measure the same thing.
+        // More time or more samples measure the same thing. The client's arguments count together with its preset's.
         let Settings {
             path,
             runner,
             server_args,
-            client_args,
+            client_args: _,
             tp,
             gpus,
             prefill_gpus,
@@ -197,7 +198,6 @@ impl Setup {
         servers.setting("decode_gpus", decode_gpus);
         let source = image.as_ref().map(|source| (&source.latest, source.build.last_step(), &source.build.base));
         servers.value(Key::Unpublished("image"), &source);
-        self.load.words(Key::ClientArgs, client_args);
         self.add_recipe(recipe);
     }
 
@@ -206,6 +206,8 @@ impl Setup {
             servers,
             given_server,
             client,
+            client_defaults: _,
+            tokenizer,
             env,
             shares_servers,
             shares_gpus,
@@ -234,6 +236,7 @@ impl Setup {
         if let Some(client) = client {
             self.load.process(client);
         }
+        self.load.setting("tokenizer", tokenizer);
         self.load.setting("server.shared", shares_servers);
         self.load.setting("server.port", &servers.is_empty().then_some(usual_port));
         self.load.setting("client.target", client_target);

@@ -34,6 +34,7 @@ mod order;
 mod outputs;
 mod pipeline;
 mod placeholders;
+mod presets;
 mod privacy;
 mod registry;
 mod remote;

@@ -10,9 +10,9 @@ families:
   small: { path: HuggingFaceTB/SmolLM2-135M-Instruct }
 models:
   - { id: vllm, family: small, client: vllm }
-  # Its `random` dataset downloads ShareGPT.
-  - { id: sglang, family: small, client: sglang-1, client_args: --dataset-name random-ids }
-  - { id: aiperf, family: small, client: aiperf, client_args: --no-gpu-telemetry --no-server-metrics }
+  - { id: sglang, family: small, client: sglang-1 }
+  - { id: aiperf, family: small, client: aiperf }
+  - { id: guidellm, family: small, client: guidellm }
   - id: lm-eval
     family: small
     client: lm-eval

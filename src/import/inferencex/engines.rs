@@ -16,11 +16,7 @@ pub const ENGINES: [Engine; 3] = [
         dp_attention: "--tensor-parallel-size 1 --data-parallel-size {tp}",
         mtp: r#"--speculative-config '{"method": "mtp", "num_speculative_tokens": 1}'"#,
     },
-    Engine {
-        name: "sglang",
-        dp_attention: "--tp-size {tp} --dp-size {tp} --enable-dp-attention",
-        mtp: "--speculative-algorithm EAGLE",
-    },
+    Engine { name: "sglang", dp_attention: "--tp-size {tp} --attn-dp-size {tp}", mtp: "--speculative-algorithm EAGLE" },
     Engine { name: "atom", dp_attention: "--enable-dp-attention", mtp: "--method mtp" },
 ];
 

@@ -86,7 +86,14 @@ pub fn read(backend: &str, shape: &Json, settings: &mut Settings) -> Result<Vec<
         servers.insert(name.into(), keys.into());
     }
     if let Some(engine) = ready_made(backend) {
-        servers.insert("router".into(), format!("{engine}-{router}").into());
+        let preset = format!("{engine}-{router}");
+        // vLLM's image does not hold its router.
+        let keys = if engine == "vllm" {
+            json!({"preset": preset, "image": "vllm/vllm-router:nightly"})
+        } else {
+            preset.into()
+        };
+        servers.insert("router".into(), keys);
     }
     settings.set("servers", servers);
     Ok(words)

@@ -34,17 +34,18 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
     let mut downloads_to = None;
     let mut silence = None;
     for (path, cell) in cells {
+        let is_local = path.starts_with(['/', '.', '~']) || path.ends_with(".gguf");
         let cache = hub_cache(cell).filter(|_| !launcher.has_container(cell));
         let cached = cache.as_ref().map(|cache| cache.join(format!("models--{}", path.replace('/', "--"))));
         if let Some(copy) = launcher.local_model(cell).or(cached.filter(|folder| folder.join("snapshots").is_dir())) {
             checks.push(Check::ok(MODEL, format!("{path} is at {}", copy.display())));
-        } else if path.starts_with(['/', '.', '~']) && launcher.has_container(cell) {
+        } else if is_local && launcher.has_container(cell) {
             checks.push(Check::doubtful(
                 MODEL,
                 format!("{path} is not on this machine"),
                 "see that the image or a mount holds it",
             ));
-        } else if path.starts_with(['/', '.', '~']) {
+        } else if is_local {
             checks.push(Check::lacking(
                 MODEL,
                 format!("{path} is missing or empty"),

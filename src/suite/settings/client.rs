@@ -1,7 +1,7 @@
 //! `client`: the program that sends the load and writes the result.
 
 use super::presets::{self, PRESET_OR_KEYS};
-use crate::spec::{Process, Template};
+use crate::spec::{ClientDefault, Process, Template};
 use crate::suite::at::{At, Placeholders};
 use crate::suite::scalars::{EnvKeys, Number, replace, set_variables};
 use crate::util::text::flexible::{scalar_map, text_or_keys};
@@ -13,7 +13,7 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ClientKeys {
-    /// vllm, vllm-omni, atom, sglang, sglang-1, aiperf or lm-eval.
+    /// vllm, vllm-omni, atom, sglang, sglang-1, aiperf, guidellm, lm-eval or lm-eval-chat.
     pub preset: Option<String>,
     pub command: Option<Template>,
     /// A pattern for the result within `{output_dir}`, if the client does not write `{result_file}`.
@@ -28,24 +28,41 @@ pub struct ClientKeys {
     #[serde(default)]
     #[schemars(schema_with = "scalar_map")]
     pub env: EnvKeys,
+    /// Those of the preset whose command is in use.
+    #[serde(skip)]
+    pub defaults: Vec<ClientDefault>,
+}
+
+/// A ready-made client.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Preset {
+    command: Template,
+    result: Option<String>,
+    #[serde(default)]
+    defaults: Vec<ClientDefault>,
 }
 
 text_or_keys!(RawClient, ClientKeys, preset, PRESET_OR_KEYS);
 
 impl ClientKeys {
     pub fn merge(&mut self, keys: &Self, names: Placeholders, at: &At) -> Result<()> {
-        let Self { preset, command, result, target, timeout_minutes, image, env } = keys.clone();
+        let Self { preset, command, result, target, timeout_minutes, image, env, defaults: _ } = keys.clone();
         at.command(&command, names.axes)?;
         at.key("image").image(&image, names)?;
         at.key("timeout_minutes").minutes(timeout_minutes)?;
         at.env(&env)?;
         if let Some(name) = &preset {
-            let preset: Self = presets::find("client", name, &["clients"]).map_err(|error| at.error(error))?;
-            if self.command.is_some() && self.command != preset.command {
+            let preset: Preset = presets::find("client", name, &["clients"]).map_err(|error| at.error(error))?;
+            if self.command.as_ref().is_some_and(|command| *command != preset.command) {
                 self.forget_program();
             }
-            self.command = preset.command;
+            self.command = Some(preset.command);
             self.result = preset.result;
+            self.defaults = preset.defaults;
+        }
+        if command.is_some() {
+            self.defaults.clear();
         }
         // A command that names its result's file has no use for another command's pattern.
         if command.as_ref().is_some_and(|command| command.uses("result_file") || command.uses("cell_id")) {

@@ -49,8 +49,10 @@ macro_rules! levels {
                 #[serde(default, deserialize_with = "nullable")]
                 #[schemars(schema_with = "scalar_map")]
                 env: Option<Option<EnvKeys>>,
-                /// The model's hub id or folder.
+                /// The model's hub id, folder or GGUF file.
                 path: Option<String>,
+                /// The hub id or folder of the tokenizer that the client loads. Default: the model's.
+                tokenizer: Option<String>,
                 /// Tensor-parallel size. It fills `{tp}` in the arguments, or else adds the server's flag.
                 tp: Option<Positive>,
                 /// GPUs in use. By default it is derived from the arguments; 0 means none.
@@ -148,6 +150,7 @@ pub struct MergedSettings<'a> {
     pub client_args: Vec<String>,
     pub env: Env,
     pub path: Option<String>,
+    pub tokenizer: Option<String>,
     pub tp: Option<u32>,
     pub gpus: Option<u32>,
     pub decode_gpus: Option<u32>,
@@ -211,6 +214,7 @@ impl<'a> MergedSettings<'a> {
             client_args,
             env,
             path,
+            tokenizer,
             tp,
             gpus,
             decode_gpus,
@@ -239,6 +243,7 @@ impl<'a> MergedSettings<'a> {
         self.levels.push(Level::new(at, layer.cleared_keys()));
 
         replace(&mut self.path, path.clone());
+        replace(&mut self.tokenizer, tokenizer.clone());
         replace(&mut self.tp, tp.map(|tp| tp.0));
         replace(&mut self.gpus, *gpus);
         replace(&mut self.decode_gpus, decode_gpus.map(|gpus| gpus.0));
@@ -348,7 +353,11 @@ impl<'a> MergedSettings<'a> {
         let of_model = self.args.iter_mut().chain(&mut self.client_args).chain(self.env.values_mut());
         let of_roles = self.roles.values_mut().flat_map(MergedRole::texts_mut);
         let of_processes = of_roles.chain(self.server.texts_mut()).chain(self.client.texts_mut());
-        of_model.chain(of_processes).chain(&mut self.path).chain(self.runner.iter_mut().flat_map(RunsOn::names_mut))
+        of_model
+            .chain(of_processes)
+            .chain(&mut self.path)
+            .chain(&mut self.tokenizer)
+            .chain(self.runner.iter_mut().flat_map(RunsOn::names_mut))
     }
 
     /// A misspelt metric would leave its threshold silently unused. External benchmarks name their own metrics.
@@ -467,6 +476,8 @@ impl<'a> MergedSettings<'a> {
                 given_server: server.given_server(),
                 stall_seconds: server.stall_seconds(),
                 client: self.client.process(),
+                client_defaults: self.client.defaults,
+                tokenizer: self.tokenizer,
                 env: self.env,
                 shares_servers: server.shared.unwrap_or(!self.roles.is_empty()),
                 shares_gpus: server.exclusive == Some(false),
