@@ -2,6 +2,7 @@
 version: 1
 container:
   devices: [/dev/kfd, /dev/dri]
+  devices_file: /etc/podinfo/gha-render-devices # on a runner that is a pod
   options: [--ipc, host, --group-add, video, --security-opt, seccomp=unconfined, --ulimit, memlock=-1]
   secrets: [HF_TOKEN]
   model_dirs: [/models, /it-share/models, /data/models]

@@ -75,12 +75,13 @@ impl<'a> Launcher<'a> {
 
     /// The image that a process is started in, if it runs in a container.
     pub fn container_image<'c>(&self, cell: &'c CellSpec, process: &'c Process) -> Option<&'c String> {
-        cell.image_of(process).filter(|_| self.allows_containers)
+        cell.image_of(process).filter(|_| self.allows_containers && !cell.settings.recipe.container.is_off())
     }
 
     /// Whether any of the cell's processes runs in a container.
     pub fn has_container(&self, cell: &CellSpec) -> bool {
-        self.allows_containers && (cell.image.is_some() || cell.own_images().next().is_some())
+        let has_image = cell.image.is_some() || cell.own_images().next().is_some();
+        has_image && self.allows_containers && !cell.settings.recipe.container.is_off()
     }
 
     /// The container engine that runs a process's image on this machine.

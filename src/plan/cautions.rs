@@ -108,7 +108,11 @@ fn near_miss(suite: &Suite, variant: &Variant, name: &str, text: &str) -> Option
 fn downloads_each_time(variant: &Variant) -> bool {
     let settings = &variant.settings;
     let container = &settings.recipe.container;
-    if settings.image.is_none() || !settings.recipe.has_server() || !container.model_dirs.is_empty() {
+    if settings.image.is_none()
+        || container.is_off()
+        || !settings.recipe.has_server()
+        || !container.model_dirs.is_empty()
+    {
         return false;
     }
     if settings.path.starts_with(['/', '.', '~']) {

@@ -5,7 +5,7 @@ use crate::series::axes::{BACKEND, HARDWARE};
 use crate::series::image::Reference;
 use crate::series::{Image, ImageMode, RunInfo};
 use crate::spec::placeholders::fill;
-use crate::spec::{Build, CellSpec, ImageBuild, ImageSource};
+use crate::spec::{Build, CellSpec, Container, ImageBuild, ImageSource};
 use crate::suite::Suite;
 use crate::suite::inputs::{Inputs, run_values};
 use crate::util::files;
@@ -165,9 +165,9 @@ pub fn choose_images(
         None => {}
     }
     let mut built: Vec<(ImageSource, ImageBuild)> = Vec::new();
-    let mut by_rule = |source: Option<&ImageSource>| -> Result<Option<String>> {
+    let mut by_rule = |source: Option<&ImageSource>, container: &Container| -> Result<Option<String>> {
         let Some(source) = source else { return Ok(None) };
-        if on_main {
+        if on_main || container.is_off() {
             return namer.latest(source).map(Some);
         }
         if built.iter().all(|(known, _)| known != source) {
@@ -178,12 +178,15 @@ pub fn choose_images(
     for cell in cells.iter_mut() {
         cell.image = match given_for(&given, cell) {
             Some(given) => Some(given.reference.clone()),
-            None => by_rule(cell.settings.image.as_deref())?,
+            None => by_rule(cell.settings.image.as_deref(), &cell.settings.recipe.container)?,
         };
+        if cell.settings.recipe.container.is_off() {
+            cell.drop_unnamed_images();
+        }
     }
     let mut own = given.iter().find(|given| given.scope.is_none()).map(|given| given.reference.clone());
     if own.is_none() && (has_plain_jobs || cells.is_empty()) {
-        own = by_rule(suite.image.as_deref())?;
+        own = by_rule(suite.image.as_deref(), &suite.container)?;
     }
     if let Some((first, second)) = twins(&built) {
         notices.push(format!("{first} and {second} are built in just the same way; give each its own `image.build`"));
@@ -191,6 +194,11 @@ pub fn choose_images(
     let builds: Vec<ImageBuild> = built.into_iter().map(|(_, build)| build).collect();
     let mode = match (given.is_empty(), on_main) {
         (true, true) => ImageMode::Latest,
+        (true, false)
+            if builds.is_empty() && suite.images().next().is_some() && (own.is_some() || !cells.is_empty()) =>
+        {
+            ImageMode::Latest
+        }
         (false, _) if builds.is_empty() => ImageMode::Specified,
         _ => ImageMode::Build,
     };

@@ -20,9 +20,14 @@ pub fn pin_images(plan: &mut Plan) -> Vec<String> {
         // Of several images, the suite may want only some pinned.
         let stays_a_tag =
             cell.image_key.is_some() && cell.settings.image.as_ref().is_some_and(|source| source.pin == Some(false));
-        if let Some(image) = cell.image.as_ref().filter(|_| stays_a_tag) {
+        if let Some(image) = cell.image.as_ref().filter(|_| stays_a_tag || cell.settings.recipe.container.is_off()) {
             images.shift_remove(image);
         }
+    }
+    if plan.container.is_off()
+        && let Some(image) = &plan.image.reference
+    {
+        images.shift_remove(image);
     }
     images.extend(plan.cells.iter().flat_map(CellSpec::own_images).map(|(_, image)| image));
 

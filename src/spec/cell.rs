@@ -53,6 +53,14 @@ impl CellSpec {
         }
     }
 
+    /// For a cell with no container. Its result then names an image only if its commands do.
+    pub fn drop_unnamed_images(&mut self) {
+        self.replace_own_images(|_, _| None);
+        if !self.names_its_image() {
+            self.image = None;
+        }
+    }
+
     pub fn gates(&self) -> &Gates {
         &self.settings.recipe.gates
     }

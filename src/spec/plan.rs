@@ -165,12 +165,7 @@ impl Plan {
 
     /// For a run with no container. Results then name an image only where the commands do.
     pub fn drop_unnamed_images(&mut self) {
-        for cell in &mut self.cells {
-            cell.replace_own_images(|_, _| None);
-        }
-        for cell in self.cells.iter_mut().filter(|cell| !cell.names_its_image()) {
-            cell.image = None;
-        }
+        self.cells.iter_mut().for_each(CellSpec::drop_unnamed_images);
         if self.cells.iter().all(|cell| cell.image.is_none()) {
             self.image.reference = None;
         }

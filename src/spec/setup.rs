@@ -125,9 +125,10 @@ impl Entries {
     }
 
     fn container(&mut self, container: &Container) {
-        let Container { engine, devices, mounts, options, secrets, model_dirs } = container;
+        let Container { engine, devices, devices_file, mounts, options, secrets, model_dirs } = container;
         self.setting("container.engine", engine);
         self.setting("container.devices", devices);
+        self.setting("container.devices_file", devices_file);
         self.setting("container.mounts", mounts);
         self.setting("container.options", options);
         self.setting("container.secrets", secrets);

@@ -189,3 +189,28 @@ fn a_file_that_an_upload_would_refuse_is_renamed_and_still_read() {
         ["a_b/1_0.log", "a_b/_1_0.log", "a_b/r_.json"]
     );
 }
+
+#[test]
+fn with_no_container_engine_nothing_is_pinned_pulled_or_built() {
+    let project = project_with(
+        "image: { latest: '8646' }\ncontainer: { engine: none }\nmodels: [{ id: m, path: org/m, client_args: 'ok {image}' }]",
+    );
+    project.script("bin/docker", "touch asked");
+    for branch in ["main", "topic"] {
+        let planned = project.ok(&format!("matrix s.yaml --ref refs/heads/{branch} --pin-image --plan plan.json"));
+        lacks(planned.err + &project.read("plan.json"), &["cannot pin", "benchmark-"]);
+        project.ok("run --plan plan.json --job m-8-8-1-0.8 --out o");
+    }
+    assert_eq!(lines(&project, "client-arguments"), ["ok", "8646", "ok", "8646"]);
+    assert!(!project.path("asked").exists());
+}
+
+#[test]
+fn a_pod_gets_only_the_gpus_that_its_file_names() {
+    let project = project("image: org/i, container: { devices: [/dev/kfd, /dev/dri], devices_file: pod }");
+    let dry_run = || project.ok("run s.yaml --filter c=1 --dry-run").out;
+    has(dry_run(), &["--device /dev/kfd --device /dev/dri "]);
+    project.write("pod", "--group-add 110 --device /dev/dri/renderD136\n");
+    has(dry_run(), &["--device /dev/kfd", "--group-add 110 --device /dev/dri/renderD136"]);
+    lacks(dry_run(), &["/dev/dri "]);
+}

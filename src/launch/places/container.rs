@@ -43,11 +43,22 @@ pub fn volumes(settings: &Container, folders: &[PathBuf]) -> Vec<String> {
     mounts
 }
 
+/// A pod may use only the GPUs that its file names, so even an empty file takes the others away.
+fn with_pods_devices(settings: &Container) -> Container {
+    let mut settings = settings.clone();
+    if let Some(file) = settings.devices_file.as_ref().filter(|file| Path::new(file).exists()) {
+        settings.options.extend(std::fs::read_to_string(file).unwrap_or_default().split_whitespace().map(String::from));
+        settings.devices.retain(|device| !device.starts_with("/dev/dri"));
+    }
+    settings
+}
+
 impl Engine {
     pub fn new(settings: &Container, image: &str) -> Self {
         let usual = if !is_installed("docker") && is_installed("podman") { "podman" } else { "docker" };
         let program = settings.engine.clone().unwrap_or(usual.into());
-        let mut engine = Self { program, image: image.into(), settings: settings.clone(), node: Node::here() };
+        let mut engine =
+            Self { program, image: image.into(), settings: with_pods_devices(settings), node: Node::here() };
         let is_built_here = || engine.ask(&["image", "exists", &format!("localhost/{image}")]).is_some();
         if engine.full_name(image) != image && !is_built_here() {
             engine.image = engine.full_name(image);
