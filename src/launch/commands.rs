@@ -96,7 +96,7 @@ impl<'a> Launcher<'a> {
 
     /// The same on a node, unless Slurm itself runs the image there.
     pub(super) fn engine_on(&self, cell: &CellSpec, process: &Process, node: &Node) -> Option<Engine> {
-        let uses_pyxis = !node.is_here() && cell.settings.recipe.slurm.as_ref().is_some_and(|slurm| slurm.pyxis);
+        let uses_pyxis = self.pyxis_on(cell, process, node).is_some();
         self.engine(cell, process).filter(|_| !uses_pyxis).map(|engine| engine.on(node))
     }
 
@@ -104,14 +104,18 @@ impl<'a> Launcher<'a> {
         if let Some(engine) = self.engine_on(cell, process, node) {
             return Box::new(engine);
         }
-        match self.container_image(cell, process) {
-            Some(image) => Box::new(Pyxis {
-                node: node.clone(),
-                image: image.clone(),
-                settings: cell.settings.recipe.container.clone(),
-            }),
+        match self.pyxis_on(cell, process, node) {
+            Some(pyxis) => Box::new(pyxis),
             None => Box::new(node.clone()),
         }
+    }
+
+    /// A process's image on a node, if Slurm itself runs it there.
+    pub(super) fn pyxis_on(&self, cell: &CellSpec, process: &Process, node: &Node) -> Option<Pyxis> {
+        let recipe = &cell.settings.recipe;
+        let uses_pyxis = !node.is_here() && recipe.slurm.as_ref().is_some_and(|slurm| slurm.pyxis);
+        let image = self.container_image(cell, process).filter(|_| uses_pyxis)?;
+        Some(Pyxis { node: node.clone(), image: image.clone(), settings: recipe.container.clone() })
     }
 
     /// The command that starts one of the cell's server processes where it belongs.

@@ -205,6 +205,11 @@ impl<'a> Sampler<'a> {
         placed.push((self.launcher.client_of(request.cell)?, &client_node));
         let mut engines: Vec<Engine> = Vec::new();
         for (process, node) in placed {
+            if let Some(pyxis) = self.launcher.pyxis_on(request.cell, process, node)
+                && let Some(allocation) = self.allocation_state.held()
+            {
+                allocation.pyxis_images.ensure(&pyxis, &request.folder.join("pull.log"), self.supervisor)?;
+            }
             let is_built_here = request.is_built && node.is_here() && process.image.is_none();
             if let Some(engine) = self.launcher.engine_on(request.cell, process, node).filter(|_| !is_built_here)
                 && !engines.iter().any(|other| other.image == engine.image && other.node == engine.node)

@@ -150,6 +150,7 @@ fn check_refuses_what_could_only_fail_in_a_run() {
         ("server: { url: 'host:8000' }", "such as http://host:8000"),
         ("server: { url: 'http://me:hunter2@host' }", "no user or password"),
         ("server: { url: 'http://host', command: serve }", "keep one"),
+        ("slurm: { pyxis: true }, container: { mounts: ['cache:/root/.cache'] }", "no named volumes"),
         ("metrics: { a: { log: 'rate \\d+' } }", "with 0 groups"),
         ("metrics: { a: { log: 'rate (\\d+)', path: a } }", "keep one"),
     ] {

@@ -214,3 +214,24 @@ fn a_pod_gets_only_the_gpus_that_its_file_names() {
     has(dry_run(), &["--device /dev/kfd", "--group-add 110 --device /dev/dri/renderD136"]);
     lacks(dry_run(), &["/dev/dri "]);
 }
+
+#[test]
+fn amd_smi_alone_assigns_checks_and_meters() {
+    use serde_json::json;
+    let gpu = |number: u32, used: u32, process: serde_json::Value| {
+        json!({"gpu": number, "node_id": 3 - number, "asic": {"market_name": "Made-up APU"}, "driver": {"version": "7.1"},
+            "mem_usage": {"total_vram": {"value": 196_000, "unit": "MB"}, "used_vram": {"value": used, "unit": "MB"}},
+            "power": {"socket_power": {"value": 748, "unit": "W"}}, "process_list": [{"process_info": process}]})
+    };
+    let trainer = json!({"name": "trainer", "pid": 77, "memory_usage": {"vram_mem": {"value": 9e10, "unit": "B"}}});
+    let gpus = json!([gpu(0, 283, json!("No running processes detected")), gpu(1, 86_000, trainer)]);
+    for reply in [json!({"gpu_data": gpus}), gpus] {
+        let project = project("server: { ready_minutes: 0.05 }");
+        project.script("bin/amd-smi", "echo '[WARNING] low power'; cat cards");
+        project.write("cards", reply.to_string());
+        has(project.ok(FIRST).out, &["on Made-up APU (driver 7.1)", "748"]);
+        assert_eq!(gpus_seen(&project), ["1"]);
+        project.write("s.yaml", project.read("s.yaml") + "\ngpus: 2");
+        has(project.exits(1, FIRST).err, &["in use by trainer (process 77)"]);
+    }
+}

@@ -80,6 +80,7 @@ servers: { prefill: { preset: vllm-prefill, gpus: 4 }, decode: { preset: vllm-de
             "--time=2:00:00",
             "--qos=high",
             "--container-image=host.example#org/i:1",
+            ":no_exec --container-writable",
             "--tensor-parallel-size 16 --nnodes 2 --node-rank 1 --master-addr NODE1 --master-port 8005 --headless",
             "--prefill http://NODE3:8000 --decode http://NODE1:8003",
         ],

@@ -20,6 +20,7 @@ client: {{ command: [{stand_in:?}, client, {{port}}, {{result_file}}, {{concurre
     ));
     project.script("bin/nvidia-smi", "exit 9");
     project.script("bin/rocm-smi", "exit 9");
+    project.script("bin/amd-smi", "exit 9");
     project
 }
 

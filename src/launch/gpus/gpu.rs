@@ -16,7 +16,14 @@ pub const IDLE_MIB: f64 = 1024.0;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Maker {
     Nvidia,
-    Amd,
+    Amd(AmdTool),
+}
+
+/// ROCm has shipped two tools, and its newest versions only the second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AmdTool {
+    RocmSmi,
+    AmdSmi,
 }
 
 /// One GPU, and how much of its memory is in use.

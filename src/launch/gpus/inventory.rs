@@ -1,7 +1,7 @@
 //! Asks the right tool about a machine's GPUs, and tells which of them a server may use.
 
-use super::gpu::{Draw, Gpu, Inventory, Maker, User};
-use super::{amd, nvidia};
+use super::gpu::{AmdTool, Draw, Gpu, Inventory, Maker, User};
+use super::{amd_smi, nvidia, rocm_smi};
 use crate::launch::places::Node;
 use crate::spec::Env;
 
@@ -10,21 +10,33 @@ impl Maker {
     pub fn variables(self) -> &'static [&'static str] {
         match self {
             Self::Nvidia => &["CUDA_VISIBLE_DEVICES"],
-            Self::Amd => &["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"],
+            Self::Amd(_) => &["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"],
         }
     }
 
     pub fn inventory(self, node: &Node) -> Option<Inventory> {
-        let inventory = if self == Self::Nvidia { nvidia::inventory(node) } else { amd::inventory(node) };
+        let inventory = match self {
+            Self::Nvidia => nvidia::inventory(node),
+            Self::Amd(AmdTool::RocmSmi) => rocm_smi::inventory(node),
+            Self::Amd(AmdTool::AmdSmi) => amd_smi::inventory(node),
+        };
         inventory.filter(|inventory| !inventory.gpus.is_empty())
     }
 
     pub fn users(self, node: &Node) -> Vec<User> {
-        if self == Self::Nvidia { nvidia::users(node) } else { amd::users(node) }
+        match self {
+            Self::Nvidia => nvidia::users(node),
+            Self::Amd(AmdTool::RocmSmi) => rocm_smi::users(node),
+            Self::Amd(AmdTool::AmdSmi) => amd_smi::users(node),
+        }
     }
 
     pub fn draws(self) -> Vec<Draw> {
-        if self == Self::Nvidia { nvidia::draws() } else { amd::draws() }
+        match self {
+            Self::Nvidia => nvidia::draws(),
+            Self::Amd(AmdTool::RocmSmi) => rocm_smi::draws(),
+            Self::Amd(AmdTool::AmdSmi) => amd_smi::draws(),
+        }
     }
 }
 
@@ -37,7 +49,8 @@ pub struct Visible {
 
 impl Inventory {
     pub fn on(node: &Node) -> Option<Self> {
-        Maker::Nvidia.inventory(node).or_else(|| Maker::Amd.inventory(node))
+        let makers = [Maker::Nvidia, Maker::Amd(AmdTool::RocmSmi), Maker::Amd(AmdTool::AmdSmi)];
+        makers.into_iter().find_map(|maker| maker.inventory(node))
     }
 
     /// What the suite's `env`, or else the runner's own, leaves. None if it names what is not a whole GPU of this list.

@@ -1,5 +1,6 @@
 //! The nodes that Slurm has granted. They are given back however benchgrid ends.
 
+use super::pyxis::ImportedImages;
 use super::queue::{self, Entry};
 use super::request::AllocationRequest;
 use super::{PATIENCE, node, tool};
@@ -19,7 +20,8 @@ use std::time::{Duration, Instant};
 const LOG: &str = "slurm.log";
 /// Each question costs a controller that many share.
 const ASK_EVERY: Duration = Duration::from_secs(10);
-const PROBE: &str = r#"echo "benchgrid|$CUDA_VISIBLE_DEVICES|$SLURM_STEP_GPUS|$(test -d "$1" && echo shared)""#;
+/// With `AutoDetect=rsmi`, Slurm names a step's GPUs only in ROCm's variable.
+const PROBE: &str = r#"echo "benchgrid|${CUDA_VISIBLE_DEVICES:-$ROCR_VISIBLE_DEVICES}|$SLURM_STEP_GPUS|$(test -d "$1" && echo shared)""#;
 
 /// One node of an allocation, and the GPUs that the job has there.
 pub struct Granted {
@@ -55,6 +57,8 @@ pub struct Allocation {
     name: String,
     asked: Cell<Option<Instant>>,
     loss: OnceCell<Loss>,
+    /// Removed before the nodes are given back.
+    pub pyxis_images: ImportedImages,
     _hold: Hold,
 }
 
@@ -84,7 +88,16 @@ impl Allocation {
         let queued = Queued { job: entry.id, seconds, nodes: entry.nodes };
         let request = request.clone();
         let asked = Some(Instant::now()).into();
-        Ok(Self { request, nodes, queued, name, asked, loss: OnceCell::new(), _hold: hold })
+        Ok(Self {
+            request,
+            nodes,
+            queued,
+            name,
+            asked,
+            loss: OnceCell::new(),
+            pyxis_images: Default::default(),
+            _hold: hold,
+        })
     }
 
     pub fn ask_soon(&self) {

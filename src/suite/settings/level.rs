@@ -433,6 +433,14 @@ impl<'a> MergedSettings<'a> {
     pub fn resolve(self, model_id: &str, image: Option<Arc<ImageSource>>, at: &At) -> Result<Settings> {
         let server = self.server.keys();
         let slurm = self.slurm.clone().map(SlurmKeys::resolve);
+        let is_volume = |mount: &&String| !mount.starts_with(['/', '.', '~', '$']) && !mount.starts_with("tmpfs:");
+        if let Some(mount) = self.container.mounts.iter().find(is_volume)
+            && slurm.as_ref().is_some_and(|slurm| slurm.pyxis)
+        {
+            return Err(at.error(format!(
+                "its `container.mounts` has `{mount}`, and pyxis has no named volumes; expected a folder's path"
+            )));
+        }
         let (mut servers, client_target) = self.resolve_roles(at)?;
         let mut server_args = self.args.clone();
         let mut tp = servers.iter().map(|role| role.tp).max().unwrap_or(1);

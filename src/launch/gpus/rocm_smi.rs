@@ -1,7 +1,7 @@
 //! rocm-smi. Its JSON holds every value as text, under keys that have changed between versions.
 
 use super::Inventory;
-use super::gpu::{Draw, Gpu, Maker, PATIENCE, User, number};
+use super::gpu::{AmdTool, Draw, Gpu, Maker, PATIENCE, User, number};
 use crate::launch::places::Node;
 use indexmap::IndexMap;
 
@@ -41,7 +41,7 @@ pub fn inventory(node: &Node) -> Option<Inventory> {
         });
     }
     let driver = reply.get("system").and_then(|system| field(system, &["Driver version"])).map(str::to_string);
-    Some(Inventory { maker: Maker::Amd, driver, gpus })
+    Some(Inventory { maker: Maker::Amd(AmdTool::RocmSmi), driver, gpus })
 }
 
 /// Each process is `"PID123": "name, GPUs, bytes of VRAM, ..."`.
