@@ -62,6 +62,7 @@ fault_kinds! {
 
     CannotStart => "a command could not be started",
     CannotPull => "the image could not be pulled",
+    CannotDownload => "the model could not be downloaded",
     PortTaken => "the port was taken",
     TooFewGpus => "too few GPUs",
     GpusBusy => "the GPUs were not free",

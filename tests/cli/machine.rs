@@ -235,3 +235,22 @@ fn amd_smi_alone_assigns_checks_and_meters() {
         has(project.exits(1, FIRST).err, &["in use by trainer (process 77)"]);
     }
 }
+
+#[test]
+fn a_model_is_downloaded_once_and_never_used_in_part() {
+    let project = project("container: { model_dirs: [absent, models] }");
+    project.write("models/other/config.json", "{}");
+    project.script("bin/hf", "echo part > $4/weights; echo 'GatedRepoError: no access'; exit 1");
+    has(project.exits(1, FIRST).err, &["org/m could not be downloaded", "the model is missing or gated"]);
+    assert_eq!((project.path("models/org/m").exists(), starts(&project)), (false, 0));
+
+    project.script("bin/hf", "echo $2 >> downloads; sleep 1; echo whole > $4/weights");
+    let jobs = ["a", "b"].map(|out| start(&project, &format!("run s.yaml --out {out}"), &format!("{out}.log")));
+    for mut job in jobs {
+        assert!(job.wait().unwrap().success());
+    }
+    assert_eq!(
+        (lines(&project, "downloads"), project.read("models/org/m/weights")),
+        (vec!["org/m".into()], "whole\n".into())
+    );
+}

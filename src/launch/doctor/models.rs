@@ -1,6 +1,7 @@
 //! Whether each model is on this machine, or can be had from the hub.
 
 use super::{Check, machine};
+use crate::launch::models::{cached_copy, hub_cache, is_offline, setting};
 use crate::launch::{Launcher, filled_cell};
 use crate::spec::CellSpec;
 use crate::util::http;
@@ -8,23 +9,12 @@ use crate::util::machine::variable;
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 use reqwest::{StatusCode, Url};
-use std::path::PathBuf;
 use std::time::Duration;
 
 const MODEL: &str = "model";
 const PATIENCE: Duration = Duration::from_secs(5);
 const DOWNLOAD_ROOM_GIB: u32 = 100;
 const COPY_IT: &str = "put a copy in a folder of container.model_dirs";
-
-/// As the cell's programs would see it.
-fn setting(cell: &CellSpec, name: &str) -> Option<String> {
-    cell.settings.recipe.env.get(name).cloned().or_else(|| variable(name))
-}
-
-fn hub_cache(cell: &CellSpec) -> Option<PathBuf> {
-    let home = setting(cell, "HF_HOME").or_else(|| Some(variable("HOME")? + "/.cache/huggingface"));
-    setting(cell, "HF_HUB_CACHE").or(home.map(|home| home + "/hub")).map(PathBuf::from)
-}
 
 pub fn examine(launcher: &Launcher) -> Vec<Check> {
     let served = launcher.plan.cells.iter().filter(|cell| cell.settings.recipe.has_server());
@@ -36,8 +26,8 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
     for (path, cell) in cells {
         let is_local = path.starts_with(['/', '.', '~']) || path.ends_with(".gguf");
         let cache = hub_cache(cell).filter(|_| !launcher.has_container(cell));
-        let cached = cache.as_ref().map(|cache| cache.join(format!("models--{}", path.replace('/', "--"))));
-        if let Some(copy) = launcher.local_model(cell).or(cached.filter(|folder| folder.join("snapshots").is_dir())) {
+        let cached = cached_copy(cell).filter(|_| cache.is_some());
+        if let Some(copy) = launcher.local_model(cell).or(cached) {
             checks.push(Check::ok(MODEL, format!("{path} is at {}", copy.display())));
         } else if is_local && launcher.has_container(cell) {
             checks.push(Check::doubtful(
@@ -51,7 +41,7 @@ pub fn examine(launcher: &Launcher) -> Vec<Check> {
                 format!("{path} is missing or empty"),
                 "copy the model there, or correct its `path`",
             ));
-        } else if setting(cell, "HF_HUB_OFFLINE").is_some_and(|value| crate::util::text::flag(&value) == Some(true)) {
+        } else if is_offline(cell) {
             checks.push(Check::lacking(
                 MODEL,
                 format!("{path} is not on this machine, and HF_HUB_OFFLINE is set"),

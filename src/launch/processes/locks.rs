@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use std::fs::{self, File, Permissions, TryLockError};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Not under TMPDIR, which each runner of a machine may set for itself.
 pub fn folder() -> Result<PathBuf> {
@@ -20,11 +20,18 @@ pub fn folder() -> Result<PathBuf> {
 
 /// The lock of this name, which lasts as long as the file is kept. None if another job holds it.
 pub fn try_take(name: &str) -> Result<Option<File>> {
-    let path = folder()?.join(format!("{name}.lock"));
+    try_take_file(&folder()?.join(format!("{name}.lock")))
+}
+
+/// The same for a lock that lies elsewhere.
+pub fn try_take_file(path: &Path) -> Result<Option<File>> {
     let take = || {
-        let file = match File::create_new(&path) {
-            Ok(file) => file.set_permissions(Permissions::from_mode(0o444)).map(|()| file)?,
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => File::open(&path)?,
+        let file = match File::create_new(path) {
+            Ok(file) => file.set_permissions(Permissions::from_mode(0o666)).map(|()| file)?,
+            // NFS locks only a file that is open for writing, and another user's may not be.
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                File::options().write(true).open(path).or_else(|_| File::open(path))?
+            }
             Err(error) => return Err(error),
         };
         match file.try_lock() {
