@@ -73,6 +73,13 @@ impl<'a> Launcher<'a> {
         requests
     }
 
+    /// The samples of a job's cells in order. Profiles come last, since each needs a server of its own.
+    pub fn requests_of<'c>(&self, cells: &[&'c CellSpec]) -> Vec<SampleRequest<'c>> {
+        let mut requests: Vec<SampleRequest> = cells.iter().flat_map(|cell| self.requests(cell)).collect();
+        requests.sort_by_key(|request| request.is_profile);
+        requests
+    }
+
     /// The image that a process is started in, if it runs in a container.
     pub fn container_image<'c>(&self, cell: &'c CellSpec, process: &'c Process) -> Option<&'c String> {
         cell.image_of(process).filter(|_| self.allows_containers && !cell.settings.recipe.container.is_off())

@@ -33,8 +33,7 @@ impl Launcher<'_> {
         for command in &job.commands {
             lines.push(Invocation::direct(command.clone(), filled_env(&job.env)).to_string());
         }
-        let requests: Vec<SampleRequest> =
-            self.cells_of(job).into_iter().flat_map(|cell| self.requests(cell)).collect();
+        let requests = self.requests_of(&self.cells_of(job));
         lines.extend(self.commands_of(&requests, Some(job.timeout_minutes))?);
         Ok(lines.join("\n") + "\n")
     }

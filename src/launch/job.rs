@@ -20,7 +20,7 @@ pub fn run_job(launcher: &Launcher, job: &Job, cells: &[&CellSpec], supervisor: 
 fn run_cells(launcher: &Launcher, cells: &[&CellSpec], supervisor: &Supervisor) -> Result<bool> {
     let mut sampler = Sampler::new(launcher, supervisor);
     let mut all_passed = true;
-    for request in cells.iter().flat_map(|cell| launcher.requests(cell)) {
+    for request in launcher.requests_of(cells) {
         all_passed &= sampler.take(&request)?.sample.passed();
     }
     sampler.close();

@@ -7,6 +7,7 @@ pub mod doctor;
 mod dry_run;
 mod gpus;
 mod job;
+mod load;
 mod models;
 mod names;
 pub mod places;

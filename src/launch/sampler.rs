@@ -13,7 +13,7 @@ use super::servers::{Deployment, GivenWatch, Reserver, Servers, profile, served}
 use super::slurm::{AllocationRequest, AllocationState};
 use super::values::{CLIENT_LOG, OUTPUT_FOLDER, SampleRequest, result_file};
 use super::variables::filled_cell;
-use super::{disk, models, names, resume};
+use super::{disk, load, models, names, resume};
 use crate::results::{self, FoundSample, RECORD_FILE, Record};
 use crate::series::FaultKind;
 use crate::util::files;
@@ -269,6 +269,9 @@ impl<'a> Sampler<'a> {
         };
         let status = self.supervisor.finish(&invocation, Output::Log(&log), trouble);
         record.client_seconds = Some(seconds_since(started));
+        if self.client_node.is_here() {
+            record.observed.overload = load::overload(seconds_since(started));
+        }
         record.power = meter.and_then(Meter::finish);
         record.observed.log_metrics = server.as_mut().map(|server| server.end_sample()).unwrap_or_default();
 

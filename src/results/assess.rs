@@ -4,7 +4,7 @@ use super::cause::Cause;
 use super::found_sample::{Details, FoundSample};
 use super::measurement::{Evaluated, Measurement};
 use super::reading::{self, Content};
-use super::record::{Power, Queued, Record};
+use super::record::{Overload, Power, Queued, Record};
 use super::requests::{self, Requests};
 use super::{gates, plan_check, tokens};
 use crate::series::{FaultKind, Machine, Reason, Sample, Status, Unit, Workload, metric};
@@ -65,6 +65,12 @@ pub fn of_record(record: &Record, cell: &CellSpec, folder: &Path) -> Vec<FoundSa
             let job = clip(job, 20);
             let nodes = clip(nodes, 100);
             taken.details.notes.push(format!("Slurm's job {job} waited {seconds:.0} s in the queue, for {nodes}"));
+        }
+        if let Some(Overload { load, cores }) = record.observed.overload {
+            let cores = count(cores, "core");
+            taken.details.notes.push(format!(
+                "the client's machine had a load of {load:.0} on {cores}, so the client may have set the pace"
+            ));
         }
         if let Some(power) = record.power.as_ref().filter(|_| !taken.sample.metrics.is_empty()) {
             add_power(taken, power);

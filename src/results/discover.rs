@@ -52,6 +52,8 @@ impl ResultFile {
 pub struct Found {
     pub(super) files: Vec<ResultFile>,
     pub(super) strays: Vec<Stray>,
+    /// The folders of samples that were taken for their traces.
+    pub(super) profiles: Vec<ResultFile>,
     /// The names of artifacts that exist, and that a download failed to bring here.
     pub undownloaded: Vec<String>,
     /// The cells whose job no runner took.
@@ -120,6 +122,9 @@ impl Found {
                     || (!is_named
                         && [".git", EARLIER_FOLDER, PROFILES_FOLDER].iter().any(|name| entry.file_name() == *name)))
             {
+                if !is_repeat && entry.file_name() == PROFILES_FOLDER {
+                    self.profiles.push(ResultFile { shown: shown(entry.path()), path: entry.into_path(), is_named });
+                }
                 walker.skip_current_dir();
             } else if entry.file_type().is_dir() && entry.depth() == limits::NESTING {
                 let reason = format!("not searched: folders are nested deeper than the limit of {}", limits::NESTING);

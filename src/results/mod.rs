@@ -30,5 +30,5 @@ pub use found_sample::{Collected, Details, FoundSample};
 pub use gates::files_under;
 #[cfg(any(test, fuzzing))]
 pub use reading::read_bytes;
-pub use record::{EARLIER_FOLDER, PROFILES_FOLDER, Power, Queued, RECORD_FILE, Record, Started};
+pub use record::{EARLIER_FOLDER, Overload, PROFILES_FOLDER, Power, Queued, RECORD_FILE, Record, Started};
 pub use traits::{Role, Traits};

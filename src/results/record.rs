@@ -87,6 +87,17 @@ pub struct Observed {
     /// What the server called the model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served_model: Option<String>,
+    /// Only where the client had to compete for a core.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overload: Option<Overload>,
+}
+
+/// A machine that has far more to run than it has cores.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Overload {
+    /// The load average of the last minute.
+    pub load: f64,
+    pub cores: usize,
 }
 
 /// One server process that was started for a sample.

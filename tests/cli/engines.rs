@@ -159,3 +159,13 @@ fn check_refuses_what_could_only_fail_in_a_run() {
         lacks(refusal, &["hunter2"]);
     }
 }
+
+#[test]
+fn profiles_follow_the_measurements_and_are_in_the_report() {
+    let project = project("server: { shared: true }, workloads: [{ isl: 8, osl: 8, concurrency: [1, 2] }]");
+    project.ok("run s.yaml --profile --out o");
+    let asked: Vec<_> = lines(&project, "requests").into_iter().filter(|line| !line.contains("health")).collect();
+    assert_eq!(asked[..3], ["GET /v1/completions", "GET /v1/completions", "POST /start_profile"]);
+    assert_eq!(starts(&project), 3);
+    has(project.read("o/report/summary.md"), &["its traces are in", "m-8-8-2-0.8/traces"]);
+}
