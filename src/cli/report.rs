@@ -100,7 +100,7 @@ pub fn announce(report: &Report, summary: &str) -> Result<()> {
     runner::add_summary(summary, "the report's folder")
 }
 
-pub fn say_headline(report: &Report, out: &Path) {
+fn say_headline(report: &Report, out: &Path) {
     say::progress(&format!("{}: {}. See {}", report.run.suite, report.headline(), out.join(SUMMARY_FILE).display()));
 }
 

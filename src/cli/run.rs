@@ -152,8 +152,9 @@ fn report_on(plan: &Plan, args: &Args) -> Result<()> {
     finished.dashboard_url = args.site.page_url(&out);
     let summary = crate::report::write(&finished, &out, Extras::default())?;
     report::announce(&finished, &summary)?;
-    report::say_headline(&finished, &out);
-    say::show(&summary)
+    say::show(&summary)?;
+    say::progress(&format!("the report is in {}", out.display()));
+    Ok(())
 }
 
 fn plan_locally(planner: &Planner, args: &Args) -> Result<Plan> {

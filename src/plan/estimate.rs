@@ -55,11 +55,11 @@ pub fn arrange(plan: &mut Plan, durations: &Durations) -> Vec<String> {
                 Some(price) => *estimate.cost.get_or_insert(0.0) += price * spending.gpu_hours,
                 None => estimate.unpriced_gpu_hours += spending.gpu_hours,
             }
-            timed.push(Timed { job, seconds: spending.seconds });
+            timed.push(Timed { job, seconds: spending.seconds, is_time_limit: spending.is_time_limit });
         }
     }
     timed.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-    if let Some(longest) = timed.first() {
+    if let Some(longest) = timed.first().filter(|longest| !longest.is_time_limit) {
         estimate.longest_job = Some(longest.job.id.clone());
         estimate.longest_job_minutes = longest.seconds / 60.0;
     }
@@ -84,4 +84,5 @@ pub fn arrange(plan: &mut Plan, durations: &Durations) -> Vec<String> {
 struct Timed {
     job: Job,
     seconds: f64,
+    is_time_limit: bool,
 }

@@ -1,7 +1,7 @@
 //! Each setting of one cell, and the line that it came from.
 
 use super::whole_plan;
-use crate::spec::{CellSpec, Process, Template};
+use crate::spec::{CellSpec, Gates, Process, Template};
 use crate::suite::{Origins, Suite, Variant};
 use crate::util::text::{self, join_words};
 use anyhow::{Context, Result, bail};
@@ -159,7 +159,10 @@ fn measuring(rows: &mut Rows, cell: &CellSpec, variant: &Variant) {
         Vec::from_iter(rows.origins.command("client")),
     );
     rows.added("client_args", &settings.client_args);
-    rows.by_key("gates", &settings.recipe.gates);
+    let gates = &settings.recipe.gates;
+    rows.by_key("gates", &Gates { metrics: Default::default(), latency_target: Default::default(), ..gates.clone() });
+    rows.by_key("metrics", &gates.metrics);
+    rows.by_key("latency_target", &gates.latency_target);
     rows.by_key("thresholds", &variant.thresholds);
     rows.added("paths", &variant.paths);
 }

@@ -88,8 +88,11 @@ fn spread(row: &Row) -> Option<String> {
 fn metric_column<'a>(name: &'a str, units: &Units) -> Column<'a, Row<'a>> {
     // Each series that is no LLM cell has its own unit, so that stands beside the value.
     let unit = if name == VALUE { String::new() } else { metric::unit_of(name, units).unit };
-    let heading =
-        if unit.is_empty() { metric::label(name).into() } else { format!("{} ({unit})", metric::label(name)) };
+    let heading = if unit.is_empty() || metric::label(name).ends_with(&format!("_{unit}")) {
+        metric::label(name).into()
+    } else {
+        format!("{} ({unit})", metric::label(name))
+    };
     Column::right(&heading, move |row: &Row| {
         let Some(value) = row.cell.metrics().get(name) else { return String::new() };
         match row.cell.result().units.get(name) {

@@ -157,6 +157,12 @@ impl fmt::Display for Fault {
         if self.figures.is_empty() {
             sentence = sentence.split(" (").next().unwrap_or(sentence);
         }
+        if self.figures == [1.0] {
+            sentence = sentence
+                .strip_suffix('s')
+                .filter(|less| less.ends_with("minute") || less.ends_with("second"))
+                .unwrap_or(sentence);
+        }
         let mut figures = self.figures.iter();
         for character in sentence.chars() {
             match character {

@@ -1,6 +1,6 @@
 //! What a plan will cost.
 
-use crate::util::text::format::{figure, percent};
+use crate::util::text::format::{figure, minutes_text, percent};
 use serde::{Deserialize, Serialize};
 
 /// The GPU-hours and the cost that a plan is expected to take.
@@ -12,6 +12,7 @@ pub struct Estimate {
     /// For the cells that have a price.
     pub cost: Option<f64>,
     pub unpriced_gpu_hours: f64,
+    /// Absent if its length is only a guess.
     pub longest_job: Option<String>,
     pub longest_job_minutes: f64,
 }
@@ -32,7 +33,7 @@ impl Estimate {
             );
         }
         if let Some(job) = &self.longest_job {
-            text += &format!("; the longest job, {job}, takes {:.0} minutes", self.longest_job_minutes.ceil());
+            text += &format!("; the longest job, {job}, takes {}", minutes_text(self.longest_job_minutes.ceil()));
         }
         text
     }

@@ -62,3 +62,15 @@ fn a_finding_names_what_a_preset_began_to_fix() {
     night(7, 80.0);
     has(&night(8, 80.0)["findings"], &["--temperature"]);
 }
+
+#[test]
+fn what_is_said_of_a_suite_is_so() {
+    let project = project("server: vllm, client: vllm");
+    project.write("s.yaml", project.read("s.yaml") + "\nlatency_target: { mean_ttft_ms: 500 }");
+    let explained = project.ok("check s.yaml --explain m-100-10-2-0.8").out;
+    let row = explained.lines().find(|line| line.contains("mean_ttft_ms")).unwrap();
+    has(row, &["s.yaml:4"]);
+    lacks(row, &["gates"]);
+    has(project.ok("run s.yaml").err, &["choose with --input models=all"]);
+    lacks(project.ok("run s.yaml --input models=all --dry-run --site site").err, &["longest job"]);
+}

@@ -12,6 +12,7 @@ use crate::launch::processes::{Failure, Supervisor, minutes, seconds_since};
 use crate::results::Queued;
 use crate::series::FaultKind;
 use crate::spec::Env;
+use crate::util::text::format::minutes_text;
 use std::cell::{Cell, OnceCell};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::Path;
@@ -168,7 +169,8 @@ fn wait_in_queue(
         }
         let cause = || {
             format!(
-                "still in Slurm's queue for {request} after {limit} minutes (`slurm.queue_minutes`); its reason: {reason}"
+                "still in Slurm's queue for {request} after {} (`slurm.queue_minutes`); its reason: {reason}",
+                minutes_text(limit)
             )
         };
         is_late.then(|| Failure::with_log(FaultKind::SlurmRefused.told(cause()), log))
