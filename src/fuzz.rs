@@ -25,12 +25,11 @@ pub const TARGETS: [(&str, Target, &str); 12] = [
     ("patterns", patterns, include_str!("../fuzz/seeds/patterns")),
     ("git_tree", git_tree, include_str!("../fuzz/seeds/git_tree")),
     ("record", record, include_str!("../fuzz/seeds/record")),
-    ("suite_file", suite_file, include_str!("../templates/starter.yaml")),
+    ("suite_file", suite_file, include_str!("../fuzz/suite.yaml")),
 ];
 
-static SUITE: LazyLock<Suite> = LazyLock::new(|| {
-    suite::parse("suite.yaml".as_ref(), include_str!("../templates/starter.yaml")).expect("the starter")
-});
+static SUITE: LazyLock<Suite> =
+    LazyLock::new(|| suite::parse("suite.yaml".as_ref(), include_str!("../fuzz/suite.yaml")).expect("the seed"));
 
 /// What serde_json accepts, the lenient parser must accept too. Then the clients' readers get their turn.
 fn json(bytes: &[u8]) {
@@ -82,7 +81,7 @@ fn image_reference(bytes: &[u8]) {
 }
 
 fn cron(bytes: &[u8]) {
-    let schedule = SUITE.schedule.as_ref().expect("the starter's schedule");
+    let schedule = SUITE.schedule.as_ref().expect("the seed's schedule");
     _ = crate::suite::rotation::group_named_by(schedule, &String::from_utf8_lossy(bytes), Default::default());
 }
 

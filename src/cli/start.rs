@@ -10,11 +10,17 @@ const SCHEMA_FILE: &str = "suite.schema.json";
 
 /// Write a small, commented suite that works as it is
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  benchgrid init benchmark/nightly.yaml")]
+#[command(after_help = "Example:\n  benchgrid init benchmark/nightly.yaml --engine sglang")]
 pub struct Init {
     /// Where to write it
     #[arg(default_value = "benchmark/suite.yaml")]
     path: PathBuf,
+    /// What serves the models
+    #[arg(long, value_enum, ignore_case = true, default_value = "vllm")]
+    engine: starter::Engine,
+    /// The engine is installed on the runners, so no image is pulled or built
+    #[arg(long)]
+    no_container: bool,
 }
 
 /// Convert ATOM's, InferenceX's, vLLM's, SGLang's or vllm-omni's catalogs to a suite
@@ -41,7 +47,7 @@ pub fn init(args: &Init) -> Result<()> {
         bail!("{} already exists; name another file", path.display());
     }
 
-    files::write(&path, starter::suite().as_bytes())?;
+    files::write(&path, starter::suite(args.engine, !args.no_container)?.as_bytes())?;
     if !is_taken(&path.with_file_name(SCHEMA_FILE)) {
         files::write(&path.with_file_name(SCHEMA_FILE), starter::schema().as_bytes())?;
     }

@@ -74,3 +74,19 @@ fn what_is_said_of_a_suite_is_so() {
     has(project.ok("run s.yaml").err, &["choose with --input models=all"]);
     lacks(project.ok("run s.yaml --input models=all --dry-run --site site").err, &["longest job"]);
 }
+
+#[test]
+fn init_writes_a_suite_for_each_engine_with_or_without_a_container() {
+    for (engine, program) in [("vllm", "vllm"), ("SGLang", "sglang."), ("atom", "atom."), ("llama.cpp", "llama-server")]
+    {
+        for flag in ["", "--no-container"] {
+            let project = Project::new();
+            project.script("bin/docker", "true");
+            project.ok(&format!("init s.yaml --engine {engine} {flag}"));
+            lacks(project.ok("check s.yaml").err, &["warning"]);
+            let commands = commands(&project);
+            has(&commands, &[program]);
+            assert_eq!(commands.contains("docker run"), flag.is_empty(), "{commands}");
+        }
+    }
+}
