@@ -5,6 +5,7 @@ mod growth;
 mod measure;
 mod simulate;
 mod site;
+mod watch;
 
 use anyhow::Result;
 use fastrand::Rng;
@@ -132,7 +133,7 @@ impl Bench {
 
 fn main() -> Result<ExitCode> {
     type Case = fn(&mut Bench) -> Result<()>;
-    let cases: [(&str, Case); 8] = [
+    let cases: [(&str, Case); 9] = [
         ("small", Bench::small),
         ("detailed", Bench::detailed),
         ("matrix", Bench::matrix),
@@ -141,6 +142,7 @@ fn main() -> Result<ExitCode> {
         ("publishers", Bench::publishers),
         ("history", Bench::history),
         ("growth", Bench::growth),
+        ("watch", Bench::watch),
     ];
     let (flags, wanted): (Vec<String>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
     // `cargo test --all-targets` runs this too, on a debug build, and passes no --bench.
