@@ -47,6 +47,8 @@ pub struct Endings {
     /// By a finding's key.
     ended: BTreeMap<String, Vec<Ended>>,
     former_variants: BTreeMap<String, BTreeSet<FormerVariant>>,
+    /// What withdrawn results were called. An issue of that name is closed, and no later finding goes on in it.
+    withdrawn_variants: BTreeMap<String, BTreeSet<FormerVariant>>,
 }
 
 impl Endings {
@@ -66,7 +68,9 @@ impl Endings {
     pub fn note_former_variants(&mut self, run: &Run) {
         for cell in run.cells.iter().filter(|_| !run.former_variants.is_empty()) {
             if let Some(former) = run.former_variants.get(&cell.series.variant_id()) {
-                self.former_variants.entry(cell.series.variant_key()).or_default().extend(former.iter().cloned());
+                let names =
+                    if cell.excluded.is_some() { &mut self.withdrawn_variants } else { &mut self.former_variants };
+                names.entry(cell.series.variant_key()).or_default().extend(former.iter().cloned());
             }
         }
     }
@@ -81,8 +85,14 @@ impl Endings {
 
     /// Those of one key are in the order of their time.
     pub fn list(&self) -> Vec<Ended> {
-        let all = self.ended.values().flatten();
-        all.map(|ended| Ended { formerly: self.former_variants(&ended.key), ..ended.clone() }).collect()
+        let mut all: Vec<Ended> = self.ended.values().flatten().cloned().collect();
+        for ended in &mut all {
+            let names = [&self.former_variants, &self.withdrawn_variants];
+            let names: BTreeSet<&FormerVariant> =
+                names.into_iter().filter_map(|names| names.get(&ended.key)).flatten().collect();
+            ended.formerly = names.into_iter().cloned().collect();
+        }
+        all
     }
 }
 
