@@ -4,6 +4,7 @@ mod commands;
 mod conclusion;
 pub mod disk;
 pub mod doctor;
+mod download;
 mod dry_run;
 mod gpus;
 mod job;

@@ -13,7 +13,7 @@ use super::servers::{Deployment, GivenWatch, Reserver, Servers, profile, served}
 use super::slurm::{AllocationRequest, AllocationState};
 use super::values::{CLIENT_LOG, OUTPUT_FOLDER, SampleRequest, result_file};
 use super::variables::filled_cell;
-use super::{disk, load, models, names, resume};
+use super::{disk, download, load, names, resume};
 use crate::results::{self, FoundSample, RECORD_FILE, Record};
 use crate::series::FaultKind;
 use crate::util::files;
@@ -173,7 +173,7 @@ impl<'a> Sampler<'a> {
             files::create_dir(&profile::trace_folder(request))?;
         }
         let mut servers = if let Some(allocation_request) = AllocationRequest::of(&deployment.layout) {
-            models::ensure_copy(launcher, request, supervisor)?;
+            download::ensure_copy(launcher, request, supervisor)?;
             let before = self.allocation_state.held().map(|held| held.queued.job.clone());
             let allocation =
                 self.allocation_state.ensure(&allocation_request, self.stretch, &request.folder, supervisor)?;
@@ -189,7 +189,7 @@ impl<'a> Sampler<'a> {
             if deployment.placements.is_empty() {
                 return Ok(None);
             }
-            models::ensure_copy(launcher, request, supervisor)?;
+            download::ensure_copy(launcher, request, supervisor)?;
             let reserved = reserver.here(&mut deployment, self.inventory.as_ref())?;
             Servers::new(deployment, reserved, None)
         };

@@ -34,10 +34,7 @@ fn a_master_catalog_becomes_axes() {
     let last = cell(&plan, "m1.5-fp8-x2-vllm-tp8-64-8-12-0.8");
     assert_eq!([&last["runner"], &last["image"]], ["cluster:x2", "host.example/org/vllm:2"]);
     let wide = cell(&plan, "m1.5-fp8-ep8-dpa-mtp-x1-sglang-tp8-64-8-2-0.8");
-    assert_eq!(
-        wide["server_args"],
-        "--ep-size 8 --tp-size 8 --dp-size 8 --enable-dp-attention --speculative-algorithm EAGLE"
-    );
+    assert_eq!(wide["server_args"], "--ep-size 8 --tp-size 8 --attn-dp-size 8 --speculative-algorithm EAGLE");
     assert_eq!([&wide["gpus"], &cell(&plan, "m1.5-fp8-pp2-x1-trt-tp2-64-8-2-0.8")["gpus"]], [8, 4]);
 }
 
@@ -57,7 +54,7 @@ fn an_entry_for_several_machines_becomes_roles() {
     assert_eq!([&plan["cells"][0]["gpus"], &plan["cells"][1]["gpus"]], [20, 24]);
     has(
         project.ok("run i.yaml --filter prefill2x4 --dry-run").out,
-        &["--nodes=3", "FAST=1", "--dp-size 16 --enable-dp-attention", "--speculative-num-steps 2", "--node-rank 1"],
+        &["--nodes=3", "FAST=1", "--attn-dp-size 16", "--speculative-num-steps 2", "--node-rank 1"],
     );
 }
 

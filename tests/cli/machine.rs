@@ -198,7 +198,8 @@ fn with_no_container_engine_nothing_is_pinned_pulled_or_built() {
     project.script("bin/docker", "touch asked");
     for branch in ["main", "topic"] {
         let planned = project.ok(&format!("matrix s.yaml --ref refs/heads/{branch} --pin-image --plan plan.json"));
-        lacks(planned.err + &project.read("plan.json"), &["cannot pin", "benchmark-"]);
+        lacks(planned.err, &["cannot pin"]);
+        assert!(project.json("plan.json")["builds"].as_array().is_none_or(Vec::is_empty));
         project.ok("run --plan plan.json --job m-8-8-1-0.8 --out o");
     }
     assert_eq!(lines(&project, "client-arguments"), ["ok", "8646", "ok", "8646"]);

@@ -82,6 +82,7 @@ fn init_writes_a_suite_for_each_engine_with_or_without_a_container() {
         for flag in ["", "--no-container"] {
             let project = Project::new();
             project.script("bin/docker", "true");
+            project.write("s.yaml", "");
             project.ok(&format!("init s.yaml --engine {engine} {flag}"));
             lacks(project.ok("check s.yaml").err, &["warning"]);
             let commands = commands(&project);

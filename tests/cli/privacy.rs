@@ -31,7 +31,13 @@ fn the_report_tells_the_whole_reason_and_the_site_its_kind() {
     project.ok("publish o/report --site site");
     let site = all_text(&project, "site");
     lacks(&site, &["unannounced", "HIP out of memory"]);
-    has(&site, &[r#""faults":[{"kind":"server_died_starting","figures":[3.0]}]"#, "a command could not be started"]);
+    has(
+        &site,
+        &[
+            r#""faults":[{"kind":"server_died_starting","figures":[3.0]},{"kind":"out_of_memory"}]"#,
+            "a command could not be started",
+        ],
+    );
     let export = project.ok("history export --site site --all-cells").out;
     has(&export, &["the server died before it was healthy (exit status 3)"]);
     project.write("export.csv", export.replace("a command could not be started", "no file /opt/unannounced/serve"));

@@ -199,7 +199,7 @@ fn dry_runs_show_the_exact_commands() {
     has(dry_run(&project, "native", ""), &["--server-port 8000 -tp 8", "--num-prompts 1280 --num-warmups 256"]);
     has(dry_run(&project, "vllm-oot", "--no-container"), &[" vllm serve openai/gpt-oss-120b"]);
     has(dry_run(&project, "release", ""), &["docker push rocm/atom-dev:vllm-latest"]);
-    has(dry_run(&project, "cpu-smoke", ""), &["transformers serve", "--isl 32 --isl-stddev 0"]);
+    has(dry_run(&project, "cpu-smoke", ""), &["llama-server", "--isl 32 --isl-stddev 0"]);
     has(project.refuses(&format!("run {} --filter llama", shipped("sglang"))), &["--filter llama matches nothing"]);
     project.set("OMNIINTERACT_ROOT", project.path("").display());
     lacks(dry_run(&project, "omni", ""), &["lucky-lance"]);

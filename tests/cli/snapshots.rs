@@ -35,6 +35,7 @@ fn the_help_lists_every_command() {
 #[test]
 fn what_is_said_before_a_run() {
     let mut project = Project::new();
+    project.write("s.yaml", "");
     project.ok("init s.yaml");
     project.script("bin/docker", "exit 1");
     let root = project.path("").canonicalize().unwrap().display().to_string();
