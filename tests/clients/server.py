@@ -34,7 +34,8 @@ class Handler(BaseHTTPRequestHandler):
         usage = {"prompt_tokens": given, "completion_tokens": length, "total_tokens": given + length}
         if not asked.get("stream"):
             self.begin(200, "application/json")
-            return self.wfile.write(json.dumps({"choices": [{"index": 0, "text": " 4"}], "usage": usage}).encode())
+            choice = {"index": 0, "text": " 4", "message": {"role": "assistant", "content": " 4"}}
+            return self.wfile.write(json.dumps({"choices": [choice], "usage": usage}).encode())
         self.begin(200, "text/event-stream")
         kind = "chat.completion.chunk" if "chat" in self.path else "text_completion"
         for done in range(1, length + 1):

@@ -19,3 +19,9 @@ models:
     client_args: --include_path sums --trust_remote_code
     workloads: [{ task: sums }]
     gates: { accuracy: 0.5 }
+  - id: lm-eval-chat
+    family: small
+    client: lm-eval-chat
+    client_args: --include_path sums --trust_remote_code --model_args timeout=600
+    workloads: [{ task: sums }]
+    gates: { accuracy: 0.5 }
