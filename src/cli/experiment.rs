@@ -6,7 +6,7 @@ use super::say;
 use super::trigger_flags::TriggerFlags;
 use crate::experiment::bisect::{self, Conclusion};
 use crate::experiment::compare::{self, Arms};
-use crate::experiment::{self, Arm, ArmLauncher, ArmSampler, ExperimentSummary, Replacement, planning};
+use crate::experiment::{self, Arm, ArmLauncher, ArmSampler, Replacement, planning};
 use crate::github::runner;
 use crate::launch::{self, Launcher, Progress, Supervisor, Watch};
 use crate::plan::{Narrowing, Planner, Trigger};
@@ -138,9 +138,9 @@ impl Common {
     }
 }
 
-fn tell(ExperimentSummary { summary, sentence }: ExperimentSummary) -> Result<()> {
+fn tell(summary: String) -> Result<()> {
     runner::add_summary(&summary, "the artifact")?;
-    say::show(&format!("{summary}\n{sentence}\n"))
+    say::show(&summary)
 }
 
 pub fn compare(args: &Compare) -> Result<Ending> {
