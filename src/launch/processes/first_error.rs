@@ -10,6 +10,8 @@ use std::sync::LazyLock;
 
 const LINES_BEFORE: usize = 8;
 const LINES_AFTER: usize = 4;
+/// A program that logs more lines than this after a mere complaint has survived it.
+const LINES_SURVIVED: usize = 30;
 const LONGEST_SHOWN: usize = 300;
 
 /// What stands before a message: the process, the rank, the level, the time and the source line.
@@ -23,7 +25,7 @@ const POINTER: &str = "Traceback \\(most recent|See (root cause|stack trace)|Eng
     |Scheduler hit an exception|Received sigquit|WorkerProc (failed to start|hit an exception|initialization failed)\
     |During handling of the above|was the direct cause|^Dumping |exiting due to";
 const EXCEPTION: &str = r"^([\w.]*(Error|Exception)( \d+)?: .|([\w./ -]+: )?error(:| while ) ?.|thread .* panicked)|died unexpectedly|(?i:segmentation fault)|what\(\): ";
-const COMPLAINT: &str = r"\b(ERROR|FATAL|CRITICAL)\b|(?i:\berror( loading|:)|: not found$|no such file)";
+const COMPLAINT: &str = r"\b(ERROR|FATAL|CRITICAL)\b|\wError: |(?i:\berror( loading|:)|: not found$|no such file)";
 /// Pydantic says what is wrong in the lines that follow.
 const CONTINUES: &str = r"validation errors? for \S+$";
 
@@ -114,8 +116,11 @@ pub fn find(log: &LogPart) -> Option<LoggedError> {
                 best.message = format!("{}: {}", best.message, message.trim());
             }
             best.lines.push(shown.clone());
+        }
+        if let Some(best) = &mut best {
             best.lines_after += 1;
         }
+        best.take_if(|best| best.weight == Weight::Complaint && best.lines_after > LINES_SURVIVED);
         if let Some(weight) = patterns.weigh(line)
             && best.as_ref().is_none_or(|best| weight > best.weight)
         {
@@ -167,5 +172,6 @@ mod tests {
             assert_eq!(message_in(&[&noise[..], &lines, &[last]].concat()).as_deref(), Some(expected));
         }
         assert_eq!(message_in(&["loading", "INFO: 0 errors"]), None);
+        assert_eq!(message_in(&[&noise[..], &["loading"; 40]].concat()), None);
     }
 }
