@@ -52,7 +52,7 @@ server: {{ preset: vllm, command: [{python:?}, server.py, '{{port}}'] }}
 client: {{ command: [{python:?}, client.py, '{{url}}', '{{result_file}}', '{megabytes}', '{seconds}'] }}
 metrics: {{ acceptance: {{ log: 'acceptance rate: ([0-9.]+)%' }} }}
 workloads: [{{ isl: 8, osl: 8, concurrency: 1 }}]
-models: [{{ id: m }}]"
+models: [{{ id: m, path: org/m }}]"
         );
         fs::write(self.folder.join("suite.yaml"), suite)?;
         run(&self.folder, &benchgrid("run suite.yaml --filter m --out out"))?;

@@ -27,7 +27,7 @@ const KNOWN_ERRORS: [KnownError; 7] = [
     KnownError {
         kind: FaultKind::OutOfMemory,
         pattern: "out of memory|OutOfMemory|MemoryError|OUT_OF_RESOURCES|std::bad_alloc|can(no|')t allocate memory\
-            |Free memory on device .* is less than|failed to allocate .*buffer",
+            |(Free|Available) memory on .* is less than|failed to allocate .*buffer",
         remedy: "lower the batch size or the share of memory that the server takes, or give it more GPUs",
     },
     KnownError {

@@ -221,3 +221,17 @@ fn look_at_nodes(request: &AllocationRequest, job: &Entry, folder: &Path) -> Res
             .collect()
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::PROBE;
+
+    #[test]
+    fn either_makers_variable_tells_a_steps_gpus() {
+        for variable in ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"] {
+            let mut shell = std::process::Command::new("/bin/sh");
+            let said = shell.args(["-c", PROBE, "sh", "/"]).env_clear().env(variable, "2,3").output().unwrap().stdout;
+            assert_eq!(said, b"benchgrid|2,3||shared\n");
+        }
+    }
+}
