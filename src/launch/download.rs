@@ -20,6 +20,8 @@ const UNFINISHED: &str = ".benchgrid-downloads";
 const DOWNLOAD: &str = r#"tool=$(command -v hf || command -v huggingface-cli) || exit 127
 exec "$tool" download "$1" --local-dir "$2" --exclude 'original/*'"#;
 const NO_TOOL: i32 = 127;
+/// With the hub out of reach, the tool says this of a part that an earlier try left, and reports success.
+const GAVE_UP: &str = "Returning existing local_dir";
 
 /// Whether the model is on the hub, and nothing else would keep it from one cell to the next.
 fn needs_download(launcher: &Launcher, cell: &CellSpec) -> bool {
@@ -93,6 +95,12 @@ pub fn ensure_copy(launcher: &Launcher, request: &SampleRequest, supervisor: &Su
     if !status.success() {
         let symptom = FaultKind::CannotDownload.told(format!("{path} could not be downloaded ({status})"));
         return Err(Failure::caused_in(symptom, &LogPart::since(&log, 0)));
+    }
+    let mut is_stale = false;
+    LogPart::since(&log, 0).read(|line| is_stale |= line.contains(GAVE_UP));
+    if is_stale {
+        let detail = format!("{path} could not be downloaded: the hub cannot be reached");
+        return Err(Failure::with_log(FaultKind::CannotDownload.told(detail), &log));
     }
     let copy = folder.join(path);
     files::create_dir(copy.parent().unwrap_or(folder))?;

@@ -38,7 +38,7 @@ const KNOWN_ERRORS: [KnownError; 7] = [
     },
     KnownError {
         kind: FaultKind::ModelUnavailable,
-        pattern: "GatedRepoError|gated repo|RepositoryNotFoundError|Repository Not Found|LocalEntryNotFoundError\
+        pattern: "GatedRepoError|gated repo|RepositoryNotFoundError|Repository Not Found|Local ?Entry ?Not ?Found\
             |is not a local folder and is not a valid model|Invalid repository ID or local directory\
             |Repo id must be in the form|couldn't find them in the cached files|failed to open GGUF file\
             |Access denied. This repository|Model '.*' not found",

@@ -243,6 +243,8 @@ fn a_model_is_downloaded_once_and_never_used_in_part() {
     project.write("models/other/config.json", "{}");
     project.script("bin/hf", "echo part > $4/weights; echo 'GatedRepoError: no access'; exit 1");
     has(project.exits(1, FIRST).err, &["org/m could not be downloaded", "the model is missing or gated"]);
+    project.script("bin/hf", "echo 'Returning existing local_dir `x` as remote repo cannot be accessed'");
+    has(project.exits(1, FIRST).err, &["the hub cannot be reached"]);
     assert_eq!((project.path("models/org/m").exists(), starts(&project)), (false, 0));
 
     project.script("bin/hf", "echo $2 >> downloads; sleep 1; echo whole > $4/weights");
