@@ -273,7 +273,7 @@ impl<'a> Sampler<'a> {
             record.observed.overload = load::overload(seconds_since(started));
         }
         record.power = meter.and_then(Meter::finish);
-        record.observed.log_metrics = server.as_mut().map(|server| server.end_sample()).unwrap_or_default();
+        record.observed.log_metrics = server.as_mut().map(|server| server.end_sample(recipe)).unwrap_or_default();
 
         let pattern = wildmatch::WildMatch::new(&recipe.result_pattern.clone().unwrap_or(result_file(request.cell)));
         let written = results::files_under(&request.folder.join(OUTPUT_FOLDER));

@@ -13,6 +13,10 @@ use std::time::Duration;
 const TAIL_LINES: usize = 25;
 const TAIL_BYTES: usize = 3000;
 const LONGEST_LINE: u64 = 64 << 10;
+/// How far a log may be behind its command.
+pub const LAG: Duration = Duration::from_millis(20);
+/// A small part of what a pipe holds, so that a command which writes much is never kept waiting.
+const FEW_BYTES: usize = 2 << 10;
 
 /// Where a command's output goes.
 #[derive(Clone, Copy)]
@@ -49,7 +53,7 @@ impl Output<'_> {
         let (done, ending) = mpsc::channel();
         std::thread::Builder::new().spawn(move || {
             _ = match log {
-                Some(log) => filter.copy(&reader, log).map(drop),
+                Some(log) => filter.copy(Unhurried { pipe: &reader, is_quiet: false }, log).map(drop),
                 None => show_lines(&reader, filter),
             };
             // A full disk must not leave the command blocked on its output.
@@ -57,6 +61,23 @@ impl Output<'_> {
             _ = done.send(());
         })?;
         Ok((writer.into(), Pump(ending)))
+    }
+}
+
+/// Lets lines gather in a pipe that holds few, since waking for each one costs more than handling it.
+struct Unhurried<'a> {
+    pipe: &'a PipeReader,
+    is_quiet: bool,
+}
+
+impl Read for Unhurried<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.is_quiet {
+            std::thread::sleep(LAG);
+        }
+        let length = self.pipe.read(buffer)?;
+        self.is_quiet = length < FEW_BYTES;
+        Ok(length)
     }
 }
 

@@ -174,6 +174,7 @@ impl<'a> Supervisor<'a> {
         output: Output,
         mut trouble: impl FnMut() -> Option<Failure>,
     ) -> Result<ExitStatus, Failure> {
+        let started = Instant::now();
         loop {
             if let Some(status) = process.exit_status() {
                 return Ok(status);
@@ -187,7 +188,8 @@ impl<'a> Supervisor<'a> {
             if let Some(failure) = trouble() {
                 return Err(failure);
             }
-            std::thread::sleep(POLL);
+            // The longer a command has run, the less a moment matters.
+            std::thread::sleep((started.elapsed() / 50).clamp(POLL, 8 * POLL));
         }
     }
 }

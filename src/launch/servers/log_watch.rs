@@ -51,10 +51,6 @@ impl LogWatch {
         Ok(self.reader.offset())
     }
 
-    pub fn has_metrics(&self) -> bool {
-        !self.metrics.is_empty()
-    }
-
     /// Reads some of what is new.
     pub fn look(&mut self) {
         self.read(BYTES_AT_A_TIME);

@@ -7,7 +7,7 @@ use super::reserver::Reserved;
 use super::stall::{StallWatch, Watched};
 use crate::launch::commands::Launcher;
 use crate::launch::processes::log_reader::LogPart;
-use crate::launch::processes::logs::Output;
+use crate::launch::processes::logs::{LAG, Output};
 use crate::launch::processes::{ChildProcess, Failure, POLL, Supervisor, family, first_error, minutes, seconds_since};
 use crate::launch::slurm::Allocation;
 use crate::launch::values::SampleRequest;
@@ -188,8 +188,15 @@ impl Servers {
         Ok(has_news)
     }
 
+    /// Lets the last lines arrive, so that each counts for the right sample. A number is worth a longer wait.
+    fn wait_for_logs(&self, recipe: &Recipe) {
+        let reads_numbers = recipe.gates.metrics.values().any(|metric| metric.log.is_some());
+        std::thread::sleep(LAG * if reads_numbers { 15 } else { 2 });
+    }
+
     /// What they have logged so far is not about the client that now starts.
     pub fn begin_sample(&mut self, recipe: &Recipe) -> Result<(), Failure> {
+        self.wait_for_logs(recipe);
         for own in &mut self.running {
             own.log_start = own.log_watch.begin_sample(&recipe.gates)?;
             let role = self.deployment.layout.role(&own.placement.position);
@@ -202,10 +209,8 @@ impl Servers {
     }
 
     /// Returns the suite's metrics that their logs gave while the client ran.
-    pub fn end_sample(&mut self) -> BTreeMap<String, f64> {
-        if let Some(own) = self.running.iter().find(|own| own.log_watch.has_metrics()) {
-            own.process.wait_for_output();
-        }
+    pub fn end_sample(&mut self, recipe: &Recipe) -> BTreeMap<String, f64> {
+        self.wait_for_logs(recipe);
         let mut values = BTreeMap::new();
         for own in &mut self.running {
             own.stall = None;
