@@ -62,13 +62,23 @@ models: [{{ id: m, path: org/m }}]"
         Ok(Watching { share_of_a_core: noted("share")?, mebibytes: noted("peak")? / 1024.0 })
     }
 
+    /// One peak differs from the next by a few of the allocator's large pages.
+    fn median_peak(&self, megabytes: u32) -> Result<f64> {
+        let mut peaks = Vec::new();
+        for _ in 0..3 {
+            peaks.push(self.watch_one(megabytes, 1)?.mebibytes);
+        }
+        peaks.sort_by(f64::total_cmp);
+        Ok(peaks[1])
+    }
+
     pub fn watch(&mut self) -> Result<()> {
         fs::write(self.folder.join("server.py"), SERVER)?;
         fs::write(self.folder.join("client.py"), CLIENT)?;
         let percent = 100.0 * self.watch_one(0, 45)?.share_of_a_core;
         self.row("run, watching 200 lines a second", format!("{percent:.2}% of a core"), "", &[("%", percent, 1.0)]);
-        let large = self.watch_one(1000, 1)?.mebibytes;
-        let small = self.watch_one(1, 1)?.mebibytes;
+        let large = self.median_peak(1000)?;
+        let small = self.median_peak(1)?;
         // A tenth is for the noise of the allocator.
         let ratios = [("memory", large / small, 1.1)];
         self.row("run, a log of 1 GB against 1 MB", format!("{large:.0} MiB"), format!("{small:.0} MiB"), &ratios);
