@@ -6,7 +6,7 @@ use super::say;
 use super::trigger_flags::TriggerFlags;
 use crate::experiment::bisect::{self, Conclusion};
 use crate::experiment::compare::{self, Arms};
-use crate::experiment::{self, Arm, ArmLauncher, ArmSampler, Replacement, planning};
+use crate::experiment::{self, Arm, ArmLauncher, ArmSampler, ExperimentSummary, Replacement, planning};
 use crate::github::runner;
 use crate::launch::{self, Launcher, Progress, Supervisor, Watch};
 use crate::plan::{Narrowing, Planner, Trigger};
@@ -138,9 +138,14 @@ impl Common {
     }
 }
 
-fn tell(summary: String) -> Result<()> {
+fn tell(ExperimentSummary { summary, sentence }: ExperimentSummary) -> Result<()> {
     runner::add_summary(&summary, "the artifact")?;
-    say::show(&summary)
+    // The summary opens with the sentence in bold. A terminal gets it once, at the end, where scripts look for it.
+    let mut paragraphs: Vec<&str> = summary.split("\n\n").collect();
+    if let Some(place) = paragraphs.iter().position(|paragraph| paragraph.starts_with("**")) {
+        paragraphs.remove(place);
+    }
+    say::show(&format!("{}\n{sentence}\n", paragraphs.join("\n\n")))
 }
 
 pub fn compare(args: &Compare) -> Result<Ending> {

@@ -18,4 +18,4 @@ pub use backtest::Flagged;
 pub use backtest::Tally;
 pub use backtest::Trial;
 pub use commits::between;
-pub use output::{Heading, check_folder, write_bisection, write_comparison};
+pub use output::{ExperimentSummary, Heading, check_folder, write_bisection, write_comparison};

@@ -97,6 +97,12 @@ struct BisectFile<'a> {
     reason: Option<&'a str>,
 }
 
+/// What was written for a person.
+pub struct ExperimentSummary {
+    pub summary: String,
+    pub sentence: String,
+}
+
 /// As `is 3.1% faster (2.2% to 4.0%`, for the caller to close.
 fn phrase(lead: &MetricChange, interval: Interval) -> String {
     let Interval { change, low, high } = interval;
@@ -174,7 +180,7 @@ fn changes<'a>(compared: &'a Compared) -> IndexMap<&'a str, Interval> {
     judged.flat_map(|judged| &judged.changes).map(|change| (change.metric.as_str(), change.interval)).collect()
 }
 
-pub fn write_comparison(out: &Path, plan: &Plan, arms: &Arms, cells: &[Compared]) -> Result<String> {
+pub fn write_comparison(out: &Path, plan: &Plan, arms: &Arms, cells: &[Compared]) -> Result<ExperimentSummary> {
     let base = arms.base.describe();
     let head = arms.head.describe();
     let stored = cells.iter().map(|compared| ComparedCell {
@@ -223,7 +229,7 @@ pub fn write_comparison(out: &Path, plan: &Plan, arms: &Arms, cells: &[Compared]
         table("Cells", &columns, &file.cells),
     );
     files::write(&out.join(SUMMARY_FILE), summary.as_bytes())?;
-    Ok(summary)
+    Ok(ExperimentSummary { summary, sentence })
 }
 
 pub fn write_bisection(
@@ -232,7 +238,7 @@ pub fn write_bisection(
     cell: &CellSpec,
     candidates: &[Arm],
     bisection: &Bisection,
-) -> Result<String> {
+) -> Result<ExperimentSummary> {
     let name =
         |index: usize| candidates[index].commit.as_deref().or(candidates[index].image.as_deref()).unwrap_or_default();
     let shown = |index: usize| match &candidates[index].commit {
@@ -297,5 +303,5 @@ pub fn write_bisection(
         section("Skipped", skipped)
     );
     files::write(&out.join(SUMMARY_FILE), summary.as_bytes())?;
-    Ok(summary)
+    Ok(ExperimentSummary { summary, sentence })
 }

@@ -84,6 +84,6 @@ test("bisect finds the release that removed a flag", () => {
   const command = `command: "${tools}/llama-{image}/bin/llama-server -m {model} --port {port} --draft-max 8"`;
   writeSuite(["preset: llama.cpp", command], ["version: 1", "version: 1\nimage: { latest: '9222' }"]);
   const summary = benchgrid(`bisect s.yaml --cell ${CELL} --images 8224,8646,9222 --out bisect`);
-  assert.match(summary, /the first bad one is 9222/);
+  assert.equal(summary.match(/the first bad one is 9222/g).length, 1);
   assert.match(summary, /draft-max.*a flag is unknown/);
 });
