@@ -68,6 +68,8 @@ models:
   - { id: broken, path: org/m, args: die, limits: { concurrency: 1 } }
 workflow:
   install: { action: ./benchgrid, ${install()} }
+  # act gives all jobs one runner, and a rerun confirms a drop only on another.
+  steps: { before_checkout: [{ run: 'echo "RUNNER_NAME=runner-$RANDOM-$RANDOM" >> "$GITHUB_ENV"' }] }
 `;
 
 const handWritten = () => `
@@ -252,6 +254,8 @@ test("a branch builds its image, is compared with main and publishes nothing", a
 });
 
 test("a slowdown is confirmed by a rerun the same night, and gets an issue", async () => {
+  // One earlier night proves nothing.
+  await dispatch(40, { good: true });
   const { report, artifacts } = await dispatch(4, { models: "good" }, { variables: { STAND_IN_THROUGHPUT: 70 } });
   assert.deepEqual(column(report(), "verdict"), ["regressed", "regressed"]);
   assert.equal(artifacts.filter((name) => name.startsWith("result-rerun-")).length, 2);

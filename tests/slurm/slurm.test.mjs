@@ -119,7 +119,7 @@ test("a worker that dies is named with its node and its log, and the next cell g
   process.kill(seen().find(({ kind, node }) => kind === "worker" && node === "a2").pid, "SIGKILL");
   await until(() => seen().length > 3);
   fs.rmSync(at("hold"));
-  assert.match(await run.end(1), /worker is loading on a2/);
+  assert.match(await run.end(1), /\| srun: error: a2: task 0: Killed/);
   assert.match(cells()[0].reason, /^worker 2 on a2 died during the benchmark/);
   assert.equal(cells()[1].status, "passed");
   assert.equal(new Set(seen().map(({ job }) => job)).size, 1);
