@@ -9,6 +9,7 @@ use super::processes::{Failure, Progress, Supervisor, locks};
 use super::values::SampleRequest;
 use super::variables::filled_cell;
 use crate::series::FaultKind;
+use crate::series::public::is_hub_id;
 use crate::spec::{CellSpec, parallelism};
 use crate::util::files;
 use anyhow::Context;
@@ -20,27 +21,22 @@ const UNFINISHED: &str = ".benchgrid-downloads";
 const DOWNLOAD: &str = r#"tool=$(command -v hf || command -v huggingface-cli) || exit 127
 exec "$tool" download "$1" --local-dir "$2" --exclude 'original/*'"#;
 const NO_TOOL: i32 = 127;
-/// With the hub out of reach, the tool says this of a part that an earlier try left, and reports success.
-const GAVE_UP: &str = "Returning existing local_dir";
+/// When the hub is out of reach and the folder is not empty, the tool logs this and reports success.
+/// The folder then holds only what an earlier, broken download left.
+const KEPT_OLD_FILES: &str = "Returning existing local_dir";
 
 /// Whether the model is on the hub, and nothing else would keep it from one cell to the next.
 fn needs_download(launcher: &Launcher, cell: &CellSpec) -> bool {
     let settings = &cell.settings;
-    let container = &settings.recipe.container;
-    let is_name = |part: &str| {
-        part.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && part.chars().all(|character| character.is_ascii_alphanumeric() || "._-".contains(character))
-    };
-    let is_hub_id = settings.path.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name));
     let has_cache = if launcher.has_container(cell) {
-        let names_cache = ["HF_HOME", "HF_HUB_CACHE"].iter().any(|name| settings.recipe.env.contains_key(*name));
-        names_cache || container.mounts.iter().chain(&container.options).any(|mount| mount.contains("/.cache"))
+        settings.recipe.container.mounts_hub_cache(&settings.recipe.env)
     } else {
         cached_copy(cell).is_some()
     };
     // A copy is of the main revision, and would be served in place of any other.
-    let names_revision = parallelism::value_of(&settings.server_args, &["revision"]).is_some();
-    is_hub_id && !settings.path.ends_with(".gguf") && !has_cache && !names_revision && !is_offline(cell)
+    let names_revision =
+        settings.path.contains(['@', ':']) || parallelism::value_of(&settings.server_args, &["revision"]).is_some();
+    is_hub_id(&settings.path) && !has_cache && !names_revision && !is_offline(cell)
 }
 
 /// Downloads the cell's model into a folder of `model_dirs`, unless this machine has it. Other jobs wait for that.
@@ -97,7 +93,7 @@ pub fn ensure_copy(launcher: &Launcher, request: &SampleRequest, supervisor: &Su
         return Err(Failure::caused_in(symptom, &LogPart::since(&log, 0)));
     }
     let mut is_stale = false;
-    LogPart::since(&log, 0).read(|line| is_stale |= line.contains(GAVE_UP));
+    LogPart::since(&log, 0).read(|line| is_stale |= line.contains(KEPT_OLD_FILES));
     if is_stale {
         let detail = format!("{path} could not be downloaded: the hub cannot be reached");
         return Err(Failure::with_log(FaultKind::CannotDownload.told(detail), &log));

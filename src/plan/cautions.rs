@@ -118,13 +118,7 @@ fn downloads_each_time(variant: &Variant) -> bool {
     if settings.path.starts_with(['/', '.', '~']) {
         return false;
     }
-    let caches = ["HF_HOME", "HF_HUB_CACHE"].map(|name| settings.recipe.env.get(name));
-    let holds_cache = |mount: &String| {
-        let mut inside = mount.split([':', ',', '=']).skip(1).filter(|part| part.starts_with('/'));
-        ["huggingface", "hf", "cache", "model"].iter().any(|word| mount.contains(word))
-            || inside.any(|folder| caches.iter().flatten().any(|cache| cache.starts_with(folder)))
-    };
-    !container.mounts.iter().chain(&container.options).any(holds_cache)
+    !container.mounts_hub_cache(&settings.recipe.env)
 }
 
 /// GitHub cancels a job that has waited a day for a self-hosted runner. Jobs that `max_parallel` holds back do not wait.

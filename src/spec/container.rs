@@ -1,7 +1,9 @@
 //! How an image is run.
 
+use super::Env;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::path::Path;
 
 /// How the image is run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +30,19 @@ impl Container {
         self.engine.as_ref().is_some_and(|engine| engine.eq_ignore_ascii_case("none"))
     }
 
+    /// Whether what the hub's library downloads inside the container outlives it.
+    pub fn mounts_hub_cache(&self, env: &Env) -> bool {
+        let named_cache = env.get("HF_HUB_CACHE").or(env.get("HF_HOME"));
+        let holds_cache = |folder: &str| match named_cache {
+            Some(cache) => Path::new(cache).starts_with(folder),
+            // The image may name a folder of its own, so the usual names count.
+            None => folder.split(['/', '.', '-', '_']).any(|word| ["cache", "huggingface", "hf"].contains(&word)),
+        };
+        let mounts = self.mounts.iter().chain(&self.options);
+        let parts_inside = mounts.flat_map(|mount| mount.split([':', ',', '=']).skip(1));
+        parts_inside.filter(|part| part.starts_with('/')).any(holds_cache)
+    }
+
     pub fn add(&mut self, more: &Self) {
         let Self { engine, devices, devices_file, mounts, options, secrets, model_dirs } = more.clone();
         self.engine = engine.or(self.engine.take());
@@ -37,5 +52,26 @@ impl Container {
         self.options.extend(options);
         self.secrets.extend(secrets);
         self.model_dirs.extend(model_dirs);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cache_counts_only_where_a_mount_holds_it() {
+        for (mount, home, expected) in [
+            ("huggingface:/root/.cache/huggingface", None, true),
+            ("/data/hub:/hf", None, true),
+            ("/data/hub:/store", Some("/store/hub"), true),
+            ("/data/cache:/store", None, false),
+            ("/data/hub:/hf", Some("/tmp/elsewhere"), false),
+            ("/models:/models", None, false),
+        ] {
+            let container = Container { mounts: vec![mount.into()], ..Default::default() };
+            let env: Env = home.map(|home: &str| ("HF_HOME".to_string(), home.to_string())).into_iter().collect();
+            assert_eq!(container.mounts_hub_cache(&env), expected, "{mount}");
+        }
     }
 }
