@@ -19,6 +19,8 @@ use crate::series::FaultKind;
 use crate::util::files;
 use crate::util::secrets::{self, KnownSecrets};
 use anyhow::Result;
+use std::path::Path;
+use std::process::ExitStatus;
 use std::time::Instant;
 
 enum ServerState {
@@ -172,8 +174,17 @@ impl<'a> Sampler<'a> {
         if request.is_profile {
             files::create_dir(&profile::trace_folder(request))?;
         }
-        let mut servers = if let Some(allocation_request) = AllocationRequest::of(&deployment.layout) {
-            download::ensure_copy(launcher, request, supervisor)?;
+        let allocation_request = AllocationRequest::of(&deployment.layout);
+        if allocation_request.is_none() {
+            self.allocation_state = AllocationState::None;
+            self.pull(request, &deployment)?;
+            if deployment.placements.is_empty() {
+                return Ok(None);
+            }
+        }
+        // A download may need the image, and must hold neither nodes nor GPUs.
+        download::ensure_copy(launcher, request, supervisor)?;
+        let mut servers = if let Some(allocation_request) = allocation_request {
             let before = self.allocation_state.held().map(|held| held.queued.job.clone());
             let allocation =
                 self.allocation_state.ensure(&allocation_request, self.stretch, &request.folder, supervisor)?;
@@ -184,12 +195,6 @@ impl<'a> Sampler<'a> {
             self.pull(request, &deployment)?;
             Servers::new(deployment, reserved, Some(allocation))
         } else {
-            self.allocation_state = AllocationState::None;
-            self.pull(request, &deployment)?;
-            if deployment.placements.is_empty() {
-                return Ok(None);
-            }
-            download::ensure_copy(launcher, request, supervisor)?;
             let reserved = reserver.here(&mut deployment, self.inventory.as_ref())?;
             Servers::new(deployment, reserved, None)
         };
@@ -275,22 +280,32 @@ impl<'a> Sampler<'a> {
         record.power = meter.and_then(Meter::finish);
         record.observed.log_metrics = server.as_mut().map(|server| server.end_sample(recipe)).unwrap_or_default();
 
-        let pattern = wildmatch::WildMatch::new(&recipe.result_pattern.clone().unwrap_or(result_file(request.cell)));
-        let written = results::files_under(&request.folder.join(OUTPUT_FOLDER));
-        record.result =
-            written.iter().rfind(|(name, _)| pattern.matches(name)).map(|(name, _)| format!("{OUTPUT_FOLDER}/{name}"));
+        record.result = written_result(request);
+
         let status = status?;
         let lapse = server.and_then(|server| server.check_after_client(!status.success(), self.supervisor));
         match lapse.or_else(|| given?.check_after_client(self.supervisor)) {
             Some(failure) => Err(failure),
-            None if !status.success() => {
-                let reason = FaultKind::ClientFailed.with(status.code()).told(format!("the client failed ({status})"));
-                Err(Failure::caused_in(reason, &LogPart::since(&log, 0)))
-            }
-            None if record.result.is_none() => {
-                Err(Failure::caused_in(FaultKind::ClientWroteNothing, &LogPart::since(&log, 0)))
-            }
-            None => Ok(()),
+            None => check_client(status, record, &log),
         }
     }
+}
+
+/// The client's result file, within the sample's folder.
+fn written_result(request: &SampleRequest) -> Option<String> {
+    let pattern = request.cell.settings.recipe.result_pattern.clone().unwrap_or(result_file(request.cell));
+    let pattern = wildmatch::WildMatch::new(&pattern);
+    let written = results::files_under(&request.folder.join(OUTPUT_FOLDER));
+    written.iter().rfind(|(name, _)| pattern.matches(name)).map(|(name, _)| format!("{OUTPUT_FOLDER}/{name}"))
+}
+
+fn check_client(status: ExitStatus, record: &Record, log: &Path) -> Result<(), Failure> {
+    if !status.success() {
+        let reason = FaultKind::ClientFailed.with(status.code()).told(format!("the client failed ({status})"));
+        return Err(Failure::caused_in(reason, &LogPart::since(log, 0)));
+    }
+    if record.result.is_none() {
+        return Err(Failure::caused_in(FaultKind::ClientWroteNothing, &LogPart::since(log, 0)));
+    }
+    Ok(())
 }

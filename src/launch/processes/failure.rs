@@ -2,6 +2,7 @@
 
 use super::log_reader::LogPart;
 use super::{first_error, logs};
+use crate::results::cause::Cause;
 use crate::series::{FaultKind, Reason};
 use std::path::Path;
 
@@ -27,6 +28,17 @@ impl Failure {
         match first_error::find(log) {
             Some(error) => Self { reason: error.cause.explain(symptom.into()), log_lines: Some(error.lines) },
             None => Self::with_log(symptom, &log.path),
+        }
+    }
+
+    /// With a line that matched `fatal_log` as its cause, unless that line only points to an error elsewhere.
+    pub fn of_fatal_line(symptom: Reason, line: &str, log: &LogPart) -> Self {
+        let own = Cause::of_message(first_error::message_of(line));
+        match first_error::find(log) {
+            Some(error) if first_error::is_pointer(line) || error.cause.message.contains(&own.message) => {
+                Self { reason: error.cause.explain(symptom), log_lines: Some(error.lines) }
+            }
+            _ => Self::with_log(own.explain(symptom), &log.path),
         }
     }
 

@@ -8,11 +8,10 @@ use super::stall::{StallWatch, Watched};
 use crate::launch::commands::Launcher;
 use crate::launch::processes::log_reader::LogPart;
 use crate::launch::processes::logs::{LAG, Output};
-use crate::launch::processes::{ChildProcess, Failure, POLL, Supervisor, family, first_error, minutes, seconds_since};
+use crate::launch::processes::{ChildProcess, Failure, POLL, Supervisor, family, minutes, seconds_since};
 use crate::launch::slurm::Allocation;
 use crate::launch::values::SampleRequest;
 use crate::results::Started;
-use crate::results::cause::Cause;
 use crate::series::{FaultKind, Reason};
 use crate::spec::{Address, Process, Recipe};
 use crate::util::secrets;
@@ -55,13 +54,8 @@ impl Running {
         self.log_watch.look();
         if let Some(line) = &self.log_watch.fatal_line {
             let symptom = FaultKind::FatalLine.told(format!("{} logged a fatal error", self.told.title));
-            let mut failure = self.failure(symptom.clone());
-            let message = first_error::message_of(line);
-            let is_explained = failure.reason != symptom && first_error::is_pointer(line);
-            if !is_explained && !failure.reason.to_string().contains(message) {
-                failure = Failure::with_log(Cause::of_message(message).explain(symptom), &self.log);
-            }
-            return Some(failure);
+            self.process.wait_for_output();
+            return Some(Failure::of_fatal_line(symptom, line, &self.recent_log()));
         }
         let stall = self.stall.as_ref().filter(|stall| stall.has_stalled())?;
         Some(self.failure(stall.reason(&self.told.title)))
@@ -188,7 +182,8 @@ impl Servers {
         Ok(has_news)
     }
 
-    /// Lets the last lines arrive, so that each counts for the right sample. A number is worth a longer wait.
+    /// Lets the last lines arrive, so that each counts for the right sample.
+    /// It waits longer where the suite takes metrics from the log, since a late line would then give a wrong figure.
     fn wait_for_logs(&self, recipe: &Recipe) {
         let reads_numbers = recipe.gates.metrics.values().any(|metric| metric.log.is_some());
         std::thread::sleep(LAG * if reads_numbers { 15 } else { 2 });
