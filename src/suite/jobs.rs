@@ -3,7 +3,8 @@
 use super::at::At;
 use super::loaded::Job;
 use super::raw::{RawJob, SuiteFile};
-use super::settings::level::{DEFAULT_RUNNER, DEFAULT_TIMEOUT_MINUTES, MergedSettings};
+use super::settings::defaults::{DEFAULT_RUNNER, DEFAULT_TIMEOUT_MINUTES};
+use super::settings::level::MergedSettings;
 use crate::spec::RunsOn;
 use crate::util::{limits, text};
 use anyhow::Result;

@@ -1,7 +1,7 @@
 //! `servers` as it is typed, and how the levels of a suite merge it.
 
 use super::presets::{self, PRESET_OR_KEYS};
-use super::server::{LogPatterns, ServerKeys};
+use super::server::ServerKeys;
 use crate::spec::{Phase, ROLE_PLACEHOLDERS, Template};
 use crate::suite::at::{At, Placeholders};
 use crate::suite::scalars::{EnvKeys, Number, Positive, Words, replace};
@@ -57,7 +57,7 @@ pub struct RoleKeys {
     /// Arguments that switch its profiler on.
     pub profile_args: Option<Words>,
     /// Patterns of its log, in place of its preset's. A line that matches one ends the cell.
-    pub fatal_log: Option<LogPatterns>,
+    pub fatal_log: Option<Labels>,
 }
 
 text_or_keys!(RawRole, RoleKeys, preset, PRESET_OR_KEYS);

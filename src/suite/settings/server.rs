@@ -6,11 +6,10 @@ use crate::spec::{Address, Env, GivenServer, Process, ROLE_PLACEHOLDERS, Templat
 use crate::suite::at::At;
 use crate::suite::scalars::{EnvKeys, Number, Words, replace, set_variables};
 use crate::util::text;
-use crate::util::text::flexible::{Flexible, elements, flexible, maybe_whole, scalar_map, text_or_keys};
+use crate::util::text::flexible::{Flexible, Labels, flexible, maybe_whole, scalar_map, text_or_keys};
 use anyhow::Result;
 use schemars::{JsonSchema, json_schema};
 use serde::Deserialize;
-use serde::de::SeqAccess;
 
 const USUAL_PORT: u16 = 8000;
 const STALL_SECONDS: f64 = 600.0;
@@ -34,7 +33,7 @@ pub struct ServerKeys {
     /// How long it may have a request open and make no token, or `off`. Default 600.
     pub stall_seconds: Option<Seconds>,
     /// Patterns, added to the inherited ones. A line of its log that matches one ends the cell. `[]` clears them.
-    pub fatal_log: Option<LogPatterns>,
+    pub fatal_log: Option<Labels>,
     /// One server, and so one job, for all cells of a variant. Default: only with `servers`.
     pub shared: Option<bool>,
     /// Whether the server needs its GPUs to itself, and sees no others. Default true.
@@ -72,22 +71,6 @@ impl Flexible for Seconds {
 }
 flexible!(Seconds, |_| json_schema!({"type": ["number", "string", "boolean"]}));
 
-/// Regular expressions. One may stand alone, and is not split at its commas.
-#[derive(Clone, Debug, Default)]
-pub struct LogPatterns(pub Vec<String>);
-
-impl Flexible for LogPatterns {
-    const EXPECTED: &'static str = "a pattern, or a list of patterns";
-
-    fn from_text(text: &str) -> Result<Self, String> {
-        Ok(Self(vec![text.into()]))
-    }
-    fn from_list<'de, A: SeqAccess<'de>>(list: A) -> Result<Self, A::Error> {
-        Ok(Self(elements::<Self, _>(list)?.into_iter().flat_map(|patterns| patterns.0).collect()))
-    }
-}
-flexible!(LogPatterns, |_| json_schema!({"type": ["string", "array"], "items": {"type": "string"}}));
-
 text_or_keys!(RawServer, ServerKeys, preset, PRESET_OR_KEYS);
 
 /// `server` over the levels so far. The preset is kept apart, so that a later preset leaves nothing of an earlier one.
@@ -124,7 +107,7 @@ impl ServerKeys {
         replace(&mut self.command, command);
         replace(&mut self.url, url);
         replace(&mut self.stall_seconds, stall_seconds);
-        if let Some(LogPatterns(more)) = fatal_log {
+        if let Some(Labels(more)) = fatal_log {
             let patterns = &mut self.fatal_log.get_or_insert_default().0;
             if more.is_empty() {
                 patterns.clear();
