@@ -127,3 +127,25 @@ fn a_rename_after_a_withdrawn_run_gives_the_site_of_a_rebuild() {
     night(&project, 2, 100.0);
     equals_its_rebuild(&project);
 }
+
+#[test]
+fn a_suite_whose_only_run_was_withdrawn_has_no_history() {
+    let project = Project::new();
+    rewrite(&project, "name: s", &["m, path: org/m"]);
+    night(&project, 1, 100.0);
+    project.ok("exclude 1 --suite s --reason wrong --site site");
+    has(&night(&project, 2, 100.0)["warnings"], &["no history yet"]);
+    lacks(&night(&project, 3, 100.0)["warnings"], &["no history yet"]);
+}
+
+#[test]
+fn a_finding_does_not_take_over_the_issue_of_withdrawn_results() {
+    let project = Project::new();
+    rewrite(&project, "name: s", &["m, path: org/m"]);
+    night(&project, 1, 100.0);
+    project.ok("exclude 1 --suite s --reason wrong --site site");
+    rewrite(&project, "name: s", &["n, path: org/m, formerly: m"]);
+    let reports = [2, 3, 4, 5].map(|day| night(&project, day, if day > 3 { 50.0 } else { 100.0 }));
+    let finding = &reports[3]["open_findings"][0];
+    assert_eq!((&finding["verdict"], &finding["formerly"]), (&"regressed".into(), &Value::Null));
+}
