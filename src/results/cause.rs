@@ -41,7 +41,7 @@ const KNOWN_ERRORS: [KnownError; 7] = [
         pattern: "GatedRepoError|gated repo|RepositoryNotFoundError|Repository Not Found|Local ?Entry ?Not ?Found\
             |is not a local folder and is not a valid model|Invalid repository ID or local directory\
             |Repo id must be in the form|couldn't find them in the cached files|failed to open GGUF file\
-            |Access denied. This repository|Model '.*' not found",
+            |Access denied. (This repository|Model ')|Model '.*' not found",
         remedy: "check the model's `path`, accept its terms on the hub, and list HF_TOKEN in `container.secrets`",
     },
     KnownError {
@@ -120,6 +120,7 @@ mod tests {
             ("serve: error: unrecognized arguments: --fast", Some(UnknownFlag)),
             ("error: invalid argument: --fast", Some(UnknownFlag)),
             ("OSError: You are trying to access a gated repo.", Some(ModelUnavailable)),
+            ("Error: Access denied. Model 'org/m' requires approval.", Some(ModelUnavailable)),
             ("Memory access fault by GPU node-2 on address 0x7f00", Some(GpuFault)),
             ("RuntimeError: CUDA error: an illegal memory access was encountered", Some(GpuFault)),
             ("[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7)", Some(CollectiveTimeout)),
