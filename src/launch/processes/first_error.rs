@@ -24,7 +24,7 @@ const HARMLESS: &str =
 const POINTER: &str = "Traceback \\(most recent|See (root cause|stack trace)|EngineDeadError|EngineCore (failed to start|encountered)\
     |Scheduler hit an exception|Received sigquit|WorkerProc (failed to start|hit an exception|initialization failed)\
     |During handling of the above|was the direct cause|^Dumping |exiting due to";
-const EXCEPTION: &str = r"^([\w.]*(Error|Exception)( \d+)?: .|([\w./ -]+: )?error(:| while ) ?.|thread .* panicked)|died unexpectedly|(?i:segmentation fault)|what\(\): ";
+const EXCEPTION: &str = r"^([\w.]*(Error|Exception)( \d+)?: .|[\w.]+Error$|([\w./ -]+: )?error(:| while ) ?.|thread .* panicked)|died unexpectedly|(?i:segmentation fault)|what\(\): ";
 const COMPLAINT: &str = r"\b(ERROR|FATAL|CRITICAL)\b|\wError: |(?i:\berror( loading|:)|: not found$|no such file)";
 /// Pydantic says what is wrong in the lines that follow.
 const CONTINUES: &str = r"validation errors? for \S+$";
@@ -125,7 +125,15 @@ pub fn find(log: &LogPart) -> Option<LoggedError> {
             && best.as_ref().is_none_or(|best| weight > best.weight)
         {
             let lines = before.iter().chain([&shown]).cloned().collect();
-            best = Some(Candidate { weight, message: patterns.message(line).into(), lines, lines_after: 0 });
+            let mut message = patterns.message(line).to_string();
+            // A bare `AssertionError` says nothing without the statement that raised it.
+            let mut earlier = before.iter().rev().map(|line| patterns.message(line).trim());
+            if !message.contains(' ')
+                && let Some(statement) = earlier.find(|text| text.contains(char::is_alphabetic))
+            {
+                message += &format!(", at `{statement}`");
+            }
+            best = Some(Candidate { weight, message, lines, lines_after: 0 });
         }
         if before.len() == LINES_BEFORE {
             before.pop_front();
@@ -167,6 +175,7 @@ mod tests {
                 "a.ValidationError: 1 validation error for Config: Value error, too long",
             ),
             (vec!["10%\r20%\rError 0: Not Found", "Error 1: Gone"], "Error 0: Not Found"),
+            (vec!["    assert a", "    ^^^^^^^^", "AssertionError", "KeyError: 'b'"], "AssertionError, at `assert a`"),
             (vec![], "Failed to import some kernels"),
         ] {
             assert_eq!(message_in(&[&noise[..], &lines, &[last]].concat()).as_deref(), Some(expected));
