@@ -33,22 +33,16 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     runner: Option<String>,
     /// Only runs from this day on, as 2026-03-09, in UTC
-    #[arg(long, value_name = "DATE", value_parser = parse_day)]
+    #[arg(long, value_name = "DATE", value_parser = clock::parse_day)]
     since: Option<NaiveDate>,
     /// Only runs up to and on this day
-    #[arg(long, value_name = "DATE", value_parser = parse_day)]
+    #[arg(long, value_name = "DATE", value_parser = clock::parse_day)]
     until: Option<NaiveDate>,
     /// Let withdrawn results count again
     #[arg(long)]
     undo: bool,
     #[command(flatten)]
     site: SiteFlags,
-}
-
-fn parse_day(text: &str) -> Result<NaiveDate, String> {
-    let year_first = text.trim().replace(['/', '.'], "-");
-    let day = year_first.parse().ok().filter(|_| year_first.find('-') == Some(4));
-    day.ok_or_else(|| "expected a date with the year first, such as 2026-03-09".into())
 }
 
 pub fn run(args: &Args) -> Result<()> {

@@ -7,10 +7,9 @@ use super::{matrix, say};
 use crate::github::runner;
 use crate::plan::Branch;
 use crate::report::{self, Against, Extras, Report, Request, SUMMARY_FILE, Source, Unplanned};
-use crate::util::text::format::list;
-use crate::verdict::FindingKind;
-
 use crate::series::{FailOn, Rule, RunInfo, Verdict};
+use crate::util::text::format::list;
+use crate::verdict::{FindingKind, Stage};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
@@ -80,17 +79,20 @@ pub fn announce(report: &Report, summary: &str) -> Result<()> {
         let level = if finding.verdict == Verdict::Regressed { &mut errors } else { &mut warnings };
         level.push(format!("{}: {}: {}", finding.label(), finding.name, finding.summary));
     }
-    for cell in &report.run.cells {
+    for cell in report.rows().filter(|row| !row.is_quiet).map(|row| row.cell) {
         if let Some(reason) = &cell.result().reason {
             errors.push(format!("{} {}: {reason}", cell.id, cell.status().name()));
         }
+    }
+    for known in report.verdicts.known_issues.iter().filter(|known| known.stage != Stage::Quiet) {
+        warnings.push(format!("the known issue of {}: {}", known.name, known.describe_stage()));
     }
     warnings.extend(report.strays.iter().map(|stray| format!("{}: {}", stray.file, stray.reason)));
     say::at_most_ten(say::error, &errors, SUMMARY_FILE);
     say::at_most_ten(say::warning, &warnings, SUMMARY_FILE);
 
     let mut outputs: Vec<_> = report.counts().map(|count| (count.name, count.cells.to_string())).collect();
-    let has = |verdict: Verdict| (report.with_verdict(verdict).cells > 0).to_string();
+    let has = |verdict: Verdict| report.rows().any(|row| row.verdict() == Some(verdict) && !row.is_quiet).to_string();
     outputs.extend([
         ("has_regressions", has(Verdict::Regressed)),
         ("has_suspects", has(Verdict::Suspect)),

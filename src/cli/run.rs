@@ -8,8 +8,8 @@ use super::{matrix, report, say};
 use crate::experiment::{confirm, jobs};
 use crate::launch::{self, Engine, Launcher, Progress, Supervisor, Watch};
 use crate::plan::{self, Branch, Narrowing, Planner, summary};
-use crate::report::{Against, Extras, Request, Source};
-use crate::series::Rule;
+use crate::report::{Against, Extras, Report, Request, Source};
+use crate::series::{FailOn, Rule};
 use crate::spec::{ImageBuild, Job, Plan, plan_file};
 use crate::util::text;
 use anyhow::{Result, bail};
@@ -133,14 +133,14 @@ pub fn run(args: &Args) -> Result<Ending> {
         crate::report::check_folder(&args.out.join(REPORT_FOLDER), Extras::default())?;
         plan_file::write_without_secrets(&plan, &args.out.join(launch::PLAN_FILE))?;
     }
-    let has_passed = execute(&launcher, &jobs, args.resume)?;
+    let mut has_passed = execute(&launcher, &jobs, args.resume)?;
     if reports {
-        report_on(&plan, args)?;
+        has_passed &= report_on(&plan, args)?.tripped(&[FailOn::Failed, FailOn::Partial]).is_empty();
     }
     Ok(Ending::unless(!has_passed))
 }
 
-fn report_on(plan: &Plan, args: &Args) -> Result<()> {
+fn report_on(plan: &Plan, args: &Args) -> Result<Report> {
     let out = args.out.join(REPORT_FOLDER);
     let site = args.site.optional()?;
     let mut finished = crate::report::make(&Request {
@@ -154,7 +154,7 @@ fn report_on(plan: &Plan, args: &Args) -> Result<()> {
     report::announce(&finished, &summary)?;
     say::show(&summary)?;
     say::progress(&format!("the report is in {}", out.display()));
-    Ok(())
+    Ok(finished)
 }
 
 fn plan_locally(planner: &Planner, args: &Args) -> Result<Plan> {

@@ -70,7 +70,7 @@ impl Threads<'_> {
 
     /// benchgrid's issues of this suite, and of those that its findings have come from.
     fn issues_of(&self, standing: &Standing, state: &str, filter: &[(&str, &str)]) -> Result<Vec<Post>> {
-        let Findings { open, ended } = &standing.findings;
+        let Findings { open, ended, .. } = &standing.findings;
         let former =
             open.iter().flat_map(|finding| &finding.formerly).chain(ended.iter().flat_map(|ended| &ended.formerly));
         let former: HashSet<String> = former.map(|former| start_of_marker(&former.suite, &former.key)).collect();

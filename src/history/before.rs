@@ -6,7 +6,7 @@ use crate::series::renames::Declarations;
 use crate::series::{Origin, Run, RunOrder};
 use crate::util::clock;
 use crate::util::text::format::count;
-use crate::verdict::{Ended, Finding, SuiteState, Verdicts};
+use crate::verdict::{Findings, SuiteState, Verdicts};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use std::collections::HashSet;
@@ -26,10 +26,8 @@ pub struct Before {
 #[derive(Default)]
 pub struct Judged {
     pub verdicts: Verdicts,
-    /// All of the suite's open findings after this run. Known only when it is the newest run on main.
-    pub open_findings: Option<Vec<Finding>>,
-    /// With those, why others have ended.
-    pub ended_findings: Vec<Ended>,
+    /// All of the suite's findings after this run. Known only when it is the newest run on main.
+    pub findings: Option<Findings>,
     pub warnings: Vec<String>,
 }
 
@@ -86,17 +84,11 @@ impl Before {
             self.suite_state.judge(&self.claimed(run))
         };
         self.warnings.extend(former_series::warnings(run, &verdicts.judgements, &self.suite_state, &self.other_suites));
-        let mut open_findings = None;
-        let mut ended_findings = Vec::new();
-        if self.is_newest && run.moves_baseline() {
-            let mut open = self.suite_state.open_findings();
-            for finding in &mut open {
-                finding.alert = verdicts.findings.iter().any(|tonight| tonight.alert && tonight.is_same_as(finding));
-            }
-            open_findings = Some(open);
-            ended_findings = self.suite_state.ended_findings();
+        let mut findings = (self.is_newest && run.moves_baseline()).then(|| self.suite_state.findings());
+        for finding in findings.iter_mut().flat_map(|findings| &mut findings.open) {
+            finding.alert = verdicts.findings.iter().any(|tonight| tonight.alert && tonight.is_same_as(finding));
         }
-        Judged { verdicts, open_findings, ended_findings, warnings: self.warnings }
+        Judged { verdicts, findings, warnings: self.warnings }
     }
 
     fn claimed(&self, run: &Run) -> Run {

@@ -74,6 +74,7 @@ impl<'a> Lineage<'a> {
         run.cells.retain(|cell| heirs.contains_key(&cell.series.variant_id()));
         run.names.retain(|named| heirs.contains_key(&named.id()));
         run.policy.thresholds.retain(|id, _| heirs.contains_key(id));
+        run.policy.known_issues.retain(|id, _| heirs.contains_key(id));
         run.former_variants.retain(|id, _| heirs.contains_key(id));
         if source != target {
             for cell in &run.cells {

@@ -19,9 +19,13 @@ pub fn run_job(launcher: &Launcher, job: &Job, cells: &[&CellSpec], supervisor: 
 
 fn run_cells(launcher: &Launcher, cells: &[&CellSpec], supervisor: &Supervisor) -> Result<bool> {
     let mut sampler = Sampler::new(launcher, supervisor);
+    let plan = launcher.plan;
     let mut all_passed = true;
     for request in launcher.requests_of(cells) {
-        all_passed &= sampler.take(&request)?.sample.passed();
+        // A red job would keep the run red. The report knows what the entry is for, and has the last word.
+        let has_known_issue = plan.policy.known_issue_at(&request.cell.series, plan.run.time).is_some();
+        all_passed &=
+            sampler.take(&request)?.sample.passed() || (has_known_issue && !supervisor.watch.is_interrupted());
     }
     sampler.close();
     Ok(all_passed)

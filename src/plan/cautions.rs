@@ -5,6 +5,7 @@ use crate::spec::{ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, Plan, Process, ROLE_
 use crate::suite::{Suite, Variant};
 use crate::util::text::format::list;
 use anyhow::{Result, bail};
+use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use std::collections::{HashMap, HashSet};
 
@@ -36,6 +37,13 @@ pub fn of_suite(suite: &Suite) -> Vec<String> {
         ));
     }
     cautions
+}
+
+pub fn ended_known_issues(suite: &Suite, now: DateTime<Utc>) -> Option<String> {
+    let ended = suite.policy.known_issues.iter().filter(|(_, issue)| !issue.holds_at(now));
+    let ended: Vec<String> = ended.map(|(id, issue)| format!("{id} (on {})", issue.until)).collect();
+    let advice = "remove `known_issue`, or give it a later date";
+    (!ended.is_empty()).then(|| format!("{}: the known issue has ended for {}; {advice}", suite.file, list(ended, 10)))
 }
 
 /// Adding an axis changes ids. `earlier` are the variants of the history, or of the suite as it was.

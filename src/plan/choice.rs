@@ -6,7 +6,9 @@ use super::selection::Request;
 use super::{PastRuns, Since, Trigger, budget, changes};
 use crate::spec::{CellSpec, events};
 use crate::suite::Suite;
+use crate::util::text::format::list;
 use anyhow::Result;
+use indexmap::IndexSet;
 use std::collections::HashSet;
 
 /// It adds to the request's reason.
@@ -47,6 +49,9 @@ pub fn choose_cells(
         expanded.cells.retain(|cell| changed.cells.contains(&cell.id) || stands_in(cell));
         request.reason += &format!("; {}", changed.reason);
     }
+    if !request.is_by_hand {
+        leave_out_skipped(suite, trigger, &mut expanded.cells, notices);
+    }
     if let Some((schedule, hours)) = budget {
         if past.is_none() {
             notices.push(
@@ -58,4 +63,14 @@ pub fn choose_cells(
         request.reason += &format!("; {why}");
     }
     Ok(expanded)
+}
+
+fn leave_out_skipped(suite: &Suite, trigger: &Trigger, cells: &mut Vec<CellSpec>, notices: &mut Vec<String>) {
+    let is_skipped = |cell: &mut CellSpec| {
+        suite.policy.known_issue_at(&cell.series, trigger.run.time).is_some_and(|issue| issue.skip)
+    };
+    let skipped: IndexSet<String> = cells.extract_if(.., is_skipped).map(|cell| cell.series.variant_id()).collect();
+    if !skipped.is_empty() {
+        notices.push(format!("skipped for a known issue: {}", list(skipped, 20)));
+    }
 }

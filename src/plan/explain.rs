@@ -164,5 +164,6 @@ fn measuring(rows: &mut Rows, cell: &CellSpec, variant: &Variant) {
     rows.by_key("metrics", &gates.metrics);
     rows.by_key("latency_target", &gates.latency_target);
     rows.by_key("thresholds", &variant.thresholds);
+    rows.by_key("known_issue", &variant.known_issue);
     rows.added("paths", &variant.paths);
 }

@@ -3,9 +3,11 @@
 use super::changes::idle_paths;
 use super::expand::expand_selection;
 use super::{Decision, Trigger, cautions, decide, matrix, summary, whole_plan};
+use crate::series::RunInfo;
 use crate::series::selector::Selection;
 use crate::spec::events::{self, Input};
 use crate::suite::{PullRequests, Schedule, Suite, rotation};
+use crate::util::clock;
 use crate::util::text::flexible::Labels;
 use crate::util::text::format::{count, field, list};
 use anyhow::Result;
@@ -60,6 +62,8 @@ pub fn review(suite: &Suite) -> Result<Review> {
     let mut review = Review { contents, warnings: cautions::of_suite(suite), ..Default::default() };
     review.warnings.extend(cautions::long_queue(&whole_plan(suite)?));
     review.warnings.extend(idle_paths(suite));
+    let now = clock::now()?;
+    review.warnings.extend(cautions::ended_known_issues(suite, now));
     let mut dead = IndexSet::new();
     for variant in suite
         .variants
@@ -93,7 +97,8 @@ pub fn review(suite: &Suite) -> Result<Review> {
         let among = size_of_named(suite, &rules.models.clone().unwrap_or(Labels(vec!["all".into()])))?;
         of_changes.push((format!("push to {}", suite.main_branch), format!("what has changed, of {among}")));
     }
-    let scheduled = |cron| Trigger { event: events::SCHEDULE.into(), cron, ..Default::default() };
+    let run = RunInfo { time: now, ..Default::default() };
+    let scheduled = |cron| Trigger { event: events::SCHEDULE.into(), cron, run: run.clone(), ..Default::default() };
     let Some(schedule) = &suite.schedule else {
         show("schedule".into(), scheduled(None))?;
         review.triggers.extend(of_changes);

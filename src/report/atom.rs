@@ -41,8 +41,11 @@ pub fn regression_report(report: &Report) -> Value {
         entry.extend(HEADLINE.map(|name| (atom_key(name), json!(row.cell.metrics().get(name)))));
         entry
     };
-    let regressions: Vec<_> =
-        report.rows().filter(|row| row.verdict() == Some(Verdict::Regressed)).map(regression).collect();
+    let regressions: Vec<_> = report
+        .rows()
+        .filter(|row| row.verdict() == Some(Verdict::Regressed) && !row.is_quiet)
+        .map(regression)
+        .collect();
     let all_results: Vec<_> = report.rows().filter(|row| row.cell.passed()).map(result).collect();
     json!({
         "timestamp": report.run.info.time, "regression_count": regressions.len(), "regressions": regressions,

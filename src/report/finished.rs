@@ -3,7 +3,7 @@
 use crate::results::{Details, Stray};
 use crate::series::{CellResult, FailOn, Run, Status, Verdict};
 use crate::util::text::format::{count, list};
-use crate::verdict::{self, Ended, Finding, Judgement, Verdicts};
+use crate::verdict::{self, CellState, Findings, Judgement, Verdicts};
 use foldhash::HashSet;
 use std::collections::BTreeMap;
 
@@ -14,10 +14,8 @@ pub struct Report {
     /// One for each cell of the run.
     pub details: Vec<Details>,
     pub verdicts: Verdicts,
-    /// All of the suite's open findings after this run. Known only when it is the newest run on main of a site.
-    pub open_findings: Option<Vec<Finding>>,
-    /// With those, why others have ended.
-    pub ended_findings: Vec<Ended>,
+    /// All of the suite's findings after this run. Known only when it is the newest run on main of a site.
+    pub findings: Option<Findings>,
     /// It was set against a folder that a person picked.
     pub has_chosen_baseline: bool,
     pub warnings: Vec<String>,
@@ -35,6 +33,8 @@ pub struct Row<'a> {
     pub cell: &'a CellResult,
     pub details: &'a Details,
     pub judgement: Option<&'a Judgement>,
+    /// A known issue keeps it from tripping any gate.
+    pub is_quiet: bool,
 }
 
 /// The number of cells that have a status or a verdict.
@@ -78,7 +78,12 @@ impl Row<'_> {
 impl Report {
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> + Clone {
         let parts = self.run.cells.iter().zip(&self.details).zip(&self.verdicts.judgements);
-        parts.map(|((cell, details), judgement)| Row { cell, details, judgement: judgement.as_ref() })
+        parts.zip(&self.verdicts.are_quiet).map(|(((cell, details), judgement), is_quiet)| Row {
+            cell,
+            details,
+            judgement: judgement.as_ref(),
+            is_quiet: *is_quiet,
+        })
     }
 
     pub(super) fn withhold_what_must_not_be_published(&mut self) {
@@ -169,6 +174,11 @@ impl Report {
                 separator = ",";
             }
         }
+        let quiet =
+            self.rows().filter(|row| row.is_quiet && CellState::of(row.cell, row.judgement).trouble().is_some());
+        if let cells @ 1.. = quiet.count() {
+            headline += &format!("; {cells} with a known issue");
+        }
         headline
     }
 
@@ -176,7 +186,8 @@ impl Report {
     pub fn tripped(&self, gates: &[FailOn]) -> Vec<String> {
         let mut tripped = Vec::new();
         for &gate in gates {
-            let ids: Vec<_> = self.rows().filter(|row| row.trips(gate)).map(|row| &row.cell.id).collect();
+            let ids: Vec<_> =
+                self.rows().filter(|row| row.trips(gate) && !row.is_quiet).map(|row| &row.cell.id).collect();
             if !ids.is_empty() {
                 tripped.push(format!("--fail-on {}: {} ({})", gate.name(), count(ids.len(), "cell"), list(&ids, 3)));
             } else if gate == FailOn::Acceptance && self.run.cells.is_empty() {
@@ -228,7 +239,7 @@ mod tests {
                 notes: Vec::new(),
                 has_short_history: false,
             });
-            let row = Row { cell: &cell, details: &Details::default(), judgement: judgement.as_ref() };
+            let row = Row { cell: &cell, details: &Details::default(), judgement: judgement.as_ref(), is_quiet: false };
             let gates = <FailOn as clap::ValueEnum>::value_variants().iter().filter(|gate| row.trips(**gate));
             assert_eq!(gates.map(|gate| gate.name()).collect::<Vec<_>>().join(" "), tripped);
         }

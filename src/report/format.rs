@@ -2,8 +2,8 @@
 
 use crate::dashboard::links;
 use crate::series::metric::Name;
-use crate::series::{Change, FormerVariant, MachineName, Part, Verdict};
-use crate::verdict::{self, Cause, CellState, FindingKind, TroubledCell};
+use crate::series::{Change, FormerVariant, KnownIssue, MachineName, Part, Verdict};
+use crate::verdict::{self, Cause, CellState, FindingKind, KnownIssueStatus, Stage, TroubledCell};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -213,5 +213,29 @@ impl From<Finding> for verdict::Finding {
             onset: saved.onset.into(),
             formerly: saved.formerly,
         }
+    }
+}
+
+/// A known issue as `report.json` and `status` have it.
+#[derive(Serialize, Deserialize)]
+pub struct SavedKnownIssue {
+    variant_id: String,
+    name: String,
+    #[serde(flatten)]
+    issue: KnownIssue,
+    stage: Stage,
+    findings: Vec<Finding>,
+}
+
+impl From<&KnownIssueStatus> for SavedKnownIssue {
+    fn from(known: &KnownIssueStatus) -> Self {
+        let KnownIssueStatus { variant_id, name, issue, stage, findings } = known.clone();
+        Self { variant_id, name, issue, stage, findings: findings.iter().map(Finding::from).collect() }
+    }
+}
+
+impl From<SavedKnownIssue> for KnownIssueStatus {
+    fn from(SavedKnownIssue { variant_id, name, issue, stage, findings }: SavedKnownIssue) -> Self {
+        Self { variant_id, name, issue, stage, findings: findings.into_iter().map(verdict::Finding::from).collect() }
     }
 }

@@ -2,9 +2,9 @@
 
 use super::capacity::{self, Capacity};
 use super::finished::{Report, Row};
-use super::format::{Comparison, Finding, SavedRunRef};
+use super::format::{Comparison, Finding, SavedKnownIssue, SavedRunRef};
 use crate::series::axes::Axes;
-use crate::series::{Image, Metrics, Purpose, Real, Rule, RunInfo, Samples, Status, Verdict};
+use crate::series::{Image, KnownIssue, Metrics, Purpose, Real, Rule, RunInfo, Samples, Status, Verdict};
 use crate::util::versioned::Version;
 use crate::verdict::{Cause, Ended};
 use indexmap::IndexMap;
@@ -27,6 +27,7 @@ struct File<'a> {
     warnings: &'a [String],
     findings: Vec<Finding>,
     open_findings: Option<Vec<Finding>>,
+    known_issues: Vec<SavedKnownIssue>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     ended_findings: &'a [Ended],
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -64,6 +65,14 @@ struct Interval {
 }
 
 #[derive(Serialize)]
+struct CellsKnownIssue<'a> {
+    #[serde(flatten)]
+    issue: &'a KnownIssue,
+    /// False once it has ended, and for a trouble that it is not for.
+    is_quiet: bool,
+}
+
+#[derive(Serialize)]
 struct Cell<'a> {
     id: &'a str,
     status: Status,
@@ -71,6 +80,8 @@ struct Cell<'a> {
     cause: Option<Cause>,
     alert: bool,
     reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    known_issue: Option<CellsKnownIssue<'a>>,
     name: &'a str,
     backend: &'a str,
     model: &'a str,
@@ -127,8 +138,8 @@ fn spread(samples: &Samples) -> IndexMap<&str, Spread> {
     spread
 }
 
-fn cell<'a>(row: &'a Row, axes: Option<&'a Axes>) -> Cell<'a> {
-    let Row { cell, details, judgement } = *row;
+fn cell<'a>(row: &'a Row, axes: Option<&'a Axes>, known_issue: Option<&'a KnownIssue>) -> Cell<'a> {
+    let Row { cell, details, judgement, is_quiet } = *row;
     let series = &cell.series;
     let result = cell.result();
     let comparisons = judgement.map_or(&[][..], |judgement| &judgement.comparisons);
@@ -150,8 +161,9 @@ fn cell<'a>(row: &'a Row, axes: Option<&'a Axes>) -> Cell<'a> {
         status: result.status,
         verdict: row.verdict(),
         cause: judgement.and_then(|judgement| judgement.cause()),
-        alert: judgement.is_some_and(|judgement| judgement.alert),
+        alert: !is_quiet && judgement.is_some_and(|judgement| judgement.alert),
         reason: result.reason_text(),
+        known_issue: known_issue.map(|issue| CellsKnownIssue { issue, is_quiet }),
         name: &cell.name,
         backend: &series.backend,
         model: &series.model,
@@ -209,8 +221,9 @@ pub fn write(report: &Report, mut out: impl std::io::Write) -> anyhow::Result<()
         counts: report.counts().map(|count| (count.name, count.cells)).collect(),
         warnings: &report.warnings,
         findings: report.verdicts.findings.iter().map(Finding::from).collect(),
-        open_findings: report.open_findings.as_ref().map(|open| open.iter().map(Finding::from).collect()),
-        ended_findings: &report.ended_findings,
+        open_findings: report.findings.as_ref().map(|findings| findings.open.iter().map(Finding::from).collect()),
+        known_issues: report.verdicts.known_issues.iter().map(SavedKnownIssue::from).collect(),
+        ended_findings: report.findings.as_ref().map_or(&[], |findings| &findings.ended),
         highest_loads: capacity::of(report),
         unmatched_files: report
             .strays
@@ -224,7 +237,8 @@ pub fn write(report: &Report, mut out: impl std::io::Write) -> anyhow::Result<()
     let axes: HashMap<String, &Axes> = with_axes.map(|named| (named.id(), &named.axes)).collect();
     for (index, row) in report.rows().enumerate() {
         out.write_all(if index == 0 { b"\n    " } else { b",\n    " })?;
-        serde_json::to_writer(&mut out, &cell(&row, axes.get(&row.cell.series.variant_id()).copied()))?;
+        let id = row.cell.series.variant_id();
+        serde_json::to_writer(&mut out, &cell(&row, axes.get(&id).copied(), run.policy.known_issues.get(&id)))?;
     }
     Ok(out.write_all(b"\n  ]\n}\n")?)
 }

@@ -1,14 +1,14 @@
 //! `summary.md`: problems first, since the end may be cut.
 
 use super::finished::{Report, Row};
-use super::results_table::{self, baseline, verdict_word};
+use super::results_table::{self, baseline, known_mark, verdict_word};
 use crate::dashboard::links;
 use crate::series::metric::{self, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT};
 use crate::series::{ImageMode, Origin, Purpose, Verdict};
 use crate::util::text::escape::code_block;
 use crate::util::text::format::{change, count, field, figure, list, percent, short_commit};
 use crate::util::text::markdown::{Column, item, link, section, table, text};
-use crate::verdict::{Comparison, Finding, FindingKind, Interval, RunRef};
+use crate::verdict::{Comparison, Finding, FindingKind, Interval, KnownIssueStatus, RunRef};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::HashSet;
 
@@ -19,7 +19,7 @@ pub fn render(report: &Report) -> String {
     let of_run = &report.verdicts.findings;
     let findings = of_run.iter().map(render);
     let told: HashSet<_> = of_run.iter().map(|found| (&found.key, found.kind)).collect();
-    let open = report.open_findings.iter().flatten();
+    let open = report.findings.iter().flat_map(|findings| &findings.open);
     let also_open = open.filter(|found| !found.is_dormant && !told.contains(&(&found.key, found.kind))).map(render);
     let strays = report.strays.iter().map(|stray| format!("- {}: {}\n", item(&stray.file), text(&stray.reason)));
     let sections = [
@@ -27,6 +27,7 @@ pub fn render(report: &Report) -> String {
         section("Findings", findings),
         problems(report),
         section("Also open in this suite", also_open),
+        section("Known issues", report.verdicts.known_issues.iter().map(known_issue)),
         changes(report),
         super::capacity::render(report),
         section("Files that gave no cell", strays),
@@ -122,9 +123,17 @@ pub fn finding(finding: &Finding, dashboard_url: Option<&str>, suite_file: Optio
     lines.join("\n  - ") + "\n"
 }
 
+/// One known issue and what it keeps quiet, as a list item.
+pub fn known_issue(known: &KnownIssueStatus) -> String {
+    let reason = link(&known.issue.reason, known.issue.link.as_deref());
+    let mut lines = vec![format!("- **{}**: {reason} ({})", text(&known.name), known.describe_stage())];
+    lines.extend(known.findings.iter().map(|found| format!("{}: {}", found.label(), text(&found.summary))));
+    lines.join("\n  - ") + "\n"
+}
+
 fn problems(report: &Report) -> String {
     let mut rows: Vec<Row> = report.rows().filter(|row| !row.cell.passed()).collect();
-    rows.sort_by_key(|row| row.cell.status());
+    rows.sort_by_key(|row| (row.is_quiet, row.cell.status()));
     let mut by_log: indexmap::IndexMap<String, Vec<&Row>> = Default::default();
     for row in &rows {
         if let Some(key) = row.details.log_key() {
@@ -138,7 +147,7 @@ fn problems(report: &Report) -> String {
     let logs = section("From the logs", by_log.values().filter_map(log).take(MOST_LOGS));
     let columns = [
         Column::left("Cell", |row: &Row| text(&row.cell.id)),
-        Column::left("Status", |row: &Row| format!("**{}**", row.cell.status().name())),
+        Column::left("Status", |row: &Row| format!("**{}**{}", row.cell.status().name(), known_mark(row))),
         Column::left("Reason", |row: &Row| field(row.cell.result().reason_text().as_deref().map(text))),
     ];
     table("Cells that did not pass", &columns, rows) + &logs

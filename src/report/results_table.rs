@@ -20,6 +20,10 @@ pub fn verdict_word(verdict: Verdict) -> String {
     }
 }
 
+pub fn known_mark(row: &Row) -> &'static str {
+    if row.is_quiet { " (known issue)" } else { "" }
+}
+
 pub fn baseline(row: &Row) -> String {
     let Some(baseline) = row.judgement.and_then(|judgement| judgement.baseline.as_ref()) else { return String::new() };
     let results = count(baseline.results as usize, "result");
@@ -39,8 +43,8 @@ pub fn render(report: &Report) -> String {
         .with_total(totals.as_ref().map(|_| "**Total**".into())),
         Column::left("Workload", |row: &Row| text(&row.cell.series.shape_label())),
         Column::left("Result", |row: &Row| match row.verdict() {
-            Some(verdict) => verdict_word(verdict),
-            None => format!("**{}**", row.cell.status().name()),
+            Some(verdict) => verdict_word(verdict) + known_mark(row),
+            None => format!("**{}**{}", row.cell.status().name(), known_mark(row)),
         })
         .with_total(totals.as_ref().map(Totals::passed)),
         Column::right("Requests", |row: &Row| match (row.cell.result().completed, row.cell.result().requested) {

@@ -1,6 +1,6 @@
 //! What later commands read back from a `report.json`.
 
-use super::format::{Comparison, Finding};
+use super::format::{Comparison, Finding, SavedKnownIssue};
 use crate::plan::{Reported, Rerun};
 use crate::series::{Image, Metrics, RunInfo, Status, Verdict, metric};
 use crate::spec::RerunKind;
@@ -27,6 +27,8 @@ pub struct SavedReport {
     pub dashboard_url: Option<String>,
     open_findings: Option<Vec<Finding>>,
     #[serde(default)]
+    known_issues: Vec<SavedKnownIssue>,
+    #[serde(default)]
     ended_findings: Vec<verdict::Ended>,
     cells: Vec<SavedCell>,
 }
@@ -45,6 +47,7 @@ struct SavedCell {
     verdict: Option<Verdict>,
     #[serde(default)]
     alert: bool,
+    known_issue: Option<Quietness>,
     metrics: Metrics,
     image: Option<String>,
     #[serde(default)]
@@ -52,6 +55,11 @@ struct SavedCell {
     #[serde(default)]
     reruns: Vec<Metrics>,
     comparisons: Vec<Comparison>,
+}
+
+#[derive(Deserialize)]
+struct Quietness {
+    is_quiet: bool,
 }
 
 impl SavedCell {
@@ -81,7 +89,8 @@ impl SavedReport {
 
     pub fn take_findings(&mut self) -> Option<verdict::Findings> {
         let open = self.open_findings.take()?.into_iter().map(verdict::Finding::from).collect();
-        Some(verdict::Findings { open, ended: std::mem::take(&mut self.ended_findings) })
+        let known_issues = self.known_issues.drain(..).map(Into::into).collect();
+        Some(verdict::Findings { open, known_issues, ended: std::mem::take(&mut self.ended_findings) })
     }
 
     /// At most `budget` cells to run again.
@@ -95,7 +104,9 @@ impl SavedReport {
                 RerunKind::Failed => cell.status != Status::Passed,
                 RerunKind::Profiles => verdict == Verdict::Regressed && cell.alert,
             };
-            if is_wanted {
+            // Only a person asks for failed cells again. Nothing unattended spends GPU time on a known bug.
+            let is_quiet = cell.known_issue.as_ref().is_some_and(|known| known.is_quiet);
+            if is_wanted && (kind == RerunKind::Failed || !is_quiet) {
                 let variant_id = format!("{}{}", cell.model, cell.variant);
                 doubts.push(Doubt { variant_id, verdict, severity: cell.severity(), cell });
             }

@@ -255,7 +255,7 @@ impl Resolver<'_> {
     }
 }
 
-/// Gives a run's cells, variants and thresholds the names that `heir_of` has for their variants' ids.
+/// Gives a run's cells, variants and policy the names that `heir_of` has for their variants' ids.
 pub fn rename_variants<'a>(run: &mut Run, heir_of: impl Fn(&str) -> Option<&'a VariantNames>) {
     let mut former_variants = BTreeMap::new();
     for (id, former) in std::mem::take(&mut run.former_variants) {
@@ -279,6 +279,9 @@ pub fn rename_variants<'a>(run: &mut Run, heir_of: impl Fn(&str) -> Option<&'a V
     }
     for (id, thresholds) in std::mem::take(&mut run.policy.thresholds) {
         run.policy.thresholds.insert(heir_of(&id).map_or(id, VariantNames::id), thresholds);
+    }
+    for (id, issue) in std::mem::take(&mut run.policy.known_issues) {
+        run.policy.known_issues.insert(heir_of(&id).map_or(id, VariantNames::id), issue);
     }
 }
 

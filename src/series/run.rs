@@ -1,6 +1,8 @@
 //! One run of a suite, and what people decide about runs.
 
-use super::{CellResult, FindingKind, FormerVariant, MachineName, Sample, Samples, Series, Thresholds, VariantNames};
+use super::{
+    CellResult, FindingKind, FormerVariant, KnownIssue, MachineName, Sample, Samples, Series, Thresholds, VariantNames,
+};
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -110,11 +112,19 @@ pub struct Policy {
     pub rule: Rule,
     /// Thresholds by variant id, for the variants that have any.
     pub thresholds: BTreeMap<String, Thresholds>,
+    /// Likewise, with those that have ended.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub known_issues: BTreeMap<String, KnownIssue>,
     pub max_baseline_age_days: Option<u32>,
     pub specified_image_moves_baseline: bool,
 }
 
 impl Policy {
+    /// The known issue of a cell's variant, unless it has ended.
+    pub fn known_issue_at(&self, series: &Series, time: DateTime<Utc>) -> Option<&KnownIssue> {
+        self.known_issues.get(&series.variant_id()).filter(|issue| issue.holds_at(time))
+    }
+
     pub fn max_baseline_age_days(&self) -> i64 {
         self.max_baseline_age_days.map_or(14, i64::from)
     }

@@ -127,8 +127,7 @@ impl Site {
     pub fn findings(&mut self, suite: &str) -> Result<Findings> {
         let timeline = self.timeline_from(suite, None, None)?;
         timeline.require_suite(suite)?;
-        let suite_state = timeline.suite_state(suite, None)?;
-        Ok(Findings { open: suite_state.open_findings(), ended: suite_state.ended_findings() })
+        Ok(timeline.suite_state(suite, None)?.findings())
     }
 
     /// What the planning of this run needs to know.

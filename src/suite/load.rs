@@ -116,6 +116,10 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
         policy: Policy {
             rule: Default::default(),
             thresholds: with_thresholds.map(|variant| (variant.named.id(), variant.thresholds.clone())).collect(),
+            known_issues: variants
+                .iter()
+                .filter_map(|variant| Some((variant.named.id(), variant.known_issue.clone()?)))
+                .collect(),
             max_baseline_age_days: raw.max_baseline_age_days,
             specified_image_moves_baseline: image_keys.specified_moves_baseline,
         },

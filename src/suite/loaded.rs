@@ -8,7 +8,7 @@ use super::settings::workloads::{ParamSet, Shape, ShapeDefaults};
 use super::workflow::Workflow;
 use super::yaml::Source;
 use crate::series::selector::{Catalog, CellName, Selectable, Selection, SelectorError};
-use crate::series::{Branding, Policy, Thresholds, VariantNames};
+use crate::series::{Branding, KnownIssue, Policy, Thresholds, VariantNames};
 use crate::spec::{Container, Env, ImageSource, RunsOn, Settings, Template};
 use crate::util::text::flexible::Labels;
 use indexmap::{IndexMap, IndexSet};
@@ -68,6 +68,7 @@ pub struct Variant {
     pub defaults: ShapeDefaults,
     pub limits: Limits,
     pub thresholds: Thresholds,
+    pub known_issue: Option<KnownIssue>,
 }
 
 fn bytes_of(words: &[String]) -> usize {

@@ -64,6 +64,7 @@ pub fn build(mut named: VariantNames, model: &Model, mut merged: MergedSettings,
     let levels = take(&mut merged.levels);
     let limits = take(&mut merged.limits);
     let thresholds = take(&mut merged.thresholds);
+    let known_issue = take(&mut merged.known_issue);
     let settings = settings(model, merged, &filler, at)?;
     Ok(Variant {
         model_name: model.name.clone().unwrap_or(model.id.clone()),
@@ -76,6 +77,7 @@ pub fn build(mut named: VariantNames, model: &Model, mut merged: MergedSettings,
         defaults,
         limits,
         thresholds,
+        known_issue,
         settings,
     })
 }

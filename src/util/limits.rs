@@ -28,6 +28,8 @@ pub const PLAN_CELLS: usize = 50_000;
 /// Arguments, environments and commands of a suite's variants, or of a plan's cells, added up.
 pub const EXPANDED_BYTES: usize = 128 * MIB as usize;
 pub const ID_CHARS: usize = 100;
+/// The reason of a known issue.
+pub const KNOWN_ISSUE_CHARS: usize = 500;
 pub const ZIP_BYTES: u64 = 4096 * MIB;
 pub const ZIP_ENTRIES: usize = 100_000;
 pub const ZIP_DEPTH: usize = 2;

@@ -2,7 +2,7 @@
 
 use super::Judgement;
 use crate::series::metric::ACCURACY;
-use crate::series::{CellResult, Status, Verdict};
+use crate::series::{CellResult, FindingKind, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
 /// How a cell stands, ordered from worst to best. The page gets each one's place, and so can tell the worst of several.
@@ -69,6 +69,17 @@ impl CellState {
 
     pub fn is_failing(self) -> bool {
         self <= Self::Partial
+    }
+
+    /// The kind of finding that a cell in this state is part of, or would be if it lasted.
+    pub fn trouble(self) -> Option<FindingKind> {
+        match self {
+            Self::Failed | Self::Missing | Self::Partial | Self::Below => Some(FindingKind::Failure),
+            Self::Regressed | Self::Suspect => Some(FindingKind::Drop),
+            Self::Lost => Some(FindingKind::LostMetric),
+            Self::Overdue => Some(FindingKind::Overdue),
+            _ => None,
+        }
     }
 
     pub fn name(self) -> String {

@@ -7,7 +7,6 @@ use super::judge;
 use super::judgement::{Comparison, Judgement, RunRef};
 use super::spread::{MIN_SAMPLES, Prior, Spread};
 use super::suite_state::Verdicts;
-use super::troubles::{self, Subject};
 use crate::series::metric::{Kind, Name};
 use crate::series::{CellResult, Run, Series, Verdict};
 use foldhash::HashMap;
@@ -55,7 +54,7 @@ pub fn against_folder(run: &Run, baseline: &Run) -> Verdicts {
             None
         }
     });
-    with_findings(run, passed.collect())
+    Verdicts::alone(run, passed.collect())
 }
 
 /// Judges again, by intervals, the cells that have enough samples in both runs.
@@ -68,12 +67,7 @@ pub fn by_intervals(verdicts: Verdicts, run: &Run, baseline: &Run) -> Verdicts {
             *judgement = Some(judge_cell(run, cell, baseline, Some(before), &family));
         }
     }
-    if family.cells > 0 { with_findings(run, judgements) } else { verdicts }
-}
-
-fn with_findings(run: &Run, judgements: Vec<Option<Judgement>>) -> Verdicts {
-    let subjects = run.cells.iter().zip(&judgements).map(|(cell, judgement)| Subject::of(cell, judgement.as_ref()));
-    Verdicts { findings: troubles::of(subjects), judgements }
+    if family.cells > 0 { Verdicts::alone(run, judgements) } else { verdicts }
 }
 
 fn have_enough_samples(before: &CellResult, after: &CellResult) -> bool {

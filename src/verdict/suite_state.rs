@@ -8,6 +8,7 @@ use super::ending::{Ended, Ending, Endings};
 use super::evidence::Evidence;
 use super::finding::{self, Finding};
 use super::judgement::{Judgement, Note};
+use super::known_issues::{KnownIssueStatus, KnownIssues, SeenTrouble};
 use super::last_run::LastRun;
 use super::rule::{LEVEL_RESULTS, REPEATED, Tuning};
 use super::series_state::{SeriesState, Trouble};
@@ -21,7 +22,7 @@ use crate::series::{
 };
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// A cell that the suite still has, and that ran regularly, is overdue for this long before it is dormant.
 const LONGEST_OVERDUE: i64 = 60 * DAY;
@@ -38,6 +39,7 @@ pub struct SuiteState {
     cells: FastMap<Series, SeriesState>,
     slow_machines: SlowMachines,
     endings: Endings,
+    known_issues: KnownIssues,
     /// Only the benchmark that chooses these numbers sets others.
     #[serde(skip)]
     pub tuning: Tuning,
@@ -48,12 +50,39 @@ pub struct SuiteState {
 pub struct Verdicts {
     /// One for each cell of the run, absent where it did not pass or was withdrawn.
     pub judgements: Vec<Option<Judgement>>,
+    /// Less those that a known issue keeps quiet.
     pub findings: Vec<Finding>,
+    /// One for each cell of the run: whether a known issue keeps it quiet.
+    pub are_quiet: Vec<bool>,
+    pub known_issues: Vec<KnownIssueStatus>,
 }
 
-/// A suite's open findings, and why the others of the last months have ended.
+impl Verdicts {
+    /// For a run that no history comes before.
+    pub(super) fn alone(run: &Run, judgements: Vec<Option<Judgement>>) -> Self {
+        let mut known_issues = KnownIssues::default();
+        known_issues.declare(run);
+        Self::of_own_cells(run, judgements, &known_issues)
+    }
+
+    fn of_own_cells(run: &Run, judgements: Vec<Option<Judgement>>, known_issues: &KnownIssues) -> Self {
+        let subjects = run.cells.iter().zip(&judgements).map(|(cell, found)| Subject::of(cell, found.as_ref()));
+        let mut findings = troubles::of(subjects);
+        let are_quiet = known_issues.quiet_cells(run, &judgements);
+        // One run of other code does not tell that a bug is mended on main.
+        let mut known_issues = known_issues.take_quiet(&mut findings, run.info.time, |_| false);
+        let ids: HashSet<String> =
+            run.cells.iter().filter(|_| !known_issues.is_empty()).map(|cell| cell.series.variant_id()).collect();
+        known_issues.retain(|known| ids.contains(&known.variant_id));
+        Self { judgements, findings, are_quiet, known_issues }
+    }
+}
+
+/// A suite's open findings, those that are kept quiet, and why the others of the last months have ended.
+#[derive(Default)]
 pub struct Findings {
     pub open: Vec<Finding>,
+    pub known_issues: Vec<KnownIssueStatus>,
     pub ended: Vec<Ended>,
 }
 
@@ -97,9 +126,7 @@ impl SuiteState {
     /// The same, with the run's findings.
     pub fn judge(&mut self, run: &Run) -> Verdicts {
         if !run.moves_baseline() {
-            let judgements = self.judge_aside(run);
-            let subjects = run.cells.iter().zip(&judgements).map(|(cell, found)| Subject::of(cell, found.as_ref()));
-            return Verdicts { findings: troubles::of(subjects), judgements };
+            return Verdicts::of_own_cells(run, self.judge_aside(run), &self.known_issues_for(run));
         }
         let open_before = self.open_findings();
         let judgements = self.advance(run);
@@ -114,7 +141,39 @@ impl SuiteState {
         }
         finding::sort(&mut findings);
         finding::suppress_repeated_alerts(&mut findings, &open_before);
-        Verdicts { judgements, findings }
+        self.known_issues.take_quiet(&mut findings, run.info.time, |_| false);
+        let are_quiet = self.known_issues.quiet_cells(run, &judgements);
+        let known_issues = if self.known_issues.is_empty() { Vec::new() } else { self.findings().known_issues };
+        Verdicts { judgements, findings, are_quiet, known_issues }
+    }
+
+    /// The known issues as a run has them. A new one is for what is wrong before that run.
+    fn known_issues_for(&self, run: &Run) -> KnownIssues {
+        let mut known_issues = self.known_issues.clone();
+        if known_issues.declare(run) {
+            known_issues.settle(self.troubles_of_unsettled(&known_issues, Verdict::Suspect));
+        }
+        known_issues
+    }
+
+    /// By variant id. A drop counts only from the verdict `least`, and a missing result never does.
+    fn troubles_of_unsettled(&self, known_issues: &KnownIssues, least: Verdict) -> BTreeMap<String, Vec<SeenTrouble>> {
+        let mut troubles: BTreeMap<String, Vec<SeenTrouble>> = BTreeMap::new();
+        for (series, series_state) in self.cells.iter().filter(|_| !known_issues.is_empty()) {
+            if series_state.is_retired || !known_issues.is_unsettled(&series.variant_id()) {
+                continue;
+            }
+            let has_dropped = series_state.standing().is_some_and(|standing| standing.verdict <= least);
+            for Trouble { kind, .. } in series_state.troubles() {
+                if kind != FindingKind::Drop || has_dropped {
+                    troubles
+                        .entry(series.variant_id())
+                        .or_default()
+                        .push(SeenTrouble { series_key: series.key(), kind });
+                }
+            }
+        }
+        troubles
     }
 
     /// For a branch or a given image.
@@ -149,6 +208,7 @@ impl SuiteState {
     fn advance(&mut self, run: &Run) -> Vec<Option<Judgement>> {
         let second = run.info.time.timestamp();
         self.endings.note_former_variants(run);
+        self.known_issues = self.known_issues_for(run);
         let troubles_before: Vec<_> = run.cells.iter().map(|cell| self.troubles_of(&cell.series)).collect();
         let mut run_refs = RunRefs::new(run);
         for cell in run.cells.iter().filter(|cell| cell.excluded.is_none()) {
@@ -212,6 +272,7 @@ impl SuiteState {
         }
         self.retire_what_left(run);
         self.endings.forget_old(second);
+        self.known_issues.settle(self.troubles_of_unsettled(&self.known_issues, Verdict::Regressed));
         judgements
     }
 
@@ -248,11 +309,6 @@ impl SuiteState {
         for place in moved {
             self.retire(place, step.at.second, &Ending::Moved(step.to_suite.clone()));
         }
-    }
-
-    /// Why each finding of the last months has ended.
-    pub fn ended_findings(&self) -> Vec<Ended> {
-        self.endings.list()
     }
 
     fn note_last_runs(&mut self, run: &Run, judgements: &[Option<Judgement>]) {
@@ -411,8 +467,36 @@ impl SuiteState {
             .collect()
     }
 
-    /// All findings that still stand, whether or not their cells ran last.
+    /// The time of the newest run.
+    pub fn present(&self) -> DateTime<Utc> {
+        DateTime::from_timestamp(self.newest, 0).unwrap_or_default()
+    }
+
+    /// Whether a known issue keeps a cell quiet as it now stands.
+    pub fn is_quiet(&self, series: &Series) -> bool {
+        let trouble = self.state_of(series).and_then(CellState::trouble);
+        self.known_issues.keeps_cell_quiet(series, trouble, self.present())
+    }
+
     pub fn open_findings(&self) -> Vec<Finding> {
+        self.findings().open
+    }
+
+    pub fn findings(&self) -> Findings {
+        let mut open = self.standing_findings();
+        let mut worst: HashMap<String, CellState> = HashMap::new();
+        for (series, series_state) in self.cells.iter().filter(|_| !self.known_issues.is_empty()) {
+            if let Some(state) = self.state_now(series_state).filter(|state| *state != CellState::Retired) {
+                worst.entry(series.variant_id()).and_modify(|worst| *worst = state.min(*worst)).or_insert(state);
+            }
+        }
+        let has_passed = |id: &str| worst.get(id).is_some_and(|state| state.trouble().is_none());
+        let known_issues = self.known_issues.take_quiet(&mut open, self.present(), has_passed);
+        Findings { open, known_issues, ended: self.endings.list() }
+    }
+
+    /// All findings that still stand, quiet or not, and whether or not their cells ran last.
+    pub fn standing_findings(&self) -> Vec<Finding> {
         let current = self.cells.iter().filter(|(_, series_state)| !series_state.is_retired);
         let mut findings = troubles::of(current.filter_map(|(series, series_state)| {
             let record = TrackRecord {

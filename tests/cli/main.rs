@@ -20,6 +20,7 @@ mod gates;
 mod generate;
 mod guides;
 mod history;
+mod known_issues;
 mod layers;
 mod leaks;
 mod limits;

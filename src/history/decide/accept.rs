@@ -60,7 +60,7 @@ pub fn acceptance(
 }
 
 fn decide(suite_state: &SuiteState, known: &[&VariantNames], selector: &str) -> Result<Decided<Vec<Accepted>>> {
-    let findings = suite_state.open_findings();
+    let findings = suite_state.standing_findings();
     let all_cells = suite_state.current_cells();
     let mut decided = Decided { record: Vec::new(), cells: Vec::new() };
     for Chosen { finding, mut cells } in choose(&findings, &all_cells, known, selector)? {

@@ -5,7 +5,7 @@ use super::cell_v1::CellV1;
 use super::{VERSION, is_default, write_line};
 use crate::series::metric::Name;
 use crate::series::{Branding, CellResult, Image, ImageMode, Origin, Parts, Policy, Rule, Run, RunInfo, VariantNames};
-use crate::series::{Thresholds, Verdict, public};
+use crate::series::{KnownIssue, Thresholds, Verdict, public};
 use crate::util::versioned::{self, Format, Version};
 use anyhow::{Result, bail};
 use chrono::{DateTime, Utc};
@@ -53,6 +53,8 @@ struct StoredRun<CellSpec> {
     versions: BTreeMap<String, String>,
     rule: Rule,
     thresholds: BTreeMap<String, Thresholds>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    known_issues: BTreeMap<String, KnownIssue>,
     max_baseline_age_days: Option<u32>,
     specified_image_moves_baseline: bool,
     title: Option<String>,
@@ -174,6 +176,7 @@ pub fn write_run<'a>(
         versions: public_labels(image.versions),
         rule: policy.rule,
         thresholds: policy.thresholds,
+        known_issues: policy.known_issues,
         max_baseline_age_days: policy.max_baseline_age_days,
         specified_image_moves_baseline: policy.specified_image_moves_baseline,
         title: look.title,
@@ -195,7 +198,7 @@ impl<CellSpec> StoredRun<CellSpec> {
         let tables = Tables { setups, metric_names: self.metric_names };
         let (verdicts, cells) = self.cells.into_iter().map(|cell| read_cell(cell, &tables)).unzip();
         let Self { id, attempt, time, commit, repository_url, url, local, on_main, inputs, .. } = self;
-        let Self { rule, thresholds, max_baseline_age_days, specified_image_moves_baseline, .. } = self;
+        let Self { rule, thresholds, known_issues, max_baseline_age_days, specified_image_moves_baseline, .. } = self;
         let run = Run {
             suite: self.suite,
             info: RunInfo { id, attempt, time, commit, repository_url, url, local, on_main, inputs },
@@ -204,7 +207,7 @@ impl<CellSpec> StoredRun<CellSpec> {
             group: self.group,
             publish: self.publish,
             image: Image { mode: self.image_mode, reference: self.image, versions: self.versions },
-            policy: Policy { rule, thresholds, max_baseline_age_days, specified_image_moves_baseline },
+            policy: Policy { rule, thresholds, known_issues, max_baseline_age_days, specified_image_moves_baseline },
             look: Branding {
                 title: self.title,
                 logo: self.logo,

@@ -7,12 +7,13 @@
 use super::client::{ClientKeys, RawClient};
 use super::gates::{RawGates, merge_gates, merge_latency_target, merge_metrics};
 use super::image::RawImage;
+use super::known_issue::KnownIssueKeys;
 use super::limits::Limits;
 use super::role_keys::{self, MergedRole, MergedRoles, RawRole};
 use super::server::{MergedServer, RawServer};
 use super::slurm::SlurmKeys;
 use super::workloads::RawWorkload;
-use crate::series::{Thresholds, metric};
+use crate::series::{KnownIssue, Thresholds, metric};
 use crate::spec::{Container, Env, Gates, ImageSource, OwnMetric, RunsOn};
 use crate::suite::at::{At, Placeholders};
 use crate::suite::origins::Level;
@@ -102,6 +103,10 @@ macro_rules! levels {
                 price: Option<Number>,
                 /// The files whose change selects a model, in GitHub's patterns. Added to inherited ones.
                 paths: Option<Labels>,
+                /// A bug that stays quiet until a date. Replaces an inherited one; null clears it.
+                #[serde(default, deserialize_with = "nullable")]
+                #[schemars(with = "Option<KnownIssueKeys>")]
+                known_issue: Option<Option<KnownIssueKeys>>,
             }
             $($declarations)*
         }
@@ -168,6 +173,7 @@ pub struct MergedSettings<'a> {
     pub container: Container,
     pub price: Option<f64>,
     pub paths: Vec<String>,
+    pub known_issue: Option<KnownIssue>,
     pub levels: Vec<Level>,
     pub placeholders: Placeholders<'a>,
 }
@@ -231,6 +237,7 @@ impl<'a> MergedSettings<'a> {
             container,
             price,
             paths,
+            known_issue,
         } = layer;
         self.levels.push(Level::new(at, layer.cleared_keys()));
 
@@ -253,6 +260,9 @@ impl<'a> MergedSettings<'a> {
         self.tags.extend(tags.iter().flat_map(|tags| tags.0.clone()));
         self.paths.extend(paths.iter().flat_map(|paths| paths.0.clone()));
 
+        if let Some(keys) = known_issue {
+            self.known_issue = keys.as_ref().map(|keys| keys.resolve(&at.key("known_issue"))).transpose()?;
+        }
         self.merge_env(env, at)?;
         match limits {
             Some(Some(keys)) => self.limits.merge(keys, &at.key("limits"))?,
