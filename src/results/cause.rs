@@ -53,7 +53,7 @@ const KNOWN_ERRORS: [KnownError; 7] = [
     },
     KnownError {
         kind: FaultKind::CollectiveTimeout,
-        pattern: "collective operation timeout|[NR]CCL.*time(d )?out|Timed out .* waiting for clients\
+        pattern: "collective operation timeout|([NR]CCL|Gloo).*time(d )?out|Timed out .* waiting for clients\
             |Timed out waiting .* for (send|recv) operation",
         remedy: "one rank hung or cannot be reached, so read its log and check the network between the GPUs",
     },
@@ -124,6 +124,7 @@ mod tests {
             ("Memory access fault by GPU node-2 on address 0x7f00", Some(GpuFault)),
             ("RuntimeError: CUDA error: an illegal memory access was encountered", Some(GpuFault)),
             ("[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7)", Some(CollectiveTimeout)),
+            ("RuntimeError: Gloo connectFullMesh failed with [pair.h:311] Connect timeout", Some(CollectiveTimeout)),
             ("This model's maximum context length is 256 tokens.", Some(ContextTooShort)),
             ("KeyError: 'layers.0'", None),
         ] {
