@@ -4,7 +4,8 @@ use super::site_flags::SiteFlags;
 use super::{matrix, say, trigger_flags};
 use crate::experiment::{self, Heading};
 use crate::github::api::{Api, ApiError, Settings};
-use crate::github::issues::{Changed, Standing};
+use crate::github::issue_text::Standing;
+use crate::github::issues::Changed;
 use crate::github::threads::{About, Threads};
 use crate::github::{artifacts, queue, runner};
 use crate::plan::Trigger;
@@ -291,6 +292,8 @@ fn issues(args: &Issues) -> Result<()> {
     let api = args.api.connect()?;
     let may_open = report.is_some();
     let suite_file = report.as_ref().and_then(|report| report.suite_file.clone());
+    let routes = report.as_ref().map(|report| report.issue_routes.clone()).unwrap_or_default();
+    let site_flags = args.site.as_typed().unwrap_or("--remote origin".into());
     let mut dashboard_url = report.and_then(|report| report.dashboard_url).or_else(|| args.site.pages_url());
     if !findings.open.is_empty()
         && dashboard_url.as_ref().is_some_and(|url| is_own_pages(url, api.repository()))
@@ -298,7 +301,15 @@ fn issues(args: &Issues) -> Result<()> {
     {
         dashboard_url = None;
     }
-    let changed = Threads::new(&api).sync_issues(&Standing { suite, suite_file, findings, dashboard_url, may_open });
+    let changed = Threads::new(&api).sync_issues(&Standing {
+        suite,
+        suite_file,
+        findings,
+        dashboard_url,
+        site_flags,
+        routes,
+        may_open,
+    });
     let told = changed.map(|Changed { opened, updated, closed }| {
         format!("issues: {opened} opened, {updated} updated, {closed} closed")
     });

@@ -150,6 +150,7 @@ fn report_on(plan: &Plan, args: &Args) -> Result<Report> {
         rule: Rule::Adaptive,
     })?;
     finished.dashboard_url = args.site.page_url(&out);
+    finished.site_flags = args.site.as_typed();
     let summary = crate::report::write(&finished, &out, Extras::default())?;
     report::announce(&finished, &summary)?;
     say::show(&summary)?;

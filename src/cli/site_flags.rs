@@ -7,8 +7,12 @@ use crate::series::RunInfo;
 use crate::site::remote::Remote;
 use crate::site::{Location, WithWarnings, WriteOptions};
 use crate::util::machine::variable;
+use crate::util::text::join_words;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
+
+const USUAL_BRANCH: &str = "gh-pages";
+const USUAL_DIR: &str = "benchmark-dashboard";
 
 /// Where the site is.
 #[derive(clap::Args, Clone, Default)]
@@ -21,10 +25,10 @@ pub struct SiteFlags {
     #[arg(long, value_name = "URL", conflicts_with = "site")]
     pub remote: Option<String>,
     /// The remote's branch
-    #[arg(long, value_name = "NAME", default_value = "gh-pages")]
+    #[arg(long, value_name = "NAME", default_value = USUAL_BRANCH)]
     branch: String,
     /// The site's folder on that branch
-    #[arg(long, value_name = "PATH", default_value = "benchmark-dashboard")]
+    #[arg(long, value_name = "PATH", default_value = USUAL_DIR)]
     dir: String,
     /// Overwrite files that benchgrid did not write
     #[arg(long)]
@@ -62,6 +66,21 @@ impl SiteFlags {
             say::warning(&format!("cannot read the history, so this plan knows nothing of earlier runs: {error:#}"));
             PastRuns::default()
         })))
+    }
+
+    /// These flags as a person would type them in a checkout. An address is not repeated, since it may hold a token.
+    pub fn as_typed(&self) -> Option<String> {
+        let mut words = match (&self.site, &self.remote) {
+            (Some(folder), _) => return Some(join_words(["--site", &folder.to_string_lossy()])),
+            (None, Some(remote)) if remote.contains(':') => vec!["--remote", "origin"],
+            (None, remote) => vec!["--remote", remote.as_deref()?],
+        };
+        for (flag, value, usual) in [("--branch", &self.branch, USUAL_BRANCH), ("--dir", &self.dir, USUAL_DIR)] {
+            if value != usual {
+                words.extend([flag, value]);
+            }
+        }
+        Some(join_words(words))
     }
 
     pub fn options(&self) -> WriteOptions {

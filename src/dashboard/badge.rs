@@ -9,10 +9,10 @@ const GREY: &str = "#6e7781";
 const GREEN: &str = "#1a7f37";
 
 /// The worst of the states with its count, and a colour.
-fn message(states: &[CellState]) -> (String, &'static str) {
+fn message(states: &[CellState], known_issues: usize) -> (String, &'static str) {
     for (kinds, word, colour) in [
-        (CellState::Regressed..=CellState::Regressed, "regressed", RED),
         (CellState::Failed..=CellState::Below, "failing", RED),
+        (CellState::Regressed..=CellState::Regressed, "regressed", RED),
         (CellState::Suspect..=CellState::Lost, "suspect", AMBER),
         (CellState::Overdue..=CellState::Overdue, "overdue", AMBER),
     ] {
@@ -21,7 +21,9 @@ fn message(states: &[CellState]) -> (String, &'static str) {
             return (format!("{count} {word}"), colour);
         }
     }
-    if states.is_empty() {
+    if known_issues > 0 {
+        (format::count(known_issues, "known issue"), GREY)
+    } else if states.is_empty() {
         ("no results".into(), GREY)
     } else if states.iter().all(|state| *state >= CellState::New) {
         ("no baseline".into(), GREY)
@@ -30,9 +32,9 @@ fn message(states: &[CellState]) -> (String, &'static str) {
     }
 }
 
-/// `states` holds each current model's state.
-pub fn render(suite: &str, states: &[CellState]) -> String {
-    let (message, colour) = message(states);
+/// `states` holds the state of each current model that no known issue keeps quiet.
+pub fn render(suite: &str, states: &[CellState], known_issues: usize) -> String {
+    let (message, colour) = message(states, known_issues);
     let suite = format::clip(suite, 40).replace(char::is_control, " ");
     let [left, right] = [&suite, &message].map(|text| text.chars().count() * 7 + 14);
     let suite = escape::html(&suite);

@@ -1,13 +1,11 @@
 //! A finding as the overview lists it, and as its own page tells it.
 
+use super::commands::{self, Command};
 use super::data::per_mille;
 use super::latest::Paired;
-use super::links;
 use super::state::DashboardState;
 use crate::series::metric::Name;
-use crate::verdict::Finding;
-use crate::verdict::RunRef;
-use indexmap::IndexMap;
+use crate::verdict::{Finding, KnownIssueStatus, RunRef, Stage};
 use serde::Serialize;
 use std::collections::HashMap;
 
@@ -42,7 +40,20 @@ pub struct Details<'a> {
     cause: Option<&'static str>,
     paired: Option<&'a Paired>,
     paired_cell: Option<usize>,
-    commands: IndexMap<&'static str, String>,
+    commands: Vec<Command>,
+}
+
+/// A known issue as the overview lists it.
+#[derive(Serialize)]
+pub struct ShownKnownIssue<'a> {
+    name: &'a str,
+    reason: &'a str,
+    link: Option<&'a str>,
+    stage: Stage,
+    standing: String,
+    /// The cells of its variant.
+    cells: Vec<usize>,
+    concerns: Vec<Headline<'a>>,
 }
 
 /// A finding, with the number that the data files give each of its cells.
@@ -77,6 +88,22 @@ impl DashboardState {
         }
     }
 
+    pub(super) fn known_issue<'a>(&self, known: &'a KnownIssueStatus) -> ShownKnownIssue<'a> {
+        let numbered = self.cells.keys().enumerate();
+        ShownKnownIssue {
+            name: &known.name,
+            reason: &known.issue.reason,
+            link: known.issue.link.as_deref(),
+            stage: known.stage,
+            standing: known.describe_stage(),
+            cells: numbered
+                .filter(|(_, series)| series.variant_id() == known.variant_id)
+                .map(|(number, _)| number)
+                .collect(),
+            concerns: self.number_cells(&known.findings).iter().map(|shown| self.headline(shown)).collect(),
+        }
+    }
+
     pub(super) fn details<'a>(&'a self, suite: &str, shown: &ShownFinding<'a>) -> Details<'a> {
         let finding = shown.finding;
         let onset = &finding.onset;
@@ -85,13 +112,6 @@ impl DashboardState {
             (paired.time >= onset.first_bad.time.timestamp()).then_some((*number, paired))
         };
         let (paired_cell, paired) = shown.numbers.iter().find_map(paired_since_onset).unzip();
-        let suite_file =
-            self.look.as_ref().map(|look| look.suite_file.clone().unwrap_or(format!("benchmark/{suite}.yaml")));
-        let commands = [
-            ("bisect", suite_file.and_then(|file| links::bisect_command(finding, &file))),
-            ("accept", Some(links::accept_command(finding, suite))),
-            ("exclude", links::exclude_command(finding, suite)),
-        ];
         Details {
             headline: self.headline(shown),
             is_retired: finding.is_dormant,
@@ -102,7 +122,7 @@ impl DashboardState {
             cause: onset.cause.map(|cause| cause.describe()),
             paired,
             paired_cell,
-            commands: commands.into_iter().filter_map(|(name, command)| Some((name, command?))).collect(),
+            commands: commands::for_finding(finding, suite, self.suite_file(suite).as_deref()),
         }
     }
 }

@@ -5,6 +5,7 @@
 
 mod badge;
 mod cells;
+pub mod commands;
 mod data;
 mod details;
 mod drawn;

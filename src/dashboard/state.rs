@@ -68,6 +68,11 @@ impl DashboardState {
         !self.is_empty() && !self.is_renamed
     }
 
+    /// None while the suite has only imported runs.
+    pub fn suite_file(&self, suite: &str) -> Option<String> {
+        Some(self.look.as_ref()?.suite_file.clone().unwrap_or(format!("benchmark/{suite}.yaml")))
+    }
+
     pub fn add_run(&mut self, run: &Run, judgements: &[Option<Judgement>]) -> Vec<Line> {
         let number = self.runs;
         let time = run.info.time.timestamp();

@@ -1,13 +1,13 @@
 //! The files that tell a suite's present state. The first view loads only `summary`, so that holds no more than it shows.
 
-use super::details::{Details, Headline, ShownFinding};
+use super::details::{Details, Headline, ShownFinding, ShownKnownIssue};
 use super::latest::Latest;
 use super::state::{DashboardState, Described};
 use super::streams::shelf;
 use crate::history::NewFile;
 use crate::series::{Better, Load, Real, Series, Units, Workload, fold, metric};
 use crate::util::files;
-use crate::verdict::{CellState, SuiteState};
+use crate::verdict::{CellState, Stage, SuiteState};
 
 use super::data::{DataFile, Digits, FOLDER, Shown, suite_file};
 use super::{badge, feed};
@@ -36,6 +36,7 @@ struct Summary<'a> {
     cells: Cells<'a>,
     concerns: Vec<Headline<'a>>,
     retired_concerns: usize,
+    known_issues: Vec<ShownKnownIssue<'a>>,
 }
 
 #[derive(Serialize)]
@@ -117,13 +118,19 @@ impl DashboardState {
     pub fn files(&self, suite: &str, suite_state: &SuiteState) -> Vec<DataFile> {
         let states: Vec<CellState> =
             self.cells.iter().map(|(series, latest)| self.state_now(series, latest, suite_state)).collect();
-        let findings = suite_state.open_findings();
-        let shown = self.number_cells(&findings);
-        let summary = self.summary(suite, &states, &shown);
+        let findings = suite_state.findings();
+        let shown = self.number_cells(&findings.open);
+        let mut summary = self.summary(suite, &states, &shown);
+        summary.known_issues = findings.known_issues.iter().map(|known| self.known_issue(known)).collect();
+        let quiet: Vec<ShownFinding> =
+            findings.known_issues.iter().flat_map(|known| self.number_cells(&known.findings)).collect();
         let mut worst: HashMap<usize, CellState> = HashMap::new();
         let current = shown.iter().filter(|shown| !shown.finding.is_dormant);
         let of_findings = current.filter_map(|shown| Some((*shown.numbers.first()?, shown.finding.state)));
-        for (number, state) in states.iter().copied().enumerate().chain(of_findings) {
+        let is_loud = |(number, _): &(usize, CellState)| {
+            self.cells.get_index(*number).is_some_and(|(series, _)| !suite_state.is_quiet(series))
+        };
+        for (number, state) in states.iter().copied().enumerate().filter(is_loud).chain(of_findings) {
             if state != CellState::Retired && self.cells[number].is_settled {
                 worst
                     .entry(summary.cells.variant[number])
@@ -131,7 +138,8 @@ impl DashboardState {
                     .or_insert(state);
             }
         }
-        let details: Vec<Details> = shown.iter().map(|shown| self.details(suite, shown)).collect();
+        let details: Vec<Details> = shown.iter().chain(&quiet).map(|shown| self.details(suite, shown)).collect();
+        let known_issues = findings.known_issues.iter().filter(|known| known.stage != Stage::Ended).count();
         let folder = files::safe_name(suite);
         vec![
             suite_file(suite, "places", &self.places()),
@@ -139,7 +147,10 @@ impl DashboardState {
             suite_file(suite, "findings", &details),
             suite_file(suite, "runners", &self.runners.rows()),
             suite_file(suite, "summary", &summary),
-            (format!("{FOLDER}/badges/{folder}.svg"), badge::render(suite, &Vec::from_iter(worst.into_values()))),
+            (
+                format!("{FOLDER}/badges/{folder}.svg"),
+                badge::render(suite, &Vec::from_iter(worst.into_values()), known_issues),
+            ),
             (format!("{FOLDER}/feeds/{folder}.xml"), feed::render(self, suite, &shown)),
         ]
     }
@@ -192,6 +203,7 @@ impl DashboardState {
             hardware,
             cells,
             concerns: current.clone().map(|shown| self.headline(shown)).collect(),
+            known_issues: Vec::new(),
             retired_concerns: shown.len() - current.count(),
         }
     }

@@ -1,35 +1,24 @@
 //! One issue for each confirmed finding.
 
+use super::api::ApiError;
+use super::issue_text::{IssueText, SINCE_MARKER, Standing};
 use super::replies::Post;
 use super::threads::Threads;
-use crate::dashboard::links;
-use crate::report::{fit, markdown};
 use crate::series::{FormerVariant, Verdict};
 use crate::util::files;
 use crate::util::text::escape;
-use crate::util::text::format::{clip, list};
-use crate::verdict::{Ended, Ending, Finding, FindingKind, Findings};
+use crate::util::text::format::list;
+use crate::verdict::{Ended, Ending, Finding, FindingKind, Findings, KnownIssueStatus};
 use anyhow::Result;
 use chrono::SecondsFormat;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::collections::HashSet;
 
 /// A bad image can regress every model at once, and GitHub limits how fast issues may be made.
 const MOST_NEW_ISSUES: usize = 10;
 const MARKER_START: &str = "<!-- benchgrid finding ";
-const SINCE_MARKER: &str = "<!-- since ";
 const NO_LONGER_SHOWN: &str =
     "the history no longer confirms this, since earlier results were withdrawn or added, or the rule has changed";
-
-/// What a suite's issues are to show.
-pub struct Standing {
-    pub suite: String,
-    pub suite_file: Option<String>,
-    pub findings: Findings,
-    pub dashboard_url: Option<String>,
-    /// A suite may keep no issues, so only its own runs open one, and only they know all that one says.
-    pub may_open: bool,
-}
 
 /// How many issues were opened, updated and closed.
 #[derive(Default)]
@@ -102,14 +91,14 @@ impl Threads<'_> {
                 lacking.push(finding);
                 continue;
             };
-            let content = issue(&markers[0], standing, finding);
+            let content = IssueText::new(&markers[0], standing, finding);
             let issue = open.remove(place);
-            let mut update = json!({"body": content["body"]});
+            let mut update = json!({"body": content.body});
             let has_moved = !self.is_ours(&issue, &markers[0]);
             if has_moved {
-                update["title"] = content["title"].clone();
+                update["title"] = content.title.into();
             }
-            if standing.may_open && issue.body.as_deref() != content["body"].as_str() {
+            if standing.may_open && issue.body.as_deref() != Some(&content.body) {
                 self.api.patch(&format!("issues/{}", issue.number), &update)?;
                 changed.updated += 1;
             }
@@ -124,18 +113,18 @@ impl Threads<'_> {
         };
         for finding in lacking {
             let markers = markers_of(finding);
-            let content = issue(&markers[0], standing, finding);
+            let content = IssueText::new(&markers[0], standing, finding);
             if let Some(issue) = closed.iter().rfind(|issue| self.is_about(issue, &markers)) {
-                let mut update = json!({"state": "open", "body": content["body"]});
+                let mut update = json!({"state": "open", "body": content.body});
                 if !self.is_ours(issue, &markers[0]) {
-                    update["title"] = content["title"].clone();
+                    update["title"] = content.title.into();
                 }
                 self.api.patch(&format!("issues/{}", issue.number), &update)?;
                 changed.updated += 1;
             } else if changed.opened == MOST_NEW_ISSUES {
                 self.api.warn(&format!("no issue yet for {}: one run opens at most {MOST_NEW_ISSUES}", finding.name));
             } else if standing.may_open {
-                self.api.create("issues", Some(&content), || Ok(!self.issues(&markers[0], "open", &[])?.is_empty()))?;
+                self.open_issue(&content, &markers[0])?;
                 changed.opened += 1;
             }
         }
@@ -146,6 +135,21 @@ impl Threads<'_> {
             let (is_completed, why) = if confirmed.iter().any(|finding| is_of(finding)) {
                 // Two runs that overlap can each open one.
                 (false, "an earlier issue follows this finding".into())
+            } else if let Some(known) =
+                standing.findings.known_issues.iter().find(|known| known.findings.iter().any(is_of))
+            {
+                if self.is_linked_by(issue, known) {
+                    continue;
+                }
+                let link = known.issue.link.as_ref().map(|link| format!(" ({link})")).unwrap_or_default();
+                let reason = &known.issue.reason;
+                (
+                    false,
+                    format!(
+                        "this is a known issue until {}, and opens again if it outlasts that: {reason}{link}",
+                        known.issue.until
+                    ),
+                )
             } else if let Some(ending) = ended {
                 (matches!(ending, Ending::Recovered | Ending::Accepted(_)), ending.to_string())
             } else if !self.is_ours(issue, &marker_prefix(&standing.suite)) {
@@ -165,6 +169,30 @@ impl Threads<'_> {
         Ok(changed)
     }
 
+    /// An assignee who has left the repository must not cost the issue.
+    fn open_issue(&self, content: &IssueText, marker: &str) -> Result<()> {
+        let exists = || Ok(!self.issues(marker, "open", &[])?.is_empty());
+        let unassigned = json!({"title": content.title, "body": content.body, "labels": content.labels});
+        if !content.assignees.is_empty() {
+            let mut assigned = unassigned.clone();
+            assigned["assignees"] = json!(content.assignees);
+            match self.api.create("issues", Some(&assigned), exists) {
+                Err(error) if ApiError::has_status(&error, &[422]) => {
+                    self.api.warn(&format!("cannot assign {}: {error:#}", list(&content.assignees, 10)))
+                }
+                outcome => return outcome,
+            }
+        }
+        self.api.create("issues", Some(&unassigned), exists)
+    }
+
+    /// A team may follow the bug in this very issue, which must then stay open.
+    fn is_linked_by(&self, issue: &Post, known: &KnownIssueStatus) -> bool {
+        let ending = format!("/{}/issues/{}", self.api.repository(), issue.number).to_lowercase();
+        let page = known.issue.link.as_ref().and_then(|link| link.split(['#', '?']).next());
+        page.is_some_and(|page| page.trim_end_matches('/').to_lowercase().ends_with(&ending))
+    }
+
     /// The last thing that ended an issue's finding, since that began.
     fn ending_of<'s>(&self, issue: &Post, standing: &'s Standing) -> Option<&'s Ending> {
         let second_line = issue.body.as_deref()?.lines().nth(1).unwrap_or_default();
@@ -176,44 +204,4 @@ impl Threads<'_> {
         };
         Some(&standing.findings.ended.iter().rfind(is_its)?.ending)
     }
-}
-
-fn issue(marker: &str, standing: &Standing, finding: &Finding) -> Value {
-    let block = |command: String| escape::code_block(&format!("{command} --remote origin"));
-    let (title, closes_when, accept_if) = match finding.kind {
-        FindingKind::Drop if finding.machine.is_some() => {
-            ("Slow machine", "the cells recover there", "it is to stay this slow")
-        }
-        FindingKind::Drop => ("Regression", "the cells recover", "the new level is intended"),
-        FindingKind::LostMetric => ("Lost metric", "the cells report it again", "it is meant to be gone"),
-        FindingKind::Overdue => ("Not running", "the cells run again", "they are meant to rest"),
-        FindingKind::Failure => ("Failure", "the cells pass", "they are not to run for now"),
-    };
-    let mut advice = format!(
-        "This issue closes when {closes_when}, or leave the suite. If {accept_if}, run the workflow \"Accept a \
-         regression\" with `{}`, or:\n\n{}",
-        finding.id(),
-        block(links::accept_command(finding, &standing.suite)),
-    );
-    if let Some(command) = links::exclude_command(finding, &standing.suite) {
-        advice += &format!(
-            "\nIf the results themselves are wrong, run the workflow \"Withdraw a run\", or:\n\n{}",
-            block(command)
-        );
-    }
-    let body = format!(
-        "{marker}\n{SINCE_MARKER}{} -->\n{}\nCells: {}\n\n{advice}",
-        finding.onset.first_bad.time.timestamp(),
-        markdown::finding(finding, standing.dashboard_url.as_deref(), standing.suite_file.as_deref()),
-        escape::markdown(&list(finding.cell_ids(), 50)),
-    );
-    // A title is plain text, but a mention in it still notifies.
-    let title = clip(&format!("{title} in {}: {}", standing.suite, finding.name), 200)
-        .replace(char::is_control, " ")
-        .replace('@', "@\u{200b}");
-    json!({
-        "title": title,
-        "body": fit::fit(&body, fit::BODY_BYTES, "the run's report"),
-        "labels": ["performance", "regression"],
-    })
 }

@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod artifacts;
+pub mod issue_text;
 pub mod issues;
 pub mod queue;
 pub mod replies;

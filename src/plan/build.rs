@@ -174,6 +174,7 @@ pub(super) fn assemble(
         container: suite.container.clone(),
         workflow_secrets: suite.workflow.secret_variables(),
         policy: suite.policy.clone(),
+        issue_routes: suite.issue_routes.clone(),
         names: suite.variants.iter().map(|variant| variant.named.clone()).collect(),
         former_suites: suite.former_names.clone(),
         look: suite.look.clone(),

@@ -165,5 +165,6 @@ fn measuring(rows: &mut Rows, cell: &CellSpec, variant: &Variant) {
     rows.by_key("latency_target", &gates.latency_target);
     rows.by_key("thresholds", &variant.thresholds);
     rows.by_key("known_issue", &variant.known_issue);
+    rows.by_key("issue", &variant.issue_route);
     rows.added("paths", &variant.paths);
 }

@@ -2,6 +2,7 @@
 
 use crate::results::{Details, Stray};
 use crate::series::{CellResult, FailOn, Run, Status, Verdict};
+use crate::spec::IssueRoutes;
 use crate::util::text::format::{count, list};
 use crate::verdict::{self, CellState, Findings, Judgement, Verdicts};
 use foldhash::HashSet;
@@ -22,7 +23,10 @@ pub struct Report {
     pub strays: Vec<Stray>,
     pub title: Option<String>,
     pub dashboard_url: Option<String>,
+    /// How a person names the site in a command, if the run was judged by one.
+    pub site_flags: Option<String>,
     pub suite_file: Option<String>,
+    pub issue_routes: IssueRoutes,
     pub param_lists: Option<String>,
     pub logo_base64: Option<String>,
 }

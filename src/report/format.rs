@@ -154,6 +154,9 @@ pub struct Finding {
     change: f64,
     cells: Vec<String>,
     series: String,
+    /// A run in which the first of its cells had the trouble.
+    #[serde(default)]
+    seen_in_run: Option<String>,
     #[serde(flatten)]
     onset: Onset,
     compare_url: Option<String>,
@@ -180,6 +183,7 @@ impl From<&verdict::Finding> for Finding {
             change: finding.change,
             cells: finding.cells.iter().map(|cell| cell.id.clone()).collect(),
             series: finding.cells.first().map(|cell| cell.key.clone()).unwrap_or_default(),
+            seen_in_run: finding.cells.first().map(|cell| cell.run.clone()),
             onset: (&finding.onset).into(),
             compare_url: links::compare_url(finding),
             formerly: finding.formerly.clone(),
@@ -189,10 +193,12 @@ impl From<&verdict::Finding> for Finding {
 
 impl From<Finding> for verdict::Finding {
     fn from(saved: Finding) -> Self {
+        let onset = verdict::Onset::from(saved.onset);
         let mut cells: Vec<TroubledCell> =
             saved.cells.into_iter().map(|id| TroubledCell { id, ..Default::default() }).collect();
         if let Some(worst) = cells.first_mut() {
             worst.key = saved.series;
+            worst.run = saved.seen_in_run.unwrap_or(onset.first_bad.run.clone());
         }
         Self {
             key: saved.key,
@@ -210,7 +216,7 @@ impl From<Finding> for verdict::Finding {
             change: saved.change,
             worst: saved.change.abs(),
             cells,
-            onset: saved.onset.into(),
+            onset,
             formerly: saved.formerly,
         }
     }

@@ -5,6 +5,7 @@ use super::finished::{Report, Row};
 use super::format::{Comparison, Finding, SavedKnownIssue, SavedRunRef};
 use crate::series::axes::Axes;
 use crate::series::{Image, KnownIssue, Metrics, Purpose, Real, Rule, RunInfo, Samples, Status, Verdict};
+use crate::spec::IssueRoutes;
 use crate::util::versioned::Version;
 use crate::verdict::{Cause, Ended};
 use indexmap::IndexMap;
@@ -23,6 +24,8 @@ struct File<'a> {
     image: &'a Image,
     rule: Rule,
     dashboard_url: Option<&'a str>,
+    #[serde(skip_serializing_if = "IssueRoutes::is_empty")]
+    issue_routes: &'a IssueRoutes,
     counts: IndexMap<&'a str, usize>,
     warnings: &'a [String],
     findings: Vec<Finding>,
@@ -218,6 +221,7 @@ pub fn write(report: &Report, mut out: impl std::io::Write) -> anyhow::Result<()
         image: &run.image,
         rule: run.policy.rule,
         dashboard_url: report.dashboard_url.as_deref(),
+        issue_routes: &report.issue_routes,
         counts: report.counts().map(|count| (count.name, count.cells)).collect(),
         warnings: &report.warnings,
         findings: report.verdicts.findings.iter().map(Finding::from).collect(),

@@ -99,6 +99,7 @@ pub fn make(request: &Request) -> Result<Report> {
     }
     if let Source::Plan { plan, .. } = request.source {
         report.suite_file = Some(plan.suite_file.clone());
+        report.issue_routes.clone_from(&plan.issue_routes);
         report.param_lists.clone_from(&plan.param_lists);
         report.logo_base64.clone_from(&plan.logo_base64);
     }

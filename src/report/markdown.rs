@@ -2,6 +2,7 @@
 
 use super::finished::{Report, Row};
 use super::results_table::{self, baseline, known_mark, verdict_word};
+use crate::dashboard::commands::{self, Action};
 use crate::dashboard::links;
 use crate::series::metric::{self, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT};
 use crate::series::{ImageMode, Origin, Purpose, Verdict};
@@ -15,7 +16,7 @@ use std::collections::HashSet;
 const MOST_LOGS: usize = 20;
 
 pub fn render(report: &Report) -> String {
-    let render = |found: &Finding| finding(found, report.dashboard_url.as_deref(), report.suite_file.as_deref());
+    let render = |found: &Finding| finding(found, report.dashboard_url.as_deref(), &hints(found, report));
     let of_run = &report.verdicts.findings;
     let findings = of_run.iter().map(render);
     let told: HashSet<_> = of_run.iter().map(|found| (&found.key, found.kind)).collect();
@@ -87,8 +88,28 @@ fn describe(mark: &RunRef) -> String {
     text(&format!("{commit} ({}){image}", mark.time.format("%-d %b")))
 }
 
+/// The commands that tell more of a finding, each as a line.
+fn hints(finding: &Finding, report: &Report) -> Vec<String> {
+    // Only what is published can be run again from the site.
+    let is_of_earlier_run = finding.cells.first().is_some_and(|worst| worst.run != report.run.info.id);
+    let is_stored = report.site_flags.is_some() && (report.run.publish || is_of_earlier_run);
+    let mut hints = Vec::new();
+    for command in commands::for_finding(finding, &report.run.suite, report.suite_file.as_deref()) {
+        let purpose = match command.action {
+            Action::Bisect if finding.verdict == Verdict::Regressed => "to find where it began",
+            Action::Reproduce if is_stored => "to run it again as it ran then",
+            _ => continue,
+        };
+        let line = command.line(report.site_flags.as_deref().unwrap_or_default());
+        if !line.contains(|c: char| c == '`' || c.is_control()) {
+            hints.push(format!("{purpose}: `{line}`"));
+        }
+    }
+    hints
+}
+
 /// One finding, as a list item.
-pub fn finding(finding: &Finding, dashboard_url: Option<&str>, suite_file: Option<&str>) -> String {
+pub fn finding(finding: &Finding, dashboard_url: Option<&str>, hints: &[String]) -> String {
     let onset = &finding.onset;
     let mut lines = vec![format!("- **{}** {}: {}", finding.label(), text(&finding.name), text(&finding.summary))];
     if finding.kind == FindingKind::Overdue {
@@ -103,12 +124,7 @@ pub fn finding(finding: &Finding, dashboard_url: Option<&str>, suite_file: Optio
         lines.push(format!("first bad: {}", describe(&onset.first_bad)));
         lines.extend(onset.describe_changes().map(|changes| format!("between them: {}", text(&changes))));
     }
-    let command = suite_file
-        .filter(|_| finding.verdict == Verdict::Regressed)
-        .and_then(|file| links::bisect_command(finding, file));
-    if let Some(command) = command.filter(|command| !command.contains(|c: char| c == '`' || c.is_control())) {
-        lines.push(format!("to find where it began: `{command}`"));
-    }
+    lines.extend_from_slice(hints);
     let mut links = Vec::new();
     if let Some(url) = links::compare_url(finding) {
         links.push(link("compare", Some(&url)));

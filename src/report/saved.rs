@@ -3,7 +3,7 @@
 use super::format::{Comparison, Finding, SavedKnownIssue};
 use crate::plan::{Reported, Rerun};
 use crate::series::{Image, Metrics, RunInfo, Status, Verdict, metric};
-use crate::spec::RerunKind;
+use crate::spec::{IssueRoutes, RerunKind};
 use crate::util::versioned::{self, Format, Version};
 use crate::verdict;
 use crate::verdict::doubts::{self, Doubt};
@@ -25,6 +25,8 @@ pub struct SavedReport {
     pub publish: bool,
     image: Image,
     pub dashboard_url: Option<String>,
+    #[serde(default)]
+    pub issue_routes: IssueRoutes,
     open_findings: Option<Vec<Finding>>,
     #[serde(default)]
     known_issues: Vec<SavedKnownIssue>,

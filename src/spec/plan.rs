@@ -4,6 +4,7 @@ use super::cell::CellSpec;
 use super::container::Container;
 use super::estimate::Estimate;
 use super::image::ImageBuild;
+use super::issue_routes::IssueRoutes;
 use super::process::Env;
 use super::runs_on::RunsOn;
 use crate::series::{Branding, Image, Origin, Policy, Run, RunInfo, VariantNames};
@@ -41,6 +42,7 @@ pub struct Plan {
     /// The variables that the workflow fills from its secrets.
     pub workflow_secrets: Vec<String>,
     pub policy: Policy,
+    pub issue_routes: IssueRoutes,
     pub names: Vec<VariantNames>,
     /// What the suite was called before.
     pub former_suites: Vec<String>,

@@ -4,6 +4,7 @@ use super::cell::CellSpec;
 use super::container::Container;
 use super::estimate::Estimate;
 use super::image::ImageBuild;
+use super::issue_routes::IssueRoutes;
 use super::plan::{Job, Plan, RerunKind};
 use super::plan_file_v1;
 use super::runs_on::RunsOn;
@@ -46,6 +47,8 @@ struct StoredPlan {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     workflow_secrets: Vec<String>,
     policy: Policy,
+    #[serde(default, skip_serializing_if = "IssueRoutes::is_empty")]
+    issue_routes: IssueRoutes,
     names: Vec<VariantNames>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     former_suites: Vec<String>,
@@ -274,6 +277,7 @@ fn to_stored(plan: &Plan) -> Result<StoredPlan> {
         container: plan.container.clone(),
         workflow_secrets: plan.workflow_secrets.clone(),
         policy: plan.policy.clone(),
+        issue_routes: plan.issue_routes.clone(),
         names: plan.names.clone(),
         former_suites: plan.former_suites.clone(),
         look: plan.look.clone(),
@@ -319,6 +323,7 @@ impl StoredPlan {
             container: self.container,
             workflow_secrets: self.workflow_secrets,
             policy: self.policy,
+            issue_routes: self.issue_routes,
             names: self.names,
             former_suites: self.former_suites,
             look: self.look,

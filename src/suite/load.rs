@@ -13,7 +13,7 @@ use super::yaml::{self, Source};
 use super::{schedule_keys, written};
 use crate::series::selector::Cells;
 use crate::series::{Branding, Policy, fold};
-use crate::spec::{Container, ImageSource, JOB_PLACEHOLDERS, braced_names};
+use crate::spec::{Container, ImageSource, IssueRoute, IssueRoutes, JOB_PLACEHOLDERS, braced_names};
 use crate::util::machine::git_bytes;
 use crate::util::text::flexible::Labels;
 use crate::util::text::{self, branch_name};
@@ -123,6 +123,7 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
             max_baseline_age_days: raw.max_baseline_age_days,
             specified_image_moves_baseline: image_keys.specified_moves_baseline,
         },
+        issue_routes: issue_routes(&base.issue_route, &variants),
         name,
         former_names,
         variants,
@@ -141,6 +142,12 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
     }
     check_settings(&suite, &at)?;
     Ok(suite)
+}
+
+fn issue_routes(of_suite: &IssueRoute, variants: &[Variant]) -> IssueRoutes {
+    let with_own = variants.iter().filter(|variant| variant.issue_route != *of_suite);
+    let of_variants = with_own.map(|variant| (variant.named.id(), variant.issue_route.clone())).collect();
+    IssueRoutes { of_suite: of_suite.clone(), of_variants }
 }
 
 fn with_branch_names(mut rules: PullRequests, at: &At) -> Result<PullRequests> {

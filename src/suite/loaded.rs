@@ -9,7 +9,7 @@ use super::workflow::Workflow;
 use super::yaml::Source;
 use crate::series::selector::{Catalog, CellName, Selectable, Selection, SelectorError};
 use crate::series::{Branding, KnownIssue, Policy, Thresholds, VariantNames};
-use crate::spec::{Container, Env, ImageSource, RunsOn, Settings, Template};
+use crate::spec::{Container, Env, ImageSource, IssueRoute, IssueRoutes, RunsOn, Settings, Template};
 use crate::util::text::flexible::Labels;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeSet, HashMap};
@@ -46,6 +46,7 @@ pub struct Suite {
     pub confirm: Confirm,
     pub profile_budget: u32,
     pub policy: Policy,
+    pub issue_routes: IssueRoutes,
     pub(super) sources: Vec<Source>,
 }
 
@@ -69,6 +70,7 @@ pub struct Variant {
     pub limits: Limits,
     pub thresholds: Thresholds,
     pub known_issue: Option<KnownIssue>,
+    pub issue_route: IssueRoute,
 }
 
 fn bytes_of(words: &[String]) -> usize {

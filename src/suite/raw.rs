@@ -5,7 +5,9 @@ use super::scalars::{Count, Day, EnvKeys, Number, Percent, Positive, Several, Wo
 use super::sections::{Confirm, Manual, OwnInput, Publishing, PullRequests, Pushes};
 use super::settings::level::{Layer, levels};
 use super::settings::workloads::RawWorkload;
-use super::settings::{KnownIssueKeys, Limits, RawClient, RawGates, RawImage, RawRole, RawServer, SlurmKeys};
+use super::settings::{
+    IssueKeys, KnownIssueKeys, Limits, RawClient, RawGates, RawImage, RawRole, RawServer, SlurmKeys,
+};
 use super::workflow::{Steps, Workflow};
 use crate::spec::{Container, OwnMetric, RunsOn, Template};
 use crate::util::text::flexible::{Labels, maybe_whole, nullable, scalar_map, whole};

@@ -65,6 +65,7 @@ pub fn build(mut named: VariantNames, model: &Model, mut merged: MergedSettings,
     let limits = take(&mut merged.limits);
     let thresholds = take(&mut merged.thresholds);
     let known_issue = take(&mut merged.known_issue);
+    let issue_route = take(&mut merged.issue_route);
     let settings = settings(model, merged, &filler, at)?;
     Ok(Variant {
         model_name: model.name.clone().unwrap_or(model.id.clone()),
@@ -78,6 +79,7 @@ pub fn build(mut named: VariantNames, model: &Model, mut merged: MergedSettings,
         limits,
         thresholds,
         known_issue,
+        issue_route,
         settings,
     })
 }

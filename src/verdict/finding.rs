@@ -51,6 +51,8 @@ pub struct TroubledCell {
     pub id: String,
     /// The key of its series.
     pub key: String,
+    /// The id of a run in which it had this trouble. For an overdue cell, that of its last run.
+    pub run: String,
     /// The metric that is in trouble.
     pub metric: Option<Name>,
     /// That metric's change from its level, or from its gate.

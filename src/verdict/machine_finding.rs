@@ -33,6 +33,7 @@ pub fn of(slowdown: &Slowdown, all: &FastMap<Series, SeriesState>) -> Option<Fin
     let cells = slow.iter().map(|(series, state, cell)| TroubledCell {
         id: state.id.clone(),
         key: series.key(),
+        run: state.last_run.as_ref().map_or(&slowdown.onset.first_bad, |last| &last.run_ref).run.clone(),
         metric: Some(cell.metric.clone()),
         change: Some(cell.change),
         summary: format!("{} {} on {}", metric::label(&cell.metric), change(cell.change), slowdown.machine),

@@ -61,7 +61,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The cell as a finding of this state lists it.
-    fn troubled(&self, state: CellState) -> TroubledCell {
+    fn troubled(&self, kind: FindingKind, state: CellState) -> TroubledCell {
         let last_run = self.record.map(|record| record.last_run);
         let mut cell = TroubledCell { id: self.id.into(), key: self.series.key(), ..Default::default() };
         cell.metric =
@@ -73,6 +73,14 @@ impl<'a> Subject<'a> {
         } else if let Some((score, gate)) = self.missed_gate() {
             cell.change = Some(score / gate - 1.0);
         }
+        let began = match kind {
+            FindingKind::Drop => lead.and_then(|lead| lead.onset.as_deref()),
+            FindingKind::Failure => self.failure.map(|failure| &failure.onset).or(last_run.map(|last| &last.onset)),
+            FindingKind::LostMetric => last_run.map(|last| &last.onset),
+            FindingKind::Overdue => None,
+        };
+        let run_ref = began.map(|onset| &onset.first_bad).or(last_run.map(|last| &last.run_ref));
+        cell.run = run_ref.map(|run_ref| run_ref.run.clone()).unwrap_or_default();
         cell.summary = match (state, self.missed_gate(), cell.metric.as_ref().zip(cell.change)) {
             (CellState::Overdue, ..) => {
                 format!("due about every {}", period(self.record.map_or(0, |record| record.cadence.longest_gap())))
@@ -124,7 +132,7 @@ fn blank(kind: FindingKind, state: CellState, cells: &[&Subject], onset: Onset) 
         metric: Default::default(),
         change: -1.0,
         worst: 1.0,
-        cells: cells.iter().map(|cell| cell.troubled(state)).collect(),
+        cells: cells.iter().map(|cell| cell.troubled(kind, state)).collect(),
         onset,
         formerly: Vec::new(),
     })

@@ -92,6 +92,11 @@ async function loadSuite(folder) {
     for (const cell of twins.length > 1 ? twins : []) cell.shape += ` ratio ${cell.ratio ?? "unknown"}`;
   }
   suite.concerns = raw.concerns.map((/** @type {unknown} */ concern) => readConcern(suite, concern));
+  suite.knownIssues = raw.knownIssues.map((/** @type {any} */ known) => ({
+    ...known,
+    cells: known.cells.map((/** @type {number} */ number) => suite.cells[number]),
+    concerns: known.concerns.map((/** @type {unknown} */ concern) => readConcern(suite, concern)),
+  }));
   return suite;
 }
 
@@ -110,7 +115,7 @@ async function loadSite() {
 
 /**
  * @param {Suite} suite
- * @returns {Promise<Finding[]>} with those of retired models
+ * @returns {Promise<Finding[]>} with those of retired models, and those that a known issue keeps quiet
  */
 async function loadFindings(suite) {
   const [all] = await loadOf(suite, "findings");

@@ -3,6 +3,8 @@
 
 /** @type {Record<string, string>} */
 const COMMAND_TITLES = {
+  run: "Run it now, on a machine with the GPUs",
+  reproduce: "Run its worst cell again as it ran then, on a machine with the GPUs",
   bisect: "Find the commit or the image, on a machine with the GPUs",
   accept: "End this finding, and take things as they are now",
   exclude: "Withdraw these results",
@@ -57,15 +59,15 @@ function siteFlags() {
   return location.protocol === "file:" ? `--site '${folder.replaceAll("'", "'\\''")}'` : "--remote origin";
 }
 
-/** @param {[string, string]} entry what the command does, and its text */
-function commandCard([name, text]) {
-  const code = html("code", {}, name === "bisect" ? text : `${text} ${siteFlags()}`);
+/** @param {Command} command */
+function commandCard({ action, text }) {
+  const code = html("code", {}, action === "bisect" ? text : `${text} ${siteFlags()}`);
   const copy = button("Copy", async () => {
     getSelection()?.selectAllChildren(code);
     const isCopied = await navigator.clipboard?.writeText(code.textContent ?? "").then(() => true, () => false);
     copy.textContent = isCopied ? "Copied" : "Selected";
   });
-  return html("section", { class: "card command" }, html("div", { class: "card-head" }, html("h3", {}, COMMAND_TITLES[name]), copy), code);
+  return html("section", { class: "card command" }, html("div", { class: "card-head" }, html("h3", {}, COMMAND_TITLES[action]), copy), code);
 }
 
 /**
@@ -102,11 +104,13 @@ async function findingView(scope) {
   const cells = await placed(finding.cells.map(({ cell }) => cell));
   const drawn = finding.cells[cells.findIndex((cell) => cell.key === setting("chart"))] ?? finding.cells[0];
   const chartOf = (/** @type {Troubled} */ row) => addressWith({ chart: cells[finding.cells.indexOf(row)].key });
-  const commands = Object.entries(finding.commands).map(commandCard);
+  const commands = finding.commands.map(commandCard);
+  const known = finding.suite.knownIssues.find(({ concerns }) => concerns.some(({ id }) => id === finding.id));
   return [
     back,
     html("h2", { class: "title" }, stateTag(finding.state), " ", finding.machine ? capitalized(finding.machine) : fullName(drawn.cell.variant)),
     html("p", { class: "lead" }, capitalized(finding.summary), ".", finding.isRetired && " These cells have since stopped running."),
+    known && html("p", { class: "lead" }, html("span", { class: "tag" }, "known issue"), " ", knownIssueText(known)),
     html("div", { class: "pair" }, await chartAround(finding, drawn), evidence(finding)),
     heading("Its cells"),
     table("Cells", [

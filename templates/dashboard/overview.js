@@ -29,6 +29,23 @@ function concernList(name, concerns) {
   return [html("ol", { class: "card findings" }, shown.map(item)), more];
 }
 
+/** @param {Scope} scope */
+function knownIssueSection(scope) {
+  const all = scope.suites.flatMap((suite) => suite.knownIssues);
+  const chosen = all.filter(({ cells }) => cells.length === 0 || cells.some(scope.has));
+  const item = (/** @type {KnownIssue} */ known) => {
+    const findings = known.concerns.map((concern) => html("div", {}, link(findingAddress(concern), capitalized(stateWord(concern.state))), `: ${concern.summary}`));
+    const tag = html("span", { class: known.stage === "quiet" ? "tag" : "tag warn" }, known.stage === "ended" ? "ended" : "known issue");
+    return html("li", {}, tag, html("div", {}, html("div", {}, html("span", { class: "strong" }, known.name), " ", knownIssueText(known)), findings));
+  };
+  return chosen.length ? [heading("Known issues"), html("ul", { id: "known-issues", class: "card findings" }, chosen.map(item))] : [];
+}
+
+/** @param {KnownIssue} known */
+function knownIssueText({ reason, link: url, standing }) {
+  return [outsideLink(reason, url), quiet(` · ${standing}`)];
+}
+
 /** @param {string} letters from a, the least, to z */
 function sparkline(letters) {
   if (!letters) return null;
@@ -118,6 +135,7 @@ async function overviewView(scope) {
     scope.isWhole && html("div", { class: "tiles" }, tiles),
     heading(only?.label ?? "Needs attention", scope.isWhole ? only && link(addressWith({ show: "" }), "Show all") : "only in the suites that loaded"),
     listed.length ? concernList("findings", listed) : scope.isWhole && html("p", { class: "card muted" }, allClear),
+    knownIssueSection(scope),
     modelTables(scope.cells.filter(isCurrent)),
     await retiredSection(scope),
   ];

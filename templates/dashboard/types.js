@@ -25,6 +25,7 @@
  * @property {Cell[]} cells
  * @property {Concern[]} concerns
  * @property {number} retiredConcerns
+ * @property {KnownIssue[]} knownIssues
  *
  * @typedef {{suite: Suite, key: string, name: string, backend: string, model: string, pairing: string, price?: number}} Variant
  *
@@ -55,7 +56,9 @@
  * @typedef {{run: string, time: string, commit: string | null, image: string | null, repository_url: string | null}} Mark
  * @typedef {Concern & {isRetired: boolean, lastGood: Mark | null, firstBad: Mark, changes: string[], cause: string | null,
  *   paired: {metric: string, lastGood: number, rerun: number, pairs: number} | null, pairedCell: number | null,
- *   commands: Record<string, string>}} Finding
+ *   commands: Command[]}} Finding
+ * @typedef {{action: string, text: string}} Command less the site's flags
+ * @typedef {{name: string, reason: string, link: string | null, stage: string, standing: string, cells: Cell[], concerns: Concern[]}} KnownIssue
  *
  * @typedef {object} Scope what the filters let through, for every view
  * @property {Suite[]} suites

@@ -196,7 +196,7 @@ fn a_findings_id_accepts_only_that_finding_where_backends_share_cell_ids() {
     project.write("old.csv", csv);
     project.ok("history import old.csv --site site");
     let details = project.read("site/view/data/s/findings.js");
-    let command = details.split("\"accept\":\"benchgrid ").nth(1).unwrap().split('"').next().unwrap();
+    let command = details.split("\"accept\",\"text\":\"benchgrid ").nth(1).unwrap().split('"').next().unwrap();
     project.ok(&format!("{command} --site site"));
     assert_eq!(project.read("site/view/feeds/s.xml").matches("<entry>").count(), 1);
 }

@@ -1,5 +1,7 @@
 //! A known bug is visible and quiet until its date, and hides nothing else.
 
+use crate::api::{call, connected, thread_store};
+use crate::mock::{Mock, reply};
 use crate::support::*;
 use serde_json::{Value, json};
 
@@ -122,4 +124,60 @@ fn a_bad_entry_is_refused_at_its_place() {
             &["s.yaml:8", expected],
         );
     }
+}
+
+#[test]
+fn the_page_and_the_badge_show_it_and_the_feed_does_not() {
+    let project = steady();
+    park(&project, "until: 2026-02-01");
+    for day in [9, 10] {
+        project.night(day, &[(A, crash()), (B, result(1.0)), (C, result(1.0))]);
+    }
+    has(project.read("site/view/data/s/summary.js"), &["\"concerns\":[],", "No room", "quiet until 1 Feb 2026"]);
+    has(project.read("site/view/data/s/findings.js"), &["benchgrid reproduce s.yaml --run 9 --cell a-128-16-4-0.8"]);
+    has(project.read("site/view/badges/s.svg"), &["1 known issue"]);
+    lacks(project.read("site/view/feeds/s.xml"), &["<entry>"]);
+}
+
+#[test]
+fn its_issue_rests_until_the_date_unless_the_entry_links_to_it() {
+    for (link, states) in [("example.com/7", vec!["closed", "open"]), ("github.com/O/r/issues/0#top", vec![])] {
+        let api = thread_store(Vec::new());
+        let project = connected(&api);
+        for day in 1..=6 {
+            if day == 4 {
+                park(&project, "until: 2026-01-05");
+                project.write("s.yaml", project.read("s.yaml").replace("example.com/7", link));
+            }
+            project.night(day, &[(A, if day > 1 { crash() } else { result(100.0) })]);
+            call(&project, 0, "issues out --site site");
+        }
+        let changes = api.asked("PATCH");
+        assert_eq!(Vec::from_iter(changes.iter().filter_map(|change| change.body["state"].as_str())), states);
+        assert_eq!(api.asked("POST").len(), 1);
+    }
+}
+
+#[test]
+fn an_issue_gets_its_models_labels_and_assignees_and_outlives_a_refusal_of_those() {
+    let api = Mock::start(|request, _| match &request.body {
+        Value::Null => reply(200, json!([])),
+        body if body["assignees"].is_array() => reply(422, json!({"message": "Validation Failed"})),
+        _ => reply(201, json!({})),
+    });
+    let project = connected(&api);
+    let own = "path: org/a, issue: { labels: 'model: a', assignees: '@ann, lead' }";
+    project.write("s.yaml", SUITE.replace("path: org/a", own) + "issue: { labels: [gpu], assignees: [lead] }");
+    project.verdicts(1, &[100.0, 50.0, 50.0]);
+    has(call(&project, 0, "issues out --site site"), &["cannot assign lead, ann", "1 opened"]);
+    let posts = api.asked("POST");
+    assert_eq!((&posts[0].body["assignees"], &posts[1].body["assignees"]), (&json!(["lead", "ann"]), &Value::Null));
+    assert_eq!(posts[1].body["labels"], json!(["performance", "regression", "gpu", "model: a"]));
+    has(
+        &posts[1].body["body"],
+        &["benchgrid reproduce s.yaml --run 2 --cell a-128-16-4-0.8 --site site", "benchgrid bisect"],
+    );
+    lacks(project.tree("site").into_values().collect::<String>(), &["\"ann\""]);
+    project.write("s.yaml", format!("{SUITE}issue: {{ assignees: org/team }}"));
+    has(project.refuses("check s.yaml"), &["s.yaml:8", "no team"]);
 }

@@ -7,6 +7,7 @@
 use super::client::{ClientKeys, RawClient};
 use super::gates::{RawGates, merge_gates, merge_latency_target, merge_metrics};
 use super::image::RawImage;
+use super::issue::IssueKeys;
 use super::known_issue::KnownIssueKeys;
 use super::limits::Limits;
 use super::role_keys::{self, MergedRole, MergedRoles, RawRole};
@@ -14,7 +15,7 @@ use super::server::{MergedServer, RawServer};
 use super::slurm::SlurmKeys;
 use super::workloads::RawWorkload;
 use crate::series::{KnownIssue, Thresholds, metric};
-use crate::spec::{Container, Env, Gates, ImageSource, OwnMetric, RunsOn};
+use crate::spec::{Container, Env, Gates, ImageSource, IssueRoute, OwnMetric, RunsOn};
 use crate::suite::at::{At, Placeholders};
 use crate::suite::origins::Level;
 use crate::suite::scalars::{Count, EnvKeys, Number, Percent, Positive, Words, replace};
@@ -107,6 +108,8 @@ macro_rules! levels {
                 #[serde(default, deserialize_with = "nullable")]
                 #[schemars(with = "Option<KnownIssueKeys>")]
                 known_issue: Option<Option<KnownIssueKeys>>,
+                /// The labels and the assignees of a model's issues.
+                issue: Option<IssueKeys>,
             }
             $($declarations)*
         }
@@ -174,6 +177,7 @@ pub struct MergedSettings<'a> {
     pub price: Option<f64>,
     pub paths: Vec<String>,
     pub known_issue: Option<KnownIssue>,
+    pub issue_route: IssueRoute,
     pub levels: Vec<Level>,
     pub placeholders: Placeholders<'a>,
 }
@@ -238,6 +242,7 @@ impl<'a> MergedSettings<'a> {
             price,
             paths,
             known_issue,
+            issue,
         } = layer;
         self.levels.push(Level::new(at, layer.cleared_keys()));
 
@@ -262,6 +267,9 @@ impl<'a> MergedSettings<'a> {
 
         if let Some(keys) = known_issue {
             self.known_issue = keys.as_ref().map(|keys| keys.resolve(&at.key("known_issue"))).transpose()?;
+        }
+        if let Some(keys) = issue {
+            keys.merge_into(&mut self.issue_route, &at.key("issue"))?;
         }
         self.merge_env(env, at)?;
         match limits {
