@@ -271,9 +271,11 @@ jobs:
       - if: steps.get-report.outcome == 'failure'
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "benchgrid-report", path: "${{ runner.temp }}/report", github-token: "${{ github.token }}" }
+      - id: publish
+        env: { GITHUB_TOKEN: "${{ github.token }}" }
+        run: benchgrid publish "$RUNNER_TEMP/report" --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - env: { GITHUB_TOKEN: "${{ github.token }}" }
         run: |
-          benchgrid publish "$RUNNER_TEMP/report" --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
           benchgrid github pages
           benchgrid github issues "$RUNNER_TEMP/report" --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
 

@@ -6,7 +6,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
     ("Follow up a finding", &["compare", "bisect", "accept", "exclude"]),
     ("Work with the history", &["history", "backtest"]),
     ("For your editor and shell", &["schema", "completions"]),
-    ("What the workflows call", &["matrix", "build", "github"]),
+    ("What the workflows call", &["matrix", "build", "github", "notify"]),
 ];
 
 /// clap lists all commands under one heading, so the list goes into the help's template.

@@ -13,6 +13,7 @@ mod github;
 mod help;
 mod history;
 mod matrix;
+mod notify;
 mod progress;
 mod publish;
 mod report;
@@ -59,6 +60,7 @@ enum Command {
     Bisect(experiment::Bisect),
     Report(report::Args),
     Publish(publish::Args),
+    Notify(notify::Args),
     Accept(accept::Args),
     Exclude(exclude::Args),
     /// Bring history in, take it out, redact it, or rebuild a site from it
@@ -98,6 +100,7 @@ fn dispatch(command: Command) -> Result<Ending> {
         Command::Matrix(args) => matrix::run(&args),
         Command::Build(args) => run::build(&args),
         Command::Publish(args) => publish::run(&args),
+        Command::Notify(args) => notify::run(&args),
         Command::Accept(args) => accept::run(&args),
         Command::Exclude(args) => exclude::run(&args),
         Command::History(command) => history::run(&command),

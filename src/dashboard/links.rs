@@ -1,5 +1,6 @@
 //! The addresses that go with a finding, wherever it is shown.
 
+use crate::util::files;
 use crate::util::text::escape::web_url;
 use crate::verdict::Finding;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -26,4 +27,9 @@ pub fn compare_url(finding: &Finding) -> Option<String> {
     let bad = first_bad.commit.as_ref().filter(|bad| *bad != good)?;
     let url = format!("{}/compare/{good}...{bad}", first_bad.repository_url.as_ref()?);
     web_url(&url).map(str::to_string)
+}
+
+/// The part of a dashboard's address that opens the finding's own page.
+pub fn page_fragment(finding: &Finding, suite: &str) -> String {
+    format!("#view=finding&suite={}&finding={}", files::safe_name(suite), finding.id())
 }

@@ -6,7 +6,8 @@ use crate::series::renames::Declarations;
 use crate::series::{Origin, Run, RunOrder};
 use crate::util::clock;
 use crate::util::text::format::count;
-use crate::verdict::{Findings, SuiteState, Verdicts};
+use crate::verdict::news::{self, News};
+use crate::verdict::{Finding, Findings, SuiteState, Verdicts};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use std::collections::HashSet;
@@ -17,6 +18,8 @@ pub struct Before {
     declared: Declarations,
     /// Nothing that counts comes later in the suite's history.
     is_newest: bool,
+    /// The open findings after an earlier attempt of this run, which has told of them.
+    told_by_attempt: Option<Vec<Finding>>,
     warnings: Vec<String>,
     /// The site's other suites, where a cell may have come from one of them.
     pub other_suites: Vec<(String, SuiteState)>,
@@ -28,6 +31,7 @@ pub struct Judged {
     pub verdicts: Verdicts,
     /// All of the suite's findings after this run. Known only when it is the newest run on main.
     pub findings: Option<Findings>,
+    pub news: Vec<News>,
     pub warnings: Vec<String>,
 }
 
@@ -59,13 +63,25 @@ impl Before {
                 .iter()
                 .all(|acceptance| acceptance.after < place || clock::is_future(acceptance.after.second, present));
 
+        let published = if run.info.attempt > 1 && is_newest { timeline.run(&run.suite, &place)? } else { None };
         timeline.declared_mut(&run.suite).absorb(run);
+        let mut told_by_attempt = None;
+        if published.is_some_and(|published| published.info.attempt < run.info.attempt) {
+            told_by_attempt = Some(timeline.suite_state(&run.suite, None)?.open_findings());
+        }
         let mut suite_state = timeline.start.take().unwrap_or_else(|| timeline.first_state(&run.suite));
         timeline.replay(&run.suite, Some(&place), |event| {
             suite_state.take_in(&event);
             Ok(())
         })?;
-        Ok(Self { suite_state, declared: timeline.declared(&run.suite), is_newest, warnings, other_suites: Vec::new() })
+        Ok(Self {
+            suite_state,
+            declared: timeline.declared(&run.suite),
+            is_newest,
+            told_by_attempt,
+            warnings,
+            other_suites: Vec::new(),
+        })
     }
 
     pub fn has_young_cells(&self, run: &Run) -> bool {
@@ -78,6 +94,9 @@ impl Before {
 
     /// Judges each of the run's cells under the name that the history knows it by.
     pub fn judge(mut self, run: &Run) -> Judged {
+        // What is not published would be news again every night.
+        let makes_news = self.is_newest && run.moves_baseline() && run.publish;
+        let told = makes_news.then(|| self.told_by_attempt.take().unwrap_or_else(|| self.suite_state.open_findings()));
         let verdicts = if run.origin == Origin::Planned || self.declared.is_empty() {
             self.suite_state.judge(run)
         } else {
@@ -88,7 +107,8 @@ impl Before {
         for finding in findings.iter_mut().flat_map(|findings| &mut findings.open) {
             finding.alert = verdicts.findings.iter().any(|tonight| tonight.alert && tonight.is_same_as(finding));
         }
-        Judged { verdicts, findings, warnings: self.warnings }
+        let news = told.zip(findings.as_ref()).map(|(told, now)| news::between(&told, now, run)).unwrap_or_default();
+        Judged { verdicts, findings, news, warnings: self.warnings }
     }
 
     fn claimed(&self, run: &Run) -> Run {

@@ -4,6 +4,7 @@ use crate::results::{Details, Stray};
 use crate::series::{CellResult, FailOn, Run, Status, Verdict};
 use crate::spec::IssueRoutes;
 use crate::util::text::format::{count, list};
+use crate::verdict::news::News;
 use crate::verdict::{self, CellState, Findings, Judgement, Verdicts};
 use foldhash::HashSet;
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ pub struct Report {
     pub verdicts: Verdicts,
     /// All of the suite's findings after this run. Known only when it is the newest run on main of a site.
     pub findings: Option<Findings>,
+    pub news: Vec<News>,
     /// It was set against a folder that a person picked.
     pub has_chosen_baseline: bool,
     pub warnings: Vec<String>,

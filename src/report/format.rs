@@ -3,6 +3,7 @@
 use crate::dashboard::links;
 use crate::series::metric::Name;
 use crate::series::{Change, FormerVariant, KnownIssue, MachineName, Part, Verdict};
+use crate::verdict::news::{News, NewsKind};
 use crate::verdict::{self, Cause, CellState, FindingKind, KnownIssueStatus, Stage, TroubledCell};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -243,5 +244,24 @@ impl From<&KnownIssueStatus> for SavedKnownIssue {
 impl From<SavedKnownIssue> for KnownIssueStatus {
     fn from(SavedKnownIssue { variant_id, name, issue, stage, findings }: SavedKnownIssue) -> Self {
         Self { variant_id, name, issue, stage, findings: findings.into_iter().map(verdict::Finding::from).collect() }
+    }
+}
+
+/// A piece of news as `report.json` has it.
+#[derive(Serialize, Deserialize)]
+pub struct SavedNews {
+    kind: NewsKind,
+    finding: Finding,
+}
+
+impl From<&News> for SavedNews {
+    fn from(news: &News) -> Self {
+        Self { kind: news.kind, finding: (&news.finding).into() }
+    }
+}
+
+impl From<SavedNews> for News {
+    fn from(saved: SavedNews) -> Self {
+        Self { kind: saved.kind, finding: saved.finding.into() }
     }
 }

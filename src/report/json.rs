@@ -2,7 +2,7 @@
 
 use super::capacity::{self, Capacity};
 use super::finished::{Report, Row};
-use super::format::{Comparison, Finding, SavedKnownIssue, SavedRunRef};
+use super::format::{Comparison, Finding, SavedKnownIssue, SavedNews, SavedRunRef};
 use crate::series::axes::Axes;
 use crate::series::{Image, KnownIssue, Metrics, Purpose, Real, Rule, RunInfo, Samples, Status, Verdict};
 use crate::spec::IssueRoutes;
@@ -28,6 +28,7 @@ struct File<'a> {
     issue_routes: &'a IssueRoutes,
     counts: IndexMap<&'a str, usize>,
     warnings: &'a [String],
+    news: Vec<SavedNews>,
     findings: Vec<Finding>,
     open_findings: Option<Vec<Finding>>,
     known_issues: Vec<SavedKnownIssue>,
@@ -224,6 +225,7 @@ pub fn write(report: &Report, mut out: impl std::io::Write) -> anyhow::Result<()
         issue_routes: &report.issue_routes,
         counts: report.counts().map(|count| (count.name, count.cells)).collect(),
         warnings: &report.warnings,
+        news: report.news.iter().map(SavedNews::from).collect(),
         findings: report.verdicts.findings.iter().map(Finding::from).collect(),
         open_findings: report.findings.as_ref().map(|findings| findings.open.iter().map(Finding::from).collect()),
         known_issues: report.verdicts.known_issues.iter().map(SavedKnownIssue::from).collect(),

@@ -79,13 +79,13 @@ pub fn make(request: &Request) -> Result<Report> {
         folder.line_up(&mut run.cells, &mut details);
     }
     let has_chosen_baseline = folder.as_ref().is_some_and(Folder::was_chosen);
-    let Judged { verdicts, findings, warnings } = match (folder, &request.against) {
+    let Judged { verdicts, findings, news, warnings } = match (folder, &request.against) {
         (Some(folder), _) => folder.judge(&run, now)?,
         (None, Against::Site(site)) => against_site(site, &mut run, &details, now)?,
         (None, _) => Judged { verdicts: SuiteState::default().judge(&run), ..Default::default() },
     };
 
-    let mut report = Report { run, details, verdicts, findings, strays: current.strays, ..Default::default() };
+    let mut report = Report { run, details, verdicts, findings, news, strays: current.strays, ..Default::default() };
     report.withhold_what_must_not_be_published();
     report.has_chosen_baseline = has_chosen_baseline;
     report.warn_of_patterns();

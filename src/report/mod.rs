@@ -2,6 +2,7 @@
 
 mod atom;
 mod capacity;
+pub mod chat;
 mod finished;
 pub mod fit;
 mod folder;

@@ -1,12 +1,13 @@
 //! What later commands read back from a `report.json`.
 
-use super::format::{Comparison, Finding, SavedKnownIssue};
+use super::format::{Comparison, Finding, SavedKnownIssue, SavedNews};
 use crate::plan::{Reported, Rerun};
 use crate::series::{Image, Metrics, RunInfo, Status, Verdict, metric};
 use crate::spec::{IssueRoutes, RerunKind};
 use crate::util::versioned::{self, Format, Version};
 use crate::verdict;
 use crate::verdict::doubts::{self, Doubt};
+use crate::verdict::news::News;
 use anyhow::Result;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -27,6 +28,8 @@ pub struct SavedReport {
     pub dashboard_url: Option<String>,
     #[serde(default)]
     pub issue_routes: IssueRoutes,
+    #[serde(default)]
+    news: Vec<SavedNews>,
     open_findings: Option<Vec<Finding>>,
     #[serde(default)]
     known_issues: Vec<SavedKnownIssue>,
@@ -87,6 +90,10 @@ impl SavedReport {
     /// Takes the file, or the folder that holds it.
     pub fn read(path: &Path) -> Result<Self> {
         versioned::read(&if path.is_dir() { path.join("report.json") } else { path.to_path_buf() })
+    }
+
+    pub fn take_news(&mut self) -> Vec<News> {
+        self.news.drain(..).map(News::from).collect()
     }
 
     pub fn take_findings(&mut self) -> Option<verdict::Findings> {

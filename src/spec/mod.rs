@@ -2,6 +2,7 @@
 
 pub mod arguments;
 mod cell;
+mod chat_format;
 mod command;
 mod container;
 mod estimate;
@@ -23,6 +24,7 @@ mod slurm;
 mod workload;
 
 pub use cell::CellSpec;
+pub use chat_format::ChatFormat;
 pub use command::{
     ARGUMENT_PLACEHOLDERS, CELL_PLACEHOLDERS, JOB_PLACEHOLDERS, ROLE_PLACEHOLDERS, RUN_PLACEHOLDERS, Template, Values,
     braced_names, fill_known,

@@ -44,6 +44,19 @@ pub fn check_settings(suite: &Suite, at: &At) -> Result<()> {
     if suite.local_only && (suite.schedule.is_some() || suite.pull_request.is_some() || suite.push.is_some()) {
         return Err(at.key("local_only").error("a local suite cannot have a `schedule`, `push` or `pull_request`"));
     }
+    if let Some(notify) = &suite.publish.notify {
+        let at = at.key("publish.notify.secret");
+        if at.variable(&notify.secret).is_err() {
+            // It may be the address itself, which the line would show.
+            anyhow::bail!(
+                "{}: publish.notify.secret: expected the name of a secret, such as SLACK_WEBHOOK, and not its value",
+                at.place()
+            );
+        }
+        if !suite.publish.enabled {
+            return Err(at.error("news comes from the site, and `publish.enabled` is false; remove one of them"));
+        }
+    }
     let install = &suite.workflow.install;
     let is_digest =
         install.sha256.as_ref().is_some_and(|hex| hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));

@@ -28,6 +28,6 @@ pub use loaded::{Job, Suite, Variant};
 pub use origins::Origins;
 pub use raw::SuiteFile;
 pub use schedule::{Group, Schedule};
-pub use sections::{Confirm, NothingTicked, Publishing, PullRequests, Pushes};
+pub use sections::{Confirm, NothingTicked, Notify, Publishing, PullRequests, Pushes};
 pub use settings::workloads::{ParamSet, parse_param_lists};
 pub use written::secret_input;

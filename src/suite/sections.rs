@@ -1,10 +1,11 @@
 //! Suite-wide sections that are used just as they are typed.
 
 use super::scalars::{Number, Positive, Several};
+use crate::spec::ChatFormat;
 use crate::util::text::flexible::Labels;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// What a run by hand does.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -102,6 +103,17 @@ pub struct Publishing {
     pub url: Option<String>,
     /// Keep an issue for each finding.
     pub issues: bool,
+    /// Post each run's news to a chat.
+    pub notify: Option<Notify>,
+}
+
+/// Where the news of the main branch is posted.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Notify {
+    /// The name of the repository's secret that holds the webhook's address.
+    pub secret: String,
+    pub format: ChatFormat,
 }
 
 impl Default for Publishing {
@@ -113,6 +125,7 @@ impl Default for Publishing {
             url: None,
             data_only: false,
             issues: true,
+            notify: None,
         }
     }
 }

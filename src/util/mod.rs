@@ -9,3 +9,4 @@ pub mod outputs;
 pub mod secrets;
 pub mod text;
 pub mod versioned;
+pub mod webhook;

@@ -66,6 +66,18 @@ impl Finding {
         self.key == other.key && self.kind == other.kind && self.verdict == other.verdict
     }
 
+    /// What a team follows as one thing, also while it is a suspect or dormant.
+    pub fn subject(&self) -> (&str, FindingKind) {
+        (&self.key, self.kind)
+    }
+
+    /// Whether it is worth a second alert. A failure cannot get worse.
+    pub fn is_much_worse_than(&self, earlier: &Self) -> bool {
+        let is_larger = self.worst >= LOUDER * earlier.worst && self.metric == earlier.metric;
+        let is_more_important = metric::rank(&self.metric) < metric::rank(&earlier.metric);
+        self.kind != FindingKind::Failure && (is_larger || is_more_important)
+    }
+
     /// What a reader calls it.
     pub fn label(&self) -> &'static str {
         if self.kind == FindingKind::Drop { self.verdict.name() } else { self.kind.word() }
@@ -115,16 +127,12 @@ pub fn sort(findings: &mut [Finding]) {
 pub fn suppress_repeated_alerts(findings: &mut [Finding], open_before: &[Finding]) {
     let mut open: HashMap<(&str, FindingKind), Vec<&Finding>> = HashMap::new();
     for finding in open_before {
-        open.entry((&finding.key, finding.kind)).or_default().push(finding);
+        open.entry(finding.subject()).or_default().push(finding);
     }
     for finding in findings {
-        let Some(earlier) = open.get(&(finding.key.as_str(), finding.kind)) else { continue };
-        let is_known = earlier.iter().any(|earlier| {
-            let is_larger = finding.worst >= LOUDER * earlier.worst && finding.metric == earlier.metric;
-            let is_more_important = metric::rank(&finding.metric) < metric::rank(&earlier.metric);
-            earlier.verdict <= finding.verdict
-                && (finding.kind == FindingKind::Failure || !(is_larger || is_more_important))
-        });
+        let Some(earlier) = open.get(&finding.subject()) else { continue };
+        let is_known =
+            earlier.iter().any(|earlier| earlier.verdict <= finding.verdict && !finding.is_much_worse_than(earlier));
         if is_known {
             finding.alert = false;
         }

@@ -18,6 +18,7 @@ mod known_issues;
 mod last_run;
 mod machine_finding;
 mod metric_history;
+pub mod news;
 mod night;
 mod noise;
 pub mod paired;

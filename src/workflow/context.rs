@@ -9,7 +9,7 @@ use crate::suite::rotation::{self, Cron};
 use crate::suite::workflow::Access::{Read, Write};
 use crate::suite::workflow::{Install, JobKeys};
 use crate::suite::workflow_secrets::secrets_in;
-use crate::suite::{Publishing, Suite};
+use crate::suite::{Notify, Publishing, Suite};
 use crate::util::text::{self, yaml};
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
@@ -61,6 +61,7 @@ pub struct WorkflowContext {
     profiles: bool,
     publishes: bool,
     keeps_issues: bool,
+    notify: Option<Notify>,
     /// Flags that name the site, with a space before each.
     site_flags: String,
     write_flags: &'static str,
@@ -177,6 +178,7 @@ fn secrets(suite: &Suite) -> Secrets {
     let mut all = job.clone();
     secrets_in(&json!([own.before_build, own.after_build, own.after_report, own.after_publish]), &mut all);
     secrets_in(&json!([jobs.plan, jobs.build, jobs.report, jobs.publish]), &mut all);
+    all.extend(suite.publish.notify.iter().map(|notify| notify.secret.to_uppercase()));
     for names in [&mut job, &mut all] {
         names.shift_remove("GITHUB_TOKEN");
     }
@@ -249,6 +251,7 @@ impl WorkflowContext {
             reruns: has_cells && suite.rerun_budget > 0,
             publishes,
             keeps_issues: publishes && site.issues,
+            notify: site.notify.clone(),
             site_flags: site_flags(site)?,
             write_flags: if site.data_only { " --data-only" } else { "" },
             dashboard_flag: match &site.url {

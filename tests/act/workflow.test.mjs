@@ -8,6 +8,7 @@ import fs from "node:fs";
 import http from "node:http";
 import os from "node:os";
 import path from "node:path";
+import { json } from "node:stream/consumers";
 import { after, before, test } from "node:test";
 
 assert.deepEqual(Object.keys(os.networkInterfaces()), ["lo"], "start this under `unshare -n`, as .ci/run does");
@@ -22,10 +23,12 @@ const DIGEST = `sha256:${"a".repeat(64)}`;
 const env = { PATH: `${standIns}:${process.env.PATH}`, HOME: `${scratch}/home` };
 
 const requests = [];
+const posts = [];
 const outside = { digest: DIGEST, refused: "", issues: [] };
 const service = http.createServer((request, response) => {
   const url = request.url.split("?")[0];
   requests.push(`${request.method} ${url}`);
+  if (url === "/chat/never-shown") return json(request).then((body) => response.end(`${posts.push(body)}`));
   const names = (run) => fs.readdirSync(`${scratch}/artifacts-${run}`).sort();
   const [, listed] = url.match(/runs\/(\d+)\/artifacts$/) ?? [];
   const [, run, index] = url.match(/artifacts\/(\d+)(\d\d)\/zip$/) ?? [];
@@ -59,6 +62,7 @@ const suite = () => `
 version: 1
 runner: gpu
 max_parallel: 1
+publish: { notify: { secret: CHAT, format: slack } }
 server: { command: "${standIn} server {port}", port: 18000 }
 client: { command: "${standIn} client {port} {result_file} {concurrency} {prompts}" }
 image: { latest: "${host()}/org/engine:latest" }
@@ -204,7 +208,7 @@ async function dispatch(run, inputs, { workflow = "nightly", isGreen = true, var
   const pairs = (flag, values) => Object.entries(values).flatMap(([name, value]) => [flag, `${name}=${value}`]);
   const args = [
     ...event, "-W", `.github/workflows/${workflow}.yml`, "-P", "ubuntu-latest=-self-hosted", "-P", "gpu=-self-hosted",
-    "-s", "GITHUB_TOKEN=dummy-token", "--container-daemon-socket", "-", "--action-offline-mode", "--no-cache-server",
+    "-s", "GITHUB_TOKEN=dummy-token", "-s", `CHAT=http://${host()}/chat/never-shown`, "--container-daemon-socket", "-", "--action-offline-mode", "--no-cache-server",
     "--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1", "--artifact-server-path", `${scratch}/unused`,
     ...local("upload-artifact", "upload"), ...local("download-artifact", "download"), ...local("cache", "cache"),
     ...pairs("--input", inputs),
@@ -216,7 +220,7 @@ async function dispatch(run, inputs, { workflow = "nightly", isGreen = true, var
     execFile("act", args, { cwd: project, env: closed, timeout: 180000, maxBuffer: 1 << 26 }, (error, out, err) => resolve({ error, log: out + err }));
   });
   assert.equal(error === null, isGreen, log);
-    const read = (name) => fs.readFileSync(`${artifacts}/${name}`, "utf8");
+  const read = (name) => fs.readFileSync(`${artifacts}/${name}`, "utf8");
   const report = (prefix = "") => JSON.parse(read(`${prefix}benchgrid-report/report.json`));
   return { report, read, log, artifacts: fs.readdirSync(artifacts).sort(), docker: fs.readFileSync(dockerLog, "utf8") };
 }
@@ -261,6 +265,14 @@ test("a slowdown is confirmed by a rerun the same night, and gets an issue", asy
   assert.equal(artifacts.filter((name) => name.startsWith("result-rerun-")).length, 2);
   assert.equal(published(4).length, 2);
   assert.ok(requests.includes("POST /repos/team/project/issues"), requests.join("\n"));
+});
+
+test("the chat hears of that finding once", async () => {
+  assert.equal(posts.length, 1);
+  assert.match(posts[0].text, /^nightly, run 4: 1 new .*\n• good \(new, regressed\): 2 of 2 cells, throughput -30%/);
+  const { report, log } = await dispatch(41, { models: "good" }, { variables: { STAND_IN_THROUGHPUT: 70 } });
+  assert.deepEqual([column(report(), "verdict"), posts.length], [["regressed", "regressed"], 1]);
+  assert.match(log, /there is no news/);
 });
 
 test("a regression is accepted from the browser", async () => {

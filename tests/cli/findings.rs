@@ -66,6 +66,7 @@ fn a_finding_names_what_changed_for_as_long_as_it_is_open() {
       - first bad: c007 (7 Jan)
       - between them: model path changed from org/a to org/other, server argument --eager was added, server argument --seqs changed from 128 to 256, server argument --template changed, variable FAST was removed, variable MODE was added
       - to find where it began: `benchgrid bisect s.yaml --cell a-128-16-4-0.8 --good c006 --bad c007 --out bisect`
+      - to run it again as it ran then: `benchgrid reproduce s.yaml --run 7 --cell a-128-16-4-0.8 --site site`
     ");
     for content in project.tree("site").values() {
         lacks(content, &["old-text", "new-text"]);

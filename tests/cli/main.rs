@@ -31,6 +31,7 @@ mod mixed;
 mod mock;
 mod moves;
 mod names;
+mod news;
 mod order;
 mod outputs;
 mod pipeline;
