@@ -72,6 +72,7 @@ impl Bench {
         self.row("a site's size", format!("{:.0} MB, {each:.0} bytes for a cell's night", long / 1e6), "", &five_years);
         for (work, line) in [
             ("report", "report AT/results --plan AT/next.json --out AT/out"),
+            ("status", "status"),
             ("publish", "publish AT/next"),
             ("publish of a run three nights late", "publish AT/late"),
             ("publish of a repeated run", "publish AT/again"),

@@ -280,7 +280,7 @@ fn issues(args: &Issues) -> Result<()> {
     let site = if report.is_some() { args.site.optional()? } else { Some(args.site.existing()?) };
     let findings = match (&mut report, site) {
         (Some(report), _) if !report.publish => None,
-        (_, Some(site)) => Some(site.read(|site| site.findings(&suite))?),
+        (_, Some(site)) => Some(site.read(|site| site.present(&suite))?.state.findings()),
         (report, None) => report.as_mut().and_then(SavedReport::take_findings),
     };
     let Some(findings) = findings else {

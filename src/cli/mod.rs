@@ -21,6 +21,7 @@ mod run;
 mod say;
 mod site_flags;
 mod start;
+mod status;
 mod trigger_flags;
 
 use anyhow::Result;
@@ -60,6 +61,7 @@ enum Command {
     Bisect(experiment::Bisect),
     Report(report::Args),
     Publish(publish::Args),
+    Status(status::Args),
     Notify(notify::Args),
     Accept(accept::Args),
     Exclude(exclude::Args),
@@ -94,6 +96,7 @@ fn dispatch(command: Command) -> Result<Ending> {
         Command::Compare(args) => return experiment::compare(&args),
         Command::Bisect(args) => return experiment::bisect(&args),
         Command::Report(args) => return report::run(&args),
+        Command::Status(args) => return status::run(&args),
         Command::Init(args) => start::init(&args),
         Command::Import(args) => start::import(&args),
         Command::Check(args) => check::run(&args),

@@ -20,7 +20,7 @@ pub struct DashboardState {
     /// Absent while the suite has only imported runs.
     pub(super) look: Option<Branding>,
     max_age_days: i64,
-    pub(super) cadence: Cadence,
+    pub cadence: Cadence,
     pub(super) runs: u32,
     /// The day on which each page of the list of runs begins, and the size of those pages together.
     pub(super) list_days: Vec<i64>,

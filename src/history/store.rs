@@ -37,6 +37,10 @@ impl Store {
         self.folder.bring(entries.into_iter().map(|entry| entry.path.as_str()))
     }
 
+    pub fn suite_folders(&self) -> BTreeSet<&str> {
+        self.entries.iter().map(Entry::folder).collect()
+    }
+
     /// Changes whenever a file comes or goes.
     pub fn digest(&self) -> String {
         files::digest(self.entries.iter().map(|entry| entry.path.as_str()).collect::<String>().as_bytes())

@@ -3,7 +3,7 @@
 use crate::results::{Details, Stray};
 use crate::series::{CellResult, FailOn, Run, Status, Verdict};
 use crate::spec::IssueRoutes;
-use crate::util::text::format::{count, list};
+use crate::util::text::format::count;
 use crate::verdict::news::News;
 use crate::verdict::{self, CellState, Findings, Judgement, Verdicts};
 use foldhash::HashSet;
@@ -192,12 +192,10 @@ impl Report {
     pub fn tripped(&self, gates: &[FailOn]) -> Vec<String> {
         let mut tripped = Vec::new();
         for &gate in gates {
-            let ids: Vec<_> =
-                self.rows().filter(|row| row.trips(gate) && !row.is_quiet).map(|row| &row.cell.id).collect();
-            if !ids.is_empty() {
-                tripped.push(format!("--fail-on {}: {} ({})", gate.name(), count(ids.len(), "cell"), list(&ids, 3)));
-            } else if gate == FailOn::Acceptance && self.run.cells.is_empty() {
-                tripped.push("--fail-on acceptance: nothing was measured".into());
+            let caught = self.rows().filter(|row| row.trips(gate) && !row.is_quiet);
+            let ids: Vec<&str> = caught.map(|row| row.cell.id.as_str()).collect();
+            if let Some(catch) = gate.describe_catch(&ids, self.run.cells.len()) {
+                tripped.push(catch);
             } else if gate == FailOn::Regressed && self.pairs_with_nothing() {
                 tripped.push("--fail-on regressed: no cell pairs with the baseline".into());
             }

@@ -12,6 +12,7 @@ mod make;
 pub mod markdown;
 mod results_table;
 pub mod saved;
+pub mod status;
 mod table;
 mod totals;
 mod write;

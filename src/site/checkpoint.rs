@@ -3,6 +3,7 @@
 use super::manifest::{Manifest, STATE_FOLDER};
 use super::pages::Ends;
 use crate::dashboard::{DashboardState, Line};
+use crate::history::Timeline;
 use crate::history::storage::Folder;
 use crate::plan::PastRuns;
 use crate::series::renames::Declarations;
@@ -59,6 +60,14 @@ impl Checkpoint {
     /// Before the first run of a suite that declares this.
     pub fn new(all_declared: &Declarations) -> Self {
         Self { suite_state: SuiteState::watching(all_declared.watched.clone()), ..Default::default() }
+    }
+
+    /// Takes in all that a timeline holds of the suite.
+    pub fn catch_up(&mut self, suite: &str, timeline: &Timeline) -> Result<()> {
+        timeline.replay(suite, None, |event| {
+            self.take_in(event);
+            Ok(())
+        })
     }
 
     pub fn into_past(mut self) -> PastRuns {

@@ -9,6 +9,7 @@ mod location;
 mod manifest;
 mod ownership;
 mod pages;
+mod present;
 pub mod publish;
 pub mod remote;
 mod resume;
@@ -16,13 +17,13 @@ mod room;
 
 pub use location::{Location, WithWarnings};
 pub use ownership::WriteOptions;
+pub use present::Present;
 
 use crate::history::storage::Folder;
 use crate::history::{Before, Entry, Kind, NewFile, Store, Timeline};
 use crate::plan::PastRuns;
 use crate::series::{Run, RunInfo, RunOrder};
 use crate::util::{clock, files};
-use crate::verdict::{Findings, SuiteState};
 use anyhow::{Context, Result};
 use checkpoint::Checkpoint;
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
@@ -123,23 +124,13 @@ impl Site {
         }
     }
 
-    /// A suite's findings as the history has them now.
-    pub fn findings(&mut self, suite: &str) -> Result<Findings> {
-        let timeline = self.timeline_from(suite, None, None)?;
-        timeline.require_suite(suite)?;
-        Ok(timeline.suite_state(suite, None)?.findings())
-    }
-
     /// What the planning of this run needs to know.
     pub fn past(&mut self, suite: &str, run: &RunInfo) -> Result<PastRuns> {
         if self.manifest.as_ref().is_some_and(|manifest| !manifest.suites.contains_key(suite)) {
             return Ok(PastRuns::default());
         }
         let Resumed { mut checkpoint, timeline, .. } = self.resume(suite, None, None)?;
-        timeline.replay(suite, None, |event| {
-            checkpoint.take_in(event);
-            Ok(())
-        })?;
+        checkpoint.catch_up(suite, &timeline)?;
         let mut past = checkpoint.into_past();
         if run.attempt > 1 {
             past.first_attempt = self.store.first_attempt(suite, &run.id)?;
@@ -176,26 +167,10 @@ impl Site {
         };
         let mut before = Before::replay(timeline, run, now)?;
         if before.has_young_cells(run) {
-            before.other_suites = self.states_of_others(&run.suite)?;
+            let others = self.presents(|suite| suite != run.suite)?;
+            before.other_suites = others.into_iter().map(|other| (other.suite, other.state)).collect();
         }
         Ok(before)
-    }
-
-    /// The present state of each other suite.
-    fn states_of_others(&mut self, suite: &str) -> Result<Vec<(String, SuiteState)>> {
-        let mut states = Vec::new();
-        if let Some(manifest) = &self.manifest {
-            for other in Vec::from_iter(manifest.suites.keys().filter(|other| *other != suite).cloned()) {
-                let suite_state = self.timeline_from(&other, None, None)?.suite_state(&other, None)?;
-                states.push((other, suite_state));
-            }
-        } else {
-            let timeline = self.timeline()?;
-            for other in timeline.suites().filter(|other| *other != suite) {
-                states.push((other.clone(), timeline.suite_state(other, None)?));
-            }
-        }
-        Ok(states)
     }
 
     /// For each suite, the earliest run that these records make it replay. None if they can bear on any suite.

@@ -47,4 +47,4 @@ pub use intervals::Interval;
 pub use judgement::{Cause, Comparison, Judgement, Note, Onset, RunRef};
 pub use known_issues::{KnownIssueStatus, Stage};
 pub use rule::Tuning;
-pub use suite_state::{Findings, KnownCell, NamedCell, SuiteState, Verdicts};
+pub use suite_state::{Findings, KnownCell, NamedCell, StandingCell, SuiteState, Verdicts};

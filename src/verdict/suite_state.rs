@@ -97,6 +97,16 @@ pub struct KnownCell<'a> {
     pub is_retired: bool,
 }
 
+/// A cell as it stands after the suite's newest run.
+pub struct StandingCell<'a> {
+    pub id: &'a str,
+    pub state: CellState,
+    /// The verdict of a drop that is open, even if the cell has failed since.
+    pub flagged: Option<Verdict>,
+    pub is_quiet: bool,
+    pub is_stale: bool,
+}
+
 /// A cell, with what a selector knows it by.
 pub struct NamedCell<'a> {
     pub series: &'a Series,
@@ -457,6 +467,27 @@ impl SuiteState {
             return Some(CellState::Retired);
         }
         Some(if due.is_some_and(|due| self.newest > due) { state.min(CellState::Overdue) } else { state })
+    }
+
+    /// How each cell stands that is not retired. It is stale if it last ran too long before `now`.
+    pub fn standing_cells(&self, now: DateTime<Utc>) -> Vec<StandingCell<'_>> {
+        let mut cells = Vec::new();
+        for (series, series_state) in &self.cells {
+            let Some(state) = self.state_now(series_state).filter(|state| *state != CellState::Retired) else {
+                continue;
+            };
+            cells.push(StandingCell {
+                id: &series_state.id,
+                state,
+                flagged: series_state
+                    .standing()
+                    .map(|standing| standing.verdict)
+                    .filter(|verdict| verdict.is_flagged()),
+                is_quiet: self.is_quiet(series),
+                is_stale: now.timestamp() - series_state.cadence.last > self.max_age_days * DAY,
+            });
+        }
+        cells
     }
 
     /// The cells that have not left the suite.

@@ -50,6 +50,7 @@ mod shuffled;
 mod site;
 mod snapshots;
 mod stand_ins;
+mod status;
 mod suites;
 mod support;
 mod typed_text;

@@ -158,6 +158,7 @@ fn a_change_fetches_no_old_record_and_gives_what_a_rebuild_gives() {
     project.set("GIT_TRACE_PACKET", project.path("asked").display());
     for line in [
         "report results --plan plan.json --out out",
+        "status",
         "publish r41",
         "publish r38",
         "publish r40",
