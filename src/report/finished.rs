@@ -3,11 +3,12 @@
 use crate::results::{Details, Stray};
 use crate::series::{CellResult, FailOn, Run, Status, Verdict};
 use crate::spec::IssueRoutes;
+use crate::util::machine;
 use crate::util::text::format::count;
 use crate::verdict::news::News;
-use crate::verdict::{self, CellState, Findings, Judgement, Verdicts};
+use crate::verdict::{self, CellState, Findings, Judgement, Note, Verdicts};
 use foldhash::HashSet;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// One run's cells, verdicts and findings, ready to be written.
 #[derive(Default)]
@@ -39,6 +40,7 @@ pub struct Row<'a> {
     pub cell: &'a CellResult,
     pub details: &'a Details,
     pub judgement: Option<&'a Judgement>,
+    pub failure_note: Option<&'a Note>,
     /// A known issue keeps it from tripping any gate.
     pub is_quiet: bool,
 }
@@ -55,8 +57,18 @@ impl Row<'_> {
     }
 
     pub fn notes(&self) -> Vec<String> {
-        let judged = self.judgement.iter().flat_map(|judgement| &judgement.notes);
+        let judged = self.judgement.iter().flat_map(|judgement| &judgement.notes).chain(self.failure_note);
         self.details.notes.iter().cloned().chain(judged.map(ToString::to_string)).collect()
+    }
+
+    /// What says that its trouble is main's, and not this run's.
+    pub fn excuse(&self) -> Option<&Note> {
+        let mut notes = self.judgement.iter().flat_map(|judgement| &judgement.notes).chain(self.failure_note);
+        notes.find(|note| match note {
+            Note::MainFailsToo { is_alike, .. } => *is_alike,
+            Note::AtEarlierLevel { has_gain, .. } => *has_gain != Some(true),
+            _ => false,
+        })
     }
 
     fn has_stale_baseline(&self) -> bool {
@@ -83,13 +95,28 @@ impl Row<'_> {
 
 impl Report {
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> + Clone {
-        let parts = self.run.cells.iter().zip(&self.details).zip(&self.verdicts.judgements);
-        parts.zip(&self.verdicts.are_quiet).map(|(((cell, details), judgement), is_quiet)| Row {
+        let verdicts = &self.verdicts;
+        let parts = self.run.cells.iter().zip(&self.details).zip(&verdicts.judgements).enumerate();
+        parts.map(|(place, ((cell, details), judgement))| Row {
             cell,
             details,
             judgement: judgement.as_ref(),
-            is_quiet: *is_quiet,
+            failure_note: verdicts.failure_notes.get(&place),
+            is_quiet: verdicts.are_quiet.get(place) == Some(&true),
         })
+    }
+
+    /// Asks git whether a branch holds the commit with which main got better. A shallow clone cannot tell.
+    pub(super) fn learn_what_the_branch_holds(&mut self) {
+        let Some(own) = &self.run.info.commit else { return };
+        let mut answers: HashMap<String, Option<bool>> = HashMap::new();
+        for note in self.verdicts.judgements.iter_mut().flatten().flat_map(|judgement| &mut judgement.notes) {
+            if let Note::AtEarlierLevel { gain, has_gain } = note
+                && let Some(commit) = &gain.commit
+            {
+                *has_gain = *answers.entry(commit.clone()).or_insert_with(|| machine::is_ancestor(commit, own));
+            }
+        }
     }
 
     pub(super) fn withhold_what_must_not_be_published(&mut self) {
@@ -243,7 +270,13 @@ mod tests {
                 notes: Vec::new(),
                 has_short_history: false,
             });
-            let row = Row { cell: &cell, details: &Details::default(), judgement: judgement.as_ref(), is_quiet: false };
+            let row = Row {
+                cell: &cell,
+                details: &Details::default(),
+                judgement: judgement.as_ref(),
+                failure_note: None,
+                is_quiet: false,
+            };
             let gates = <FailOn as clap::ValueEnum>::value_variants().iter().filter(|gate| row.trips(**gate));
             assert_eq!(gates.map(|gate| gate.name()).collect::<Vec<_>>().join(" "), tripped);
         }

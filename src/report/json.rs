@@ -143,7 +143,7 @@ fn spread(samples: &Samples) -> IndexMap<&str, Spread> {
 }
 
 fn cell<'a>(row: &'a Row, axes: Option<&'a Axes>, known_issue: Option<&'a KnownIssue>) -> Cell<'a> {
-    let Row { cell, details, judgement, is_quiet } = *row;
+    let Row { cell, details, judgement, is_quiet, .. } = *row;
     let series = &cell.series;
     let result = cell.result();
     let comparisons = judgement.map_or(&[][..], |judgement| &judgement.comparisons);

@@ -88,6 +88,7 @@ pub fn make(request: &Request) -> Result<Report> {
     let mut report = Report { run, details, verdicts, findings, news, strays: current.strays, ..Default::default() };
     report.withhold_what_must_not_be_published();
     report.has_chosen_baseline = has_chosen_baseline;
+    report.learn_what_the_branch_holds();
     report.warn_of_patterns();
     report.warnings.extend(warnings);
     if !found.undownloaded.is_empty() {

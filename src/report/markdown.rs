@@ -9,7 +9,7 @@ use crate::series::{ImageMode, Origin, Purpose, Verdict};
 use crate::util::text::escape::code_block;
 use crate::util::text::format::{change, count, field, figure, list, percent, short_commit};
 use crate::util::text::markdown::{Column, item, link, section, table, text};
-use crate::verdict::{Comparison, Finding, FindingKind, Interval, KnownIssueStatus, RunRef};
+use crate::verdict::{Comparison, Finding, FindingKind, Interval, KnownIssueStatus, Note, RunRef};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::HashSet;
 
@@ -25,6 +25,7 @@ pub fn render(report: &Report) -> String {
     let strays = report.strays.iter().map(|stray| format!("- {}: {}\n", item(&stray.file), text(&stray.reason)));
     let sections = [
         heading(report),
+        section("What comes from main", by_note(report, |row| Vec::from_iter(row.excuse().map(Note::to_string)))),
         section("Findings", findings),
         problems(report),
         section("Also open in this suite", also_open),
@@ -32,7 +33,7 @@ pub fn render(report: &Report) -> String {
         changes(report),
         super::capacity::render(report),
         section("Files that gave no cell", strays),
-        section("Notes", notes(report)),
+        section("Notes", by_note(report, other_notes)),
         results_table::render(report),
     ];
     sections.concat()
@@ -218,18 +219,25 @@ fn changes(report: &Report) -> String {
     table("Changes", &columns, rows)
 }
 
+fn other_notes(row: &Row) -> Vec<String> {
+    let mut notes = row.notes();
+    if let Some(excuse) = row.excuse() {
+        notes.retain(|note| *note != excuse.to_string());
+    }
+    if row.judgement.is_some_and(|judgement| judgement.has_short_history) {
+        notes.push("fewer than 5 earlier results, so the fixed thresholds apply".into());
+    }
+    if row.cell.samples.of_purpose(Purpose::Confirm).any(|rerun| rerun.passed()) {
+        notes.push("measured again by a rerun, which the verdict includes".into());
+    }
+    notes
+}
+
 /// Each note once, with the cells that it is about.
-fn notes(report: &Report) -> impl Iterator<Item = String> {
+fn by_note(report: &Report, notes_of: fn(&Row) -> Vec<String>) -> impl Iterator<Item = String> {
     let mut cells_by_note: IndexMap<String, Vec<&str>> = IndexMap::new();
     for row in report.rows() {
-        let mut notes = row.notes();
-        if row.judgement.is_some_and(|judgement| judgement.has_short_history) {
-            notes.push("fewer than 5 earlier results, so the fixed thresholds apply".into());
-        }
-        if row.cell.samples.of_purpose(Purpose::Confirm).any(|rerun| rerun.passed()) {
-            notes.push("measured again by a rerun, which the verdict includes".into());
-        }
-        for note in notes {
+        for note in notes_of(&row) {
             cells_by_note.entry(note).or_default().push(&row.cell.id);
         }
     }

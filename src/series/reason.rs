@@ -9,6 +9,9 @@ use crate::util::text::format::figure;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
+/// The figures of two faults that are alike differ by at most this share.
+const ALIKE: f64 = 0.05;
+
 macro_rules! fault_kinds {
     ($($kind:ident => $sentence:literal,)+) => {
         /// What went wrong. The names are stored, so a new one raises the version of the history.
@@ -118,6 +121,12 @@ fn is_part_of_a_metrics_name(character: char) -> bool {
 }
 
 impl Fault {
+    /// Whether it is of the same kind, with about the same figures.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_near = |(one, other): (&f64, &f64)| (one - other).abs() <= ALIKE * one.abs().max(other.abs());
+        self.kind == other.kind && self.metric == other.metric && self.figures.iter().zip(&other.figures).all(is_near)
+    }
+
     /// A short form of a figure, unless that would look equal to another.
     fn shown(&self, value: f64) -> String {
         let looks_equal = self.figures.iter().any(|other| *other != value && figure(*other) == figure(value));

@@ -65,6 +65,16 @@ pub fn resolve_commit(name: &str) -> Result<String> {
     })
 }
 
+/// Whether the commit `later` holds `earlier`. None if the repository here lacks either, or some of their history.
+pub fn is_ancestor(earlier: &str, later: &str) -> Option<bool> {
+    let earlier = resolve_commit(earlier).ok()?;
+    let later = resolve_commit(later).ok()?;
+    if git(&["merge-base", "--is-ancestor", &earlier, &later]).is_some() {
+        return Some(true);
+    }
+    (git(&["rev-parse", "--is-shallow-repository"])? == "false").then_some(false)
+}
+
 pub fn current_commit() -> Option<String> {
     git(&["rev-parse", "HEAD"])
 }

@@ -6,7 +6,7 @@ use super::intervals::{self, Interval, RISK};
 use super::judge;
 use super::judgement::{Comparison, Judgement, RunRef};
 use super::spread::{MIN_SAMPLES, Prior, Spread};
-use super::suite_state::Verdicts;
+use super::verdicts::Verdicts;
 use crate::series::metric::{Kind, Name};
 use crate::series::{CellResult, Run, Series, Verdict};
 use foldhash::HashMap;
@@ -67,7 +67,10 @@ pub fn by_intervals(verdicts: Verdicts, run: &Run, baseline: &Run) -> Verdicts {
             *judgement = Some(judge_cell(run, cell, baseline, Some(before), &family));
         }
     }
-    if family.cells > 0 { Verdicts::alone(run, judgements) } else { verdicts }
+    if family.cells == 0 {
+        return verdicts;
+    }
+    Verdicts { failure_notes: verdicts.failure_notes, ..Verdicts::alone(run, judgements) }
 }
 
 fn have_enough_samples(before: &CellResult, after: &CellResult) -> bool {

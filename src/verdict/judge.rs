@@ -3,10 +3,11 @@
 use super::case::{Case, Reading};
 use super::conditions_state::ConditionsState;
 use super::evidence::Evidence;
-use super::judgement::{Comparison, Judgement, Note};
+use super::judgement::{Comparison, Judgement, Note, RunRef};
 use super::rule::LEVEL_RESULTS;
 use crate::series::metric::Kind;
 use crate::series::{Purpose, Threshold, Verdict};
+use std::sync::Arc;
 
 /// The fixed rule: each metric against the latest passed result.
 pub fn fixed(state: &ConditionsState, case: &Case) -> Judgement {
@@ -34,7 +35,22 @@ pub fn one_off(state: &ConditionsState, case: &Case, model: &Evidence) -> Judgem
     if state.is_down() {
         judgement.notes.push(Note::MainIsRegressed);
     }
+    if let Some(gain) = lacked_gain(state, case, model, &judgement) {
+        judgement.notes.push(Note::AtEarlierLevel { gain, has_gain: None });
+    }
     judgement
+}
+
+/// The run with which main got better, if each metric that is down is only where main's was before.
+fn lacked_gain(state: &ConditionsState, case: &Case, model: &Evidence, judgement: &Judgement) -> Option<Arc<RunRef>> {
+    let mut gain = None;
+    for comparison in judgement.comparisons.iter().filter(|comparison| comparison.verdict.is_flagged()) {
+        let reading = case.judged().find(|reading| reading.name == comparison.metric)?;
+        let track = state.tracks.get(&reading.name)?;
+        let own = track.gain_since(reading.badness(), model.margins(reading, track).one)?;
+        gain.get_or_insert(own.clone());
+    }
+    gain
 }
 
 pub fn has_short_history(state: &ConditionsState) -> bool {

@@ -4,7 +4,7 @@ use super::intervals::Interval;
 use crate::series::metric::{self, Name};
 use crate::series::{Change, ImageMode, MachineName, Run, Verdict};
 use crate::util::limits;
-use crate::util::text::format::{figure, list, percent};
+use crate::util::text::format::{figure, list, percent, short_commit};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -153,6 +153,16 @@ pub enum Note {
     Recovering,
     Blamed(Cause),
     MainIsRegressed,
+    MainFailsToo {
+        is_alike: bool,
+        reason: String,
+        since: DateTime<Utc>,
+    },
+    /// A branch is as fast as main was before the run `gain`. `has_gain` is whether it holds that run's commit.
+    AtEarlierLevel {
+        gain: Arc<RunRef>,
+        has_gain: Option<bool>,
+    },
     LoneBaseline,
     SameRunner,
     OtherSize,
@@ -184,6 +194,19 @@ impl fmt::Display for Note {
             Self::Recovering => f.write_str("back at its earlier level; one more such result closes the finding"),
             Self::MainIsRegressed => {
                 f.write_str("main has an open regression here, and this is judged against its lower level")
+            }
+            Self::MainFailsToo { is_alike, reason, since } => {
+                let way = if *is_alike { "in the same way" } else { "too, but in another way" };
+                write!(f, "main fails {way}, since {}: {reason}", since.format("%-d %b"))
+            }
+            Self::AtEarlierLevel { gain, has_gain } => {
+                let commit = gain.commit.as_deref().map_or(format!("run {}", gain.run), short_commit);
+                write!(f, "it matches main's level from before {} ({commit}), ", gain.time.format("%-d %b"))?;
+                f.write_str(match has_gain {
+                    Some(false) => "and is behind main, so it only lacks that gain; merge main and run again",
+                    Some(true) => "though it holds that commit, so it undoes main's gain",
+                    None => "so if it is behind main, it only lacks that gain",
+                })
             }
             Self::ClearedByRerun => {
                 f.write_str("the model's reruns were at their level, so its first samples confirm no drop")

@@ -1,10 +1,11 @@
 //! One metric of one series over time: its level, its noise, and any drop that is still open. All values are badness.
 
-use super::judgement::Onset;
+use super::judgement::{Onset, RunRef};
 use super::noise::{self, DIP_RESULTS, Noise};
 use super::rule::{DEEP, DRIFT, LEVEL_RESULTS, LONG_STREAK, Margins, STREAK};
 use crate::series::median;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// A level's first results, as many as are kept, anchor the test for drift.
 const KEPT_RESULTS: usize = LEVEL_RESULTS + STREAK + 1;
@@ -21,6 +22,15 @@ pub struct MetricHistory {
     /// A drop of its model was accepted before this cell could show it. Its next result may be worse by this much.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     allowance: Option<f64>,
+    /// The last time that the level got better, unless it has dropped since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    gain: Option<Box<Gain>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Gain {
+    from: f64,
+    first_better: Arc<RunRef>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -200,7 +210,12 @@ impl MetricHistory {
         is_drop.then_some(Drop { span: LONG_STREAK, from, size, is_gradual: false })
     }
 
-    /// Judges a result and takes it in. `onset` gives the beginning of a drop that spans so many results.
+    /// The run that brought the last gain, if `value` is within `margin` of the level before it.
+    pub fn gain_since(&self, value: f64, margin: f64) -> Option<&Arc<RunRef>> {
+        self.gain.as_ref().filter(|gain| (value - gain.from).abs() <= margin).map(|gain| &gain.first_better)
+    }
+
+    /// Judges a result and takes it in. `onset` gives the beginning of a change that spans so many results.
     /// The first result of all makes no move.
     pub fn advance(
         &mut self,
@@ -209,6 +224,20 @@ impl MetricHistory {
         support: Support,
         onset: impl Fn(usize) -> Onset,
     ) -> Option<Move> {
+        let before = self.level();
+        let made = self.step(value, margins, support, &onset);
+        if let Some((from, level)) = before.zip(self.level()) {
+            if from - level > margins.one / 2.0 {
+                let better = self.recent.iter().rev().take(STREAK).take_while(|value| **value < from.midpoint(level));
+                self.gain = Some(Box::new(Gain { from, first_better: onset(better.count()).first_bad }));
+            } else if level - from > margins.one / 2.0 {
+                self.gain = None;
+            }
+        }
+        made
+    }
+
+    fn step(&mut self, value: f64, margins: Margins, support: Support, onset: impl Fn(usize) -> Onset) -> Option<Move> {
         if let Some((allowance, level)) = self.allowance.take().zip(self.level())
             && (margins.three..allowance + margins.one).contains(&(value - level))
         {
@@ -296,7 +325,6 @@ impl MetricHistory {
 mod tests {
     use super::*;
     use crate::series::Run;
-    use crate::verdict::RunRef;
     use Step::*;
 
     #[test]

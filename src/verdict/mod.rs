@@ -34,6 +34,7 @@ mod suspicion;
 mod tonight;
 pub mod trend;
 mod troubles;
+mod verdicts;
 
 pub use crate::series::FindingKind;
 pub use cadence::Cadence;
@@ -47,4 +48,5 @@ pub use intervals::Interval;
 pub use judgement::{Cause, Comparison, Judgement, Note, Onset, RunRef};
 pub use known_issues::{KnownIssueStatus, Stage};
 pub use rule::Tuning;
-pub use suite_state::{Findings, KnownCell, NamedCell, StandingCell, SuiteState, Verdicts};
+pub use suite_state::{KnownCell, NamedCell, StandingCell, SuiteState};
+pub use verdicts::{Findings, Verdicts};

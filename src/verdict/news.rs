@@ -2,7 +2,7 @@
 
 use super::ending::Ending;
 use super::finding::Finding;
-use super::suite_state::Findings;
+use super::verdicts::Findings;
 use crate::series::{FindingKind, Run, Verdict};
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};

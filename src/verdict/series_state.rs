@@ -4,11 +4,11 @@ use super::cadence::Cadence;
 use super::cell_state::CellState;
 use super::conditions_state::ConditionsState;
 use super::ending::Ending;
-use super::judgement::{Judgement, Onset, RunRef};
+use super::judgement::{Judgement, Note, Onset, RunRef};
 use super::last_run::LastRun;
 use super::rule::LEVEL_RESULTS;
 use crate::series::metric::{self, Name};
-use crate::series::{CellResult, FindingKind, Metrics, Sample, Status, Verdict};
+use crate::series::{CellResult, Fault, FindingKind, Metrics, Sample, Status, Verdict};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -36,6 +36,7 @@ pub struct SeriesState {
 pub struct Failure {
     pub onset: Onset,
     pub reason: String,
+    faults: Vec<Fault>,
     /// On its latest night, no result came at all, or the run was cancelled.
     is_missing: bool,
     /// Suspect, or regressed once it is confirmed. Absent while it may be only a lost artifact.
@@ -44,6 +45,19 @@ pub struct Failure {
     /// The main metric of the last pass, and how it has changed where the failed cell still has figures.
     pub metric: Option<Name>,
     pub change: Option<f64>,
+}
+
+impl Failure {
+    /// What to tell a branch whose own sample did not pass. A result that never came says nothing of main's code.
+    pub fn note_for(&self, sample: &Sample) -> Option<Note> {
+        if self.verdict.is_none() || self.is_missing != sample.is_unmeasured() {
+            return None;
+        }
+        let faults = sample.reason.as_ref().map_or(&[][..], |reason| reason.faults());
+        let is_alike =
+            faults.len() == self.faults.len() && faults.iter().zip(&self.faults).all(|(own, main)| own.is_like(main));
+        Some(Note::MainFailsToo { is_alike, reason: self.reason.clone(), since: self.onset.first_bad.time })
+    }
 }
 
 /// A cell's part in a finding.
@@ -226,6 +240,7 @@ impl SeriesState {
         self.failure = Some(Failure {
             onset,
             reason: sample.reason_text().unwrap_or(sample.status.name().into()),
+            faults: sample.reason.as_ref().map(|reason| reason.faults().to_vec()).unwrap_or_default(),
             is_missing,
             alert: verdict != earlier_verdict,
             metric: lead.map(|(name, _)| name.clone()),

@@ -4,17 +4,18 @@ use super::cadence::DAY;
 use super::case::Case;
 use super::cell_state::CellState;
 use super::conditions_state::ConditionsState;
-use super::ending::{Ended, Ending, Endings};
+use super::ending::{Ending, Endings};
 use super::evidence::Evidence;
 use super::finding::{self, Finding};
 use super::judgement::{Judgement, Note};
-use super::known_issues::{KnownIssueStatus, KnownIssues, SeenTrouble};
+use super::known_issues::{KnownIssues, SeenTrouble};
 use super::last_run::LastRun;
 use super::rule::{LEVEL_RESULTS, REPEATED, Tuning};
 use super::series_state::{SeriesState, Trouble};
 use super::slow_machines::SlowMachines;
 use super::tonight::{FastMap, Group, Remembered, RunRefs, groups, tells_of_machines};
 use super::troubles::{self, Subject, TrackRecord};
+use super::verdicts::{Findings, Verdicts};
 use super::{judge, machine_finding, night};
 use crate::series::metric::Name;
 use crate::series::{
@@ -22,7 +23,7 @@ use crate::series::{
 };
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// A cell that the suite still has, and that ran regularly, is overdue for this long before it is dormant.
 const LONGEST_OVERDUE: i64 = 60 * DAY;
@@ -43,47 +44,6 @@ pub struct SuiteState {
     /// Only the benchmark that chooses these numbers sets others.
     #[serde(skip)]
     pub tuning: Tuning,
-}
-
-/// What was made of one run.
-#[derive(Default)]
-pub struct Verdicts {
-    /// One for each cell of the run, absent where it did not pass or was withdrawn.
-    pub judgements: Vec<Option<Judgement>>,
-    /// Less those that a known issue keeps quiet.
-    pub findings: Vec<Finding>,
-    /// One for each cell of the run: whether a known issue keeps it quiet.
-    pub are_quiet: Vec<bool>,
-    pub known_issues: Vec<KnownIssueStatus>,
-}
-
-impl Verdicts {
-    /// For a run that no history comes before.
-    pub(super) fn alone(run: &Run, judgements: Vec<Option<Judgement>>) -> Self {
-        let mut known_issues = KnownIssues::default();
-        known_issues.declare(run);
-        Self::of_own_cells(run, judgements, &known_issues)
-    }
-
-    fn of_own_cells(run: &Run, judgements: Vec<Option<Judgement>>, known_issues: &KnownIssues) -> Self {
-        let subjects = run.cells.iter().zip(&judgements).map(|(cell, found)| Subject::of(cell, found.as_ref()));
-        let mut findings = troubles::of(subjects);
-        let are_quiet = known_issues.quiet_cells(run, &judgements);
-        // One run of other code does not tell that a bug is mended on main.
-        let mut known_issues = known_issues.take_quiet(&mut findings, run.info.time, |_| false);
-        let ids: HashSet<String> =
-            run.cells.iter().filter(|_| !known_issues.is_empty()).map(|cell| cell.series.variant_id()).collect();
-        known_issues.retain(|known| ids.contains(&known.variant_id));
-        Self { judgements, findings, are_quiet, known_issues }
-    }
-}
-
-/// A suite's open findings, those that are kept quiet, and why the others of the last months have ended.
-#[derive(Default)]
-pub struct Findings {
-    pub open: Vec<Finding>,
-    pub known_issues: Vec<KnownIssueStatus>,
-    pub ended: Vec<Ended>,
 }
 
 /// A cell that has a history.
@@ -136,7 +96,14 @@ impl SuiteState {
     /// The same, with the run's findings.
     pub fn judge(&mut self, run: &Run) -> Verdicts {
         if !run.moves_baseline() {
-            return Verdicts::of_own_cells(run, self.judge_aside(run), &self.known_issues_for(run));
+            let mut verdicts = Verdicts::of_own_cells(run, self.judge_aside(run), &self.known_issues_for(run));
+            for (place, cell) in run.cells.iter().enumerate().filter(|(_, cell)| !cell.passed()) {
+                let of_main = self.cells.get(&cell.series).and_then(SeriesState::failure);
+                verdicts
+                    .failure_notes
+                    .extend(of_main.and_then(|failure| Some((place, failure.note_for(cell.result())?))));
+            }
+            return verdicts;
         }
         let open_before = self.open_findings();
         let judgements = self.advance(run);
@@ -154,7 +121,7 @@ impl SuiteState {
         self.known_issues.take_quiet(&mut findings, run.info.time, |_| false);
         let are_quiet = self.known_issues.quiet_cells(run, &judgements);
         let known_issues = if self.known_issues.is_empty() { Vec::new() } else { self.findings().known_issues };
-        Verdicts { judgements, findings, are_quiet, known_issues }
+        Verdicts { judgements, findings, are_quiet, known_issues, failure_notes: BTreeMap::new() }
     }
 
     /// The known issues as a run has them. A new one is for what is wrong before that run.
