@@ -73,6 +73,7 @@ impl Bench {
         for (work, line) in [
             ("report", "report AT/results --plan AT/next.json --out AT/out"),
             ("status", "status"),
+            ("diff", "diff 10 NIGHT --suite suite --out AT/diff"),
             ("publish", "publish AT/next"),
             ("publish of a run three nights late", "publish AT/late"),
             ("publish of a repeated run", "publish AT/again"),

@@ -6,7 +6,7 @@ use super::say;
 use super::trigger_flags::TriggerFlags;
 use crate::experiment::bisect::{self, Conclusion};
 use crate::experiment::compare::{self, Arms};
-use crate::experiment::{self, Arm, ArmLauncher, ArmSampler, ExperimentSummary, Replacement, planning};
+use crate::experiment::{self, Arm, ArmLauncher, ArmSampler, ExperimentSummary, Replacement, of_pairs, planning};
 use crate::github::runner;
 use crate::launch::{self, Launcher, Progress, Supervisor, Watch};
 use crate::plan::{Narrowing, Planner, Trigger};
@@ -23,7 +23,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 struct Common {
     suite: PathBuf,
-    /// Gets the result, summary.md and a folder for each sample
+    /// Gets the result, summary.md, for a comparison report.html, and a folder for each sample
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// The most pairs of samples in one comparison
@@ -138,7 +138,7 @@ impl Common {
     }
 }
 
-fn tell(ExperimentSummary { summary, sentence }: ExperimentSummary) -> Result<()> {
+pub fn tell(ExperimentSummary { summary, sentence }: ExperimentSummary) -> Result<()> {
     runner::add_summary(&summary, "the artifact")?;
     // The summary opens with the sentence in bold. A terminal gets it once, at the end, where scripts look for it.
     let mut paragraphs: Vec<&str> = summary.split("\n\n").collect();
@@ -190,7 +190,7 @@ pub fn compare(args: &Compare) -> Result<Ending> {
         is_whole &= !sampler.is_interrupted();
         Ok(())
     })?;
-    tell(experiment::write_comparison(&common.out, &plan, &arms, &compared)?)?;
+    tell(experiment::write_comparison(&common.out, &of_pairs::comparison(&plan, &arms, &compared))?)?;
     let trips = |verdict: Option<Verdict>| match verdict {
         Some(Verdict::Regressed) => args.fail_on.contains(&FailOn::Regressed),
         Some(Verdict::Undecided) => args.fail_on.contains(&FailOn::Undecided),

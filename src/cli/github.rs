@@ -279,7 +279,7 @@ fn issues(args: &Issues) -> Result<()> {
     let suite = report.as_ref().map(|report| report.suite.clone()).or(args.suite.clone()).unwrap_or_default();
     let site = if report.is_some() { args.site.optional()? } else { Some(args.site.existing()?) };
     let findings = match (&mut report, site) {
-        (Some(report), _) if !report.publish => None,
+        (Some(report), _) if !report.publish || !report.run.on_main => None,
         (_, Some(site)) => Some(site.read(|site| site.present(&suite))?.state.findings()),
         (report, None) => report.as_mut().and_then(SavedReport::take_findings),
     };

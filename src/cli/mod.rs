@@ -4,6 +4,7 @@ mod accept;
 mod backtest;
 mod check;
 mod demo;
+mod diff;
 mod doctor;
 mod ending;
 mod exclude;
@@ -62,6 +63,7 @@ enum Command {
     Report(report::Args),
     Publish(publish::Args),
     Status(status::Args),
+    Diff(diff::Args),
     Notify(notify::Args),
     Accept(accept::Args),
     Exclude(exclude::Args),
@@ -97,6 +99,7 @@ fn dispatch(command: Command) -> Result<Ending> {
         Command::Bisect(args) => return experiment::bisect(&args),
         Command::Report(args) => return report::run(&args),
         Command::Status(args) => return status::run(&args),
+        Command::Diff(args) => return diff::run(&args),
         Command::Init(args) => start::init(&args),
         Command::Import(args) => start::import(&args),
         Command::Check(args) => check::run(&args),

@@ -12,6 +12,7 @@ pub enum Action {
     Run,
     Reproduce,
     Bisect,
+    Diff,
     Accept,
     Exclude,
 }
@@ -53,6 +54,10 @@ pub fn for_finding(finding: &Finding, suite: &str, suite_file: Option<&str>) -> 
             let is_next = finding.kind == FindingKind::Drop && finding.verdict == Verdict::Regressed;
             commands.insert(if is_next { 0 } else { commands.len() }, bisect);
         }
+    }
+    if let Some(good) = finding.onset.last_good.as_ref().filter(|good| good.run != finding.onset.first_bad.run) {
+        let bad = &finding.onset.first_bad;
+        commands.push(Command::new(Action::Diff, &["diff", &good.run, &bad.run, "--suite", suite, "--out", "diff"]));
     }
     commands.push(Command::new(
         Action::Accept,

@@ -39,6 +39,7 @@ pub fn decide(planner: &Planner, mut trigger: Trigger, arms: &[Arm], uses_contai
     plan.name_common_image();
     plan.publish = false;
     plan.run.on_main = false;
+    plan.run.release = None;
     plan.image.mode = ImageMode::Specified;
     Ok(decision)
 }

@@ -53,6 +53,7 @@ impl IssueText {
                 Action::Run => "To run it now".into(),
                 Action::Reproduce => "To run its worst cell again as it ran then".into(),
                 Action::Bisect => "To find where it began".into(),
+                Action::Diff => "To set the last good run beside the first bad one".into(),
                 Action::Accept => {
                     format!("If {accept_if}, run the workflow \"Accept a regression\" with `{}`, or", finding.id())
                 }

@@ -59,6 +59,7 @@ pub fn run_info(Given { id, attempt, commit }: Given, time: DateTime<Utc>) -> Ru
         attempt: attempt.or_else(self::attempt).unwrap_or(1),
         commit: commit.or_else(|| variable("GITHUB_SHA")),
         on_main: false,
+        release: None,
         inputs: Default::default(),
         repository_url,
         time,

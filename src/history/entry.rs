@@ -18,17 +18,20 @@ const STAMP: &str = "%Y%m%dT%H%M%SZ";
 pub enum Kind {
     Run,
     Import,
+    /// A run of a release branch or tag. No replay sees it, since its suite file may be an old one.
+    Release,
     Acceptance,
     Exclusion,
 }
 
 impl Kind {
-    const ALL: [Self; 4] = [Self::Run, Self::Import, Self::Acceptance, Self::Exclusion];
+    const ALL: [Self; 5] = [Self::Run, Self::Import, Self::Release, Self::Acceptance, Self::Exclusion];
 
     fn name(self) -> &'static str {
         match self {
             Self::Run => "run",
             Self::Import => "import",
+            Self::Release => "release",
             Self::Acceptance => "accept",
             Self::Exclusion => "exclude",
         }
@@ -61,6 +64,7 @@ impl Entry {
         Kind::ALL.into_iter().find(|kind| self.part(4) == Some(kind.name()))
     }
 
+    /// Whether it is of a run that the replay takes in.
     pub fn is_run(&self) -> bool {
         matches!(self.kind(), Some(Kind::Run | Kind::Import))
     }
@@ -152,7 +156,11 @@ impl NewFile {
         let cells = run.cells.iter().enumerate().map(|(place, cell)| (cell, verdicts.get(place).copied().flatten()));
         let mut bytes = Vec::new();
         stored::write_run(&mut bytes, run, cells)?;
-        let kind = if run.origin == Origin::Imported { Kind::Import } else { Kind::Run };
+        let kind = match (run.origin, &run.info.release) {
+            (Origin::Imported, _) => Kind::Import,
+            (_, Some(_)) => Kind::Release,
+            (_, None) => Kind::Run,
+        };
         Self::new(&run.suite, &run.info.order(), run.info.attempt, kind, bytes)
     }
 

@@ -138,13 +138,14 @@ impl Store {
         folders.iter().filter(|_| self.folder.is_local()).try_for_each(|folder| files::sync_folder(folder))
     }
 
-    /// The records that count. A run that benchgrid measured itself says more than an imported copy of it.
+    /// The records that a replay takes in. A run that benchgrid measured itself says more than an imported copy of it.
     pub fn standing_entries(&self) -> impl Iterator<Item = &Entry> {
         let measured = self.entries.iter().filter(|entry| entry.kind() == Some(Kind::Run));
         let measured: HashSet<[&str; 2]> = measured.map(Entry::run_key).collect();
-        self.entries
-            .iter()
-            .filter(move |entry| entry.kind() != Some(Kind::Import) || !measured.contains(&entry.run_key()))
+        self.entries.iter().filter(move |entry| match entry.kind() {
+            Some(Kind::Import) => !measured.contains(&entry.run_key()),
+            kind => kind != Some(Kind::Release),
+        })
     }
 
     /// Where the records of one of a suite's runs begin: at its first attempt.

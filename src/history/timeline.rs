@@ -109,7 +109,7 @@ impl Timeline {
         store.bring(entries.iter().copied())?;
         let mut by_run: IndexMap<[&str; 2], Vec<&Entry>> = IndexMap::new();
         for entry in entries {
-            if entry.is_run() && entry.order().is_some() {
+            if (entry.is_run() || entry.kind() == Some(Kind::Release)) && entry.order().is_some() {
                 by_run.entry(entry.run_key()).or_default().push(entry);
             } else if let Err(error) = self.add_decision(store.root(), entry) {
                 self.note_damage(store.root(), error)?;

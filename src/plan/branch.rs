@@ -1,6 +1,7 @@
 //! Whether a run is the main branch's. Every command asks here, since only such a run publishes or moves a tag.
 
-use super::Trigger;
+use super::{Subject, Trigger};
+use crate::util::text::patterns::Patterns;
 
 /// How a run stands to the main branch.
 #[derive(Debug, PartialEq)]
@@ -23,6 +24,18 @@ impl Trigger {
             Some(why) => Branch::ForOtherCode(why),
             None => Branch::Main,
         }
+    }
+
+    /// The name of the branch or the tag whose own code runs, if `patterns` call it a release.
+    pub fn release(&self, patterns: &[String]) -> Option<String> {
+        let name = match (&self.git_ref, self.subjects.as_slice()) {
+            _ if self.is_pull_request() => return None,
+            (None, [Subject::Checkout(branch)]) => branch.as_deref()?,
+            (Some(git_ref), []) => git_ref.trim_start_matches("refs/heads/").trim_start_matches("refs/tags/"),
+            _ => return None,
+        };
+        let is_release = !name.starts_with("refs/") && Patterns::new(patterns).is_ok_and(|known| known.matches(name));
+        is_release.then(|| name.into())
     }
 }
 

@@ -44,7 +44,9 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
         inputs.axes.clear();
     }
     let branch = trigger.branch(&suite.main_branch);
-    let run = RunInfo { on_main: branch == Branch::Main, inputs: inputs.changed.clone(), ..trigger.run.clone() };
+    let on_main = branch == Branch::Main;
+    let release = suite.publish.releases.as_ref().filter(|_| !on_main).and_then(|names| trigger.release(&names.0));
+    let run = RunInfo { on_main, release, inputs: inputs.changed.clone(), ..trigger.run.clone() };
     let Expanded { mut cells, dropped } = choose_cells(suite, trigger, &mut request, &mut notices)?;
     let mut plain_jobs: Vec<_> = suite.jobs.iter().filter(|job| request.chosen.cells_of(&job.id).is_some()).collect();
     narrowing::by_axes(&inputs, &mut cells, &mut plain_jobs).with_context(|| suite.file.clone())?;
@@ -61,14 +63,14 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
         !plain_jobs.is_empty(),
         &mut notices,
     )?;
-    if let Branch::ForOtherCode(why) = &branch {
+    if let (Branch::ForOtherCode(why), None) = (&branch, &run.release) {
         notices.push(format!("{why}, so this run is never published"));
     }
 
     let mut plan = assemble(suite, images, run, cells, &plain_jobs)?;
     plan.group = request.group;
     plan.follows_checkout = trigger.subjects.iter().any(|subject| matches!(subject, Subject::Checkout(_)));
-    plan.publish = plan.run.on_main && suite.publish.enabled && !inputs.publish_is_off;
+    plan.publish = (on_main || plan.run.release.is_some()) && suite.publish.enabled && !inputs.publish_is_off;
     plan.param_lists = param_lists;
     check_inputs_take_effect(suite, &plan)?;
     let cap = suite.manual.max_gpu_hours.map(|hours| hours.0).filter(|_| request.is_by_hand);

@@ -70,6 +70,9 @@ fn heading(report: &Report) -> String {
     for (name, value) in &run.info.inputs {
         facts.push(format!("{} (moves no baseline)", text(&format!("{name} {value}"))));
     }
+    if let Some(release) = &run.info.release {
+        facts.push(format!("release {} (moves no baseline)", text(release)));
+    }
     if !run.info.on_main {
         facts.push("compared with main".into());
     }

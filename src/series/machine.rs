@@ -28,6 +28,12 @@ impl Machine {
         Some(format!("{}{}", self.gpu.as_ref()?, driver.unwrap_or_default()))
     }
 
+    /// Its runner and its GPU, as far as they are known.
+    pub fn describe(&self) -> Option<String> {
+        let parts: Vec<String> = self.runner.clone().into_iter().chain(self.describe_gpu()).collect();
+        (!parts.is_empty()).then(|| parts.join(", "))
+    }
+
     pub fn changes_since(&self, earlier: &Self) -> Vec<Change> {
         let mut changes = Changes::default();
         changes.of_known(Part::Gpu, earlier.gpu.as_ref(), self.gpu.as_ref());

@@ -23,6 +23,9 @@ pub struct RunInfo {
     /// Made outside Actions, under an id that benchgrid made up.
     pub local: bool,
     pub on_main: bool,
+    /// The release branch or tag that it is of, if the suite keeps such runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub release: Option<String>,
     /// Those of the suite's own inputs that were given another value than their default.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub inputs: BTreeMap<String, String>,

@@ -22,8 +22,10 @@ pub use present::Present;
 use crate::history::storage::Folder;
 use crate::history::{Before, Entry, Kind, NewFile, Store, Timeline};
 use crate::plan::PastRuns;
+use crate::series::renames::Declarations;
 use crate::series::{Run, RunInfo, RunOrder};
 use crate::util::{clock, files};
+use crate::verdict::SuiteState;
 use anyhow::{Context, Result};
 use checkpoint::Checkpoint;
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
@@ -124,6 +126,13 @@ impl Site {
         }
     }
 
+    /// The suite's state just before a stored run, and what says how its cells are called today.
+    pub fn state_before(&mut self, run: &Run) -> Result<(SuiteState, Declarations)> {
+        let place = run.info.order();
+        let timeline = self.timeline_from(&run.suite, Some(&place), None)?;
+        Ok((timeline.suite_state(&run.suite, Some(&place))?, timeline.declared(&run.suite)))
+    }
+
     /// What the planning of this run needs to know.
     pub fn past(&mut self, suite: &str, run: &RunInfo) -> Result<PastRuns> {
         if self.manifest.as_ref().is_some_and(|manifest| !manifest.suites.contains_key(suite)) {
@@ -186,6 +195,7 @@ impl Site {
                 Kind::Acceptance => Some(order.clone()),
                 Kind::Run | Kind::Exclusion => Some(self.place(entry.folder(), order.clone())?),
                 Kind::Import => return None,
+                Kind::Release => continue,
             };
             let place = from.as_ref().unwrap_or(&order);
             if manifest.moves.iter().any(|step| step.from_suite == *suite && *place < step.at) {

@@ -24,7 +24,7 @@ pub fn name(run: &Run) -> String {
 }
 
 fn why_not(run: &Run) -> Option<&'static str> {
-    if !run.info.on_main {
+    if !run.info.on_main && run.info.release.is_none() {
         Some("it is not of the main branch")
     } else if !run.publish {
         Some("publishing is off for it")

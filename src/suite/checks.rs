@@ -44,6 +44,9 @@ pub fn check_settings(suite: &Suite, at: &At) -> Result<()> {
     if suite.local_only && (suite.schedule.is_some() || suite.pull_request.is_some() || suite.push.is_some()) {
         return Err(at.key("local_only").error("a local suite cannot have a `schedule`, `push` or `pull_request`"));
     }
+    if let Some(releases) = &suite.publish.releases {
+        Patterns::new(&releases.0).map_err(|error| at.key("publish.releases").error(error))?;
+    }
     if let Some(notify) = &suite.publish.notify {
         let at = at.key("publish.notify.secret");
         if at.variable(&notify.secret).is_err() {

@@ -103,6 +103,8 @@ pub struct Publishing {
     pub url: Option<String>,
     /// Keep an issue for each finding.
     pub issues: bool,
+    /// Also keep the runs of these branches and tags, in GitHub's patterns, for `diff`. They move no baseline.
+    pub releases: Option<Labels>,
     /// Post each run's news to a chat.
     pub notify: Option<Notify>,
 }
@@ -125,6 +127,7 @@ impl Default for Publishing {
             url: None,
             data_only: false,
             issues: true,
+            releases: None,
             notify: None,
         }
     }

@@ -10,6 +10,9 @@ use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 /// inequality (Dunn, JASA 56, 1961).
 pub const RISK: f64 = 0.05;
 
+/// A bound past this share says nothing to a reader.
+const WIDEST_SHOWN: f64 = 10.0;
+
 /// A change and its bounds, each as after over before, less 1.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Interval {
@@ -26,7 +29,12 @@ impl Interval {
         } else {
             0.0
         };
-        Some(Self { change: share(difference), low: share(difference - reach), high: share(difference + reach) })
+        Some(Self::reaching(difference, reach))
+    }
+
+    /// From a difference of logarithms, and how far the truth may lie from it.
+    pub fn reaching(difference: f64, reach: f64) -> Self {
+        Self { change: share(difference), low: share(difference - reach), high: share(difference + reach) }
     }
 
     /// Welch's interval (Biometrika 34, 1947), on logarithms.
@@ -49,6 +57,9 @@ impl Interval {
 
     /// As `-1.2% to +3.4%`.
     pub fn bounds(self) -> String {
+        if self.low < 0.0 && self.high > WIDEST_SHOWN {
+            return "too wide to tell".into();
+        }
         format!("{} to {}", change(self.low), change(self.high))
     }
 

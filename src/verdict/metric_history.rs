@@ -114,6 +114,10 @@ impl MetricHistory {
         noise::of(&self.recent)
     }
 
+    pub fn long_run_noise(&self) -> Option<Noise> {
+        noise::long_run(&self.recent)
+    }
+
     /// The level that the series is at now, be it a regressed one.
     pub fn level(&self) -> Option<f64> {
         level_of(last(&self.at_level, LEVEL_RESULTS))

@@ -34,6 +34,7 @@ mod suspicion;
 mod tonight;
 pub mod trend;
 mod troubles;
+mod two_runs;
 mod verdicts;
 
 pub use crate::series::FindingKind;

@@ -41,6 +41,17 @@ pub fn of(results: &[f64]) -> Option<Noise> {
     Some(Noise { size: by_quartile.min(by_median), steps: steps.len() })
 }
 
+/// The same from all of these results, by their middle step. It is steadier, and slower to follow a change.
+pub fn long_run(results: &[f64]) -> Option<Noise> {
+    if results.len() < LEVEL_RESULTS {
+        return None;
+    }
+    let mut steps: Vec<f64> = results.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
+    steps.sort_unstable_by(f64::total_cmp);
+    let [_, (share, normal_size)] = QUANTILES;
+    Some(Noise { size: quantile(&steps, share) / normal_size, steps: steps.len() })
+}
+
 /// How far the result at `place` lies from the better ones that came both before and after it.
 fn depth_of_dip(results: &[f64], place: usize) -> f64 {
     let deepest = results[place];

@@ -16,7 +16,7 @@ use super::slow_machines::SlowMachines;
 use super::tonight::{FastMap, Group, Remembered, RunRefs, groups, tells_of_machines};
 use super::troubles::{self, Subject, TrackRecord};
 use super::verdicts::{Findings, Verdicts};
-use super::{judge, machine_finding, night};
+use super::{judge, machine_finding, night, two_runs};
 use crate::series::metric::Name;
 use crate::series::{
     Acceptance, Accepted, Event, FindingKind, FormerVariant, Metrics, Move, Origin, Rule, Run, Series, Verdict, fold,
@@ -151,6 +151,12 @@ impl SuiteState {
             }
         }
         troubles
+    }
+
+    /// Judges `head` against `base`, by the noise that this state knows.
+    pub fn judge_between(&self, base: &Run, head: &Run) -> Verdicts {
+        let judgements = two_runs::judge(Remembered { cells: &self.cells, tuning: self.tuning }, base, head);
+        Verdicts::of_own_cells(head, judgements, &self.known_issues_for(head))
     }
 
     /// For a branch or a given image.

@@ -6,6 +6,7 @@ const COMMAND_TITLES = {
   run: "Run it now, on a machine with the GPUs",
   reproduce: "Run its worst cell again as it ran then, on a machine with the GPUs",
   bisect: "Find the commit or the image, on a machine with the GPUs",
+  diff: "Set the last good run beside the first bad one",
   accept: "End this finding, and take things as they are now",
   exclude: "Withdraw these results",
 };

@@ -11,6 +11,11 @@ export const VIEWS = ["overview", "trends", "tradeoff", "fleet", "compare", "acc
 
 export const drawn = (page) => page.waitForFunction(() => document.querySelector('main[aria-busy="false"]')?.dataset.address === location.hash);
 
+export function launch() {
+  const onPath = process.env.PATH.split(":").flatMap((place) => ["chromium", "google-chrome"].map((name) => `${place}/${name}`));
+  return chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath.find(fs.existsSync), args: ["--disable-quic"] });
+}
+
 export async function openBrowser(folder) {
   const traffic = { bytes: 0 };
   const server = http.createServer((request, response) => {
@@ -21,8 +26,7 @@ export async function openBrowser(folder) {
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const onPath = process.env.PATH.split(":").flatMap((place) => ["chromium", "google-chrome"].map((name) => `${place}/${name}`));
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath.find(fs.existsSync), args: ["--disable-quic"] });
+  const browser = await launch();
   return {
     served: (name) => `http://127.0.0.1:${server.address().port}/${name}/site/`,
     /** Fails on a console error or a request that leaves the site. Returns the bytes that the page loaded. */

@@ -10,7 +10,7 @@ export const MARKUP = `=<img src=x onerror="window.hacked=1"></script>&amp;`;
 
 export function benchgrid(folder, ...args) {
   fs.mkdirSync(folder, { recursive: true });
-  return execFileSync(binary, args, { cwd: folder, env: {}, encoding: "utf8", stdio: "pipe" });
+  return execFileSync(binary, args, { cwd: folder, env: {}, encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 28 });
 }
 
 const suiteFile = (backend, night) => ({

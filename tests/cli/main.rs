@@ -9,6 +9,7 @@ mod compatibility;
 mod costs;
 mod deadline;
 mod decisions;
+mod diff;
 mod doctor;
 mod engines;
 mod experiments;

@@ -159,6 +159,7 @@ fn a_change_fetches_no_old_record_and_gives_what_a_rebuild_gives() {
     for line in [
         "report results --plan plan.json --out out",
         "status",
+        "diff 2 40 --suite s --out diff",
         "publish r41",
         "publish r38",
         "publish r40",

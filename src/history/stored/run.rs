@@ -43,6 +43,8 @@ struct StoredRun<CellSpec> {
     local: bool,
     on_main: bool,
     #[serde(default, skip_serializing_if = "is_default")]
+    release: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
     inputs: BTreeMap<String, String>,
     publish: bool,
     origin: Origin,
@@ -166,6 +168,7 @@ pub fn write_run<'a>(
         url: info.url,
         local: info.local,
         on_main: info.on_main,
+        release: info.release,
         inputs: public_labels(info.inputs),
         publish: run.publish,
         origin: run.origin,
@@ -197,11 +200,11 @@ impl<CellSpec> StoredRun<CellSpec> {
         let setups: Vec<Arc<Parts>> = self.setups.into_iter().map(|setup| Arc::new(setup.into())).collect();
         let tables = Tables { setups, metric_names: self.metric_names };
         let (verdicts, cells) = self.cells.into_iter().map(|cell| read_cell(cell, &tables)).unzip();
-        let Self { id, attempt, time, commit, repository_url, url, local, on_main, inputs, .. } = self;
+        let Self { id, attempt, time, commit, repository_url, url, local, on_main, release, inputs, .. } = self;
         let Self { rule, thresholds, known_issues, max_baseline_age_days, specified_image_moves_baseline, .. } = self;
         let run = Run {
             suite: self.suite,
-            info: RunInfo { id, attempt, time, commit, repository_url, url, local, on_main, inputs },
+            info: RunInfo { id, attempt, time, commit, repository_url, url, local, on_main, release, inputs },
             origin: self.origin,
             imported_from: self.imported_from,
             group: self.group,
