@@ -1,20 +1,18 @@
 //! `compare` and `bisect`.
 
 use super::ending::Ending;
-use super::progress::Display;
+use super::sampling::{tell, with_sampler};
 use super::say;
 use super::trigger_flags::TriggerFlags;
 use crate::experiment::bisect::{self, Conclusion};
 use crate::experiment::compare::{self, Arms};
-use crate::experiment::{self, Arm, ArmLauncher, ArmSampler, ExperimentSummary, Replacement, of_pairs, planning};
-use crate::github::runner;
-use crate::launch::{self, Launcher, Progress, Supervisor, Watch};
+use crate::experiment::{self, Arm, ArmLauncher, Replacement, of_pairs, planning};
+use crate::launch::{self, Launcher};
 use crate::plan::{Narrowing, Planner, Trigger};
 use crate::series::Verdict;
 use crate::series::image::Reference;
 use crate::spec::events::{self, Input};
-use crate::spec::{CellSpec, Plan, plan_file};
-use crate::util::files;
+use crate::spec::{CellSpec, Plan};
 use crate::util::text::format::{count, list};
 use crate::verdict::paired::{Design, FIRST_LOOK, MOST_PAIRS};
 use anyhow::{Result, bail};
@@ -114,38 +112,6 @@ impl Common {
         say::at_most_ten(say::notice, &decision.notices, "the plan");
         Ok(decision.plan)
     }
-
-    /// Sets up the machine and the display, and lends them to `work`.
-    fn with_sampler<T>(
-        &self,
-        arm_launcher: ArmLauncher,
-        samples: u32,
-        work: impl FnOnce(&mut ArmSampler) -> Result<T>,
-    ) -> Result<T> {
-        let launcher = arm_launcher.launcher;
-        launcher.check_variables(&launcher.plan.jobs.iter().collect::<Vec<_>>())?;
-        let _lock = files::lock_folder(&self.out)?;
-        experiment::check_folder(&self.out)?;
-        plan_file::write_without_secrets(launcher.plan, &self.out.join(launch::PLAN_FILE))?;
-        let watch = Watch::begin(launcher.uses_containers())?;
-        let display = Display::new(samples);
-        let progress = |progress: Progress| display.show(progress);
-        let supervisor = Supervisor::new(&watch, &progress);
-        let mut sampler = ArmSampler::new(arm_launcher, &supervisor, self.resume);
-        let outcome = work(&mut sampler);
-        sampler.close();
-        outcome
-    }
-}
-
-pub fn tell(ExperimentSummary { summary, sentence }: ExperimentSummary) -> Result<()> {
-    runner::add_summary(&summary, "the artifact")?;
-    // The summary opens with the sentence in bold. A terminal gets it once, at the end, where scripts look for it.
-    let mut paragraphs: Vec<&str> = summary.split("\n\n").collect();
-    if let Some(place) = paragraphs.iter().position(|paragraph| paragraph.starts_with("**")) {
-        paragraphs.remove(place);
-    }
-    say::show(&format!("{}\n{sentence}\n", paragraphs.join("\n\n")))
 }
 
 pub fn compare(args: &Compare) -> Result<Ending> {
@@ -178,7 +144,7 @@ pub fn compare(args: &Compare) -> Result<Ending> {
     let most = (2 * (design.max_pairs + u32::from(args.profile))).saturating_mul(design.cells as u32);
     let mut compared = Vec::new();
     let mut is_whole = true;
-    common.with_sampler(arm_launcher, most, |sampler| {
+    with_sampler(arm_launcher, most, common.resume, |sampler| {
         for cells in &jobs {
             compared.extend(compare::run(sampler, &arms, cells, design)?);
         }
@@ -238,8 +204,9 @@ pub fn bisect(args: &Bisect) -> Result<Ending> {
     if common.dry_run {
         return say::show(&commands).map(|()| Ending::Done);
     }
-    let bisection = common
-        .with_sampler(arm_launcher, samples, |sampler| bisect::run(sampler, cell, &candidates, common.max_pairs))?;
+    let bisection = with_sampler(arm_launcher, samples, common.resume, |sampler| {
+        bisect::run(sampler, cell, &candidates, common.max_pairs)
+    })?;
     tell(experiment::write_bisection(&common.out, &plan, cell, &candidates, &bisection)?)?;
     Ok(Ending::unless(matches!(bisection.conclusion, Conclusion::Nothing(_))))
 }

@@ -18,7 +18,9 @@ mod notify;
 mod progress;
 mod publish;
 mod report;
+mod reproduce;
 mod run;
+mod sampling;
 mod say;
 mod site_flags;
 mod start;
@@ -64,6 +66,7 @@ enum Command {
     Publish(publish::Args),
     Status(status::Args),
     Diff(diff::Args),
+    Reproduce(reproduce::Args),
     Notify(notify::Args),
     Accept(accept::Args),
     Exclude(exclude::Args),
@@ -100,6 +103,7 @@ fn dispatch(command: Command) -> Result<Ending> {
         Command::Report(args) => return report::run(&args),
         Command::Status(args) => return status::run(&args),
         Command::Diff(args) => return diff::run(&args),
+        Command::Reproduce(args) => return reproduce::run(&args),
         Command::Init(args) => start::init(&args),
         Command::Import(args) => start::import(&args),
         Command::Check(args) => check::run(&args),

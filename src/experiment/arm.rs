@@ -52,6 +52,8 @@ pub struct Arm {
     pub image: Option<String>,
     /// In full.
     pub commit: Option<String>,
+    /// The plan is already that commit's, with its image. So the commit only gives the folder to run in.
+    pub(super) is_planned: bool,
     path: Option<String>,
     args: Vec<String>,
     env: Env,
@@ -81,6 +83,16 @@ impl Arm {
             .as_deref()
             .map_or_else(|| crate::util::files::digest(image.as_deref().unwrap_or_default().as_bytes()), short_commit);
         Self { name, commit, image, ..Default::default() }
+    }
+
+    /// The plan as it is, run in a work tree of `commit`, or else in the checkout.
+    pub fn as_planned(name: &str, commit: Option<String>) -> Self {
+        Self { name: name.into(), commit, is_planned: true, ..Default::default() }
+    }
+
+    /// The commit whose own suite and image it takes.
+    pub fn source_commit(&self) -> Option<&String> {
+        self.commit.as_ref().filter(|_| !self.is_planned)
     }
 
     pub fn apply(&self, cell: &CellSpec) -> Result<CellSpec> {

@@ -38,7 +38,7 @@ impl ArmLauncher<'_> {
     /// How an arm's commit is built. None where it runs in its work tree.
     fn build(&self, arm: &Arm) -> Option<ImageBuild> {
         let plan = self.launcher.plan;
-        let commit = arm.commit.as_ref().filter(|_| self.launcher.uses_containers())?;
+        let commit = arm.source_commit().filter(|_| self.launcher.uses_containers())?;
         self.planner?.build_at(commit, plan.cells.first()?, plan)
     }
 
@@ -48,12 +48,12 @@ impl ArmLauncher<'_> {
 
     /// The cell as the suite of the arm's own commit has it, if the arm has a commit and that suite has the cell.
     fn cell_at_commit(&self, arm: &Arm, cell: &CellSpec) -> Option<CellSpec> {
-        self.planner?.cell_at(arm.commit.as_ref()?, cell, self.launcher.plan)
+        self.planner?.cell_at(arm.source_commit()?, cell, self.launcher.plan)
     }
 
     /// What to say of an arm that cannot run its own commit's suite.
     fn fallback_note(&self, arm: &Arm, cell: &CellSpec) -> Option<String> {
-        let commit = arm.commit.as_deref().filter(|_| self.cell_at_commit(arm, cell).is_none())?;
+        let commit = arm.source_commit().filter(|_| self.cell_at_commit(arm, cell).is_none())?;
         Some(format!("{} has no suite that gives {}, so the checkout's is used", short_commit(commit), cell.id))
     }
 
@@ -112,7 +112,7 @@ impl ArmLauncher<'_> {
 
     /// The commands of one sample of each cell on an arm. Working them out also checks them.
     pub fn dry_run(&self, arm: &Arm, cells: &[&CellSpec], with_profile: bool) -> Result<String> {
-        let mut lines = vec![format!("# {}: {}", arm.name, arm.describe())];
+        let mut lines = Vec::from_iter((!arm.is_planned).then(|| format!("# {}: {}", arm.name, arm.describe())));
         lines.extend(arm.commit.as_ref().map(|commit| format!("# in a work tree of {commit}")));
         lines.extend(cells.iter().filter_map(|cell| self.fallback_note(arm, cell)).map(|note| format!("# {note}")));
         lines.extend(self.build_commands(arm, None)?.iter().map(join_words));

@@ -16,6 +16,7 @@ pub mod of_pairs;
 mod output;
 mod page;
 pub mod planning;
+pub mod reproduce;
 mod search;
 
 pub use arm::{Arm, Replacement};

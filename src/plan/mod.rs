@@ -23,6 +23,7 @@ mod preview;
 pub mod registry;
 mod rerun;
 mod selection;
+mod stored_cell;
 mod subject;
 pub mod summary;
 mod trigger;

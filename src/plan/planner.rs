@@ -6,8 +6,8 @@ use super::explain::{self, Row};
 use super::lint::{self, Review};
 use super::matrix::{self, Options};
 use super::rerun::{Rerun, decide_rerun};
-use super::{ImageNamer, PastRuns, Trigger, cautions, preview};
-use crate::series::{RunInfo, VariantNames, fold};
+use super::{ImageNamer, PastRuns, Trigger, cautions, preview, stored_cell};
+use crate::series::{CellResult, Run, RunInfo, VariantNames, fold};
 use crate::spec::{CellSpec, ImageBuild, Plan, RerunKind};
 use crate::suite::{self, Suite, inputs};
 use anyhow::Result;
@@ -31,6 +31,11 @@ impl Planner {
         Ok(Self { suite: suite::load(path)?, at_commits: RefCell::default() })
     }
 
+    /// The suite as a commit has it. None if it has no such file.
+    pub fn load_at(path: &Path, commit: &str) -> Result<Option<Self>> {
+        Ok(suite::load_at(path, commit)?.map(|suite| Self { suite, at_commits: RefCell::default() }))
+    }
+
     pub fn name(&self) -> &str {
         &self.suite.name
     }
@@ -50,6 +55,11 @@ impl Planner {
 
     pub fn decide_rerun(&self, rerun: Rerun) -> Result<Decision> {
         decide_rerun(&self.suite, rerun)
+    }
+
+    /// One cell of a stored run again, under the identity `now`.
+    pub fn plan_stored(&self, run: &Run, cell: &CellResult, now: RunInfo) -> Result<Plan> {
+        stored_cell::plan(&self.suite, run, cell, now)
     }
 
     /// The most cells that a rerun of this kind takes by default.

@@ -121,8 +121,13 @@ fn is_part_of_a_metrics_name(character: char) -> bool {
 }
 
 impl Fault {
+    /// Whether two samples failed in the same way.
+    pub fn are_alike(one: &[Self], other: &[Self]) -> bool {
+        one.len() == other.len() && one.iter().zip(other).all(|(one, other)| one.is_like(other))
+    }
+
     /// Whether it is of the same kind, with about the same figures.
-    pub fn is_like(&self, other: &Self) -> bool {
+    fn is_like(&self, other: &Self) -> bool {
         let is_near = |(one, other): (&f64, &f64)| (one - other).abs() <= ALIKE * one.abs().max(other.abs());
         self.kind == other.kind && self.metric == other.metric && self.figures.iter().zip(&other.figures).all(is_near)
     }
@@ -226,6 +231,10 @@ impl Reason {
     }
 
     /// Whether some requests were refused or lost, for which a log may know why.
+    pub fn has(&self, kind: FaultKind) -> bool {
+        self.faults.iter().any(|fault| fault.kind == kind)
+    }
+
     pub fn is_about_requests(&self) -> bool {
         self.faults.iter().any(|fault| matches!(fault.kind, FaultKind::FewRequests | FaultKind::NoOutput))
     }

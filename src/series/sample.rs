@@ -1,7 +1,7 @@
 //! One run of the client for one cell.
 
 use super::metric::{ACCURACY, ACCURACY_STDERR, Name};
-use super::{Better, Conditions, Machine, Metrics, PublicSetup, Reason, Unit, Units};
+use super::{Better, Conditions, Fault, Machine, Metrics, PublicSetup, Reason, Unit, Units};
 use serde::{Deserialize, Serialize};
 
 /// Ordered from worst to best.
@@ -74,6 +74,10 @@ impl Sample {
     /// It never came, or it was cut short from outside. So it tells nothing of what it was to measure.
     pub fn is_unmeasured(&self) -> bool {
         self.status == Status::Missing || self.reason.as_ref().is_some_and(Reason::is_from_outside)
+    }
+
+    pub fn faults(&self) -> &[Fault] {
+        self.reason.as_ref().map_or(&[], Reason::faults)
     }
 
     /// The reason in words. A pass has none.

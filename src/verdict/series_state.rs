@@ -53,9 +53,7 @@ impl Failure {
         if self.verdict.is_none() || self.is_missing != sample.is_unmeasured() {
             return None;
         }
-        let faults = sample.reason.as_ref().map_or(&[][..], |reason| reason.faults());
-        let is_alike =
-            faults.len() == self.faults.len() && faults.iter().zip(&self.faults).all(|(own, main)| own.is_like(main));
+        let is_alike = Fault::are_alike(sample.faults(), &self.faults);
         Some(Note::MainFailsToo { is_alike, reason: self.reason.clone(), since: self.onset.first_bad.time })
     }
 }
@@ -240,7 +238,7 @@ impl SeriesState {
         self.failure = Some(Failure {
             onset,
             reason: sample.reason_text().unwrap_or(sample.status.name().into()),
-            faults: sample.reason.as_ref().map(|reason| reason.faults().to_vec()).unwrap_or_default(),
+            faults: sample.faults().to_vec(),
             is_missing,
             alert: verdict != earlier_verdict,
             metric: lead.map(|(name, _)| name.clone()),

@@ -42,6 +42,7 @@ mod privacy;
 mod registry;
 mod remote;
 mod report;
+mod reproduce;
 mod roles;
 mod run;
 mod samples;

@@ -196,7 +196,7 @@ impl StoredSample {
             purpose: sample.purpose,
             attempt: sample.attempt,
             status: sample.status,
-            faults: sample.reason.as_ref().map(|reason| reason.faults().to_vec()).unwrap_or_default(),
+            faults: sample.faults().to_vec(),
             reason: None,
             metrics: Metrics::new(),
             names: shared.metric_names.insert_full(sample.metrics.keys().collect()).0,
