@@ -11,8 +11,8 @@ use crate::spec::CellSpec;
 use crate::util::files;
 use crate::verdict::paired::FIRST_LOOK;
 use anyhow::{Context, Result, bail};
-use chrono::{DateTime, Datelike, Days, NaiveTime, Utc, Weekday};
-use simulate::Night;
+use chrono::{DateTime, Datelike, Days, NaiveDate, NaiveTime, Utc, Weekday};
+use simulate::{KNOWN_BUG_PLACE, Night};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -136,7 +136,7 @@ fn leave_sample(launcher: &Launcher, request: &SampleRequest, night: Night, runn
     files::write_json(&request.folder.join(RECORD_FILE), &record)
 }
 
-fn prepare(folder: &Path) -> Result<()> {
+fn prepare(folder: &Path, today: NaiveDate) -> Result<()> {
     if folder.join(MARKER).exists() {
         for name in ["site", "accuracy", "fleet"] {
             _ = std::fs::remove_dir_all(folder.join(name));
@@ -148,9 +148,13 @@ fn prepare(folder: &Path) -> Result<()> {
         &folder.join(MARKER),
         b"Every figure in this folder was simulated by `benchgrid demo`. No model was run.\n",
     )?;
+    let until = today + Days::new(21);
+    let known_issue =
+        format!("    known_issue: {{ reason: \"Simulated: long prompts crash at a high load\", until: {until} }}\n");
     let labelled = |text: &str| {
         text.replace("  title: ", "  title: Simulated data - ")
             .replace("sglang-latest", "simulated-{date}")
+            .replace(KNOWN_BUG_PLACE, &format!("{KNOWN_BUG_PLACE}{known_issue}"))
             .replace("[4, 64]", "[4, 32, 256]")
             .replace("max_gpu_hours: 100", "max_gpu_hours: 300")
     };
@@ -160,10 +164,11 @@ fn prepare(folder: &Path) -> Result<()> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    prepare(&args.out)?;
+    let today = crate::util::clock::now()?.date_naive();
+    prepare(&args.out, today)?;
     let demo = Demo { folder: &args.out, program: std::env::current_exe().context("cannot find benchgrid itself")? };
     // It ends on the latest Friday whose run is over, so that every model has just run.
-    let yesterday = crate::util::clock::now()?.date_naive() - Days::new(1);
+    let yesterday = today - Days::new(1);
     let last_friday = yesterday - Days::new(yesterday.weekday().days_since(Weekday::Fri).into());
     say::progress(&format!("simulating {WEEKS} weeks of the SGLang rotation through matrix, report and publish"));
     let plan = Planner::load(&args.out.join("benchmark/sglang.yaml"))?.whole_plan()?;

@@ -1,5 +1,5 @@
 //! Made-up results with a little story: an image that is slower, a slowdown that is accepted, a gain, a bad night, a slow
-//! runner and a dead server.
+//! runner, a dead server and a known bug.
 //! Models take their parts by their position in the suite.
 
 use crate::series::Purpose;
@@ -14,6 +14,10 @@ const SLOW_RUNNER_MODEL: usize = 3;
 const CRASHED_MODEL: usize = 4;
 pub const ACCEPTED_MODEL: usize = 5;
 pub const ACCEPTED_DAYS_LEFT: u64 = 14;
+const KNOWN_BUG_MODEL: usize = 6;
+const KNOWN_BUG_DAYS_LEFT: u64 = 12;
+/// The last line of that model in the suite, after which the demo puts its entry.
+pub const KNOWN_BUG_PLACE: &str = "[qwen, qwen-397b]\n    tp: 8\n";
 
 /// One simulated night, and which of its samples is being made.
 #[derive(Clone, Copy)]
@@ -83,8 +87,12 @@ pub fn result(plan: &Plan, cell: &CellSpec, night: Night) -> Value {
     let osl = f64::from(random.osl);
     let [concurrency, prompts] =
         [cell.series.load.concurrency, cell.workload.prompts].map(|number| f64::from(number.unwrap_or(1)));
-    let is_dead =
-        model == CRASHED_MODEL && cell.axes.is_empty() && night.days_left == 0 && concurrency == 64.0 && isl > 4096.0;
+    let is_broken = match model {
+        CRASHED_MODEL => night.days_left == 0,
+        KNOWN_BUG_MODEL => night.days_left <= KNOWN_BUG_DAYS_LEFT,
+        _ => false,
+    };
+    let is_dead = is_broken && cell.axes.is_empty() && concurrency == 64.0 && isl > 4096.0;
     let base = (9.0 + 1.4 * noise(&cell.series.model).clamp(-1.5, 1.5)) * (8.0 / f64::from(cell.settings.tp)).powf(0.3);
     let tpot = base * (1.0 + concurrency.powf(0.8) * (0.035 + isl / 300_000.0)) / speed(model, cell, night)
         * wobble("speed", 0.007);
