@@ -345,7 +345,7 @@ fn a_second_experiment_is_kept_out_of_a_folder_and_a_killed_one_leaves_no_copies
     let line = "compare s.yaml --input models=all --base commit=main~1 --head commit=main --out o";
     let mut job = start(&project, line, "log");
     wait_until(|| lines(&project, "turns").len() == 1);
-    has(project.refuses(line), &["another benchgrid is writing to o"]);
+    has(project.refuses(line), &["another benchgrid is writing to", "/o; wait"]);
     let folders = || std::fs::read_dir(project.path("scratch")).unwrap().count();
     assert!(folders() > 1);
     job.kill().unwrap();

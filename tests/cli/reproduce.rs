@@ -8,8 +8,8 @@ gpus: 0
 image: { latest: "example.com/engine:1" }
 container: { engine: none }
 inputs: { factor: { default: 1 } }
-client: { command: [sh, client.sh, "{result_file}", "{image}", "{args}"] }
-args: "{factor}"
+client: { command: [sh, client.sh, "{result_file}", "{image}"] }
+client_args: "{factor}"
 workloads: [{ isl: 8, osl: 8, concurrency: 1, prompts: 4 }]
 models: [{ id: m, path: org/m }]
 "#;
