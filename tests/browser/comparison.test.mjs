@@ -66,13 +66,15 @@ test("the page has the worst model first, its figures and its chart, and keeps n
 test("two real nights", { skip: !process.env.REAL_HISTORY }, async () => {
   const folder = `${scratch}/real`;
   benchgrid(folder, "history", "import", fs.realpathSync(process.env.REAL_HISTORY), "--default-backend=ATOM", "--site=site");
-  const sizes = new Map();
+  const cellsByRun = new Map();
   for (const row of benchgrid(folder, "history", "export", "--site=site").split("\n")) {
-    const [, run] = row.split(",");
-    sizes.set(run, (sizes.get(run) ?? 0) + 1);
+    const [, run, , , ...fields] = row.split(",");
+    cellsByRun.set(run, (cellsByRun.get(run) ?? new Set()).add(fields.slice(0, 6).join()));
   }
-  const largest = [...sizes].sort(([, one], [, other]) => other - one).slice(0, 2).map(([id]) => id);
-  await read(folder, "imported", largest.sort(), async (page, { cells }) => {
+  const [[, largest]] = [...cellsByRun].sort(([, one], [, other]) => other.size - one.size);
+  const shared = ([, cells]) => [...cells].filter((cell) => largest.has(cell)).length;
+  const alike = [...cellsByRun].sort((one, other) => shared(other) - shared(one)).slice(0, 2);
+  await read(folder, "imported", alike.map(([id]) => id).sort(), async (page, { cells }) => {
     assert.ok(cells.length > 50 && (await page.locator("figure").count()) > 10);
   });
 });
