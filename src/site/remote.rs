@@ -59,7 +59,7 @@ impl Remote {
     /// `None` only when the remote answers and has no such branch.
     fn tip(&self, git: &Git) -> Result<Option<String>> {
         let listing = git
-            .run(&["ls-remote", "--", &self.url, &self.reference()])
+            .with_retries(|| git.run(&["ls-remote", "--", &self.url, &self.reference()]))
             .with_context(|| format!("cannot read {self}"))?;
         Ok(listing
             .lines()
@@ -125,8 +125,10 @@ impl Remote {
             }
             complaint = git.complaint(&output);
             std::thread::sleep(Duration::from_millis(50 << (2 * refusal)));
-            if self.tip(git)?.as_ref() != tip {
-                return Ok(false);
+            let new_tip = self.tip(git)?;
+            if new_tip.as_ref() != tip {
+                // The push may have arrived, and only its answer been lost.
+                return Ok(new_tip.as_deref() == Some(commit));
             }
         }
         bail!("cannot push to {self}: {complaint}")

@@ -19,6 +19,7 @@ mod fleet_catalogs;
 mod formats;
 mod gates;
 mod generate;
+mod git_host;
 mod guides;
 mod history;
 mod known_issues;

@@ -10,6 +10,7 @@ pub struct Request {
     pub line: String,
     pub headers: HashMap<String, String>,
     pub body: Value,
+    pub bytes: Vec<u8>,
 }
 
 pub struct Reply(pub u16, pub Vec<(&'static str, String)>, pub Vec<u8>);
@@ -47,8 +48,10 @@ impl Mock {
                     .map(|header| (header.field.to_string().to_lowercase(), header.value.to_string()))
                     .collect();
                 let line = format!("{} {}", incoming.method(), incoming.url());
+                let mut bytes = Vec::new();
+                _ = incoming.as_reader().read_to_end(&mut bytes);
                 let request =
-                    Request { line, headers, body: serde_json::from_reader(incoming.as_reader()).unwrap_or_default() };
+                    Request { line, headers, body: serde_json::from_slice(&bytes).unwrap_or_default(), bytes };
                 requests.lock().unwrap().push(request.clone());
                 let Reply(status, headers, body) = answer(&request, &url);
                 let mut response = tiny_http::Response::from_data(body).with_status_code(status);

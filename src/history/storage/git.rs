@@ -8,6 +8,7 @@ use std::io::{BufWriter, Seek, Write};
 
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 /// What a scratch repository needs, whatever the user's own settings are.
 const SETTINGS: [(&str, &str); 10] = [
@@ -24,12 +25,16 @@ const SETTINGS: [(&str, &str); 10] = [
     ("http.lowSpeedTime", "120"),
 ];
 
+/// How long to wait before each further try of a read. Hosts refuse a request now and then.
+const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(2)];
+
 /// A scratch repository that talks to one remote.
 pub struct Git {
     folder: tempfile::TempDir,
     _lease: Option<FolderLease>,
     settings: Vec<(String, String)>,
     secrets: Vec<String>,
+    is_local: bool,
 }
 
 /// The user name and password in an address, if it has them.
@@ -69,14 +74,15 @@ impl Git {
             secrets.extend([basic, token.clone()]);
         }
         settings.push(("remote.origin.url".into(), url.into()));
-        if url.starts_with('/') || url.starts_with("file://") {
+        let is_local = url.starts_with('/') || url.starts_with("file://");
+        if is_local {
             // A repository on this machine serves parts of itself only if it is asked to, as hosts do unasked.
             let serve = "git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack";
             settings.push(("remote.origin.uploadpack".into(), serve.into()));
         }
         let folder = tempfile::tempdir().context("cannot make a scratch folder for git")?;
         let lease = FolderLease::take(folder.path()).ok();
-        let git = Self { folder, _lease: lease, settings, secrets };
+        let git = Self { folder, _lease: lease, settings, secrets, is_local };
         git.run(&["init", "--quiet", "--bare", "--template="])?;
         Ok(git)
     }
@@ -133,6 +139,17 @@ impl Git {
             bail!("git {} failed: {}", args.first().unwrap_or(&""), self.complaint(&output));
         }
         Ok(output)
+    }
+
+    /// Reads from the remote, and tries again after a refusal.
+    pub fn with_retries<T>(&self, read: impl Fn() -> Result<T>) -> Result<T> {
+        for pause in PAUSES.into_iter().filter(|_| !self.is_local) {
+            if let Ok(answer) = read() {
+                return Ok(answer);
+            }
+            std::thread::sleep(pause);
+        }
+        read()
     }
 
     /// Runs a command that must succeed, and returns what it printed.

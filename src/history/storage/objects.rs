@@ -47,10 +47,12 @@ impl Git {
         let settings = self.path().join("config");
         let before = std::fs::read(&settings)?;
         let arguments = [&["fetch", "--quiet", "--no-tags", "--recurse-submodules=no", "--stdin"], more, &["origin"]];
-        let fetched = self.run_on(&arguments.concat(), |out| Ok(writeln!(out, "{}", wanted.join("\n"))?));
-        // Git has noted where missing objects come from, and would fetch them by itself, one at a time.
-        std::fs::write(&settings, before)?;
-        fetched.map(drop)
+        self.with_retries(|| {
+            let fetched = self.run_on(&arguments.concat(), |out| Ok(writeln!(out, "{}", wanted.join("\n"))?));
+            // Git has noted where missing objects come from, and would fetch them by itself, one at a time.
+            std::fs::write(&settings, &before)?;
+            fetched.map(drop)
+        })
     }
 
     /// Calls `visit` with each object's place among `ids`, and its content.
