@@ -104,7 +104,7 @@ impl Threads<'_> {
             }
         }
 
-        // An issue that was closed before its finding began is of an earlier one.
+        // `since` means updated, and so only narrows the list.
         let closed = match lacking.iter().map(|finding| finding.onset.first_bad.time).min() {
             Some(since) => {
                 self.issues_of(standing, "closed", &[("since", &since.to_rfc3339_opts(SecondsFormat::Secs, true))])?
@@ -114,7 +114,9 @@ impl Threads<'_> {
         for finding in lacking {
             let markers = markers_of(finding);
             let content = IssueText::new(&markers[0], standing, finding);
-            if let Some(issue) = closed.iter().rfind(|issue| self.is_about(issue, &markers)) {
+            // An issue that was closed before its finding began is of an earlier one.
+            let is_of_this = |issue: &&Post| issue.closed_at.is_none_or(|time| time >= finding.onset.first_bad.time);
+            if let Some(issue) = closed.iter().filter(is_of_this).rfind(|issue| self.is_about(issue, &markers)) {
                 let mut update = json!({"state": "open", "body": content.body});
                 if !self.is_ours(issue, &markers[0]) {
                     update["title"] = content.title.into();

@@ -51,6 +51,7 @@ pub struct Post {
     pub id: u64,
     pub number: u64,
     pub state: Option<String>,
+    pub closed_at: Option<DateTime<Utc>>,
     pub body: Option<String>,
     pub user: Option<User>,
     /// Present where the issue is a pull request.

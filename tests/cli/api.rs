@@ -281,6 +281,24 @@ fn issues_follow_the_site_and_a_closed_one_is_reopened() {
 }
 
 #[test]
+fn an_earlier_findings_issue_stays_closed_although_it_has_a_new_comment() {
+    let project = Project::new();
+    project.verdicts(1, &[100.0, 100.0, 50.0, 50.0]);
+    let body = format!(
+        "<!-- benchgrid finding s {} -->",
+        project.json("out/report.json")["findings"][0]["key"].as_str().unwrap()
+    );
+    for (closed_at, expected) in [("2026-01-01T12:00:00Z", "1 opened"), ("2026-01-04T12:00:00Z", "1 updated")] {
+        let issue =
+            json!({"number": 0, "state": "closed", "closed_at": closed_at, "body": body, "user": {"type": "Bot"}});
+        let api = thread_store(vec![issue]);
+        let night = connected(&api);
+        night.verdicts(1, &[100.0, 100.0, 50.0, 50.0]);
+        has(call(&night, 0, "issues out --site site"), &[expected]);
+    }
+}
+
+#[test]
 fn an_old_run_overrules_neither_a_newer_comment_nor_a_newer_release() {
     let api = thread_store(Vec::new());
     let project = connected(&api);
