@@ -93,6 +93,7 @@ impl TriggerFlags {
         let mut trigger = self.run.trigger()?;
         trigger.event = self.event.clone().unwrap_or(trigger.event);
         read_event(&mut trigger, self.event_path.clone())?;
+        trigger.run.commit = self.run.commit.clone().or(trigger.run.commit);
         trigger.changed_since.clone_from(&self.changed_since);
         trigger.inputs.extend(self.inputs.iter().cloned());
         Ok(trigger)

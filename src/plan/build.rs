@@ -98,7 +98,9 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
 fn fail_on(suite: &Suite, trigger: &Trigger, plan: &Plan) -> String {
     let manual = &suite.manual;
     let broken = "failed,missing,partial";
-    let (gates, usual) = if trigger.is_pull_request() {
+    let is_called_for_a_pull_request =
+        trigger.event == events::CALL && trigger.subjects.contains(&Subject::PullRequest);
+    let (gates, usual) = if trigger.is_pull_request() || is_called_for_a_pull_request {
         (suite.pull_request.as_ref().and_then(|rules| rules.fail_on.as_ref()), "failed,missing,partial,regressed")
     } else if trigger.event == events::SCHEDULE {
         (None, broken)

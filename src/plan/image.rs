@@ -159,7 +159,7 @@ pub fn choose_images(
             given = read_given(text, namer, cells).with_context(|| suite.file.clone())?;
         }
         Some(text) => notices.push(format!(
-            "{} ({text}) was ignored: only {} takes a given image",
+            "{} ({text}) was ignored: only {} takes a given image, unless the suite sets image.allow_on_branches",
             suite.image_input, suite.main_branch
         )),
         None => {}

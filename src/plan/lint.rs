@@ -108,7 +108,7 @@ pub fn review(suite: &Suite) -> Result<Review> {
     let crons = rotation::crons(schedule);
     for day in Schedule::WEEK {
         let name = format!("{day} {} {}", schedule.at.format("%H:%M"), schedule.timezone);
-        let runs = match schedule.groups.iter().zip(&crons).find(|(group, _)| group.days.contains(&day)) {
+        let runs = match schedule.nights.iter().zip(&crons).find(|(group, _)| group.days.contains(&day)) {
             Some((group, _)) if schedule.budget_gpu_hours.is_some() => {
                 format!("up to {} GPU-hours of {}", field(schedule.budget_gpu_hours), size_of(suite, &group.members)?)
             }
@@ -122,10 +122,14 @@ pub fn review(suite: &Suite) -> Result<Review> {
         review.errors.push(format!("{}: {name} can never yield a cell: none of its models does", suite.file));
     }
     let is_scheduled = |id: &String| schedule.groups.iter().any(|group| group.members.cells_of(id).is_some());
-    let unscheduled: Vec<_> =
-        suite.variants.iter().map(|variant| variant.named.id()).filter(|id| !is_scheduled(id)).collect();
+    let mut unscheduled: Vec<_> = suite.variants.iter().map(|variant| variant.named.id()).collect();
+    unscheduled.retain(|id| !is_scheduled(id) && schedule.except.cells_of(id).is_none());
     if !unscheduled.is_empty() {
-        review.warnings.push(format!("{}: never scheduled: {}", suite.file, list(unscheduled, 20)));
+        review.warnings.push(format!(
+            "{}: never scheduled: {}; if that is meant, list them under schedule.except",
+            suite.file,
+            list(unscheduled, 20)
+        ));
     }
     Ok(review)
 }

@@ -72,6 +72,7 @@ fn pull_request(suite: &Suite, trigger: &Trigger) -> Result<Request> {
     let base = pull.base.as_ref().unwrap_or(&suite.main_branch);
     let branches = rules.branches.as_ref().map_or(std::slice::from_ref(&suite.main_branch), |labels| &labels.0);
     let rule_of = |label: &String| rules.labels.iter().find(|(name, _)| name.to_lowercase() == label.to_lowercase());
+    let would_push_an_image = !rules.compare && suite.builds_on_branches();
     Ok(if pull.is_closed {
         nothing("the pull request is closed")
     } else if pull.new_label.as_ref().is_some_and(|label| rule_of(label).is_none()) {
@@ -80,6 +81,11 @@ fn pull_request(suite: &Suite, trigger: &Trigger) -> Result<Request> {
         nothing("the pull request is a draft")
     } else if pull.is_fork && !rules.forks {
         nothing("the pull request comes from a fork, and pull_request.forks is off")
+    } else if would_push_an_image && (pull.is_fork || pull.is_by_dependabot) {
+        let whose = if pull.is_fork { "a fork" } else { "Dependabot" };
+        nothing(format!(
+            "a pull request of {whose} gets no secrets, so its image cannot be pushed; pull_request.compare pushes none"
+        ))
     } else if !Patterns::new(branches).map_err(|error| anyhow!(error))?.matches(base) {
         nothing(format!("the pull request targets {base}, not {}", list(branches, 5)))
     } else {
@@ -117,6 +123,9 @@ fn push(suite: &Suite, rules: &Pushes, trigger: &Trigger) -> Result<Request> {
         return Ok(nothing(format!("only a push to {} starts a run", suite.main_branch)));
     }
     let ids = rules.models.as_ref().map_or(Ok(Selection::of(every_variant(suite))), |models| named(suite, models))?;
+    if trigger.creates_the_branch() {
+        return Ok(Request { chosen: ids, ..nothing(format!("the first push to {}", suite.main_branch)) });
+    }
     let since = Since::LastMeasured { otherwise: trigger.before.clone() };
     Ok(Request { if_changed: Some((ids, since)), ..nothing("a push") })
 }

@@ -36,6 +36,8 @@ pub struct PullRequest {
     pub is_draft: bool,
     pub is_closed: bool,
     pub is_fork: bool,
+    /// Whether Dependabot caused the event. Its runs get none of the repository's secrets.
+    pub is_by_dependabot: bool,
 }
 
 impl Trigger {
@@ -66,7 +68,17 @@ impl Trigger {
             is_closed: pull.get("state").text() == Some("closed") || event.get("action").text() == Some("closed"),
             // A fork that has been deleted leaves no head repository.
             is_fork: base.is_some() && head != base || head.is_none() && !pull.get("head").is_null(),
+            is_by_dependabot: event.at("sender.login").text() == Some("dependabot[bot]"),
         };
+        // GITHUB_SHA is then the default branch's tip, which may have moved since that run began.
+        if let Some(commit) = event.at("workflow_run.head_sha").string() {
+            self.run.commit = Some(commit);
+        }
+    }
+
+    /// Whether the event is the push that makes its branch, which has no commit before it.
+    pub fn creates_the_branch(&self) -> bool {
+        self.before.as_ref().is_some_and(|commit| commit.bytes().all(|digit| digit == b'0'))
     }
 
     /// Whether another workflow has just made the image that is given, so that it counts on a tag or a branch too.

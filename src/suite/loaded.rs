@@ -150,6 +150,13 @@ impl Suite {
         self.variants.iter().flat_map(|variant| &variant.settings.image).chain(own)
     }
 
+    /// Whether a run of another branch than main has an image to build.
+    pub fn builds_on_branches(&self) -> bool {
+        let builds = |settings: &Settings| settings.image.is_some() && !settings.recipe.container.is_off();
+        let builds_for_jobs = !self.jobs.is_empty() && self.image.is_some() && !self.container.is_off();
+        builds_for_jobs || self.variants.iter().any(|variant| builds(&variant.settings))
+    }
+
     pub fn has_several_images(&self) -> bool {
         let first = self.images().next();
         self.images().any(|image| Some(image) != first)

@@ -184,7 +184,9 @@ pub struct RawSchedule {
     pub models: Option<Labels>,
     /// In place of groups: each night takes what has waited longest, up to this many GPU-hours.
     pub budget_gpu_hours: Option<Number>,
-    /// A rotation: each day belongs to at most one group.
+    /// What only runs by hand, whatever `models` and the groups say.
+    pub except: Option<Labels>,
+    /// A rotation. A day runs all of its groups.
     #[serde(default)]
     pub groups: IndexMap<String, RawGroup>,
     /// The generated workflow runs on schedule only in this repository, as owner/name.

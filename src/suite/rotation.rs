@@ -74,7 +74,7 @@ pub struct Cron {
     pub group: Option<String>,
 }
 
-/// One cron for each group, so that the cron's text alone tells the group.
+/// One cron for each kind of night, so that the cron's text alone tells what runs.
 pub fn crons(schedule: &Schedule) -> Vec<Cron> {
     // A fixed year keeps generated workflows from changing with the date.
     let noon = |month| NaiveDate::from_ymd_opt(2027, month, 15)?.and_hms_opt(12, 0, 0);
@@ -100,7 +100,7 @@ pub fn crons(schedule: &Schedule) -> Vec<Cron> {
             group: group.name.clone(),
         }
     };
-    schedule.groups.iter().map(cron).collect()
+    schedule.nights.iter().map(cron).collect()
 }
 
 #[cfg(test)]
@@ -125,7 +125,9 @@ mod tests {
             )
             .unwrap(),
             timezone: random.choice(zones).unwrap().parse().unwrap(),
-            groups: Schedule::WEEK.map(group).into(),
+            groups: Vec::new(),
+            nights: Schedule::WEEK.map(group).into(),
+            except: Default::default(),
             repository: None,
             budget_gpu_hours: None,
         }

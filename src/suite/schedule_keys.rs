@@ -22,9 +22,14 @@ pub(super) fn build(raw: &RawSchedule, suite: &Suite, at: &At) -> Result<Schedul
         at.key("timezone").error(format!("unknown time zone `{zone}`; {}", text::suggest(zone, zones().map(Tz::name))))
     })?;
     at.repository(&raw.repository)?;
+    let except = match &raw.except {
+        Some(selector) => suite.select(selector).map_err(|error| at.key("except").error(error))?,
+        None => Selection::default(),
+    };
     let group = |name: Option<&String>, days: Option<&Several<Day>>, models: Option<&Labels>, at: &At| {
         let listed = |day: &Weekday| days.is_none_or(|days| days.0.iter().any(|listed| listed.0 == *day));
-        let members = select(suite, models.unwrap_or(&Labels(vec!["all".into()])), at)?;
+        let mut members = select(suite, models.unwrap_or(&Labels(vec!["all".into()])), at)?;
+        members.remove(except.clone());
         anyhow::Ok(Group { name: name.cloned(), days: Schedule::WEEK.into_iter().filter(listed).collect(), members })
     };
     let budget_gpu_hours = at.key("budget_gpu_hours").hours(raw.budget_gpu_hours)?;
@@ -36,24 +41,19 @@ pub(super) fn build(raw: &RawSchedule, suite: &Suite, at: &At) -> Result<Schedul
             .key("budget_gpu_hours")
             .error("needs the history, to know what has waited; turn `publish.enabled` on"));
     }
-    let mut schedule =
-        Schedule { at: time, timezone, budget_gpu_hours, groups: Vec::new(), repository: raw.repository.clone() };
+    let mut groups = Vec::new();
     if raw.groups.is_empty() {
-        schedule.groups.push(group(None, raw.days.as_ref(), raw.models.as_ref(), at)?);
+        groups.push(group(None, raw.days.as_ref(), raw.models.as_ref(), at)?);
     } else if raw.days.is_some() || raw.models.is_some() {
         return Err(at.error("has `groups` and also `days` or `models`; put those inside each group"));
     }
     for (name, raw_group) in &raw.groups {
         let at = at.key("groups").key(name);
         at.id(name)?;
-        let group = group(Some(name), Some(&raw_group.days), Some(&raw_group.models), &at)?;
-        if let Some((day, other)) = group.days.iter().find_map(|day| Some((day, schedule.group_on(*day)?))) {
-            let other = other.name.as_deref().unwrap_or_default();
-            return Err(at.key("days").error(format!("{day} already belongs to `{other}`; a day runs one group")));
-        }
-        schedule.groups.push(group);
+        groups.push(group(Some(name), Some(&raw_group.days), Some(&raw_group.models), &at)?);
     }
-    Ok(schedule)
+    let nights = Schedule::nights_of(&groups);
+    Ok(Schedule { at: time, timezone, budget_gpu_hours, groups, nights, except, repository: raw.repository.clone() })
 }
 
 /// Resolves the `models` key at `at`, which must select something.

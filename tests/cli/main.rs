@@ -12,6 +12,7 @@ mod decisions;
 mod diff;
 mod doctor;
 mod engines;
+mod events;
 mod experiments;
 mod faults;
 mod findings;

@@ -60,8 +60,6 @@ fn check_finds_clashes_and_dead_configuration() {
         error_of(&format!("{dead}{groups}")),
         &["s.yaml:8: `d` can never yield a cell", "group `G` can never yield a cell"],
     );
-    let twice = "schedule: { at: '1:00', groups: { G: { days: mon, models: a }, H: { days: MON, models: b } } }";
-    has(error_of(&format!("{SUITE}{twice}")), &["Mon already belongs to `G`"]);
 }
 
 #[test]
