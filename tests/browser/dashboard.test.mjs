@@ -189,7 +189,7 @@ test("a finding's page has its evidence, and commands that work", async () => {
     await click(page, ".findings a");
     assert.match(await text(page), /Last good[^]*run 7 · abc7[^]*First bad[^]*run 8 · abc8[^]*image changed from org\/engine:7 to org\/engine:8/);
     const [bisect, reproduce, , accept, exclude] = await page.locator(".command code").allInnerTexts();
-    assert.match(reproduce, /^benchgrid reproduce first\.yaml --run \S+ --cell odd-\S+ --site /);
+    assert.match(reproduce, /^benchgrid reproduce first\.yaml --run \S+ --cell odd-\S+ --remote origin$/);
     assert.match(bisect, /^benchgrid bisect first\.yaml --cell odd-\S+ --good abc7 --bad abc8/);
     fs.cpSync(`${scratch}/small/site`, `${scratch}/decided/site`, { recursive: true });
     const run = (line) => execFileSync("sh", ["-c", `${line.replace("benchgrid", '"$0"').replace("--remote origin", "--site site")} 2>&1`, binary], { cwd: `${scratch}/decided` });
