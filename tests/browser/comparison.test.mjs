@@ -71,9 +71,10 @@ test("two real nights", { skip: !process.env.REAL_HISTORY }, async () => {
     const [, run, , , ...fields] = row.split(",");
     cellsByRun.set(run, (cellsByRun.get(run) ?? new Set()).add(fields.slice(0, 6).join()));
   }
-  const [[, largest]] = [...cellsByRun].sort(([, one], [, other]) => other.size - one.size);
-  const shared = ([, cells]) => [...cells].filter((cell) => largest.has(cell)).length;
-  const alike = [...cellsByRun].sort((one, other) => shared(other) - shared(one)).slice(0, 2);
+  const largest = [...cellsByRun].sort(([, one], [, other]) => other.size - one.size).slice(0, 10);
+  const pairs = largest.flatMap((one, place) => largest.slice(place + 1).map((other) => [one, other]));
+  const shared = ([[, one], [, other]]) => [...one].filter((cell) => other.has(cell)).length;
+  const [alike] = pairs.sort((one, other) => shared(other) - shared(one));
   await read(folder, "imported", alike.map(([id]) => id).sort(), async (page, { cells }) => {
     assert.ok(cells.length > 50 && (await page.locator("figure").count()) > 10);
   });
