@@ -14,6 +14,8 @@ on:
       models: { description: "Model or cell ids, patterns, tags or groups, separated by commas, or all", type: string }
       param_lists: { description: "isl,osl,concurrency,ratio sets, separated by ; (empty: the suite's workloads)", type: string }
       sglang_image: { description: "Image to use (empty: the latest, or a build of this branch)", type: string }
+      args: { description: More server arguments (the run moves no baseline), type: string }
+      profile: { description: Keep a trace of each cell too, type: boolean, default: false }
       publish_to_dashboard: { description: Publish (only ever from the main branch), type: boolean, default: true }
   schedule:
     - cron: "0 15 * * 1,3" # A-DEEPSEEK

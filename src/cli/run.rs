@@ -110,12 +110,12 @@ pub fn run(args: &Args) -> Result<Ending> {
         (None, path) => plan_locally(&Planner::load(path.as_deref().unwrap_or(Path::new("")))?, args)?,
     };
     plan.run.attempt = args.trigger.run.attempt.unwrap_or(plan.run.attempt);
+    plan.profile |= args.profile;
     if args.no_container {
         plan.drop_unnamed_images();
     }
     let jobs = args.job.as_ref().map_or(Ok(plan.jobs.iter().collect()), |id| plan.job(id).map(|job| vec![job]))?;
-    let mut launcher = Launcher::new(&plan, &args.out, !args.no_container)?;
-    launcher.profiles = args.profile;
+    let launcher = Launcher::new(&plan, &args.out, !args.no_container)?;
     // A mistake in the last job's command should not be found hours into the run.
     let commands = jobs.iter().map(|job| confirm::dry_run(&launcher, job)).collect::<Result<Vec<_>>>()?;
     if args.dry_run || jobs.is_empty() {

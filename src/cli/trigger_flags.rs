@@ -58,7 +58,7 @@ impl RunFlags {
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "The trigger")]
 pub struct TriggerFlags {
-    /// A checkbox, models, param_lists, hardware, backend, image or publish_to_dashboard; repeatable
+    /// An input of the form, such as models, param_lists, image, args, runner or a checkbox; repeatable
     #[arg(long = "input", value_name = "KEY=VALUE", value_parser = parse_input)]
     inputs: Vec<Input>,
     /// Such as schedule or pull_request [default: GITHUB_EVENT_NAME, else a manual run]

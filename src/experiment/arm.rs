@@ -2,7 +2,7 @@
 
 use crate::series::Purpose;
 use crate::series::image::Reference;
-use crate::spec::{CellSpec, Env, Setup, arguments, nodes_for, parallelism};
+use crate::spec::{CellSpec, Env, Setup, arguments};
 use crate::util::machine::resolve_commit;
 use crate::util::text::format::short_commit;
 use crate::util::{secrets, text};
@@ -98,33 +98,15 @@ impl Arm {
     pub fn apply(&self, cell: &CellSpec) -> Result<CellSpec> {
         let mut cell = cell.clone();
         let settings = &mut cell.settings;
-        let before = parallelism::of(&settings.server_args);
-        settings.server_args.extend(self.args.iter().cloned());
-        let after = parallelism::of(&settings.server_args);
-
+        settings.add_server_args(&self.args).map_err(|error| anyhow!(error))?;
         if let Some(path) = &self.path {
             settings.path.clone_from(path);
         }
         let recipe = Arc::make_mut(&mut settings.recipe);
-        if after != before && !recipe.has_several_servers() {
-            settings.tp = after.tp;
-            settings.gpus = settings.gpus.map(|_| after.gpus);
-            for server in &mut recipe.servers {
-                server.tp = settings.tp;
-                server.gpus = settings.gpus.unwrap_or(0);
-                server.nodes = nodes_for(server.gpus, None, recipe.slurm.as_ref())
-                    .map_err(|error| anyhow!("the server {error}"))?;
-            }
-        }
         recipe.env.extend(self.env.clone());
         // A role's own come after the model's, and must not undo the arm's.
         for role in recipe.servers.iter_mut().filter(|role| role.serves_model) {
             role.env.retain(|name, _| !self.env.contains_key(name));
-            let is_also_the_roles =
-                |flag: &String| role.args.iter().any(|own| parallelism::flag_name(own).as_ref() == Some(flag));
-            if self.args.iter().filter_map(|word| parallelism::flag_name(word)).any(|flag| is_also_the_roles(&flag)) {
-                role.args.extend(self.args.iter().cloned());
-            }
         }
         cell.image = self.image.clone().or(cell.image);
         crate::spec::placeholders::fill_cell(&mut cell)?;

@@ -35,8 +35,6 @@ pub struct Launcher<'a> {
     pub out: PathBuf,
     /// If not, a cell's image only fills `{image}`.
     allows_containers: bool,
-    /// Whether each cell gets a profile after its samples.
-    pub profiles: bool,
     engines: RefCell<HashMap<(String, Container), Rc<Engine>>>,
 }
 
@@ -44,13 +42,7 @@ impl<'a> Launcher<'a> {
     pub fn new(plan: &'a Plan, out: &Path, allows_containers: bool) -> Result<Self> {
         secrets::learn_variables(&plan.secrets());
         secrets::learn_variables(&plan.workflow_secrets);
-        Ok(Self {
-            plan,
-            out: std::path::absolute(out)?,
-            allows_containers,
-            profiles: false,
-            engines: RefCell::default(),
-        })
+        Ok(Self { plan, out: std::path::absolute(out)?, allows_containers, engines: RefCell::default() })
     }
 
     pub fn cells_of(&self, job: &Job) -> Vec<&'a CellSpec> {
@@ -67,7 +59,7 @@ impl<'a> Launcher<'a> {
         let only_profiles = self.plan.rerun == Some(RerunKind::Profiles);
         let mut requests: Vec<SampleRequest> =
             (1..=cell.settings.repeats).filter(|_| !only_profiles).map(request).collect();
-        if self.profiles || only_profiles {
+        if self.plan.profile || only_profiles {
             requests.push(request(1).into_profile(&self.out, &cell.id));
         }
         requests

@@ -72,6 +72,7 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
     plan.follows_checkout = trigger.subjects.iter().any(|subject| matches!(subject, Subject::Checkout(_)));
     plan.publish = (on_main || plan.run.release.is_some()) && suite.publish.enabled && !inputs.publish_is_off;
     plan.param_lists = param_lists;
+    plan.profile = inputs.profile;
     check_inputs_take_effect(suite, &plan)?;
     let cap = suite.manual.max_gpu_hours.map(|hours| hours.0).filter(|_| request.is_by_hand);
     if trigger.past.is_some() || cap.is_some() {
@@ -146,6 +147,7 @@ pub(super) fn assemble(
     mut cells: Vec<CellSpec>,
     plain_jobs: &[&suite::Job],
 ) -> Result<Plan> {
+    inputs::apply_to_cells(suite, &run, &mut cells).with_context(|| suite.file.clone())?;
     let namer = ImageNamer::new(suite, &run);
     let mut prefixes = IndexSet::new();
     for cells in cells.chunk_by_mut(|a, b| a.settings.image == b.settings.image) {
@@ -169,6 +171,7 @@ pub(super) fn assemble(
         publish: false,
         param_lists: None,
         rerun: None,
+        profile: false,
         max_parallel: suite.max_parallel,
         estimate: None,
         jobs: jobs::by_server(&cells).map(jobs::of_cells).collect(),

@@ -138,6 +138,7 @@ impl Planner {
         let earlier = on(plan.param_lists.as_deref()).or_else(|| on(None))?;
         let mut own = CellSpec { workload: earlier.workload, settings: earlier.settings, ..cell.clone() };
         Arc::make_mut(&mut own.settings.recipe).inputs = inputs::input_values(&suite, &plan.run);
+        inputs::apply_to_cells(&suite, &plan.run, std::slice::from_mut(&mut own)).ok()?;
         ImageNamer::new(&suite, &plan.run).name_own_images(&mut own).ok()?;
         Some(own)
     }

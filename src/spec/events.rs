@@ -8,6 +8,9 @@ pub const PULL_REQUEST: &str = "pull_request";
 
 pub const MODELS: &str = "models";
 pub const PARAM_LISTS: &str = "param_lists";
+pub const ARGS: &str = "args";
+pub const RUNNER: &str = "runner";
+pub const PROFILE: &str = "profile";
 pub const PUBLISH: &str = "publish_to_dashboard";
 
 /// One input of a run, from the form or from `--input`.

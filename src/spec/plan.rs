@@ -29,6 +29,8 @@ pub struct Plan {
     /// The sets that replaced the workloads, if any did.
     pub param_lists: Option<String>,
     pub rerun: Option<RerunKind>,
+    /// Whether each cell gets one more sample, with the profiler on.
+    pub profile: bool,
     pub max_parallel: Option<u32>,
     /// Present where the history was at hand.
     pub estimate: Option<Estimate>,

@@ -35,6 +35,8 @@ struct StoredPlan {
     run: RunInfo,
     param_lists: Option<String>,
     rerun: Option<RerunKind>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    profile: bool,
     max_parallel: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     estimate: Option<Estimate>,
@@ -269,6 +271,7 @@ fn to_stored(plan: &Plan) -> Result<StoredPlan> {
         run: plan.run.clone(),
         param_lists: plan.param_lists.clone(),
         rerun: plan.rerun,
+        profile: plan.profile,
         max_parallel: plan.max_parallel,
         estimate: plan.estimate.clone(),
         jobs: plan.jobs.clone(),
@@ -315,6 +318,7 @@ impl StoredPlan {
             run: self.run,
             param_lists: self.param_lists,
             rerun: self.rerun,
+            profile: self.profile,
             max_parallel: self.max_parallel,
             estimate: self.estimate,
             jobs: self.jobs,

@@ -2,7 +2,7 @@
 
 use super::{
     ClientDefault, Container, Env, Gates, GivenServer, ImageSource, Process, RunsOn, Slurm, Values, braced_names,
-    fill_known,
+    fill_known, nodes_for, parallelism,
 };
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -69,14 +69,48 @@ impl Settings {
         self.server_args.iter().chain(&self.client_args).chain(self.recipe.texts())
     }
 
+    /// Adds arguments that override the model's own, with the GPUs that they ask for.
+    pub fn add_server_args(&mut self, added: &[String]) -> Result<(), String> {
+        let before = parallelism::of(&self.server_args);
+        self.server_args.extend(added.iter().cloned());
+        let after = parallelism::of(&self.server_args);
+        let recipe = Arc::make_mut(&mut self.recipe);
+        if after != before && !recipe.has_several_servers() {
+            self.tp = after.tp;
+            self.gpus = self.gpus.map(|_| after.gpus);
+            for server in &mut recipe.servers {
+                server.tp = self.tp;
+                server.gpus = self.gpus.unwrap_or(0);
+                server.nodes = nodes_for(server.gpus, None, recipe.slurm.as_ref())
+                    .map_err(|error| format!("the server {error}"))?;
+            }
+        }
+        // A role's own come after the model's, and must not undo these.
+        for role in recipe.servers.iter_mut().filter(|role| role.serves_model) {
+            let is_also_the_roles =
+                |flag: String| role.args.iter().any(|own| parallelism::flag_name(own).as_ref() == Some(&flag));
+            if added.iter().filter_map(|word| parallelism::flag_name(word)).any(is_also_the_roles) {
+                role.args.extend(added.iter().cloned());
+            }
+        }
+        Ok(())
+    }
+
     /// Fills those of their placeholders that have a value.
     pub fn fill(&mut self, value_of: &dyn Fn(&str) -> Option<String>) {
+        // An input that was left empty is no argument.
+        let is_argument = |word: &String| !word.contains('{') || !fill_known(word, value_of).is_empty();
+        self.server_args.retain(is_argument);
+        self.client_args.retain(is_argument);
         for word in self.server_args.iter_mut().chain(&mut self.client_args).filter(|word| word.contains('{')) {
             *word = fill_known(word, value_of);
         }
         // Cells share their recipe, unless this makes them differ.
         if self.recipe.texts().flat_map(|text| braced_names(text)).any(|name| value_of(name).is_some()) {
             let Recipe { env, servers, client, .. } = Arc::make_mut(&mut self.recipe);
+            for process in servers.iter_mut().chain(client.as_mut()) {
+                process.args.retain(is_argument);
+            }
             let of_processes = servers.iter_mut().chain(client).flat_map(Process::texts_mut);
             for text in env.values_mut().chain(of_processes) {
                 *text = fill_known(text, value_of);

@@ -4,7 +4,7 @@ use super::at::At;
 use super::sections::PullRequests;
 use super::{Suite, parse_param_lists, schedule_keys};
 use crate::series::FailOn;
-use crate::spec::{CELL_PLACEHOLDERS, JOB_PLACEHOLDERS};
+use crate::spec::{CELL_PLACEHOLDERS, JOB_PLACEHOLDERS, events};
 use crate::util::text;
 use crate::util::text::flexible::Labels;
 use crate::util::text::patterns::Patterns;
@@ -28,6 +28,10 @@ pub fn check_settings(suite: &Suite, at: &At) -> Result<()> {
         if suite.workflow.on.contains_key("push") {
             return Err(at.key("push").error("`workflow.on` has `push` too; keep one"));
         }
+    }
+    let runners = suite.manual.runners.as_ref().map(|runners| &runners.0);
+    if runners.is_some_and(|labels| labels.is_empty() || labels.iter().any(|label| label.contains(['{', '\n']))) {
+        return Err(at.key("manual.runners").error("expected the labels of one or more runners"));
     }
     at.key("manual.max_gpu_hours").hours(suite.manual.max_gpu_hours)?;
     at.key("workflow.deadline_hours").hours(suite.workflow.deadline_hours)?;
@@ -107,10 +111,10 @@ fn check_inputs(suite: &Suite, at: &At) -> Result<()> {
         if suite.variants.iter().any(|variant| variant.named.axes.contains_key(name)) {
             return Err(at.error(format!("`{name}` is also an axis; rename one")));
         }
-        if [&TAKEN_NAMES, CELL_PLACEHOLDERS, JOB_PLACEHOLDERS, &[suite.image_input.as_str()]]
-            .concat()
-            .contains(&name.as_str())
-        {
+        let taken = [&TAKEN_NAMES, CELL_PLACEHOLDERS, JOB_PLACEHOLDERS, &[suite.image_input.as_str()]].concat();
+        // Only in a command does `{args}` mean anything else, and no input is filled there but a plain job's.
+        let is_free = name == events::ARGS && suite.jobs.is_empty();
+        if taken.contains(&name.as_str()) && !is_free {
             return Err(at.error(format!("`{name}` is one of benchgrid's own names; choose another")));
         }
         if let Some(refusal) = super::secret_input(name, &input.default) {

@@ -1,96 +1,40 @@
-//! The inputs of a manual run: the checkboxes that a suite has, and what the user put in them.
+//! The inputs of a run by hand, and what they do.
 
+use super::choices::{DROPDOWNS, NOTHING, checkboxes, dropdown_options};
 use super::{Suite, secret_input};
 use crate::series::RunInfo;
 use crate::series::axes::{BACKEND, HARDWARE};
 use crate::series::selector::{Selection, terms};
-use crate::spec::events::{self, Input, MODELS, PARAM_LISTS, PUBLISH};
-use crate::spec::{Values, placeholders};
+use crate::spec::events::{ARGS, Input, MODELS, PARAM_LISTS, PROFILE, PUBLISH, RUNNER};
+use crate::spec::{CellSpec, RunsOn, Values, arguments, placeholders};
 use crate::util::text::format::{clip, list};
-use crate::util::{limits, text};
+use crate::util::{limits, secrets, text};
 use anyhow::{Result, anyhow, bail};
 use indexmap::IndexMap;
-use std::collections::{BTreeSet, HashSet};
 
-/// What a checkbox selects.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Covers {
-    Model,
-    Family,
-    Group,
-}
-
-/// One checkbox of the form.
-#[derive(Debug)]
-pub struct Checkbox {
-    /// A name that GitHub accepts.
-    pub input: String,
-    /// The name as the suite has it.
-    pub id: String,
-    pub label: String,
-    pub covers: Covers,
-    pub members: Selection,
-}
-
-/// GitHub takes letters, digits, `-` and `_`, and no digit first.
-pub fn input_name(id: &str) -> String {
-    let name = id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-    if name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') { name } else { format!("_{name}") }
-}
+/// What the input `runner` shows until another is chosen.
+pub const USUAL_RUNNER: &str = "as in the suite";
 
 /// The axes that have an input of their own.
 pub fn narrowing_axes(suite: &Suite) -> Vec<&'static str> {
     [HARDWARE, BACKEND].into_iter().filter(|axis| !suite.values_of(axis).is_empty()).collect()
 }
 
-/// Every checkbox that a form could show. GitHub ignores case in names, so these differ by more than that.
-pub fn checkboxes(suite: &Suite) -> Vec<Checkbox> {
-    let mut models: IndexMap<&String, (String, BTreeSet<String>)> = IndexMap::new();
-    for variant in &suite.variants {
-        models
-            .entry(&variant.named.model)
-            .or_insert((variant.model_name.clone(), BTreeSet::new()))
-            .1
-            .insert(variant.named.id());
-    }
-    let models =
-        models.into_iter().map(|(id, (label, members))| (id.clone(), label, Covers::Model, Selection::of(members)));
-    let jobs = suite.jobs.iter().filter_map(|job| {
-        Some((job.checkbox.clone()?, job.name.clone(), Covers::Model, Selection::of([job.id.clone()])))
-    });
-    let by_tag = suite.by_tag();
-    let families = suite.families.iter().map(|name| {
-        let members = by_tag.get(&name.to_ascii_lowercase()).cloned().unwrap_or_default();
-        (format!("family-{name}"), format!("Family {name}"), Covers::Family, Selection::of(members))
-    });
-    let groups = suite.schedule.iter().flat_map(|schedule| &schedule.groups).filter_map(|group| {
-        let name = group.name.as_ref()?;
-        Some((format!("group-{name}"), format!("Group {name}"), Covers::Group, group.members.clone()))
-    });
-    let all: Vec<_> = models.chain(jobs).chain(families).chain(groups).collect();
-    let mut taken: HashSet<String> =
-        [MODELS, PARAM_LISTS, PUBLISH, "image", suite.image_input.as_str()].map(str::to_lowercase).into();
-    taken.extend(suite.inputs.keys().cloned().chain(narrowing_axes(suite).into_iter().map(String::from)));
-    if suite.workflow.on.contains_key(events::CALL) {
-        taken.insert("called".into());
-    }
-    // An id that is valid as it stands keeps its name, even when an altered id that comes first wants it too.
-    let keeps_name: Vec<bool> =
-        all.iter().map(|(id, ..)| input_name(id) == *id && taken.insert(id.to_lowercase())).collect();
-    let name = |((id, label, covers, members), keeps_name): ((String, _, _, _), bool)| {
-        let mut input = input_name(&id);
-        while !keeps_name && !taken.insert(input.to_lowercase()) {
-            input.push('_');
-        }
-        Checkbox { input, id, label, covers, members }
-    };
-    all.into_iter().zip(keeps_name).map(name).collect()
+/// Those of `args`, `runner` and `profile` that the suite has, and has not given a meaning of its own.
+pub fn optional_inputs(suite: &Suite) -> Vec<&'static str> {
+    let models = suite.variants.iter().map(|variant| &variant.named.model);
+    let of_jobs = suite.jobs.iter().flat_map(|job| &job.checkbox);
+    let own: Vec<&String> = suite.inputs.keys().chain([&suite.image_input]).chain(models).chain(of_jobs).collect();
+    let mut names = vec![ARGS, RUNNER, PROFILE];
+    names.retain(|name| !suite.variants.is_empty() && own.iter().all(|own| !own.eq_ignore_ascii_case(name)));
+    names.retain(|name| *name != RUNNER || suite.manual.runners.is_some());
+    names
 }
 
 /// The inputs of a run, checked and sorted by what they do.
 #[derive(Debug, Default)]
 pub struct Inputs {
-    /// The ticked checkboxes' ids, with what each covers.
+    /// The ticked checkboxes' ids and the dropdowns' choices, with what each covers.
     pub ticked: IndexMap<String, Selection>,
     pub models: Option<String>,
     pub param_lists: Option<String>,
@@ -98,7 +42,8 @@ pub struct Inputs {
     /// For `hardware` and `backend`, the values to keep.
     pub axes: IndexMap<&'static str, Vec<String>>,
     pub publish_is_off: bool,
-    /// The suite's own, where they differ from their default.
+    pub profile: bool,
+    /// `args`, `runner` and the suite's own, where they differ from their default.
     pub changed: Values,
 }
 
@@ -106,6 +51,7 @@ pub struct Inputs {
 pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
     let checkboxes = checkboxes(suite);
     let axes = narrowing_axes(suite);
+    let optional = optional_inputs(suite);
     let mut inputs = Inputs::default();
     for Input { name, value, is_explicit } in given {
         let text = Some(value.trim().to_string()).filter(|text| !text.is_empty());
@@ -114,11 +60,9 @@ pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
             None => Ok(default),
         };
         let is = |other: &str| name.eq_ignore_ascii_case(other);
+        let is_optional = |other: &str| is(other) && optional.contains(&other);
         if let Some((name, own)) = suite.inputs.get_key_value(&name.to_lowercase()) {
-            match text.filter(|text| *text != own.default) {
-                Some(text) => inputs.changed.insert(name.clone(), checked(name, text, &own.options)?),
-                None => inputs.changed.remove(name),
-            };
+            inputs.change(name, text.filter(|text| *text != own.default), &own.options)?;
             continue;
         }
         if let Some(axis) = axes.iter().find(|axis| is(axis)) {
@@ -130,19 +74,37 @@ pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
         }
         let checkbox =
             checkboxes.iter().find(|checkbox| is(&checkbox.input)).or_else(|| checkboxes.iter().find(|c| is(&c.id)));
+        let is_dropdown = DROPDOWNS.into_iter().any(is) && (checkbox.is_none() || flag(false).is_err());
         match checkbox {
             _ if is(MODELS) => inputs.models = text,
             _ if is(PARAM_LISTS) => inputs.param_lists = text,
             _ if is(PUBLISH) => inputs.publish_is_off = !flag(true)?,
             _ if is(suite.image_input.as_str()) || (*is_explicit && is("image")) => inputs.image = text,
+            _ if is_optional(PROFILE) => inputs.profile = flag(false)?,
+            _ if is_optional(ARGS) => {
+                added_arguments(value)?;
+                inputs.change(ARGS, text, &[])?;
+            }
+            _ if is_optional(RUNNER) => {
+                let runners = suite.manual.runners.as_ref().map_or(&[][..], |runners| &runners.0);
+                inputs.change(RUNNER, text.filter(|text| text != USUAL_RUNNER), runners)?;
+            }
+            _ if is_dropdown => inputs.choose(suite, name, text)?,
             Some(checkbox) if flag(false)? => drop(inputs.ticked.insert(checkbox.id.clone(), checkbox.members.clone())),
             Some(checkbox) => drop(inputs.ticked.shift_remove(&checkbox.id)),
+            None if *is_explicit && is(RUNNER) => {
+                bail!(
+                    "{}: the input `runner` takes only what manual.runners lists, and there is no such list",
+                    suite.file
+                )
+            }
             None if *is_explicit => {
                 let known = checkboxes
                     .iter()
                     .map(|checkbox| checkbox.id.as_str())
                     .chain([MODELS, PARAM_LISTS, PUBLISH, suite.image_input.as_str()])
                     .chain(axes)
+                    .chain(optional)
                     .chain(suite.inputs.keys().map(String::as_str));
                 bail!("{}: unknown input `{name}`; {}", suite.file, text::suggest(name, known));
             }
@@ -150,6 +112,55 @@ pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
         }
     }
     Ok(inputs)
+}
+
+impl Inputs {
+    /// With no value, the input has its default.
+    fn change(&mut self, name: &str, value: Option<String>, options: &[String]) -> Result<()> {
+        match value {
+            Some(value) => self.changed.insert(name.into(), checked(name, value, options)?),
+            None => self.changed.remove(name),
+        };
+        Ok(())
+    }
+
+    fn choose(&mut self, suite: &Suite, dropdown: &str, option: Option<String>) -> Result<()> {
+        let Some(option) = option.filter(|option| option != NOTHING) else { return Ok(()) };
+        let options = dropdown_options(suite);
+        let Some(members) = options.get(&option) else {
+            let advice = text::suggest(&option, options.keys());
+            bail!("{}: input `{dropdown}` is `{}`; {advice}", suite.file, clip(&option, 80));
+        };
+        self.ticked.insert(option, members.clone());
+        Ok(())
+    }
+}
+
+fn added_arguments(typed: &str) -> Result<Vec<String>> {
+    let words = arguments::split(typed).map_err(|error| anyhow!("input `{ARGS}`: {error}"))?;
+    if secrets::hide_in_words(&words) != words {
+        bail!(
+            "input `{ARGS}` holds a secret, which GitHub would show; list it under container.secrets and write $NAME"
+        );
+    }
+    Ok(words)
+}
+
+/// Gives the cells the arguments and the runner that their run was asked for.
+pub fn apply_to_cells(suite: &Suite, run: &RunInfo, cells: &mut [CellSpec]) -> Result<()> {
+    let optional = optional_inputs(suite);
+    let given = |name: &str| run.inputs.get(name).filter(|_| optional.contains(&name));
+    let words = given(ARGS).map(|typed| added_arguments(typed)).transpose()?;
+    for cell in cells {
+        if let Some(words) = &words {
+            cell.settings.add_server_args(words).map_err(|error| anyhow!("input `{ARGS}`: {error}"))?;
+            placeholders::fill_cell(cell)?;
+        }
+        if let Some(label) = given(RUNNER) {
+            cell.settings.runner = RunsOn::label(label);
+        }
+    }
+    Ok(())
 }
 
 fn checked(name: &str, value: String, options: &[String]) -> Result<String> {

@@ -89,15 +89,12 @@ fn parse_with(path: &Path, text: &str, read: Reader) -> Result<Suite> {
 
     let (look, logo) = read_look(&raw, path, &at.key("dashboard"), read)?;
     let with_thresholds = variants.iter().filter(|variant| !variant.thresholds.is_empty());
-    let used_families: IndexSet<&String> =
-        raw.models.iter().flat_map(|model| &model.family).flat_map(|names| &names.0).collect();
     let mut suite = Suite {
         file: source.file.clone(),
         main_branch: branch_name(raw.main_branch.as_deref().unwrap_or("main"))
             .map_err(|error| at.key("main_branch").error(error))?,
         max_parallel: raw.max_parallel.map(|most| most.0),
         local_only: raw.local_only,
-        families: used_families.into_iter().cloned().collect(),
         inputs: raw.inputs.clone(),
         manual: raw.manual.clone().unwrap_or_default(),
         schedule: None,

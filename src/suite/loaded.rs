@@ -12,7 +12,6 @@ use crate::series::{Branding, KnownIssue, Policy, Thresholds, VariantNames};
 use crate::spec::{Container, Env, ImageSource, IssueRoute, IssueRoutes, RunsOn, Settings, Template};
 use crate::util::text::flexible::Labels;
 use indexmap::{IndexMap, IndexSet};
-use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 /// A suite that has been read and checked.
@@ -26,8 +25,6 @@ pub struct Suite {
     pub local_only: bool,
     pub variants: Vec<Variant>,
     pub jobs: Vec<Job>,
-    /// The families that models use, in the order of first use.
-    pub families: Vec<String>,
     pub inputs: IndexMap<String, OwnInput>,
     pub manual: Manual,
     pub schedule: Option<Schedule>,
@@ -207,17 +204,5 @@ impl Suite {
     /// What a selector among the suite's own keys names.
     pub fn select(&self, selector: &Labels) -> Result<Selection, SelectorError> {
         self.catalog(None).select(&selector.0.join(","), Selection::default())
-    }
-
-    /// The ids of the variants and plain jobs that have each tag, by the tag in lower case.
-    pub fn by_tag(&self) -> HashMap<String, BTreeSet<String>> {
-        let of_variants = self.variants.iter().map(|variant| (variant.named.id(), &variant.named.tags));
-        let mut by_tag: HashMap<_, BTreeSet<_>> = HashMap::new();
-        for (id, tags) in of_variants.chain(self.jobs.iter().map(|job| (job.id.clone(), &job.tags))) {
-            for tag in tags {
-                by_tag.entry(tag.to_ascii_lowercase()).or_default().insert(id.clone());
-            }
-        }
-        by_tag
     }
 }

@@ -3,6 +3,7 @@
 mod at;
 mod axes;
 mod checks;
+pub mod choices;
 mod combinations;
 pub mod inputs;
 mod jobs;

@@ -21,6 +21,8 @@ pub struct Manual {
     pub fail_on: Option<Labels>,
     /// The same, off the main branch. Default: `fail_on`.
     pub fail_on_branches: Option<Labels>,
+    /// The runners that the input `runner` offers, in place of the cells' own.
+    pub runners: Option<Labels>,
     /// A run that is estimated at more is refused.
     pub max_gpu_hours: Option<Number>,
 }

@@ -4,7 +4,7 @@ use super::form::Form;
 use super::passthrough::{Defaults, entries, job_keys, literal, steps, without_expressions};
 use super::triggers::{self, PullRequest, Push, pull_request};
 use crate::spec::events;
-use crate::suite::inputs::input_name;
+use crate::suite::choices::input_name;
 use crate::suite::rotation::{self, Cron};
 use crate::suite::workflow::Access::{Read, Write};
 use crate::suite::workflow::{Install, JobKeys};

@@ -1,10 +1,10 @@
 //! The inputs of a run: the form's, a calling workflow's, and those that other triggers get from the suite.
 
 use super::passthrough::literal;
-use crate::spec::events::{self, Input, MODELS, PARAM_LISTS, PUBLISH};
-use crate::suite::inputs::{self, Checkbox, Covers};
-use crate::suite::{NothingTicked, Suite};
-use crate::util::text::format::{clip, count, list};
+use crate::spec::events::{self, ARGS, Input, MODELS, PARAM_LISTS, PUBLISH, RUNNER};
+use crate::suite::choices::{self, Checkbox, DROPDOWNS};
+use crate::suite::{NothingTicked, Suite, inputs};
+use crate::util::text::format::clip;
 use crate::util::text::{self, yaml};
 use anyhow::{Result, bail};
 use serde::Serialize;
@@ -30,7 +30,7 @@ fn lines(fields: &Map<String, Value>) -> Vec<String> {
     fields.iter().map(|(name, field)| format!("{}: {}", text::escape::yaml(name), literal(field))).collect()
 }
 
-/// All but the checkboxes.
+/// All but the checkboxes and the dropdowns of models.
 fn fields(suite: &Suite) -> Result<Map<String, Value>> {
     let mut fields = Map::new();
     let mut text =
@@ -44,7 +44,7 @@ fn fields(suite: &Suite) -> Result<Map<String, Value>> {
     }
     if suite.images().next().is_some() {
         let name = suite.image_input.as_str();
-        if inputs::input_name(name) != name {
+        if choices::input_name(name) != name {
             bail!("image.input is `{name}`; expected letters, digits, `-` and `_`, not starting with a digit");
         }
         let what =
@@ -52,11 +52,11 @@ fn fields(suite: &Suite) -> Result<Map<String, Value>> {
         text(name, format!("{what} (empty: the latest, or a build of this branch)"));
     }
     for axis in inputs::narrowing_axes(suite) {
-        let options: Vec<&str> =
-            ["all"].into_iter().chain(suite.values_of(axis).into_iter().map(String::as_str)).collect();
-        let field = json!({"description": format!("Only on this {axis}"), "type": "choice", "default": "all", "options": options});
-        fields.insert(axis.into(), field);
+        let options: Vec<String> =
+            ["all".into()].into_iter().chain(suite.values_of(axis).into_iter().cloned()).collect();
+        fields.insert(axis.into(), choice(&format!("Only on this {axis}"), &options));
     }
+    fields.extend(optional_fields(suite));
     for (name, own) in &suite.inputs {
         let mut field =
             json!({"description": own.description.as_ref().unwrap_or(name), "type": "string", "default": own.default});
@@ -73,20 +73,44 @@ fn fields(suite: &Suite) -> Result<Map<String, Value>> {
     Ok(fields)
 }
 
-/// The models' checkboxes if they fit, and otherwise as many kinds of wider ones as do.
-fn checkboxes(suite: &Suite, room: usize) -> Map<String, Value> {
-    let all = inputs::checkboxes(suite);
-    let choices = [&[Covers::Model][..], &[Covers::Group, Covers::Family], &[Covers::Family], &[Covers::Group]];
-    let chosen = |kinds: &[Covers]| all.iter().filter(|checkbox| kinds.contains(&checkbox.covers)).collect::<Vec<_>>();
-    let fitting = choices.into_iter().map(chosen).find(|boxes| !boxes.is_empty() && boxes.len() <= room);
+/// The models' checkboxes if they fit, and otherwise dropdowns.
+fn model_fields(suite: &Suite, room: usize) -> Map<String, Value> {
     let mut fields = Map::new();
-    for Checkbox { input, label, covers, members, .. } in fitting.unwrap_or_default() {
-        let mut label = label.clone();
-        if *covers != Covers::Model {
-            let members = members.ids();
-            label += &format!(" ({}): {}", count(members.len(), "model"), list(members, 3));
+    let checkboxes = choices::checkboxes(suite);
+    if checkboxes.len() <= room {
+        for Checkbox { input, label, .. } in checkboxes {
+            fields.insert(input, json!({"description": label, "type": "boolean", "default": false}));
         }
-        fields.insert(input.clone(), json!({"description": label, "type": "boolean", "default": false}));
+        return fields;
+    }
+    let options: Vec<String> = choices::dropdown_options(suite).into_keys().collect();
+    for (number, name) in (1..).zip(DROPDOWNS).take(room) {
+        fields.insert(name.into(), choice(&format!("Model {number}"), &options));
+    }
+    fields
+}
+
+/// A dropdown that starts at its first option.
+fn choice(description: &str, options: &[String]) -> Value {
+    json!({"description": description, "type": "choice", "default": options.first(), "options": options})
+}
+
+/// A suite that starts no server has nothing to give arguments to, or to profile.
+fn optional_fields(suite: &Suite) -> Map<String, Value> {
+    let has_server = suite.variants.iter().any(|variant| variant.settings.recipe.has_server());
+    let mut fields = Map::new();
+    for name in inputs::optional_inputs(suite) {
+        let field = match name {
+            RUNNER => {
+                let mut options = vec![inputs::USUAL_RUNNER.to_string()];
+                options.extend(suite.manual.runners.iter().flat_map(|runners| runners.0.clone()));
+                choice("Runner (with another, the run moves no baseline)", &options)
+            }
+            _ if !has_server => continue,
+            ARGS => json!({"description": "More server arguments (the run moves no baseline)", "type": "string"}),
+            _ => json!({"description": "Keep a trace of each cell too", "type": "boolean", "default": false}),
+        };
+        fields.insert(name.into(), field);
     }
     fields
 }
@@ -116,10 +140,16 @@ impl Form {
     pub fn of(suite: &Suite) -> Result<Self> {
         let mut fields = fields(suite)?;
         let most = suite.workflow.max_inputs.map_or(MOST_INPUTS, |most| MOST_INPUTS.min(most as usize));
+        // A suite's own inputs come before those that it did not ask for.
+        for name in inputs::optional_inputs(suite).into_iter().rev() {
+            if fields.len() > most {
+                fields.shift_remove(name);
+            }
+        }
         if !suite.inputs.is_empty() && fields.len() > most {
             bail!("the form would have {} inputs; GitHub allows {most}", fields.len());
         }
-        let by_hand = [lines(&checkboxes(suite, most.saturating_sub(fields.len()))), lines(&fields)].concat();
+        let by_hand = [lines(&model_fields(suite, most.saturating_sub(fields.len()))), lines(&fields)].concat();
         let mut form = Self { by_hand, by_call: None, call_flags: Vec::new(), other_flags: other_flags(suite)? };
         let Some(call) = suite.workflow.on.get(events::CALL) else { return Ok(form) };
         if call.as_object().is_some_and(|keys| !keys.is_empty()) {

@@ -62,18 +62,24 @@ fn every_checkbox_has_a_valid_name_that_matrix_knows() {
 }
 
 #[test]
-fn past_25_inputs_families_and_groups_stand_in() {
-    let models: String =
-        (0..40).map(|index| format!("  - {{ id: m{index}, path: x, family: f{} }}\n", index % 2)).collect();
+fn past_25_inputs_dropdowns_offer_every_model_by_its_name() {
+    let models: String = (0..97)
+        .map(|index| format!("  - {{ id: m{index}, name: 'Model {index}, FP8', path: x, family: made-up }}\n"))
+        .collect();
     let schedule = "schedule: { at: '02:30', timezone: Europe/Berlin, groups: { G: { days: sun, models: m1* } } }";
-    let project = Project::with_suite(&format!("{SUITE}{models}families: {{ f0: {{}}, f1: {{}} }}\n{schedule}"));
+    let project = Project::with_suite(&format!("{SUITE}{models}families: {{ made-up: {{}} }}\n{schedule}"));
     project.ok("generate s.yaml");
-    assert_eq!(
-        input_names(&workflow(&project, "s")),
-        ["family-f0", "family-f1", "group-G", "models", "param_lists", "publish_to_dashboard"]
-    );
-    assert_eq!(workflow(&project, "s")["on"]["schedule"], json!([{"cron": "30 2 * * 0", "timezone": "Europe/Berlin"}]));
-    assert_eq!(project.plan("s.yaml --input family-f1=true --input models=a")["cells"].as_array().unwrap().len(), 21);
+    let form = workflow(&project, "s");
+    assert_eq!(input_names(&form)[6..], ["model_7", "model_8", "models", "param_lists", "publish_to_dashboard"]);
+    assert_eq!(form["on"]["schedule"], json!([{"cron": "30 2 * * 0", "timezone": "Europe/Berlin"}]));
+    let options = form["on"]["workflow_dispatch"]["inputs"]["model_1"]["options"].as_array().unwrap();
+    assert_eq!(options[..6], ["none", "Group G", "a", "b", "c", "Model 0, FP8"]);
+    assert_eq!(options.len(), 102);
+    lacks(&form, &["made-up"]);
+    let plan = project.plan("s.yaml --input 'model_2=Model 96, FP8' --input model_3=none --input model_8=b");
+    assert_eq!(column(&plan["cells"], "model"), ["b", "m96"]);
+    assert_eq!(project.plan("s.yaml --input 'model_1=Group G'")["cells"].as_array().unwrap().len(), 11);
+    has(project.refuses("matrix s.yaml --input 'model_1=Model 96 FP8'"), &["did you mean `Model 96, FP8`"]);
 }
 
 #[test]

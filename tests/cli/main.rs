@@ -3,6 +3,7 @@
 mod api;
 mod axes;
 mod branches;
+mod by_hand;
 mod catalogs;
 mod changes;
 mod compatibility;
