@@ -6,13 +6,15 @@ use crate::experiment::{self, Heading};
 use crate::github::api::{Api, ApiError, Settings};
 use crate::github::issue_text::Standing;
 use crate::github::issues::Changed;
+use crate::github::runs::Workflow;
 use crate::github::threads::{About, Threads};
 use crate::github::{artifacts, queue, runner};
-use crate::plan::Trigger;
+use crate::plan::{self, Trigger};
 use crate::report::saved::SavedReport;
 use crate::report::{self, SUMMARY_FILE};
 use crate::results::{UNSTARTED_FILE, Unstarted};
 use crate::series::Series;
+use crate::spec::events;
 use crate::util::machine::variable;
 use crate::util::text::format::count;
 use crate::util::{clock, files, limits};
@@ -80,18 +82,33 @@ pub enum Command {
     /// Fail if a later run of a workflow has succeeded on this branch
     #[command(after_help = "Example:\n  benchgrid github newest --workflow release.yml")]
     Newest {
-        /// The workflow's file name
-        #[arg(long, value_name = "FILE")]
-        workflow: String,
+        #[command(flatten)]
+        workflow: Workflow,
         #[command(flatten)]
         api: ApiFlags,
+    },
+    /// End as the previous run of this pull request's commit does, once that has ended
+    #[command(after_help = "Example:\n  benchgrid github verdict --workflow sglang.yml")]
+    Verdict {
+        #[command(flatten)]
+        workflow: Workflow,
+        #[command(flatten)]
+        api: ApiFlags,
+    },
+    /// Give the later steps a job's fields, as BENCHGRID_MODEL_PATH and so on
+    #[command(after_help = "Example:\n  benchgrid github fields --plan plan.json --job r1-1024-1024-4-0.8")]
+    Fields {
+        #[arg(long, value_name = "FILE")]
+        plan: PathBuf,
+        /// [default: what all of the plan's jobs have alike]
+        #[arg(long, value_name = "ID")]
+        job: Option<String>,
     },
     /// Cancel the runs that are past a deadline and only wait for runners, so that they get their report
     #[command(after_help = "Example:\n  benchgrid github deadline --workflow fleet.yml --hours 8")]
     Deadline {
-        /// The workflow's file name
-        #[arg(long, value_name = "FILE")]
-        workflow: String,
+        #[command(flatten)]
+        workflow: Workflow,
         #[arg(long, value_name = "N")]
         hours: f64,
         #[command(flatten)]
@@ -131,9 +148,8 @@ pub struct Issues {
 
 #[derive(clap::Args)]
 pub struct Baseline {
-    /// The workflow's file name
-    #[arg(long, value_name = "FILE")]
-    workflow: String,
+    #[command(flatten)]
+    workflow: Workflow,
     /// Go back until each of this plan's cells has a result [default: stop at the first run that has any]
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
@@ -205,6 +221,8 @@ pub fn run(command: &Command) -> Result<()> {
         Command::Comment { report, pr, api } => comment(report, *pr, api),
         Command::Issues(args) => issues(args),
         Command::Newest { workflow, api } => newest(workflow, &api.connect()?),
+        Command::Verdict { workflow, api } => verdict(workflow, &api.connect()?),
+        Command::Fields { plan, job } => fields(plan, job.as_deref()),
         Command::Deadline { workflow, hours, api } => {
             anyhow::ensure!(*hours > 0.0, "--hours is {hours}; expected a number above 0");
             let runs = queue::give_up(&api.connect()?, workflow, *hours, clock::now()?)?;
@@ -259,15 +277,42 @@ fn comment(folder: &Path, pr: Option<u32>, api: &ApiFlags) -> Result<()> {
     if_allowed("comment", "pull-requests: write", threads.comment(number, &about, &summary).map(str::to_string))
 }
 
-fn newest(workflow: &str, api: &Api) -> Result<()> {
+fn newest(workflow: &Workflow, api: &Api) -> Result<()> {
     let (run, branch) =
         variable("GITHUB_RUN_ID").zip(variable("GITHUB_REF_NAME")).context("this works only in Actions")?;
-    for other in artifacts::earlier_runs(api, workflow, &branch, Some(&run), 20)? {
+    for other in workflow.finished_runs(api, &branch, Some(&run), 20)? {
         if other.id > run.parse()? && other.conclusion.as_deref() == Some("success") {
             bail!("run {} has succeeded since this one, which would undo it; start a new run instead", other.id);
         }
     }
     Ok(())
+}
+
+fn verdict(workflow: &Workflow, api: &Api) -> Result<()> {
+    let commit = runner::event(None)?.and_then(|event| event.at("pull_request.head.sha").string());
+    let (run, commit) = variable("GITHUB_RUN_ID").zip(commit).context("this works only in a pull request's run")?;
+    let Some(previous) = workflow.wait_for_previous(api, &commit, run.parse()?)? else {
+        bail!("this commit has had no run yet; push to the pull request, or close and reopen it");
+    };
+    let conclusion = previous.conclusion.unwrap_or_default();
+    if conclusion != "success" {
+        bail!("run {} of this commit ended in `{conclusion}`; once it has passed, run this job again", previous.id);
+    }
+    say::progress(&format!("run {} of this commit passed", previous.id));
+    Ok(())
+}
+
+fn fields(plan: &Path, job: Option<&str>) -> Result<()> {
+    let plan = matrix::read_plan(plan)?;
+    let jobs = match job {
+        Some(id) => vec![plan.job(id)?],
+        None => plan.jobs.iter().collect(),
+    };
+    let mut variables = plan::matrix::fields(&plan, &jobs)?;
+    for (name, _) in &mut variables {
+        *name = events::variable_of_field(name);
+    }
+    runner::set_variables(&variables)
 }
 
 fn is_own_pages(url: &str, repository: &str) -> bool {
@@ -324,7 +369,7 @@ fn baseline(args: &Baseline) -> Result<()> {
     let mut used = 0;
     files::write(&args.out.join(report::OF_MAIN_FILE), b"These are earlier runs of the main branch.\n")?;
     let branch = args.main_branch.as_deref().or(plan.as_ref().map(|plan| plan.main_branch.as_str())).unwrap_or("main");
-    for run in artifacts::earlier_runs(&api, &args.workflow, branch, variable("GITHUB_RUN_ID").as_deref(), args.runs)? {
+    for run in args.workflow.finished_runs(&api, branch, variable("GITHUB_RUN_ID").as_deref(), args.runs)? {
         let run = run.id.to_string();
         // Padded, so that folders sort by age.
         let folder = args.out.join(format!("{run:0>20}"));

@@ -1,13 +1,12 @@
-//! Downloads a run's artifacts, and finds earlier runs on main.
+//! Downloads a run's artifacts.
 
 use super::api::{Api, ApiError, Reply};
-use super::replies::{Artifact, WorkflowRun};
+use super::replies::Artifact;
 use crate::results::{UNDOWNLOADED_FILE, Undownloaded};
 use crate::util::files;
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::io::{Read, Seek};
-use std::ops::ControlFlow;
 use std::path::Path;
 use wildmatch::WildMatch;
 
@@ -85,30 +84,4 @@ fn save(mut reply: Reply, name: &str, out: &Path) -> Result<()> {
     let mut staged = tempfile::NamedTempFile::new_in(out)?;
     std::io::copy(&mut reply.body, &mut staged)?;
     staged.persist(&path).map(drop).with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// A workflow's latest finished runs on a branch of this repository, newest first, however they ended.
-pub fn earlier_runs(
-    api: &Api,
-    workflow: &str,
-    branch: &str,
-    current: Option<&str>,
-    most: usize,
-) -> Result<Vec<WorkflowRun>> {
-    // A fork's branch can be called main too.
-    let is_ours = |run: &WorkflowRun| {
-        let is_here =
-            run.head_repository.as_ref().is_none_or(|head| head.full_name.eq_ignore_ascii_case(api.repository()));
-        let is_pull_request = run.event.as_ref().is_some_and(|event| event.starts_with("pull_request"));
-        let is_finished = run.status.as_ref().is_none_or(|status| status == "completed");
-        run.head_branch.as_deref() == Some(branch) && is_finished && is_here && !is_pull_request
-    };
-    let mut runs: Vec<WorkflowRun> = Vec::new();
-    api.each_page(&format!("actions/workflows/{workflow}/runs"), &[("branch", branch)], |page| {
-        runs.extend(page.into_iter().filter(|run| is_ours(run) && current != Some(&run.id.to_string())));
-        if runs.len() >= most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
-    runs.sort_by(|a, b| (&b.created_at, b.id).cmp(&(&a.created_at, a.id)));
-    runs.truncate(most);
-    Ok(runs)
 }

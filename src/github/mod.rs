@@ -7,4 +7,5 @@ pub mod issues;
 pub mod queue;
 pub mod replies;
 pub mod runner;
+pub mod runs;
 pub mod threads;

@@ -1,7 +1,8 @@
 //! Jobs that no runner takes. GitHub cannot cancel one job, so a run is cancelled once nothing else is left of it.
 
 use super::api::{Api, ApiError};
-use super::replies::{RunJob, WorkflowRun};
+use super::replies::RunJob;
+use super::runs::Workflow;
 use crate::spec::{Job, Plan};
 use anyhow::Result;
 use chrono::{DateTime, Duration, Utc};
@@ -20,10 +21,10 @@ fn only_waits(jobs: &[RunJob], now: DateTime<Utc>) -> bool {
 }
 
 /// Cancels the workflow's runs that are past the deadline and only wait for runners. Returns their ids.
-pub fn give_up(api: &Api, workflow: &str, hours: f64, now: DateTime<Utc>) -> Result<Vec<u64>> {
+pub fn give_up(api: &Api, workflow: &Workflow, hours: f64, now: DateTime<Utc>) -> Result<Vec<u64>> {
     let mut cancelled = Vec::new();
     for status in ["queued", "in_progress"] {
-        for run in api.all::<WorkflowRun>(&format!("actions/workflows/{workflow}/runs"), &[("status", status)])? {
+        for run in workflow.runs(api, &[("status", status)], usize::MAX, |_| true)? {
             let is_late = run.run_started_at.is_some_and(|start| (now - start).as_seconds_f64() >= hours * 3600.0);
             if !is_late || cancelled.contains(&run.id) || !only_waits(&jobs_of(api, &run.id.to_string())?, now) {
                 continue;
@@ -46,6 +47,9 @@ pub fn unstarted<'a>(api: &Api, run: &str, plan: &'a Plan) -> Result<Vec<&'a Job
         job.conclusion.as_deref() == Some("cancelled") && job.runner_name.as_deref().is_none_or(str::is_empty)
     });
     // GitHub puts the calling jobs' names in front.
-    let is_listed = |job: &&Job| listed.iter().any(|other| other.name.ends_with(&format!(" / {}", job.name)));
+    let is_listed = |job: &&Job| {
+        let endings = [format!(" / {}", job.name), format!(" / {}", job.short_name())];
+        listed.iter().any(|other| endings.iter().any(|ending| other.name.ends_with(ending)))
+    };
     Ok(plan.jobs.iter().filter(is_listed).collect())
 }

@@ -25,6 +25,20 @@ pub struct WorkflowRun {
     /// Of its latest attempt.
     pub run_started_at: Option<DateTime<Utc>>,
     pub created_at: Option<String>,
+    pub referenced_workflows: Option<Vec<CalledWorkflow>>,
+}
+
+impl WorkflowRun {
+    pub fn is_finished(&self) -> bool {
+        self.status.as_ref().is_none_or(|status| status == "completed")
+    }
+}
+
+/// A workflow that a run calls.
+#[derive(Deserialize)]
+pub struct CalledWorkflow {
+    /// As `owner/name/.github/workflows/file.yml@commit`.
+    pub path: String,
 }
 
 /// One job of a workflow run.

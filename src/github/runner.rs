@@ -82,16 +82,23 @@ fn append(file_variable: &str, text: impl FnOnce(u64) -> String) -> Result<()> {
     write().with_context(|| format!("cannot write {path}, the file of {file_variable}"))
 }
 
+fn assignment(name: &str, value: &str) -> String {
+    if !value.contains(['\n', '\r']) {
+        return format!("{name}={value}\n");
+    }
+    // A value cannot hold its own fingerprint, so it cannot end the block early.
+    let delimiter = format!("benchgrid_{}", crate::util::files::sha256(value.as_bytes()));
+    format!("{name}<<{delimiter}\n{value}\n{delimiter}\n")
+}
+
 pub fn set_outputs(outputs: &[(&str, String)]) -> Result<()> {
-    let line = |(name, value): &(&str, String)| {
-        if !value.contains(['\n', '\r']) {
-            return format!("{name}={value}\n");
-        }
-        // A value cannot hold its own fingerprint, so it cannot end the block early.
-        let delimiter = format!("benchgrid_{}", crate::util::files::sha256(value.as_bytes()));
-        format!("{name}<<{delimiter}\n{value}\n{delimiter}\n")
-    };
-    append("GITHUB_OUTPUT", |_| outputs.iter().map(line).collect())
+    append("GITHUB_OUTPUT", |_| outputs.iter().map(|(name, value)| assignment(name, value)).collect())
+}
+
+/// Sets variables for the job's later steps.
+pub fn set_variables(variables: &[(String, String)]) -> Result<()> {
+    anyhow::ensure!(variable("GITHUB_ENV").is_some(), "this works only in Actions");
+    append("GITHUB_ENV", |_| variables.iter().map(|(name, value)| assignment(name, value)).collect())
 }
 
 /// Adds to the step summary, within what is left of its limit.

@@ -8,7 +8,7 @@ use crate::util::text;
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use std::borrow::Cow;
 use std::collections::HashMap;
 
@@ -32,7 +32,7 @@ pub struct Options {
 #[derive(Serialize)]
 struct Row<'a> {
     id: &'a str,
-    name: &'a str,
+    name: String,
     runner: &'a RunsOn,
     timeout_minutes: u32,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -119,7 +119,7 @@ fn row<'a>(plan: &Plan, job: &'a Job, cells: &[&'a CellSpec], options: Options) 
     let minutes = job.timeout_minutes + slurm.map_or(0.0, |slurm| slurm.queue_minutes);
     Row {
         id: &job.id,
-        name: &job.name,
+        name: if options.slim { job.short_name() } else { job.name.clone() },
         runner: &job.runner,
         timeout_minutes: minutes.ceil() as u32 + TEARDOWN_MINUTES,
         needs: &job.needs,
@@ -187,6 +187,26 @@ pub fn render(plan: &Plan, apart: &IndexSet<&String>, options: Options) -> Resul
         );
     }
     Ok(serde_json::to_string(&Matrix { include: &rows })?)
+}
+
+/// The fields of a job's full row, as text. With several jobs, those that all have alike.
+pub fn fields(plan: &Plan, jobs: &[&Job]) -> Result<Vec<(String, String)>> {
+    let by_id = plan.cells_by_id();
+    let mut shared: Option<Map<String, Value>> = None;
+    for job in jobs {
+        let mut cells = Vec::new();
+        for cell in job.cells.iter().filter_map(|id| by_id.get(id.as_str())) {
+            cells.push(CellSpec { settings: placeholders::completed(cell, &plan.run)?, ..(*cell).clone() });
+        }
+        let row = row(plan, job, &cells.iter().collect::<Vec<_>>(), Options::default());
+        let mut own: Map<String, Value> = serde_json::from_value(json!(row))?;
+        own.insert("image".into(), json!(cells.first().map_or(&plan.image.reference, |cell| &cell.image)));
+        // It may be too long for a variable.
+        own.shift_remove("cells");
+        shared.get_or_insert(own.clone()).retain(|name, value| !value.is_null() && own.get(name) == Some(value));
+    }
+    let as_text = |value: Value| value.as_str().map_or(value.to_string(), str::to_string);
+    Ok(shared.into_iter().flatten().map(|(name, value)| (name, as_text(value))).collect())
 }
 
 /// As JSON, a row for each image that the plan builds.

@@ -13,6 +13,11 @@ pub const RUNNER: &str = "runner";
 pub const PROFILE: &str = "profile";
 pub const PUBLISH: &str = "publish_to_dashboard";
 
+/// The variable in which a job's steps find a field of its row.
+pub fn variable_of_field(field: &str) -> String {
+    format!("BENCHGRID_{}", field.to_uppercase())
+}
+
 /// One input of a run, from the form or from `--input`.
 #[derive(Clone, Debug)]
 pub struct Input {

@@ -8,7 +8,7 @@ use super::issue_routes::IssueRoutes;
 use super::process::Env;
 use super::runs_on::RunsOn;
 use crate::series::{Branding, Image, Origin, Policy, Run, RunInfo, VariantNames};
-use crate::util::text;
+use crate::util::{files, text};
 use anyhow::{Result, bail};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -83,6 +83,21 @@ pub struct Job {
     pub commands: Vec<Vec<String>>,
     #[serde(default, skip_serializing_if = "Env::is_empty")]
     pub env: Env,
+}
+
+impl Job {
+    /// GitHub's API cuts a name at 100 characters, with those of the calling jobs in front. This one leaves them room.
+    pub fn short_name(&self) -> String {
+        const MOST: usize = 64;
+        const KEPT: usize = 26;
+        let characters: Vec<char> = self.name.chars().collect();
+        if characters.len() <= MOST {
+            return self.name.clone();
+        }
+        let start = String::from_iter(&characters[..KEPT]);
+        let end = String::from_iter(&characters[characters.len() - KEPT..]);
+        format!("{start}…{end} #{}", &files::digest(self.id.as_bytes())[..6])
+    }
 }
 
 impl Plan {
