@@ -31,22 +31,28 @@ jobs:
           if [ -n "$(find "$GITHUB_WORKSPACE" ! -user "$(id -u)" -print -quit)" ]; then
             docker run --rm --volume "$GITHUB_WORKSPACE:/workspace" docker.io/library/busybox find /workspace -mindepth 1 -delete
           fi
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+      - name: Check out
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
-      - id: get-plan
+      - name: Download the plan
+        id: get-plan
         continue-on-error: true
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "${{ inputs.plan }}", path: "${{ runner.temp }}/plan" }
-      - if: steps.get-plan.outcome == 'failure'
+      - name: Download the plan again
+        if: steps.get-plan.outcome == 'failure'
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "${{ inputs.plan }}", path: "${{ runner.temp }}/plan", github-token: "${{ github.token }}" }
-      - run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
-      - env:
+      - name: Use the plan's benchgrid
+        run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
+      - name: Run the job
+        env:
           JOB: ${{ matrix.id }}
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
         # With exec, a cancel reaches benchgrid, which then ends the server.
         run: exec benchgrid run --plan "$RUNNER_TEMP/plan/plan.json" --job "$JOB" --out "$RUNNER_TEMP/results"
-      - id: keep-results
+      - name: Upload the results
+        id: keep-results
         if: always()
         continue-on-error: true
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
@@ -56,7 +62,8 @@ jobs:
           retention-days: 14
           include-hidden-files: true
           overwrite: true
-      - if: always() && steps.keep-results.outcome == 'failure'
+      - name: Upload the results again
+        if: always() && steps.keep-results.outcome == 'failure'
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: ${{ inputs.prefix }}-${{ matrix.id }}.attempt-${{ github.run_attempt }}

@@ -34,6 +34,7 @@ jobs:
       (github.event_name != 'schedule' || github.repository == 'ROCm/ATOM')
     runs-on: ubuntu-latest
     permissions: { contents: read }
+    timeout-minutes: 60
     outputs:
       shards: ${{ steps.plan.outputs.shards }}
       has_jobs: ${{ steps.plan.outputs.has_jobs }}
@@ -41,10 +42,13 @@ jobs:
       publish: ${{ steps.plan.outputs.publish }}
       fail_on: ${{ steps.plan.outputs.fail_on }}
     steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+      - name: Check out
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
-      - uses: "./" # zizmor: ignore[self-repository]
-      - id: plan
+      - name: Install benchgrid
+        uses: "./" # zizmor: ignore[self-repository]
+      - name: Plan
+        id: plan
         env:
           GITHUB_TOKEN: ${{ github.token }} # Planning reads the history.
         run: |
@@ -53,7 +57,8 @@ jobs:
             --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
             --plan "$RUNNER_TEMP/plan/plan.json"
           cp "$(command -v benchgrid)" "$RUNNER_TEMP/plan/"
-      - id: keep-plan
+      - name: Upload the plan
+        id: keep-plan
         if: steps.plan.outputs.has_jobs == 'true'
         continue-on-error: true
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
@@ -63,7 +68,8 @@ jobs:
           retention-days: 14
           include-hidden-files: true
           overwrite: true
-      - if: always() && steps.keep-plan.outcome == 'failure'
+      - name: Upload the plan again
+        if: always() && steps.keep-plan.outcome == 'failure'
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: benchgrid-plan
@@ -77,27 +83,34 @@ jobs:
     if: needs.plan.outputs.has_jobs == 'true' && needs.plan.outputs.image_mode == 'build'
     runs-on: build-only-atom
     permissions: { contents: read, actions: read }
+    timeout-minutes: 360
     steps:
       - name: Wipe what other containers left in the workspace
         run: |
           if [ -n "$(find "$GITHUB_WORKSPACE" ! -user "$(id -u)" -print -quit)" ]; then
             docker run --rm --volume "$GITHUB_WORKSPACE:/workspace" docker.io/library/busybox find /workspace -mindepth 1 -delete
           fi
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+      - name: Check out
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
-      - id: get-plan
+      - name: Download the plan
+        id: get-plan
         continue-on-error: true
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "benchgrid-plan", path: "${{ runner.temp }}/plan" }
-      - if: steps.get-plan.outcome == 'failure'
+      - name: Download the plan again
+        if: steps.get-plan.outcome == 'failure'
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "benchgrid-plan", path: "${{ runner.temp }}/plan", github-token: "${{ github.token }}" }
-      - run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
+      - name: Use the plan's benchgrid
+        run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
       - name: Log in to the registry
         env: { USERNAME: "${{ secrets.DOCKER_USERNAME }}", PASSWORD: "${{ secrets.DOCKER_PASSWORD }}" }
         run: 'docker login --username "$USERNAME" --password-stdin docker.io <<< "$PASSWORD"'
-      - run: exec benchgrid build --plan "$RUNNER_TEMP/plan/plan.json"
-      - run: docker logout docker.io
+      - name: Build and push the image
+        run: exec benchgrid build --plan "$RUNNER_TEMP/plan/plan.json"
+      - name: Run docker logout docker.io
+        run: docker logout docker.io
         if: always()
 
   run:
@@ -119,21 +132,27 @@ jobs:
     if: ${{ !cancelled() && needs.plan.outputs.has_jobs == 'true' }}
     runs-on: ubuntu-latest
     permissions: { contents: read, actions: read }
+    timeout-minutes: 60
     outputs:
       shards: ${{ steps.plan.outputs.shards }}
       has_jobs: ${{ steps.plan.outputs.has_jobs }}
     steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+      - name: Check out
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
-      - id: get-plan
+      - name: Download the plan
+        id: get-plan
         continue-on-error: true
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "benchgrid-plan", path: "${{ runner.temp }}/plan" }
-      - if: steps.get-plan.outcome == 'failure'
+      - name: Download the plan again
+        if: steps.get-plan.outcome == 'failure'
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "benchgrid-plan", path: "${{ runner.temp }}/plan", github-token: "${{ github.token }}" }
-      - run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
-      - id: get-results
+      - name: Use the plan's benchgrid
+        run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
+      - name: Download the results
+        id: get-results
         continue-on-error: true
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { pattern: "result-*", path: "${{ runner.temp }}/results" }
@@ -148,13 +167,15 @@ jobs:
             if [ -d "$folder" ] && [ ! -e "results/$(basename "$folder").zip" ]; then mv "$folder" results/; fi
           done
           exit "${status:-0}"
-      - id: plan
+      - name: Plan the suspects again
+        id: plan
         env: { GITHUB_TOKEN: "${{ github.token }}" }
         run: |
           benchgrid report "$RUNNER_TEMP/results" --plan "$RUNNER_TEMP/plan/plan.json" --out "$RUNNER_TEMP/report" --quiet \
             --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
           benchgrid matrix benchmark/sglang.yaml --rerun "$RUNNER_TEMP/report/report.json" --shard --slim --plan "$RUNNER_TEMP/plan/plan.json"
-      - id: keep-plan
+      - name: Upload the plan
+        id: keep-plan
         if: steps.plan.outputs.has_jobs == 'true'
         continue-on-error: true
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
@@ -164,7 +185,8 @@ jobs:
           retention-days: 14
           include-hidden-files: true
           overwrite: true
-      - if: always() && steps.keep-plan.outcome == 'failure'
+      - name: Upload the plan again
+        if: always() && steps.keep-plan.outcome == 'failure'
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: benchgrid-rerun-plan
@@ -193,6 +215,7 @@ jobs:
     if: ${{ needs.plan.outputs.has_jobs == 'true' && (!cancelled() || needs.plan.outputs.publish == 'true') }}
     runs-on: ubuntu-latest
     permissions: { contents: read, actions: read }
+    timeout-minutes: 120
     outputs:
       publish: ${{ steps.report.outputs.publish }}
       passed: ${{ steps.report.outputs.passed }}
@@ -203,15 +226,19 @@ jobs:
       suspect: ${{ steps.report.outputs.suspect }}
       improved: ${{ steps.report.outputs.improved }}
     steps:
-      - id: get-plan
+      - name: Download the plan
+        id: get-plan
         continue-on-error: true
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "benchgrid-plan", path: "${{ runner.temp }}/plan" }
-      - if: steps.get-plan.outcome == 'failure'
+      - name: Download the plan again
+        if: steps.get-plan.outcome == 'failure'
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "benchgrid-plan", path: "${{ runner.temp }}/plan", github-token: "${{ github.token }}" }
-      - run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
-      - id: get-results
+      - name: Use the plan's benchgrid
+        run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
+      - name: Download the results
+        id: get-results
         continue-on-error: true
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { pattern: "result-*", path: "${{ runner.temp }}/results" }
@@ -227,7 +254,8 @@ jobs:
           done
           exit "${status:-0}"
       # If the history cannot be read, the job fails, and the results are still reported.
-      - id: report
+      - name: Report
+        id: report
         if: always()
         env: { GITHUB_TOKEN: "${{ github.token }}", FAIL_ON: "${{ needs.plan.outputs.fail_on }}" }
         run: |
@@ -235,7 +263,8 @@ jobs:
           report --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --fail-on "$FAIL_ON" || status=$?
           if [ "${status:-0}" = 2 ]; then report; fi
           exit "${status:-0}"
-      - id: keep-report
+      - name: Upload the report
+        id: keep-report
         if: always()
         continue-on-error: true
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
@@ -244,7 +273,8 @@ jobs:
           path: ${{ runner.temp }}/report
           include-hidden-files: true
           overwrite: true
-      - if: always() && steps.keep-report.outcome == 'failure'
+      - name: Upload the report again
+        if: always() && steps.keep-report.outcome == 'failure'
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: benchgrid-report
@@ -257,26 +287,34 @@ jobs:
     if: ${{ always() && needs.report.outputs.publish == 'true' }}
     runs-on: ubuntu-latest
     permissions: { contents: write, actions: read, pages: write, issues: write }
+    timeout-minutes: 120
     steps:
-      - id: get-plan
+      - name: Download the plan
+        id: get-plan
         continue-on-error: true
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "benchgrid-plan", path: "${{ runner.temp }}/plan" }
-      - if: steps.get-plan.outcome == 'failure'
+      - name: Download the plan again
+        if: steps.get-plan.outcome == 'failure'
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "benchgrid-plan", path: "${{ runner.temp }}/plan", github-token: "${{ github.token }}" }
-      - run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
-      - id: get-report
+      - name: Use the plan's benchgrid
+        run: chmod +x "$RUNNER_TEMP/plan/benchgrid" && echo "$RUNNER_TEMP/plan" >> "$GITHUB_PATH"
+      - name: Download the report
+        id: get-report
         continue-on-error: true
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "benchgrid-report", path: "${{ runner.temp }}/report" }
-      - if: steps.get-report.outcome == 'failure'
+      - name: Download the report again
+        if: steps.get-report.outcome == 'failure'
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "benchgrid-report", path: "${{ runner.temp }}/report", github-token: "${{ github.token }}" }
-      - id: publish
+      - name: Publish
+        id: publish
         env: { GITHUB_TOKEN: "${{ github.token }}" }
         run: benchgrid publish "$RUNNER_TEMP/report" --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
-      - env: { GITHUB_TOKEN: "${{ github.token }}" }
+      - name: Build the dashboard, and keep the issues
+        env: { GITHUB_TOKEN: "${{ github.token }}" }
         run: |
           benchgrid github pages
           benchgrid github issues "$RUNNER_TEMP/report" --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
@@ -294,10 +332,12 @@ jobs:
       - publish
     if: always() && (github.event_name != 'schedule' || github.repository == 'ROCm/ATOM')
     runs-on: ubuntu-latest
+    timeout-minutes: 5
     outputs:
       outcome: ${{ steps.outcome.outputs.outcome }}
     steps:
-      - id: outcome
+      - name: Sum up
+        id: outcome
         env:
           RESULTS: ${{ join(needs.*.result, ' ') }}
           HAS_JOBS: ${{ needs.plan.outputs.has_jobs }}

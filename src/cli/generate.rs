@@ -4,10 +4,10 @@ use super::ending::Ending;
 use super::say;
 use crate::util::{files, limits, text};
 use crate::workflow::{self, Workflow};
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use std::path::PathBuf;
 
-/// Write the GitHub workflows of suites
+/// Write the GitHub workflows of suites, and remove those that they no longer give
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  benchgrid generate benchmark/*.yaml\n  benchgrid generate benchmark/*.yaml --check"
@@ -29,7 +29,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Ending> {
-    let rendered = workflow::render_all(&args.suites, &args.out, !args.warn)?;
+    // A night must not be lost to another suite's file.
+    let rendered =
+        if args.warn { workflow::render_own(&args.suites)? } else { workflow::render_all(&args.suites, &args.out)? };
     for file in &rendered.local_only {
         say::progress(&format!("{file} is local only, and has no workflow"));
     }
@@ -38,14 +40,11 @@ pub fn run(args: &Args) -> Result<Ending> {
             "{file}: workflow.install is not set, so the planning job needs benchgrid on its runner's PATH"
         ));
     }
-    let workflows = rendered.workflows;
-    // A night must not be lost to another suite's file.
-    let orphans = if args.warn { Vec::new() } else { workflow::check_owners(&args.suites, &args.out, &workflows)? };
-    for orphan in &orphans {
-        (if args.check { say::error } else { say::warning })(orphan);
+    for problem in &rendered.problems {
+        (if args.check { say::error } else { say::warning })(problem);
     }
     let mut stale = Vec::new();
-    for Workflow { file, text } in workflows {
+    for Workflow { file, text } in rendered.workflows {
         let path = args.out.join(file);
         let old = path
             .exists()
@@ -70,7 +69,11 @@ pub fn run(args: &Args) -> Result<Ending> {
                 "{name} is out of date; run `{command}` and commit the result"
             ));
         }
-        return Ok(Ending::unless(args.check && !(stale.is_empty() && orphans.is_empty())));
+        for path in &rendered.left_over {
+            say::error(&format!("{} still runs, but no suite gives it; run `{command}` to remove it", path.display()));
+        }
+        let is_current = stale.is_empty() && rendered.problems.is_empty() && rendered.left_over.is_empty();
+        return Ok(Ending::unless(args.check && !is_current));
     }
     if let Some((path, ..)) =
         stale.iter().find(|(_, old, _)| !args.adopt && !old.is_empty() && !old.contains(workflow::HEADER))
@@ -84,7 +87,11 @@ pub fn run(args: &Args) -> Result<Ending> {
         files::write(path, text.as_bytes())?;
         say::progress(&format!("wrote {}", path.display()));
     }
-    if stale.is_empty() {
+    for path in &rendered.left_over {
+        std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
+        say::progress(&format!("removed {}, which no suite gives any more", path.display()));
+    }
+    if stale.is_empty() && rendered.left_over.is_empty() {
         say::progress("the workflows are up to date");
     }
     Ok(Ending::Done)

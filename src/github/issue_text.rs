@@ -55,11 +55,9 @@ impl IssueText {
                 Action::Bisect => "To find where it began".into(),
                 Action::Diff => "To set the last good run beside the first bad one".into(),
                 Action::Accept => {
-                    format!("If {accept_if}, run the workflow \"Accept a regression\" with `{}`, or", finding.id())
+                    format!("If {accept_if}, run the workflow \"benchgrid decisions\" to accept `{}`, or", finding.id())
                 }
-                Action::Exclude => {
-                    "If the results themselves are wrong, run the workflow \"Withdraw a run\", or".into()
-                }
+                Action::Exclude => "If the results themselves are wrong, run that workflow to withdraw them, or".into(),
             };
             advice += &format!("\n{purpose}:\n\n{}", escape::code_block(&command.line(&standing.site_flags)));
         }

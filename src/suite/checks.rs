@@ -44,6 +44,11 @@ pub fn check_settings(suite: &Suite, at: &At) -> Result<()> {
     if let Some(days) = suite.workflow.retention_days.filter(|days| !(1..=400).contains(days)) {
         return Err(at.key("workflow.retention_days").error(format!("found {days}; expected days from 1 to 400")));
     }
+    if suite.workflow.jobs.run.timeout_minutes.is_some() {
+        return Err(at
+            .key("workflow.jobs.run.timeout-minutes")
+            .error("comes from the suite's `timeout_minutes`; set that"));
+    }
     at.key("workflow").runner(&suite.workflow.runner)?;
     if suite.local_only && (suite.schedule.is_some() || suite.pull_request.is_some() || suite.push.is_some()) {
         return Err(at.key("local_only").error("a local suite cannot have a `schedule`, `push` or `pull_request`"));

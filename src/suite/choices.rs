@@ -1,9 +1,8 @@
 //! How a form offers a suite's models: a checkbox for each, or dropdowns where those do not fit.
 
 use super::Suite;
-use super::inputs::narrowing_axes;
 use crate::series::selector::Selection;
-use crate::spec::events::{self, MODELS, PARAM_LISTS, PUBLISH};
+use crate::spec::events::{MODELS, PARAM_LISTS, PUBLISH};
 use indexmap::IndexMap;
 use std::collections::{BTreeSet, HashSet};
 
@@ -51,8 +50,8 @@ pub fn checkboxes(suite: &Suite) -> Vec<Checkbox> {
 
     let mut taken: HashSet<String> =
         [MODELS, PARAM_LISTS, PUBLISH, "image", suite.image_input.as_str()].map(str::to_lowercase).into();
-    taken.extend(suite.inputs.keys().cloned().chain(narrowing_axes(suite).into_iter().map(String::from)));
-    if suite.workflow.on.contains_key(events::CALL) {
+    taken.extend(suite.inputs.keys().cloned().chain(suite.narrowing_axes().into_iter().map(String::from)));
+    if suite.is_callable() {
         taken.insert("called".into());
     }
     // An id that is valid as it stands keeps its name, even when an altered id that comes first wants it too.

@@ -3,7 +3,6 @@
 use super::choices::{DROPDOWNS, NOTHING, checkboxes, dropdown_options};
 use super::{Suite, secret_input};
 use crate::series::RunInfo;
-use crate::series::axes::{BACKEND, HARDWARE};
 use crate::series::selector::{Selection, terms};
 use crate::spec::events::{ARGS, Input, MODELS, PARAM_LISTS, PROFILE, PUBLISH, RUNNER};
 use crate::spec::{CellSpec, RunsOn, Values, arguments, placeholders};
@@ -14,11 +13,6 @@ use indexmap::IndexMap;
 
 /// What the input `runner` shows until another is chosen.
 pub const USUAL_RUNNER: &str = "as in the suite";
-
-/// The axes that have an input of their own.
-pub fn narrowing_axes(suite: &Suite) -> Vec<&'static str> {
-    [HARDWARE, BACKEND].into_iter().filter(|axis| !suite.values_of(axis).is_empty()).collect()
-}
 
 /// Those of `args`, `runner` and `profile` that the suite has, and has not given a meaning of its own.
 pub fn optional_inputs(suite: &Suite) -> Vec<&'static str> {
@@ -50,7 +44,7 @@ pub struct Inputs {
 /// Sorts out the inputs. Of two with one name, the later counts.
 pub fn read(suite: &Suite, given: &[Input]) -> Result<Inputs> {
     let checkboxes = checkboxes(suite);
-    let axes = narrowing_axes(suite);
+    let axes = suite.narrowing_axes();
     let optional = optional_inputs(suite);
     let mut inputs = Inputs::default();
     for Input { name, value, is_explicit } in given {

@@ -7,9 +7,10 @@ use super::settings::Limits;
 use super::settings::workloads::{ParamSet, Shape, ShapeDefaults};
 use super::workflow::Workflow;
 use super::yaml::Source;
+use crate::series::axes::{BACKEND, HARDWARE};
 use crate::series::selector::{Catalog, CellName, Selectable, Selection, SelectorError};
 use crate::series::{Branding, KnownIssue, Policy, Thresholds, VariantNames};
-use crate::spec::{Container, Env, ImageSource, IssueRoute, IssueRoutes, RunsOn, Settings, Template};
+use crate::spec::{Container, Env, ImageSource, IssueRoute, IssueRoutes, RunsOn, Settings, Template, events};
 use crate::util::text::flexible::Labels;
 use indexmap::{IndexMap, IndexSet};
 use std::sync::Arc;
@@ -154,6 +155,16 @@ impl Suite {
         builds_for_jobs || self.variants.iter().any(|variant| builds(&variant.settings))
     }
 
+    /// Whether another workflow can call the suite's.
+    pub fn is_callable(&self) -> bool {
+        self.workflow.on.contains_key(events::CALL)
+    }
+
+    /// Whether its runs on the main branch go to a site.
+    pub fn publishes(&self) -> bool {
+        self.publish.enabled && !self.variants.is_empty()
+    }
+
     pub fn has_several_images(&self) -> bool {
         let first = self.images().next();
         self.images().any(|image| Some(image) != first)
@@ -162,6 +173,11 @@ impl Suite {
     /// The values that the variants have on an axis.
     pub fn values_of(&self, axis: &str) -> IndexSet<&String> {
         self.variants.iter().filter_map(|variant| variant.named.axes.get(axis)).collect()
+    }
+
+    /// The axes that have an input of their own.
+    pub fn narrowing_axes(&self) -> Vec<&'static str> {
+        [HARDWARE, BACKEND].into_iter().filter(|axis| !self.values_of(axis).is_empty()).collect()
     }
 
     /// The variables that any container is given by name.

@@ -2,6 +2,7 @@
 
 use super::{Group, Schedule};
 use chrono::{DateTime, Datelike, Duration, NaiveDate, NaiveTime, Offset, TimeZone, Timelike, Utc, Weekday};
+use chrono_tz::Tz;
 
 /// The schedule's moment on a local date. A time that the clocks skip moves to the next one that exists.
 fn occurrence(schedule: &Schedule, date: NaiveDate) -> Option<DateTime<Utc>> {
@@ -66,7 +67,7 @@ fn parse_cron(cron: &str) -> Option<(NaiveTime, Vec<Weekday>)> {
 }
 
 /// The cron expression that starts one group.
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct Cron {
     pub text: String,
     /// Set for a zone with daylight saving. Others are given in UTC, which every GitHub version reads.
@@ -76,31 +77,30 @@ pub struct Cron {
 
 /// One cron for each kind of night, so that the cron's text alone tells what runs.
 pub fn crons(schedule: &Schedule) -> Vec<Cron> {
+    schedule.nights.iter().map(|night| cron(schedule.timezone, schedule.at, &night.days, night.name.clone())).collect()
+}
+
+/// A cron for each day, this long after the schedule's time.
+pub fn daily_cron_after(schedule: &Schedule, delay: Duration) -> Cron {
+    cron(schedule.timezone, schedule.at + delay, &Schedule::WEEK, None)
+}
+
+fn cron(zone: Tz, at: NaiveTime, days: &[Weekday], group: Option<String>) -> Cron {
     // A fixed year keeps generated workflows from changing with the date.
     let noon = |month| NaiveDate::from_ymd_opt(2027, month, 15)?.and_hms_opt(12, 0, 0);
-    let offsets: Vec<i32> = (1..=12)
-        .filter_map(noon)
-        .map(|utc| schedule.timezone.offset_from_utc_datetime(&utc).fix().local_minus_utc())
-        .collect();
+    let offsets: Vec<i32> =
+        (1..=12).filter_map(noon).map(|utc| zone.offset_from_utc_datetime(&utc).fix().local_minus_utc()).collect();
     let fixed_offset = offsets.first().filter(|first| offsets.iter().all(|offset| offset == *first));
-    let (time, carried) =
-        schedule.at.overflowing_sub_signed(Duration::seconds(fixed_offset.copied().unwrap_or(0).into()));
-    let cron = |group: &Group| {
-        let mut days: Vec<i64> = group
-            .days
-            .iter()
-            .map(|day| (i64::from(day.num_days_from_sunday()) - carried / 86_400).rem_euclid(7))
-            .collect();
-        days.sort_unstable();
-        let days =
-            if days.len() == 7 { "*".into() } else { days.iter().map(i64::to_string).collect::<Vec<_>>().join(",") };
-        Cron {
-            text: format!("{} {} * * {days}", time.minute(), time.hour()),
-            timezone: fixed_offset.is_none().then(|| schedule.timezone.name()),
-            group: group.name.clone(),
-        }
-    };
-    schedule.nights.iter().map(cron).collect()
+    let (time, carried) = at.overflowing_sub_signed(Duration::seconds(fixed_offset.copied().unwrap_or(0).into()));
+    let mut days: Vec<i64> =
+        days.iter().map(|day| (i64::from(day.num_days_from_sunday()) - carried / 86_400).rem_euclid(7)).collect();
+    days.sort_unstable();
+    let days = if days.len() == 7 { "*".into() } else { days.iter().map(i64::to_string).collect::<Vec<_>>().join(",") };
+    Cron {
+        text: format!("{} {} * * {days}", time.minute(), time.hour()),
+        timezone: fixed_offset.is_none().then(|| zone.name()),
+        group,
+    }
 }
 
 #[cfg(test)]

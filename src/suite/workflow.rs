@@ -12,6 +12,8 @@ use serde_json::Value;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Workflow {
+    /// The title that GitHub shows, and by which another workflow's `workflow_run` knows it. Default: the suite's name.
+    pub name: Option<String>,
     /// The runner that plans, reports and publishes. Default ubuntu-latest.
     pub runner: Option<RunsOn>,
     pub install: Install,
@@ -63,6 +65,9 @@ pub struct Jobs {
 pub struct JobKeys {
     /// Added to those that the job needs.
     pub permissions: IndexMap<String, Access>,
+    /// The job's time limit. That of `run` is the suite's own `timeout_minutes`.
+    #[serde(rename = "timeout-minutes", deserialize_with = "maybe_whole")]
+    pub timeout_minutes: Option<u32>,
     pub environment: Option<Value>,
     pub env: Option<IndexMap<String, Value>>,
     pub concurrency: Option<Value>,
@@ -91,15 +96,24 @@ pub struct Install {
     pub sha256: Option<String>,
 }
 
+impl Install {
+    pub fn is_set(&self) -> bool {
+        self.action.is_some() || self.url.is_some()
+    }
+}
+
 /// Your own steps, in GitHub's syntax.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Steps {
+    /// In the planning job, such as to wait for tonight's image.
+    pub before_plan: Vec<Step>,
     /// First in the build job and in each benchmark job, such as to wipe what a container left in the workspace.
     pub before_checkout: Vec<Step>,
     pub before_build: Vec<Step>,
     /// These run even when the build fails, unless they have their own `if`.
     pub after_build: Vec<Step>,
+    /// These and `after_job` get the job's fields, as BENCHGRID_MODEL_PATH and so on.
     pub before_job: Vec<Step>,
     /// These run even when the job fails, unless they have their own `if`.
     pub after_job: Vec<Step>,
@@ -114,8 +128,17 @@ pub type Step = IndexMap<String, Value>;
 
 impl Steps {
     pub fn extend(&mut self, later: &Self) {
-        let Self { before_checkout, before_build, after_build, before_job, after_job, after_report, after_publish } =
-            later.clone();
+        let Self {
+            before_plan,
+            before_checkout,
+            before_build,
+            after_build,
+            before_job,
+            after_job,
+            after_report,
+            after_publish,
+        } = later.clone();
+        self.before_plan.extend(before_plan);
         self.before_checkout.extend(before_checkout);
         self.before_build.extend(before_build);
         self.after_build.extend(after_build);

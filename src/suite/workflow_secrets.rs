@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 use std::sync::LazyLock;
 
-static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| regex(r"\$\{\{((?:'[^']*'|[^'])*?)\}\}"));
+pub static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| regex(r"\$\{\{((?:'[^']*'|[^'])*?)\}\}"));
 /// Quoted text and other contexts' properties are matched first, so that they are passed over.
 static SECRET: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i)'[^']*'|\.\w+|\bsecrets\s*(?:\.\s*(\w+)|\[\s*'(\w+)'\s*\])"));

@@ -2,7 +2,7 @@
 
 use super::form::Form;
 use super::passthrough::{Defaults, entries, job_keys, literal, steps, without_expressions};
-use super::triggers::{self, PullRequest, Push, pull_request};
+use super::triggers::{self, Conditions, PullRequest, Push};
 use crate::spec::events;
 use crate::suite::choices::input_name;
 use crate::suite::rotation::{self, Cron};
@@ -24,6 +24,9 @@ const ACTIONS: [(&str, &str); 3] = [
 
 /// The report's outputs that own steps and a calling workflow get.
 const COUNTS: [&str; 7] = ["passed", "partial", "failed", "missing", "regressed", "suspect", "improved"];
+/// A login would fail for a fork or for Dependabot, and an experiment pushes nothing.
+const HAS_SECRETS: &str = "${{ github.actor != 'dependabot[bot]' && \
+    (!github.event.pull_request || github.event.pull_request.head.repo.full_name == github.repository) }}";
 /// Long enough to re-run a job a week later. Each plan holds a copy of benchgrid.
 const RETENTION_DAYS: u32 = 14;
 
@@ -31,24 +34,29 @@ const RETENTION_DAYS: u32 = 14;
 #[derive(Serialize)]
 pub struct WorkflowContext {
     name: String,
+    title: String,
     /// The suite's path, as a shell word.
     suite: String,
+    /// The flags by which `benchgrid github` finds its runs.
+    pub runs_flags: String,
     form: Form,
     crons: Vec<Cron>,
-    /// At most one of the two is set: pull requests start either the suite's own workflow or its comparison.
     pull_request: Option<PullRequest>,
-    compared_pulls: Option<PullRequest>,
+    /// With `compare`, a pull request gets a comparison in place of a report.
+    reports_on_pull_requests: bool,
+    /// Whether the event can be `workflow_run`, its own or a caller's.
+    may_follow_a_run: bool,
     push: Option<Push>,
     deadline_hours: Option<String>,
-    is_capped: bool,
+    /// The site's flags, where planning needs the history to keep a run within its cap.
+    flags_for_estimates: String,
     main_branch: String,
-    takes_param_lists: bool,
+    /// The same, as text in an expression.
+    main_branch_literal: String,
     /// The suite's further triggers and top-level keys, as YAML.
     other_triggers: String,
     top_keys: String,
-    /// When the workflow is for this repository at all, and when it may plan.
-    repository_conditions: Vec<String>,
-    plan_conditions: Vec<String>,
+    conditions: Conditions,
     has_image: bool,
     has_several_images: bool,
     pins_image: bool,
@@ -63,11 +71,9 @@ pub struct WorkflowContext {
     keeps_issues: bool,
     notify: Option<Notify>,
     /// Flags that name the site, with a space before each.
-    site_flags: String,
-    write_flags: &'static str,
+    pub site_flags: String,
+    pub write_flags: &'static str,
     dashboard_flag: String,
-    branch: String,
-    dir: String,
     max_parallel: Option<u32>,
     runner: String,
     build_runner: String,
@@ -129,20 +135,27 @@ fn ordered_jobs(suite: &Suite) -> Vec<OrderedJob> {
         .collect()
 }
 
+fn reports_on_pull_requests(suite: &Suite) -> bool {
+    suite.pull_request.as_ref().is_some_and(|rules| !rules.compare)
+}
+
 fn keys(suite: &Suite, keeps_issues: bool) -> IndexMap<&'static str, String> {
     let jobs = &suite.workflow.jobs;
     let reads = [("contents", Read), ("actions", Read)];
-    let comments = Vec::from_iter(pull_request(suite, false).map(|_| ("pull-requests", Write)));
+    let comments = Vec::from_iter(reports_on_pull_requests(suite).then_some(("pull-requests", Write)));
     let issues = Vec::from_iter(keeps_issues.then_some(("issues", Write)));
     let writes = [("contents", Write), ("actions", Read), ("pages", Write)];
+    // Planning may first build benchgrid, and a step before it may wait for hours.
+    let minutes_to_plan = if suite.workflow.steps.before_plan.is_empty() { 60 } else { 360 };
+    let caller = JobKeys { permissions: jobs.run.permissions.clone(), ..Default::default() };
     IndexMap::from([
-        ("plan", job_keys(&jobs.plan, &reads[..1])),
-        ("build", job_keys(&jobs.build, &reads)),
-        ("caller", job_keys(&JobKeys { permissions: jobs.run.permissions.clone(), ..Default::default() }, &reads)),
-        ("run", job_keys(&jobs.run, &reads)),
-        ("suspects", job_keys(&JobKeys::default(), &reads)),
-        ("report", job_keys(&jobs.report, &[&reads[..], &comments].concat())),
-        ("publish", job_keys(&jobs.publish, &[&writes[..], &issues].concat())),
+        ("plan", job_keys(&jobs.plan, &reads[..1], Some(minutes_to_plan))),
+        ("build", job_keys(&jobs.build, &reads, Some(360))),
+        ("caller", job_keys(&caller, &reads, None)),
+        ("run", job_keys(&jobs.run, &reads, None)),
+        ("suspects", job_keys(&JobKeys::default(), &reads, Some(60))),
+        ("report", job_keys(&jobs.report, &[&reads[..], &comments].concat(), Some(120))),
+        ("publish", job_keys(&jobs.publish, &[&writes[..], &issues].concat(), Some(120))),
     ])
 }
 
@@ -152,19 +165,27 @@ fn own_steps(suite: &Suite) -> Result<IndexMap<&'static str, Vec<String>>> {
         [("REPORT_DIR".to_string(), json!("${{ runner.temp }}/report"))].into_iter().chain(counts).collect()
     };
     let always = || Defaults { condition: Some("always()"), ..Default::default() };
+    let with_fields = |defaults: Defaults| Defaults { has_fields: true, ..defaults };
+    let builds = suite.builds_on_branches();
+    let none = Vec::new();
+    let when = |condition| Defaults { condition: Some(condition), ..Default::default() };
     let own = &suite.workflow.steps;
     let places = [
+        ("before_plan", &own.before_plan, Defaults::default()),
         ("before_checkout", &own.before_checkout, Defaults::default()),
         ("before_build", &own.before_build, Defaults::default()),
         ("after_build", &own.after_build, always()),
-        ("before_job", &own.before_job, Defaults::default()),
-        ("after_job", &own.after_job, always()),
+        ("before_job", &own.before_job, with_fields(Defaults::default())),
+        ("after_job", &own.after_job, with_fields(always())),
+        // An experiment builds its images where it measures.
+        ("before_experiment", if builds { &own.before_build } else { &none }, when(HAS_SECRETS)),
+        ("after_experiment", if builds { &own.after_build } else { &none }, always()),
         (
             "after_report",
             &own.after_report,
-            Defaults { condition: Some("${{ !cancelled() }}"), env: report_env("steps.report") },
+            Defaults { condition: Some("${{ !cancelled() }}"), env: report_env("steps.report"), has_fields: false },
         ),
-        ("after_publish", &own.after_publish, Defaults { condition: None, env: report_env("needs.report") }),
+        ("after_publish", &own.after_publish, Defaults { env: report_env("needs.report"), ..Default::default() }),
     ];
     places.into_iter().map(|(key, own, defaults)| Ok((key, steps(key, own, &defaults)?))).collect()
 }
@@ -176,7 +197,10 @@ fn secrets(suite: &Suite) -> Secrets {
     let mut job: IndexSet<String> = suite.secrets().iter().map(|name| name.to_uppercase()).collect();
     secrets_in(&json!([own.before_checkout, own.before_job, own.after_job, jobs.run, settings.checkout]), &mut job);
     let mut all = job.clone();
-    secrets_in(&json!([own.before_build, own.after_build, own.after_report, own.after_publish]), &mut all);
+    secrets_in(
+        &json!([own.before_plan, own.before_build, own.after_build, own.after_report, own.after_publish]),
+        &mut all,
+    );
     secrets_in(&json!([jobs.plan, jobs.build, jobs.report, jobs.publish]), &mut all);
     all.extend(suite.publish.notify.iter().map(|notify| notify.secret.to_uppercase()));
     for names in [&mut job, &mut all] {
@@ -212,7 +236,8 @@ impl WorkflowContext {
         let settings = &suite.workflow;
         let site = &suite.publish;
         let has_cells = !suite.variants.is_empty();
-        let publishes = has_cells && site.enabled;
+        let publishes = suite.publishes();
+        let callers = if suite.is_callable() { " --callers" } else { "" };
         let runner = settings.runner();
         let other_triggers = settings.on.iter().filter(|(trigger, _)| *trigger != events::CALL);
         let or_empty = |keys: &Value| if keys.is_null() { json!({}) } else { keys.clone() };
@@ -223,23 +248,29 @@ impl WorkflowContext {
         let ordered = ordered_jobs(suite);
         Ok(Self {
             name: suite.name.clone(),
+            title: settings.name.clone().unwrap_or(suite.name.clone()),
+            runs_flags: format!("--workflow {}.yml{callers}", suite.name),
             suite: shell_word("the suite's path", path)?,
             form: Form::of(suite)?,
             crons: suite.schedule.as_ref().map(rotation::crons).unwrap_or_default(),
-            pull_request: pull_request(suite, false),
-            compared_pulls: pull_request(suite, true),
+            pull_request: triggers::pull_request(suite),
+            reports_on_pull_requests: reports_on_pull_requests(suite),
+            may_follow_a_run: suite.is_callable() || settings.on.contains_key("workflow_run"),
             main_branch: suite.main_branch.clone(),
-            takes_param_lists: suite.takes_param_lists(),
+            main_branch_literal: triggers::quoted(&suite.main_branch),
             profiles: publishes && suite.profile_budget > 0,
             other_triggers: entries(
                 other_triggers.map(|(trigger, keys)| (trigger.clone(), or_empty(keys))).collect(),
                 2,
             ),
             top_keys: top_keys(suite),
-            repository_conditions: triggers::repository_conditions(suite),
-            plan_conditions: triggers::plan_conditions(suite),
+            conditions: triggers::conditions(suite),
             push: triggers::push(suite),
-            is_capped: suite.manual.max_gpu_hours.is_some(),
+            flags_for_estimates: if publishes && suite.manual.max_gpu_hours.is_some() {
+                format!(r#" --remote "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"{}"#, site_flags(site)?)
+            } else {
+                String::new()
+            },
             deadline_hours: settings.deadline_hours.map(|hours| hours.0.to_string()),
             has_image: suite.images().next().is_some(),
             has_several_images: suite.has_several_images(),
@@ -258,8 +289,6 @@ impl WorkflowContext {
                 Some(url) => format!(" --dashboard-url {}", shell_word("publish.url", url)?),
                 None => String::new(),
             },
-            branch: site.branch.clone(),
-            dir: site.dir.clone(),
             max_parallel: suite.max_parallel,
             build_runner: literal(
                 suite.images().next().and_then(|image| image.build.runner.as_ref()).unwrap_or(&runner),
@@ -270,11 +299,7 @@ impl WorkflowContext {
             checkout_inputs: yaml::inline(&checkout_inputs.into()),
             full_checkout_inputs: yaml::inline(&full_checkout_inputs.into()),
             retention_days: settings.retention_days.unwrap_or(RETENTION_DAYS),
-            artifact_prefix: if settings.on.contains_key(events::CALL) {
-                format!("{}.", suite.name)
-            } else {
-                String::new()
-            },
+            artifact_prefix: if suite.is_callable() { format!("{}.", suite.name) } else { String::new() },
             counts: COUNTS,
             keys: keys(suite, publishes && site.issues),
             steps: own_steps(suite)?,

@@ -51,7 +51,7 @@ fn fields(suite: &Suite) -> Result<Map<String, Value>> {
             if suite.has_several_images() { "Images, as BACKEND=REF or HARDWARE/BACKEND=REF" } else { "Image to use" };
         text(name, format!("{what} (empty: the latest, or a build of this branch)"));
     }
-    for axis in inputs::narrowing_axes(suite) {
+    for axis in suite.narrowing_axes() {
         let options: Vec<String> =
             ["all".into()].into_iter().chain(suite.values_of(axis).into_iter().cloned()).collect();
         fields.insert(axis.into(), choice(&format!("Only on this {axis}"), &options));
@@ -66,7 +66,7 @@ fn fields(suite: &Suite) -> Result<Map<String, Value>> {
         }
         fields.insert(name.clone(), field);
     }
-    if suite.publish.enabled && !suite.variants.is_empty() {
+    if suite.publishes() {
         let help = "Publish (only ever from the main branch)";
         fields.insert(PUBLISH.into(), json!({"description": help, "type": "boolean", "default": true}));
     }

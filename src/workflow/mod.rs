@@ -2,11 +2,12 @@
 
 mod context;
 mod form;
-pub mod owners;
+mod owners;
 mod passthrough;
 mod render;
 mod repository;
+mod shared;
 mod triggers;
 
 pub use render::{HEADER, Workflow};
-pub use repository::{check_owners, render_all};
+pub use repository::{render_all, render_own};

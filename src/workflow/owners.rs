@@ -1,26 +1,17 @@
 //! Which suite each generated workflow in a folder is of, by its first line.
 
 use super::HEADER;
-use super::render::{ACCEPT_FILE, EXCLUDE_FILE, file_name, kinds_of};
-use crate::suite;
 use crate::util::{files, limits, text};
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// A generated workflow that is on the disk.
 pub struct Generated {
     pub path: PathBuf,
-    /// The suite's path in the repository.
-    pub owner: String,
-    /// Whether that suite is gone, or no longer gives this file.
-    pub is_orphan: bool,
-}
-
-impl Generated {
-    /// The workflows for decisions serve every suite, and any may take them over.
-    pub fn is_shared(&self) -> bool {
-        self.path.ends_with(ACCEPT_FILE) || self.path.ends_with(EXCLUDE_FILE)
-    }
+    pub file: String,
+    /// The suite's path in the repository. None for a workflow that serves all suites.
+    pub owner: Option<String>,
+    /// Whether someone has put it under another name than benchgrid gave it.
+    pub is_a_copy: bool,
 }
 
 /// The suite that a workflow's text was generated from.
@@ -29,34 +20,27 @@ pub fn owner(text: &str) -> Option<String> {
     text::split_words(path).ok()?.pop()
 }
 
-/// The files that the suite at `path` gives. None if it cannot be told, since the suite is broken.
-fn files_of(path: &Path) -> Option<Vec<String>> {
-    if !path.exists() {
-        return Some(Vec::new());
-    }
-    let suite = suite::load(path).ok()?;
-    let mut files = vec![ACCEPT_FILE.into(), EXCLUDE_FILE.into()];
-    if !suite.local_only {
-        files.extend(kinds_of(&suite).into_iter().map(|kind| file_name(&suite, kind)));
-    }
-    Some(files)
+/// A suite's own workflow calls `NAME-jobs.yml`, and the others have their file's name for a title.
+fn has_its_own_name(stem: &str, text: &str) -> bool {
+    let title = text.lines().find_map(|line| line.strip_prefix("name: ")).unwrap_or_default();
+    let serves_all_suites =
+        stem.starts_with("benchgrid-") && text.lines().next().is_some_and(|line| line.contains("`, for "));
+    serves_all_suites
+        || text.contains(&format!("/{stem}-jobs.yml"))
+        || title.trim_matches(['"', '\'']).replace(' ', "-") == stem
 }
 
-/// The generated workflows in `folder`, in order of name. Their suites' paths start at `repository`.
-pub fn generated_in(folder: &Path, repository: &Path) -> Vec<Generated> {
-    let mut files_by_owner = HashMap::new();
+/// The generated workflows in `folder`, in order of name.
+pub fn generated_in(folder: &Path) -> Vec<Generated> {
     let mut generated = Vec::new();
     for entry in walkdir::WalkDir::new(folder).max_depth(1).sort_by_file_name().into_iter().flatten() {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if !name.ends_with(".yml") {
-            continue;
+        let file = entry.file_name().to_string_lossy().into_owned();
+        let Some(stem) = file.strip_suffix(".yml") else { continue };
+        let text = files::read_text(entry.path(), limits::CONFIG_BYTES).unwrap_or_default();
+        if text.starts_with(HEADER) {
+            let is_a_copy = !has_its_own_name(stem, &text);
+            generated.push(Generated { path: entry.into_path(), file, owner: owner(&text), is_a_copy });
         }
-        let Some(owner) = files::read_text(entry.path(), limits::CONFIG_BYTES).ok().as_deref().and_then(owner) else {
-            continue;
-        };
-        let files = files_by_owner.entry(owner.clone()).or_insert_with(|| files_of(&repository.join(&owner)));
-        let is_orphan = files.as_ref().is_some_and(|files| !files.contains(&name));
-        generated.push(Generated { path: entry.into_path(), owner, is_orphan });
     }
     generated
 }

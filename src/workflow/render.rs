@@ -1,21 +1,27 @@
-//! Fills the workflow templates for one suite.
+//! Fills the workflow templates.
 
 use super::context::WorkflowContext;
 use super::passthrough;
 use crate::suite::Suite;
 use crate::util::text;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
-use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, context};
+use serde::Serialize;
 
 /// How every generated file starts.
 pub const HEADER: &str = "# Written by `benchgrid generate";
 
-pub const ACCEPT_FILE: &str = "benchgrid-accept.yml";
-
-pub const EXCLUDE_FILE: &str = "benchgrid-exclude.yml";
-const EXPERIMENTS: [&str; 2] = ["compare", "bisect"];
+const TEMPLATES: [(&str, &str); 7] = [
+    ("parts", include_str!("../../templates/workflows/parts.yml.j2")),
+    ("main", include_str!("../../templates/workflows/main.yml.j2")),
+    ("jobs", include_str!("../../templates/workflows/jobs.yml.j2")),
+    ("experiment-parts", include_str!("../../templates/workflows/experiment-parts.yml.j2")),
+    ("experiment-job", include_str!("../../templates/workflows/experiment-job.yml.j2")),
+    ("experiments", include_str!("../../templates/workflows/experiments.yml.j2")),
+    ("decisions", include_str!("../../templates/workflows/decisions.yml.j2")),
+];
 
 /// One generated workflow file.
 pub struct Workflow {
@@ -32,51 +38,30 @@ fn environment() -> Result<Environment<'static>> {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.add_filter("text", |text: &str| text::escape::yaml(&passthrough::without_expressions(text)));
-    environment.add_filter("scalar", |text: &str| text::escape::yaml(text).to_string());
-    environment.add_template("parts", include_str!("../../templates/workflows/parts.yml.j2"))?;
-    environment.add_template("main", include_str!("../../templates/workflows/main.yml.j2"))?;
-    environment.add_template("jobs", include_str!("../../templates/workflows/jobs.yml.j2"))?;
-    environment.add_template("experiment", include_str!("../../templates/workflows/experiment.yml.j2"))?;
-    environment.add_template("deadline", include_str!("../../templates/workflows/deadline.yml.j2"))?;
-    environment.add_template("accept", include_str!("../../templates/workflows/accept.yml.j2"))?;
-    environment.add_template("exclude", include_str!("../../templates/workflows/exclude.yml.j2"))?;
+    for (name, text) in TEMPLATES {
+        environment.add_template(name, text)?;
+    }
     Ok(environment)
 }
 
-fn render(template: &str, file: String, context: &WorkflowContext) -> Result<Workflow> {
+/// `shared` is what a form for all suites knows of them. It takes its own settings from `context`.
+pub fn render(template: &str, context: &WorkflowContext, shared: Option<impl Serialize>) -> Result<String> {
     let mut environment = environment()?;
-    // As a global, it reaches the macros of `parts` too.
-    environment.add_global("w", minijinja::Value::from(Serde(context)));
-    let is_experiment = EXPERIMENTS.contains(&template);
-    let text = environment
-        .get_template(if is_experiment { "experiment" } else { template })?
-        .render(minijinja::context! { kind => template })?;
-    Ok(Workflow { file, text })
+    // As globals, they reach the macros too.
+    environment.add_global("w", Value::from(Serde(context)));
+    environment.add_global("is_form", shared.is_some());
+    Ok(environment.get_template(template)?.render(context! { shared => Value::from(Serde(shared)) })?)
 }
 
-/// A suite's workflow, the one that it calls for each shard, and its experiments. `path` is the suite's place in the
-/// repository.
-pub fn for_suite(suite: &Suite, path: &str) -> Result<Vec<Workflow>> {
-    let context = WorkflowContext::new(suite, path).with_context(|| suite.file.clone())?;
-    kinds_of(suite).into_iter().map(|kind| render(kind, file_name(suite, kind), &context)).collect()
+/// The names of a suite's workflow, and of the one that it calls for each shard.
+pub fn files_of(suite: &Suite) -> [String; 2] {
+    [format!("{}.yml", suite.name), format!("{}-jobs.yml", suite.name)]
 }
 
-/// The templates that a suite's own workflows come from.
-pub fn kinds_of(suite: &Suite) -> Vec<&'static str> {
-    let mut kinds = vec!["main", "jobs"];
-    if !suite.variants.is_empty() {
-        kinds.extend(EXPERIMENTS);
-    }
-    kinds.extend(suite.workflow.deadline_hours.map(|_| "deadline"));
-    kinds
-}
-
-pub fn file_name(suite: &Suite, kind: &str) -> String {
-    if kind == "main" { format!("{}.yml", suite.name) } else { format!("{}-{kind}.yml", suite.name) }
-}
-
-/// The workflows that run `accept` and `exclude` for any suite, set up like this one.
-pub fn for_deciding(suite: &Suite, path: &str) -> Result<[Workflow; 2]> {
-    let context = WorkflowContext::new(suite, path).with_context(|| suite.file.clone())?;
-    Ok([render("accept", ACCEPT_FILE.into(), &context)?, render("exclude", EXCLUDE_FILE.into(), &context)?])
+pub fn for_suite(suite: &Suite, context: &WorkflowContext) -> Result<[Workflow; 2]> {
+    let [main, jobs] = files_of(suite);
+    Ok([
+        Workflow { file: main, text: render("main", context, None::<()>)? },
+        Workflow { file: jobs, text: render("jobs", context, None::<()>)? },
+    ])
 }

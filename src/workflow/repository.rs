@@ -1,11 +1,12 @@
 //! All the workflows that some suites give their repository, and how they stand to those that it has.
 
+use super::context::WorkflowContext;
 use super::owners::{self, Generated};
 use super::render::{self, Workflow};
+use super::shared::{self, Member};
 use crate::suite;
-use crate::util::{files, limits};
-use anyhow::{Result, bail};
-use indexmap::IndexMap;
+use anyhow::{Context, Result, bail};
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 /// The workflows of some suites.
@@ -16,11 +17,18 @@ pub struct Rendered {
     pub local_only: Vec<String>,
     /// The files of the suites that do not say where their workflow gets benchgrid.
     pub without_install: Vec<String>,
+    /// Generated workflows that no suite gives any more, and that may be removed.
+    pub left_over: Vec<PathBuf>,
+    /// What else is wrong in the folder, and must be mended by hand.
+    pub problems: Vec<String>,
 }
 
-/// The suite's path as a job sees it: from the repository's root, or else from here.
-fn path_in_repository(path: &Path) -> Result<String> {
-    Ok(path.canonicalize()?.strip_prefix(repository_root(path)).unwrap_or(path).display().to_string())
+/// What has become of the suite that a generated workflow names.
+enum Owner {
+    Member(Box<Member>),
+    /// It has been removed, or made local.
+    Gone,
+    Broken,
 }
 
 fn repository_root(path: &Path) -> PathBuf {
@@ -28,71 +36,117 @@ fn repository_root(path: &Path) -> PathBuf {
     whole(path).ancestors().find(|folder| folder.join(".git").exists()).map_or(whole(Path::new(".")), Path::to_path_buf)
 }
 
-fn publishes(suite: &suite::Suite) -> bool {
-    suite.publish.enabled && !suite.variants.is_empty() && !suite.local_only
+/// The suite's path as a job sees it: from the repository's root, or else from here.
+fn path_in_repository(path: &Path) -> Result<String> {
+    Ok(path.canonicalize()?.strip_prefix(repository_root(path)).unwrap_or(path).display().to_string())
 }
 
-/// `out` is the folder that they go to. `with_shared` adds the workflows that serve every suite.
-pub fn render_all(suites: &[PathBuf], out: &Path, with_shared: bool) -> Result<Rendered> {
+/// None for a suite that is local only.
+fn member(path: &Path) -> Result<Option<Member>> {
+    let suite = suite::load(path)?;
+    if suite.local_only {
+        return Ok(None);
+    }
+    suite.require_no_secret()?;
+    let context = WorkflowContext::new(&suite, &path_in_repository(path)?).with_context(|| suite.file.clone())?;
+    Ok(Some(Member { suite, context }))
+}
+
+impl Owner {
+    fn of(member: Option<Member>) -> Self {
+        member.map_or(Self::Gone, |member| Self::Member(Box::new(member)))
+    }
+
+    fn at(path: &Path) -> Self {
+        if path.exists() { member(path).map_or(Self::Broken, Self::of) } else { Self::Gone }
+    }
+
+    /// A broken suite is given the benefit of the doubt.
+    fn gives(&self, file: &String) -> bool {
+        match self {
+            Self::Member(member) => render::files_of(&member.suite).contains(file),
+            Self::Gone => false,
+            Self::Broken => true,
+        }
+    }
+}
+
+/// The suites' own workflows, and each suite by its path in the repository.
+fn render_given(suites: &[PathBuf]) -> Result<(Rendered, BTreeMap<String, Owner>)> {
     let mut rendered = Rendered::default();
-    let mut workflows = Vec::new();
-    let mut publishing = IndexMap::new();
+    let mut owners = BTreeMap::new();
     for path in suites {
-        let suite = suite::load(path)?;
-        if suite.local_only {
-            rendered.local_only.push(suite.file);
-            continue;
+        let member = member(path)?;
+        match &member {
+            Some(Member { suite, context }) => {
+                rendered.workflows.extend(render::for_suite(suite, context)?);
+                rendered.without_install.extend((!suite.workflow.install.is_set()).then(|| suite.file.clone()));
+            }
+            None => rendered.local_only.push(path.display().to_string()),
         }
-        suite.require_no_secret()?;
-        let install = &suite.workflow.install;
-        if install.action.is_none() && install.url.is_none() {
-            rendered.without_install.push(suite.file.clone());
-        }
-        let path = path_in_repository(path)?;
-        workflows.extend(render::for_suite(&suite, &path)?);
-        if publishes(&suite) && with_shared {
-            publishing.insert(path, suite);
-        }
+        owners.insert(path_in_repository(path)?, Owner::of(member));
     }
-    // The shared workflows stay with the suite that they came from, for as long as that publishes.
-    let owner = files::read_text(&out.join(render::ACCEPT_FILE), limits::CONFIG_BYTES)
-        .ok()
-        .and_then(|text| owners::owner(&text));
-    let is_kept =
-        |owner: &String| suite::load(&repository_root(Path::new(".")).join(owner)).is_ok_and(|suite| publishes(&suite));
-    let shared = match owner.filter(|owner| publishing.contains_key(owner) || is_kept(owner)) {
-        Some(owner) => publishing.get_key_value(&owner),
-        None => publishing.first(),
-    };
-    if let Some((path, suite)) = shared {
-        workflows.extend(render::for_deciding(suite, path)?);
+    let mut names: HashSet<String> = shared::FILES.map(String::from).into();
+    if let Some(twice) = rendered.workflows.iter().find(|workflow| !names.insert(workflow.file.to_lowercase())) {
+        bail!("two workflows would be called {}; give a suite another `name`", twice.file);
     }
-    let mut names = std::collections::HashSet::new();
-    if let Some(twice) = workflows.iter().find(|workflow| !names.insert(workflow.file.to_lowercase())) {
-        bail!("two suites would write {}; give one another `name`", twice.file);
-    }
-    Ok(Rendered { workflows, ..rendered })
+    Ok((rendered, owners))
 }
 
-/// Fails if one of `workflows` would take the place of another suite's. Returns what to say of those that no suite gives.
-pub fn check_owners(suites: &[PathBuf], out: &Path, workflows: &[Workflow]) -> Result<Vec<String>> {
+/// Only the suites' own workflows, with no look at any other.
+pub fn render_own(suites: &[PathBuf]) -> Result<Rendered> {
+    Ok(render_given(suites)?.0)
+}
+
+/// With those that serve all suites: these, and the others that have a workflow in `out`.
+pub fn render_all(suites: &[PathBuf], out: &Path) -> Result<Rendered> {
+    let (mut rendered, mut owners) = render_given(suites)?;
+    let given: HashSet<String> = owners.keys().cloned().collect();
     let repository = repository_root(suites.first().map_or(Path::new("."), PathBuf::as_path));
-    let mut orphans = Vec::new();
-    for generated in owners::generated_in(out, &repository) {
-        let Generated { path, owner, is_orphan } = &generated;
-        let name = path.file_name().unwrap_or_default();
-        match workflows.iter().find(|workflow| name.eq_ignore_ascii_case(&workflow.file)) {
-            None if *is_orphan => {
-                orphans.push(format!(
-                    "{} still runs, but {owner} is gone or no longer gives it; delete it",
-                    path.display()
-                ));
+    // Elsewhere, a suite that seems gone may only be in another repository.
+    let is_in_repository = out.canonicalize().is_ok_and(|out| out.starts_with(&repository));
+    let present = owners::generated_in(out);
+
+    for Generated { path, file, owner: name, is_a_copy } in &present {
+        let Some(name) = name else { continue };
+        let owner = owners.entry(name.clone()).or_insert_with(|| Owner::at(&repository.join(name)));
+        let is_replaced = rendered.workflows.iter().any(|workflow| workflow.file.eq_ignore_ascii_case(file));
+        let shown = path.display();
+        if owner.gives(file) {
+            if is_replaced && !given.contains(name) {
+                bail!("{shown} is the workflow of {name}; give one of the suites another `name`");
             }
-            Some(new) if !is_orphan && !generated.is_shared() && owners::owner(&new.text).as_ref() != Some(owner) => {
-                bail!("{} is the workflow of {owner}; give one of the suites another `name`", path.display());
-            }
-            _ => {}
+        } else if is_replaced {
+            continue;
+        } else if *is_a_copy || !is_in_repository {
+            rendered
+                .problems
+                .push(format!("{shown} still runs, but {name} does not give it; delete it, or its first line"));
+        } else if given.contains(name) || matches!(owner, Owner::Gone) {
+            rendered.left_over.push(path.clone());
+        } else {
+            rendered
+                .problems
+                .push(format!("{shown} still runs, but {name} no longer gives it; generate that suite too"));
         }
     }
-    Ok(orphans)
+
+    let mut members = Vec::new();
+    for (name, owner) in owners {
+        match owner {
+            Owner::Member(member) => members.push(*member),
+            Owner::Gone => {}
+            Owner::Broken => {
+                rendered.problems.push(format!("{name} is not valid, so the workflows for all suites were left alone"));
+                return Ok(rendered);
+            }
+        }
+    }
+    rendered.workflows.extend(shared::for_members(&members)?);
+    for Generated { path, file, .. } in present.into_iter().filter(|old| shared::FILES.contains(&old.file.as_str())) {
+        if is_in_repository && rendered.workflows.iter().all(|workflow| workflow.file != file) {
+            rendered.left_over.push(path);
+        }
+    }
+    Ok(rendered)
 }

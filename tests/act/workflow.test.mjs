@@ -24,7 +24,7 @@ const env = { PATH: `${standIns}:${process.env.PATH}`, HOME: `${scratch}/home` }
 
 const requests = [];
 const posts = [];
-const outside = { digest: DIGEST, refused: "", issues: [] };
+const outside = { digest: DIGEST, refused: "", issues: [], runs: [] };
 const service = http.createServer((request, response) => {
   const url = request.url.split("?")[0];
   requests.push(`${request.method} ${url}`);
@@ -40,7 +40,7 @@ const service = http.createServer((request, response) => {
   }
   response.writeHead(200, { "Content-Type": "application/json", "Docker-Content-Digest": outside.digest });
   if (listed) return response.end(JSON.stringify({ artifacts: names(listed).map((name, place) => ({ id: listed * 100 + place, name })) }));
-  if (/\/(runs|jobs)$/.test(url)) return response.end(JSON.stringify({ [url.endsWith("jobs") ? "jobs" : "workflow_runs"]: [] }));
+  if (/\/(runs|jobs)$/.test(url)) return response.end(JSON.stringify(url.endsWith("jobs") ? { jobs: [] } : { workflow_runs: outside.runs }));
   if (request.method === "GET") return response.end(JSON.stringify(url.endsWith("/issues") ? outside.issues : url.includes("/issues") ? [] : {}));
   response.end("{}");
 });
@@ -105,6 +105,7 @@ inputs: { speed: { default: 100 } }
 env: { STAND_IN_THROUGHPUT: "{speed}" }
 workloads: [{ isl: 8, osl: 8, concurrency: 1 }]
 models: [{ id: good, path: org/m }]
+manual: { runners: [gpu, spare] }
 pull_request: { models: all }
 workflow:
   install: { ${install()} }
@@ -113,7 +114,14 @@ workflow:
   run-name: Benchmark by \${{ github.actor }}
   checkout: { submodules: true }
   jobs: { run: { permissions: { packages: read }, environment: gpus } }
+  name: Extended benchmark
   steps:
+    before_plan: [{ run: 'cat speed > "$ARTIFACTS/.before-plan"' }]
+    before_build: [{ run: 'echo logged in > "$ARTIFACTS/.before-build"' }]
+    before_job:
+      - if: matrix.model == 'good'
+        env: { WEIGHTS: "\${{ matrix.model_path }}" }
+        run: echo "$WEIGHTS $BENCHGRID_MODEL_PATH $BENCHGRID_ISL $BENCHGRID_SERVER_ARGS" > "$ARTIFACTS/.fields"
     after_report: [{ run: 'echo "$PASSED $FAILED $(head -n 1 "$REPORT_DIR/summary.md")" > "$ARTIFACTS/.after-report"' }]
     after_publish: [{ run: 'test -e "$REPORT_DIR/report.json" && echo "$PASSED" > "$ARTIFACTS/.after-publish"' }]
 `;
@@ -207,7 +215,7 @@ async function dispatch(run, inputs, { workflow = "nightly", isGreen = true, var
   const local = (action, folder) => ["--local-repository", `${pinned.match(`actions/${action}@\\w+`)[0]}=${standIns}/${folder}`];
   const pairs = (flag, values) => Object.entries(values).flatMap(([name, value]) => [flag, `${name}=${value}`]);
   const args = [
-    ...event, "-W", `.github/workflows/${workflow}.yml`, "-P", "ubuntu-latest=-self-hosted", "-P", "gpu=-self-hosted",
+    ...event, "-W", `.github/workflows/${workflow}.yml`, "-P", "ubuntu-latest=-self-hosted", "-P", "gpu=-self-hosted", "-P", "spare=-self-hosted",
     "-s", "GITHUB_TOKEN=dummy-token", "-s", `CHAT=http://${host()}/chat/never-shown`, "--container-daemon-socket", "-", "--action-offline-mode", "--no-cache-server",
     "--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1", "--artifact-server-path", `${scratch}/unused`,
     ...local("upload-artifact", "upload"), ...local("download-artifact", "download"), ...local("cache", "cache"),
@@ -276,15 +284,15 @@ test("the chat hears of that finding once", async () => {
 });
 
 test("a regression is accepted from the browser", async () => {
-  await dispatch(5, { suite: "nightly", selector: "good", reason: 'Safer "cache"; $(touch ran)' }, { workflow: "benchgrid-accept" });
+  await dispatch(5, { suite: "nightly", decision: "accept", cells: "good", reason: 'Safer "cache"; $(touch ran)' }, { workflow: "benchgrid-decisions" });
   assert.match(call("git", "--git-dir", bare, "grep", "-hF", "$(touch ran)", "gh-pages", "--", "*.accept.json"), /Safer/);
 });
 
 test("a run is withdrawn from the browser, and brought back", async () => {
-  const asked = { suite: "nightly", run: 4, reason: "A noisy neighbour", cells: "good-8-8-1-*" };
-  await dispatch(50, asked, { workflow: "benchgrid-exclude" });
+  const asked = { suite: "nightly", decision: "withdraw", run: 4, reason: "A noisy neighbour", cells: "good-8-8-1-*" };
+  await dispatch(50, asked, { workflow: "benchgrid-decisions" });
   assert.deepEqual(published(4).map((row) => row.endsWith(",A noisy neighbour")), [true, false]);
-  await dispatch(51, { ...asked, cells: "", undo: true }, { workflow: "benchgrid-exclude" });
+  await dispatch(51, { ...asked, cells: "", decision: "bring back" }, { workflow: "benchgrid-decisions" });
   assert.ok(published(4).every((row) => row.endsWith(",")));
 });
 
@@ -339,26 +347,41 @@ test("a workflow calls a suite with an input of the suite's own, and reads the o
   assert.deepEqual([".after-report", ".after-publish", ".caller"].map(read), ["1 0 ## Benchmark report: extended\n", "1\n", "passed 1\n"]);
 });
 
-test("a finished workflow starts a run on its image", async () => {
-  const finished = { conclusion: "success", head_branch: "main", head_sha: "abc", head_repository: { full_name: "team/project" } };
-  const { docker } = await dispatch(11, {}, { workflow: "extended", event: event("workflow_run", { workflow_run: { ...finished, conclusion: "failure" } }) });
-  assert.equal(docker, "");
-  const pushed = `${host()}/org/engine:abc`;
-  const { report } = await dispatch(12, {}, { workflow: "extended", event: event("workflow_run", { workflow_run: finished }) });
-  assert.ok(report("extended.").image.ref.startsWith(pushed));
+test("the form's arguments, runner and profile reach the job, whose steps see its fields", async () => {
+  const { report, read } = await dispatch(43, { good: true, args: "--eager 1", runner: "spare", profile: true }, { workflow: "extended" });
+  assert.deepEqual([report("extended.").run.inputs, read(".fields")], [{ args: "--eager 1", runner: "spare" }, "org/m org/m 8 --eager 1\n"]);
+  assert.equal(read("extended.result-good-8-8-1-0.8.attempt-1/benchgrid-profiles/good-8-8-1-0.8/traces/trace.json"), "{}\n");
 });
 
-test("a pull request that breaks the suite fails the check to require, and a fork's runs nothing", async () => {
+test("a finished workflow starts a run on its image and its commit, although main has moved on", async () => {
+  const built = head();
+  commitSpeed(99);
+  const finished = { conclusion: "success", head_branch: "main", head_sha: built, head_repository: { full_name: "team/project" } };
+  const { docker } = await dispatch(11, {}, { workflow: "extended", event: event("workflow_run", { workflow_run: { ...finished, conclusion: "failure" } }) });
+  assert.equal(docker, "");
+  const pushed = `${host()}/org/engine:${built}`;
+  const { report, read } = await dispatch(12, {}, { workflow: "extended", event: event("workflow_run", { workflow_run: finished }) });
+  assert.ok(report("extended.").image.ref.startsWith(pushed));
+  assert.deepEqual([report("extended.").run.commit, read(".before-plan")], [built, "100"]);
+  commitSpeed(100);
+});
+
+test("a pull request that breaks the suite fails the check to require, and a fork's or Dependabot's runs nothing", async () => {
   const pull = (head) => event("pull_request", { number: 1, pull_request: { number: 1, head: { ref: "x", repo: head }, base: { ref: "main", repo: { full_name: "team/project" } } } });
   write(`${project}/extended.yaml`, `${extended()}modles: []\n`);
   const broken = await dispatch(13, {}, { workflow: "extended", isGreen: false, event: pull({ full_name: "team/project" }) });
-  assert.match(broken.log, /\[extended\/extended *\].*outcome=failed/);
+  assert.match(broken.log, /\[Extended benchmark\/extended *\].*outcome=failed/);
   write(`${project}/extended.yaml`, extended().replace("models: all }", "models: all, forks: true }"));
   for (const head of [{ full_name: "stranger/project" }, null]) {
     const { artifacts, log } = await dispatch(14, {}, { workflow: "extended", event: pull(head) });
     assert.deepEqual(artifacts, []);
     assert.match(log, /outcome=skipped/);
   }
+  const [, flag, file] = pull({ full_name: "team/project" });
+  write(file, JSON.stringify({ ...JSON.parse(fs.readFileSync(file)), sender: { login: "dependabot[bot]" } }));
+  const { log, docker } = await dispatch(44, {}, { workflow: "extended", event: ["pull_request", flag, file] });
+  assert.match(log, /Dependabot gets no secrets[^]*outcome=skipped/);
+  assert.equal(docker, "");
 });
 
 test("plain jobs wait for those that they need, also across one that was not asked for", async () => {
@@ -380,11 +403,20 @@ test("a pull request is compared with its merge base, gets a comment, and publis
   const slower = commitSpeed(80);
   call("git", "switch", "main");
   const pull = { number: 5, head: { sha: slower, repo }, base: { ref: "main", sha: commitSpeed(101), repo } };
-  const { read } = await dispatch(16, {}, { workflow: "fast-compare", isGreen: false, event: event("pull_request", { number: 5, pull_request: pull }) });
+  const { read, artifacts } = await dispatch(16, {}, { workflow: "fast", isGreen: false, event: event("pull_request", { number: 5, pull_request: pull }) });
   assert.match(read("benchgrid-compare/summary.md"), /head is 20% slower/);
   assert.deepEqual([requests.filter((line) => line.startsWith("POST")), tip()], [["POST /repos/team/project/issues/5/comments"], before]);
-  const byHand = await dispatch(17, { models: "good", base: slower, profile: true }, { workflow: "fast-compare" });
+  assert.deepEqual(artifacts, ["benchgrid-compare", "benchgrid-plan"]);
+  const byHand = await dispatch(17, { suite: "fast", models: "good", base: slower, profile: true }, { workflow: "benchgrid-experiments" });
   assert.match(byHand.read("benchgrid-compare/summary.md"), /faster/);
+});
+
+test("the form for experiments takes images and arguments, and runs the steps of a build", async () => {
+  const [base, head] = [`image=${host()}/org/engine:old`, "args=--name 'a b'"];
+  const { read, docker } = await dispatch(42, { suite: "extended", models: "good", base, head, max_pairs: 3 }, { workflow: "benchgrid-experiments" });
+  assert.match(read("benchgrid-compare/summary.md"), /engine:old[^]*name 'a b'/);
+  assert.ok(!docker.includes("build "), docker);
+  assert.deepEqual([".before-build", ".fields"].map(read), ["logged in\n", "org/m org/m 8 \n"]);
 });
 
 test("a new regression gets a profile, and a bisection from the form reports on its issue", async () => {
@@ -395,18 +427,19 @@ test("a new regression gets a profile, and a bisection from the form reports on 
   const { report, read } = await dispatch(20, { models: "all" }, { workflow: "fast" });
   assert.equal(read("profile-good-8-8-1-0.8.attempt-1/benchgrid-profiles/good-8-8-1-0.8/traces/trace.json"), "{}\n");
   outside.issues = [{ number: 44, user: { type: "Bot" }, body: `<!-- benchgrid finding fast ${report().findings[0].key} -->` }];
-  const bisection = await dispatch(21, { models: "good-8-8-1-0.8", good, bad: head() }, { workflow: "fast-bisect" });
+  const bisection = await dispatch(21, { suite: "fast", kind: "bisect", models: "good-8-8-1-0.8", base: good, head: head() }, { workflow: "benchgrid-experiments" });
   assert.equal(JSON.parse(bisection.read("benchgrid-bisect/bisect.json")).first_bad, firstBad);
   assert.ok(requests.includes("POST /repos/team/project/issues/44/comments"), requests.join("\n"));
 });
 
-test("a push runs what has changed since it was last measured, also in a push whose run was dropped", async () => {
+test("the first push runs all, and later ones what has changed since it was last measured, also in a push whose run was dropped", async () => {
   const change = (folder) => {
     write(`${project}/${folder}/code`, head());
     call("git", "add", folder);
     commit(`Change ${folder}`);
   };
   const push = (run, before) => dispatch(run, {}, { workflow: "fleet", event: event("push", { ref: "refs/heads/main", before, after: head() }) });
+  assert.equal((await push(45, "0".repeat(40))).report().cells.length, 2);
   const first = head();
   change("a");
   const { report, docker } = await push(22, first);
@@ -418,24 +451,28 @@ test("a push runs what has changed since it was last measured, also in a push wh
   assert.deepEqual(column((await push(23, dropped)).report(), "id"), ["b-small-one-8-8-1-0.8"]);
 });
 
-test("a label builds each image that its models need, and another label starts nothing", async () => {
+test("a label builds each image that its models need, and another label repeats the verdict", async () => {
   const [before, repo] = [tip(), { full_name: "team/project" }];
-  const labelled = (run, name, from) => {
+  const labelled = (run, name, from, isGreen = true) => {
     const pull = { number: 6, labels: [{ name }], head: { sha: head(), repo: from }, base: { ref: "main", repo } };
-    return dispatch(run, {}, { workflow: "fleet", event: event("pull_request", { action: "labeled", label: { name }, number: 6, pull_request: pull }) });
+    return dispatch(run, {}, { workflow: "fleet", isGreen, event: event("pull_request", { action: "labeled", label: { name }, number: 6, pull_request: pull }) });
   };
   const { report, docker } = await labelled(24, "it's b", repo);
   assert.deepEqual(column(report(), "id"), ["b-small-one-8-8-1-0.8", "b-small-two-8-8-1-0.8"]);
   for (const image of column(report(), "image")) assert.ok(docker.includes(`push ${image}\n`) && docker.includes(`pull ${image}\n`), docker);
   assert.equal(tip(), before);
-  const other = await labelled(25, "docs", repo);
-  assert.deepEqual(other.artifacts, []);
-  assert.match(other.log, /another label/);
+  for (const [conclusion, outcome] of [["success", "skipped"], ["failure", "failed"]]) {
+    outside.runs = [{ id: 24, status: "completed", conclusion }];
+    const other = await labelled(25, "docs", repo, conclusion === "success");
+    assert.deepEqual(other.artifacts, []);
+    assert.match(other.log, new RegExp(`\\[fleet/fleet *\\].*outcome=${outcome}`));
+  }
+  outside.runs = [];
   assert.deepEqual((await labelled(26, "it's b", { full_name: "fork/project" })).artifacts, []);
 });
 
-test("the deadline's workflow looks at the suite's unfinished runs", async () => {
-  await dispatch(27, {}, { workflow: "fleet-deadline" });
+test("the deadline's job looks at the suite's unfinished runs", async () => {
+  await dispatch(27, {}, { workflow: "benchgrid-decisions", event: ["schedule"] });
   assert.ok(requests.includes("GET /repos/team/project/actions/workflows/fleet.yml/runs"), requests.join("\n"));
 });
 

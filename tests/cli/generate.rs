@@ -30,7 +30,12 @@ fn the_committed_workflows_are_current() {
     );
     for name in project.tree(".github/workflows").keys() {
         for (id, job) in workflow(&project, name.trim_end_matches(".yml"))["jobs"].as_object().unwrap() {
-            job["steps"].as_array().into_iter().flatten().for_each(|step| lacks(&step["run"], &["${{"]));
+            let is_generated = !["ci.yml", "binaries.yml"].contains(&name.as_str());
+            assert!(!is_generated || job["uses"].is_string() || !job["timeout-minutes"].is_null(), "{name}: {id}");
+            for step in job["steps"].as_array().into_iter().flatten() {
+                lacks(&step["run"], &["${{"]);
+                assert!(!is_generated || step["name"].is_string(), "{name}: {step}");
+            }
             assert!(id != "plan" || !job.to_string().contains("secrets."));
         }
     }
@@ -98,8 +103,23 @@ fn the_suites_text_stays_text_and_its_steps_are_kept() {
     );
     let jobs = workflow(&project, "s-jobs");
     let steps = &jobs["jobs"]["job"]["steps"];
-    assert_eq!([&steps[0]["uses"], &steps[4]["run"]], ["mirror/checkout@abc", "echo one\necho two\n"]);
+    assert_eq!([&steps[0]["uses"], &steps[5]["run"]], ["mirror/checkout@abc", "echo one\necho two\n"]);
     assert_eq!(workflow(&project, "s")["jobs"]["run"]["secrets"], json!({"KEY": "${{ secrets.KEY }}"}));
     project.write("s.yaml", project.read("s.yaml").replace("echo two", "${{ inputs.x }}"));
     has(project.refuses("generate s.yaml"), &["pass the value through `env`"]);
+}
+
+#[test]
+fn six_suites_give_fourteen_files_with_one_job_for_all_deadlines() {
+    let project = Project::new();
+    for number in 0..6 {
+        let schedule = "schedule: { at: '23:00', timezone: Asia/Shanghai, repository: o/r }";
+        project.write(&format!("s{number}.yaml"), format!("{SUITE}{schedule}\nworkflow: {{ deadline_hours: 10 }}"));
+        project.ok(&format!("generate s{number}.yaml"));
+    }
+    assert_eq!(project.tree(".github/workflows").len(), 14);
+    let decisions = workflow(&project, "benchgrid-decisions");
+    assert_eq!(column(&decisions["on"]["schedule"], "cron"), ["30 1 * * *", "43 */5 * * *"]);
+    assert_eq!(decisions["jobs"]["deadline"]["if"], "github.repository == 'o/r'");
+    has(&decisions["jobs"]["deadline"], &["--workflow s0.yml --hours 10", "--workflow s5.yml"]);
 }

@@ -44,18 +44,44 @@ fn an_import_never_replaces_its_catalog() {
 }
 
 #[test]
-fn a_workflow_stays_its_suites_and_an_orphan_is_named() {
+fn a_workflow_stays_its_suites_and_goes_with_it() {
     let project = Project::new();
     project.ok("generate s.yaml");
-    for other in ["s-compare.yaml", "b/s.yaml"] {
+    for other in ["s-jobs.yaml", "b/s.yaml"] {
         project.write(other, SUITE);
         has(project.refuses(&format!("generate {other}")), &["is the workflow of s.yaml"]);
     }
+    project.write(".github/workflows/mine.yml", project.read(".github/workflows/s.yml"));
     std::fs::rename(project.path("s.yaml"), project.path("new.yaml")).unwrap();
-    has(project.ok("generate new.yaml").err, &["s.yml still runs", "s-jobs.yml still runs"]);
     has(project.exits(1, "generate new.yaml --check").err, &["s.yml still runs"]);
-    project.ok("generate b/s.yaml");
-    project.ok("generate new.yaml b/s.yaml --check");
+    has(project.ok("generate new.yaml").err, &["removed .github/workflows/s.yml", "mine.yml still runs"]);
+    assert_eq!(
+        Vec::from_iter(project.tree(".github/workflows").into_keys()),
+        ["benchgrid-decisions.yml", "benchgrid-experiments.yml", "mine.yml", "new-jobs.yml", "new.yml"]
+    );
+}
+
+#[test]
+fn an_earlier_releases_workflows_go_when_their_own_suite_is_generated() {
+    let project = Project::new();
+    project.write("t.yaml", SUITE);
+    for suite in ["s", "t"] {
+        let text = format!("# Written by `benchgrid generate {suite}.yaml`. Edit the suite.\nname: {suite} compare\n");
+        project.write(&format!(".github/workflows/{suite}-compare.yml"), text);
+    }
+    let accept = "# Written by `benchgrid generate s.yaml`, for every suite.\nname: Accept a regression\n";
+    project.write(".github/workflows/benchgrid-accept.yml", accept);
+    let said = project.ok("generate s.yaml").err;
+    has(said, &["removed .github/workflows/s-compare.yml", "removed .github/workflows/benchgrid-accept.yml"]);
+    has(project.exits(1, "generate s.yaml --check").err, &["t-compare.yml still runs", "generate that suite too"]);
+    project.ok("generate t.yaml");
+    project.ok("generate s.yaml --check");
+
+    let forms = project.read(".github/workflows/benchgrid-experiments.yml");
+    has(&forms, &["options: [s, t]"]);
+    project.write("t.yaml", "models: [");
+    has(project.ok("generate s.yaml").err, &["t.yaml is not valid"]);
+    assert_eq!(project.read(".github/workflows/benchgrid-experiments.yml"), forms);
 }
 
 #[test]

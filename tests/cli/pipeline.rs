@@ -152,7 +152,7 @@ fn one_suite_never_changes_anothers_files() {
     project.ok("generate s.yaml --check");
     project.ok("generate t.yaml s.yaml --check");
     std::fs::remove_file(project.path("s.yaml")).unwrap();
-    has(project.ok("generate t.yaml").err, &["benchgrid-accept.yml"]);
+    has(project.ok("generate t.yaml").err, &["benchgrid-decisions.yml"]);
 }
 
 #[test]
