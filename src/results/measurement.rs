@@ -28,6 +28,10 @@ pub struct Measurement {
     pub date: Option<String>,
     /// It sends no requests that could fail, and may measure only one thing.
     pub is_offline: bool,
+    /// Its input and output rates are of different times, and so have no sum.
+    pub times_phases_apart: bool,
+    /// The client's name, where neither the result nor its file's name tells the model.
+    pub nameless_client: Option<&'static str>,
     /// Nominal input and output lengths.
     pub lengths: Option<(u32, u32)>,
     pub ratio: Option<Real>,
@@ -171,7 +175,7 @@ impl Measurement {
                 );
             }
         }
-        if self.get(metric::TOTAL_THROUGHPUT).is_none() && !self.is_offline {
+        if self.get(metric::TOTAL_THROUGHPUT).is_none() && !self.is_offline && !self.times_phases_apart {
             let from_totals =
                 self.get("total_input_tokens").zip(self.get("duration_s")).map(|(tokens, seconds)| tokens / seconds);
             let input = self.get(metric::INPUT_THROUGHPUT).or(from_totals);

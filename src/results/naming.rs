@@ -34,7 +34,7 @@ pub fn cell(file: &ResultFile, found: &Measurement, default_backend: &str) -> Ce
     let atom = from_atom_name(stem, found);
     let from_path = found.model.as_deref().map(model_name::of);
     let named = atom.as_ref().map(|atom| atom.model).or(found.name.as_deref()).or(from_path);
-    let of_file = if is_a_stage(stem) { "inference-perf" } else { undated(stem) };
+    let of_file = nameless_client(stem, found).unwrap_or(undated(stem));
     let model = clip(named.unwrap_or(of_file), 200);
     let marks: Vec<String> = found.marks.iter().map(|mark| clip(mark, 60)).collect();
     let ratio = atom.as_ref().map(|atom| atom.ratio).or(found.ratio);
@@ -71,7 +71,7 @@ pub fn traits(file: &ResultFile, found: &Measurement) -> Traits {
         found.requested.or(found.completed).filter(|_| !found.is_timed).map(|sent| sent.to_string()),
     );
     let stem = file.json_stem().unwrap_or(file.name());
-    if is_a_stage(stem) {
+    if nameless_client(stem, found).is_some() {
         // It names no model, so people keep a folder for each.
         let folders = file.shown.rsplit('/').skip(1).map(undated);
         traits.set("folder", Role::Changes, folders.clone().find(|name| !numbers_a_run(name)));
@@ -84,8 +84,8 @@ pub fn traits(file: &ResultFile, found: &Measurement) -> Traits {
 }
 
 /// inference-perf names its files after a stage's position, which says nothing of what was run.
-fn is_a_stage(stem: &str) -> bool {
-    stem.ends_with("_lifecycle_metrics")
+fn nameless_client(stem: &str, found: &Measurement) -> Option<&'static str> {
+    found.nameless_client.or(stem.ends_with("_lifecycle_metrics").then_some("inference-perf"))
 }
 
 /// As `3`, `run=3` or `reports-20260101`.

@@ -111,6 +111,7 @@ pub fn is_companion(file: &ResultFile) -> bool {
         "_individual_responses.json",
         "per_request_lifecycle_metrics.json",
         "_prometheus_metrics.json",
+        "experiment_metadata.json",
     ];
     is_samples || name.starts_with('.') || endings.iter().any(|ending| name.ends_with(ending))
 }

@@ -33,6 +33,7 @@ mod matrix;
 mod metrics;
 mod mixed;
 mod mock;
+mod more_clients;
 mod moves;
 mod names;
 mod news;

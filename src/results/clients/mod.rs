@@ -2,15 +2,18 @@
 
 mod aiperf;
 mod custom;
+mod genai_bench;
 mod guidellm;
 mod inference_perf;
 mod inferencex;
 mod llama_bench;
+mod llama_benchy;
 mod llmperf;
 mod lm_eval;
 mod marks;
 mod one_batch;
 mod serving;
+mod trtllm_bench;
 mod vllm_offline;
 
 use super::measurement::Measurement;
@@ -25,6 +28,9 @@ struct Format {
 /// The first that recognises a value reads it, so the most general comes last.
 const FORMATS: &[Format] = &[
     Format { recognises: custom::recognises, read: custom::read },
+    Format { recognises: genai_bench::recognises, read: genai_bench::read },
+    Format { recognises: llama_benchy::recognises, read: llama_benchy::read },
+    Format { recognises: trtllm_bench::recognises, read: trtllm_bench::read },
     Format { recognises: guidellm::recognises, read: guidellm::read },
     Format { recognises: aiperf::recognises, read: aiperf::read },
     Format { recognises: lm_eval::recognises, read: lm_eval::read },
@@ -73,6 +79,9 @@ pub fn is_bulk(key: &str) -> bool {
             | "incomplete"
             | "total"
             | "request_samples"
+            | "individual_request_metrics"
+            | "throughput_over_time"
+            | "requests_throughput_over_time"
             | "cached_tokens"
             | "cached_tokens_details"
     )
