@@ -6,7 +6,7 @@ use super::measurement::{Evaluated, Measurement};
 use super::reading::{self, Content};
 use super::record::{Overload, Power, Queued, Record};
 use super::requests::{self, Requests};
-use super::{gates, plan_check, tokens};
+use super::{gates, named_paths, plan_check, tokens};
 use crate::series::{FaultKind, Machine, Reason, Sample, Status, Unit, Workload, metric};
 use crate::spec::{CellSpec, Evaluation, OwnMetric, Setup};
 use crate::util::text::format::{clip, count, figure, list};
@@ -103,7 +103,7 @@ fn add_power(taken: &mut FoundSample, power: &Power) {
 
 /// A sample for each record in a file, on top of what `blank` knows. `folder` holds the files that gates may ask for.
 pub fn of_file(blank: &FoundSample, cell: &CellSpec, path: &Path, folder: Option<&Path>) -> Vec<FoundSample> {
-    let problem = match reading::read(path, &gates::fields(cell.gates())) {
+    let problem = match reading::read(path, cell.gates()) {
         Content::Records(records, None) => match of_planned_task(cell, records) {
             Ok(records) => {
                 return less_retried(
@@ -161,11 +161,13 @@ fn of_measurement(blank: &FoundSample, cell: &CellSpec, mut found: Measurement, 
     if found.model.is_some() && found.model == blank.details.observed.served_model {
         found.model = None;
     }
+    let source = found.source.take().unwrap_or_default();
+    named_paths::set_usual_metrics(&mut found, cell.gates(), &source);
+    let is_of_unknown_form = found.is_of_unknown_form;
     let contradiction = plan_check::contradiction(cell, &found);
     taken.details.notes = plan_check::notes(cell, &found);
-    let source = found.source.take().unwrap_or_default();
     let shortfall = plan_check::too_few_questions(cell, &found);
-    found.requested = found.requested.or(plan_check::planned_prompts(cell));
+    found.requested = found.requested.or(plan_check::planned_prompts(cell).filter(|_| !is_of_unknown_form));
     if !found.is_aggregate || found.gpus.is_none() {
         found.gpus = cell.settings.gpus.or(found.gpus);
         found.prefill_gpus = cell.settings.prefill_gpus.or(found.prefill_gpus);
@@ -183,6 +185,9 @@ fn of_measurement(blank: &FoundSample, cell: &CellSpec, mut found: Measurement, 
         taken.sample.set_status(Status::Partial, shortfall);
     }
     add_named_metrics(&mut taken, cell, &source);
+    if is_of_unknown_form && taken.sample.metrics.is_empty() {
+        return failed(taken, FaultKind::NothingMeasured);
+    }
     taken.details.shown = gates::shown(cell, &taken.sample.metrics, &source);
     let missed = gates::missed(cell, &taken.sample.metrics, &source, folder);
     let Some(missed) = missed.into_iter().reduce(Reason::and) else { return taken };
@@ -204,6 +209,7 @@ fn add_named_metrics(taken: &mut FoundSample, cell: &CellSpec, source: &Json) {
             None => (source.at(path).number(), format!("the result has no number at {path}")),
         };
         match value.filter(|value| metric::is_plausible(*value)) {
+            Some(_) if metric::is_standard(name) => {}
             Some(value) => {
                 taken.sample.metrics.insert(name.into(), value);
                 taken.sample.units.insert(name.into(), Unit { unit: unit.clone(), better: *better });

@@ -32,6 +32,10 @@ pub struct Measurement {
     pub times_phases_apart: bool,
     /// The client's name, where neither the result nor its file's name tells the model.
     pub nameless_client: Option<&'static str>,
+    /// No reader knows it, so it has no request counts, and only the numbers that the suite names.
+    pub is_of_unknown_form: bool,
+    /// A throughput that the suite names is 0.
+    pub has_no_speed: bool,
     /// Nominal input and output lengths.
     pub lengths: Option<(u32, u32)>,
     pub ratio: Option<Real>,

@@ -12,6 +12,7 @@ mod grouping;
 mod mean_lengths;
 mod measurement;
 mod model_name;
+mod named_paths;
 mod naming;
 mod plan_check;
 pub mod planned;

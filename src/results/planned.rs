@@ -141,7 +141,7 @@ impl<'a> Walk<'a> {
             };
             if !named_ids.contains(&cell.id)
                 && reading::may_hold_results(file)
-                && matches!(reading::read(&file.path, &[]), Content::Records(..))
+                && matches!(reading::read(&file.path, cell.gates()), Content::Records(..))
             {
                 self.claims.entry(&cell.id).or_default().push(Claim::File { file, folder: Some(folder), purpose });
             }
@@ -247,7 +247,7 @@ fn explain_stray(file: &ResultFile) -> Option<Stray> {
     if !reading::may_hold_results(file) {
         return if reading::is_companion(file) { None } else { Some(file.stray(stray)) };
     }
-    match reading::read(&file.path, &[]) {
+    match reading::read(&file.path, &Default::default()) {
         Content::Derived => None,
         Content::Unknown(why) | Content::Unreadable(why) => {
             Some(file.stray(format!("{stray}; {}", assess::without_content(&why))))

@@ -1,9 +1,10 @@
 //! Reads one file into measurements.
 
-use super::clients;
 use super::discover::ResultFile;
 use super::measurement::Measurement;
 use super::record::RECORD_FILE;
+use super::{clients, gates, named_paths};
+use crate::spec::Gates;
 use crate::util::limits;
 use crate::util::text::json::Json;
 use crate::util::text::scanner::Scanner;
@@ -26,10 +27,10 @@ pub enum Content {
     Unreadable(String),
 }
 
-/// `fields` are the dotted paths that gates will look up. Where there are any, each measurement keeps its source.
-pub fn read(path: &Path, fields: &[&str]) -> Content {
+/// Where `gates` will look up a path, each measurement keeps its source.
+pub fn read(path: &Path, gates: &Gates) -> Content {
     let mut records = Vec::new();
-    match read_into(path, fields, &mut records) {
+    match read_into(path, gates, &mut records) {
         Ok(Some(other)) => other,
         Ok(None) => Content::Records(records, None),
         Err(error) if records.is_empty() => Content::Unreadable(format!("{error:#}")),
@@ -37,22 +38,23 @@ pub fn read(path: &Path, fields: &[&str]) -> Content {
     }
 }
 
-fn read_into(path: &Path, fields: &[&str], records: &mut Vec<Measurement>) -> Result<Option<Content>> {
+fn read_into(path: &Path, gates: &Gates, records: &mut Vec<Measurement>) -> Result<Option<Content>> {
     let file = File::open(path)?;
     if file.metadata()?.len() > limits::DATA_BYTES {
         bail!(limits::too_large(limits::DATA_BYTES));
     }
-    read_stream(file, fields, records)
+    read_stream(file, gates, records)
 }
 
 #[cfg(any(test, fuzzing))]
 pub fn read_bytes(bytes: &[u8]) {
     let mut records = Vec::new();
-    _ = read_stream(bytes, &[], &mut records);
+    _ = read_stream(bytes, &Gates::default(), &mut records);
     assert!(records.iter().flat_map(|found| found.metrics.values()).all(|value| value.is_finite() && *value >= 0.0));
 }
 
-fn read_stream(source: impl Read, fields: &[&str], records: &mut Vec<Measurement>) -> Result<Option<Content>> {
+fn read_stream(source: impl Read, gates: &Gates, records: &mut Vec<Measurement>) -> Result<Option<Content>> {
+    let fields = gates::fields(gates);
     let is_unneeded =
         |key: &str| clients::is_bulk(key) && fields.iter().all(|path| path.split('.').all(|part| part != key));
     let mut scanner = Scanner::new(source, limits::RESULT_MEMORY).skipping(&is_unneeded);
@@ -73,21 +75,18 @@ fn read_stream(source: impl Read, fields: &[&str], records: &mut Vec<Measurement
             records.clear();
             bail!("it holds more than the limit of {} results", limits::SERIES);
         }
-        match clients::read(&json) {
-            Some(mut found) => {
+        let by_paths = || named_paths::read_unknown(&json, gates).map(|found| vec![found]);
+        match clients::read(&json).map_or_else(by_paths, Ok) {
+            Ok(mut found) => {
                 let source = (!fields.is_empty()).then(|| Arc::new(json));
                 for measurement in &mut found {
                     measurement.source.clone_from(&source);
                 }
                 records.append(&mut found);
             }
-            None if !records.is_empty() => bail!("line {}: a record of unknown form", scanner.line()),
-            None if is_derived(&json) => return Ok(Some(Content::Derived)),
-            None => {
-                return Ok(Some(Content::Unknown(
-                    "unknown form: not the result of any client that benchgrid reads".into(),
-                )));
-            }
+            Err(_) if !records.is_empty() => bail!("line {}: a record of unknown form", scanner.line()),
+            Err(_) if is_derived(&json) => return Ok(Some(Content::Derived)),
+            Err(why) => return Ok(Some(Content::Unknown(why))),
         }
     }
     Ok(None)

@@ -46,7 +46,7 @@ pub fn check(found: &Measurement, allowed: f64) -> Requests {
             FaultKind::FewRequests.with([0].into_iter().chain(found.requested)).told(counts()),
         );
     }
-    if !has_output(found) {
+    if found.has_no_speed || !(found.is_of_unknown_form || has_output(found)) {
         let detail = format!("no tokens or audio were produced ({})", counts());
         return Requests::Problem(Status::Failed, FaultKind::NoOutput.with(figures()).told(detail));
     }

@@ -74,7 +74,7 @@ impl Reader<'_> {
             }
             return read;
         }
-        let (records, error) = match reading::read(&file.path, &[]) {
+        let (records, error) = match reading::read(&file.path, &Default::default()) {
             Content::Records(records, error) => (records, error),
             Content::Unreadable(error) if file.json_stem().is_some() => (Vec::new(), Some(error)),
             Content::Unknown(why) | Content::Unreadable(why) => {

@@ -52,7 +52,7 @@ pub struct WavFormat {
     pub channels: Option<u16>,
 }
 
-/// A number in a result, or in the server's log, that benchgrid does not know by itself.
+/// A number in a result, or in the server's log. One with a usual name, such as `output_throughput`, takes only a `path`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OwnMetric {

@@ -1,4 +1,4 @@
-//! genai-bench, llama-benchy and trtllm-bench. The results here are simulated, in the shape that each tool's source writes.
+//! genai-bench, llama-benchy, trtllm-bench and unknown clients. The results here are simulated, in the shape that each tool's source writes.
 
 use crate::support::*;
 use serde_json::{Value, json};
@@ -79,4 +79,32 @@ fn trtllm_bench_runs_are_repeats_only_at_about_one_load() {
         [&metrics["output_throughput_per_gpu"], &metrics["p99_ttft_ms"], &metrics["duration_s"]],
         [450.0, 70.0, 20.0]
     );
+}
+
+#[test]
+fn any_json_is_read_through_the_suites_paths_and_the_refusal_shows_how() {
+    let own = |speed: f64| json!({"summary": {"tokens_per_second": speed, "wait": 20, "errors": 0}});
+    let project = Project::new();
+    has(
+        &project.night(1, &[(A, own(100.0))])["cells"][0]["reason"],
+        &["output_throughput: { path: summary.tokens_per_second }"],
+    );
+
+    let metrics =
+        "metrics: { output_throughput: { path: summary.tokens_per_second }, mean_ttft_ms: { path: summary.wait } }";
+    project.write("s.yaml", format!("{SUITE}{metrics}\ngpus: 2\ngates: {{ max: {{ summary.errors: 0 }} }}"));
+    let mut verdicts = Vec::new();
+    for (day, speed) in (2..).zip([100.0, 100.0, 100.0, 70.0, 70.0]) {
+        let report = project.night(day, &[(A, own(speed))]);
+        assert_eq!(cell(&report, A)["metrics"]["output_throughput_per_gpu"], speed / 2.0);
+        verdicts.push(cell(&report, A)["verdict"].clone());
+    }
+    assert_eq!(verdicts, ["new", "ok", "ok", "suspect", "regressed"]);
+
+    let with_errors = json!({"summary": {"tokens_per_second": 5, "errors": 2}});
+    let report = project.night(7, &[(A, own(0.0)), (B, json!({"summary": {}})), (C, with_errors)]);
+    assert_eq!(column(&report["cells"], "status"), ["failed"; 3]);
+    has(&cell(&report, B)["reason"], &["summary.tokens_per_second, summary.wait"]);
+    project.write("s.yaml", format!("{SUITE}metrics: {{ mean_ttft_ms: {{ path: a, unit: s }} }}"));
+    has(project.refuses("check s.yaml"), &["give it only a `path`"]);
 }

@@ -60,8 +60,14 @@ pub fn merge_metrics(gates: &mut Gates, metrics: &Option<IndexMap<String, OwnMet
     for (name, own) in metrics.iter().flatten() {
         let at = at.key(name);
         at.id(name)?;
-        if metric::is_standard(name) || name == metric::VALUE {
-            return Err(at.error(format!("`{name}` is a metric of benchgrid's own; choose another name")));
+        let is_derived = metric::known(name).is_some() && !metric::is_reported_by_clients(name);
+        if is_derived || name == metric::VALUE {
+            return Err(at.error(format!("`{name}` is a metric that benchgrid works out; choose another name")));
+        }
+        if metric::is_standard(name) && (own.log.is_some() || !own.unit.is_empty() || own.better.is_some()) {
+            let message =
+                format!("`{name}` is a metric of benchgrid's own, with its unit and direction; give it only a `path`");
+            return Err(at.error(message));
         }
         if let Some(pattern) = &own.log {
             let groups = at.key("log").pattern(pattern)?.captures_len() - 1;
