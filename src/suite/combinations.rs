@@ -19,6 +19,8 @@ pub type Families<'a> = IndexMap<&'a String, (&'a Family, At<'a>)>;
 /// All that stands above and below the models.
 pub struct Levels<'a> {
     pub raw: &'a SuiteFile,
+    /// With those of the included files.
+    pub models: &'a [(&'a Model, At<'a>)],
     pub at: At<'a>,
     pub backend: &'a str,
     pub base: MergedSettings<'a>,
@@ -35,12 +37,12 @@ struct Written<'a> {
 }
 
 /// The values of each axis anywhere in the suite.
-pub fn axis_values(raw: &SuiteFile) -> IndexMap<String, IndexSet<String>> {
+pub fn axis_values(raw: &SuiteFile, models: &[(&Model, At)]) -> IndexMap<String, IndexSet<String>> {
     let mut known = defined_values(raw);
     known.retain(|_, values| !values.is_empty());
     let of_variants =
-        raw.models.iter().flat_map(|model| model.variants.iter().flatten()).map(|variant| &variant.matrix);
-    let of_models = raw.models.iter().map(|model| &model.matrix);
+        models.iter().flat_map(|(model, _)| model.variants.iter().flatten()).map(|variant| &variant.matrix);
+    let of_models = models.iter().map(|(model, _)| &model.matrix);
     for matrix in [&raw.matrix].into_iter().chain(of_models).chain(of_variants).flatten() {
         for (name, values) in &matrix.axes {
             known.entry(name.clone()).or_default().extend(values.0.iter().cloned());
@@ -93,8 +95,7 @@ impl<'a> Levels<'a> {
 
     fn written(&self) -> Result<Vec<Written<'a>>> {
         let mut all = Vec::new();
-        for (index, model) in self.raw.models.iter().enumerate() {
-            let model_at = self.at.item("models", index);
+        for (model, model_at) in self.models.iter().cloned() {
             model_at.key("id").id(&model.id)?;
             self.base.check(model.layer(), &model_at)?;
             let listed: Vec<_> = model.variants.as_ref().map_or(vec![None], |listed| listed.iter().map(Some).collect());
@@ -119,7 +120,7 @@ impl<'a> Levels<'a> {
             }
         }
         let defined = defined_values(self.raw);
-        let known = axis_values(self.raw);
+        let known = axis_values(self.raw, self.models);
         let mut checked = IndexSet::new();
         for placed in all.iter().flat_map(|written| &written.matrices) {
             if checked.insert(&placed.at.path) {
@@ -141,9 +142,9 @@ impl<'a> Levels<'a> {
         if self.raw.overrides.len() > limits::CONDITIONS {
             return Err(self.at.key("overrides").error(format!("passes the limit of {} entries", limits::CONDITIONS)));
         }
-        let mut known = axis_values(self.raw);
-        known.insert(MODEL.into(), self.raw.models.iter().map(|model| model.id.clone()).collect());
-        let variants = self.raw.models.iter().flat_map(|model| model.variants.iter().flatten());
+        let mut known = axis_values(self.raw, self.models);
+        known.insert(MODEL.into(), self.models.iter().map(|(model, _)| model.id.clone()).collect());
+        let variants = self.models.iter().flat_map(|(model, _)| model.variants.iter().flatten());
         known.insert(VARIANT.into(), variants.map(|variant| variant.suffix.clone()).chain([String::new()]).collect());
         for (index, settings) in self.raw.overrides.iter().enumerate() {
             let at = self.at.item("overrides", index);

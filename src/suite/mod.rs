@@ -5,6 +5,7 @@ mod axes;
 mod checks;
 pub mod choices;
 mod combinations;
+mod files;
 pub mod inputs;
 mod jobs;
 mod load;

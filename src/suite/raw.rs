@@ -8,7 +8,7 @@ use super::settings::workloads::RawWorkload;
 use super::settings::{
     IssueKeys, KnownIssueKeys, Limits, RawClient, RawGates, RawImage, RawRole, RawServer, SlurmKeys,
 };
-use super::workflow::{Steps, Workflow};
+use super::workflow::{Install, Steps, Workflow};
 use crate::spec::{Container, OwnMetric, RunsOn, Template};
 use crate::util::text::flexible::{Labels, maybe_whole, nullable, scalar_map, whole};
 use indexmap::IndexMap;
@@ -25,7 +25,7 @@ levels! {
         pub name: Option<String>,
         /// The suite's earlier names. Their history and their open findings go on under this one.
         pub formerly: Option<Labels>,
-        /// Files with shared `families`, `container` and `workflow.steps`, relative to this one.
+        /// Files with shared settings, `families`, `models` and `workflow` keys, relative to this one.
         pub include: Option<Labels>,
         /// The label of what is measured, such as the engine. Default: the suite's name.
         pub backend: Option<String>,
@@ -79,6 +79,19 @@ levels! {
         pub max_baseline_age_days: Option<u32>,
     }
 
+    /// A file that suites include. Its settings come before the suite's own.
+    struct SharedFile {
+        #[serde(deserialize_with = "whole")]
+        pub version: u32,
+        pub include: Option<Labels>,
+        #[serde(default)]
+        pub families: IndexMap<String, Family>,
+        #[serde(default)]
+        pub models: Vec<Model>,
+        #[serde(default)]
+        pub workflow: SharedWorkflow,
+    }
+
     /// Settings that several models share.
     struct Family {}
 
@@ -125,24 +138,13 @@ levels! {
     }
 }
 
-/// A file that suites include.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SharedFile {
-    #[serde(deserialize_with = "whole")]
-    pub version: u32,
-    pub include: Option<Labels>,
-    #[serde(default)]
-    pub families: IndexMap<String, Family>,
-    pub container: Option<Container>,
-    #[serde(default)]
-    pub workflow: SharedWorkflow,
-}
-
 /// What an included file may say of the workflow.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SharedWorkflow {
+    pub install: Install,
+    pub runner: Option<RunsOn>,
+    pub actions: IndexMap<String, String>,
     pub steps: Steps,
 }
 

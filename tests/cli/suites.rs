@@ -156,3 +156,27 @@ fn every_command_has_examples_and_completions() {
         .iter()
         .for_each(|shell| has(project.ok(&format!("completions {shell}")).out, &["pin-image"]));
 }
+
+#[test]
+fn suites_share_settings_models_and_their_installation() {
+    let project = Project::with_suite(
+        "version: 1\ninclude: common/all.yaml\nimage: { build: { target: own } }\nargs: --own\nmodels: [{ id: b, path: org/b }]",
+    );
+    let shared = "version: 1
+image: { latest: org/engine:latest, input: engine_image }
+args: --shared
+workloads: [{ isl: 8, osl: 8, concurrency: 1 }]
+models: [{ id: a, path: org/a }]
+workflow: { install: { action: team/benchgrid@abc }, runner: small }
+";
+    project.write("common/all.yaml", shared);
+    let plan = project.plan("s.yaml --input models=all --input engine_image=org/engine:7");
+    assert_eq!(column(&plan["cells"], "model"), ["a", "b"]);
+    assert_eq!([&plan["cells"][0]["server_args"], &plan["image"]["ref"]], ["--shared --own", "org/engine:7"]);
+    assert_eq!(project.plan("s.yaml --input a=true --ref refs/heads/x")["builds"][0]["build"]["target"], "own");
+    has(project.ok("check s.yaml --explain a-8-8-1-0.8").out, &["common/all.yaml:3", "s.yaml:4"]);
+    lacks(project.ok("generate s.yaml").err, &["warning"]);
+    has(project.read(".github/workflows/s.yml"), &["team/benchgrid@abc", "runs-on: small"]);
+    project.write("common/all.yaml", shared.replace("id: a", "id: B"));
+    has(project.refuses("check s.yaml"), &["duplicate id `b`", "common/all.yaml:5"]);
+}
