@@ -9,7 +9,7 @@ use super::processes::log_reader::LogPart;
 use super::processes::logs::Output;
 use super::processes::{Failure, Progress, Supervisor, minutes, seconds_since};
 use super::record::{blank_record, note_machine};
-use super::servers::{Deployment, GivenWatch, Reserver, Servers, profile, served};
+use super::servers::{Counters, Deployment, GivenWatch, Reserver, Servers, activity, profile, served};
 use super::slurm::{AllocationRequest, AllocationState};
 use super::values::{CLIENT_LOG, OUTPUT_FOLDER, SampleRequest, result_file};
 use super::variables::filled_cell;
@@ -260,6 +260,11 @@ impl<'a> Sampler<'a> {
                 record.servers = told;
             }
         }
+        let engines = match &server {
+            Some(server) => server.engines(),
+            None => given.iter().map(|_| address.clone()).collect(),
+        };
+        let counted_before = Counters::ask_all(&engines);
         self.supervisor.say("running the client");
         let inventory = self.inventory.as_ref().filter(|_| is_here);
         let meter = inventory.and_then(|found| Meter::start(found.maker, record.gpus_used.clone()));
@@ -283,6 +288,9 @@ impl<'a> Sampler<'a> {
         record.result = written_result(request);
 
         let status = status?;
+        if let Some(before) = counted_before {
+            record.observed.counters = activity::between(&before, &Counters::ask_all(&engines).unwrap_or_default());
+        }
         let lapse = server.and_then(|server| server.check_after_client(!status.success(), self.supervisor));
         match lapse.or_else(|| given?.check_after_client(self.supervisor)) {
             Some(failure) => Err(failure),

@@ -6,7 +6,7 @@ use super::measurement::{Evaluated, Measurement};
 use super::reading::{self, Content};
 use super::record::{Overload, Power, Queued, Record};
 use super::requests::{self, Requests};
-use super::{gates, named_paths, plan_check, tokens};
+use super::{counters, gates, named_paths, plan_check, tokens};
 use crate::series::{FaultKind, Machine, Reason, Sample, Status, Unit, Workload, metric};
 use crate::spec::{CellSpec, Evaluation, OwnMetric, Setup};
 use crate::util::text::format::{clip, count, figure, list};
@@ -188,6 +188,7 @@ fn of_measurement(blank: &FoundSample, cell: &CellSpec, mut found: Measurement, 
     if is_of_unknown_form && taken.sample.metrics.is_empty() {
         return failed(taken, FaultKind::NothingMeasured);
     }
+    counters::add(&mut taken, cell);
     taken.details.shown = gates::shown(cell, &taken.sample.metrics, &source);
     let missed = gates::missed(cell, &taken.sample.metrics, &source, folder);
     let Some(missed) = missed.into_iter().reduce(Reason::and) else { return taken };

@@ -5,6 +5,7 @@ mod assess;
 pub mod cause;
 mod clients;
 mod continuing;
+mod counters;
 mod discover;
 mod found_sample;
 mod gates;

@@ -84,6 +84,9 @@ pub struct Observed {
     /// The suite's metrics that were found in the server's log.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub log_metrics: BTreeMap<String, f64>,
+    /// The metrics that its counters gave.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub counters: BTreeMap<String, f64>,
     /// What the server called the model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served_model: Option<String>,

@@ -36,8 +36,13 @@ pub const OUTPUT_TOKENS: &str = "total_output_tokens";
 pub const POWER: &str = "mean_power_w";
 pub const PEAK_POWER: &str = "peak_power_w";
 pub const THROTTLED: &str = "throttled_share";
-/// These tell of the GPUs, and are never what a cell set out to measure.
-const OF_THE_MACHINE: [&str; 3] = [POWER, PEAK_POWER, THROTTLED];
+pub const PREEMPTIONS: &str = "server_preemptions";
+pub const PREFIX_CACHE_HITS: &str = "server_prefix_cache_hit_rate";
+pub const QUEUE_TIME: &str = "server_mean_queue_ms";
+pub const DRAFT_ACCEPTANCE: &str = "server_draft_acceptance_rate";
+/// These tell of the GPUs and the server, and are never what a cell set out to measure.
+const OF_THE_MACHINE: [&str; 7] =
+    [POWER, PEAK_POWER, THROTTLED, PREEMPTIONS, PREFIX_CACHE_HITS, QUEUE_TIME, DRAFT_ACCEPTANCE];
 /// The one metric of a series that is not an LLM cell.
 pub const VALUE: &str = "value";
 /// The columns of the history CSV, and of ATOM's reports.
@@ -131,6 +136,10 @@ pub const KNOWN: &[Known] = &[
     row(POWER, "power", "W", LOWER, None),
     row(PEAK_POWER, "peak power", "W", LOWER, None),
     row(THROTTLED, "share of time throttled", "", LOWER, None),
+    row(PREEMPTIONS, "preemptions", "", LOWER, None),
+    row(PREFIX_CACHE_HITS, "prefix cache hit rate", "", HIGHER, None),
+    row(QUEUE_TIME, "time in the queue", "ms", LOWER, None),
+    row(DRAFT_ACCEPTANCE, "draft acceptance", "", HIGHER, None),
     row(ACCURACY_STDERR, "standard error", "", None, None),
     row(DURATION, "duration", "s", None, None),
     row(INPUT_TOKENS, "input tokens", "", None, None),

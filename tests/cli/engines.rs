@@ -169,3 +169,20 @@ fn profiles_follow_the_measurements_and_are_in_the_report() {
     assert_eq!(starts(&project), 3);
     has(project.read("o/report/summary.md"), &["its traces are in", "m-8-8-2-0.8/traces"]);
 }
+
+#[test]
+fn the_servers_counters_are_metrics_of_the_clients_run_and_can_be_gated() {
+    let project = project("gates: { min: { server_draft_acceptance_rate: 0.5 } }");
+    project.write("metrics", "vllm:num_preemptions_total TOKENS\n");
+    project.exits(1, FIRST);
+    let cell = cells_with_nothing_left(&project)[0].take();
+    has(&cell["reason"], &["server_draft_acceptance_rate"]);
+    has(&cell["notes"], &["the server preempted requests"]);
+
+    let drafts =
+        "vllm:spec_decode_num_draft_tokens_total TOKENS0\nvllm:spec_decode_num_accepted_tokens_total TOKENS0\n";
+    project.write("metrics", format!("vllm:num_preemptions_total 500\n{drafts}"));
+    project.ok(FIRST);
+    let metrics = cells_with_nothing_left(&project)[0]["metrics"].take();
+    assert_eq!([&metrics["server_preemptions"], &metrics["server_draft_acceptance_rate"]], [0.0, 1.0]);
+}

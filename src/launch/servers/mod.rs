@@ -1,5 +1,6 @@
 //! A cell's server processes: where each goes, how it starts, and whether it is healthy.
 
+pub mod activity;
 mod counters;
 mod deployment;
 mod given;
@@ -14,6 +15,7 @@ mod running;
 pub mod served;
 mod stall;
 
+pub use counters::Counters;
 pub use deployment::Deployment;
 pub use deployment::Placement;
 pub use given::GivenWatch;
