@@ -172,7 +172,7 @@ fn profiles_follow_the_measurements_and_are_in_the_report() {
 
 #[test]
 fn the_servers_counters_are_metrics_of_the_clients_run_and_can_be_gated() {
-    let project = project("gates: { min: { server_draft_acceptance_rate: 0.5 } }");
+    let project = project("args: counting, gates: { min: { server_draft_acceptance_rate: 0.5 } }");
     project.write("metrics", "vllm:num_preemptions_total TOKENS\n");
     project.exits(1, FIRST);
     let cell = cells_with_nothing_left(&project)[0].take();
