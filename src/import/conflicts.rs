@@ -38,7 +38,7 @@ fn distinct_ids(draft: &mut Draft) {
             model.id = slug(&model.id);
         }
         if let Some(first) = places.get(&fold(&model.id)).map(|place| &mut kept[*place]) {
-            if first.variants == model.variants {
+            if first.variants == model.variants && first.families == model.families {
                 tell(
                     &mut draft.warnings,
                     &mut first.comments,

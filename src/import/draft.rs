@@ -106,6 +106,10 @@ impl Model {
 pub struct Draft {
     pub backends: IndexSet<&'static str>,
     pub models: Vec<Model>,
+    /// Those that the catalog itself names.
+    pub families: IndexMap<String, Settings>,
+    /// What every model's client gets, before the model's own.
+    pub client_args: Option<&'static str>,
     /// From `nightly_params.json`.
     pub workloads: Option<Value>,
     pub is_local: bool,
@@ -152,6 +156,13 @@ pub fn slug(name: &str) -> String {
 }
 
 impl Draft {
+    /// Says something once, however many models it is true of.
+    pub fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
     pub fn note_unknown_keys(&mut self, entry: &Json, known: &[&str]) {
         let always = ["display", "prefix", "path", "runner", "env_vars", "bench_args", "extra_args"];
         let is_known = |key: &str| known.contains(&key) || always.contains(&key) || key.starts_with(['_', '$']);

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 const REPLACED: [&str; 4] = ["server", "client", "runner", "workloads"];
 
 /// Returns the suite's own settings and its families.
-pub fn factor(models: &mut [Model]) -> (Settings, Families) {
+pub fn factor(models: &mut [Model], named: Families) -> (Settings, Families) {
     let mut all: Vec<&mut Settings> =
         models.iter_mut().flat_map(|model| &mut model.variants).map(|variant| &mut variant.settings).collect();
     let mut suite = Settings::default();
@@ -26,7 +26,8 @@ pub fn factor(models: &mut [Model]) -> (Settings, Families) {
         model.settings.set("matrix", axes);
         model.settings.set("path", path);
     }
-    if models.len() > 1 {
+    // What moved to the suite would come before the families that the catalog names.
+    if models.len() > 1 && named.is_empty() {
         let shared =
             hoist(&mut models.iter_mut().map(|model| &mut model.settings).collect::<Vec<_>>(), |key| key != "path");
         suite.options = shared.options;
@@ -39,7 +40,7 @@ pub fn factor(models: &mut [Model]) -> (Settings, Families) {
                 .collect::<Vec<_>>(),
         );
     }
-    let families = form_families(models);
+    let families = form_families(models, named);
     models.iter_mut().for_each(unmask_tp);
     (suite, families)
 }
@@ -90,7 +91,7 @@ fn hoist_max_concurrency(all: &mut [&mut Settings]) -> Option<Value> {
 }
 
 /// Lets models that differ only in their tensor-parallel size share their arguments.
-fn mask_tp(settings: &mut Settings) {
+pub fn mask_tp(settings: &mut Settings) {
     let mut sized = settings.options.iter_mut().filter(|option| is_tensor_flag(&option[0]));
     if let (Some([_, size]), None) = (sized.next().map(Vec::as_mut_slice), sized.next())
         && let Some(tp) = size.parse::<u32>().ok().filter(|tp| *tp > 0 && tp.to_string() == *size)

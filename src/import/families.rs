@@ -18,11 +18,10 @@ fn size(settings: &Settings) -> usize {
     options + keys + settings.env.iter().map(|(name, value)| name.len() + value.len() + 4).sum::<usize>()
 }
 
-/// Repeatedly makes a family of whatever two models share that saves the most text.
-pub fn form_families(models: &mut [Model]) -> Families {
+/// Adds to the catalog's own `families`. It repeatedly makes a family of whatever two models share that saves the most text.
+pub fn form_families(models: &mut [Model], mut families: Families) -> Families {
     const MOST_CANDIDATES: usize = 100;
     const MOST_COUNTED: usize = 200;
-    let mut families = Families::new();
     loop {
         let sample = &models[..models.len().min(MOST_CANDIDATES)];
         let pairs = sample
@@ -63,7 +62,7 @@ pub fn form_families(models: &mut [Model]) -> Families {
 }
 
 /// The first few words of a flag or a variable, and its value if that is a short word.
-fn describe(name: &str, value: Option<&String>) -> String {
+pub fn describe(name: &str, value: Option<&String>) -> String {
     let words = name.split(['-', '_']).filter(|word| !["", "enable", "use"].contains(&word.to_lowercase().as_str()));
     let is_telling =
         |value: &&String| value.len() <= 8 && *value != "1" && value.chars().all(|c| c.is_ascii_alphanumeric());

@@ -1,6 +1,7 @@
 //! The ways to a first suite: from another project's catalogs, or from the starter.
 
 mod accuracy;
+mod atom_scripts;
 mod conflicts;
 mod draft;
 mod factor;
@@ -12,6 +13,7 @@ mod omni;
 mod plugin;
 mod serving_tests;
 pub mod starter;
+mod templates;
 mod write;
 
 use crate::util::limits;

@@ -1,5 +1,6 @@
 //! ATOM's own `models.json`, flat and nested, and its `nightly_params.json`.
 
+use super::atom_scripts::{self, Pipeline};
 use super::draft::{Draft, Model, Settings, Variant, each, required};
 use crate::util::text::json::Json;
 use anyhow::{Context, Result};
@@ -36,11 +37,10 @@ pub fn scenarios(draft: &mut Draft, list: &Json) -> Result<Value> {
 }
 
 fn base_settings(draft: &mut Draft, entry: &Json) -> Result<Settings> {
-    draft.backends.insert("ATOM");
     let mut settings = Settings::default();
     settings.set("path", required(entry, &["path"])?);
-    settings.set("server", "atom");
-    settings.set("client", "atom");
+    Pipeline::Native.add_server(draft, &mut settings);
+    atom_scripts::add_client(draft, &mut settings);
     settings.read_common(entry)?;
     Ok(settings)
 }

@@ -66,7 +66,11 @@ fn model(model: &Model) -> String {
 }
 
 pub fn suite(draft: &mut Draft, sources: &str) -> String {
-    let (settings, families) = factor::factor(&mut draft.models);
+    let (mut settings, families) = factor::factor(&mut draft.models, std::mem::take(&mut draft.families));
+    if let Some(first) = draft.client_args {
+        let shared = settings.keys.get("client_args").and_then(Value::as_str).unwrap_or_default();
+        settings.set("client_args", format!("{first} {shared}").trim());
+    }
     if draft.backends.len() > 1 {
         draft.warnings.push(format!(
             "the catalogs are for several backends ({}), and a suite has one; import them apart",

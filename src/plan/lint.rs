@@ -60,7 +60,9 @@ pub fn review(suite: &Suite) -> Result<Review> {
         count(suite.variants.len(), "variant")
     };
     let mut review = Review { contents, warnings: cautions::of_suite(suite), ..Default::default() };
-    review.warnings.extend(cautions::long_queue(&whole_plan(suite)?));
+    // A run by hand says so when it is planned. Nobody watches a night.
+    let whole = whole_plan(suite)?;
+    review.warnings.extend(cautions::long_queue(&whole).filter(|_| suite.schedule.is_some()));
     review.warnings.extend(idle_paths(suite));
     let now = clock::now()?;
     review.warnings.extend(cautions::ended_known_issues(suite, now));

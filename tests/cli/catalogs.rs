@@ -7,7 +7,7 @@ fn import(catalogs: &[(&str, Value)]) -> (String, String, Value) {
     catalogs.iter().for_each(|(name, catalog)| project.write(name, utf16(&format!("{catalog:#}"))));
     let names: Vec<_> = catalogs.iter().map(|(name, _)| *name).collect();
     let warnings = project.ok(&format!("import {} --out new.yaml", names.join(" "))).err;
-    project.ok("check new.yaml");
+    assert_eq!(project.ok("check new.yaml").err, "");
     has(project.refuses(&format!("import {} --out s.yaml", names.join(" "))), &["--force"]);
     (warnings, project.read("new.yaml"), project.plan("new.yaml --input models=all"))
 }
@@ -70,7 +70,7 @@ fn conflicts_are_resolved_visibly() {
 }
 
 #[test]
-fn templates_are_expanded_and_shared_settings_become_families() {
+fn templates_become_families_of_their_own_names() {
     let long = "--attention-backend aiter --kv-cache-dtype fp8 --mem-fraction-static 0.85 --disable-radix-cache";
     let model = |prefix: &str, args: Value| {
         json!({
@@ -85,8 +85,10 @@ fn templates_are_expanded_and_shared_settings_become_families() {
     let (warnings, suite, plan) =
         import(&[("sglang.json", json!({"templates": {"extra_args": {"usual": long}}, "models": models}))]);
     assert_eq!(cell(&plan, "d-b-64-8-4-0.8")["server_args"], format!("--tp-size 8 {long}"));
-    assert_eq!(suite.matches("--disable-radix-cache").count(), 1);
-    has(warnings, &["`usaul` looks like a template's name"]);
+    assert_eq!(suite.matches("--attention-backend").count(), 1);
+    has(&suite, &["\n  usual:", "family: [tp-size, usual]"]);
+    has(&plan["recipes"][0], &["--trust-remote-code", "atom.plugin.sglang.models"]);
+    has(warnings, &["atom_sglang_test.sh", "`usaul` looks like a template's name"]);
 }
 
 #[test]
@@ -100,7 +102,37 @@ fn an_accuracy_catalog_becomes_gates() {
         (&json!(0.93), &json!(5))
     );
     has(&plan["recipes"][0]["client"], &["local-chat-completions"]);
-    has(warnings, &["mtp_accept_threshold"]);
+    assert_eq!(plan["recipes"][0]["gates"]["min"], json!({"server_draft_acceptance_rate": 0.5}));
+    has(&plan["recipes"][0]["servers"], &["--async-scheduling", "--no-enable-prefix-caching"]);
+    has(warnings, &["atom_oot_test.sh"]);
+}
+
+#[test]
+fn a_catalogs_client_command_and_its_gate_on_acceptance_are_kept() {
+    let entry = |name: &str, command: &str| {
+        json!({"model_name": name, "model_path": "org/m", "extraArgs": "--kv_cache_dtype fp8", "accuracy_threshold": 0.9,
+            "mtp_accept_threshold": 0.622, "client_command": command})
+    };
+    let command = "lm_eval --model_args model=${MODEL_PATH},base_url=http://localhost:8000/v1/chat/completions,num_concurrent=32 \
+        --tasks gsm8k --num_fewshot 16 --output_path $OUTPUT_PATH";
+    let catalog = json!([entry("kept", command), entry("piped", &format!("{command} | tee log"))]);
+    let (warnings, suite, plan) = import(&[("models_accuracy.json", catalog)]);
+    let kept = cell(&plan, "kept-gsm8k");
+    assert_eq!([&kept["evaluation"]["fewshot"], &kept["concurrency"]], [16, 32]);
+    has(warnings, &["`piped`: its client_command was not carried over, since", "needs a shell"]);
+    has(
+        Project::with_suite(&suite).ok("run s.yaml --input kept=true --dry-run").out,
+        &["model=org/m,base_url=http://127.0.0.1:"],
+    );
+
+    let gates = &plan["recipes"][0]["gates"];
+    assert_eq!(gates["min"], json!({"mtp_acceptance": 62.2}));
+    let pattern = regex::Regex::new(gates["metrics"]["mtp_acceptance"]["log"].as_str().unwrap()).unwrap();
+    assert_eq!(
+        &pattern.captures("[MTP Stats   ] Average toks/fwd: 2.7, Acceptance rate: 56.01%, more").unwrap()[1],
+        "56.01"
+    );
+    assert!(!pattern.is_match("[MTP Stats Interval] Acceptance rate: 9.00%"));
 }
 
 #[test]

@@ -194,6 +194,9 @@ fn a_dataset_suite_has_a_total_row() {
 #[test]
 fn a_long_queue_is_warned_of() {
     let models: String = (0..120).map(|index| format!("  - {{ id: m{index}, path: x }}\n")).collect();
+    assert_eq!(suite(&models).ok("check s.yaml").err, "");
+    has(suite(&models).ok("matrix s.yaml --input models=all").err, &["123 jobs", "24 hours"]);
+    let models = models + "schedule: { at: '1:07' }\n";
     has(suite(&models).ok("check s.yaml").err, &["123 jobs", "24 hours"]);
     assert_eq!(suite(&(models + "max_parallel: 4")).ok("check s.yaml").err, "");
 }
