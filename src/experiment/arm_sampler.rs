@@ -277,5 +277,6 @@ fn prepare(
     for command in commands {
         supervisor.run_in(&tree.here, command, &log)?;
     }
-    Ok(None)
+    let mounts_checkout = |cell: &CellSpec| cell.settings.recipe.container.checkout.is_some();
+    Ok(arm_launcher.launcher.plan.cells.iter().any(mounts_checkout).then_some(tree))
 }

@@ -78,7 +78,11 @@ pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
                 if suite.confirm != Confirm::Paired || !rerun.run.on_main {
                     continue;
                 }
-                match reported.control(cell.image.as_ref()) {
+                let control = match cell.settings.recipe.container.checkout {
+                    Some(_) => Err("the last good image would run tonight's code".into()),
+                    None => reported.control(cell.image.as_ref()),
+                };
+                match control {
                     Ok(image) => {
                         cell.last_good_image = Some(image);
                         let minutes = cell.settings.timeout_minutes * f64::from(2 * CONFIRM_PAIRS);

@@ -16,6 +16,9 @@ pub struct Container {
     pub devices_file: Option<String>,
     /// As `host path:container path`.
     pub mounts: Vec<String>,
+    /// Where the checkout is mounted. Commands start there, so they run its code and not the image's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<String>,
     /// More arguments for `docker run`.
     pub options: Vec<String>,
     /// Variables that are passed on by name and never logged.
@@ -44,9 +47,10 @@ impl Container {
     }
 
     pub fn add(&mut self, more: &Self) {
-        let Self { engine, devices, devices_file, mounts, options, secrets, model_dirs } = more.clone();
+        let Self { engine, devices, devices_file, mounts, checkout, options, secrets, model_dirs } = more.clone();
         self.engine = engine.or(self.engine.take());
         self.devices_file = devices_file.or(self.devices_file.take());
+        self.checkout = checkout.or(self.checkout.take());
         self.devices.extend(devices);
         self.mounts.extend(mounts);
         self.options.extend(options);

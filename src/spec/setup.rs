@@ -125,11 +125,14 @@ impl Entries {
     }
 
     fn container(&mut self, container: &Container) {
-        let Container { engine, devices, devices_file, mounts, options, secrets, model_dirs } = container;
+        let Container { engine, devices, devices_file, mounts, checkout, options, secrets, model_dirs } = container;
         self.setting("container.engine", engine);
         self.setting("container.devices", devices);
         self.setting("container.devices_file", devices_file);
         self.setting("container.mounts", mounts);
+        if let Some(folder) = checkout {
+            self.setting("container.checkout", folder);
+        }
         self.setting("container.options", options);
         self.setting("container.secrets", secrets);
         self.setting("container.model_dirs", model_dirs);

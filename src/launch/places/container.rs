@@ -32,10 +32,14 @@ pub fn expand(path: &str) -> Result<String> {
     }
 }
 
-/// The suite's mounts, and these folders at their own paths.
-pub fn volumes(settings: &Container, folders: &[PathBuf]) -> Vec<String> {
+/// The suite's mounts, the checkout if it asks for that, and the program's folders at their own paths.
+pub fn volumes(settings: &Container, program: &Program) -> Vec<String> {
     let mut mounts: Vec<_> = settings.mounts.iter().map(|mount| expand(mount).unwrap_or(mount.clone())).collect();
-    for folder in folders {
+    if let Some(inside) = &settings.checkout {
+        let checkout = program.workdir.clone().or(std::env::current_dir().ok()).unwrap_or_default();
+        mounts.push(format!("{}:{inside}", checkout.display()));
+    }
+    for folder in &program.folders {
         if !mounts.iter().any(|mount| mount.split(':').nth(1).map(Path::new) == Some(folder)) {
             mounts.push(format!("{0}:{0}", folder.display()));
         }
@@ -136,7 +140,9 @@ impl Engine {
 }
 
 impl Place for Engine {
-    fn invocation(&self, Program { label, words, env, folders, .. }: Program) -> Invocation {
+    fn invocation(&self, program: Program) -> Invocation {
+        let volumes = volumes(&self.settings, &program);
+        let Program { label, words, env, .. } = program;
         // The name is this process's alone, so that removing it cannot touch another job's container.
         let name = format!("benchgrid-{label}-{}-{:04x}", std::process::id(), fastrand::u16(..));
         let mut arguments = self.command(&["run", "--rm", "--init", "--name", &name, "--network", "host"]);
@@ -144,8 +150,11 @@ impl Place for Engine {
         for device in &self.settings.devices {
             option("--device", device);
         }
-        for volume in volumes(&self.settings, &folders) {
+        for volume in volumes {
             option("--volume", &volume);
+        }
+        if let Some(inside) = &self.settings.checkout {
+            option("--workdir", inside);
         }
         for (name, value) in &env {
             option("--env", &format!("{name}={value}"));

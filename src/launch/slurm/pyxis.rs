@@ -82,7 +82,8 @@ impl Place for Pyxis {
             "--no-container-entrypoint".into(),
             "--no-container-mount-home".into(),
         ]);
-        let mounts = volumes(&self.settings, &program.folders);
+        let mounts = volumes(&self.settings, &program);
+        node.step.extend(self.settings.checkout.as_ref().map(|inside| format!("--container-workdir={inside}")));
         if !mounts.is_empty() {
             node.step.push(format!("--container-mounts={}", mounts.join(",")));
         }
