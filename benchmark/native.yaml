@@ -1,13 +1,11 @@
 # yaml-language-server: $schema=suite.schema.json
 # ATOM's own engine: every variant each night, and a single quick cell by hand.
 version: 1
-include: common/rocm.yaml
+include: common/native.yaml
 backend: ATOM
 runner: atom-mi355-8gpu.predownload
-server: atom
 client: atom
 client_args: --trust-remote-code
-args: --kv_cache_dtype fp8
 
 workloads:
   - { isl: 1024, osl: 1024, concurrency: &sweep [4, 8, 16, 32, 64, 128, 256, 512, 1024] }
@@ -15,6 +13,15 @@ workloads:
 limits: { max_concurrency: 256 }
 manual:
   param_lists: 1024,1024,128,0.8
+  runners: [atom-mi355-8gpu.predownload, linux-atom-do-mi350x-8] # the form also has `args` and `profile`
+
+# A run by hand can put rocm-trace-lite around the server. It then moves no baseline.
+inputs:
+  rtl: { description: Trace the kernels with rtl, default: "off", options: ["off", "on"] }
+env: { RTL: "{rtl}" }
+server:
+  command: [sh, -c, 'if [ "$RTL" = on ]; then set -- rtl trace -o "$0/rtl.db" -- "$@"; fi; exec "$@"', "{output_dir}",
+    python3, -m, atom.entrypoints.openai_server, --model, "{model}", --host, "{host}", --server-port, "{port}", "{args}"]
 
 families:
   remote-code: { args: --trust-remote-code }
@@ -64,13 +71,7 @@ models:
     path: amd/Llama-3.3-70B-Instruct-MXFP4-Preview
     tp: 1
 
+max_parallel: 8 # the number of runners, since GitHub cancels a job that waits 24 hours
 schedule: { at: "17:00", repository: ROCm/ATOM }
 
 profile_budget: 3 # the worst new regressions get a trace the same night
-
-image:
-  latest: rocm/atom-dev:latest
-  build: { runner: build-only-atom, dockerfile: benchmark/common/overlay.Dockerfile }
-
-workflow:
-  install: { action: ./ }

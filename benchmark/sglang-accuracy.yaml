@@ -4,7 +4,6 @@ version: 1
 include: common/sglang.yaml
 backend: ATOM-SGLang
 runner: linux-atom-mi35x-4
-server: sglang
 client: lm-eval
 client_args: --trust_remote_code # lm-eval passes it to the tokenizer as trust_remote_code=True
 
@@ -42,18 +41,5 @@ models:
 schedule: { at: "18:00", repository: ROCm/ATOM }
 pull_request: { models: pr, repository: ROCm/ATOM }
 
-image:
-  latest: rocm/atom-dev:sglang-latest
-  input: sglang_image
-  build:
-    runner: build-only-atom
-    dockerfile: docker/Dockerfile
-    target: atom_sglang
-    args: { SGLANG_BASE_IMAGE: "{base}", SGLANG_REF: v0.5.17 }
-    base: { dockerfile: benchmark/common/overlay.Dockerfile }
-
 dashboard:
   hue_offset: -30
-
-workflow:
-  install: { action: ./ }

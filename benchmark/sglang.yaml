@@ -4,7 +4,6 @@ version: 1
 include: common/sglang.yaml
 backend: ATOM-SGLang
 runner: atom-mi355-8gpu-aac-runner
-server: sglang
 client: atom
 client_args: --trust-remote-code
 
@@ -67,19 +66,21 @@ schedule:
 
 confirm: paired # a suspect is run again in turns with the last good image
 
-image:
-  latest: rocm/atom-dev:sglang-latest
-  input: sglang_image
-  build:
-    runner: build-only-atom
-    dockerfile: docker/Dockerfile
-    target: atom_sglang
-    args: { SGLANG_BASE_IMAGE: "{base}", SGLANG_REF: v0.5.17 }
-    base: { dockerfile: benchmark/common/overlay.Dockerfile }
-
 dashboard:
   title: ATOM benchmarks
   hue_offset: -30
 
 workflow:
-  install: { action: ./ }
+  name: ATOM SGLang Benchmark # other workflows listen for this title
+  jobs: { plan: { permissions: { actions: read } } }
+  steps:
+    before_plan:
+      - name: Wait up to two hours for tonight's image
+        if: github.event_name == 'schedule'
+        env: { GH_TOKEN: "${{ github.token }}" }
+        run: |
+          for _ in $(seq 24); do
+            status=$(gh run list --workflow release.yml --limit 1 --json status --jq '.[0].status' || true)
+            if [ "${status:-completed}" = completed ]; then break; fi
+            sleep 300
+          done

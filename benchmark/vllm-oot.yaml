@@ -1,18 +1,12 @@
 # yaml-language-server: $schema=suite.schema.json
-# ATOM as an out-of-tree vLLM plugin. It runs by hand only.
+# ATOM as an out-of-tree vLLM plugin. It runs three nights a week, and by hand.
 version: 1
-include: common/rocm.yaml
+include: common/vllm.yaml
 backend: ATOM-vLLM
 runner: atom-mi355-8gpu.predownload
-server: vllm
 client: atom
 client_args: --trust-remote-code
-args: >-
-  --async-scheduling --load-format fastsafetensors --compilation-config '{"cudagraph_mode": "FULL_AND_PIECEWISE"}'
-  --trust-remote-code --kv-cache-dtype fp8 --no-enable-prefix-caching
-  --tensor-parallel-size {tp} --max-num-batched-tokens 16384 --max-model-len 16384
-tp: 8
-env: { AITER_QUICK_REDUCE_QUANTIZATION: INT4 }
+args: --max-num-batched-tokens 16384 --max-model-len 16384
 
 workloads:
   - { isl: 1024, osl: 1024, concurrency: &sweep [4, 8, 16, 32, 64] }
@@ -55,18 +49,11 @@ models:
     path: Qwen/Qwen3-Next-80B-A3B-Instruct-FP8
     family: qwen
 
-image:
-  latest: rocm/atom-dev:vllm-latest
-  input: oot_image
-  build:
-    runner: build-only-atom
-    dockerfile: docker/Dockerfile
-    target: atom_oot
-    args: { OOT_BASE_IMAGE: "{base}", VLLM_COMMIT: "{vllm_commit}" }
-    base: { dockerfile: benchmark/common/overlay.Dockerfile }
+schedule:
+  at: "15:30"
+  days: [mon, wed, fri]
+  except: kimi-k2-thinking-mxfp4-tp8 # by hand only
+  repository: ROCm/ATOM
 
 dashboard:
   hue_offset: 30
-
-workflow:
-  install: { action: ./ }

@@ -1,5 +1,5 @@
 # Written by `benchgrid generate benchmark/sglang.yaml`. Edit the suite, not this file.
-name: sglang
+name: ATOM SGLang Benchmark
 
 on:
   workflow_dispatch:
@@ -33,8 +33,8 @@ jobs:
     if: >-
       (github.event_name != 'schedule' || github.repository == 'ROCm/ATOM')
     runs-on: ubuntu-latest
-    permissions: { contents: read }
-    timeout-minutes: 60
+    permissions: { contents: read, actions: read }
+    timeout-minutes: 360
     outputs:
       shards: ${{ steps.plan.outputs.shards }}
       has_jobs: ${{ steps.plan.outputs.has_jobs }}
@@ -47,6 +47,15 @@ jobs:
         with: { persist-credentials: false }
       - name: Install benchgrid
         uses: "./" # zizmor: ignore[self-repository]
+      - name: "Wait up to two hours for tonight's image"
+        if: "github.event_name == 'schedule'"
+        env: { GH_TOKEN: "${{ github.token }}" }
+        run: |
+          for _ in $(seq 24); do
+            status=$(gh run list --workflow release.yml --limit 1 --json status --jq '.[0].status' || true)
+            if [ "${status:-completed}" = completed ]; then break; fi
+            sleep 300
+          done
       - name: Plan
         id: plan
         env:

@@ -5,9 +5,11 @@ container:
   devices_file: /etc/podinfo/gha-render-devices # on a runner that is a pod
   options: [--ipc, host, --group-add, video, --security-opt, seccomp=unconfined, --ulimit, memlock=-1]
   secrets: [HF_TOKEN]
-  model_dirs: [/models, /it-share/models, /data/models]
+  model_dirs: [/models, /it-share/models, /data/models] # a model that none holds is downloaded once, to the first
+server: { stall_seconds: 600 } # a request that makes no token for this long fails its cell
 
 workflow:
+  install: { action: ./ }
   steps:
     before_checkout:
       - name: Wipe what other containers left in the workspace

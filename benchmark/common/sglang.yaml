@@ -1,6 +1,18 @@
-# The model families of the SGLang performance and accuracy suites.
+# What the SGLang performance and accuracy suites share.
 version: 1
 include: rocm.yaml
+server: sglang
+
+image:
+  latest: rocm/atom-dev:sglang-latest
+  input: sglang_image
+  build:
+    runner: build-only-atom
+    dockerfile: docker/Dockerfile
+    target: atom_sglang
+    args: { SGLANG_BASE_IMAGE: "{base}", SGLANG_REF: v0.5.17 }
+    base: { dockerfile: benchmark/common/overlay.Dockerfile }
+
 families:
   deepseek:
     args: --trust-remote-code --kv-cache-dtype fp8_e4m3 --mem-fraction-static 0.8 --page-size 1 --disable-radix-cache

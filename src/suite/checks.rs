@@ -32,7 +32,9 @@ pub fn check_settings(suite: &Suite, at: &At) -> Result<()> {
     let containers = suite.variants.iter().map(|variant| &variant.settings.recipe.container);
     let is_wrong = |folder: &&String| !folder.starts_with('/') || folder.contains([':', ',']);
     if let Some(folder) = containers.filter_map(|container| container.checkout.as_ref()).find(is_wrong) {
-        return Err(at.key("container.checkout").error(format!("found `{folder}`; expected a folder such as /workspace")));
+        return Err(at
+            .key("container.checkout")
+            .error(format!("found `{folder}`; expected a folder such as /workspace")));
     }
     let runners = suite.manual.runners.as_ref().map(|runners| &runners.0);
     if runners.is_some_and(|labels| labels.is_empty() || labels.iter().any(|label| label.contains(['{', '\n']))) {

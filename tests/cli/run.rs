@@ -197,6 +197,8 @@ fn dry_runs_show_the_exact_commands() {
         &["num_concurrent=65,max_retries=1", "--tasks gsm8k --num_fewshot 3"],
     );
     has(dry_run(&project, "native", ""), &["--server-port 8000 -tp 8", "--num-prompts 1280 --num-warmups 256"]);
+    let checkout = format!("--volume {}:/workspace", project.path("").canonicalize().unwrap().display());
+    has(dry_run(&project, "native", "--input rtl=on"), &[&checkout, "--workdir /workspace", "RTL=on"]);
     has(dry_run(&project, "vllm-oot", "--no-container"), &[" vllm serve openai/gpt-oss-120b"]);
     has(dry_run(&project, "release", ""), &["docker push rocm/atom-dev:vllm-latest"]);
     has(dry_run(&project, "cpu-smoke", ""), &["llama-server", "--isl 32 --isl-stddev 0"]);
