@@ -86,7 +86,7 @@ fn templates_become_families_of_their_own_names() {
         import(&[("sglang.json", json!({"templates": {"extra_args": {"usual": long}}, "models": models}))]);
     assert_eq!(cell(&plan, "d-b-64-8-4-0.8")["server_args"], format!("--tp-size 8 {long}"));
     assert_eq!(suite.matches("--attention-backend").count(), 1);
-    has(&suite, &["\n  usual:", "family: [tp-size, usual]"]);
+    has(&suite, &["\n  usual:", "family: [tp-size, usual,"]);
     has(&plan["recipes"][0], &["--trust-remote-code", "atom.plugin.sglang.models"]);
     has(warnings, &["atom_sglang_test.sh", "`usaul` looks like a template's name"]);
 }
