@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 pub type Target = fn(&[u8]);
 
 /// Each target's name, the target, and a sound input to start from.
-pub const TARGETS: [(&str, Target, &str); 12] = [
+pub const TARGETS: [(&str, Target, &str); 14] = [
     ("json", json, include_str!("../fuzz/seeds/json")),
     ("data_js", data_js, include_str!("../fuzz/seeds/data_js")),
     ("history_csv", history_csv, include_str!("../fuzz/seeds/history_csv")),
@@ -25,8 +25,12 @@ pub const TARGETS: [(&str, Target, &str); 12] = [
     ("patterns", patterns, include_str!("../fuzz/seeds/patterns")),
     ("git_tree", git_tree, include_str!("../fuzz/seeds/git_tree")),
     ("record", record, include_str!("../fuzz/seeds/record")),
+    ("counters", counters, include_str!("../fuzz/seeds/counters")),
+    ("trace", trace, TRACE),
     ("suite_file", suite_file, include_str!("../fuzz/suite.yaml")),
 ];
+
+const TRACE: &str = include_str!("../fuzz/seeds/trace");
 
 static SUITE: LazyLock<Suite> =
     LazyLock::new(|| suite::parse("suite.yaml".as_ref(), include_str!("../fuzz/suite.yaml")).expect("the seed"));
@@ -111,6 +115,23 @@ fn git_tree(bytes: &[u8]) {
 
 fn record(bytes: &[u8]) {
     _ = history::parse_run("run.json".as_ref(), &String::from_utf8_lossy(bytes));
+}
+
+fn counters(bytes: &[u8]) {
+    crate::launch::read_pages(bytes);
+}
+
+/// A step's parts add up to it, and a trace does not differ from itself.
+fn trace(bytes: &[u8]) {
+    if let Ok(explanation) = crate::trace::explain_bytes(TRACE.as_bytes(), bytes) {
+        for step in explanation.phases.iter().map(|phase| &phase.head) {
+            assert!((step.parts.values().sum::<f64>() - step.ms).abs() <= 1e-6 * step.ms);
+        }
+        assert!(!explanation.sentences().is_empty() && !explanation.tables().is_empty());
+    }
+    if let Ok(explanation) = crate::trace::explain_bytes(bytes, bytes) {
+        assert!(explanation.causes.is_empty());
+    }
 }
 
 fn suite_file(bytes: &[u8]) {

@@ -20,6 +20,7 @@ mod series;
 mod site;
 mod spec;
 mod suite;
+mod trace;
 mod util;
 mod verdict;
 mod workflow;

@@ -3,7 +3,7 @@
 const GROUPS: [(&str, &[&str]); 6] = [
     ("Get started", &["demo", "init", "import", "check", "generate"]),
     ("Measure", &["doctor", "run", "report", "publish"]),
-    ("Follow up a finding", &["status", "reproduce", "compare", "bisect", "accept", "exclude"]),
+    ("Follow up a finding", &["status", "reproduce", "compare", "bisect", "explain", "accept", "exclude"]),
     ("Work with the history", &["diff", "history", "backtest"]),
     ("For your editor and shell", &["schema", "completions"]),
     ("What the workflows call", &["matrix", "build", "github", "notify"]),

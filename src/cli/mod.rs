@@ -9,6 +9,7 @@ mod doctor;
 mod ending;
 mod exclude;
 mod experiment;
+mod explain;
 mod generate;
 mod github;
 mod help;
@@ -62,6 +63,7 @@ enum Command {
     Run(run::Args),
     Compare(experiment::Compare),
     Bisect(experiment::Bisect),
+    Explain(explain::Args),
     Report(report::Args),
     Publish(publish::Args),
     Status(status::Args),
@@ -109,6 +111,7 @@ fn dispatch(command: Command) -> Result<Ending> {
         Command::Check(args) => check::run(&args),
         Command::Matrix(args) => matrix::run(&args),
         Command::Build(args) => run::build(&args),
+        Command::Explain(args) => explain::run(&args),
         Command::Publish(args) => publish::run(&args),
         Command::Notify(args) => notify::run(&args),
         Command::Accept(args) => accept::run(&args),

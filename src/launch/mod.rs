@@ -30,6 +30,8 @@ pub use processes::{Failure, Progress, Supervisor, Watch, run_guard};
 pub use record::blank_record;
 pub use resume::{Earlier, PLAN_FILE, earlier_sample, has_passed, resumed};
 pub use sampler::Sampler;
+#[cfg(any(test, fuzzing))]
+pub use servers::activity::read_pages;
 pub use slurm::AllocationRequest;
 pub use values::{SampleRequest, unrunnable};
 pub use variables::{filled_cell, filled_env};

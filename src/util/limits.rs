@@ -34,6 +34,16 @@ pub const ZIP_BYTES: u64 = 4096 * MIB;
 pub const ZIP_ENTRIES: usize = 100_000;
 pub const ZIP_DEPTH: usize = 2;
 
+/// One trace, unpacked. It is streamed.
+pub const TRACE_BYTES: u64 = 32_768 * MIB;
+/// The GPU events of one trace, which take 16 bytes each.
+pub const TRACE_EVENTS: usize = 30_000_000;
+/// The names, or the streams, in one trace. An event has 16 bits for each.
+pub const TRACE_KERNELS: usize = 50_000;
+pub const TRACE_STEPS: usize = 1_000_000;
+/// Of one side.
+pub const TRACE_FILES: usize = 1024;
+
 pub const THREADS: usize = 4;
 
 pub fn too_large(limit: u64) -> String {

@@ -13,6 +13,7 @@ pub enum Output {
     Report,
     RunRecord,
     Experiment,
+    Explanation,
     Summary,
     Page,
     Table,
@@ -41,6 +42,7 @@ impl Output {
             Self::Report => has_first_keys(start, &["version", "suite", "suite_file", "param_lists"]),
             Self::RunRecord => has_first_keys(start, &["version", "suite", "id", "attempt"]),
             Self::Experiment => has_first_keys(start, &["version", "suite", "run", "id"]),
+            Self::Explanation => has_first_keys(start, &["version", "change", "causes"]),
             Self::Summary => start.starts_with("## "),
             Self::Page => start.contains("<!-- Written by benchgrid"),
             Self::Table => start.starts_with("id,status,verdict,"),
@@ -51,7 +53,7 @@ impl Output {
 
     /// Whether its start alone shows that benchgrid wrote it.
     fn is_unmistakable(self) -> bool {
-        matches!(self, Self::Plan | Self::Report | Self::RunRecord | Self::Experiment | Self::Table)
+        matches!(self, Self::Plan | Self::Report | Self::RunRecord | Self::Experiment | Self::Explanation | Self::Table)
     }
 
     /// Fails if writing this output at `path` would replace something else.

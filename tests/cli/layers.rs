@@ -4,7 +4,7 @@ use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-const ORDER: &str = "util series spec suite import workflow plan results launch verdict history convert dashboard site report \
+const ORDER: &str = "util series spec suite import workflow plan results trace launch verdict history convert dashboard site report \
      experiment github cli fuzz";
 
 /// The text of each module, less its comments and tests, by a path such as `launch::gpus`.

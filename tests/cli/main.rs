@@ -59,6 +59,7 @@ mod stand_ins;
 mod status;
 mod suites;
 mod support;
+mod traces;
 mod typed_text;
 mod validity;
 mod verdicts;

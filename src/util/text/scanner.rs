@@ -22,6 +22,7 @@ pub struct Scanner<'a> {
     position: usize,
     end: usize,
     bytes_read: u64,
+    byte_limit: u64,
     lines_before_buffer: usize,
     scratch: Vec<u8>,
     memory_limit: u64,
@@ -41,6 +42,7 @@ impl<'a> Scanner<'a> {
             position: 0,
             end: 0,
             bytes_read: 0,
+            byte_limit: limits::DATA_BYTES,
             lines_before_buffer: 0,
             scratch: Vec::new(),
             memory_limit,
@@ -52,6 +54,10 @@ impl<'a> Scanner<'a> {
     /// Lists under the keys that `is_bulk` names are passed over, and read as empty.
     pub fn skipping(self, is_bulk: &'a dyn Fn(&str) -> bool) -> Self {
         Self { is_bulk, ..self }
+    }
+
+    pub fn reading_at_most(self, byte_limit: u64) -> Self {
+        Self { byte_limit, ..self }
     }
 
     /// Call after dropping the values read so far.
@@ -73,8 +79,8 @@ impl<'a> Scanner<'a> {
         self.end = 0;
         self.end = self.source.read(&mut self.buffer)?;
         self.bytes_read += self.end as u64;
-        if self.bytes_read > limits::DATA_BYTES {
-            bail!(limits::too_large(limits::DATA_BYTES));
+        if self.bytes_read > self.byte_limit {
+            bail!(limits::too_large(self.byte_limit));
         }
         Ok(self.end > 0)
     }
@@ -320,26 +326,41 @@ impl<'a> Scanner<'a> {
         if self.peek_token()? == Some(b'{') {
             first.push(self.nested_value(depth + 1)?);
         }
+        self.skip_to_close([b'[', b']'], depth)?;
+        Ok(Json::List(first))
+    }
+
+    /// Passes over a value, and keeps nothing of it.
+    pub fn skip_value(&mut self) -> Result<()> {
+        for brackets in [[b'{', b'}'], [b'[', b']']] {
+            if self.eat(brackets[0])? {
+                return self.skip_to_close(brackets, 0);
+            }
+        }
+        self.value().map(drop)
+    }
+
+    fn skip_to_close(&mut self, [opening, closing]: [u8; 2], depth: usize) -> Result<()> {
         let mut open = 1;
         while self.peek()?.is_some() {
-            let Some(offset) = memchr::memchr3(b'"', b'[', b']', self.rest()) else {
+            let Some(offset) = memchr::memchr3(b'"', opening, closing, self.rest()) else {
                 self.position = self.end;
                 continue;
             };
             self.position += offset;
             match self.take()? {
-                b'[' => open += 1,
-                b']' if open == 1 => return Ok(Json::List(first)),
-                b']' => open -= 1,
-                _ => {
+                b'"' => {
                     while self.string_part(false)? == b'\\' {
                         self.take()?;
                     }
                 }
+                byte if byte == opening => open += 1,
+                _ if open == 1 => return Ok(()),
+                _ => open -= 1,
             }
             self.check_depth(depth + open)?;
         }
-        Err(self.unexpected("`]`"))
+        Err(self.unexpected(&format!("`{}`", char::from(closing))))
     }
 }
 
