@@ -7,27 +7,33 @@ servers:
     profile_args: &torch [--profiler-config, '{"profiler": "torch", "torch_profiler_dir": "{trace_dir}"}']
     spanning_args: --nnodes {nodes} --node-rank {rank} --master-addr {head_host} --master-port {head_port}
     follower_args: --headless
+    versions: &python
+      [python3, -c, "import importlib.metadata as m; [print(d.name, d.version, sep='==') for d in m.distributions()]"]
     fatal_log: &fatal
       - EngineDeadError
       - &gpu 'Memory access fault by GPU|(CUDA|HIP) error: an illegal|Watchdog caught collective operation timeout'
   vllm-omni:
     command: vllm serve {model} --omni --host {host} --port {port} {args}
     profile_args: *torch
+    versions: *python
     fatal_log: *fatal
     exclusive: false # its stages choose their own GPUs
   sglang:
     command: python3 -m sglang.launch_server --model-path {model} --host {host} --port {port} {args}
     port: 30000
+    versions: *python
     spanning_args: --nnodes {nodes} --node-rank {rank} --dist-init-addr {head_host}:{head_port}
     fatal_log: [Received sigquit from a child process, *gpu]
   atom:
     command: python3 -m atom.entrypoints.openai_server --model {model} --host {host} --server-port {port} {args}
     tp_flag: -tp
+    versions: *python
     profile_args: --torch-profiler-dir {trace_dir}
     fatal_log: [*gpu]
   llama.cpp:
     command: llama-server --model {model} --host {host} --port {port} --metrics {args}
     port: 8080
+    versions: [sh, -c, "llama-server --version 2>&1 | sed -n 's/^version: /llama.cpp==/p' | tr -d '(,)' | tr ' ' -"]
     fatal_log: ['GGML_ASSERT\(.*\) failed', *gpu]
 
 # A router's roles must be called `prefill` and `decode`, or `worker`.

@@ -9,7 +9,7 @@ use super::variables::{self, filled_cell};
 use crate::series::RunInfo;
 use crate::spec::placeholders::{self, OF_A_ROLE};
 use crate::spec::{
-    Address, CellSpec, Container, Entries, Env, Job, Plan, Process, RerunKind, Setup, Values, fill_known,
+    Address, CellSpec, Container, Entries, Env, Job, Plan, Process, RerunKind, Setup, Template, Values, fill_known,
 };
 use crate::util::secrets;
 use anyhow::{Context, Result, anyhow, bail};
@@ -294,6 +294,25 @@ impl<'a> Launcher<'a> {
             ..client.clone()
         };
         self.program(request, process, &deployment.target_address(recipe.client_target.as_deref()), Values::new())
+    }
+
+    /// `command` in the place and with the variables of `process`.
+    pub(super) fn beside(
+        &self,
+        request: &SampleRequest,
+        process: &Process,
+        node: &Node,
+        command: &Template,
+    ) -> Result<Invocation> {
+        let settings = placeholders::completed(&filled_cell(request.cell), &self.run_of(request))?;
+        let helper = Process {
+            name: format!("{}-versions", process.name),
+            command: command.clone(),
+            env: settings.recipe.env.clone().into_iter().chain(process.env.clone()).collect(),
+            ..Default::default()
+        };
+        let program = self.program(request, helper, &Address::default(), Values::new())?;
+        Ok(self.place(request.cell, process, node).invocation(program))
     }
 
     pub fn client_node(&self, cell: &CellSpec, deployment: &Deployment) -> Node {

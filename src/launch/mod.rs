@@ -21,6 +21,7 @@ mod servers;
 mod slurm;
 mod values;
 mod variables;
+mod versions;
 
 pub use commands::Launcher;
 pub use gpus::Inventory;

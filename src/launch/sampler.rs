@@ -13,9 +13,10 @@ use super::servers::{Counters, Deployment, GivenWatch, Reserver, Servers, activi
 use super::slurm::{AllocationRequest, AllocationState};
 use super::values::{CLIENT_LOG, OUTPUT_FOLDER, SampleRequest, result_file};
 use super::variables::filled_cell;
+use super::versions::Lister;
 use super::{disk, download, load, names, resume};
 use crate::results::{self, FoundSample, RECORD_FILE, Record};
-use crate::series::FaultKind;
+use crate::series::{FaultKind, Packages};
 use crate::util::files;
 use crate::util::secrets::{self, KnownSecrets};
 use anyhow::Result;
@@ -42,6 +43,8 @@ pub struct Sampler<'a> {
     allocation_state: AllocationState,
     /// Where the last client ran.
     client_node: Node,
+    /// As they were when the servers started.
+    packages: Option<Packages>,
     /// How many times its time limit the job may last, where each sample gets that limit anew.
     pub stretch: u32,
 }
@@ -57,6 +60,7 @@ impl<'a> Sampler<'a> {
             server_start: None,
             allocation_state: AllocationState::None,
             client_node: Node::here(),
+            packages: None,
             stretch: 1,
         }
     }
@@ -242,6 +246,13 @@ impl<'a> Sampler<'a> {
         if server.is_some() || given.is_some() {
             record.observed.served_model = served::check(&address, &filled_cell(request.cell))?;
         }
+        if record.server_start_seconds.is_some() || server.is_none() {
+            let engine =
+                server.as_ref().and_then(|server| server.engines().pop()).or(given.as_ref().map(|_| address.clone()));
+            let lister = Lister { launcher: self.launcher, request, supervisor: self.supervisor };
+            self.packages = lister.packages(deployment, &self.client_node, engine.as_ref());
+        }
+        record.observed.packages.clone_from(&self.packages);
         let named = SampleRequest { served_model: record.observed.served_model.clone(), ..request.clone() };
         let invocation = self.launcher.client_invocation(&named, deployment)?;
         record.client_command = secrets::hide_in_words(&invocation.inner);

@@ -30,8 +30,8 @@ impl Reported {
     /// The image to set against `tonight`, or why the pair would prove nothing.
     fn control(&self, tonight: Option<&String>) -> Result<String, String> {
         let image = self.last_good_image.clone().filter(|_| tonight.is_some()).ok_or("it has no last good image")?;
-        let is_of_suite =
-            |change: &&Change| ![Part::Image, Part::Gpu, Part::Driver, Part::Runner].contains(&change.part);
+        let not_of_suite = [Part::Image, Part::Package, Part::Gpu, Part::Driver, Part::Runner];
+        let is_of_suite = |change: &&Change| !not_of_suite.contains(&change.part) && !change.part.is_a_counter();
         if let Some(change) = self.changes.iter().find(is_of_suite) {
             return Err(format!("the suite has changed too ({change})"));
         }

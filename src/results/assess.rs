@@ -44,6 +44,7 @@ pub fn of_record(record: &Record, cell: &CellSpec, folder: &Path) -> Vec<FoundSa
     blank.details.observed.clone_from(&record.observed);
     blank.sample.purpose = record.purpose();
     blank.sample.setup.parts = record.setup.clone().map(Arc::new);
+    blank.sample.setup.packages.clone_from(&record.observed.packages);
     blank.sample.machine =
         Machine { runner: record.runner.clone(), gpu: record.gpu_name.clone(), driver: record.driver.clone() };
 

@@ -1,7 +1,7 @@
 //! What `run` writes beside each sample's result: what ran, and how it ended. This is version 1 of that file.
 
 use super::cause::Cause;
-use crate::series::{Fault, Image, Parts, Purpose, Reason, RunInfo};
+use crate::series::{Fault, Image, Packages, Parts, Purpose, Reason, RunInfo};
 use crate::spec::plan_file::StoredCell;
 use crate::spec::{CellSpec, Gates, Process, Recipe, Template};
 use crate::util::versioned::{Format, Version};
@@ -87,6 +87,8 @@ pub struct Observed {
     /// The metrics that its counters gave.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub counters: BTreeMap<String, f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub packages: Option<Packages>,
     /// What the server called the model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served_model: Option<String>,

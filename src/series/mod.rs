@@ -1,5 +1,6 @@
 //! What is measured, and what makes two measurements the same benchmark. No I/O.
 
+pub mod activity;
 pub mod axes;
 mod conditions;
 mod fail_on;
@@ -10,6 +11,7 @@ mod machine;
 pub mod metric;
 mod metric_map;
 mod outcome;
+pub mod packages;
 pub mod points;
 pub mod public;
 mod reason;
@@ -30,6 +32,7 @@ pub use machine::{Machine, MachineName};
 pub use metric::{Threshold, Thresholds};
 pub use metric_map::Metrics;
 pub use outcome::{CellResult, FindingKind, Verdict};
+pub use packages::Packages;
 pub use reason::{Fault, FaultKind, Reason};
 pub use run::{
     Acceptance, Accepted, Branding, Event, Exclusion, Image, ImageMode, Move, Origin, Policy, Rule, Run, RunInfo,

@@ -2,7 +2,7 @@
 //!
 //! Arguments and variables can hold keys, so the parts of a setup are in their [`public`] form from the start.
 
-use super::public;
+use super::{Packages, packages, public};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -22,6 +22,8 @@ pub struct PublicSetup {
     /// What the result itself says of how it was made, such as its task's version. The keys are in words.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub stated: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub packages: Option<Packages>,
 }
 
 /// The parts of a setup that the cells of a model usually share.
@@ -92,12 +94,20 @@ pub enum Part {
     Input,
     Setting,
     Stated,
+    Package,
+    CounterRose,
+    CounterFell,
     Gpu,
     Driver,
     Runner,
 }
 
 impl Part {
+    /// What the server did is an effect of a change, and not one that anybody made.
+    pub fn is_a_counter(self) -> bool {
+        matches!(self, Self::CounterRose | Self::CounterFell)
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Image => "image",
@@ -108,6 +118,9 @@ impl Part {
             Self::Warmups => "number of warm-ups",
             Self::Setting => "setting",
             Self::Stated => "the",
+            Self::Package => "package",
+            Self::CounterRose => "rose",
+            Self::CounterFell => "fell",
             Self::Commands => "server or client command",
             Self::Arguments => "server arguments",
             Self::Argument => "server argument",
@@ -131,8 +144,20 @@ pub struct Change {
     pub to: Option<String>,
 }
 
+impl Change {
+    /// Packages are told last, since an image may move dozens, and the likeliest of them first.
+    pub fn order(&self) -> Option<usize> {
+        self.name.as_deref().filter(|_| self.part == Part::Package).map(packages::likelihood)
+    }
+}
+
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Self { part, name: Some(name), from: Some(from), to: Some(to) } = self
+            && part.is_a_counter()
+        {
+            return write!(f, "{name} {} from {from} to {to}", part.label());
+        }
         f.write_str(self.part.label())?;
         if let Some(name) = &self.name {
             write!(f, " {name}")?;
@@ -199,6 +224,12 @@ impl PublicSetup {
             let marked = |setup: &Self| setup.server_args.as_deref().map(public::as_fingerprint);
             changes.of_known(Part::Arguments, marked(earlier), marked(self));
         }
+        if let (Some(from), Some(to)) = (&earlier.packages, &self.packages)
+            && from != to
+        {
+            changes.by_name(Part::Package, &from.by_name(), &to.by_name());
+        }
+        changes.0.sort_by_key(Change::order);
         changes.0
     }
 }

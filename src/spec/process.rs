@@ -39,6 +39,9 @@ pub struct Process {
     pub follower_args: Vec<String>,
     /// The arguments that switch its profiler on.
     pub profile_args: Vec<String>,
+    /// A command that prints `name==version` lines where it runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub versions: Option<Template>,
     /// None if any free port will do.
     pub port: Option<u16>,
     /// The path that answers 200 once it is ready, or [`Self::LISTENS`].

@@ -91,6 +91,7 @@ impl Entries {
             spanning_args: _,
             follower_args: _,
             profile_args: _,
+            versions: _,
             ready_minutes: _,
             fatal_log: _,
             env,

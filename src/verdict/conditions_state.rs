@@ -5,7 +5,7 @@ use super::judgement::{Baseline, Judgement, Note, Onset, RunRef};
 use super::metric_history::MetricHistory;
 use super::rule::LONG_STREAK;
 use crate::series::metric::{self, Name};
-use crate::series::{Change, Conditions, Machine, Metrics, Part, PublicSetup, Sample, Units, Verdict};
+use crate::series::{Change, Conditions, Machine, Metrics, Part, PublicSetup, Sample, Units, Verdict, activity};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -31,6 +31,9 @@ pub struct ConditionsState {
     /// The last few results, newest last.
     seen: Vec<Seen>,
     setup: PublicSetup,
+    /// What the server counted in the latest result.
+    #[serde(default, skip_serializing_if = "Metrics::is_empty")]
+    activity: Metrics,
     /// The last few different machines that it has run on, the latest last.
     machines: Vec<Machine>,
     /// The last night's drop came again in a rerun that could not confirm it.
@@ -67,7 +70,9 @@ impl ConditionsState {
     pub fn has_seen_a_change(&self) -> bool {
         self.seen.windows(2).any(|pair| {
             let commit = &pair[1].run_ref.commit;
-            commit.is_none() || *commit != pair[0].run_ref.commit || !pair[1].changes.is_empty()
+            commit.is_none()
+                || *commit != pair[0].run_ref.commit
+                || pair[1].changes.iter().any(|change| !change.part.is_a_counter())
         })
     }
 
@@ -90,6 +95,7 @@ impl ConditionsState {
     fn changes(&self, sample: &Sample) -> Vec<Change> {
         let mut changes = sample.setup.changes_since(&self.setup);
         changes.extend(self.machines.last().into_iter().flat_map(|last| sample.machine.changes_since(last)));
+        changes.extend(activity::changes(&self.activity, &sample.metrics));
         changes
     }
 
@@ -110,8 +116,9 @@ impl ConditionsState {
 
     /// How this sample differs from the last, in ways that may explain its figures.
     pub fn notes(&self, sample: &Sample) -> Vec<Note> {
-        // A pool hands out another runner most nights, so that is told only in a finding.
-        let changes = self.changes(sample).into_iter().filter(|change| change.part != Part::Runner);
+        // Most nights bring another runner and other packages, so those are told only in a finding.
+        let changes =
+            self.changes(sample).into_iter().filter(|change| ![Part::Runner, Part::Package].contains(&change.part));
         let mut notes: Vec<Note> = changes.map(Note::Changed).collect();
         for (of, name, before) in [
             ("input", metric::INPUT_LENGTH, self.mean_input_length),
@@ -160,6 +167,7 @@ impl ConditionsState {
         self.seen.drain(..self.seen.len().saturating_sub(LONG_STREAK + 1));
         self.machines.push(machine.clone());
         self.setup.clone_from(&sample.setup);
+        self.activity = activity::of(&sample.metrics);
     }
 
     pub fn machines(&self) -> &[Machine] {

@@ -146,7 +146,12 @@ fn typical_onset(mut onsets: Vec<&Onset>) -> Option<Onset> {
     // Each cell may have had a runner of its own.
     let of_others = of_that_night.flat_map(|onset| &onset.changes).filter(|change| change.part != Part::Runner);
     let changes: IndexSet<&Change> = typical.changes.iter().chain(of_others).collect();
-    typical.changes = changes.into_iter().cloned().collect();
+    let mut changes: Vec<Change> = changes.into_iter().cloned().collect();
+    // Each cell has its own counts, and one cell's are enough.
+    let mut counters = IndexSet::new();
+    changes.retain(|change| !change.part.is_a_counter() || counters.insert(change.name.clone()));
+    changes.sort_by_key(Change::order);
+    typical.changes = changes;
     Some(typical)
 }
 

@@ -186,3 +186,33 @@ fn the_servers_counters_are_metrics_of_the_clients_run_and_can_be_gated() {
     let metrics = cells_with_nothing_left(&project)[0]["metrics"].take();
     assert_eq!([&metrics["server_preemptions"], &metrics["server_draft_acceptance_rate"]], [0.0, 1.0]);
 }
+
+#[test]
+fn a_finding_names_the_package_that_moved_and_what_the_server_did() {
+    let mut project = project(
+        "args: counting, server: { versions: [cat, packages] }, workloads: [{ isl: 8, osl: 8, concurrency: [1, 2] }]",
+    );
+    for day in 1..=8 {
+        let (speed, triton, preempted) = if day < 7 { (1000, "3.4.0", "0") } else { (700, "3.5.1", "TOKENS0") };
+        project.set("STAND_IN_THROUGHPUT", speed);
+        project.write("packages", format!("numpy==2.2.6\ntriton=={triton}\nown @ https://private.example/own.whl\n"));
+        project.write("version", format!(r#"{{"version": "0.{day}"}}"#));
+        project.write("metrics", format!("vllm:num_preemptions_total {preempted}\n"));
+        project.plan_day(day, "");
+        project.remove("results");
+        project.ok("run --plan plan.json --out results");
+        project.report("results --plan plan.json --site site");
+        project.ok("publish out --site site");
+    }
+    let summary = project.read("out/summary.md");
+    has(
+        &summary,
+        &["preemptions rose from 0 to", "server changed from 0.6 to 0.7, package triton changed from 3.4.0 to 3.5.1"],
+    );
+    lacks(summary, &["numpy"]);
+    assert_eq!(project.read("out/run.json").matches("numpy").count(), 1);
+    lacks(format!("{:?} {:?}", project.tree("site"), project.tree("results")), &["private.example"]);
+
+    project.remove("packages");
+    has(project.ok(FIRST).err, &["no versions are recorded for the server"]);
+}

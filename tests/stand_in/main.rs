@@ -39,7 +39,7 @@ fn serve(port: &str, mode: &str) {
     let mut tokens = 0;
     let mut unanswered = Vec::new();
     for request in tiny_http::Server::http(format!("127.0.0.1:{port}")).unwrap().incoming_requests() {
-        if ["/v1/models", "/metrics"].contains(&request.url()) {
+        if ["/v1/models", "/metrics", "/version"].contains(&request.url()) {
             tokens += u32::from(mode == "slow" || mode == "counting");
             let page = fs::read_to_string(request.url().rsplit('/').next().unwrap()).unwrap_or("<html>".into());
             _ = request.respond(tiny_http::Response::from_string(page.replace("TOKENS", &tokens.to_string())));

@@ -3,7 +3,7 @@
 use super::is_default;
 use super::series::StoredSeries;
 use crate::series::metric::Name;
-use crate::series::{CellResult, Conditions, Machine, Metrics, Parts, PublicSetup, Purpose, Sample, Samples};
+use crate::series::{CellResult, Conditions, Machine, Metrics, Packages, Parts, PublicSetup, Purpose, Sample, Samples};
 use crate::series::{Fault, Reason, Status, Units, Verdict, public};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -84,6 +84,9 @@ struct StoredSample {
     setup: Option<usize>,
     #[serde(default, skip_serializing_if = "is_default")]
     stated: BTreeMap<String, String>,
+    /// An index into the record's lists of packages.
+    #[serde(default, skip_serializing_if = "is_default")]
+    packages: Option<usize>,
     #[serde(default, skip_serializing_if = "is_default")]
     runner: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -150,12 +153,14 @@ pub struct Shared<'a> {
     /// Outside Actions a machine goes by its host's name, which nobody chose for the public.
     pub is_local: bool,
     pub setups: IndexSet<&'a Parts>,
+    pub packages: IndexSet<&'a Packages>,
     pub metric_names: IndexSet<Vec<&'a Name>>,
 }
 
 /// The same, as it is read.
 pub struct Tables {
     pub setups: Vec<Arc<Parts>>,
+    pub packages: Vec<Packages>,
     pub metric_names: Vec<Vec<Name>>,
 }
 
@@ -218,6 +223,7 @@ impl StoredSample {
             server_args_digest: sample.setup.server_args.clone(),
             setup: sample.setup.parts.as_deref().map(|parts| shared.setups.insert_full(parts).0),
             stated: public_labels(sample.setup.stated.clone()),
+            packages: sample.setup.packages.as_ref().map(|packages| shared.packages.insert_full(packages).0),
             runner: runner.as_deref().map(if shared.is_local { public::private } else { public::label }),
             hardware: gpu.as_deref().map(public::label),
             driver: driver.as_deref().map(public::label),
@@ -239,6 +245,7 @@ impl StoredSample {
                 server_args: self.server_args_digest,
                 parts,
                 stated: self.stated,
+                packages: self.packages.and_then(|index| tables.packages.get(index)).cloned(),
             },
             machine: Machine { runner: self.runner, gpu: self.hardware, driver: self.driver },
             seconds: self.seconds,

@@ -5,7 +5,7 @@ use super::cell_v1::CellV1;
 use super::{VERSION, is_default, write_line};
 use crate::series::metric::Name;
 use crate::series::{Branding, CellResult, Image, ImageMode, Origin, Parts, Policy, Rule, Run, RunInfo, VariantNames};
-use crate::series::{KnownIssue, Thresholds, Verdict, public};
+use crate::series::{KnownIssue, Packages, Thresholds, Verdict, public};
 use crate::util::versioned::{self, Format, Version};
 use anyhow::{Result, bail};
 use chrono::{DateTime, Utc};
@@ -69,6 +69,8 @@ struct StoredRun<CellSpec> {
     former_suites: Vec<String>,
     #[serde(default)]
     setups: Vec<StoredSetup>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    packages: Vec<Packages>,
     /// Each list of names that some sample's `values` go by.
     #[serde(default)]
     metric_names: Vec<Vec<Name>>,
@@ -189,6 +191,7 @@ pub fn write_run<'a>(
         names: run.names.iter().cloned().map(StoredName::from).collect(),
         former_suites: run.former_suites.clone(),
         setups: shared.setups.into_iter().map(StoredSetup::from).collect(),
+        packages: shared.packages.into_iter().cloned().collect(),
         metric_names: shared.metric_names.into_iter().map(|names| names.into_iter().cloned().collect()).collect(),
         cells,
     };
@@ -198,7 +201,7 @@ pub fn write_run<'a>(
 impl<CellSpec> StoredRun<CellSpec> {
     fn into_report(self, read_cell: impl Fn(CellSpec, &Tables) -> (Option<Verdict>, CellResult)) -> StoredReport {
         let setups: Vec<Arc<Parts>> = self.setups.into_iter().map(|setup| Arc::new(setup.into())).collect();
-        let tables = Tables { setups, metric_names: self.metric_names };
+        let tables = Tables { setups, packages: self.packages, metric_names: self.metric_names };
         let (verdicts, cells) = self.cells.into_iter().map(|cell| read_cell(cell, &tables)).unzip();
         let Self { id, attempt, time, commit, repository_url, url, local, on_main, release, inputs, .. } = self;
         let Self { rule, thresholds, known_issues, max_baseline_age_days, specified_image_moves_baseline, .. } = self;

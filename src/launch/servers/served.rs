@@ -13,6 +13,11 @@ fn json_at(server: &Address, path: &str) -> Json {
     requests::page(server, path).and_then(|page| scanner::parse(&page).ok()).unwrap_or_default()
 }
 
+/// As vLLM and ATOM tell it.
+pub fn version(server: &Address) -> Option<String> {
+    json_at(server, "/version").get("version").string()
+}
+
 /// A model's name less its owner, folder and ending, so that a copy of it has the same.
 fn bare(name: &str) -> String {
     let last = name.trim_end_matches('/').rsplit('/').next().unwrap_or(name);

@@ -56,6 +56,8 @@ pub struct RoleKeys {
     pub follower_args: Option<Words>,
     /// Arguments that switch its profiler on.
     pub profile_args: Option<Words>,
+    /// A command, run where it runs, that prints `name==version` lines.
+    pub versions: Option<Template>,
     /// Patterns of its log, in place of its preset's. A line that matches one ends the cell.
     pub fatal_log: Option<Labels>,
 }
@@ -80,9 +82,9 @@ fn preset_of(name: &str) -> Result<RoleKeys, String> {
     let role: RoleKeys =
         presets::find("role", name, &["roles"]).unwrap_or(RoleKeys { preset: Some(name.into()), ..Default::default() });
     let Some(base) = &role.preset else { return Ok(role) };
-    let ServerKeys { command, tp_flag, spanning_args, follower_args, profile_args, fatal_log, .. } =
+    let ServerKeys { command, tp_flag, spanning_args, follower_args, profile_args, versions, fatal_log, .. } =
         presets::find("server", base, &["servers"])?;
-    Ok(RoleKeys { command, tp_flag, spanning_args, follower_args, profile_args, fatal_log, ..role })
+    Ok(RoleKeys { command, tp_flag, spanning_args, follower_args, profile_args, versions, fatal_log, ..role })
 }
 
 pub fn merge<'a>(
@@ -155,6 +157,7 @@ impl RoleKeys {
             spanning_args,
             follower_args,
             profile_args,
+            versions,
             fatal_log,
         } = later;
         replace(&mut self.fatal_log, fatal_log);
@@ -174,6 +177,7 @@ impl RoleKeys {
         replace(&mut self.spanning_args, spanning_args);
         replace(&mut self.follower_args, follower_args);
         replace(&mut self.profile_args, profile_args);
+        replace(&mut self.versions, versions);
         Words::add(&mut self.args, &args);
         self.env.extend(env);
     }

@@ -81,6 +81,7 @@ fn role(name: &str, keys: &RoleKeys, model: &RoleContext, at: &At) -> Result<Pro
         command: keys.command.clone().unwrap_or_default(),
         args: Words::of(&keys.args),
         profile_args: Words::of(&keys.profile_args),
+        versions: keys.versions.clone(),
         env: set_variables(&keys.env),
         image: keys.image.clone(),
         port: keys.port.map(u16::from),

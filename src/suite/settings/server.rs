@@ -40,6 +40,8 @@ pub struct ServerKeys {
     pub exclusive: Option<bool>,
     /// Arguments that switch its profiler on, with `{trace_dir}` for the folder of its traces.
     pub profile_args: Option<Words>,
+    /// A command, run where the server runs, that prints `name==version` lines.
+    pub versions: Option<Template>,
     /// The flag that `tp` adds. Default --tensor-parallel-size.
     pub tp_flag: Option<String>,
     /// Arguments for a server that spans Slurm's nodes.
@@ -98,6 +100,7 @@ impl ServerKeys {
             shared,
             exclusive,
             profile_args,
+            versions,
             tp_flag,
             spanning_args,
             follower_args,
@@ -120,6 +123,7 @@ impl ServerKeys {
         replace(&mut self.shared, shared);
         replace(&mut self.exclusive, exclusive);
         replace(&mut self.profile_args, profile_args);
+        replace(&mut self.versions, versions);
         replace(&mut self.tp_flag, tp_flag);
         replace(&mut self.spanning_args, spanning_args);
         replace(&mut self.follower_args, follower_args);
@@ -130,6 +134,7 @@ impl ServerKeys {
 impl MergedServer {
     pub fn merge(&mut self, keys: &ServerKeys, axis_names: &[String], at: &At) -> Result<()> {
         at.command(&keys.command, &[axis_names, &ROLE_PLACEHOLDERS.map(String::from)].concat())?;
+        at.key("versions").command(&keys.versions, &[])?;
         at.key("ready_minutes").minutes(keys.ready_minutes)?;
         at.key("health").health(&keys.health)?;
         at.env(&keys.env)?;
@@ -224,6 +229,7 @@ impl ServerKeys {
             spanning_args: on_slurm(&self.spanning_args),
             follower_args: on_slurm(&self.follower_args),
             profile_args: Words::of(&self.profile_args),
+            versions: self.versions.clone(),
             health: self.health(),
             ready_minutes: self.ready_minutes(),
             ..Default::default()
