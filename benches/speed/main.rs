@@ -5,6 +5,7 @@ mod growth;
 mod measure;
 mod simulate;
 mod site;
+mod traces;
 mod watch;
 
 use anyhow::Result;
@@ -133,7 +134,7 @@ impl Bench {
 
 fn main() -> Result<ExitCode> {
     type Case = fn(&mut Bench) -> Result<()>;
-    let cases: [(&str, Case); 9] = [
+    let cases: [(&str, Case); 10] = [
         ("small", Bench::small),
         ("detailed", Bench::detailed),
         ("matrix", Bench::matrix),
@@ -143,6 +144,7 @@ fn main() -> Result<ExitCode> {
         ("history", Bench::history),
         ("growth", Bench::growth),
         ("watch", Bench::watch),
+        ("traces", Bench::traces),
     ];
     let (flags, wanted): (Vec<String>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
     // `cargo test --all-targets` runs this too, on a debug build, and passes no --bench.

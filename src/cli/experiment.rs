@@ -6,7 +6,7 @@ use super::say;
 use super::trigger_flags::TriggerFlags;
 use crate::experiment::bisect::{self, Conclusion};
 use crate::experiment::compare::{self, Arms};
-use crate::experiment::{self, Arm, ArmLauncher, Replacement, of_pairs, planning};
+use crate::experiment::{self, Arm, ArmLauncher, Replacement, Which, of_pairs, planning, profiles};
 use crate::launch::{self, Launcher};
 use crate::plan::{Narrowing, Planner, Trigger};
 use crate::series::Verdict;
@@ -16,6 +16,7 @@ use crate::spec::{CellSpec, Plan};
 use crate::util::text::format::{count, list};
 use crate::verdict::paired::{Design, FIRST_LOOK, MOST_PAIRS};
 use anyhow::{Result, bail};
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -64,7 +65,7 @@ pub struct Compare {
     /// Exit 1 if any cell is one of these. An arm that fails always does
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     fail_on: Vec<FailOn>,
-    /// Take one more sample of each arm, unmeasured, with the server's profiler on
+    /// Take one more sample of each arm, unmeasured, with the server's profiler on, and explain the difference
     #[arg(long)]
     profile: bool,
     /// Only models with this tag or family; repeatable
@@ -129,9 +130,10 @@ pub fn compare(args: &Compare) -> Result<Ending> {
     let jobs: Vec<Vec<&CellSpec>> = plan.jobs.iter().map(|job| launcher.cells_of(job)).collect();
 
     let mut commands = format!("# these take turns, up to {} times each\n", common.max_pairs);
+    let samples = if args.profile { &[Which::Number(1), Which::Profile][..] } else { &[Which::Number(1)] };
     for cells in jobs.iter().filter(|cells| !cells.is_empty()) {
         for arm in &both {
-            commands += &arm_launcher.dry_run(arm, cells, args.profile)?;
+            commands += &arm_launcher.dry_run(arm, cells, samples)?;
         }
     }
     if plan.cells.iter().all(|cell| arms.base.equals(arms.head, cell).unwrap_or(false)) {
@@ -144,19 +146,24 @@ pub fn compare(args: &Compare) -> Result<Ending> {
     let most = (2 * (design.max_pairs + u32::from(args.profile))).saturating_mul(design.cells as u32);
     let mut compared = Vec::new();
     let mut is_whole = true;
+    let mut explanations = HashMap::new();
     with_sampler(arm_launcher, most, common.resume, |sampler| {
         for cells in &jobs {
             compared.extend(compare::run(sampler, &arms, cells, design)?);
         }
         for cell in compared.iter().filter(|compared| args.profile && compared.problem.is_none()) {
-            for arm in &both {
-                is_whole &= !sampler.is_interrupted() && sampler.profile(arm, cell.cell)?.passed();
-            }
+            let profiled = profiles::take(sampler, &arms, cell.cell)?;
+            is_whole &= profiled.failed_arm.is_none();
+            explanations.insert(&cell.cell.id, profiled.explanation);
         }
         is_whole &= !sampler.is_interrupted();
         Ok(())
     })?;
-    tell(experiment::write_comparison(&common.out, &of_pairs::comparison(&plan, &arms, &compared))?)?;
+    let mut comparison = of_pairs::comparison(&plan, &arms, &compared);
+    for cell in &mut comparison.cells {
+        cell.explanation = explanations.remove(&cell.id);
+    }
+    tell(experiment::write_comparison(&common.out, &comparison)?)?;
     let trips = |verdict: Option<Verdict>| match verdict {
         Some(Verdict::Regressed) => args.fail_on.contains(&FailOn::Regressed),
         Some(Verdict::Undecided) => args.fail_on.contains(&FailOn::Undecided),
@@ -199,7 +206,7 @@ pub fn bisect(args: &Bisect) -> Result<Ending> {
     let mut commands =
         format!("# {} candidates, and about {samples} samples; the two ends come first\n", candidates.len());
     for end in candidates.first().into_iter().chain(candidates.last()) {
-        commands += &arm_launcher.dry_run(end, &[cell], false)?;
+        commands += &arm_launcher.dry_run(end, &[cell], &[Which::Number(1)])?;
     }
     if common.dry_run {
         return say::show(&commands).map(|()| Ending::Done);

@@ -6,7 +6,7 @@ use super::say;
 use super::site_flags::SiteFlags;
 use super::trigger_flags::RunFlags;
 use crate::experiment::reproduce::Original;
-use crate::experiment::{self, ArmLauncher};
+use crate::experiment::{self, ArmLauncher, Which};
 use crate::launch::Launcher;
 use crate::plan::Planner;
 use crate::util::text::format::short_commit;
@@ -61,7 +61,7 @@ pub fn run(args: &Args) -> Result<Ending> {
     }
     let arm = original.arm(&planner)?;
     let arm_launcher = ArmLauncher { launcher: &launcher, planner: Some(&planner) };
-    let commands = arm_launcher.dry_run(&arm, &[cell], false)?;
+    let commands = arm_launcher.dry_run(&arm, &[cell], &[Which::Number(1)])?;
     if args.dry_run {
         let commit = short_commit(stored.commit.as_deref().unwrap_or_default());
         say::show(&format!("# as in run {} of {}, at {commit}\n{commands}", stored.id, stored.time.date_naive()))?;

@@ -4,6 +4,7 @@ use super::commands::{self, Command};
 use super::data::per_mille;
 use super::latest::Paired;
 use super::state::DashboardState;
+use crate::series::Explained;
 use crate::series::metric::Name;
 use crate::verdict::{Finding, KnownIssueStatus, RunRef, Stage};
 use serde::Serialize;
@@ -38,6 +39,8 @@ pub struct Details<'a> {
     first_bad: &'a RunRef,
     changes: Vec<String>,
     cause: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    explanation: Option<&'a Explained>,
     paired: Option<&'a Paired>,
     paired_cell: Option<usize>,
     commands: Vec<Command>,
@@ -120,6 +123,7 @@ impl DashboardState {
             first_bad: &onset.first_bad,
             changes: onset.changes.iter().map(ToString::to_string).collect(),
             cause: onset.cause.map(|cause| cause.describe()),
+            explanation: onset.explained.as_deref(),
             paired,
             paired_cell,
             commands: commands::for_finding(finding, suite, self.suite_file(suite).as_deref()),

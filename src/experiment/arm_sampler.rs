@@ -110,16 +110,21 @@ impl ArmLauncher<'_> {
         Ok(commands)
     }
 
-    /// The commands of one sample of each cell on an arm. Working them out also checks them.
-    pub fn dry_run(&self, arm: &Arm, cells: &[&CellSpec], with_profile: bool) -> Result<String> {
+    pub fn trace_folder(&self, arm: &Arm, cell: &CellSpec) -> PathBuf {
+        crate::launch::trace_folder(&self.request(arm, cell, Which::Profile))
+    }
+
+    /// The commands of these samples of each cell on an arm. Working them out also checks them.
+    pub fn dry_run(&self, arm: &Arm, cells: &[&CellSpec], samples: &[Which]) -> Result<String> {
         let mut lines = Vec::from_iter((!arm.is_planned).then(|| format!("# {}: {}", arm.name, arm.describe())));
         lines.extend(arm.commit.as_ref().map(|commit| format!("# in a work tree of {commit}")));
         lines.extend(cells.iter().filter_map(|cell| self.fallback_note(arm, cell)).map(|note| format!("# {note}")));
         lines.extend(self.build_commands(arm, None)?.iter().map(join_words));
         let cells = cells.iter().map(|cell| self.cell(arm, cell)).collect::<Result<Vec<_>>>()?;
-        let mut requests: Vec<SampleRequest> =
-            cells.iter().map(|cell| self.request(arm, cell, Which::Number(1))).collect();
-        requests.extend(cells.iter().filter(|_| with_profile).map(|cell| self.request(arm, cell, Which::Profile)));
+        let mut requests = Vec::new();
+        for which in samples {
+            requests.extend(cells.iter().map(|cell| self.request(arm, cell, *which)));
+        }
         lines.extend(self.launcher.commands_of(&requests, None)?);
         Ok(lines.join("\n") + "\n")
     }

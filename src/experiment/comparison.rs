@@ -2,6 +2,7 @@
 
 use crate::series::metric::{self, Name};
 use crate::series::{Change, Part, RunInfo, Samples, Series, Verdict};
+use crate::trace::Explanation;
 use crate::util::text::format::list;
 use crate::verdict::Interval;
 use indexmap::{IndexMap, IndexSet};
@@ -63,6 +64,8 @@ pub struct ComparedCell {
     pub retried: Vec<String>,
     /// The command that runs head's side again.
     pub reproduce: Option<String>,
+    /// Only where it was profiled.
+    pub explanation: Option<anyhow::Result<Explanation>>,
 }
 
 /// One metric of one cell on both sides. The figures are medians, in head's unit.
@@ -116,12 +119,21 @@ impl ComparedCell {
             more_pairs: None,
             retried: Vec::new(),
             reproduce: None,
+            explanation: None,
         }
     }
 
     /// A cell that passed in base, and now fails, has lost more than any that is slower.
     pub fn has_regressed(&self) -> bool {
         self.verdict == Some(Verdict::Regressed) || (self.verdict.is_none() && self.base.result().passed())
+    }
+
+    /// What its profiles showed, in plain text.
+    pub fn why(&self) -> Option<String> {
+        Some(match self.explanation.as_ref()? {
+            Ok(explanation) => explanation.sentences(),
+            Err(problem) => format!("Its profiles explain nothing: {problem:#}."),
+        })
     }
 
     pub fn verdict_name(&self) -> &'static str {

@@ -5,6 +5,7 @@ use super::output::{COMPARISON_FILE, ExperimentSummary, Heading, PAGE_FILE};
 use super::page;
 use crate::report::SUMMARY_FILE;
 use crate::series::{Verdict, metric};
+use crate::trace::Explanation;
 use crate::util::files;
 use crate::util::text::format::{change, count, field, figure};
 use crate::util::text::markdown::{Column, item, section, table, text};
@@ -39,6 +40,8 @@ struct SavedCell<'a> {
     base_samples: usize,
     head_samples: usize,
     changed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    explanation: Option<&'a Explanation>,
 }
 
 #[derive(Serialize)]
@@ -71,6 +74,7 @@ fn saved_cell(cell: &ComparedCell) -> SavedCell<'_> {
         base_samples,
         head_samples,
         changed: cell.differences().iter().map(ToString::to_string).collect(),
+        explanation: cell.explanation.iter().flatten().next(),
     }
 }
 
@@ -104,6 +108,11 @@ fn cell_table(comparison: &Comparison) -> String {
     table("Cells", &columns, cells)
 }
 
+fn explanation(cell: &ComparedCell) -> Option<String> {
+    let tables: String = cell.explanation.iter().flatten().map(Explanation::tables).collect();
+    Some(format!("\n## Why: {}\n\n{}\n{tables}", text(&cell.id), text(&cell.why()?)))
+}
+
 fn summary(comparison: &Comparison, sentence: &str) -> String {
     let line = |id: &str, what: &str| format!("- {}: {}\n", item(id), text(what));
     let cells = &comparison.cells;
@@ -121,13 +130,14 @@ fn summary(comparison: &Comparison, sentence: &str) -> String {
         section("Only in head", lone(&comparison.head.own_cells)),
     ];
     format!(
-        "## Comparison: {}\n\n**{}.**\n\n- base: {}\n- head: {}\n{}\n{}\n",
+        "## Comparison: {}\n\n**{}.**\n\n- base: {}\n- head: {}\n{}\n{}\n{}",
         text(&comparison.suite),
         text(sentence),
         text(&comparison.base.description),
         text(&comparison.head.description),
         sections.concat(),
         comparison.describe_method(),
+        cells.iter().filter_map(explanation).collect::<String>(),
     )
 }
 

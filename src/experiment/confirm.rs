@@ -1,12 +1,12 @@
 //! The paired rerun of suspects: the last good image in turns with tonight's. `report` draws the conclusion.
 
 use super::arm::Arm;
-use super::arm_sampler::{ArmLauncher, ArmSampler};
+use super::arm_sampler::{ArmLauncher, ArmSampler, Which};
 use super::compare::{self, Arms, Side};
 use crate::launch::{Launcher, Supervisor};
 use crate::plan::CONFIRM_PAIRS;
 use crate::series::Purpose;
-use crate::spec::{CellSpec, Job};
+use crate::spec::{CellSpec, Job, RerunKind};
 use crate::verdict::paired::Design;
 use anyhow::Result;
 
@@ -17,7 +17,11 @@ fn arm(name: &str, purpose: Purpose, image: Option<String>) -> Arm {
     arm
 }
 
-fn last_good(cell: &CellSpec) -> Arm {
+pub(super) fn tonight() -> Arm {
+    arm("rerun", Purpose::Confirm, None)
+}
+
+pub(super) fn last_good(cell: &CellSpec) -> Arm {
     arm("last-good", Purpose::Control, cell.last_good_image.clone())
 }
 
@@ -30,7 +34,8 @@ fn can_pair(cell: &CellSpec) -> bool {
 pub fn dry_run(launcher: &Launcher, job: &Job) -> Result<String> {
     let mut text = launcher.dry_run(job)?;
     for cell in launcher.cells_of(job).into_iter().filter(|cell| can_pair(cell)) {
-        text += &ArmLauncher { launcher, planner: None }.dry_run(&last_good(cell), &[cell], false)?;
+        let which = if launcher.plan.rerun == Some(RerunKind::Profiles) { Which::Profile } else { Which::Number(1) };
+        text += &ArmLauncher { launcher, planner: None }.dry_run(&last_good(cell), &[cell], &[which])?;
     }
     Ok(text)
 }
@@ -41,7 +46,7 @@ pub fn run(launcher: &Launcher, cells: &[&CellSpec], supervisor: &Supervisor, re
         return Ok(true);
     }
     let mut sampler = ArmSampler::new(ArmLauncher { launcher, planner: None }, supervisor, resumes);
-    let tonight = arm("rerun", Purpose::Confirm, None);
+    let tonight = tonight();
     let mut have_passed = true;
     for alike in cells.chunk_by(|a, b| a.last_good_image == b.last_good_image) {
         let mut plain = alike.to_vec();

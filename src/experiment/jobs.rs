@@ -1,14 +1,18 @@
 //! Runs a plan's jobs one after another on this machine. A suspect's paired rerun makes a job an experiment.
 
-use super::confirm;
+use super::{confirm, profiles};
 use crate::launch::{self, Launcher, Progress, Supervisor};
 use crate::plan::CONFIRM_PAIRS;
-use crate::spec::{CellSpec, Job};
+use crate::spec::{CellSpec, Job, RerunKind};
 use anyhow::Result;
 use std::collections::HashSet;
 
 fn samples_of(launcher: &Launcher, cell: &CellSpec) -> u32 {
-    if cell.last_good_image.is_some() { 2 * CONFIRM_PAIRS } else { launcher.requests(cell).len() as u32 }
+    match (&cell.last_good_image, launcher.plan.rerun) {
+        (None, _) => launcher.requests(cell).len() as u32,
+        (Some(_), Some(RerunKind::Profiles)) => 2,
+        (Some(_), _) => 2 * CONFIRM_PAIRS,
+    }
 }
 
 /// The most samples that these jobs take.
@@ -43,7 +47,12 @@ pub fn run(launcher: &Launcher, jobs: &[&Job], supervisor: &Supervisor, resumes:
         supervisor.allow(job.timeout_minutes);
         let (paired, plain): (Vec<_>, Vec<_>) = cells.into_iter().partition(|cell| cell.last_good_image.is_some());
         let have_plain_passed = launch::run_job(launcher, job, &plain, supervisor)?;
-        let have_paired_passed = confirm::run(launcher, &paired, supervisor, resumes)?;
+        let have_paired_passed = if launcher.plan.rerun == Some(RerunKind::Profiles) {
+            profiles::note_unpaired(launcher, &plain)?;
+            profiles::run(launcher, &paired, supervisor, resumes)?
+        } else {
+            confirm::run(launcher, &paired, supervisor, resumes)?
+        };
         if !(have_plain_passed && have_paired_passed) {
             failed.insert(&job.id);
         }

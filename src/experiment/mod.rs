@@ -16,11 +16,12 @@ pub mod of_pairs;
 mod output;
 mod page;
 pub mod planning;
+pub mod profiles;
 pub mod reproduce;
 mod search;
 
 pub use arm::{Arm, Replacement};
-pub use arm_sampler::{ArmLauncher, ArmSampler};
+pub use arm_sampler::{ArmLauncher, ArmSampler, Which};
 pub use backtest::Flagged;
 pub use backtest::Tally;
 pub use backtest::Trial;

@@ -80,6 +80,7 @@ struct Cell<'a> {
     shape: String,
     verdict: &'static str,
     reason: Option<&'a str>,
+    why: Option<String>,
     known_issue: Option<&'a str>,
     samples: String,
     machines: String,
@@ -137,6 +138,7 @@ fn cell(cell: &ComparedCell) -> Cell<'_> {
         shape: cell.series.shape_label(),
         verdict: cell.verdict_name(),
         reason: cell.reason.as_deref(),
+        why: cell.why(),
         known_issue: cell.known_issue.as_deref(),
         samples: if base_samples == head_samples {
             format!("{} each", count(head_samples, "sample"))

@@ -33,6 +33,7 @@ pub use resume::{Earlier, PLAN_FILE, earlier_sample, has_passed, resumed};
 pub use sampler::Sampler;
 #[cfg(any(test, fuzzing))]
 pub use servers::activity::read_pages;
+pub use servers::profile::trace_folder;
 pub use slurm::AllocationRequest;
 pub use values::{SampleRequest, unrunnable};
 pub use variables::{filled_cell, filled_env};

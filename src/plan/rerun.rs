@@ -5,7 +5,7 @@ use super::build::assemble;
 use super::expand::by_id;
 use super::image::Images;
 use crate::series::{Change, Image, Metrics, Part, RunInfo};
-use crate::spec::{Plan, RerunKind};
+use crate::spec::{CellSpec, Plan, RerunKind};
 use crate::suite::{Confirm, Suite};
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
@@ -39,6 +39,16 @@ impl Reported {
             return Err(format!("{image} was not pinned, so the last good image is gone"));
         }
         Ok(image)
+    }
+
+    /// Makes the cell take turns with its last good image, or says why it cannot.
+    fn pair(&self, cell: &mut CellSpec, pairs: u32) -> Result<(), String> {
+        if cell.settings.recipe.container.checkout.is_some() {
+            return Err("the last good image would run tonight's code".into());
+        }
+        cell.last_good_image = Some(self.control(cell.image.as_ref())?);
+        cell.settings.timeout_minutes = (cell.settings.timeout_minutes * f64::from(2 * pairs)).min(LONGEST_JOB_MINUTES);
+        Ok(())
     }
 }
 
@@ -78,22 +88,20 @@ pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
                 if suite.confirm != Confirm::Paired || !rerun.run.on_main {
                     continue;
                 }
-                let control = match cell.settings.recipe.container.checkout {
-                    Some(_) => Err("the last good image would run tonight's code".into()),
-                    None => reported.control(cell.image.as_ref()),
-                };
-                match control {
-                    Ok(image) => {
-                        cell.last_good_image = Some(image);
-                        let minutes = cell.settings.timeout_minutes * f64::from(2 * CONFIRM_PAIRS);
-                        cell.settings.timeout_minutes = minutes.min(LONGEST_JOB_MINUTES);
-                    }
-                    Err(why) => notices.push(format!("{} gets a plain rerun, since {why}", cell.id)),
+                if let Err(why) = reported.pair(cell, CONFIRM_PAIRS) {
+                    notices.push(format!("{} gets a plain rerun, since {why}", cell.id));
                 }
             }
             "a rerun of the worst suspects"
         }
-        RerunKind::Profiles => "profiles of the worst new regressions",
+        RerunKind::Profiles => {
+            for cell in &mut cells {
+                if let Err(why) = rerun.cells[&cell.id].pair(cell, 1) {
+                    notices.push(format!("{} is profiled alone, since {why}", cell.id));
+                }
+            }
+            "profiles of the worst new regressions"
+        }
         RerunKind::Failed => {
             rerun.run.attempt = rerun.run.attempt.saturating_add(1);
             "a rerun of the missing, partial and failed cells"

@@ -2,7 +2,7 @@
 
 use crate::dashboard::links;
 use crate::series::metric::Name;
-use crate::series::{Change, FormerVariant, KnownIssue, MachineName, Part, Verdict};
+use crate::series::{Change, Explained, FormerVariant, KnownIssue, MachineName, Part, Verdict};
 use crate::verdict::news::{News, NewsKind};
 use crate::verdict::{self, Cause, CellState, FindingKind, KnownIssueStatus, Stage, TroubledCell};
 use chrono::{DateTime, Utc};
@@ -55,6 +55,8 @@ struct Onset {
     cause: Option<Cause>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_unmeasured: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    explanation: Option<Arc<Explained>>,
 }
 
 impl From<&verdict::Onset> for Onset {
@@ -68,6 +70,7 @@ impl From<&verdict::Onset> for Onset {
             first_bad: (&*onset.first_bad).into(),
             is_gradual: onset.is_gradual,
             changed: onset.changes.iter().map(changed).collect(),
+            explanation: onset.explained.clone(),
             cause: onset.cause,
             is_unmeasured: onset.is_unmeasured,
         }
@@ -82,6 +85,7 @@ impl From<Onset> for verdict::Onset {
             first_bad: onset.first_bad.into_mark(),
             is_gradual: onset.is_gradual,
             changes: onset.changed.into_iter().map(change).collect(),
+            explained: onset.explanation,
             cause: onset.cause,
             is_unmeasured: onset.is_unmeasured,
         }

@@ -5,9 +5,9 @@ use super::results_table::{self, baseline, known_mark, verdict_word};
 use crate::dashboard::commands::{self, Action};
 use crate::dashboard::links;
 use crate::series::metric::{self, OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT};
-use crate::series::{ImageMode, Origin, Purpose, Verdict};
+use crate::series::{Explained, ImageMode, Origin, Purpose, StepPart, Verdict};
 use crate::util::text::escape::code_block;
-use crate::util::text::format::{change, count, field, figure, list, percent, short_commit};
+use crate::util::text::format::{bar, change, count, field, figure, list, percent, short_commit};
 use crate::util::text::markdown::{Column, item, link, section, table, text};
 use crate::verdict::{Comparison, Finding, FindingKind, Interval, KnownIssueStatus, Note, RunRef};
 use indexmap::{IndexMap, IndexSet};
@@ -112,6 +112,16 @@ fn hints(finding: &Finding, report: &Report) -> Vec<String> {
     hints
 }
 
+/// The sentences, and under them a pair of bars for each kind of work.
+fn explanation(explained: &Explained) -> String {
+    let longest = explained.parts.iter().map(|part| part.base_ms.max(part.head_ms)).fold(0.0, f64::max);
+    let mut lines = vec![format!("why: {}", text(&explained.text))];
+    for StepPart { kind, base_ms, head_ms } in &explained.parts {
+        lines.push(format!("{}: {} to {} ms", text(kind), bar(*base_ms, longest), bar(*head_ms, longest)));
+    }
+    lines.join("\n    - ")
+}
+
 /// One finding, as a list item.
 pub fn finding(finding: &Finding, dashboard_url: Option<&str>, hints: &[String]) -> String {
     let onset = &finding.onset;
@@ -128,6 +138,7 @@ pub fn finding(finding: &Finding, dashboard_url: Option<&str>, hints: &[String])
         lines.push(format!("first bad: {}", describe(&onset.first_bad)));
         lines.extend(onset.describe_changes().map(|changes| format!("between them: {}", text(&changes))));
     }
+    lines.extend(onset.explained.as_deref().map(explanation));
     lines.extend_from_slice(hints);
     let mut links = Vec::new();
     if let Some(url) = links::compare_url(finding) {

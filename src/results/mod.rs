@@ -17,6 +17,7 @@ mod named_paths;
 mod naming;
 mod plan_check;
 pub mod planned;
+mod profiles;
 mod reading;
 mod record;
 mod requests;
@@ -30,6 +31,7 @@ pub use continuing::{KnownSeries, continue_series};
 pub use discover::{Found, Stray};
 pub use found_sample::{Collected, Details, FoundSample};
 pub use gates::files_under;
+pub use profiles::write_profile_outcome;
 #[cfg(any(test, fuzzing))]
 pub use reading::read_bytes;
 pub use record::{EARLIER_FOLDER, Overload, PROFILES_FOLDER, Power, Queued, RECORD_FILE, Record, Started};

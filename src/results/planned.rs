@@ -50,22 +50,11 @@ pub fn of_run(plan: &Plan, found: &Found, reruns: &Found) -> Collected {
     walk.strays.par_extend(leftovers.par_iter().filter_map(|file| explain_stray(file)));
     let mut collected = walk.settle();
     for cell in &mut collected.cells {
-        let folders = found.profiles.iter().chain(&reruns.profiles);
-        cell.details.notes.extend(folders.filter_map(|folder| profile_note(plan, &cell.outcome.id, folder)));
+        for folder in found.profiles.iter().chain(&reruns.profiles) {
+            super::profiles::add(cell, &plan.run.id, folder);
+        }
     }
     collected
-}
-
-/// Where this run's profile of a cell is, or why there is none.
-fn profile_note(plan: &Plan, id: &str, profiles: &ResultFile) -> Option<String> {
-    let record: Record = versioned::read(&profiles.path.join(id).join(RECORD_FILE)).ok()?;
-    if record.run.id != plan.run.id {
-        return None;
-    }
-    Some(match record.failure {
-        Some(failure) => format!("its profile failed: {failure}"),
-        None => format!("its traces are in {}/{id}/traces", profiles.shown),
-    })
 }
 
 /// What a folder holds of the plan's cells, from whatever runs.

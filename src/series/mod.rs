@@ -3,6 +3,7 @@
 pub mod activity;
 pub mod axes;
 mod conditions;
+mod explained;
 mod fail_on;
 mod identity;
 pub mod image;
@@ -25,6 +26,7 @@ pub mod unit;
 mod variant_names;
 
 pub use conditions::Conditions;
+pub use explained::{Explained, StepPart};
 pub use fail_on::FailOn;
 pub use identity::{KEY_LENGTH, Load, Real, Series, Workload};
 pub use known_issue::KnownIssue;

@@ -1,9 +1,10 @@
 //! What became of one cell in one run.
 
 use super::metric::Name;
-use super::{Metrics, Sample, Samples, Series, Status};
+use super::{Explained, Metrics, Sample, Samples, Series, Status};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// Ordered from worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -83,11 +84,22 @@ pub struct CellResult {
     pub original_names: BTreeMap<Name, String>,
     /// Why it was withdrawn from baselines and findings, if it was.
     pub excluded: Option<String>,
+    /// Only where this run profiled it against the last good image.
+    pub explained: Option<Arc<Explained>>,
 }
 
 impl CellResult {
     pub fn new(id: String, series: Series, name: String, samples: Samples) -> Self {
-        Self { id, series, name, samples, accuracy_gate: None, original_names: BTreeMap::new(), excluded: None }
+        Self {
+            id,
+            series,
+            name,
+            samples,
+            accuracy_gate: None,
+            original_names: BTreeMap::new(),
+            excluded: None,
+            explained: None,
+        }
     }
 
     pub fn result(&self) -> &Sample {

@@ -211,7 +211,12 @@ impl Run {
         for mut tellings in by_series.into_values() {
             let told: Vec<Vec<Sample>> =
                 tellings.iter_mut().map(|cell| std::mem::take(&mut cell.samples).into_all()).collect();
-            run.cells.extend(tellings.pop().map(|last| CellResult { samples: Samples::count(told), ..last }));
+            let explained = tellings.iter().rev().find_map(|cell| cell.explained.clone());
+            run.cells.extend(tellings.pop().map(|last| CellResult {
+                samples: Samples::count(told),
+                explained,
+                ..last
+            }));
         }
         Some(run)
     }

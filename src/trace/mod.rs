@@ -9,7 +9,7 @@ mod ranks;
 mod steps;
 mod wording;
 
-pub use explanation::EXPLANATION_FILE;
+pub use explanation::{EXPLANATION_FILE, Explanation};
 pub use ranks::explain;
 #[cfg(any(test, fuzzing))]
 pub use ranks::explain_bytes;

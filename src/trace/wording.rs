@@ -3,7 +3,8 @@
 use super::explanation::{Cause, Explanation, PhaseChange};
 use super::kernels::Work;
 use super::steps::Phase;
-use crate::util::text::format::{change, figure, percent};
+use crate::series::{Explained, StepPart, public};
+use crate::util::text::format::{bar, change, figure, percent};
 use crate::util::text::markdown::{Column, table, text};
 
 /// A count of calls or tokens that moves by less than this share has stayed the same.
@@ -11,7 +12,6 @@ const SAME_COUNT: f64 = 0.1;
 /// A rank that lags by less holds up no other.
 const SMALLEST_LAG: f64 = 0.02;
 const TOLD_CAUSES: usize = 2;
-const BAR_CHARS: f64 = 30.0;
 
 fn step_of(phase: Phase) -> &'static str {
     match phase {
@@ -83,8 +83,7 @@ struct Row<'a> {
 
 impl Row<'_> {
     fn bar(&self, ms: f64) -> String {
-        let length = BAR_CHARS * ms / self.phase.base.ms.max(self.phase.head.ms);
-        format!("{} {}", "█".repeat(length.clamp(0.0, BAR_CHARS).round() as usize), figure(ms))
+        bar(ms, self.phase.base.ms.max(self.phase.head.ms))
     }
 }
 
@@ -107,6 +106,23 @@ impl Explanation {
             });
         }
         sentences.join(" ")
+    }
+
+    /// The form that may go onto a site.
+    pub fn published(mut self) -> Explained {
+        for cause in &mut self.causes {
+            cause.name = public::label(&cause.name);
+            cause.replaces = cause.replaces.as_deref().map(public::label);
+        }
+        let leading =
+            self.phases.iter().find(|phase| self.causes.first().is_some_and(|cause| cause.phase == phase.phase));
+        let mut parts = Vec::new();
+        if let Some(PhaseChange { base, head, .. }) = leading.or(self.phases.last()) {
+            for work in Work::ALL.into_iter().filter(|work| base.part(*work) + head.part(*work) > 0.0) {
+                parts.push(StepPart { kind: work.name().into(), base_ms: base.part(work), head_ms: head.part(work) });
+            }
+        }
+        Explained { text: self.sentences(), parts }
     }
 
     /// In Markdown.

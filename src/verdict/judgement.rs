@@ -2,7 +2,7 @@
 
 use super::intervals::Interval;
 use crate::series::metric::{self, Name};
-use crate::series::{Change, ImageMode, MachineName, Run, Verdict};
+use crate::series::{Change, Explained, ImageMode, MachineName, Run, Verdict};
 use crate::util::limits;
 use crate::util::text::format::{figure, list, percent, short_commit};
 use chrono::{DateTime, Utc};
@@ -51,6 +51,9 @@ pub struct Onset {
     pub cause: Option<Cause>,
     /// The run was cancelled, or its result never came. That tells nothing of its commit.
     pub is_unmeasured: bool,
+    /// Only that of a finding, where one of its cells has been profiled.
+    #[serde(skip)]
+    pub explained: Option<Arc<Explained>>,
 }
 
 /// What has been shown to be slower.
@@ -64,7 +67,15 @@ pub enum Cause {
 impl Onset {
     /// One of which nothing more is known.
     pub fn between(last_good: Option<Arc<RunRef>>, first_bad: Arc<RunRef>) -> Self {
-        Self { last_good, first_bad, is_gradual: false, changes: Vec::new(), cause: None, is_unmeasured: false }
+        Self {
+            last_good,
+            first_bad,
+            is_gradual: false,
+            changes: Vec::new(),
+            cause: None,
+            is_unmeasured: false,
+            explained: None,
+        }
     }
 
     /// Whether the commit or the image of the first bad run may be at fault.

@@ -8,7 +8,7 @@ use super::judgement::{Judgement, Note, Onset, RunRef};
 use super::last_run::LastRun;
 use super::rule::LEVEL_RESULTS;
 use crate::series::metric::{self, Name};
-use crate::series::{CellResult, Fault, FindingKind, Metrics, Sample, Status, Verdict};
+use crate::series::{CellResult, Explained, Fault, FindingKind, Metrics, Sample, Status, Verdict};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -24,6 +24,9 @@ pub struct SeriesState {
     unbroken: usize,
     failure: Option<Failure>,
     pub last_run: Option<LastRun>,
+    /// Its latest explanation, with the time of that run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explained: Option<(DateTime<Utc>, Arc<Explained>)>,
     pub cadence: Cadence,
     /// The suite has listed this cell, as it has not one from `param_lists`.
     pub was_listed: bool,

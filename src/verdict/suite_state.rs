@@ -109,6 +109,7 @@ impl SuiteState {
         let judgements = self.advance(run);
         let subjects = run.cells.iter().zip(&judgements).map(|(cell, judgement)| Subject {
             failure: self.cells.get(&cell.series).and_then(SeriesState::failure).filter(|_| cell.excluded.is_none()),
+            explained: self.cells.get(&cell.series).and_then(|state| state.explained.as_ref()),
             ..Subject::of(cell, judgement.as_ref())
         });
         let mut findings = troubles::of(subjects);
@@ -202,6 +203,9 @@ impl SuiteState {
             series_state.id.clone_from(&cell.id);
             series_state.name.clone_from(&cell.name);
             series_state.is_retired = false;
+            if let Some(explained) = &cell.explained {
+                series_state.explained = Some((run.info.time, explained.clone()));
+            }
             if !cell.passed() {
                 series_state.fail(cell, &run_refs.of(cell));
             }
@@ -516,6 +520,7 @@ impl SuiteState {
                 state: self.state_now(series_state)?,
                 judgement: series_state.standing(),
                 failure: series_state.failure(),
+                explained: series_state.explained.as_ref(),
                 record: Some(record),
             })
         }));

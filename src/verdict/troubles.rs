@@ -7,9 +7,11 @@ use super::judgement::{Cause, Comparison, Judgement, Onset};
 use super::last_run::LastRun;
 use super::series_state::Failure;
 use crate::series::metric;
-use crate::series::{CellResult, Change, FindingKind, Part, Series, Verdict, median};
+use crate::series::{CellResult, Change, Explained, FindingKind, Part, Series, Verdict, median};
 use crate::util::text::format::{change, clip, field, figure, list, percent};
+use chrono::{DateTime, Utc};
 use indexmap::{IndexMap, IndexSet};
+use std::sync::Arc;
 
 /// A cell's state is confirmed once it has lasted for so many runs.
 const CONFIRMING_RUNS: u32 = 2;
@@ -26,6 +28,7 @@ pub struct Subject<'a> {
     pub state: CellState,
     pub judgement: Option<&'a Judgement>,
     pub failure: Option<&'a Failure>,
+    pub explained: Option<&'a (DateTime<Utc>, Arc<Explained>)>,
     /// Absent where only one run's own findings are wanted.
     pub record: Option<TrackRecord<'a>>,
 }
@@ -44,7 +47,16 @@ pub struct TrackRecord<'a> {
 impl<'a> Subject<'a> {
     pub fn of(cell: &'a CellResult, judgement: Option<&'a Judgement>) -> Self {
         let state = CellState::of(cell, judgement);
-        Self { series: &cell.series, id: &cell.id, name: &cell.name, state, judgement, failure: None, record: None }
+        Self {
+            series: &cell.series,
+            id: &cell.id,
+            name: &cell.name,
+            state,
+            judgement,
+            failure: None,
+            explained: None,
+            record: None,
+        }
     }
 
     fn is_dormant(&self) -> bool {
@@ -277,6 +289,9 @@ fn drop(all: &[Subject]) -> Option<Finding> {
     let mut onset = typical_onset(leads.iter().filter_map(|lead| lead.onset.as_deref()).collect())?;
     // Only the worst few cells are run again.
     onset.cause = cells.iter().filter_map(|cell| cell.lead.onset.as_ref()?.cause).min();
+    let of_this_drop =
+        subjects.iter().filter_map(|cell| cell.explained).find(|(time, _)| *time >= onset.first_bad.time);
+    onset.explained = of_this_drop.map(|(_, explained)| explained.clone());
 
     let mut summary = format!("{}{} {}", extent(cells.len(), all.len()), metric::label(&lead.metric), change(typical));
     if leads.len() == 1 {

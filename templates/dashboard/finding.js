@@ -55,6 +55,19 @@ function evidence(finding) {
     html("dt", {}, "Paired rerun"), html("dd", {}, pairedResult(finding)));
 }
 
+/** @param {Explanation} explanation */
+function explanationCard({ text, parts }) {
+  const longest = Math.max(...parts.flatMap((part) => [part.base_ms, part.head_ms]));
+  const bar = (/** @type {string} */ side, /** @type {number} */ milliseconds, /** @type {string} */ label) => html("div", {},
+    svg("svg", { class: `step-bar ${side}`, "aria-hidden": "true" }, svg("rect", { width: `${100 * milliseconds / longest}%`, height: "100%" })),
+    ` ${figure(milliseconds)} ms `, html("span", { class: "muted" }, label));
+  const rows = parts.flatMap((part) => [
+    html("dt", {}, capitalized(part.kind)),
+    html("dd", {}, bar("base", part.base_ms, "last good"), bar("head", part.head_ms, "new")),
+  ]);
+  return [heading("Why", "from a profile of each image, on one machine"), html("p", { class: "lead" }, text), html("dl", { class: "card" }, rows)];
+}
+
 function siteFlags() {
   const folder = decodeURIComponent(location.pathname.replace(/\/[^/]*$/, ""));
   return location.protocol === "file:" ? `--site '${folder.replaceAll("'", "'\\''")}'` : "--remote origin";
@@ -113,6 +126,7 @@ async function findingView(scope) {
     html("p", { class: "lead" }, capitalized(finding.summary), ".", finding.isRetired && " These cells have since stopped running."),
     known && html("p", { class: "lead" }, html("span", { class: "tag" }, "known issue"), " ", knownIssueText(known)),
     html("div", { class: "pair" }, await chartAround(finding, drawn), evidence(finding)),
+    finding.explanation && explanationCard(finding.explanation),
     heading("Its cells"),
     table("Cells", [
       ...(finding.machine ? [{ title: "Model", value: (/** @type {Troubled} */ row) => fullName(row.cell.variant) }] : []),

@@ -56,7 +56,8 @@
  * @typedef {{run: string, time: string, commit: string | null, image: string | null, repository_url: string | null}} Mark
  * @typedef {Concern & {isRetired: boolean, lastGood: Mark | null, firstBad: Mark, changes: string[], cause: string | null,
  *   paired: {metric: string, lastGood: number, rerun: number, pairs: number} | null, pairedCell: number | null,
- *   commands: Command[]}} Finding
+ *   explanation?: Explanation, commands: Command[]}} Finding
+ * @typedef {{text: string, parts: {kind: string, base_ms: number, head_ms: number}[]}} Explanation
  * @typedef {{action: string, text: string}} Command less the site's flags
  * @typedef {{name: string, reason: string, link: string | null, stage: string, standing: string, cells: Cell[], concerns: Concern[]}} KnownIssue
  *

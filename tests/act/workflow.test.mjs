@@ -426,6 +426,7 @@ test("a new regression gets a profile, and a bisection from the form reports on 
   await dispatch(19, { models: "all" }, { workflow: "fast" });
   const { report, read } = await dispatch(20, { models: "all" }, { workflow: "fast" });
   assert.equal(read("profile-good-8-8-1-0.8.attempt-1/benchgrid-profiles/good-8-8-1-0.8/traces/trace.json"), "{}\n");
+  assert.match(read("benchgrid-explained-report/summary.md"), /its profile explains nothing: there is no last good image/);
   outside.issues = [{ number: 44, user: { type: "Bot" }, body: `<!-- benchgrid finding fast ${report().findings[0].key} -->` }];
   const bisection = await dispatch(21, { suite: "fast", kind: "bisect", models: "good-8-8-1-0.8", base: good, head: head() }, { workflow: "benchgrid-experiments" });
   assert.equal(JSON.parse(bisection.read("benchgrid-bisect/bisect.json")).first_bad, firstBad);

@@ -262,5 +262,6 @@ fn the_demo_ends_in_a_report_and_a_dashboard() {
     assert_eq!([&report["counts"]["failed"], &report["counts"]["regressed"], &report["counts"]["ok"]], [2, 10, 48]);
     has(project.read("demo/site/view/badges/sglang.svg"), &["1 failing"]);
     has(project.read("demo/report/summary.md"), &["the cause is the image", "the cause is the machine"]);
+    has(project.read("demo/report/summary.md"), &["why: Simulated: A decode step takes", "in place of"]);
     has(project.refuses("demo --out ."), &["not empty"]);
 }

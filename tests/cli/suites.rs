@@ -147,7 +147,7 @@ fn the_starter_works_as_it_is() {
 fn every_command_has_examples_and_completions() {
     let project = Project::new();
     for command in
-        "init,import,check,generate,matrix,doctor,build,run,compare,bisect,report,publish,accept,exclude,history import,backtest,github issues,demo"
+        "init,import,check,generate,matrix,doctor,build,run,compare,bisect,explain,report,publish,accept,exclude,history import,backtest,github issues,demo"
             .split(',')
     {
         has(project.ok(&format!("{command} --help")).out, &["Example", &format!("  benchgrid {command}")]);

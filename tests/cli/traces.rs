@@ -1,17 +1,18 @@
-//! `explain`, on simulated traces.
+//! `explain`, and the profiles that are explained, on simulated traces.
 
+use crate::stand_ins::*;
 use crate::support::*;
 use serde_json::{Value, json};
 use std::io::Write;
 
 /// A name and microseconds. `idle` is a gap, and a name that starts with `|` runs on a second stream.
-pub type Launch = (&'static str, f64);
+type Launch = (&'static str, f64);
 
-pub const STEP: [Launch; 6] =
+const STEP: [Launch; 6] =
     [("embed", 20.0), ("gemm_64", 300.0), ("norm", 180.0), ("gemm_64", 300.0), ("sample", 100.0), ("idle", 100.0)];
 
 /// `step` gives each step's annotation, if it has one, and its launches.
-pub fn trace(steps: usize, step: impl Fn(usize) -> (&'static str, Vec<Launch>)) -> Value {
+fn trace(steps: usize, step: impl Fn(usize) -> (&'static str, Vec<Launch>)) -> Value {
     let mut random = fastrand::Rng::with_seed(steps as u64);
     let mut events = Vec::new();
     let mut now = 7.5e12;
@@ -42,11 +43,11 @@ pub fn trace(steps: usize, step: impl Fn(usize) -> (&'static str, Vec<Launch>)) 
     json!({"schemaVersion": 1, "traceEvents": events})
 }
 
-pub fn plain(steps: usize, launches: &[Launch]) -> Value {
+fn plain(steps: usize, launches: &[Launch]) -> Value {
     trace(steps, |_| ("", launches.to_vec()))
 }
 
-pub fn with_more(launches: &[Launch]) -> Vec<Launch> {
+fn with_more(launches: &[Launch]) -> Vec<Launch> {
     [&STEP[..2], launches, &STEP[2..]].concat()
 }
 
@@ -166,4 +167,55 @@ fn a_trace_that_cannot_be_used_is_named() {
     }
     project.write("o/summary.md", "## Mine");
     has(project.refuses("explain base.json.gz base.json.gz --out o"), &["would be replaced"]);
+}
+
+#[test]
+fn compare_ends_with_the_explanation_and_a_bad_trace_loses_no_measurement() {
+    let project = project("");
+    project.write("fast", plain(20, &STEP).to_string());
+    project.write("slow", plain(20, &with_more(&[("<b>gelu", 300.0)])).to_string());
+    project.write("cut", "{\"traceEvents\": [");
+    let line = "compare s.yaml --filter c=1 --base env.TRACE=fast --profile --head env.TRACE";
+    has(project.ok(&format!("{line}=slow --out o")).out, &["## Why", "a new kernel", "Where a step's time went"]);
+    assert_eq!(project.json("o/comparison.json")["cells"][0]["explanation"]["causes"][0]["name"], "<b>gelu");
+    has(project.read("o/report.html"), &["a new kernel, &lt;b&gt;gelu"]);
+    has(project.ok(&format!("{line}=cut --out p")).out, &["explain nothing", "cut off"]);
+    assert_eq!(project.json("p/comparison.json")["cells"][0]["pairs"], 3);
+}
+
+#[test]
+fn a_new_regression_is_profiled_on_both_images_and_its_finding_says_why() {
+    let project = project_with(
+        "models: [{ id: m, path: org/m, workloads: [{ isl: 8, osl: 8, concurrency: 1 }] }]
+profile_budget: 1\nenv: { TRACE: '{image}' }\nimage: { latest: i1 }",
+    );
+    project.write("i6", plain(20, &STEP).to_string());
+    project.write("i8", plain(20, &with_more(&[("/home/me/kernel", 300.0)])).to_string());
+    let night = |day: u32, speed: u32| {
+        let suite = project.read("s.yaml");
+        project.write("s.yaml", suite.replace(&format!("latest: i{} ", day - 1), &format!("latest: i{day} ")));
+        project.plan_day(day, "");
+        let result = json!({"num_prompts": 10, "completed": 10, "duration": 1, "output_throughput": speed});
+        project.results("results", &[("m-8-8-1-0.8", result)]);
+        project.report("results --plan plan.json --site site");
+        project.ok("publish out --site site");
+        project.read("out/summary.md")
+    };
+    for day in 1..=8 {
+        night(day, if day < 7 { 1000 } else { 700 });
+    }
+    project.ok("matrix --rerun out/report.json --cells profiles --plan profiles.json");
+    project.ok("run --plan profiles.json --no-container --out results/profiles");
+    assert_eq!(starts(&project), 2);
+    project.report("results --plan plan.json --site site");
+    project.ok("publish out --site site");
+    has(project.read("out/summary.md"), &["why: A step takes", "a new kernel", "compute: █"]);
+    let site = format!("{:?}", project.tree("site"));
+    has(&site, &["a new kernel"]);
+    lacks(site, &["/home/me"]);
+
+    has(night(9, 700), &["why: A step takes"]);
+    let later: Vec<String> = (10..=19).map(|day| night(day, if day < 18 { 1000 } else { 700 })).collect();
+    has(&later[9], &["**regressed**"]);
+    lacks(&later[9], &["why:"]);
 }

@@ -64,7 +64,8 @@ fn serve(port: &str, mode: &str) {
             is_engine_dead = true;
         }
         if request.url() == "/stop_profile" {
-            note(&format!("{}/trace.json", std::env::var("SGLANG_TORCH_PROFILER_DIR").unwrap()), "{}");
+            let trace = fs::read_to_string(std::env::var("TRACE").unwrap_or_default()).unwrap_or("{}".into());
+            note(&format!("{}/trace.json", std::env::var("SGLANG_TORCH_PROFILER_DIR").unwrap()), trace);
         }
         note("requests", format!("{} {}", request.method(), request.url()));
         _ = request.respond(tiny_http::Response::empty(if mode == "unhealthy" || is_engine_dead { 503 } else { 200 }));

@@ -5,9 +5,10 @@ mod simulate;
 use super::{matrix, say};
 use crate::launch::{Launcher, SampleRequest, blank_record};
 use crate::plan::Planner;
-use crate::results::{RECORD_FILE, Record};
+use crate::results::{RECORD_FILE, Record, write_profile_outcome};
 use crate::series::Purpose;
 use crate::spec::CellSpec;
+use crate::trace;
 use crate::util::files;
 use crate::verdict::paired::FIRST_LOOK;
 use anyhow::{Context, Result, bail};
@@ -81,6 +82,21 @@ impl Demo<'_> {
         Ok(plan.cells.len())
     }
 
+    /// Explains simulated traces of the night's new regressions. Returns whether there were any.
+    fn profile(&self, night: Night) -> Result<bool> {
+        self.call("matrix benchmark/sglang.yaml --rerun report/report.json --cells profiles --plan profile-plan.json")?;
+        let plan = matrix::read_plan(&self.folder.join("profile-plan.json"))?;
+        let [base, head] = ["last-good", "new"].map(|name| self.folder.join(format!("traces/{name}.json")));
+        for cell in &plan.cells {
+            files::write_json(&base, &simulate::trace(&plan, cell, Night { purpose: Purpose::Control, ..night }))?;
+            files::write_json(&head, &simulate::trace(&plan, cell, night))?;
+            let mut explained = trace::explain(&base, &head)?.published();
+            explained.text.insert_str(0, "Simulated: ");
+            write_profile_outcome(&self.folder.join("results"), &plan.run.id, &cell.id, Ok(explained))?;
+        }
+        Ok(!plan.cells.is_empty())
+    }
+
     /// One scheduled run, with its same-night rerun. Its files go under `place`.
     fn night(&self, suite: &str, place: &str, time: DateTime<Utc>, night: Night) -> Result<()> {
         let number = time.timestamp() / 3600;
@@ -92,18 +108,18 @@ impl Demo<'_> {
             self.call(&format!("matrix benchmark/{suite}.yaml {trigger} {identity} --plan {place}plan.json"))?;
         files::write(&self.folder.join(format!("{place}matrix.json")), &matrix)?;
         self.measure(&format!("{place}plan.json"), &format!("{place}results"), night)?;
-        let report = format!("report {place}results --plan {place}plan.json --site site --out {place}report");
+        let mut report = format!("report {place}results --plan {place}plan.json --site site --out {place}report");
         self.call(&report)?;
         self.call(&format!(
             "matrix benchmark/{suite}.yaml --rerun {place}report/report.json --plan {place}rerun-plan.json"
         ))?;
-        if self.measure(
-            &format!("{place}rerun-plan.json"),
-            &format!("{place}rerun-results"),
-            Night { purpose: Purpose::Confirm, ..night },
-        )? > 0
-        {
-            self.call(&format!("{report} --rerun {place}rerun-results"))?;
+        let rerun = Night { purpose: Purpose::Confirm, ..night };
+        if self.measure(&format!("{place}rerun-plan.json"), &format!("{place}rerun-results"), rerun)? > 0 {
+            report += &format!(" --rerun {place}rerun-results");
+            self.call(&report)?;
+        }
+        if suite == "sglang" && self.profile(night)? {
+            self.call(&report)?;
         }
         self.call(&format!("publish {place}report --site site")).map(drop)
     }

@@ -110,3 +110,24 @@ pub fn result(plan: &Plan, cell: &CellSpec, night: Night) -> Value {
         "p99_tpot_ms": tpot * 1.2 * alive,
     })
 }
+
+/// What the profiler would have written. The slower image has another attention kernel.
+pub fn trace(plan: &Plan, cell: &CellSpec, night: Night) -> Value {
+    let model = plan.names.iter().position(|named| named.model == cell.series.model).unwrap_or(0);
+    let extra = 12_000.0 * (1.0 / speed(model, cell, night) - 1.0);
+    let attention = if extra > 0.0 { "simulated_attention_v3" } else { "simulated_flash_attention" };
+    let kernels = [("simulated_gemm", 6500.0), (attention, 3500.0 + extra), ("simulated_all_reduce", 1400.0)];
+    let mut events = Vec::new();
+    let mut now = 0.0;
+    for step in 0..40 {
+        let start = now;
+        for (name, usual) in kernels {
+            let duration = usual * (1.0 + 0.004 * noise(&format!("{step} {name} {extra}")));
+            events.push(json!({"cat": "kernel", "name": name, "ts": now, "dur": duration}));
+            now += duration;
+        }
+        events.push(json!({"cat": "gpu_user_annotation", "name": "step[DECODE]", "ts": start, "dur": now - start}));
+        now += 600.0;
+    }
+    json!({"traceEvents": events})
+}

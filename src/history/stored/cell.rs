@@ -3,7 +3,9 @@
 use super::is_default;
 use super::series::StoredSeries;
 use crate::series::metric::Name;
-use crate::series::{CellResult, Conditions, Machine, Metrics, Packages, Parts, PublicSetup, Purpose, Sample, Samples};
+use crate::series::{
+    CellResult, Conditions, Explained, Machine, Metrics, Packages, Parts, PublicSetup, Purpose, Sample, Samples,
+};
 use crate::series::{Fault, Reason, Status, Units, Verdict, public};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -27,6 +29,8 @@ pub struct StoredCell<'a> {
     /// Only an imported cell comes withdrawn. Others are withdrawn by a record of their own.
     #[serde(default, skip_serializing_if = "is_default")]
     excluded: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    explained: Option<Arc<Explained>>,
     samples: Vec<StoredSample>,
 }
 
@@ -175,6 +179,7 @@ impl<'a> StoredCell<'a> {
             accuracy_gate: cell.accuracy_gate,
             original_names: cell.original_names.clone(),
             excluded: cell.excluded.clone(),
+            explained: cell.explained.clone(),
             samples: samples.map(|sample| StoredSample::new(sample, shared)).collect(),
         }
     }
@@ -189,6 +194,7 @@ impl<'a> StoredCell<'a> {
             accuracy_gate: self.accuracy_gate,
             original_names: self.original_names,
             excluded: self.excluded,
+            explained: self.explained,
         }
     }
 }

@@ -30,6 +30,13 @@ pub fn figure(value: f64) -> String {
     ((value * scale).round() / scale).to_string()
 }
 
+/// A figure after a bar, whose length is its share of `longest`.
+pub fn bar(value: f64, longest: f64) -> String {
+    const CHARS: f64 = 20.0;
+    let length = (CHARS * value / longest).clamp(0.0, CHARS).round() as usize;
+    format!("{} {}", "█".repeat(length), figure(value)).trim_start().into()
+}
+
 /// A share such as 0.062 as `6.2%`.
 pub fn percent(share: f64) -> String {
     format!("{}%", (share * 1000.0).round() / 10.0)
