@@ -366,3 +366,13 @@ test("a data file that fails to load gives a message, and no count or all-clear"
     assert.match(await text(page), /second\/places\.js could not be loaded/);
   }, { expectsErrors: true });
 });
+
+test("a finding's page has its explanation, with a bar for each side", async () => {
+  execFileSync(binary, ["demo", "--out", `${scratch}/demo`], { stdio: "ignore" });
+  await browser.visit(`file://${scratch}/demo/site/index.html`, async (page) => {
+    await click(page, page.locator(".findings li", { hasText: "the cause is the image" }).locator("a"));
+    assert.match(await text(page), /A decode step takes .* in place of simulated_flash_attention/);
+    const [base, head] = await page.locator(".step-bar rect").evaluateAll((bars) => bars.map((bar) => bar.getBoundingClientRect().width));
+    assert.ok(base > 0 && head > 1.05 * base, `${base} and ${head}`);
+  }, PHONE);
+});

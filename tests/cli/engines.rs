@@ -213,6 +213,6 @@ fn a_finding_names_the_package_that_moved_and_what_the_server_did() {
     assert_eq!(project.read("out/run.json").matches("numpy").count(), 1);
     lacks(format!("{:?} {:?}", project.tree("site"), project.tree("results")), &["private.example"]);
 
-    project.remove("packages");
+    std::fs::remove_file(project.path("packages")).unwrap();
     has(project.ok(FIRST).err, &["no versions are recorded for the server"]);
 }
