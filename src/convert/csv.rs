@@ -190,7 +190,7 @@ impl CsvHistory {
                     run.suite = given_name(given, suite, self.suites.len());
                 }
                 import.runs += 1;
-                import.files.push(NewFile::of_run(&run, &[])?);
+                import.files.extend(NewFile::of_run(&run, &[])?);
             }
         }
         Ok(import)

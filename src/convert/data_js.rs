@@ -246,7 +246,7 @@ impl Reader {
                 run.cells.retain(|cell| {
                     earlier.insert(cell.series.clone(), cell.metrics().clone()).as_ref() != Some(cell.metrics())
                 });
-                self.import.files.push(NewFile::of_run(&run, &[])?);
+                self.import.files.extend(NewFile::of_run(&run, &[])?);
             }
             self.import.runs += 1;
         }

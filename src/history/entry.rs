@@ -2,7 +2,7 @@
 //!
 //! It tells the record's place in history, so that most work needs only the listing, and its fingerprint shows damage.
 
-use super::stored;
+use super::stored::{self, package_lists};
 use crate::series::{Acceptance, Exclusion, Origin, Run, RunOrder, Verdict};
 use crate::util::files;
 use crate::util::versioned::{self, NewerFormat};
@@ -113,7 +113,7 @@ fn fingerprint(text: &str) -> String {
 /// A record that is ready to be added.
 #[derive(Clone, Debug)]
 pub struct NewFile {
-    /// None for a logo.
+    /// None for a logo, or a list of packages.
     pub suite: Option<String>,
     pub path: String,
     pub bytes: Vec<u8>,
@@ -151,17 +151,26 @@ impl NewFile {
         Ok(Self { suite: Some(suite), path, bytes: packed.unwrap_or(text.into_bytes()) })
     }
 
-    /// `verdicts` are those of the run's cells, or empty.
-    pub fn of_run(run: &Run, verdicts: &[Option<Verdict>]) -> Result<Self> {
+    /// `verdicts` are those of the run's cells, or empty. The record comes last, after the lists of packages that it names.
+    pub fn of_run(run: &Run, verdicts: &[Option<Verdict>]) -> Result<Vec<Self>> {
         let cells = run.cells.iter().enumerate().map(|(place, cell)| (cell, verdicts.get(place).copied().flatten()));
         let mut bytes = Vec::new();
-        stored::write_run(&mut bytes, run, cells)?;
+        let mut files = Vec::new();
+        for list in stored::write_run_for_site(&mut bytes, run, cells)? {
+            let path = Self::package_list_path(&package_lists::digest(&list));
+            files.push(Self { suite: None, path, bytes: package_lists::file(&list)? });
+        }
         let kind = match (run.origin, &run.info.release) {
             (Origin::Imported, _) => Kind::Import,
             (_, Some(_)) => Kind::Release,
             (_, None) => Kind::Run,
         };
-        Self::new(&run.suite, &run.info.order(), run.info.attempt, kind, bytes)
+        files.push(Self::new(&run.suite, &run.info.order(), run.info.attempt, kind, bytes)?);
+        Ok(files)
+    }
+
+    pub fn package_list_path(digest: &str) -> String {
+        format!("{FOLDER}/{}", package_lists::file_name(digest))
     }
 
     pub fn of_acceptance(acceptance: &Acceptance) -> Result<Self> {

@@ -1,8 +1,9 @@
 //! Takes a private text out of the records. This is the one change that rewrites any.
 
-use super::entry::{Entry, Kind, NewFile};
+use super::entry::{Entry, FOLDER, Kind, NewFile};
 use super::store::Store;
-use super::stored;
+use super::stored::{self, package_lists};
+use crate::util::{files, limits};
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use std::path::Path;
@@ -79,6 +80,24 @@ impl Store {
             redactions.extend(redact(entry, &record, text).with_context(|| entry.path.clone())?);
         }
         Ok(redactions)
+    }
+
+    /// Returns how many held the text. They keep their names, by which records find them.
+    pub fn redact_package_lists(&self, text: &str) -> Result<usize> {
+        let mut paths = self.folder.list(FOLDER)?;
+        paths.retain(|path| path.rsplit('/').next().is_some_and(package_lists::is_file_name));
+        self.folder.bring(paths.iter().map(String::as_str))?;
+        let mut changed = 0;
+        for path in paths {
+            let stored = files::read_text(&self.root().join(&path), limits::DATA_BYTES)?;
+            let mut list: Value = serde_json::from_str(&stored)
+                .with_context(|| format!("{path} is damaged and could hold the text; restore or delete it"))?;
+            if replace_in(&mut list, text) {
+                self.folder.write(&path, format!("{list}\n").as_bytes(), true)?;
+                changed += 1;
+            }
+        }
+        Ok(changed)
     }
 
     /// The new records go first, so that a kill loses no result.

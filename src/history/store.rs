@@ -84,8 +84,8 @@ impl Store {
         }
         let wanted: Vec<Entry> = files.iter().map(|file| Entry { path: file.path.clone() }).collect();
         let others = wanted.iter().map(|entry| by_attempt.get(&entry.attempt_key()).map_or(&[][..], Vec::as_slice));
-        let logos = wanted.iter().filter(|entry| entry.kind().is_none());
-        self.bring(others.clone().flatten().copied().chain(logos))?;
+        let shared = wanted.iter().filter(|entry| entry.kind().is_none());
+        self.bring(others.clone().flatten().copied().chain(shared))?;
         let mut lacking = Vec::new();
         for (file, others) in files.iter().zip(others) {
             if let Some(entry) = self.place_for(file).filter(|_| !self.repeats_the_last_word(file, others)) {
@@ -110,7 +110,7 @@ impl Store {
 
     /// Whether the latest of `others`, the records of the same attempt, already has these results.
     fn repeats_the_last_word(&self, file: &NewFile, others: &[&Entry]) -> bool {
-        let path = Path::new(&file.path);
+        let path = &self.root().join(&file.path);
         let parse = |text: Result<String>| stored::parse_run(path, &text.ok()?).ok().map(|report| report.run);
         let stored = others.iter().filter_map(|entry| parse(entry.read(self.root())));
         let Some(last) = stored.max_by_key(Run::edition) else { return false };

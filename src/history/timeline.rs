@@ -2,7 +2,7 @@
 //! memory does not grow with the history.
 
 use super::attempts;
-use super::entry::{Entry, Kind};
+use super::entry::{Entry, Kind, NewFile};
 use super::store::Store;
 use super::stored::{self, StoredReport};
 use crate::series::renames::{Declarations, Stray};
@@ -119,20 +119,26 @@ impl Timeline {
         by_run.sort_by_cached_key(|_, entries| place(entries));
         // An attempt on another image may belong after the runs that follow its first attempt.
         let mut waiting: Vec<ReadRun> = Vec::new();
+        let mut package_lists = std::collections::BTreeSet::new();
         for entries in by_run.into_values() {
             self.add_runs(&mut waiting, place(&entries).as_ref());
             let mut reports = Vec::new();
             for entry in entries {
                 let path = store.root().join(&entry.path);
                 match entry.read(store.root()).and_then(|text| stored::parse_run(&path, &text)) {
-                    Ok(report) => reports.push((report.run, path)),
+                    Ok(report) => {
+                        package_lists
+                            .extend(report.package_lists.iter().map(|digest| NewFile::package_list_path(digest)));
+                        reports.push((report.run, path));
+                    }
                     Err(error) => self.note_damage(store.root(), error)?,
                 }
             }
             waiting.extend(ReadRun::all_of(reports).into_iter().filter(|read| Some(&read.files.order) > since));
         }
         self.add_runs(&mut waiting, None);
-        Ok(())
+        // A replay reads the records again, and then finds these.
+        store.folder.bring(package_lists.iter().map(String::as_str))
     }
 
     /// The history that some reports' records would make, if they were published.

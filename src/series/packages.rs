@@ -52,6 +52,10 @@ impl Packages {
         (!lines.is_empty()).then(|| Self(lines.into()))
     }
 
+    pub fn text(&self) -> &str {
+        &self.0
+    }
+
     pub fn by_name(&self) -> BTreeMap<String, String> {
         self.0
             .lines()

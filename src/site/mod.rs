@@ -217,9 +217,10 @@ impl Site {
         self.check_may_write(options)?;
         self.store.check_versions()?;
         let redactions = self.store.redactions(text)?;
+        let lists = self.store.redact_package_lists(text)?;
         self.store.replace(&redactions)?;
         self.add(&[], WriteOptions { rebuild: true, ..options })?;
-        Ok(redactions.len())
+        Ok(redactions.len() + lists)
     }
 
     /// Adds the files that the history lacks, and refreshes the rest of the site. Returns how many records were new.

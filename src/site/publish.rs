@@ -40,7 +40,7 @@ impl Publication {
     pub fn of(folders: &[PathBuf], now: DateTime<Utc>) -> Result<Self> {
         let mut publication = Self::default();
         for folder in folders {
-            let StoredReport { run, verdicts } = history::read_run(&folder.join(RUN_FILE))?;
+            let StoredReport { run, verdicts, package_lists } = history::read_run(&folder.join(RUN_FILE))?;
             if let Some(why) = why_not(&run) {
                 publication.skipped.push(format!("{}: {why}", name(&run)));
                 continue;
@@ -58,7 +58,7 @@ impl Publication {
                     Err(error) => publication.warnings.push(format!("the logo is left out: {error:#}")),
                 }
             }
-            publication.reports.push(StoredReport { run, verdicts });
+            publication.reports.push(StoredReport { run, verdicts, package_lists });
         }
         Ok(publication)
     }
@@ -78,11 +78,11 @@ impl Publication {
     /// Returns how many records were new.
     pub fn add_to(&mut self, site: &mut Site, options: WriteOptions) -> Result<usize> {
         let mut files = self.logos.clone();
-        for StoredReport { run, verdicts } in &mut self.reports {
+        for StoredReport { run, verdicts, .. } in &mut self.reports {
             if let Some(id) = site.store().stored_own_id(run) {
                 run.info.id = id;
             }
-            files.push(NewFile::of_run(run, verdicts)?);
+            files.extend(NewFile::of_run(run, verdicts)?);
         }
         site.add(&files, options)
     }

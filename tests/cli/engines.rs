@@ -216,3 +216,40 @@ fn a_finding_names_the_package_that_moved_and_what_the_server_did() {
     std::fs::remove_file(project.path("packages")).unwrap();
     has(project.ok(FIRST).err, &["no versions are recorded for the server"]);
 }
+
+#[test]
+fn a_list_of_packages_is_stored_once_and_is_fetched_redacted_and_healed() {
+    let mut project = project("server: { versions: [cat, packages] }, workloads: [{ isl: 8, osl: 8, concurrency: 1 }]");
+    project.git("init -q --bare site.git");
+    let remote = format!("--remote {}", project.path("site.git").display());
+    for day in 1..=8 {
+        let (speed, triton) = if day < 7 { (1000, "3.4") } else { (700, "3.5") };
+        project.set("STAND_IN_THROUGHPUT", speed);
+        project.write("packages", format!("customer-x==1\ntriton=={triton}\n"));
+        project.plan_day(day, "");
+        project.remove("results");
+        project.ok("run --plan plan.json --out results");
+        project.report(&format!("results --plan plan.json {remote}"));
+        project.ok(&format!("publish out {remote}"));
+    }
+    let moved = "triton changed from 3.4 to 3.5";
+    has(project.read("out/summary.md"), &[moved]);
+    project.git("clone -q -b gh-pages site.git before");
+    let history = project.tree("before/benchmark-dashboard/history");
+    assert_eq!(history.values().filter(|text| text.contains("customer-x")).count(), 2);
+
+    project.ok(&format!("history redact customer-x {remote}"));
+    project.git("clone -q -b gh-pages site.git after");
+    let site = format!("{:?}", project.tree("after/benchmark-dashboard"));
+    has(&site, &[moved]);
+    lacks(site, &["customer-x"]);
+
+    let site = "before/benchmark-dashboard";
+    for name in history.keys().filter(|name| name.contains("packages-")) {
+        project.write(&format!("{site}/history/{name}"), "damaged");
+    }
+    project.ok(&format!("history rebuild --site {site}"));
+    has(project.read(&format!("{site}/view/data/s/findings.js")), &["throughput -30%"]);
+    project.ok(&format!("publish out --site {site}"));
+    has(format!("{:?}", project.tree(&format!("{site}/history"))), &["triton==3.5"]);
+}

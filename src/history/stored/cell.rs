@@ -164,7 +164,7 @@ pub struct Shared<'a> {
 /// The same, as it is read.
 pub struct Tables {
     pub setups: Vec<Arc<Parts>>,
-    pub packages: Vec<Packages>,
+    pub packages: Vec<Option<Packages>>,
     pub metric_names: Vec<Vec<Name>>,
 }
 
@@ -251,7 +251,7 @@ impl StoredSample {
                 server_args: self.server_args_digest,
                 parts,
                 stated: self.stated,
-                packages: self.packages.and_then(|index| tables.packages.get(index)).cloned(),
+                packages: self.packages.and_then(|index| tables.packages.get(index)?.clone()),
             },
             machine: Machine { runner: self.runner, gpu: self.hardware, driver: self.driver },
             seconds: self.seconds,

@@ -4,13 +4,14 @@
 mod cell;
 mod cell_v1;
 mod decisions;
+pub mod package_lists;
 mod packing;
 mod run;
 mod series;
 
 pub use decisions::{acceptance_file, exclusion_file, parse_acceptance, parse_exclusion};
 pub use packing::{PACKED, pack, read_text, unpack};
-pub use run::{RUN_FILE, StoredReport, parse_run, read_run, write_run};
+pub use run::{RUN_FILE, StoredReport, parse_run, read_run, write_run, write_run_for_site};
 
 /// The version of the records, and of a site that holds them.
 pub const VERSION: u64 = 4;

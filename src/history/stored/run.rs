@@ -2,7 +2,7 @@
 
 use super::cell::{Shared, StoredCell, StoredSetup, Tables, public_labels};
 use super::cell_v1::CellV1;
-use super::{VERSION, is_default, write_line};
+use super::{VERSION, is_default, package_lists, write_line};
 use crate::series::metric::Name;
 use crate::series::{Branding, CellResult, Image, ImageMode, Origin, Parts, Policy, Rule, Run, RunInfo, VariantNames};
 use crate::series::{KnownIssue, Packages, Thresholds, Verdict, public};
@@ -26,6 +26,8 @@ const LARGEST_VALUE: f64 = 1e60;
 pub struct StoredReport {
     pub run: Run,
     pub verdicts: Vec<Option<Verdict>>,
+    /// The digests of the lists of packages that it names.
+    pub package_lists: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,8 +71,12 @@ struct StoredRun<CellSpec> {
     former_suites: Vec<String>,
     #[serde(default)]
     setups: Vec<StoredSetup>,
+    /// A report's record holds its lists.
     #[serde(default, skip_serializing_if = "is_default")]
     packages: Vec<Packages>,
+    /// A site's record holds their digests instead.
+    #[serde(default, skip_serializing_if = "is_default")]
+    package_lists: Vec<String>,
     /// Each list of names that some sample's `values` go by.
     #[serde(default)]
     metric_names: Vec<Vec<Name>>,
@@ -152,13 +158,30 @@ pub fn write_run<'a>(
     run: &Run,
     cells: impl Iterator<Item = (&'a CellResult, Option<Verdict>)>,
 ) -> Result<()> {
+    write_line(out, &stored(run, cells))
+}
+
+/// The same, less its lists of packages, which it returns.
+pub fn write_run_for_site<'a>(
+    out: impl Write,
+    run: &Run,
+    cells: impl Iterator<Item = (&'a CellResult, Option<Verdict>)>,
+) -> Result<Vec<Packages>> {
+    let mut stored = stored(run, cells);
+    let lists = std::mem::take(&mut stored.packages);
+    stored.package_lists = lists.iter().map(package_lists::digest).collect();
+    write_line(out, &stored)?;
+    Ok(lists)
+}
+
+fn stored<'a>(run: &Run, cells: impl Iterator<Item = (&'a CellResult, Option<Verdict>)>) -> StoredRun<StoredCell<'a>> {
     let mut shared = Shared { is_local: run.info.local, ..Default::default() };
     let cells = cells.map(|(cell, verdict)| StoredCell::new(cell, verdict, &mut shared)).collect();
     let info = run.info.clone();
     let image = run.image.clone();
     let policy = run.policy.clone();
     let look = run.look.clone();
-    let stored = StoredRun {
+    StoredRun {
         version: Version,
         suite: run.suite.clone(),
         id: info.id,
@@ -192,16 +215,22 @@ pub fn write_run<'a>(
         former_suites: run.former_suites.clone(),
         setups: shared.setups.into_iter().map(StoredSetup::from).collect(),
         packages: shared.packages.into_iter().cloned().collect(),
+        package_lists: Vec::new(),
         metric_names: shared.metric_names.into_iter().map(|names| names.into_iter().cloned().collect()).collect(),
         cells,
-    };
-    write_line(out, &stored)
+    }
 }
 
 impl<CellSpec> StoredRun<CellSpec> {
-    fn into_report(self, read_cell: impl Fn(CellSpec, &Tables) -> (Option<Verdict>, CellResult)) -> StoredReport {
+    fn into_report(
+        self,
+        path: &Path,
+        read_cell: impl Fn(CellSpec, &Tables) -> (Option<Verdict>, CellResult),
+    ) -> StoredReport {
         let setups: Vec<Arc<Parts>> = self.setups.into_iter().map(|setup| Arc::new(setup.into())).collect();
-        let tables = Tables { setups, packages: self.packages, metric_names: self.metric_names };
+        let named = self.package_lists.iter().map(|digest| package_lists::read(path, digest));
+        let packages = self.packages.into_iter().map(Some).chain(named).collect();
+        let tables = Tables { setups, packages, metric_names: self.metric_names };
         let (verdicts, cells) = self.cells.into_iter().map(|cell| read_cell(cell, &tables)).unzip();
         let Self { id, attempt, time, commit, repository_url, url, local, on_main, release, inputs, .. } = self;
         let Self { rule, thresholds, known_issues, max_baseline_age_days, specified_image_moves_baseline, .. } = self;
@@ -227,7 +256,7 @@ impl<CellSpec> StoredRun<CellSpec> {
             reported: self.reported,
             cells,
         };
-        StoredReport { run, verdicts }
+        StoredReport { run, verdicts, package_lists: self.package_lists }
     }
 }
 
@@ -244,10 +273,10 @@ pub fn parse_run(path: &Path, text: &str) -> Result<StoredReport> {
     let report = if is_version_1 {
         let stored: StoredRun<CellV1> = versioned::parse(path, text)?;
         let attempt = stored.attempt;
-        stored.into_report(|cell, _| (cell.verdict, cell.into_outcome(attempt)))
+        stored.into_report(path, |cell, _| (cell.verdict, cell.into_outcome(attempt)))
     } else {
         let stored: StoredRun<StoredCell> = versioned::parse(path, text)?;
-        stored.into_report(|cell, tables| (cell.verdict, cell.into_outcome(tables)))
+        stored.into_report(path, |cell, tables| (cell.verdict, cell.into_outcome(tables)))
     };
     for cell in &report.run.cells {
         let samples = cell.samples.measurements().iter().chain(cell.samples.reruns());
