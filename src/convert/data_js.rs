@@ -177,7 +177,7 @@ impl Reader {
             let values = run.points.entry(point.name).or_default();
             if is_unmeasured {
                 unmeasured += 1;
-            } else if values.iter().any(|known| known.number == point.value) {
+            } else if values.iter().any(|known| known.number == point.value && !known.is_unmeasured) {
                 republished += 1;
             }
             // An unmeasured zero stays only where it is all there is, to show that the cell failed.

@@ -188,3 +188,14 @@ fn a_name_whose_only_value_is_zero_is_dropped_and_counted() {
     has(project.ok("history import data.js --site site").err, &["kept 2 of 3 points", "1 were 0 under a name"]);
     lacks(project.ok("history export --site site --all-cells").out, &["idle"]);
 }
+
+#[test]
+fn a_point_that_is_dropped_is_counted_once() {
+    let project = Project::new();
+    let points = vec![("kept", 5.0), ("zero", 0.0), ("zero", 0.0)];
+    let mut text = data_js(&[(1, points)]);
+    let last_unit = text.rfind("ns/iter").unwrap();
+    text.replace_range(last_unit..last_unit + "ns/iter".len(), "errors");
+    project.write("data.js", text);
+    has(project.ok("history import data.js --site site").err, &["kept 1 of 3 points"]);
+}
