@@ -1,8 +1,8 @@
 //! For each model and workload, the highest load that meets the suite's latency target.
 
 use super::finished::{Report, Row};
-use crate::series::metric::{self, OUTPUT_THROUGHPUT};
-use crate::series::{Load, Real};
+use crate::series::metric::OUTPUT_THROUGHPUT;
+use crate::series::{LatencyTarget, Load, Real};
 use crate::util::text::format::{field, figure};
 use crate::util::text::markdown::{Column, table, text};
 use indexmap::IndexMap;
@@ -14,7 +14,7 @@ pub struct Capacity<'a> {
     name: &'a str,
     variant: String,
     workload: String,
-    target: &'a IndexMap<String, f64>,
+    target: &'a LatencyTarget,
     /// These four are null if no load meets the target.
     cell: Option<&'a str>,
     concurrency: Option<u32>,
@@ -30,10 +30,7 @@ fn miss(row: &Row) -> Option<String> {
     if !row.cell.passed() {
         return Some(format!("{load} is {}", row.cell.status().name()));
     }
-    row.details.latency_target.iter().find_map(|(name, bound)| match row.cell.metrics().get(name) {
-        None => Some(format!("{load} has no {}", metric::label(name))),
-        Some(value) => (value > bound).then(|| format!("{load} has {} {} ms", metric::label(name), figure(*value))),
-    })
+    row.details.latency_target.miss(row.cell.metrics()).map(|miss| format!("{load} has {miss}"))
 }
 
 pub fn of(report: &Report) -> Vec<Capacity<'_>> {
@@ -71,11 +68,7 @@ pub fn render(report: &Report) -> String {
     let columns = [
         Column::left("Model", |row: &Capacity| text(row.name)),
         Column::left("Workload", |row: &Capacity| text(&row.workload)),
-        Column::left("Target", |row: &Capacity| {
-            let bounds =
-                row.target.iter().map(|(name, bound)| format!("{} ≤ {} ms", metric::label(name), figure(*bound)));
-            text(&bounds.collect::<Vec<_>>().join(", "))
-        }),
+        Column::left("Target", |row: &Capacity| text(&row.target.to_string())),
         Column::left("Highest load", |row: &Capacity| {
             match (Load { concurrency: row.concurrency, rate: row.rate }).label() {
                 _ if row.cell.is_none() => "**none**".into(),

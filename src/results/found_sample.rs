@@ -2,7 +2,7 @@
 
 use super::discover::Stray;
 use super::record::Observed;
-use crate::series::{CellResult, FaultKind, Purpose, Sample, Samples, Series, Status};
+use crate::series::{CellResult, FaultKind, LatencyTarget, Purpose, Sample, Samples, Series, Status};
 use crate::util::text::format::list;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeMap;
@@ -13,8 +13,7 @@ pub struct Details {
     pub notes: Vec<String>,
     /// Values that the suite asks to see.
     pub shown: IndexMap<String, String>,
-    /// The highest value of each metric that meets it.
-    pub latency_target: IndexMap<String, f64>,
+    pub latency_target: LatencyTarget,
     pub log_tail: Option<String>,
     pub observed: Observed,
     /// What the name of its image stood for. A tag that was not pinned can move while a run goes on.

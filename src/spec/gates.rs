@@ -1,6 +1,6 @@
 //! What a result must meet to pass, and what more is read from it.
 
-use crate::series::Threshold;
+use crate::series::{LatencyTarget, Threshold};
 use crate::util::text::flexible::maybe_whole;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -22,8 +22,8 @@ pub struct Gates {
     /// These two fail no cell. They are here since they too say how a result is read.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub metrics: IndexMap<String, OwnMetric>,
-    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
-    pub latency_target: IndexMap<String, f64>,
+    #[serde(default, skip_serializing_if = "LatencyTarget::is_empty")]
+    pub latency_target: LatencyTarget,
 }
 
 /// Files that the client must have written.

@@ -1,6 +1,6 @@
 //! `gates`, `metrics` and `latency_target`: what is read from a result, and what it must meet.
 
-use crate::series::metric;
+use crate::series::{TOKENS_PER_USER, metric};
 use crate::spec::{FileGate, Gates, OwnMetric};
 use crate::suite::at::At;
 use crate::suite::scalars::{Number, Percent, Share, replace};
@@ -90,14 +90,18 @@ pub fn merge_metrics(gates: &mut Gates, metrics: &Option<IndexMap<String, OwnMet
 pub fn merge_latency_target(gates: &mut Gates, target: &Option<IndexMap<String, Number>>, at: &At) -> Result<()> {
     for (name, Number(bound)) in target.iter().flatten() {
         let at = at.key(name);
-        if !metric::is_standard(name) || !name.ends_with("_ms") {
+        let is_latency = metric::is_standard(name) && name.ends_with("_ms");
+        if !is_latency && name != TOKENS_PER_USER {
             let known = metric::KNOWN.iter().map(|known| known.name).filter(|name| name.ends_with("_ms"));
-            return Err(at.error(format!("unknown latency `{name}`; {}", text::suggest(name, known))));
+            return Err(
+                at.error(format!("unknown latency `{name}`; {}", text::suggest(name, known.chain([TOKENS_PER_USER]))))
+            );
         }
         if *bound <= 0.0 {
-            return Err(at.error(format!("found {bound}; expected milliseconds, above 0")));
+            let unit = if is_latency { "milliseconds" } else { "tokens a second" };
+            return Err(at.error(format!("found {bound}; expected {unit}, above 0")));
         }
-        gates.latency_target.insert(name.clone(), *bound);
+        gates.latency_target.0.insert(name.clone(), *bound);
     }
     Ok(())
 }

@@ -94,7 +94,7 @@ macro_rules! levels {
                 thresholds: Option<IndexMap<String, Percent>>,
                 /// More numbers of the result to keep, by the name that they get.
                 metrics: Option<IndexMap<String, OwnMetric>>,
-                /// The highest latency that is acceptable, by metric. The report gives the highest load that meets all.
+                /// The highest latency that is acceptable, by metric, and the lowest `tokens_per_user`.
                 latency_target: Option<IndexMap<String, Number>>,
                 /// The image that the main branch pulls, or settings. Merged by key.
                 image: Option<RawImage>,
