@@ -46,8 +46,9 @@ impl CsvHistory {
         }
         let known = header();
         let unknown = table.columns.iter().filter(|name| !name.is_empty() && !known.contains(&name.as_str()));
-        let (more_metrics, mut other_columns): (Vec<String>, Vec<String>) =
-            unknown.cloned().partition(|name| metric::is_standard(name));
+        // Clients write their own setting as `max_concurrency`.
+        let is_metric = |name: &String| metric::is_standard(name) && name != metric::MAX_CONCURRENCY;
+        let (more_metrics, mut other_columns): (Vec<String>, Vec<String>) = unknown.cloned().partition(is_metric);
         other_columns.extend(table.column(CELL_ID).map(|_| CELL_ID.into()));
         let mut numeric: Vec<usize> =
             metric_columns().chain(["ratio", "rate"]).filter_map(|name| table.column(name)).collect();
@@ -241,6 +242,13 @@ impl<'a> Fields<'a> {
         self.number(name)?.map(whole).transpose()
     }
 
+    fn load(&self) -> Result<Load, String> {
+        if (self.text)("concurrency").eq_ignore_ascii_case(Load::AUTO) {
+            return Ok(Load::SEARCHED);
+        }
+        Ok(Load::fixed(self.whole("concurrency")?, self.number("rate")?.map(Real)))
+    }
+
     fn optional(&self, name: &str) -> Option<String> {
         let text = (self.text)(name);
         if text.is_empty() { None } else { Some(clip(text, 2000)) }
@@ -302,7 +310,7 @@ impl<'a> Fields<'a> {
             others,
             backend: (self.text)("backend").into(),
             model: self.required("model")?.into(),
-            load: Load { concurrency: self.whole("concurrency")?, rate: self.number("rate")?.map(Real) },
+            load: self.load()?,
             gpus: self.whole("gpus")?.filter(|gpus| *gpus > 0),
             fewshot: self.whole("fewshot")?,
             rare: if rare == Rare::default() { None } else { Some(Box::new(rare)) },

@@ -38,6 +38,7 @@ pub fn row(run: &Run, cell: &CellResult) -> Vec<String> {
     let own_unit = result.units.get(metric::VALUE).or(result.units.get(&score));
     let figure = |name: &str| match result.metrics.get(name) {
         None if name == metric::ACCURACY => field(result.metrics.get(&score)),
+        None if name == metric::VALUE && load.is_searched => field(result.metrics.get(metric::MAX_CONCURRENCY)),
         value => field(value),
     };
     let mut row = vec![
@@ -48,7 +49,8 @@ pub fn row(run: &Run, cell: &CellResult) -> Vec<String> {
         text(backend),
         text(&cell.name),
     ];
-    row.extend([result.conditions.gpus, isl, osl, load.concurrency].map(field));
+    row.extend([result.conditions.gpus, isl, osl].map(field));
+    row.push(field(load.concurrency_text()));
     row.extend(HEADLINE.map(figure));
     row.extend([
         field(workload.ratio()),

@@ -106,6 +106,11 @@ impl Row {
         if let Some(score) = sample.metrics.remove(metric::ACCURACY) {
             sample.set_score(score, rare.better);
         }
+        if self.load.is_searched
+            && let Some(capacity) = sample.metrics.remove(metric::VALUE)
+        {
+            sample.metrics.insert(metric::MAX_CONCURRENCY.into(), capacity);
+        }
         if sample.metrics.contains_key(metric::VALUE) {
             let unit = Unit::infer(&self.model, &rare.unit, None);
             sample.units.insert(metric::VALUE.into(), Unit { better: rare.better.or(unit.better), ..unit });

@@ -237,6 +237,7 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn server(&self, request: &SampleRequest, deployment: &Deployment, placement: &Placement) -> Result<Program> {
+        let request = &SampleRequest { cell: &request.cell.for_servers(), ..request.clone() };
         let mut settings = placeholders::completed(&filled_cell(request.cell), &self.run_of(request))?;
         let mut role = settings.recipe.servers[placement.position.role].clone();
         let own_values = deployment.values(placement);
@@ -274,7 +275,7 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn client(&self, request: &SampleRequest, deployment: &Deployment) -> Result<Program> {
-        let mut cell = filled_cell(request.cell);
+        let mut cell = filled_cell(&request.cell.with_a_load());
         let mut settings = placeholders::completed(&cell, &self.run_of(request))?;
         if deployment.layout.has_several_servers {
             let sizes = Values::from([
@@ -326,7 +327,7 @@ impl<'a> Launcher<'a> {
     pub(super) fn server_start(&self, request: &SampleRequest) -> ServerStart {
         let commands = || request.cell.settings.recipe.servers.iter().map(|server| &server.command);
         // The first sample's name and folder serve those that follow it too.
-        let nameless = CellSpec { id: String::new(), ..request.cell.clone() };
+        let nameless = CellSpec { id: String::new(), ..request.cell.for_servers().into_owned() };
         let mut values = values::of_request(&SampleRequest::new(&nameless, 1, PathBuf::new()), &Address::default());
         values.retain(|name, _| commands().any(|command| command.uses(name)));
         ServerStart {

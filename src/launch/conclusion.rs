@@ -18,6 +18,12 @@ pub struct Ending {
     pub server_logs: Vec<LogPart>,
 }
 
+/// A sample that has been taken, with what was written of it.
+pub struct Taken {
+    pub found: FoundSample,
+    pub record: Record,
+}
+
 /// Of several results that one client wrote, the worst.
 fn worst_sample(request: &SampleRequest, record: &Record) -> FoundSample {
     let all = results::of_record(record, request.cell, &request.folder);
@@ -30,7 +36,7 @@ fn request_error(client_log: &LogPart, server_logs: &[LogPart]) -> Option<first_
     errors.min_by_key(|error| error.cause.kind.is_none())
 }
 
-pub fn conclude(request: &SampleRequest, mut record: Record, ending: Ending) -> Result<FoundSample> {
+pub fn conclude(request: &SampleRequest, mut record: Record, ending: Ending) -> Result<Taken> {
     let client_log = LogPart::since(&request.folder.join(CLIENT_LOG), 0);
     record.set_failure(ending.outcome.as_ref().err().map(|failure| &failure.reason));
     let mut log_lines = match ending.outcome {
@@ -61,5 +67,5 @@ pub fn conclude(request: &SampleRequest, mut record: Record, ending: Ending) -> 
         taken.details.log_tail.clone_from(&record.log_tail);
     }
     files::write_json(&request.folder.join(RECORD_FILE), &record)?;
-    Ok(taken)
+    Ok(Taken { found: taken, record })
 }

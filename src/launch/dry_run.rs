@@ -66,7 +66,10 @@ impl Launcher<'_> {
                 lines.push(self.server_invocation(request, &deployment, placement)?.to_string());
             }
             running = start;
-            lines.push(format!("# client for {}", request.label));
+            let loads = cell.workload.search.filter(|_| !request.is_profile).map(|search| {
+                format!(", run again for each load that the search tries from {} to {}", search.least, search.most)
+            });
+            lines.push(format!("# client for {}{}", request.label, loads.unwrap_or_default()));
             lines.push(client.to_string());
         }
         Ok(lines)

@@ -16,7 +16,7 @@ pub mod processes;
 mod record;
 mod resume;
 mod sampler;
-
+pub mod search;
 mod servers;
 mod slurm;
 mod values;

@@ -1,7 +1,7 @@
 //! Takes samples, one after another. Whatever goes wrong with one is recorded, and the next can still be taken.
 
 use super::commands::{Launcher, ServerStart};
-use super::conclusion::{Ending, conclude};
+use super::conclusion::{Ending, Taken, conclude};
 use super::gpus::{Inventory, Meter};
 use super::places::image::Pulled;
 use super::places::{Engine, Node};
@@ -14,12 +14,14 @@ use super::slurm::{AllocationRequest, AllocationState};
 use super::values::{CLIENT_LOG, OUTPUT_FOLDER, SampleRequest, result_file};
 use super::variables::filled_cell;
 use super::versions::Lister;
-use super::{disk, download, load, names, resume};
+use super::{disk, download, load, names, resume, search};
 use crate::results::{self, FoundSample, RECORD_FILE, Record};
-use crate::series::{FaultKind, Packages};
+use crate::series::{FaultKind, Metrics, Packages};
+use crate::spec::LoadSearch;
 use crate::util::files;
 use crate::util::secrets::{self, KnownSecrets};
 use anyhow::Result;
+use std::collections::HashMap;
 use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Instant;
@@ -45,6 +47,8 @@ pub struct Sampler<'a> {
     client_node: Node,
     /// As they were when the servers started.
     packages: Option<Packages>,
+    /// The figures of each search that has been made, by its cell's id. Its next sample begins at that answer.
+    last_searches: HashMap<String, Metrics>,
     /// How many times its time limit the job may last, where each sample gets that limit anew.
     pub stretch: u32,
 }
@@ -61,20 +65,54 @@ impl<'a> Sampler<'a> {
             allocation_state: AllocationState::None,
             client_node: Node::here(),
             packages: None,
+            last_searches: HashMap::new(),
             stretch: 1,
         }
     }
 
     /// Of several results that one client wrote, it returns the worst.
     pub fn take(&mut self, request: &SampleRequest) -> Result<FoundSample> {
+        let mut cell = request.cell.clone();
+        if let Some(earlier) = self.last_searches.get(&cell.id) {
+            cell.search_from(earlier);
+        }
+        let request = &SampleRequest { cell: &cell, ..request.clone() };
+        resume::set_aside(&self.launcher.out, request)?;
+        (self.supervisor.progress)(Progress::Began(&request.label));
+        let taken = match cell.workload.search.filter(|_| !request.is_profile) {
+            Some(search) => self.search(request, search)?,
+            None => self.take_one(request)?,
+        };
+        (self.supervisor.progress)(Progress::Finished(&taken.found));
+        Ok(taken.found)
+    }
+
+    /// Writes the record that stands if this process is killed.
+    fn begin(&self, request: &SampleRequest) -> Result<Record> {
         let mut record = blank_record(self.launcher, request);
         if request.cell.settings.recipe.slurm.is_none() {
             note_machine(&mut record, self.inventory.as_ref());
         }
-        resume::set_aside(&self.launcher.out, request)?;
-        files::create_dir(&request.folder.join(OUTPUT_FOLDER))?;
         files::write_json(&request.folder.join(RECORD_FILE), &record)?;
-        (self.supervisor.progress)(Progress::Began(&request.label));
+        Ok(record)
+    }
+
+    fn search(&mut self, request: &SampleRequest, search: LoadSearch) -> Result<Taken> {
+        let mut record = self.begin(request)?;
+        let outcome = search::run(request, search, &mut record, self.supervisor, |probe| self.take_one(probe))?;
+        if !request.cell.settings.recipe.shares_servers {
+            self.stop_server();
+        }
+        let taken = conclude(request, record, Ending { outcome, is_disk_full: false, server_logs: Vec::new() })?;
+        if taken.found.sample.has_figures() {
+            self.last_searches.insert(request.cell.id.clone(), taken.found.sample.metrics.clone());
+        }
+        Ok(taken)
+    }
+
+    fn take_one(&mut self, request: &SampleRequest) -> Result<Taken> {
+        files::create_dir(&request.folder.join(OUTPUT_FOLDER))?;
+        let mut record = self.begin(request)?;
         self.supervisor.watch.scrub_if_killed(&request.folder);
         let reserve = disk::reserve(&request.folder);
         let mut ending = self.measure(request, &mut record);
@@ -102,9 +140,7 @@ impl<'a> Sampler<'a> {
         if let (Some(name), Ok(path)) = (&mut record.result, result.strip_prefix(&request.folder)) {
             *name = path.display().to_string();
         }
-        let taken = conclude(request, record, Ending { outcome: ending, is_disk_full, server_logs })?;
-        (self.supervisor.progress)(Progress::Finished(&taken));
-        Ok(taken)
+        conclude(request, record, Ending { outcome: ending, is_disk_full, server_logs })
     }
 
     /// Ends the server, and removes the images that earlier runs pulled.

@@ -76,7 +76,7 @@ fn seed(request: &SampleRequest) -> u32 {
 
 /// All but those that depend on the machine's files and on the run.
 pub fn of_request(request: &SampleRequest, server: &Address) -> Values {
-    let cell = request.cell;
+    let cell = &*request.cell.with_a_load();
     let mut values = server.values();
     let mut set = |name: &str, value: &dyn ToString| values.insert(name.into(), value.to_string());
     let output = Path::new(&request.folder).join(OUTPUT_FOLDER);

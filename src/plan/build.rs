@@ -51,6 +51,9 @@ pub fn decide(suite: &Suite, trigger: &Trigger) -> Result<Decision> {
     let mut plain_jobs: Vec<_> = suite.jobs.iter().filter(|job| request.chosen.cells_of(&job.id).is_some()).collect();
     narrowing::by_axes(&inputs, &mut cells, &mut plain_jobs).with_context(|| suite.file.clone())?;
     trigger.narrowing.apply(suite, param_lists.as_deref(), &mut cells, &mut plain_jobs)?;
+    if let Some(past) = &trigger.past {
+        past.start_searches(&mut cells);
+    }
     if param_lists.is_some() {
         notices.extend(dropped.iter().map(|line| format!("dropped from param_lists: {line}")));
     }

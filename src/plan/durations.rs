@@ -5,6 +5,8 @@ use crate::series::{Load, Series, Workload, median};
 use crate::spec::CellSpec;
 use std::collections::HashMap;
 
+const SAMPLES_OF_A_FIRST_SEARCH: f64 = 10.0;
+
 /// How near another cell is, from the nearest to the farthest.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Neighbourhood<'a> {
@@ -58,6 +60,9 @@ impl<'a> Durations<'a> {
         let (mut clients, mut starts): (HashMap<_, Vec<f64>>, HashMap<_, Vec<f64>>) = Default::default();
         for (series, spent) in &past.cells {
             let Some(seconds) = spent.client_seconds() else { continue };
+            if series.load.is_searched {
+                continue;
+            }
             let measured = Measured { concurrency: series.load.concurrency.unwrap_or(u32::MAX), seconds };
             sweeps.entry((series.variant_id(), &series.workload)).or_default().push(measured);
             for neighbourhood in Neighbourhood::all_of(series) {
@@ -72,7 +77,7 @@ impl<'a> Durations<'a> {
     }
 
     /// The mean of the loads on either side of it, or else what the nearest other cells take.
-    fn guess(&self, series: &Series) -> Option<f64> {
+    fn guess_of_a_sample(&self, series: &Series) -> Option<f64> {
         let Some(sweep) = self.sweeps.get(&(series.variant_id(), &series.workload)) else {
             return Neighbourhood::all_of(series).iter().find_map(|near| self.clients.get(near)).copied();
         };
@@ -80,6 +85,10 @@ impl<'a> Durations<'a> {
             sweep.partition_point(|measured| measured.concurrency < series.load.concurrency.unwrap_or(u32::MAX));
         let beside = sweep.iter().take(above + 1).skip(above.saturating_sub(1));
         median(&mut beside.map(|measured| measured.seconds).collect::<Vec<_>>())
+    }
+
+    fn guess(&self, series: &Series) -> Option<f64> {
+        Some(self.guess_of_a_sample(series)? * if series.load.is_searched { SAMPLES_OF_A_FIRST_SEARCH } else { 1.0 })
     }
 
     fn start(&self, cell: &CellSpec) -> f64 {

@@ -141,6 +141,13 @@ fn measuring(rows: &mut Rows, cell: &CellSpec, variant: &Variant) {
     let settings = &cell.settings;
     let shape = &cell.workload;
     rows.push("workload", cell.series.shape_label(), Vec::from_iter(rows.origins.workload()));
+    if let Some(search) = shape.search {
+        rows.push(
+            "search",
+            format!("from {} to {}", search.least, search.most),
+            Vec::from_iter(rows.origins.workload()),
+        );
+    }
     rows.replaced("ratio", shape.random.map(|random| random.ratio), &[]);
     rows.replaced("dataset", shape.dataset.as_ref(), &[]);
     rows.replaced("prompts", shape.prompts, &[]);

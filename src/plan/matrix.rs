@@ -86,6 +86,8 @@ struct WorkloadFields<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     rate: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    search: Option<[u32; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     workload: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     dataset: Option<&'a str>,
@@ -106,6 +108,7 @@ fn workload_fields(cell: &CellSpec) -> WorkloadFields<'_> {
         client_args: text::join_words(&cell.settings.client_args),
         repeats: Some(cell.settings.repeats).filter(|repeats| *repeats > 1),
         rate: load.rate.map(|rate| rate.0),
+        search: shape.search.map(|search| [search.least, search.most]),
         workload: cell.series.workload.name(),
         dataset: shape.dataset.as_deref(),
         evaluation: shape.evaluation.as_ref(),

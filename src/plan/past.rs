@@ -35,6 +35,8 @@ pub(super) struct PastCell {
     planned: Option<i64>,
     /// The last commit that it gave a result on, good or bad.
     commit: Option<String>,
+    /// The last answer on the main branch, if it is a search.
+    capacity: Option<u32>,
 }
 
 impl PastCell {
@@ -71,6 +73,9 @@ impl PastRuns {
             if counts {
                 spent.planned = Some(second);
             }
+            if counts && cell.series.load.is_searched {
+                spent.capacity = cell.measured_load().concurrency.or(spent.capacity);
+            }
             if counts && cell.status() != Status::Missing && run.origin == Origin::Planned {
                 spent.commit.clone_from(&run.info.commit);
                 self.last_commit.clone_from(&run.info.commit);
@@ -83,6 +88,15 @@ impl PastRuns {
         for cell in &plan.cells {
             self.cells.entry(cell.series.clone()).or_default().planned = Some(plan.run.time.timestamp());
             self.suspects.remove(&cell.series.variant_id());
+        }
+    }
+
+    /// Has each search begin at its last answer.
+    pub(super) fn start_searches(&self, cells: &mut [CellSpec]) {
+        for cell in cells {
+            if let Some(search) = &mut cell.workload.search {
+                search.last_answer = self.cells.get(&cell.series).and_then(|past| past.capacity);
+            }
         }
     }
 

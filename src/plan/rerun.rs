@@ -76,6 +76,7 @@ pub fn decide_rerun(suite: &Suite, mut rerun: Rerun) -> Result<Decision> {
     }
     for cell in &mut cells {
         cell.image = rerun.image.reference.clone().or(rerun.cells[&cell.id].image.clone());
+        cell.search_from(&rerun.cells[&cell.id].metrics);
         let had = &rerun.cells[&cell.id].own_images;
         cell.replace_own_images(|process, image| Some(had.get(process).unwrap_or(image).clone()));
     }

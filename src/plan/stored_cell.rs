@@ -42,6 +42,7 @@ pub fn plan(suite: &Suite, run: &Run, stored: &CellResult, now: RunInfo) -> Resu
     if let Some((name, _)) = run.info.inputs.iter().find(|(_, value)| public::is_fingerprint(value)) {
         bail!("its input `{name}` had a private value, which the site does not keep");
     }
+    cell.search_from(stored.metrics());
     let setup = &stored.result().setup;
     let of_suite = cell.settings.image.as_ref().map(|source| &source.latest);
     let image = setup.image.as_ref().or(run.image.reference.as_ref());

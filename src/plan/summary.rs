@@ -37,8 +37,7 @@ pub fn step_summary(decision: &Decision) -> String {
     }
     let variant_rows = by_variant.iter().map(|(name, cells)| {
         let workloads: IndexSet<_> = cells.iter().map(|cell| cell.series.workload.label()).collect();
-        let loads: IndexSet<_> =
-            cells.iter().filter_map(|cell| cell.series.load.concurrency).map(|c| c.to_string()).collect();
+        let loads: IndexSet<_> = cells.iter().filter_map(|cell| cell.series.load.concurrency_text()).collect();
         let runner = cells.first().map(|cell| cell.settings.runner.names().join(", ")).unwrap_or_default();
         format!(
             "| {} | {} | {} | {} | {} |",

@@ -44,21 +44,24 @@ pub fn of(report: &Report) -> Vec<Capacity<'_>> {
     for mut rows in groups.into_values() {
         // An absent limit is the highest load.
         let weight =
-            |Load { concurrency, rate }: Load| (concurrency.unwrap_or(u32::MAX), rate.unwrap_or(Real(f64::MAX)));
-        rows.sort_by_key(|row| weight(row.cell.series.load));
+            |Load { concurrency, rate, .. }: Load| (concurrency.unwrap_or(u32::MAX), rate.unwrap_or(Real(f64::MAX)));
+        rows.sort_by_key(|row| weight(row.cell.measured_load()));
         let highest = rows.iter().rposition(|row| miss(row).is_none());
         let first = rows[0];
         let best = highest.map(|place| rows[place].cell);
+        let of_search = highest
+            .and_then(|place| rows[place].details.observed.search.as_ref())
+            .map(|searched| searched.limit().map_or("the top of the search's range".into(), ToString::to_string));
         all.push(Capacity {
             name: &first.cell.name,
             variant: first.cell.series.variant_id(),
             workload: first.cell.series.workload.label(),
             target: &first.details.latency_target,
             cell: best.map(|cell| cell.id.as_str()),
-            concurrency: best.and_then(|cell| cell.series.load.concurrency),
+            concurrency: best.and_then(|cell| cell.measured_load().concurrency),
             rate: best.and_then(|cell| cell.series.load.rate),
             output_throughput: best.and_then(|cell| cell.metrics().get(OUTPUT_THROUGHPUT).copied()),
-            limited_by: rows.get(highest.map_or(0, |place| place + 1)).and_then(miss),
+            limited_by: of_search.or_else(|| rows.get(highest.map_or(0, |place| place + 1)).and_then(miss)),
         });
     }
     all
@@ -69,12 +72,10 @@ pub fn render(report: &Report) -> String {
         Column::left("Model", |row: &Capacity| text(row.name)),
         Column::left("Workload", |row: &Capacity| text(&row.workload)),
         Column::left("Target", |row: &Capacity| text(&row.target.to_string())),
-        Column::left("Highest load", |row: &Capacity| {
-            match (Load { concurrency: row.concurrency, rate: row.rate }).label() {
-                _ if row.cell.is_none() => "**none**".into(),
-                label if label.is_empty() => "unlimited".into(),
-                label => label,
-            }
+        Column::left("Highest load", |row: &Capacity| match Load::fixed(row.concurrency, row.rate).label() {
+            _ if row.cell.is_none() => "**none**".into(),
+            label if label.is_empty() => "unlimited".into(),
+            label => label,
         }),
         Column::right("throughput (tok/s)", |row: &Capacity| field(row.output_throughput.map(figure))),
         Column::left("Limited by", |row: &Capacity| {

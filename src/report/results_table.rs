@@ -123,6 +123,7 @@ fn shown_metrics(report: &Report) -> IndexMap<&str, &Units> {
     let usual = [
         (ACCURACY, true),
         (ACCURACY_STDERR, true),
+        (metric::MAX_CONCURRENCY, true),
         ("duration_s", is_dataset),
         ("total_output_tokens", is_dataset),
         (TTFT, true),

@@ -54,7 +54,7 @@ pub fn write_csv(report: &Report, out: impl std::io::Write) -> Result<()> {
             field(isl),
             field(osl),
             field(series.workload.ratio()),
-            field(series.load.concurrency),
+            field(series.load.concurrency_text()),
             field(series.load.rate),
         ];
         let result = cell.result();

@@ -12,7 +12,7 @@ use crate::spec::{CellSpec, Evaluation, OwnMetric, Setup};
 use crate::util::text::format::{clip, count, figure, list};
 use crate::util::text::json::Json;
 use crate::util::{limits, secrets};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 /// In a shorter run, the first and the last requests weigh too much.
@@ -26,6 +26,9 @@ pub fn missing(cell: &CellSpec, attempt: u32) -> FoundSample {
     sample.conditions.gpus = cell.settings.gpus;
     if let (Workload::Dataset { .. }, Some(random)) = (&cell.series.workload, cell.workload.random) {
         sample.conditions.lengths = Some(format!("{}/{} at ratio {}", random.isl, random.osl, random.ratio));
+    }
+    if cell.series.load.is_searched {
+        sample.conditions.latency_target = Some(cell.gates().latency_target.to_string());
     }
     let details = Details { model_path: Some(secrets::hide_literals(&cell.settings.path)), ..Default::default() };
     FoundSample { sample, details, run: None }
@@ -49,10 +52,16 @@ pub fn of_record(record: &Record, cell: &CellSpec, folder: &Path) -> Vec<FoundSa
         Machine { runner: record.runner.clone(), gpu: record.gpu_name.clone(), driver: record.driver.clone() };
 
     let stays_inside = |name: &&String| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-    let mut all = match (record.failure_reason(), record.result.as_ref().filter(stays_inside)) {
-        (Some(failure), _) => vec![failed(blank, failure)],
-        (None, None) => vec![failed(blank, FaultKind::ClientWroteNothing)],
-        (None, Some(name)) => of_file(&blank, cell, &folder.join(name), Some(folder)),
+    let answer = record.observed.search.as_ref().and_then(|searched| searched.answer);
+    let mut all = match (record.failure_reason(), record.result.as_ref().filter(stays_inside), answer) {
+        (Some(failure), ..) => vec![failed(blank, failure)],
+        (None, None, _) => vec![failed(blank, FaultKind::ClientWroteNothing)],
+        (None, Some(name), None) => of_file(&blank, cell, &folder.join(name), Some(folder)),
+        (None, Some(name), Some(load)) => {
+            // Gates look only in the folder of the answer's own sample.
+            let own_folder: PathBuf = Path::new(name).components().take(2).collect();
+            of_file(&blank, &cell.at_load(load), &folder.join(name), Some(&folder.join(own_folder)))
+        }
     };
     if let (Some(first), Some(client)) = (all.first_mut(), record.client_seconds) {
         first.sample.seconds = Some(client + record.server_start_seconds.unwrap_or(0.0));
@@ -61,6 +70,9 @@ pub fn of_record(record: &Record, cell: &CellSpec, folder: &Path) -> Vec<FoundSa
     for taken in &mut all {
         if !taken.sample.passed() {
             taken.details.log_tail.clone_from(&record.log_tail);
+        }
+        if let Some(searched) = &record.observed.search {
+            taken.details.notes.extend(searched.notes(cell));
         }
         if let Some(Queued { job, seconds, nodes }) = &record.queued {
             let job = clip(job, 20);
@@ -190,6 +202,9 @@ fn of_measurement(blank: &FoundSample, cell: &CellSpec, mut found: Measurement, 
         return failed(taken, FaultKind::NothingMeasured);
     }
     counters::add(&mut taken, cell);
+    if let Some(load) = cell.series.load.concurrency.filter(|_| cell.workload.search.is_some()) {
+        taken.sample.metrics.insert(metric::MAX_CONCURRENCY.into(), load.into());
+    }
     taken.details.shown = gates::shown(cell, &taken.sample.metrics, &source);
     let missed = gates::missed(cell, &taken.sample.metrics, &source, folder);
     let Some(missed) = missed.into_iter().reduce(Reason::and) else { return taken };

@@ -1,7 +1,7 @@
 //! Finds the files under the paths given, opening artifact zips on the way.
 
 use super::absences::{UNDOWNLOADED_FILE, UNSTARTED_FILE, Undownloaded, Unstarted};
-use super::record::{EARLIER_FOLDER, PROFILES_FOLDER};
+use super::record::{EARLIER_FOLDER, LOADS_FOLDER, PROFILES_FOLDER};
 use crate::util::{files, limits, versioned};
 use anyhow::{Context, Result, bail};
 use std::collections::HashSet;
@@ -120,7 +120,9 @@ impl Found {
             if entry.file_type().is_dir()
                 && (is_repeat
                     || (!is_named
-                        && [".git", EARLIER_FOLDER, PROFILES_FOLDER].iter().any(|name| entry.file_name() == *name)))
+                        && [".git", EARLIER_FOLDER, LOADS_FOLDER, PROFILES_FOLDER]
+                            .iter()
+                            .any(|name| entry.file_name() == *name)))
             {
                 if !is_repeat && entry.file_name() == PROFILES_FOLDER {
                     self.profiles.push(ResultFile { shown: shown(entry.path()), path: entry.into_path(), is_named });

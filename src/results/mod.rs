@@ -21,6 +21,7 @@ mod profiles;
 mod reading;
 mod record;
 mod requests;
+mod searched;
 mod tokens;
 mod traits;
 pub mod unplanned;
@@ -34,5 +35,8 @@ pub use gates::files_under;
 pub use profiles::write_profile_outcome;
 #[cfg(any(test, fuzzing))]
 pub use reading::read_bytes;
-pub use record::{EARLIER_FOLDER, Overload, PROFILES_FOLDER, Power, Queued, RECORD_FILE, Record, Started};
+pub use record::{
+    EARLIER_FOLDER, LOADS_FOLDER, Overload, PROFILES_FOLDER, Power, Queued, RECORD_FILE, Record, Started,
+};
+pub use searched::{Searched, TriedLoad};
 pub use traits::{Role, Traits};

@@ -48,7 +48,7 @@ pub fn cell(file: &ResultFile, found: &Measurement, default_backend: &str) -> Ce
         model: model.clone(),
         variant: marks.iter().map(|mark| format!("-{mark}")).collect(),
         workload,
-        load: Load { concurrency: found.concurrency, rate: found.rate.flatten() },
+        load: Load::fixed(found.concurrency, found.rate.flatten()),
     };
     let id = if atom.is_some() { stem.to_string() } else { series.cell_id(true) };
     let name = found.name.as_deref().map_or(model, |name| clip(name, 200));

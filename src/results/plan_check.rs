@@ -27,7 +27,9 @@ pub fn contradiction(cell: &CellSpec, found: &Measurement) -> Option<Reason> {
     let shape = &cell.workload;
     let rate = |rate: Option<Real>| rate.map_or("unlimited".into(), |rate| rate.to_string());
     let fewshot = found.evaluation.as_ref().and_then(|evaluated| evaluated.fewshot);
+    let no_search = "the plan has a search for the load, which only `benchgrid run` can make, and this is one result";
     let contradictions = [
+        cell.series.load.is_searched.then(|| FaultKind::OtherCell.told(no_search)),
         differs("concurrency", found.concurrency, cell.series.load.concurrency),
         other_lengths(cell, found),
         differs("request rate", found.rate.map(rate), Some(rate(cell.series.load.rate))),

@@ -1,6 +1,7 @@
 //! What `run` writes beside each sample's result: what ran, and how it ended. This is version 1 of that file.
 
 use super::cause::Cause;
+use super::searched::Searched;
 use crate::series::{Fault, Image, Packages, Parts, Purpose, Reason, RunInfo};
 use crate::spec::plan_file::StoredCell;
 use crate::spec::{CellSpec, Gates, Process, Recipe, Template};
@@ -15,6 +16,8 @@ pub const RECORD_FILE: &str = "benchgrid-cell.json";
 pub const EARLIER_FOLDER: &str = ".earlier";
 /// Where the samples with a profiler on go. `report` does not look there either.
 pub const PROFILES_FOLDER: &str = "benchgrid-profiles";
+/// Where a search keeps its samples, within its cell's folder. `report` reads only the one that the cell's record names.
+pub const LOADS_FOLDER: &str = "benchgrid-loads";
 
 /// The file `benchgrid-cell.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,6 +98,8 @@ pub struct Observed {
     /// Only where the client had to compete for a core.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overload: Option<Overload>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub search: Option<Searched>,
 }
 
 /// A machine that has far more to run than it has cores.

@@ -13,6 +13,9 @@ pub struct Conditions {
     pub questions: Option<u32>,
     /// The lengths of a named workload's random prompts. Other workloads have theirs in their identity.
     pub lengths: Option<String>,
+    /// What a search for the load had to meet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub latency_target: Option<String>,
     /// With no plan: the digest of what the result says of itself, where its series does not hold that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub traits: Option<String>,
@@ -34,6 +37,7 @@ impl Conditions {
             difference("the filter", &earlier.filter, &self.filter),
             difference("the sample count", &earlier.questions, &self.questions),
             difference("the lengths", &earlier.lengths, &self.lengths),
+            difference("the latency target", &earlier.latency_target, &self.latency_target),
             difference("what the result says of itself", &earlier.traits, &self.traits),
         ];
         let found: Vec<String> = differences.into_iter().flatten().collect();
@@ -60,6 +64,7 @@ impl Conditions {
         self.filter = later.filter.clone().or(self.filter.take());
         self.questions = later.questions.or(self.questions);
         self.lengths = later.lengths.clone().or(self.lengths.take());
+        self.latency_target = later.latency_target.clone().or(self.latency_target.take());
         self.traits = later.traits.clone().or(self.traits.take());
     }
 }

@@ -99,11 +99,27 @@ impl Workload {
 pub struct Load {
     pub concurrency: Option<u32>,
     pub rate: Option<Real>,
+    /// The concurrency is searched for, and is a metric of each result.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_searched: bool,
 }
 
 impl Load {
+    pub const SEARCHED: Self = Self { concurrency: None, rate: None, is_searched: true };
+    /// Stands in the place of a concurrency that is searched for.
+    pub const AUTO: &str = "auto";
+
+    pub fn fixed(concurrency: Option<u32>, rate: Option<Real>) -> Self {
+        Self { concurrency, rate, is_searched: false }
+    }
+
+    /// Its concurrency as ids and tables have it. None if that is unlimited.
+    pub fn concurrency_text(&self) -> Option<String> {
+        if self.is_searched { Some(Self::AUTO.into()) } else { self.concurrency.map(|c| c.to_string()) }
+    }
+
     pub fn label(&self) -> String {
-        let parts = [self.concurrency.map(|c| format!("c={c}")), self.rate.map(|rate| format!("{rate} req/s"))];
+        let parts = [self.concurrency_text().map(|c| format!("c={c}")), self.rate.map(|rate| format!("{rate} req/s"))];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 }
@@ -133,7 +149,7 @@ impl Series {
     /// The cell id. A named workload's load is left out unless `with_load` asks for it.
     pub fn cell_id(&self, with_load: bool) -> String {
         let mut parts = vec![self.variant_id()];
-        let concurrency = self.load.concurrency.map(|c| c.to_string());
+        let concurrency = self.load.concurrency_text();
         match &self.workload {
             Workload::Synthetic { isl, osl, ratio } => {
                 parts.extend([isl.to_string(), osl.to_string(), concurrency.unwrap_or("inf".into())]);
@@ -141,7 +157,7 @@ impl Series {
             }
             named => {
                 parts.extend(named.name().filter(|name| !name.is_empty()).map(str::to_string));
-                parts.extend(concurrency.filter(|_| with_load));
+                parts.extend(concurrency.filter(|_| with_load || self.load.is_searched));
             }
         }
         let shows_rate = with_load || self.workload.name().is_none();
@@ -165,12 +181,13 @@ impl Series {
             Workload::Evaluation { name } => named("evaluation", name),
             Workload::External { name } => named("external", name),
         };
+        let concurrency = if self.load.is_searched { json!(Load::AUTO) } else { json!(self.load.concurrency) };
         short_digest(&json!({
             "backend": self.backend,
             "model": self.model,
             "variant": self.variant,
             "workload": workload,
-            "load": {"concurrency": self.load.concurrency, "rate": self.load.rate},
+            "load": {"concurrency": concurrency, "rate": self.load.rate},
         }))
     }
 

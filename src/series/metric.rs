@@ -20,6 +20,8 @@ pub const OUTPUT_PER_GPU: &str = "output_throughput_per_gpu";
 pub const OUTPUT_PER_DECODE_GPU: &str = "output_throughput_per_decode_gpu";
 pub const INPUT_PER_PREFILL_GPU: &str = "input_throughput_per_prefill_gpu";
 pub const INPUT_THROUGHPUT: &str = "input_throughput";
+/// The answer of a search: the highest concurrency that meets the latency target.
+pub const MAX_CONCURRENCY: &str = "max_concurrency";
 pub const GOODPUT: &str = "request_goodput";
 pub const ENERGY: &str = "joules_per_output_token";
 pub const COST: &str = "cost_per_million_tokens";
@@ -106,6 +108,7 @@ const LOWER: Option<Better> = Some(Better::Lower);
 /// In order of importance: a finding is named after the first of its metrics.
 pub const KNOWN: &[Known] = &[
     row(ACCURACY, "accuracy", "", HIGHER, Some(Kind::Score)),
+    row(MAX_CONCURRENCY, "capacity", "requests", HIGHER, Some(Kind::Rate)),
     row(OUTPUT_THROUGHPUT, "throughput", "tok/s", HIGHER, Some(Kind::Rate)),
     row(TOTAL_THROUGHPUT, "total throughput", "tok/s", HIGHER, Some(Kind::Rate)),
     row(TPOT, "TPOT", "ms", LOWER, Some(Kind::Cost)),
@@ -189,8 +192,16 @@ pub fn is_distribution(quantity: &str) -> bool {
 
 /// Whether a client's figure under this very name is taken as it is. The others are worked out by benchgrid.
 pub fn is_reported_by_clients(name: &str) -> bool {
-    let derived =
-        [ACCURACY, ACCURACY_STDERR, TOTAL_PER_GPU, OUTPUT_PER_GPU, OUTPUT_PER_DECODE_GPU, INPUT_PER_PREFILL_GPU, COST];
+    let derived = [
+        ACCURACY,
+        ACCURACY_STDERR,
+        TOTAL_PER_GPU,
+        OUTPUT_PER_GPU,
+        OUTPUT_PER_DECODE_GPU,
+        INPUT_PER_PREFILL_GPU,
+        COST,
+        MAX_CONCURRENCY,
+    ];
     known(name).is_some() && !derived.contains(&name) && !OF_THE_MACHINE.contains(&name)
 }
 
@@ -243,10 +254,19 @@ fn stands_in_for(name: &str, metrics: &Metrics) -> Option<&'static str> {
     if metrics.contains_key(main) { None } else { Some(main) }
 }
 
+/// Whether these figures are those at a load that was searched for.
+pub fn is_of_a_search(metrics: &Metrics, own: &Units) -> bool {
+    metrics.contains_key(MAX_CONCURRENCY) && !own.contains_key(MAX_CONCURRENCY)
+}
+
 /// The nature of a metric that is judged unasked: a main one, its stand-in, or one of the result's own.
 pub fn main_nature(name: &str, metrics: &Metrics, own: &Units) -> Option<Nature> {
     if own.contains_key(name) {
         return Some(Nature { is_main: true, ..nature(name, own)? });
+    }
+    // A search holds the latencies at their target, so they tell nothing.
+    if is_of_a_search(metrics, own) && name != MAX_CONCURRENCY && name != OUTPUT_THROUGHPUT {
+        return None;
     }
     let main = known(stands_in_for(name, metrics).unwrap_or(name))?;
     Some(Nature { kind: main.kind?, better: main.better?, is_main: true })

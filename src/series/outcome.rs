@@ -1,7 +1,7 @@
 //! What became of one cell in one run.
 
-use super::metric::Name;
-use super::{Explained, Metrics, Sample, Samples, Series, Status};
+use super::metric::{MAX_CONCURRENCY, Name};
+use super::{Explained, Load, Metrics, Sample, Samples, Series, Status};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -108,6 +108,14 @@ impl CellResult {
 
     pub fn metrics(&self) -> &Metrics {
         &self.result().metrics
+    }
+
+    /// The load that its figures are of. For a search that has an answer, it is that answer.
+    pub fn measured_load(&self) -> Load {
+        match self.metrics().get(MAX_CONCURRENCY).filter(|_| self.series.load.is_searched) {
+            Some(answer) => Load::fixed(Some(*answer as u32), None),
+            None => self.series.load,
+        }
     }
 
     pub fn status(&self) -> Status {

@@ -20,13 +20,14 @@ pub struct Point {
 }
 
 /// ATOM's label, its unit, the metric, and the factor from the metric to the published value.
-const CELL_LABELS: [(&str, &str, &str, f64); 6] = [
+const CELL_LABELS: [(&str, &str, &str, f64); 7] = [
     ("throughput (tok/s)", "tok/s", OUTPUT_THROUGHPUT, 1.0),
     ("Total Tput (tok/s)", "tok/s", TOTAL_THROUGHPUT, 1.0),
     ("TTFT (ms)", "ms", TTFT, 1.0),
     ("TPOT (ms)", "ms", TPOT, 1.0),
     ("Accept Length (tok/fwd)", "tok/fwd", "accept_length", 1.0),
     ("Acceptance Rate (%)", "%", "acceptance_rate", 100.0),
+    ("Capacity (requests)", "requests", metric::MAX_CONCURRENCY, 1.0),
 ];
 const GPU_COUNT: &str = "_gpu_count";
 
@@ -90,8 +91,12 @@ impl Point {
             let ratio = qualifier("ratio=");
             let rate = qualifier("rate=");
             let workload = Workload::Synthetic { isl: isl.parse().ok()?, osl: osl.parse().ok()?, ratio };
-            let concurrency = if concurrency == "inf" { None } else { Some(concurrency.parse().ok()?) };
-            Some((series(model, workload, Load { concurrency, rate }), label))
+            let load = match concurrency {
+                Load::AUTO => Load::SEARCHED,
+                "inf" => Load::fixed(None, rate),
+                number => Load::fixed(Some(number.parse().ok()?), rate),
+            };
+            Some((series(model, workload, load), label))
         };
         let as_evaluation = || {
             let (model, task) = self.name.strip_suffix(')')?.rsplit_once(" accuracy (")?;
@@ -246,7 +251,7 @@ fn cell_points(run: &Run, cell: &CellResult, shows_ratio: bool) -> Vec<Point> {
     let parts = [
         Some(model),
         Some(workload.label()).filter(|label| !label.is_empty()),
-        load.concurrency.map(|c| format!("c={c}")).or(workload.lengths().map(|_| "c=inf".into())),
+        load.concurrency_text().map(|c| format!("c={c}")).or(workload.lengths().map(|_| "c=inf".into())),
         workload.ratio().filter(|_| shows_ratio).map(|ratio| format!("ratio={ratio}")),
         load.rate.map(|rate| format!("rate={rate}")),
     ];

@@ -62,6 +62,8 @@ fault_kinds! {
     GatedMetricMissing => "@ is missing, and has a gate of #",
     WrongField => "the required field @ is missing or wrong",
     WrongFile => "a required file is missing or wrong",
+    NoLoadMeetsTarget => "no load from # to # meets the latency target",
+    TargetMetricMissing => "the result has no @ for the latency target",
 
     CannotStart => "a command could not be started",
     CannotPull => "the image could not be pulled",
@@ -230,13 +232,22 @@ impl Reason {
         &self.faults
     }
 
-    /// Whether some requests were refused or lost, for which a log may know why.
     pub fn has(&self, kind: FaultKind) -> bool {
         self.faults.iter().any(|fault| fault.kind == kind)
     }
 
+    /// Whether some requests were refused or lost, for which a log may know why.
     pub fn is_about_requests(&self) -> bool {
         self.faults.iter().any(|fault| matches!(fault.kind, FaultKind::FewRequests | FaultKind::NoOutput))
+    }
+
+    /// Whether the sample ran to its end, and only the suite's gates are against it.
+    pub fn is_only_of_gates(&self) -> bool {
+        use FaultKind::{AboveMaximum, BelowMinimum, GatedMetricMissing, WrongField, WrongFile};
+        let is_of_a_gate = |fault: &Fault| {
+            [BelowMinimum, AboveMaximum, GatedMetricMissing, WrongField, WrongFile].contains(&fault.kind)
+        };
+        self.faults.iter().all(is_of_a_gate)
     }
 
     /// Whether the job was cancelled or killed, and nothing else went wrong.

@@ -14,7 +14,7 @@ pub const PATH: &str = "view/manifest.json";
 pub const STATE_FOLDER: &str = "view/state";
 /// Raise it when the rule, a checkpoint or the dashboard's data changes, and each site replays its history once.
 /// `tests/cli/site.rs` fails until you do.
-const GENERATOR: &str = "rule 5";
+const GENERATOR: &str = "rule 6";
 
 /// The list of a site's derived files, and the history that they came from.
 #[derive(Debug, Serialize, Deserialize)]

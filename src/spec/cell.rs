@@ -6,7 +6,9 @@ use super::process::Process;
 use super::settings::Settings;
 use super::workload::WorkloadSpec;
 use crate::series::axes::Axes;
-use crate::series::{Metrics, Series};
+use crate::series::metric::MAX_CONCURRENCY;
+use crate::series::{Load, Metrics, Series};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// One measurement that is to be taken: its series, workload, processes and gates.
@@ -31,6 +33,41 @@ pub struct CellSpec {
 impl CellSpec {
     pub fn title(&self) -> String {
         format!("{} {}", self.name, self.series.shape_label())
+    }
+
+    /// One sample of a search. Its server goes on to serve the next.
+    pub fn at_load(&self, load: u32) -> Self {
+        let mut cell = self.clone();
+        let Some(search) = self.workload.search else { return cell };
+        let count = |per_user: Option<u32>| per_user.map(|factor| factor.saturating_mul(load));
+        cell.series.load = Load::fixed(Some(load), None);
+        cell.workload.prompts = count(search.prompts_per_user).or(self.workload.prompts);
+        cell.workload.warmups = count(search.warmups_per_user).or(self.workload.warmups);
+        cell.settings.fill(&|name| (name == "concurrency").then(|| load.to_string()));
+        Arc::make_mut(&mut cell.settings.recipe).shares_servers = true;
+        cell
+    }
+
+    /// Where a search needs one load, as for a profile or a dry run, it is its last answer.
+    pub fn with_a_load(&self) -> Cow<'_, Self> {
+        match self.workload.search.filter(|_| self.series.load.is_searched) {
+            Some(search) => {
+                Cow::Owned(self.at_load(search.last_answer.unwrap_or(0).max(search.least).min(search.most)))
+            }
+            None => Cow::Borrowed(self),
+        }
+    }
+
+    /// A search's servers are started once, for the top of its range.
+    pub fn for_servers(&self) -> Cow<'_, Self> {
+        self.workload.search.map_or(Cow::Borrowed(self), |search| Cow::Owned(self.at_load(search.most)))
+    }
+
+    /// Has a search begin at the answer among these figures.
+    pub fn search_from(&mut self, earlier: &Metrics) {
+        if let Some((search, answer)) = self.workload.search.as_mut().zip(earlier.get(MAX_CONCURRENCY)) {
+            search.last_answer = Some(*answer as u32);
+        }
     }
 
     /// The image that one of its processes runs in.

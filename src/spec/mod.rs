@@ -42,5 +42,4 @@ pub use settings::{Recipe, Settings};
 pub use setup::Entries;
 pub use setup::Setup;
 pub use slurm::{ClientPlace, Slurm};
-pub use workload::WorkloadSpec;
-pub use workload::{Evaluation, Random};
+pub use workload::{Evaluation, LoadSearch, Random, WorkloadSpec};

@@ -6,6 +6,7 @@ use super::settings::Settings;
 use crate::series::RunInfo;
 use crate::util::text::format::short_commit;
 use anyhow::{Result, bail};
+use std::sync::Arc;
 
 /// These stay open in a plan's cells. The image is pinned after planning, and a setup should not change with each commit.
 const OF_THE_RUN: [&str; 2] = ["image", "commit"];
@@ -35,7 +36,12 @@ pub fn fill_cell(cell: &mut CellSpec) -> Result<()> {
     let random = cell.workload.random;
     let concurrency = cell.series.load.concurrency;
     let has_several_servers = cell.settings.recipe.has_several_servers();
-    let is_filled_later = |name: &str| has_several_servers && OF_A_ROLE.contains(&name);
+    let search = cell.workload.search;
+    let is_filled_later =
+        |name: &str| (has_several_servers && OF_A_ROLE.contains(&name)) || (search.is_some() && name == "concurrency");
+    if let Some(search) = search {
+        size_servers_for(cell, search.most)?;
+    }
     cell.settings.fill(&|name| {
         let number = match name {
             _ if is_filled_later(name) => return None,
@@ -53,6 +59,22 @@ pub fn fill_cell(cell: &mut CellSpec) -> Result<()> {
             bail!("the arguments or variables of `{}` hold `{{{name}}}`, but its workload has no `{name}`", cell.id);
         }
     }
+    Ok(())
+}
+
+/// A search keeps one server, so all but the client get the top of its range for `{concurrency}`.
+fn size_servers_for(cell: &mut CellSpec, most: u32) -> Result<()> {
+    let client_args = std::mem::take(&mut cell.settings.client_args);
+    let client = Arc::make_mut(&mut cell.settings.recipe).client.take();
+    cell.settings.fill(&|name| (name == "concurrency").then(|| most.to_string()));
+    if let Some(client) = &client {
+        let mut texts = client.command.words().chain(client.texts()).chain(&client_args);
+        if !texts.any(|text| braced_names(text).any(|name| name == "concurrency")) {
+            bail!("`{}` searches for its load, but its client is not told `{{concurrency}}`", cell.id);
+        }
+    }
+    cell.settings.client_args = client_args;
+    Arc::make_mut(&mut cell.settings.recipe).client = client;
     Ok(())
 }
 

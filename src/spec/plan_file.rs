@@ -9,7 +9,7 @@ use super::plan::{Job, Plan, RerunKind};
 use super::plan_file_v1;
 use super::runs_on::RunsOn;
 use super::settings::{Recipe, Settings};
-use super::workload::{Evaluation, Random, WorkloadSpec};
+use super::workload::{Evaluation, LoadSearch, Random, WorkloadSpec};
 use crate::series::axes::Axes;
 use crate::series::{Branding, Image, Load, Metrics, Policy, Real, RunInfo, Series, VariantNames, Workload};
 use crate::util::outputs::Output;
@@ -86,6 +86,9 @@ pub struct StoredCell {
     ratio: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rate: Option<Real>,
+    /// With no `concurrency`, the whole search. With one, a sample of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    search: Option<LoadSearch>,
     prompts: Option<u32>,
     warmups: Option<u32>,
     runner: RunsOn,
@@ -146,6 +149,7 @@ impl StoredCell {
             concurrency: series.load.concurrency,
             ratio: workload.random.map(|random| random.ratio),
             rate: series.load.rate,
+            search: workload.search,
             prompts: workload.prompts,
             warmups: workload.warmups,
             runner: settings.runner,
@@ -194,10 +198,11 @@ impl StoredCell {
             recipe,
             image: None,
         };
-        let load = Load { concurrency: self.concurrency, rate: self.rate };
+        let is_searched = self.search.is_some() && self.concurrency.is_none();
+        let load = Load { concurrency: self.concurrency, rate: self.rate, is_searched };
         let workload = WorkloadSpec {
             random: self.isl.zip(self.osl).map(|(isl, osl)| Random { isl, osl, ratio: self.ratio.unwrap_or(1.0) }),
-
+            search: self.search,
             prompts: self.prompts,
             warmups: self.warmups,
             dataset: self.dataset,

@@ -4,7 +4,7 @@
 //! `--changed-since`, `--resume`, sharing a server and comparing two arms all compare the result. Its published form is
 //! what a finding names changes from.
 
-use super::{CellSpec, Container, Env, Process, Recipe, Settings, WorkloadSpec};
+use super::{CellSpec, Container, Env, LoadSearch, Process, Recipe, Settings, WorkloadSpec};
 use crate::series::{Parts, PublicSetup, public};
 use crate::util::{files, secrets, text};
 use serde::Serialize;
@@ -165,7 +165,8 @@ impl Setup {
     }
 
     fn add_workload(&mut self, workload: &WorkloadSpec, is_named: bool) {
-        let WorkloadSpec { random, prompts, warmups, dataset, dataset_name, dataset_env, evaluation } = workload;
+        let WorkloadSpec { random, prompts, warmups, dataset, dataset_name, dataset_env, evaluation, search } =
+            workload;
         let load = &mut self.load;
         // An unnamed workload's lengths are in its series.
         load.setting("lengths", &random.filter(|_| is_named).map(|random| (random.isl, random.osl, random.ratio)));
@@ -175,6 +176,13 @@ impl Setup {
         load.setting("dataset_name", dataset_name);
         load.setting("dataset_env", dataset_env);
         load.setting("evaluation", evaluation);
+        // Where a search begins does not change what it finds.
+        if let Some(LoadSearch { least, most, prompts_per_user, warmups_per_user, last_answer: _ }) = search {
+            load.setting("the search's lowest load", least);
+            load.setting("the search's highest load", most);
+            load.setting("prompts for each user", prompts_per_user);
+            load.setting("warmups for each user", warmups_per_user);
+        }
     }
 
     fn add_settings(&mut self, settings: &Settings) {

@@ -30,6 +30,19 @@ pub struct WorkloadSpec {
     /// A variable that may name a local copy of the dataset.
     pub dataset_env: Option<String>,
     pub evaluation: Option<Evaluation>,
+    pub search: Option<LoadSearch>,
+}
+
+/// The concurrencies among which a cell looks for the highest that meets its latency target.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoadSearch {
+    pub least: u32,
+    pub most: u32,
+    /// These two are the counts that grow with the concurrency. A fixed count is the workload's.
+    pub prompts_per_user: Option<u32>,
+    pub warmups_per_user: Option<u32>,
+    /// Where it begins, if an earlier search is known.
+    pub last_answer: Option<u32>,
 }
 
 /// An lm-eval task, and which of its figures is the score.

@@ -128,6 +128,11 @@ pub enum Count {
 }
 
 impl Count {
+    /// None for a fixed count.
+    pub fn factor(self) -> Option<u32> {
+        if let Self::Times(factor) = self { Some(factor) } else { None }
+    }
+
     pub fn at(self, concurrency: Option<u32>) -> u32 {
         match self {
             Self::Fixed(count) => count,

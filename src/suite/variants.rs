@@ -44,6 +44,14 @@ pub fn build(mut named: VariantNames, model: &Model, mut merged: MergedSettings,
             .key("limits")
             .error(format!("found `{name}`; expected lengths such as 1024x8192, or a workload's name")));
     }
+    for search in shapes.iter_mut().filter_map(|shape| shape.spec.search.as_mut()) {
+        merged.limits.narrow(search);
+    }
+    let searches = |shape: &Shape| shape.load.is_searched && merged.limits.refuses(shape).is_none();
+    if shapes.iter().any(searches) && merged.gates.latency_target.is_empty() {
+        let example = "latency_target: { p99_ttft_ms: 2000, tokens_per_user: 50 }";
+        return Err(at.error(format!("`{}` searches for its load, and has no target; add `{example}`", named.id())));
+    }
     let is_external = |shape: &Shape| matches!(shape.workload, Workload::External { .. });
     if !shapes.iter().any(is_external) {
         merged.check_threshold_names()?;

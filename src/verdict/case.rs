@@ -86,6 +86,7 @@ impl<'a> Case<'a> {
 
 /// Most important first. `watched` metrics are read although they are not judged.
 pub fn readings(sample: &Sample, thresholds: Option<&Thresholds>, watched: &BTreeSet<Name>) -> Vec<Reading> {
+    let usual_threshold = metric::is_of_a_search(&sample.metrics, &sample.units).then_some(rule::SEARCH_THRESHOLD);
     let mut readings = Vec::new();
     for (name, &value) in sample.metrics.iter() {
         let threshold = thresholds.and_then(|thresholds| thresholds.get(name)).copied();
@@ -97,7 +98,7 @@ pub fn readings(sample: &Sample, thresholds: Option<&Thresholds>, watched: &BTre
         let (is_judged, threshold) = match threshold {
             Some(Threshold::Share(share)) => (true, Some(share)),
             Some(Threshold::Off) => (false, None),
-            None => (nature.is_main, None),
+            None => (nature.is_main, usual_threshold),
         };
         let stderr = if nature.kind == Kind::Score { sample.score_error() } else { None };
         let to_base = sample.units.get(name).map_or(1.0, |unit| unit.scale().factor);

@@ -18,6 +18,9 @@ pub const STREAK: usize = 3;
 /// It takes this many where the cell has often been as slow before, and has come back.
 pub const LONG_STREAK: usize = 2 * STREAK;
 
+/// A search is exact only to 10%, so its figures get this threshold unless the suite gives one.
+pub const SEARCH_THRESHOLD: f64 = 0.12;
+
 /// A model with at least this many cells is also judged as a whole.
 pub const POOLED_CELLS: usize = 4;
 const POOLED_FLOOR: f64 = 0.0125;

@@ -50,6 +50,7 @@ mod reproduce;
 mod roles;
 mod run;
 mod samples;
+mod search;
 mod secrets;
 mod setups;
 mod shuffled;

@@ -1,6 +1,7 @@
 //! A loopback server and a client that behave as told, in place of an inference engine and its benchmark.
 //! Each notes its process id in the file `pids`, and the server its mode in `starts` and its port and GPUs in `seen`.
 //! The server answers from the files `models` and `metrics`, and logs the file `says` at its first load.
+//! The files `wait-per-user` and `most-users` make the latency grow with the load, and the server crash above one.
 
 use std::fs::{self, OpenOptions};
 use std::io::{Read, Write};
@@ -53,7 +54,7 @@ fn serve(port: &str, mode: &str) {
                 continue;
             }
         }
-        if mode == "crash" && request.url() != "/health" {
+        if (mode == "crash" && request.url() != "/health") || request.url() == "/overload" {
             eprintln!("segmentation fault in a kernel");
             exit(139);
         }
@@ -74,7 +75,10 @@ fn serve(port: &str, mode: &str) {
 
 fn bench(port: &str, result: &str, concurrency: &str, prompts: &str, mode: &str) {
     let mut stream = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
-    stream.write_all(b"GET /v1/completions HTTP/1.0\r\n\r\n").unwrap();
+    let load: u32 = concurrency.parse().unwrap();
+    let is_too_much = fs::read_to_string("most-users").is_ok_and(|most| load > most.parse().unwrap());
+    let path = if is_too_much { "/overload" } else { "/v1/completions" };
+    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
     let is_answered = stream.read(&mut [0; 64]).is_ok_and(|length| length > 0);
     println!("sent {prompts} prompts");
     if mode == "hang" || mode == format!("hang-at-{concurrency}") || !is_answered {
@@ -82,8 +86,9 @@ fn bench(port: &str, result: &str, concurrency: &str, prompts: &str, mode: &str)
         linger();
     }
     let throughput = std::env::var("STAND_IN_THROUGHPUT").unwrap_or("100".into());
+    let ttft = fs::read_to_string("wait-per-user").map_or(50, |wait| wait.parse::<u32>().unwrap() * load);
     let figures = format!(
-        r#""output_throughput": {throughput}, "total_token_throughput": 200, "mean_ttft_ms": 50, "mean_tpot_ms": 10"#
+        r#""output_throughput": {throughput}, "total_token_throughput": 200, "mean_ttft_ms": {ttft}, "mean_tpot_ms": 10"#
     );
     let counts = format!(r#""max_concurrency": {concurrency}, "num_prompts": {prompts}, "completed": {prompts}"#);
     if mode != "silent" {

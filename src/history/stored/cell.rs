@@ -74,6 +74,8 @@ struct StoredSample {
     #[serde(default, skip_serializing_if = "is_default")]
     lengths: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
+    latency_target: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
     traits: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     image: Option<String>,
@@ -201,7 +203,8 @@ impl<'a> StoredCell<'a> {
 
 impl StoredSample {
     fn new<'a>(sample: &'a Sample, shared: &mut Shared<'a>) -> Self {
-        let Conditions { gpus, fewshot, filter, questions, lengths, traits } = sample.conditions.clone();
+        let Conditions { gpus, fewshot, filter, questions, lengths, latency_target, traits } =
+            sample.conditions.clone();
         let Machine { runner, gpu, driver } = sample.machine.clone();
         Self {
             purpose: sample.purpose,
@@ -222,6 +225,7 @@ impl StoredSample {
             filter,
             questions,
             lengths,
+            latency_target,
             traits,
             image: sample.setup.image.as_deref().map(public::image),
             prompts: sample.setup.prompts,
@@ -237,7 +241,7 @@ impl StoredSample {
     }
 
     fn into_sample(self, tables: &Tables) -> Sample {
-        let Self { gpus, fewshot, filter, questions, lengths, traits, .. } = self;
+        let Self { gpus, fewshot, filter, questions, lengths, latency_target, traits, .. } = self;
         let parts = self.setup.and_then(|index| tables.setups.get(index)).cloned();
         let mut metrics = self.metrics;
         metrics.extend(tables.metric_names.get(self.names).into_iter().flatten().cloned().zip(self.values));
@@ -260,7 +264,7 @@ impl StoredSample {
             reason: Reason::of_faults(self.faults).or(self.reason.as_deref().map(Reason::of_text)),
             metrics,
             units: self.units,
-            conditions: Conditions { gpus, fewshot, filter, questions, lengths, traits },
+            conditions: Conditions { gpus, fewshot, filter, questions, lengths, latency_target, traits },
             completed: self.completed,
             requested: self.requested,
         }

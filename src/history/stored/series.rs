@@ -31,6 +31,8 @@ pub struct StoredSeries {
     concurrency: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     rate: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    is_searched: bool,
 }
 
 impl From<&Series> for StoredSeries {
@@ -50,6 +52,7 @@ impl From<&Series> for StoredSeries {
             ratio: series.workload.ratio().map(|ratio| ratio.0),
             concurrency: series.load.concurrency,
             rate: series.load.rate.map(|rate| rate.0),
+            is_searched: series.load.is_searched,
         }
     }
 }
@@ -64,7 +67,8 @@ impl From<StoredSeries> for Series {
             WorkloadKind::Evaluation => Workload::Evaluation { name },
             WorkloadKind::External => Workload::External { name },
         };
-        let load = Load { concurrency: stored.concurrency, rate: stored.rate.map(Real) };
+        let load =
+            Load { concurrency: stored.concurrency, rate: stored.rate.map(Real), is_searched: stored.is_searched };
         Self { backend: stored.backend, model: stored.model, variant: stored.variant, workload, load }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::workloads::Shape;
 use crate::series::Workload;
+use crate::spec::LoadSearch;
 use crate::suite::at::At;
 use crate::suite::scalars::{Positive, Several, replace};
 use crate::util::text;
@@ -60,11 +61,27 @@ impl Limits {
         all.find(|name| parse_pair(name).is_none() && !shapes.iter().any(|shape| names(&shape.workload, name)))
     }
 
+    /// Keeps a search within the lowest and the highest concurrency.
+    pub fn narrow(&self, search: &mut LoadSearch) {
+        search.least = self.min_concurrency.map_or(search.least, |min| search.least.max(min.0));
+        search.most = self.max_concurrency.map_or(search.most, |max| search.most.min(max.0));
+    }
+
     /// Why this shape does not run, if it does not.
     pub fn refuses(&self, shape: &Shape) -> Option<String> {
         let lists = |labels: &Labels| labels.0.iter().any(|name| names(&shape.workload, name));
         if self.skip.as_ref().is_some_and(lists) || self.only.as_ref().is_some_and(|only| !lists(only)) {
             return Some("the workload is left out by its limits".into());
+        }
+        let by_workload =
+            self.concurrency_by_workload.iter().flatten().filter(|(name, _)| names(&shape.workload, name));
+        let mut allowed = self.concurrency.iter().chain(by_workload.map(|(_, list)| list));
+        let only_at = |Several(list): &Several<Positive>| {
+            format!("it runs only at concurrency {}", text::format::list(list.iter().map(|c| c.0.to_string()), 12))
+        };
+        if let Some(search) = shape.spec.search {
+            let outside = (search.least > search.most).then(|| "the search's range is outside its limits".into());
+            return outside.or(allowed.next().map(only_at));
         }
         let concurrency = shape.load.concurrency?;
         if let Some(Positive(min)) = self.min_concurrency.filter(|min| concurrency < min.0) {
@@ -73,10 +90,6 @@ impl Limits {
         if let Some(Positive(max)) = self.max_concurrency.filter(|max| concurrency > max.0) {
             return Some(format!("its max_concurrency is {max}"));
         }
-        let by_workload =
-            self.concurrency_by_workload.iter().flatten().filter(|(name, _)| names(&shape.workload, name));
-        let mut allowed = self.concurrency.iter().chain(by_workload.map(|(_, list)| list));
-        let Several(list) = allowed.find(|list| !list.0.contains(&Positive(concurrency)))?;
-        Some(format!("it runs only at concurrency {}", text::format::list(list.iter().map(|c| c.0.to_string()), 12)))
+        allowed.find(|list| !list.0.contains(&Positive(concurrency))).map(only_at)
     }
 }

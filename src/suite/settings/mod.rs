@@ -2,6 +2,7 @@
 //! and `level` puts them together.
 
 mod client;
+mod concurrency;
 pub mod defaults;
 mod gates;
 mod image;

@@ -1,9 +1,10 @@
 //! `workloads` and `param_lists`, and the shapes of cells that they give.
 
 use super::client::RawClient;
+use super::concurrency::Concurrency;
 use super::gates::RawGates;
 use crate::series::{Load, Real, Workload};
-use crate::spec::{Evaluation, Random, Settings, WorkloadSpec};
+use crate::spec::{Evaluation, LoadSearch, Random, Settings, WorkloadSpec};
 use crate::suite::at::At;
 use crate::suite::scalars::{Count, Number, Positive, Several, Words};
 use crate::util::text::flexible::{maybe_whole, nullable};
@@ -25,7 +26,7 @@ pub struct RawWorkload {
     /// Output length in tokens.
     pub osl: Option<Positive>,
     pub ratio: Option<Number>,
-    pub concurrency: Option<Several<Positive>>,
+    pub concurrency: Option<Concurrency>,
     /// Requests per second. Default: unlimited.
     pub rate: Option<Several<Number>>,
     pub prompts: Option<Count>,
@@ -95,7 +96,7 @@ pub struct ParamSet {
 impl ParamSet {
     pub fn shape(self, defaults: ShapeDefaults) -> Shape {
         let workload = Workload::Synthetic { isl: self.isl, osl: self.osl, ratio: Some(self.ratio) };
-        let load = Load { concurrency: Some(self.concurrency), rate: None };
+        let load = Load::fixed(Some(self.concurrency), None);
         Shape::new(
             workload,
             load,
@@ -109,8 +110,16 @@ impl ParamSet {
 impl Shape {
     fn new(workload: Workload, load: Load, random: Option<Random>, raw: &RawWorkload, defaults: ShapeDefaults) -> Self {
         let sends_prompts = matches!(workload, Workload::Synthetic { .. } | Workload::Dataset { .. });
-        let count =
-            |own: Option<Count>, default| own.or(sends_prompts.then_some(default)).map(|c| c.at(load.concurrency));
+        let prompts = raw.prompts.or(sends_prompts.then_some(defaults.prompts));
+        let warmups = raw.warmups.or(sends_prompts.then_some(defaults.warmups));
+        let search = raw.concurrency.as_ref().and_then(Concurrency::range).map(|range| LoadSearch {
+            least: *range.start(),
+            most: *range.end(),
+            prompts_per_user: prompts.and_then(Count::factor),
+            warmups_per_user: warmups.and_then(Count::factor),
+            last_answer: None,
+        });
+        let is_known = |count: &Count| search.is_none() || count.factor().is_none();
         let evaluation = raw.task.clone().map(|task| Evaluation {
             task,
             fewshot: raw.fewshot,
@@ -121,8 +130,9 @@ impl Shape {
         let spec = WorkloadSpec {
             random,
             evaluation,
-            prompts: count(raw.prompts, defaults.prompts),
-            warmups: count(raw.warmups, defaults.warmups),
+            prompts: prompts.filter(is_known).map(|count| count.at(load.concurrency)),
+            warmups: warmups.filter(is_known).map(|count| count.at(load.concurrency)),
+            search,
             dataset: raw.dataset.clone(),
             dataset_name: raw.dataset_name.clone(),
             dataset_env: raw.dataset_env.clone(),
@@ -241,8 +251,6 @@ fn classify(raw: &RawWorkload, random: Option<Random>, at: &At) -> Result<Worklo
 }
 
 fn loads(raw: &RawWorkload, workload: &Workload, defaults: ShapeDefaults, at: &At) -> Result<Vec<Load>> {
-    let concurrencies: Vec<_> =
-        raw.concurrency.as_ref().map_or(vec![None], |list| list.0.iter().map(|c| Some(c.0)).collect());
     let rates: Vec<_> =
         raw.rate.as_ref().map_or(vec![None], |list| list.0.iter().map(|rate| Some(Real(rate.0))).collect());
     if let Some(rate) = rates.iter().flatten().find(|rate| !(1e-6..=1e9).contains(&rate.0)) {
@@ -256,11 +264,19 @@ fn loads(raw: &RawWorkload, workload: &Workload, defaults: ShapeDefaults, at: &A
     if sends_prompts && prompts.at(None) == 0 {
         return Err(at.error("`prompts` is 0; expected at least 1"));
     }
+    let concurrencies = match &raw.concurrency {
+        None => vec![None],
+        Some(Concurrency::Listed(list)) => list.iter().map(|c| Some(c.0)).collect(),
+        Some(Concurrency::Search(_)) if raw.rate.is_some() || raw.task.is_some() => {
+            return Err(at.error("has a search and also a `rate` or a `task`; a search varies only the concurrency"));
+        }
+        Some(Concurrency::Search(_)) => return Ok(vec![Load::SEARCHED]),
+    };
     if concurrencies.len().saturating_mul(rates.len()) > limits::PLAN_CELLS {
         return Err(at.error(format!("passes the limit of {} cells", limits::PLAN_CELLS)));
     }
     Ok(concurrencies
         .iter()
-        .flat_map(|&concurrency| rates.iter().map(move |&rate| Load { concurrency, rate }))
+        .flat_map(|&concurrency| rates.iter().map(move |&rate| Load::fixed(concurrency, rate)))
         .collect())
 }
