@@ -27,10 +27,11 @@ mod workflow;
 
 pub use cli::main;
 
-/// What `benches/verdicts` needs to judge many simulated nights quickly. It is no interface.
+/// What the benchmarks need to play many simulated nights and searches quickly. It is no interface.
 #[doc(hidden)]
 pub mod for_benchmarks {
     pub use crate::convert::read_csv;
+    pub use crate::launch::search::{Bracket, Next};
     pub use crate::series::metric::{OUTPUT_THROUGHPUT, TOTAL_THROUGHPUT, TPOT, TTFT};
     pub use crate::series::{CellResult, Purpose, Rule, Run, Sample, Samples, Series, Status, Verdict, median};
     pub use crate::verdict::{Finding, SuiteState, Tuning, doubts};
