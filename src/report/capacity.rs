@@ -24,15 +24,6 @@ pub struct Capacity<'a> {
     limited_by: Option<String>,
 }
 
-/// None if the cell meets the target. What was not measured meets nothing.
-fn miss(row: &Row) -> Option<String> {
-    let load = row.cell.series.load.label();
-    if !row.cell.passed() {
-        return Some(format!("{load} is {}", row.cell.status().name()));
-    }
-    row.details.latency_target.miss(row.cell.metrics()).map(|miss| format!("{load} has {miss}"))
-}
-
 pub fn of(report: &Report) -> Vec<Capacity<'_>> {
     let mut groups: IndexMap<_, Vec<Row>> = IndexMap::new();
     for row in report.rows().filter(|row| !row.details.latency_target.is_empty()) {
@@ -42,11 +33,8 @@ pub fn of(report: &Report) -> Vec<Capacity<'_>> {
     }
     let mut all = Vec::new();
     for mut rows in groups.into_values() {
-        // An absent limit is the highest load.
-        let weight =
-            |Load { concurrency, rate, .. }: Load| (concurrency.unwrap_or(u32::MAX), rate.unwrap_or(Real(f64::MAX)));
-        rows.sort_by_key(|row| weight(row.cell.measured_load()));
-        let highest = rows.iter().rposition(|row| miss(row).is_none());
+        rows.sort_by_key(|row| row.cell.measured_load().weight());
+        let highest = rows.iter().rposition(|row| row.miss().is_none());
         let first = rows[0];
         let best = highest.map(|place| rows[place].cell);
         let of_search = highest
@@ -61,7 +49,7 @@ pub fn of(report: &Report) -> Vec<Capacity<'_>> {
             concurrency: best.and_then(|cell| cell.measured_load().concurrency),
             rate: best.and_then(|cell| cell.series.load.rate),
             output_throughput: best.and_then(|cell| cell.metrics().get(OUTPUT_THROUGHPUT).copied()),
-            limited_by: of_search.or_else(|| rows.get(highest.map_or(0, |place| place + 1)).and_then(miss)),
+            limited_by: of_search.or_else(|| rows.get(highest.map_or(0, |place| place + 1)).and_then(Row::miss)),
         });
     }
     all

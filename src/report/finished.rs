@@ -61,6 +61,15 @@ impl Row<'_> {
         self.details.notes.iter().cloned().chain(judged.map(ToString::to_string)).collect()
     }
 
+    /// Why its load does not count as served: it did not pass, or it misses the latency target.
+    pub fn miss(&self) -> Option<String> {
+        let load = self.cell.series.load.label();
+        if !self.cell.passed() {
+            return Some(format!("{load} is {}", self.cell.status().name()));
+        }
+        self.details.latency_target.miss(self.cell.metrics()).map(|miss| format!("{load} has {miss}"))
+    }
+
     /// What says that its trouble is main's, and not this run's.
     pub fn excuse(&self) -> Option<&Note> {
         let mut notes = self.judgement.iter().flat_map(|judgement| &judgement.notes).chain(self.failure_note);

@@ -3,6 +3,7 @@
 use super::capacity::{self, Capacity};
 use super::finished::{Report, Row};
 use super::format::{Comparison, Finding, SavedKnownIssue, SavedNews, SavedRunRef};
+use super::ranking::{self, Ranking};
 use crate::series::axes::Axes;
 use crate::series::{Image, KnownIssue, Metrics, Purpose, Real, Rule, RunInfo, Samples, Status, Verdict};
 use crate::spec::IssueRoutes;
@@ -36,6 +37,7 @@ struct File<'a> {
     ended_findings: &'a [Ended],
     #[serde(skip_serializing_if = "Vec::is_empty")]
     highest_loads: Vec<Capacity<'a>>,
+    rankings: Vec<Ranking<'a>>,
     unmatched_files: Vec<Unmatched<'a>>,
     cells: [(); 0],
 }
@@ -231,6 +233,7 @@ pub fn write(report: &Report, mut out: impl std::io::Write) -> anyhow::Result<()
         known_issues: report.verdicts.known_issues.iter().map(SavedKnownIssue::from).collect(),
         ended_findings: report.findings.as_ref().map_or(&[], |findings| &findings.ended),
         highest_loads: capacity::of(report),
+        rankings: ranking::of(report),
         unmatched_files: report
             .strays
             .iter()

@@ -31,9 +31,10 @@ pub fn render(report: &Report) -> String {
         section("Also open in this suite", also_open),
         section("Known issues", report.verdicts.known_issues.iter().map(known_issue)),
         changes(report),
-        super::capacity::render(report),
         section("Files that gave no cell", strays),
         section("Notes", by_note(report, other_notes)),
+        super::ranking_text::render(report),
+        super::capacity::render(report),
         results_table::render(report),
     ];
     sections.concat()

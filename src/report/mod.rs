@@ -10,6 +10,8 @@ mod format;
 mod json;
 mod make;
 pub mod markdown;
+mod ranking;
+mod ranking_text;
 mod results_table;
 pub mod saved;
 pub mod status;

@@ -30,7 +30,11 @@ pub fn missing(cell: &CellSpec, attempt: u32) -> FoundSample {
     if cell.series.load.is_searched {
         sample.conditions.latency_target = Some(cell.gates().latency_target.to_string());
     }
-    let details = Details { model_path: Some(secrets::hide_literals(&cell.settings.path)), ..Default::default() };
+    let details = Details {
+        model_path: Some(secrets::hide_literals(&cell.settings.path)),
+        latency_target: cell.gates().latency_target.clone(),
+        ..Default::default()
+    };
     FoundSample { sample, details, run: None }
 }
 

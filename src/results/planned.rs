@@ -181,8 +181,7 @@ impl<'a> Walk<'a> {
             }
             all.push(blank);
         }
-        let (samples, mut details) = settle(all, wanted);
-        details.latency_target.clone_from(&cell.gates().latency_target);
+        let (samples, details) = settle(all, wanted);
         let outcome = CellResult::new(cell.id.clone(), cell.series.clone(), cell.name.clone(), samples);
         Assessed { outcome: CellResult { accuracy_gate: cell.accuracy_gate(), ..outcome }, details }
     }

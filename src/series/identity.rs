@@ -113,6 +113,11 @@ impl Load {
         Self { concurrency, rate, is_searched: false }
     }
 
+    /// Orders loads from the lightest. An absent limit is the heaviest.
+    pub fn weight(self) -> (u32, Real) {
+        (self.concurrency.unwrap_or(u32::MAX), self.rate.unwrap_or(Real(f64::MAX)))
+    }
+
     /// Its concurrency as ids and tables have it. None if that is unlimited.
     pub fn concurrency_text(&self) -> Option<String> {
         if self.is_searched { Some(Self::AUTO.into()) } else { self.concurrency.map(|c| c.to_string()) }

@@ -43,6 +43,7 @@ mod pipeline;
 mod placeholders;
 mod presets;
 mod privacy;
+mod rankings;
 mod registry;
 mod remote;
 mod report;
