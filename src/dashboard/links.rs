@@ -9,8 +9,9 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_');
 
 /// The part of a dashboard's address that opens the finding's chart.
 pub fn chart_fragment(finding: &Finding) -> String {
-    let metric = utf8_percent_encode(&finding.metric, ESCAPED);
-    let cell = finding.cells.first().map_or("", |cell| &cell.key);
+    let worst = finding.cells.first();
+    let metric = utf8_percent_encode(worst.and_then(|cell| cell.metric.as_ref()).unwrap_or(&finding.metric), ESCAPED);
+    let cell = worst.map_or("", |cell| &cell.key);
     if finding.machine.is_some() {
         return "#view=overview".into();
     }

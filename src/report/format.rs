@@ -220,6 +220,7 @@ impl From<Finding> for verdict::Finding {
             metric: saved.metric,
             change: saved.change,
             worst: saved.change.abs(),
+            loss: verdict::loss_of(saved.change),
             cells,
             onset,
             formerly: saved.formerly,

@@ -38,6 +38,8 @@ pub struct Finding {
     pub change: f64,
     /// The size of the deepest drop in one cell.
     pub worst: f64,
+    /// The greatest loss in any metric of any of its cells, from 0 to 1. It ranks the finding.
+    pub loss: f64,
     /// Worst first.
     pub cells: Vec<TroubledCell>,
     pub onset: Onset,
@@ -112,9 +114,7 @@ impl Finding {
             // What has never worked is no loss.
             _ => 3,
         };
-        // Twice the latency is as bad as half the throughput.
-        let loss = if self.change > 0.0 { self.change / (1.0 + self.change) } else { -self.change };
-        (class, (loss * -1e6) as i64)
+        (class, (self.loss * -1e6) as i64)
     }
 }
 
@@ -159,7 +159,7 @@ pub fn common_cause(findings: &[Finding], judged_models: usize) -> Option<String
 mod tests {
     use super::*;
     use crate::series::Run;
-    use crate::verdict::RunRef;
+    use crate::verdict::{RunRef, loss_of};
 
     #[test]
     fn findings_rank_by_their_class_and_then_by_their_loss() {
@@ -190,6 +190,7 @@ mod tests {
             metric: Name::default(),
             change,
             worst: 0.0,
+            loss: loss_of(change),
             cells: vec![TroubledCell { metric: has_worked.then(Name::default), ..Default::default() }],
             onset: Onset::between(None, RunRef::new(&Run::default(), None)),
         });

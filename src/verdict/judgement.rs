@@ -11,6 +11,8 @@ use std::fmt;
 use std::sync::Arc;
 
 const MOST_CHANGES: usize = 40;
+/// Total throughput and time per token repeat a loss of throughput, give or take. A loss of its own is so many times that.
+const CLEARLY_WORSE: f64 = 1.25;
 
 /// A run, as a verdict refers to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -131,7 +133,16 @@ pub struct Comparison {
     pub interval: Option<Interval>,
 }
 
+/// How bad a change for the worse is, from 0 to 1. Twice the latency is as bad as half the throughput.
+pub fn loss_of(change: f64) -> f64 {
+    if change > 0.0 { change / (1.0 + change) } else { -change }
+}
+
 impl Comparison {
+    pub fn loss(&self) -> f64 {
+        loss_of(self.change)
+    }
+
     pub fn severity(&self) -> (usize, i64) {
         metric::severity(&self.metric, self.change)
     }
@@ -263,6 +274,16 @@ impl Judgement {
     /// The most important of the metrics that decided the verdict.
     pub fn lead(&self) -> Option<&Comparison> {
         self.comparisons.iter().find(|comparison| comparison.verdict == self.verdict)
+    }
+
+    /// Of the metrics that are in trouble, the one that has lost the most.
+    pub fn worst_loss(&self) -> Option<&Comparison> {
+        let lead = self.lead()?;
+        let is_worse_than_lead = |other: &&Comparison| {
+            other.verdict.is_flagged() && other.is_worse && other.loss() > CLEARLY_WORSE * lead.loss()
+        };
+        let others = self.comparisons.iter().filter(is_worse_than_lead);
+        others.max_by(|a, b| a.loss().total_cmp(&b.loss())).or(Some(lead))
     }
 
     pub fn cause(&self) -> Option<Cause> {

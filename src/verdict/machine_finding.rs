@@ -2,6 +2,7 @@
 
 use super::cell_state::CellState;
 use super::finding::{Finding, TroubledCell};
+use super::judgement::loss_of;
 use super::series_state::SeriesState;
 use super::slow_machines::Slowdown;
 use super::tonight::FastMap;
@@ -53,6 +54,7 @@ pub fn of(slowdown: &Slowdown, all: &FastMap<Series, SeriesState>) -> Option<Fin
         metric: worst.metric.clone(),
         change: typical,
         worst: worst.change.abs(),
+        loss: slow.iter().map(|(.., cell)| loss_of(cell.change)).fold(0.0, f64::max),
         cells: cells.collect(),
         onset: slowdown.onset.clone(),
         formerly: Vec::new(),

@@ -46,7 +46,7 @@ pub use finding::TroubledCell;
 pub use finding::{Finding, common_cause};
 pub use folders::{against_folder, by_intervals};
 pub use intervals::Interval;
-pub use judgement::{Cause, Comparison, Judgement, Note, Onset, RunRef};
+pub use judgement::{Cause, Comparison, Judgement, Note, Onset, RunRef, loss_of};
 pub use known_issues::{KnownIssueStatus, Stage};
 pub use rule::Tuning;
 pub use suite_state::{KnownCell, NamedCell, StandingCell, SuiteState};

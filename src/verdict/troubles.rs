@@ -3,11 +3,11 @@
 use super::cadence::{Cadence, DAY};
 use super::cell_state::CellState;
 use super::finding::{self, Finding, TroubledCell};
-use super::judgement::{Cause, Comparison, Judgement, Onset};
+use super::judgement::{Cause, Comparison, Judgement, Onset, loss_of};
 use super::last_run::LastRun;
 use super::series_state::Failure;
 use crate::series::metric;
-use crate::series::{CellResult, Change, Explained, FindingKind, Part, Series, Verdict, median};
+use crate::series::{CellResult, Change, Explained, FindingKind, Part, Series, Verdict, Workload, median};
 use crate::util::text::format::{change, clip, field, figure, list, percent};
 use chrono::{DateTime, Utc};
 use indexmap::{IndexMap, IndexSet};
@@ -17,6 +17,8 @@ use std::sync::Arc;
 const CONFIRMING_RUNS: u32 = 2;
 /// An overdue cell is confirmed once it has not run for so many of its longest recent intervals.
 const OVERDUE_INTERVALS: i64 = 3;
+/// A finding names its worst cell if that has lost so much more than is typical of them.
+const LOSS_WORTH_NAMING: f64 = 0.01;
 const REASON_CHARS: usize = 300;
 const MOST_REASONS: usize = 4;
 
@@ -79,9 +81,11 @@ impl<'a> Subject<'a> {
         cell.metric =
             last_run.and_then(|last| last.headline.clone()).or(self.failure.and_then(|failure| failure.metric.clone()));
         let lead = self.judgement.and_then(Judgement::lead).filter(|lead| lead.verdict.is_flagged());
-        if let Some(lead) = lead.filter(|_| !self.last_state().is_failing()) {
-            cell.metric = Some(lead.metric.clone());
-            cell.change = Some(lead.change);
+        let worst = lead.and(self.judgement).and_then(Judgement::worst_loss);
+        let losses = lead.zip(worst).filter(|_| !self.last_state().is_failing());
+        if let Some((_, worst)) = losses {
+            cell.metric = Some(worst.metric.clone());
+            cell.change = Some(worst.change);
         } else if let Some((score, gate)) = self.missed_gate() {
             cell.change = Some(score / gate - 1.0);
         }
@@ -93,20 +97,25 @@ impl<'a> Subject<'a> {
         };
         let run_ref = began.map(|onset| &onset.first_bad).or(last_run.map(|last| &last.run_ref));
         cell.run = run_ref.map(|run_ref| run_ref.run.clone()).unwrap_or_default();
-        cell.summary = match (state, self.missed_gate(), cell.metric.as_ref().zip(cell.change)) {
+        cell.summary = match (state, self.missed_gate(), losses) {
             (CellState::Overdue, ..) => {
                 format!("due about every {}", period(self.record.map_or(0, |record| record.cadence.longest_gap())))
             }
             (CellState::Below, Some((score, gate)), _) => {
                 format!("accuracy {} against a threshold of {}", figure(score), figure(gate))
             }
-            (CellState::Regressed | CellState::Suspect, _, Some((name, share))) => {
-                format!("{} {}", metric::label(name), change(share))
+            (CellState::Regressed | CellState::Suspect, _, Some((lead, worst))) if lead.metric != worst.metric => {
+                format!("{}, {}", describe(worst), describe(lead))
             }
+            (CellState::Regressed | CellState::Suspect, _, Some((lead, _))) => describe(lead),
             _ => clip(last_run.and_then(|last| last.reason.as_deref()).unwrap_or("no result arrived"), REASON_CHARS),
         };
         cell
     }
+}
+
+fn describe(comparison: &Comparison) -> String {
+    format!("{} {}", metric::label(&comparison.metric), change(comparison.change))
 }
 
 /// All findings of these cells, the most urgent first.
@@ -144,6 +153,7 @@ fn blank(kind: FindingKind, state: CellState, cells: &[&Subject], onset: Onset) 
         metric: Default::default(),
         change: -1.0,
         worst: 1.0,
+        loss: 1.0,
         cells: cells.iter().map(|cell| cell.troubled(kind, state)).collect(),
         onset,
         formerly: Vec::new(),
@@ -179,8 +189,11 @@ fn reasons<'a>(failures: impl Iterator<Item = &'a Failure>) -> String {
     list(cells_by_reason.iter().map(|(reason, cells)| format!("{reason} (in {cells})")), MOST_REASONS)
 }
 
-fn extent(troubled: usize, all: usize) -> String {
-    if all > 1 { format!("{troubled} of {all} cells, ") } else { String::new() }
+/// Scores and speeds are counted apart, as the dashboard lists them.
+fn extent(troubled: &[&Subject], all: &[Subject]) -> String {
+    let is_score = |cell: &Subject| matches!(cell.series.workload, Workload::Evaluation { .. });
+    let alike = all.iter().filter(|cell| troubled.iter().any(|own| is_score(own) == is_score(cell))).count();
+    if alike > 1 { format!("{} of {alike} cells, ", troubled.len()) } else { String::new() }
 }
 
 fn since(onset: &Onset) -> String {
@@ -210,10 +223,11 @@ fn failure(all: &[Subject]) -> Option<Finding> {
     Some(Finding {
         verdict: lead.verdict?,
         alert: confirmed.clone().any(|(_, failure)| failure.alert),
-        summary: format!("{}{reasons}, {}", extent(cells.len(), all.len()), since(&onset)),
+        summary: format!("{}{reasons}, {}", extent(&cells, all), since(&onset)),
         metric: lead.metric.clone().unwrap_or_default(),
         change,
         worst: change.abs(),
+        loss: loss_of(change),
         ..blank(FindingKind::Failure, worst.last_state().min(CellState::Below), &cells, onset)?
     })
 }
@@ -255,16 +269,19 @@ fn by_state(all: &[Subject], kind: FindingKind) -> Option<Finding> {
     finding.summary = if extent.is_empty() { text } else { format!("{extent}, {text}") };
     finding.metric = lead.metric.clone().unwrap_or_default();
     finding.change = lead.change.unwrap_or(-1.0);
+    finding.loss = loss_of(finding.change);
     if is_confirmed && was_listed {
         finding.verdict = Verdict::Regressed;
     }
     Some(finding)
 }
 
+#[derive(Clone, Copy)]
 struct Dropped<'a> {
     cell: &'a Subject<'a>,
     alert: bool,
     lead: &'a Comparison,
+    worst: &'a Comparison,
 }
 
 /// The cells with worse figures. Where some are confirmed, those give the figures, and the suspects come after them.
@@ -275,12 +292,15 @@ fn drop(all: &[Subject]) -> Option<Finding> {
             && judgement.cause() != Some(Cause::Machine)
             && let Some(lead) = judgement.lead()
         {
-            cells.push(Dropped { cell, alert: judgement.alert, lead });
+            cells.push(Dropped { cell, alert: judgement.alert, lead, worst: judgement.worst_loss().unwrap_or(lead) });
         }
     }
-    cells.sort_by_key(|dropped| (dropped.lead.verdict, dropped.lead.severity(), dropped.cell.id));
+    cells.sort_by_key(|dropped| (dropped.lead.verdict, (dropped.worst.loss() * -1e6) as i64, dropped.cell.id));
     let subjects: Vec<&Subject> = cells.iter().map(|dropped| dropped.cell).collect();
-    let Dropped { cell: worst, lead, .. } = *cells.first()?;
+    let deepest = *cells.iter().rev().max_by(|a, b| a.worst.loss().total_cmp(&b.worst.loss()))?;
+    // The most important metric names the finding, though another may have lost more.
+    let named = cells.iter().min_by_key(|dropped| (dropped.lead.verdict, dropped.lead.severity()))?;
+    let Dropped { cell: leading, lead, .. } = *named;
     let verdict = lead.verdict;
     cells.retain(|cell| cell.lead.verdict == verdict);
     let leads: Vec<&Comparison> = cells.iter().map(|cell| cell.lead).filter(|own| own.metric == lead.metric).collect();
@@ -293,7 +313,8 @@ fn drop(all: &[Subject]) -> Option<Finding> {
         subjects.iter().filter_map(|cell| cell.explained).find(|(time, _)| *time >= onset.first_bad.time);
     onset.explained = of_this_drop.map(|(_, explained)| explained.clone());
 
-    let mut summary = format!("{}{} {}", extent(cells.len(), all.len()), metric::label(&lead.metric), change(typical));
+    let mut summary =
+        format!("{}{} {}", extent(&subjects[..cells.len()], all), metric::label(&lead.metric), change(typical));
     if leads.len() == 1 {
         let rerun = field(lead.rerun.map(|value| format!(", and {} in a rerun", figure(value))));
         summary += &format!(" ({} to {}{rerun})", figure(lead.baseline), figure(lead.value));
@@ -308,11 +329,16 @@ fn drop(all: &[Subject]) -> Option<Finding> {
     if subjects.len() > cells.len() {
         summary += &format!("; {} more suspect", subjects.len() - cells.len());
     }
+    if deepest.worst.loss() > loss_of(typical) + LOSS_WORTH_NAMING {
+        let doubt = if deepest.worst.verdict > verdict { ", not yet confirmed" } else { "" };
+        summary +=
+            &format!("; the worst is {} at {}{doubt}", describe(deepest.worst), deepest.cell.series.shape_label());
+    }
     if let Some(cause) = onset.cause {
         summary += &format!("; {}", cause.describe());
     }
     let mut state = CellState::from(verdict);
-    if let Some((_, gate)) = worst.missed_gate() {
+    if let Some((_, gate)) = leading.missed_gate() {
         summary += &format!("; its threshold is {}", figure(gate));
         state = CellState::Below;
     }
@@ -323,6 +349,7 @@ fn drop(all: &[Subject]) -> Option<Finding> {
         metric: lead.metric.clone(),
         change: typical,
         worst: leads.iter().map(|lead| lead.depth.unwrap_or(lead.change.abs())).fold(0.0, f64::max),
+        loss: deepest.worst.loss(),
         ..blank(FindingKind::Drop, state, &subjects, onset)?
     })
 }

@@ -242,3 +242,39 @@ fn a_score_is_not_hidden_by_an_impossible_error_and_its_finding_names_the_tasks_
         &["**regressed** m", "task's version changed from 2 to 3", "the chat template changed", "0.12 is impossible"],
     );
 }
+
+#[test]
+fn a_finding_is_ranked_by_the_worst_loss_of_any_cell_which_it_names() {
+    let project = Project::with_suite(&SUITE.replace("concurrency: 4", "concurrency: [4, 8], prompts: 40"));
+    let night = |day: u32, is_bad: bool| {
+        let at = |speed: f64, ttft: u32| match is_bad {
+            true => with(result(speed), json!({"mean_ttft_ms": ttft})),
+            false => result(100.0),
+        };
+        let others = [("a-128-16-8-0.8", at(100.0, 219)), ("b-128-16-8-0.8", at(70.0, 100))];
+        project.night(day, &[&[(A, at(87.0, 100)), (B, at(70.0, 100))], &others[..]].concat())
+    };
+    for day in 1..10 {
+        night(day, day > 6);
+    }
+    let report = night(10, true);
+    let drops: Vec<&Value> =
+        report["findings"].as_array().unwrap().iter().filter(|own| own["kind"] == "drop").collect();
+    assert_eq!([&drops[0]["name"], &drops[1]["name"]], ["a", "b"]);
+    has(&drops[0]["summary"], &["throughput -13%", "the worst is TTFT +119% at 128/16 c=8"]);
+    assert_eq!(drops[0]["cells"][0], "a-128-16-8-0.8");
+    lacks(&drops[1]["summary"], &["the worst"]);
+}
+
+#[test]
+fn an_imported_score_that_fell_under_its_threshold_ends_with_one_acceptance() {
+    let project = Project::new();
+    let entries: Vec<_> =
+        (1..=9).map(|run| (run, vec![("m accuracy (GSM8K)", if run > 6 { 0.1 } else { 0.9 })])).collect();
+    project.write("data.js", crate::history::data_js(&entries).replace("GPU: X", "Threshold: 0.8"));
+    project.ok("history import data.js --site site");
+    let open = || project.ok("status --site site --json").json()["open_findings"].take();
+    assert_eq!(column(&open(), "state"), ["below"]);
+    project.ok(&format!("accept {} --suite imported --reason known --site site", column(&open(), "id")[0]));
+    assert_eq!(open(), json!([]));
+}

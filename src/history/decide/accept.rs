@@ -7,7 +7,7 @@ use crate::series::selector::{Selection, terms};
 use crate::series::{Acceptance, Accepted, Event, FindingKind, VariantNames, public};
 use crate::util::clock;
 use crate::util::text::format::clip;
-use crate::verdict::{Finding, NamedCell, SuiteState};
+use crate::verdict::{CellState, Finding, NamedCell, SuiteState};
 use anyhow::{Context, Result, bail};
 use chrono::{DateTime, SubsecRound, Utc};
 use indexmap::IndexMap;
@@ -65,6 +65,7 @@ fn decide(suite_state: &SuiteState, known: &[&VariantNames], selector: &str) -> 
     let mut decided = Decided { record: Vec::new(), cells: Vec::new() };
     for Chosen { finding, mut cells } in choose(&findings, &all_cells, known, selector)? {
         decided.cells.extend(cells.iter().map(|cell| cell.id.to_string()));
+        let hidden_failure = failure_behind(finding, &cells, &findings);
         // The model's other cells may have begun to drop too, and would bring the finding back.
         if finding.kind == FindingKind::Drop && finding.machine.is_none() && cells.len() == finding.cells.len() {
             let variant = cells.first().map(|cell| cell.series.variant_fields());
@@ -72,8 +73,18 @@ fn decide(suite_state: &SuiteState, known: &[&VariantNames], selector: &str) -> 
         }
         let series = cells.iter().map(|cell| cell.series.clone()).collect();
         decided.record.push(Accepted { kind: finding.kind, series, machine: finding.machine.clone() });
+        decided.record.extend(hidden_failure);
     }
     Ok(decided)
+}
+
+/// An imported score that has dropped to under its threshold is one finding. Its second half must end with the first, or
+/// it would stay open under another id.
+fn failure_behind(finding: &Finding, cells: &[&NamedCell], all: &[Finding]) -> Option<Accepted> {
+    let has_own_finding = all.iter().any(|other| other.subject() == (&finding.key, FindingKind::Failure));
+    let series = cells.iter().map(|cell| cell.series.clone()).collect();
+    let failure = Accepted { kind: FindingKind::Failure, series, machine: None };
+    (finding.state == CellState::Below && !has_own_finding).then_some(failure)
 }
 
 /// A term is a finding's id or a slow machine's name, or else names cells as everywhere.
