@@ -23,6 +23,8 @@ enum Reading {
     Ok(Shown, i64, i64),
     /// With its state and the level.
     Notable(Shown, i64, i64, u8, Shown),
+    /// With the rule that confirmed its drop.
+    Dropped(Shown, i64, i64, u8, Shown, u8),
 }
 
 #[derive(Serialize)]
@@ -52,10 +54,13 @@ fn reading(drawn: &DrawnCell, name: &Name) -> Option<Reading> {
     let change = if level > 0.0 { value / level - 1.0 } else { value };
     let value = Digits(value);
     let margin = per_mille(compared.margin);
+    let state = CellState::from(compared.verdict) as u8;
     Some(if compared.verdict == Verdict::Ok && change.abs() < LARGE_CHANGE && level > 0.0 {
         Reading::Ok(value, per_mille(change), margin)
+    } else if let Some(rule) = compared.onset.as_ref().and_then(|onset| onset.confirmed_by) {
+        Reading::Dropped(value, per_mille(change), margin, state, Digits(level), rule as u8)
     } else {
-        Reading::Notable(value, per_mille(change), margin, CellState::from(compared.verdict) as u8, Digits(level))
+        Reading::Notable(value, per_mille(change), margin, state, Digits(level))
     })
 }
 

@@ -84,6 +84,7 @@ impl From<Onset> for verdict::Onset {
             last_good: onset.last_good.map(SavedRunRef::into_mark),
             first_bad: onset.first_bad.into_mark(),
             is_gradual: onset.is_gradual,
+            confirmed_by: None,
             changes: onset.changed.into_iter().map(change).collect(),
             explained: onset.explanation,
             cause: onset.cause,

@@ -47,6 +47,8 @@ pub struct Onset {
     pub first_bad: Arc<RunRef>,
     /// A slow drift, which began before `first_bad`.
     pub is_gradual: bool,
+    /// For a drop over several nights.
+    pub confirmed_by: Option<DropRule>,
     /// What differs between the last good and the first bad sample.
     pub changes: Vec<Change>,
     /// Known from a paired rerun, or from how the same cells do on other machines.
@@ -56,6 +58,18 @@ pub struct Onset {
     /// Only that of a finding, where one of its cells has been profiled.
     #[serde(skip)]
     pub explained: Option<Arc<Explained>>,
+}
+
+/// The part of the rule that has confirmed a drop. The page has a sentence for each, in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum DropRule {
+    ThreeResults,
+    TwoResults,
+    WithItsModel,
+    Drift,
+    SecondSpeed,
+    PairedRerun,
+    SlowMachine,
 }
 
 /// What has been shown to be slower.
@@ -73,6 +87,7 @@ impl Onset {
             last_good,
             first_bad,
             is_gradual: false,
+            confirmed_by: None,
             changes: Vec::new(),
             cause: None,
             is_unmeasured: false,

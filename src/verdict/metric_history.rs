@@ -1,6 +1,6 @@
 //! One metric of one series over time: its level, its noise, and any drop that is still open. All values are badness.
 
-use super::judgement::{Onset, RunRef};
+use super::judgement::{DropRule, Onset, RunRef};
 use super::noise::{self, DIP_RESULTS, Noise};
 use super::rule::{DEEP, DRIFT, LEVEL_RESULTS, LONG_STREAK, Margins, STREAK};
 use crate::series::median;
@@ -45,9 +45,16 @@ struct OpenDrop {
 struct Drop {
     /// How many results ago it began.
     span: usize,
+    was_first_good: bool,
     from: f64,
     size: f64,
-    is_gradual: bool,
+    rule: DropRule,
+}
+
+impl Drop {
+    fn over(span: usize, from: f64, size: f64, rule: DropRule) -> Self {
+        Self { span, was_first_good: false, from, size, rule }
+    }
 }
 
 /// What else is known that bears on a result.
@@ -186,24 +193,35 @@ impl MetricHistory {
 
     fn find_step(&self, next: f64, margins: Margins, support: Support) -> Option<Drop> {
         if let Some(mut shifts) = self.shifts_with(next) {
+            let first = shifts[0];
             let is_interrupted =
                 margins.allows_a_gap && shifts[0].min(shifts[2]) > self.widened(margins.two, STREAK - 1, support);
             let smallest = least(&shifts);
             let size = median(&mut shifts)?;
             let shares_in_model = support.common.is_some_and(|common| size > common / 2.0 && smallest > -common / 2.0);
-            if smallest > self.widened(margins.three, STREAK - 1, support) || shares_in_model || is_interrupted {
-                return Some(Drop { span: STREAK, from: self.level_before(STREAK - 1)?, size, is_gradual: false });
+            let rule = if smallest > self.widened(margins.three, STREAK - 1, support) {
+                Some(DropRule::ThreeResults)
+            } else if is_interrupted {
+                Some(DropRule::TwoResults)
+            } else {
+                shares_in_model.then_some(DropRule::WithItsModel)
+            };
+            if let Some(rule) = rule {
+                // With its model, a cell can drop although the first of the three results was still good.
+                let was_first_good = rule == DropRule::WithItsModel && first < size / 4.0;
+                return Some(Drop { span: STREAK, was_first_good, from: self.level_before(STREAK - 1)?, size, rule });
             }
         }
         let from = self.level_before(1)?;
         let size = self.at_level.last()?.min(next) - from;
-        (size > self.widened(margins.two, 1, support)).then_some(Drop { span: 2, from, size, is_gradual: false })
+        let rule = if support.is_proved { DropRule::PairedRerun } else { DropRule::TwoResults };
+        (size > self.widened(margins.two, 1, support)).then_some(Drop::over(2, from, size, rule))
     }
 
     fn find_drift(&self, next: f64, margins: Margins) -> Option<Drop> {
         let from = self.anchor?;
         let size = least(last(&self.at_level, STREAK - 1)).min(next) - from;
-        (size > DRIFT * margins.three).then_some(Drop { span: STREAK, from, size, is_gradual: true })
+        (size > DRIFT * margins.three).then_some(Drop::over(STREAK, from, size, DropRule::Drift))
     }
 
     /// A cell with two speeds has dropped once it stays at the slower one.
@@ -211,7 +229,7 @@ impl MetricHistory {
         let from = self.level_before(LONG_STREAK - 1)?;
         let size = least(last(&self.at_level, LONG_STREAK - 1)).min(next) - from;
         let is_drop = size > margins.three && noise::is_familiar(&self.recent, size);
-        is_drop.then_some(Drop { span: LONG_STREAK, from, size, is_gradual: false })
+        is_drop.then_some(Drop::over(LONG_STREAK, from, size, DropRule::SecondSpeed))
     }
 
     /// The run that brought the last gain, if `value` is within `margin` of the level before it.
@@ -262,9 +280,13 @@ impl MetricHistory {
         if self.open.is_some() {
             return self.advance_while_down(value, margins, drop);
         }
-        if let Some(Drop { span, from, size, is_gradual }) = drop {
+        if let Some(Drop { span, was_first_good, from, size, rule }) = drop {
             let results_before = self.start_level(span);
-            let onset = Onset { is_gradual, ..onset(span) };
+            let onset = Onset {
+                is_gradual: rule == DropRule::Drift,
+                confirmed_by: Some(rule),
+                ..onset(span - usize::from(was_first_good))
+            };
             self.open = Some(Box::new(OpenDrop { from, results_before, size, good_results: 0, onset }));
             return Some(Move { step: Step::Dropped, level: from });
         }
@@ -328,7 +350,7 @@ impl MetricHistory {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::series::Run;
+    use crate::series::{Run, RunInfo};
     use Step::*;
 
     #[test]
@@ -350,6 +372,28 @@ mod tests {
                 |value: &f64| history.advance(*value, margins, Support::default(), onset).map(|made| made.step);
             let steps: Vec<Step> = [0.0; 6].iter().chain(&after_steady_results).filter_map(&mut step).skip(5).collect();
             assert_eq!(steps, expected, "{after_steady_results:?}");
+        }
+    }
+
+    #[test]
+    fn a_drop_knows_its_rule_and_does_not_begin_at_a_good_result() {
+        let margins = Margins { one: 5.0, two: 7.0, three: 2.0, newest: 1.0, allows_a_gap: true };
+        for (results, common, rule, began) in [
+            (vec![3.0, 3.0, 3.0], None, DropRule::ThreeResults, 3),
+            (vec![0.0, 8.0, 8.0], None, DropRule::TwoResults, 2),
+            (vec![1.5, 1.5, 1.5], Some(1.5), DropRule::WithItsModel, 3),
+            (vec![0.0, 4.0, 4.0], Some(4.0), DropRule::WithItsModel, 2),
+        ] {
+            let mut history = MetricHistory::default();
+            let onset = |span: usize| {
+                let run = Run { info: RunInfo { id: span.to_string(), ..Default::default() }, ..Default::default() };
+                Onset::between(None, RunRef::new(&run, None))
+            };
+            for value in [0.0; 6].iter().chain(&results) {
+                history.advance(*value, margins, Support { common, ..Default::default() }, onset);
+            }
+            let found = history.onset().unwrap();
+            assert_eq!((found.confirmed_by, &found.first_bad.run), (Some(rule), &began.to_string()), "{results:?}");
         }
     }
 

@@ -5,7 +5,7 @@
 
 use super::cadence::DAY;
 use super::ending::Ending;
-use super::judgement::{Cause, Onset, RunRef};
+use super::judgement::{Cause, DropRule, Onset, RunRef};
 use super::sighting::Sighting;
 use super::suspicion::{self, Suspicion};
 use crate::series::metric::Name;
@@ -206,7 +206,11 @@ impl SlowMachines {
         let Some(first) = slow.first() else { return cells };
         let run = &first.case.run_ref;
         let mut slowdown = Slowdown {
-            onset: Onset { cause: Some(Cause::Machine), ..first.state.onset_at(first.case.cell.result(), run) },
+            onset: Onset {
+                cause: Some(Cause::Machine),
+                confirmed_by: Some(DropRule::SlowMachine),
+                ..first.state.onset_at(first.case.cell.result(), run)
+            },
             is_paired: slow.iter().any(|sighting| sighting.cause == Some(Cause::Machine)),
             is_accepted: false,
             slow_nights: 1,
