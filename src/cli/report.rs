@@ -132,7 +132,7 @@ pub fn run(args: &Args) -> Result<Ending> {
     };
     let mut report = report::make(&Request { results: &args.results, source, against, rule: args.rule })?;
     report.title.clone_from(&args.title);
-    report.dashboard_url = args.dashboard_url.clone().or_else(|| args.site.page_url(&args.out));
+    report.link_to_dashboard(args.dashboard_url.clone().or_else(|| args.site.page_url(&args.out)));
     report.site_flags = args.site.as_typed();
     let summary =
         report::write(&report, &args.out, Extras { atom_report: args.atom_report, action_list: args.action_list })?;

@@ -149,7 +149,7 @@ fn report_on(plan: &Plan, args: &Args) -> Result<Report> {
         against: site.as_ref().map_or(Against::Nothing, Against::Site),
         rule: Rule::Adaptive,
     })?;
-    finished.dashboard_url = args.site.page_url(&out);
+    finished.link_to_dashboard(args.site.page_url(&out));
     finished.site_flags = args.site.as_typed();
     let summary = crate::report::write(&finished, &out, Extras::default())?;
     report::announce(&finished, &summary)?;

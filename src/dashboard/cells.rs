@@ -3,7 +3,9 @@
 use super::data::{Digits, Exact};
 use super::state::DashboardState;
 use super::streams::Stream;
-use crate::series::{Better, metric};
+use crate::series::axes::Axes;
+use crate::series::{Better, LatencyTarget, metric};
+use crate::verdict::CellState;
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
@@ -27,11 +29,27 @@ pub struct Places<'a> {
 }
 
 /// Each cell's latest figures, and why it has none.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Figures<'a> {
     /// In the order of each cell's set.
     values: Vec<Vec<Exact>>,
     reasons: IndexMap<usize, &'a str>,
+    /// Of the throughput, in ten-thousandths.
+    noise: Vec<Option<i64>>,
+    last_below: IndexMap<usize, i64>,
+    /// The cells whose last score was under its gate, be they retired by now.
+    ended_below: Vec<usize>,
+}
+
+/// What a ranking needs of a variant.
+#[derive(Default, Serialize)]
+pub struct Configuration<'a> {
+    /// Absent for imported history.
+    path: Option<&'a str>,
+    sweep: Option<&'a str>,
+    axes: Option<&'a Axes>,
+    target: Option<&'a LatencyTarget>,
 }
 
 impl DashboardState {
@@ -54,9 +72,31 @@ impl DashboardState {
     }
 
     pub(super) fn figures(&self) -> Figures<'_> {
-        let reasons =
-            self.cells.values().enumerate().filter_map(|(number, latest)| Some((number, latest.reason.as_deref()?)));
-        let values = self.cells.values().map(|latest| latest.metrics.values().copied().map(Digits).collect());
-        Figures { values: values.collect(), reasons: reasons.collect() }
+        let mut figures = Figures::default();
+        for (number, latest) in self.cells.values().enumerate() {
+            figures.values.push(latest.metrics.values().copied().map(Digits).collect());
+            figures.reasons.extend(latest.reason.as_deref().map(|reason| (number, reason)));
+            figures.noise.push(latest.noise.map(|noise| (noise * 1e4).round() as i64));
+            figures.last_below.extend(latest.last_below.map(|time| (number, time)));
+            figures.ended_below.extend((latest.state == CellState::Below).then_some(number));
+        }
+        figures
+    }
+
+    /// By each variant's key.
+    pub(super) fn configurations(&self) -> IndexMap<String, Configuration<'_>> {
+        let mut oldest_first: Vec<_> = self.cells.iter().collect();
+        oldest_first.sort_by_key(|(_, latest)| latest.time);
+        let mut all: IndexMap<String, Configuration> = IndexMap::new();
+        for (series, latest) in oldest_first {
+            let own = all.entry(series.variant_key()).or_default();
+            own.path = latest.path.as_deref().or(own.path);
+            if let Some(described) = self.described.get(&series.variant_id()) {
+                own.sweep = Some(&described.sweep);
+                own.axes = Some(&described.axes);
+                own.target = Some(&described.latency_target).filter(|target| !target.is_empty());
+            }
+        }
+        all
     }
 }

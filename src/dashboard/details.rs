@@ -6,18 +6,25 @@ use super::latest::Paired;
 use super::state::DashboardState;
 use crate::series::Explained;
 use crate::series::metric::Name;
-use crate::verdict::{Finding, KnownIssueStatus, RunRef, Stage};
+use crate::verdict::{CellState, Finding, FindingKind, KnownIssueStatus, RunRef, Stage};
 use serde::Serialize;
 use std::collections::HashMap;
 
 /// A finding as the overview lists it.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Headline<'a> {
     id: String,
     state: u8,
+    /// The state of its drop, where a score has also crossed its threshold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    drop_state: Option<u8>,
     /// Less is more urgent, in any suite.
     urgency: (u8, i64),
     summary: &'a str,
+    /// The sentences of its explanation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why: Option<&'a str>,
     /// The slow machine, where the finding is of that and not of one model.
     #[serde(skip_serializing_if = "Option::is_none")]
     machine: Option<&'a str>,
@@ -37,6 +44,7 @@ pub struct Details<'a> {
     texts: Vec<String>,
     last_good: Option<&'a RunRef>,
     first_bad: &'a RunRef,
+    may_blame_the_code: bool,
     changes: Vec<String>,
     cause: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,11 +88,14 @@ impl DashboardState {
         let finding = shown.finding;
         let metric = |name: &Option<Name>| self.metrics.get_index_of(name.as_ref()?);
         let cells = shown.numbers.iter().zip(&finding.cells);
+        let is_drop_too = finding.state == CellState::Below && finding.kind == FindingKind::Drop;
         Headline {
             id: finding.id(),
             state: finding.state as u8,
+            drop_state: is_drop_too.then_some(CellState::from(finding.verdict) as u8),
             urgency: finding.rank(),
             summary: &finding.summary,
+            why: finding.onset.explained.as_ref().map(|explained| explained.text.as_str()),
             machine: finding.machine.as_ref().map(|_| finding.name.as_str()),
             since: finding.onset.first_bad.time.timestamp(),
             cells: cells.map(|(number, cell)| (*number, metric(&cell.metric), cell.change.map(per_mille))).collect(),
@@ -121,6 +132,7 @@ impl DashboardState {
             texts: finding.cells.iter().map(|cell| cell.summary.clone()).collect(),
             last_good: onset.last_good.as_deref(),
             first_bad: &onset.first_bad,
+            may_blame_the_code: onset.may_blame_the_code(),
             changes: onset.changes.iter().map(ToString::to_string).collect(),
             cause: onset.cause.map(|cause| cause.describe()),
             explanation: onset.explained.as_deref(),

@@ -16,9 +16,11 @@ fn xml(text: &str) -> String {
 pub fn render(dashboard: &DashboardState, suite: &str, shown: &[ShownFinding]) -> String {
     let folder = files::safe_name(suite);
     let updated = DateTime::from_timestamp(dashboard.cadence.last, 0).unwrap_or_default().to_rfc3339();
+    // Many readers cannot follow a relative link, so that is only for a site that does not know its address.
+    let page = xml(dashboard.look.as_ref().and_then(|look| look.url.as_deref()).unwrap_or("../../index.html"));
     let mut feed = format!(
         "<feed xmlns=\"http://www.w3.org/2005/Atom\"><id>urn:benchgrid:{folder}</id><title>Findings of {}</title>\
-         <updated>{updated}</updated><author><name>benchgrid</name></author><link href=\"../../index.html\"/>\n",
+         <updated>{updated}</updated><author><name>benchgrid</name></author><link href=\"{page}\"/>\n",
         xml(suite)
     );
     for ShownFinding { finding, numbers } in shown.iter().filter(|shown| !shown.finding.is_dormant).take(MOST_ENTRIES) {
@@ -28,7 +30,7 @@ pub fn render(dashboard: &DashboardState, suite: &str, shown: &[ShownFinding]) -
         let began = finding.onset.first_bad.time;
         feed += &format!(
             "<entry><id>urn:benchgrid:{folder}:{id}:{}:{}</id><title>{}</title><updated>{}</updated>\
-             <link href=\"../../index.html#view=finding&amp;suite={folder}&amp;finding={id}\"/><summary>{}</summary></entry>\n",
+             <link href=\"{page}#view=finding&amp;suite={folder}&amp;finding={id}\"/><summary>{}</summary></entry>\n",
             finding.verdict.name(),
             began.timestamp(),
             xml(format!("{backend} {}: {}", finding.name, finding.state.name()).trim()),

@@ -2,7 +2,7 @@
 
 use super::streams::Slot;
 use crate::series::metric::{self, ACCURACY, Name};
-use crate::series::{CellResult, Metrics, Purpose, Run, Units};
+use crate::series::{CellResult, LatencyTarget, Metrics, Purpose, Run, Units};
 use crate::verdict::{CellState, Judgement, Note};
 use serde::{Deserialize, Serialize};
 
@@ -27,8 +27,13 @@ pub struct Latest {
     pub gpus: Option<u32>,
     pub hardware: Option<String>,
     pub gate: Option<f64>,
+    /// When its score was last under that gate.
+    pub last_below: Option<i64>,
+    /// The weights' hub id, or a fingerprint of their path.
+    pub path: Option<String>,
+    /// The usual night-to-night move of its throughput.
+    pub noise: Option<f64>,
     pub sparkline: Vec<f32>,
-
     pub paired: Option<Paired>,
     /// Known from a run that moves baselines, and not only from given images or withdrawn results.
     pub is_settled: bool,
@@ -79,7 +84,7 @@ impl Latest {
     }
 
     /// The figures of a result that the dashboard offers. The history keeps the rest.
-    pub fn charted(&self, cell: &CellResult, judgement: Option<&Judgement>) -> Metrics {
+    pub fn charted(&self, cell: &CellResult, judgement: Option<&Judgement>, target: &LatencyTarget) -> Metrics {
         // A score under its gate is a true figure. A partial run's figures flatter it.
         if !cell.passed() && !cell.metrics().contains_key(ACCURACY) {
             return Metrics::new();
@@ -88,6 +93,7 @@ impl Latest {
             |name: &str| judgement.is_some_and(|found| found.comparisons.iter().any(|own| own.metric == name));
         let is_charted = |name: &str| match metric::known(name) {
             Some(known) => known.better.is_some() || name == metric::ACCURACY_STDERR,
+            None if target.0.contains_key(name) => true,
             None => (cell.result().units.contains_key(name) && !name.starts_with('_')) || is_judged(name),
         };
         let charted = cell.metrics().iter().filter(|(name, _)| is_charted(name));
@@ -103,7 +109,14 @@ impl Latest {
     }
 
     /// `number` counts the suite's runs.
-    pub fn update(&mut self, run: &Run, number: u32, cell: &CellResult, judgement: Option<&Judgement>) {
+    pub fn update(
+        &mut self,
+        run: &Run,
+        number: u32,
+        cell: &CellResult,
+        judgement: Option<&Judgement>,
+        target: &LatencyTarget,
+    ) {
         let counts = run.moves_baseline() && cell.excluded.is_none();
         if self.is_settled && !counts {
             return;
@@ -133,11 +146,18 @@ impl Latest {
         self.gpus = result.conditions.gpus.or(self.gpus.filter(|_| !cell.passed()));
         self.hardware = result.machine.gpu.clone().or(self.hardware.take());
         self.gate = cell.accuracy_gate;
+        if self.state == CellState::Below {
+            self.last_below = Some(time);
+        }
+        let path = result.setup.parts.as_ref().map(|parts| &parts.path).filter(|path| !path.is_empty());
+        self.path = path.cloned().or(self.path.take());
         self.paired = Paired::of(cell, judgement, time).or(self.paired.take());
-        let figures = self.charted(cell, judgement);
+        let figures = self.charted(cell, judgement, target);
         if !figures.is_empty() {
             self.measured = Some(Measured { run: number, time });
             self.metrics = figures;
+            let mut comparisons = judgement.iter().flat_map(|found| &found.comparisons);
+            self.noise = comparisons.find(|own| own.metric == metric::OUTPUT_THROUGHPUT).and_then(|own| own.noise);
             self.sparkline.extend(self.headline().map(|(_, value)| value as f32));
             self.sparkline.drain(..self.sparkline.len().saturating_sub(SPARKLINE_POINTS));
         }

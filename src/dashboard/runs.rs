@@ -2,9 +2,10 @@
 
 use super::data::{Digits, Exact, Line, PAGE_RUNS, pages_folder, script};
 use super::drawn::DrawnCell;
-use crate::series::metric::{self, ACCURACY, HEADLINE, Name, VALUE};
+use crate::series::metric::{self, ACCURACY, HEADLINE, MAX_CONCURRENCY, Name, VALUE};
 use crate::series::{CellResult, Origin, Purpose, Run, Status};
 use crate::util::text::format::{clip, figure};
+use crate::verdict::CellState;
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -33,6 +34,8 @@ struct Entry<'a> {
     facts: &'a Facts<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     gpu_hours: Option<Digits<4>>,
+    /// The cells that ran, and whose time or GPUs are not known.
+    untimed: usize,
     /// By status, as pairs of a first cell and a count.
     cells: BTreeMap<&'a str, Vec<usize>>,
 }
@@ -92,6 +95,13 @@ fn notes(drawn: &DrawnCell) -> Vec<String> {
     let DrawnCell { cell, judgement, .. } = drawn;
     let mut notes = Vec::from_iter(cell.excluded.as_ref().map(|reason| format!("Withdrawn: {reason}")));
     notes.extend(cell.result().reason_text());
+    // An imported score passes whatever its threshold, and so has no reason of its own.
+    if let Some((score, gate)) = cell.metrics().get(ACCURACY).zip(cell.accuracy_gate)
+        && cell.passed()
+        && *score < gate
+    {
+        notes.push(format!("accuracy {} is under its threshold of {}", figure(*score), figure(gate)));
+    }
     notes.extend(judgement.iter().flat_map(|found| &found.notes).map(ToString::to_string));
     if let Some(rerun) = cell.samples.rerun(Purpose::Confirm)
         && let Some((name, value)) = metric::headline(&rerun.metrics)
@@ -116,7 +126,7 @@ fn page<'a>(facts: &'a Facts, cells: &[&DrawnCell]) -> Page<'a> {
     let hardware = cells.iter().map(|drawn| drawn.cell.result().machine.gpu.as_ref().map(&mut text)).collect();
     let notes = cells.iter().map(|drawn| notes(drawn).iter().map(&mut text).collect()).collect();
     let mut figures = IndexMap::new();
-    for name in HEADLINE.into_iter().chain([ACCURACY, VALUE]) {
+    for name in HEADLINE.into_iter().chain([ACCURACY, VALUE, MAX_CONCURRENCY]) {
         let column: Vec<_> =
             cells.iter().map(|drawn| drawn.figures.get(&Name::from(name)).copied().map(Digits)).collect();
         if column.iter().any(Option::is_some) {
@@ -158,15 +168,20 @@ pub fn lines(run: &Run, number: u32, cells: &[DrawnCell]) -> [Line; 2] {
         url: info.url.as_deref(),
         label: label(run),
     };
-    let counted_as =
-        |drawn: &DrawnCell| if drawn.cell.excluded.is_some() { "withdrawn" } else { drawn.cell.status().name() };
+    let counted_as = |drawn: &DrawnCell| match drawn.state {
+        CellState::Withdrawn => "withdrawn",
+        CellState::Below => "below",
+        _ => drawn.cell.status().name(),
+    };
     let mut by_status = BTreeMap::new();
-    for status in Status::ALL.map(Status::name).into_iter().chain(["withdrawn"]) {
+    for status in Status::ALL.map(Status::name).into_iter().chain(["below", "withdrawn"]) {
         let numbers = ranges(cells.iter().filter(|drawn| counted_as(drawn) == status).map(|drawn| drawn.number));
         by_status.extend((!numbers.is_empty()).then_some((status, numbers)));
     }
     let seconds = cells.iter().filter_map(|drawn| gpu_seconds(drawn.cell)).reduce(|sum, seconds| sum + seconds);
-    let entry = Entry { facts, gpu_hours: seconds.map(|seconds| Digits(seconds / 3600.0)), cells: by_status };
+    let ran = cells.iter().filter(|drawn| drawn.cell.status() != Status::Missing);
+    let untimed = ran.filter(|drawn| gpu_seconds(drawn.cell).is_none()).count();
+    let entry = Entry { facts, gpu_hours: seconds.map(|seconds| Digits(seconds / 3600.0)), untimed, cells: by_status };
     [
         Line { chain: "list".into(), path: list_path(&run.suite, number), text: script(&entry) },
         Line { chain: "run".into(), path: page_path(&run.suite, number), text: script(&page(facts, &cells)) },

@@ -6,9 +6,9 @@ use super::latest::Latest;
 use super::runners::Runners;
 use super::streams::{Streams, shelf};
 use super::{points, runs};
-use crate::series::axes::{self, HARDWARE};
+use crate::series::axes::{self, Axes};
 use crate::series::metric::Name;
-use crate::series::{Acceptance, Branding, Origin, Run, Series, VariantNames};
+use crate::series::{Acceptance, Branding, LatencyTarget, Origin, Run, Series, VariantNames};
 use crate::verdict::{Cadence, CellState, DAY, Judgement, SuiteState};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
@@ -44,8 +44,11 @@ pub struct Described {
     pub stem: String,
     /// The same for one configuration under every backend.
     pub pairing: String,
-    pub hardware: Option<String>,
     pub price: Option<f64>,
+    /// The id that its other combinations of axes share.
+    pub sweep: String,
+    pub axes: Axes,
+    pub latency_target: LatencyTarget,
 }
 
 impl Described {
@@ -55,7 +58,14 @@ impl Described {
         let mut others = named.axes.clone();
         others.remove(axes::BACKEND);
         let pairing = named.dashboard_name.clone().unwrap_or(format!("{stem}{}", spaced(axes::words(&others))));
-        Self { stem: stem.into(), pairing, hardware: named.axes.get(HARDWARE).cloned(), price: named.price }
+        Self {
+            stem: stem.into(),
+            pairing,
+            price: named.price,
+            sweep: named.stem(),
+            axes: named.axes.clone(),
+            latency_target: named.latency_target.clone(),
+        }
     }
 }
 
@@ -77,17 +87,20 @@ impl DashboardState {
         let number = self.runs;
         let time = run.info.time.timestamp();
         self.note_run(run);
+        let no_target = LatencyTarget::default();
+        let target_of =
+            |series: &Series| self.described.get(&series.variant_id()).map_or(&no_target, |own| &own.latency_target);
         for (cell, judgement) in run.cells.iter().zip(judgements) {
             if !self.cells.contains_key(&cell.series) {
                 let latest = Latest { slot: self.streams.seat(&cell.series), ..Default::default() };
                 self.cells.insert(cell.series.clone(), latest);
             }
-            self.cells[&cell.series].update(run, number, cell, judgement.as_ref());
+            self.cells[&cell.series].update(run, number, cell, judgement.as_ref(), target_of(&cell.series));
         }
         let mut cells = Vec::with_capacity(run.cells.len());
         for (cell, judgement) in run.cells.iter().zip(judgements.iter().map(Option::as_ref)) {
             let Some((number, _, latest)) = self.cells.get_full(&cell.series) else { continue };
-            let figures = latest.charted(cell, judgement);
+            let figures = latest.charted(cell, judgement, target_of(&cell.series));
             self.metrics.extend(figures.keys().cloned());
             cells.push(DrawnCell { number, cell, judgement, latest, state: CellState::of(cell, judgement), figures });
         }

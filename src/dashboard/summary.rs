@@ -5,9 +5,10 @@ use super::latest::Latest;
 use super::state::{DashboardState, Described};
 use super::streams::shelf;
 use crate::history::NewFile;
+use crate::series::axes::HARDWARE;
 use crate::series::{Better, Load, Real, Series, Units, Workload, fold, metric};
 use crate::util::files;
-use crate::verdict::{CellState, Stage, SuiteState};
+use crate::verdict::{CellState, Ending, Stage, SuiteState};
 
 use super::data::{DataFile, Digits, FOLDER, Shown, suite_file};
 use super::{badge, feed};
@@ -35,7 +36,10 @@ struct Summary<'a> {
     hardware: IndexSet<&'a str>,
     cells: Cells<'a>,
     concerns: Vec<Headline<'a>>,
-    retired_concerns: usize,
+    /// The first cell of each finding that was open when its cells last ran.
+    retired_concerns: Vec<usize>,
+    /// The keys of the variants that have lately left the suite with a finding open.
+    left_with_findings: IndexSet<&'a str>,
     known_issues: Vec<ShownKnownIssue<'a>>,
 }
 
@@ -64,6 +68,7 @@ struct Variant<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Shape {
     kind: &'static str,
     workload: String,
@@ -71,6 +76,8 @@ struct Shape {
     ratio: Option<Real>,
     #[serde(skip_serializing_if = "Option::is_none")]
     concurrency: Option<u32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_searched: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     rate: Option<Real>,
 }
@@ -111,7 +118,8 @@ fn shape(workload: &Workload, load: Load) -> Shape {
         Workload::Evaluation { .. } => "evaluation",
         Workload::External { .. } => "external",
     };
-    Shape { kind, workload: workload.label(), ratio: workload.ratio(), concurrency: load.concurrency, rate: load.rate }
+    let Load { concurrency, rate, is_searched } = load;
+    Shape { kind, workload: workload.label(), ratio: workload.ratio(), concurrency, is_searched, rate }
 }
 
 impl DashboardState {
@@ -122,6 +130,8 @@ impl DashboardState {
         let shown = self.number_cells(&findings.open);
         let mut summary = self.summary(suite, &states, &shown);
         summary.known_issues = findings.known_issues.iter().map(|known| self.known_issue(known)).collect();
+        let left = findings.ended.iter().filter(|ended| ended.ending == Ending::Left);
+        summary.left_with_findings = left.map(|ended| ended.key.as_str()).collect();
         let quiet: Vec<ShownFinding> =
             findings.known_issues.iter().flat_map(|known| self.number_cells(&known.findings)).collect();
         let mut worst: HashMap<usize, CellState> = HashMap::new();
@@ -144,6 +154,7 @@ impl DashboardState {
         vec![
             suite_file(suite, "places", &self.places()),
             suite_file(suite, "figures", &self.figures()),
+            suite_file(suite, "configurations", &self.configurations()),
             suite_file(suite, "findings", &details),
             suite_file(suite, "runners", &self.runners.rows()),
             suite_file(suite, "summary", &summary),
@@ -168,7 +179,11 @@ impl DashboardState {
             if latest.time > known.1.time {
                 *known = (series, latest);
             }
-            let axis = self.described.get(&series.variant_id()).and_then(|described| described.hardware.as_deref());
+            let axis = self
+                .described
+                .get(&series.variant_id())
+                .and_then(|described| described.axes.get(HARDWARE))
+                .map(String::as_str);
             cells.hardware.push(hardware.insert_full(axis.or(latest.hardware.as_deref()).unwrap_or_default()).0);
             cells.shape.push(shapes.insert_full((&series.workload, series.load)).0);
             cells.state.push(*state as u8);
@@ -186,6 +201,7 @@ impl DashboardState {
             );
         }
         let current = shown.iter().filter(|shown| !shown.finding.is_dormant);
+        let dormant = shown.iter().filter(|shown| shown.finding.is_dormant);
         Summary {
             name: suite,
             title: self.look.as_ref().and_then(|look| look.title.as_deref()),
@@ -202,9 +218,10 @@ impl DashboardState {
             shapes: shapes.into_iter().map(|(workload, load)| shape(workload, load)).collect(),
             hardware,
             cells,
-            concerns: current.clone().map(|shown| self.headline(shown)).collect(),
+            concerns: current.map(|shown| self.headline(shown)).collect(),
             known_issues: Vec::new(),
-            retired_concerns: shown.len() - current.count(),
+            retired_concerns: dormant.filter_map(|shown| shown.numbers.first().copied()).collect(),
+            left_with_findings: IndexSet::new(),
         }
     }
 

@@ -4,6 +4,7 @@ use crate::results::{Details, Stray};
 use crate::series::{CellResult, FailOn, Run, Status, Verdict};
 use crate::spec::IssueRoutes;
 use crate::util::machine;
+use crate::util::text::escape::web_url;
 use crate::util::text::format::count;
 use crate::verdict::news::News;
 use crate::verdict::{self, CellState, Findings, Judgement, Note, Verdicts};
@@ -113,6 +114,13 @@ impl Report {
             failure_note: verdicts.failure_notes.get(&place),
             is_quiet: verdicts.are_quiet.get(place) == Some(&true),
         })
+    }
+
+    /// The site learns the address too, unless it is a path or may hold a login.
+    pub fn link_to_dashboard(&mut self, url: Option<String>) {
+        let public = url.as_deref().and_then(web_url).filter(|url| !url.contains(['@', '?', '#']));
+        self.run.look.url = public.map(str::to_string);
+        self.dashboard_url = url;
     }
 
     /// Asks git whether a branch holds the commit with which main got better. A shallow clone cannot tell.

@@ -143,6 +143,9 @@ pub struct Branding {
     /// For the commands that the dashboard offers. Only a path within the repository is kept.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suite_file: Option<String>,
+    /// The page's own address on the web, for the links in its feeds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
 }
 
 /// Where a run's cells got their names.

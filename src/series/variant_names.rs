@@ -1,7 +1,7 @@
 //! The names of one variant.
 
 use super::axes::{self, Axes};
-use super::{Load, Series, Workload};
+use super::{LatencyTarget, Load, Series, Workload};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -34,6 +34,8 @@ pub struct VariantNames {
     /// Of one GPU for an hour.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub price: Option<f64>,
+    #[serde(default, skip_serializing_if = "LatencyTarget::is_empty")]
+    pub latency_target: LatencyTarget,
 }
 
 impl VariantNames {

@@ -200,8 +200,13 @@ fn check_ids(raw: &SuiteFile, models: &[(&Model, At)], variants: &[Variant], at:
 fn read_look(raw: &SuiteFile, path: &Path, at: &At, read: Reader) -> Result<(Branding, Option<Vec<u8>>)> {
     let suite_file = Some(path.display().to_string()).filter(|_| path.is_relative() && !path.starts_with(".."));
     let Some(dashboard) = &raw.dashboard else { return Ok((Branding { suite_file, ..Default::default() }, None)) };
-    let mut look =
-        Branding { title: dashboard.title.clone(), logo: None, hue_offset: dashboard.hue_offset, suite_file };
+    let mut look = Branding {
+        title: dashboard.title.clone(),
+        logo: None,
+        hue_offset: dashboard.hue_offset,
+        suite_file,
+        url: None,
+    };
     let Some(name) = &dashboard.logo else { return Ok((look, None)) };
     let extension = name.rsplit('.').next().unwrap_or_default().to_lowercase();
     if !["png", "jpg", "jpeg", "webp", "svg"].contains(&extension.as_str()) {

@@ -20,6 +20,7 @@ use std::sync::Arc;
 pub fn build(mut named: VariantNames, model: &Model, mut merged: MergedSettings, at: &At) -> Result<Variant> {
     at.key("suffix").id(&named.id())?;
     named.price = merged.price;
+    named.latency_target = merged.gates.latency_target.clone();
     let filler = Filler { axes: named.axes.clone(), axis_names: merged.placeholders.axes, used: RefCell::default() };
     let defaults = ShapeDefaults {
         prompts: merged.prompts.unwrap_or(Count::Times(10)),

@@ -4,7 +4,9 @@ use super::cell::{Shared, StoredCell, StoredSetup, Tables, public_labels};
 use super::cell_v1::CellV1;
 use super::{VERSION, is_default, package_lists, write_line};
 use crate::series::metric::Name;
-use crate::series::{Branding, CellResult, Image, ImageMode, Origin, Parts, Policy, Rule, Run, RunInfo, VariantNames};
+use crate::series::{
+    Branding, CellResult, Image, ImageMode, LatencyTarget, Origin, Parts, Policy, Rule, Run, RunInfo, VariantNames,
+};
 use crate::series::{KnownIssue, Packages, Thresholds, Verdict, public};
 use crate::util::versioned::{self, Format, Version};
 use anyhow::{Result, bail};
@@ -66,6 +68,8 @@ struct StoredRun<CellSpec> {
     hue_offset: i32,
     #[serde(default, skip_serializing_if = "is_default")]
     suite_file: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    dashboard_url: Option<String>,
     names: Vec<StoredName>,
     #[serde(default, skip_serializing_if = "is_default")]
     former_suites: Vec<String>,
@@ -103,6 +107,8 @@ struct StoredName {
     #[serde(default, skip_serializing_if = "is_default")]
     price: Option<f64>,
     #[serde(default, skip_serializing_if = "is_default")]
+    latency_target: LatencyTarget,
+    #[serde(default, skip_serializing_if = "is_default")]
     model_name: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     tags: Vec<String>,
@@ -122,12 +128,27 @@ impl From<VariantNames> for StoredName {
             shapes,
             axes,
             price,
+            latency_target,
             model_name,
             tags,
             groups,
         }: VariantNames,
     ) -> Self {
-        Self { backend, model, variant, name, dashboard_name, former, shapes, axes, price, model_name, tags, groups }
+        Self {
+            backend,
+            model,
+            variant,
+            name,
+            dashboard_name,
+            former,
+            shapes,
+            axes,
+            price,
+            latency_target,
+            model_name,
+            tags,
+            groups,
+        }
     }
 }
 
@@ -143,12 +164,27 @@ impl From<StoredName> for VariantNames {
             shapes,
             axes,
             price,
+            latency_target,
             model_name,
             tags,
             groups,
         }: StoredName,
     ) -> Self {
-        Self { backend, model, variant, name, dashboard_name, former, shapes, axes, price, model_name, tags, groups }
+        Self {
+            backend,
+            model,
+            variant,
+            name,
+            dashboard_name,
+            former,
+            shapes,
+            axes,
+            price,
+            latency_target,
+            model_name,
+            tags,
+            groups,
+        }
     }
 }
 
@@ -211,6 +247,7 @@ fn stored<'a>(run: &Run, cells: impl Iterator<Item = (&'a CellResult, Option<Ver
         logo: look.logo,
         hue_offset: look.hue_offset,
         suite_file: look.suite_file,
+        dashboard_url: look.url,
         names: run.names.iter().cloned().map(StoredName::from).collect(),
         former_suites: run.former_suites.clone(),
         setups: shared.setups.into_iter().map(StoredSetup::from).collect(),
@@ -248,6 +285,7 @@ impl<CellSpec> StoredRun<CellSpec> {
                 logo: self.logo,
                 hue_offset: self.hue_offset,
                 suite_file: self.suite_file,
+                url: self.dashboard_url,
             },
             names: self.names.into_iter().map(VariantNames::from).collect(),
             former_suites: self.former_suites,
