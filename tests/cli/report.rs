@@ -259,6 +259,8 @@ fn the_demo_ends_in_a_report_and_a_dashboard() {
     project.set("GITHUB_REF", "refs/pull/1/merge");
     has(project.ok("demo --out demo").out, &["demo/report/summary.md", "demo/site/index.html", "simulated"]);
     let report = project.json("demo/report/report.json");
+    lacks(project.ok("status --site demo/site").out, &["overdue"]);
+    assert!(!project.json("demo/fleet/report/report.json")["rankings"][0]["cells"][1].is_null());
     assert_eq!([&report["counts"]["failed"], &report["counts"]["regressed"], &report["counts"]["ok"]], [2, 10, 48]);
     has(project.read("demo/site/view/badges/sglang.svg"), &["1 failing"]);
     has(project.read("demo/report/summary.md"), &["the cause is the image", "the cause is the machine"]);

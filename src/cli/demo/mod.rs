@@ -19,6 +19,7 @@ use std::process::Command;
 
 const MARKER: &str = "SIMULATED.txt";
 const WEEKS: u64 = 6;
+const WORKING_DAYS: u64 = 5;
 const FLEET_DAYS: u64 = 10;
 const SUITES: [(&str, &str); 5] = [
     ("fleet.yaml", include_str!("../../../benchmark/fleet.yaml")),
@@ -69,7 +70,7 @@ impl Demo<'_> {
         for cell in &plan.cells {
             if cell.last_good_image.is_some() {
                 take_pairs(&launcher, cell, night)?;
-            } else if let Some(runner) = simulate::runner(cell, night) {
+            } else if let Some(runner) = simulate::runner(&plan, cell, night) {
                 let request = SampleRequest::new(cell, 1, launcher.out.join(&cell.id));
                 leave_sample(&launcher, &request, night, Some(runner))?;
             } else {
@@ -134,7 +135,8 @@ fn take_pairs(launcher: &Launcher, cell: &CellSpec, night: Night) -> Result<()> 
                 purpose,
                 ..SampleRequest::new(cell, sample, launcher.out.join(format!("{}.{name}-{sample}", cell.id)))
             };
-            leave_sample(launcher, &request, Night { purpose, sample, ..night }, None)?;
+            let runner = simulate::runner(launcher.plan, cell, night);
+            leave_sample(launcher, &request, Night { purpose, sample, ..night }, runner)?;
         }
     }
     Ok(())
@@ -150,6 +152,18 @@ fn leave_sample(launcher: &Launcher, request: &SampleRequest, night: Night, runn
         ..blank_record(launcher, request)
     };
     files::write_json(&request.folder.join(RECORD_FILE), &record)
+}
+
+/// Moves a suite's days so that its Friday, on which every model runs, falls on `last_day`.
+fn ending_the_week(suite: &str, last_day: Weekday) -> String {
+    let day =
+        |before_the_last: usize| (0..before_the_last).fold(last_day, |day, _| day.pred()).to_string().to_lowercase();
+    let groups = [
+        ("A-DEEPSEEK: { days: [mon, wed]", format!("A-DEEPSEEK: {{ days: [{}, {}]", day(4), day(2))),
+        ("B-QWEN35: { days: [tue, thu]", format!("B-QWEN35: {{ days: [{}, {}]", day(3), day(1))),
+        ("C-ALL: { days: fri", format!("C-ALL: {{ days: {}", day(0))),
+    ];
+    groups.iter().fold(suite.to_string(), |text, (usual, moved)| text.replace(usual, moved))
 }
 
 fn prepare(folder: &Path, today: NaiveDate) -> Result<()> {
@@ -168,10 +182,12 @@ fn prepare(folder: &Path, today: NaiveDate) -> Result<()> {
     let known_issue =
         format!("    known_issue: {{ reason: \"Simulated: long prompts crash at a high load\", until: {until} }}\n");
     let labelled = |text: &str| {
-        text.replace("  title: ", "  title: Simulated data - ")
+        ending_the_week(text, (today - Days::new(1)).weekday())
+            .replace("  title: ", "  title: Simulated data - ")
             .replace("sglang-latest", "simulated-{date}")
             .replace(KNOWN_BUG_PLACE, &format!("{KNOWN_BUG_PLACE}{known_issue}"))
             .replace("[4, 64]", "[4, 32, 256]")
+            .replace("\nmatrix:", "\nlatency_target: { p99_ttft_ms: 3000, tokens_per_user: 35 }\nmatrix:")
             .replace("max_gpu_hours: 100", "max_gpu_hours: 300")
     };
     SUITES
@@ -183,19 +199,17 @@ pub fn run(args: &Args) -> Result<()> {
     let today = crate::util::clock::now()?.date_naive();
     prepare(&args.out, today)?;
     let demo = Demo { folder: &args.out, program: std::env::current_exe().context("cannot find benchgrid itself")? };
-    // It ends on the latest Friday whose run is over, so that every model has just run.
     let yesterday = today - Days::new(1);
-    let last_friday = yesterday - Days::new(yesterday.weekday().days_since(Weekday::Fri).into());
     say::progress(&format!("simulating {WEEKS} weeks of the SGLang rotation through matrix, report and publish"));
     let plan = Planner::load(&args.out.join("benchmark/sglang.yaml"))?.whole_plan()?;
     for days_left in (0..WEEKS * 7 - 2).rev() {
-        let date = last_friday - Days::new(days_left);
+        let date = yesterday - Days::new(days_left);
         let at = |hour| date.and_time(NaiveTime::MIN).and_utc() + chrono::Duration::hours(hour);
         let night = Night { days_left, purpose: Purpose::Measure, sample: 0 };
         if days_left < FLEET_DAYS {
-            demo.night("fleet", "fleet/", at(2), night)?;
+            demo.night("fleet", "fleet/", at(20), night)?;
         }
-        if date.weekday().number_from_monday() <= 5 {
+        if days_left % 7 < WORKING_DAYS {
             demo.night("sglang", "", at(15), night)?;
             demo.night("sglang-accuracy", "accuracy/", at(18), night)?;
         }

@@ -35,15 +35,25 @@ fn noise(seed: &str) -> f64 {
     (0..12).map(|_| random.f64()).sum::<f64>() - 6.0
 }
 
+/// Only the fleet, and the model whose runner gets slow, say where they ran.
+pub fn runner(plan: &Plan, cell: &CellSpec, night: Night) -> Option<String> {
+    let is_slowed = plan.suite == "sglang" && place_of(plan, cell) == SLOW_RUNNER_MODEL;
+    fleet_runner(cell, night).or(is_slowed.then(|| "simulated-runner-4".into()))
+}
+
+fn place_of(plan: &Plan, cell: &CellSpec) -> usize {
+    plan.names.iter().position(|named| named.model == cell.series.model).unwrap_or(0)
+}
+
 /// The fleet has two runners of each kind, which take turns. One is a little slow.
-pub fn runner(cell: &CellSpec, night: Night) -> Option<String> {
+fn fleet_runner(cell: &CellSpec, night: Night) -> Option<String> {
     let number = if noise(&format!("{} {}", cell.id, night.days_left)) > 0.6 { 2 } else { 1 };
     Some(format!("simulated-{}-{number}", cell.axes.get(HARDWARE)?))
 }
 
 /// In the fleet, each kind of hardware and each backend has a strength of its own.
 fn fleet_speed(cell: &CellSpec, night: Night) -> Option<f64> {
-    let runner = runner(cell, night)?;
+    let runner = fleet_runner(cell, night)?;
     let load = f64::from(cell.series.load.concurrency?);
     let of_hardware = if runner.contains("h200") { 1.15 } else { load.powf(0.06) };
     let of_backend = if cell.series.backend == "vllm" { 1.0 } else { 1.12 / load.powf(0.04) };
@@ -68,7 +78,7 @@ fn speed(model: usize, cell: &CellSpec, night: Night) -> f64 {
 
 /// What the cell's client would have written.
 pub fn result(plan: &Plan, cell: &CellSpec, night: Night) -> Value {
-    let model = plan.names.iter().position(|named| named.model == cell.series.model).unwrap_or(0);
+    let model = place_of(plan, cell);
     let wobble = |what: &str, size: f64| {
         1.0 + size * noise(&format!("{} {} {:?} {} {what}", cell.id, night.days_left, night.purpose, night.sample))
     };
@@ -113,7 +123,7 @@ pub fn result(plan: &Plan, cell: &CellSpec, night: Night) -> Value {
 
 /// What the profiler would have written. The slower image has another attention kernel.
 pub fn trace(plan: &Plan, cell: &CellSpec, night: Night) -> Value {
-    let model = plan.names.iter().position(|named| named.model == cell.series.model).unwrap_or(0);
+    let model = place_of(plan, cell);
     let extra = 12_000.0 * (1.0 / speed(model, cell, night) - 1.0);
     let attention = if extra > 0.0 { "simulated_attention_v3" } else { "simulated_flash_attention" };
     let kernels = [("simulated_gemm", 6500.0), (attention, 3500.0 + extra), ("simulated_all_reduce", 1400.0)];
