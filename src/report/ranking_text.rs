@@ -80,7 +80,9 @@ fn item(ranking: &Ranking) -> String {
     let mut lines =
         vec![format!("- **{}**, {}, {}: {winner}", text(ranking.path), text(&ranking.workload), target(ranking))];
     lines.extend(runner_up(ranking));
-    lines.extend(ranking.axes.iter().map(effect));
+    if ranking.configurations.iter().any(|own| own.best.is_some()) {
+        lines.extend(ranking.axes.iter().map(effect));
+    }
     lines.join("\n  - ") + "\n"
 }
 
