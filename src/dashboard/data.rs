@@ -34,7 +34,7 @@ pub fn pages_folder(suite: &str) -> String {
 /// The first thing that the page loads. `edition` goes into the others' addresses, so that no cache mixes two days.
 pub fn index_file<'a>(suites: impl Iterator<Item = &'a String>, edition: usize) -> DataFile {
     let folders: Vec<String> = suites.map(|suite| files::safe_name(suite)).collect();
-    (INDEX_DATA.into(), script(&serde_json::json!({"version": 2, "edition": edition, "suites": folders})))
+    (INDEX_DATA.into(), script(&serde_json::json!({"version": 3, "edition": edition, "suites": folders})))
 }
 
 /// A number with so many significant digits, and all of its whole ones. The history keeps the rest.

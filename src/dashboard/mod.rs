@@ -36,7 +36,10 @@ macro_rules! assets {
 pub fn page_files() -> impl Iterator<Item = (&'static str, &'static str)> {
     let assets = assets![
         "style.css",
+        "theme.js",
         "dom.js",
+        "patch.js",
+        "place.js",
         "format.js",
         "data.js",
         "address.js",

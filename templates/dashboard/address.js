@@ -1,8 +1,10 @@
 "use strict";
 // The view, its filters and every choice live in the address, so that any of them can be linked to and undone.
 
-/** What the address asks for and the page cannot show, by address. */
-const notices = { address: "", texts: /** @type {Set<string>} */ (new Set()) };
+/** The drawing that is being made: its address, what that asks for and the page cannot show, and what has yet to load. */
+let drawing = { address: "", notices: /** @type {Set<string>} */ (new Set()), isWaiting: false };
+/** The field that has had a key pressed in it since it last counted. */
+let typedInto = /** @type {EventTarget | null} */ (null);
 
 /** @param {string} name */
 function settings(name) {
@@ -27,28 +29,75 @@ function addressWith(changes, base = location.hash.slice(1)) {
   return `#${all}`;
 }
 
+/** The keys that hold in every view. */
+function lastingKeys() {
+  return [...FILTERS.map(({ name }) => name), "days", "from", "to"];
+}
+
 /**
  * Another view, with the filters and the time range kept and this view's own choices dropped.
  * @param {string} view
  * @param {Changes} [choices]
  */
 function viewAddress(view, choices = {}) {
-  const kept = [...FILTERS.map(({ name }) => name), "days", "from", "to"].map((name) => [name, settings(name)]);
+  const kept = lastingKeys().map((name) => [name, settings(name)]);
   return addressWith({ view, ...Object.fromEntries(kept), ...choices }, "");
+}
+
+/**
+ * Goes to an address that the page itself has made.
+ * @param {string} address
+ */
+function goTo(address) {
+  if (address === location.hash) return;
+  savePlace();
+  location.hash = address;
+  history.replaceState({ isOwn: true }, "");
 }
 
 /** @param {Changes} changes */
 function go(changes) {
-  location.hash = addressWith(changes);
+  goTo(addressWith(changes));
+}
+
+/**
+ * A link's address, with what the reader has changed since it was drawn, such as a field that the click has just left.
+ * @param {string} address
+ */
+function broughtUpToDate(address) {
+  const drawn = new URLSearchParams(byId("main").dataset.drawn?.slice(1));
+  const linked = new URLSearchParams(address.slice(1));
+  const present = new URLSearchParams(location.hash.slice(1));
+  if (present.get("view") !== drawn.get("view")) return address;
+  const names = linked.get("view") === drawn.get("view") ? [...drawn.keys(), ...present.keys()] : lastingKeys();
+  const isAsDrawn = (/** @type {URLSearchParams} */ own, /** @type {string} */ name) => String(own.getAll(name)) === String(drawn.getAll(name));
+  const changed = names.filter((name) => isAsDrawn(linked, name) && !isAsDrawn(present, name));
+  return addressWith(Object.fromEntries(changed.map((name) => [name, present.getAll(name)])), address.slice(1));
+}
+
+/** @param {MouseEvent} event */
+function followLink(event) {
+  const address = event.target instanceof Element && event.target.closest(":is(main, nav) a[href^='#']")?.getAttribute("href");
+  if (!address || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  goTo(broughtUpToDate(address));
 }
 
 /** @param {string} text */
 function notice(text) {
-  if (notices.address === location.hash) notices.texts.add(text);
+  if (drawing.address === location.hash) drawing.notices.add(text);
 }
 
 /**
- * A choice among options, and its control. If the address asks for what is not on offer, the page says so.
+ * Says that a link asks for what is not there. The reader's own steps on the page fall back quietly.
+ * @param {string} text
+ */
+function brokenLinkNotice(text) {
+  if (!history.state?.isOwn) notice(text);
+}
+
+/**
+ * A choice among options, and its control. What is not on offer gives way to the usual one.
  * @param {string} name
  * @param {string} label
  * @param {Offer[]} offers
@@ -57,11 +106,14 @@ function notice(text) {
 function choice(name, label, offers, { usual, asked = setting(name), sets = () => ({}) } = {}) {
   const find = (/** @type {string | undefined} */ wanted) => offers.find(([value]) => value === wanted);
   const [value, text] = (asked && find(asked)) || find(usual) || offers[0] || ["", "nothing"];
-  if (asked && asked !== value) notice(`${label}: this link asks for “${asked}”, which the site or the filters do not have. Showing ${text}.`);
+  if (asked && asked !== value) brokenLinkNotice(`${label}: this link asks for “${asked}”, which the site or the filters do not have. Showing ${text}.`);
   const select = html("select", { id: `choose-${name}` }, offers.map(([own, words]) => html("option", { value: own }, words)));
   select.value = value;
-  select.addEventListener("change", () => go({ [name]: select.value, ...sets(select.value) }));
-  return { value, control: html("label", {}, html("span", {}, label), select) };
+  select.onchange = (event) => {
+    const chosen = /** @type {HTMLSelectElement} */ (event.currentTarget).value;
+    go({ [name]: chosen, ...sets(chosen) });
+  };
+  return { value, control: html("label", { "data-key": name }, html("span", {}, label), select) };
 }
 
 /**
@@ -76,12 +128,15 @@ function field(name, label, type) {
   const isUsable = type === "date" ? Number.isFinite(value) : value > 0 && Number.isFinite(value);
   if (text && !isUsable) notice(`${label}: “${text}” is no ${type === "date" ? "date" : "number above 0"}, and is ignored.`);
   const input = html("input", { id: `choose-${name}`, type, value: isUsable && text, min: type === "number" && 0, step: type === "number" && "any" });
-  let isTyping = false;
-  const take = () => void (input.isConnected && input.value !== (isUsable ? text : "") && go({ [name]: input.value }));
-  input.addEventListener("keydown", (event) => (event.key === "Enter" ? take() : (isTyping = true)));
-  input.addEventListener("change", () => isTyping || take());
-  input.addEventListener("blur", () => isTyping && take());
-  return { value: isUsable ? value : null, control: html("label", {}, html("span", {}, label), input) };
+  const take = (/** @type {Event} */ event) => {
+    const own = /** @type {HTMLInputElement} */ (event.currentTarget);
+    typedInto = null;
+    if (own.isConnected && own.value !== own.defaultValue) go({ [name]: own.value });
+  };
+  input.onkeydown = (event) => void (event.key === "Enter" ? take(event) : (typedInto = event.currentTarget));
+  input.onchange = (event) => void (typedInto === event.currentTarget || take(event));
+  input.onblur = (event) => void (typedInto === event.currentTarget && take(event));
+  return { value: isUsable ? value : null, control: html("label", { "data-key": name }, html("span", {}, label), input) };
 }
 
 /**
@@ -95,5 +150,5 @@ function firstOf(name, items, atFirst) {
   const shown = items.slice(0, Number(setting(name)) || atFirst);
   const left = items.length - shown.length;
   const address = addressWith({ [name]: String(shown.length + 4 * atFirst) });
-  return { shown, more: left > 0 && html("p", { class: "more" }, html("a", { id: `more-${name}`, href: address }, `Show more (${figure(left)} left)`)) };
+  return { shown, more: left > 0 && html("p", { class: "more", "data-key": name }, html("a", { id: `more-${name}`, href: address }, `Show more (${figure(left)} left)`)) };
 }

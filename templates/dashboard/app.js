@@ -18,33 +18,10 @@ const VIEWS = [
   { name: "runs", label: "Runs", scripts: ["history", "runs"], draw: (scope) => runsView(scope) },
 ];
 
-function setUpTheme() {
-  /** @param {string} theme */
-  const apply = (theme) => {
-    document.documentElement.dataset.theme = theme;
-    byId("theme").textContent = theme === "dark" ? "Light" : "Dark";
-    byId("theme").setAttribute("aria-label", `Switch to the ${theme === "dark" ? "light" : "dark"} theme`);
-  };
-  /** @param {(storage: Storage) => string | null | void} use storage can be forbidden, and then the choice lasts for the visit */
-  const withStorage = (use) => {
-    try {
-      return use(localStorage);
-    } catch {
-      return null;
-    }
-  };
-  apply(withStorage((storage) => storage.getItem("benchgrid-theme")) || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"));
-  byId("theme").addEventListener("click", () => {
-    const theme = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
-    withStorage((storage) => storage.setItem("benchgrid-theme", theme));
-    apply(theme);
-  });
-}
-
 /** @param {Suite[]} suites */
 function showMasthead(suites) {
   const newestFirst = [...suites].sort((a, b) => b.updated - a.updated);
-  document.title = byId("title").textContent = newestFirst.find((suite) => suite.title)?.title ?? "Benchmarks";
+  byId("title").textContent = newestFirst.find((suite) => suite.title)?.title ?? "Benchmarks";
   const logo = newestFirst.find((suite) => suite.logo)?.logo;
   if (logo) byId("logo").append(html("img", { src: logo, alt: "" }));
   if (suites.length === 0) return;
@@ -71,48 +48,55 @@ async function contentOf(view, scope) {
   }
 }
 
-let latestDrawing = 0;
+/** @param {(typeof VIEWS)[number]} view */
+function drawTabs(view) {
+  const here = view.label ? view.name : "overview";
+  const tabs = VIEWS.filter(({ label }) => label).map(({ name, label }) =>
+    html("a", { id: `view-${name}`, href: viewAddress(name), "aria-current": name === here && "page" }, label));
+  patchChildren(byId("views"), tabs);
+}
 
 /** @param {{suites: Suite[], problems: string[]}} site */
 async function drawView({ suites, problems }) {
-  const [drawing, main, savedScroll] = [++latestDrawing, byId("main"), history.state?.scroll];
-  Object.assign(notices, { address: location.hash, texts: new Set() });
+  const main = byId("main");
+  const own = { address: location.hash, notices: /** @type {Set<string>} */ (new Set()), isWaiting: false };
+  drawing = own;
   const view = VIEWS.find(({ name }) => name === setting("view")) ?? VIEWS[0];
   if (setting("view") && setting("view") !== view.name) notice(`There is no view “${setting("view")}”. Showing the overview.`);
-  main.setAttribute("aria-busy", "true");
-  byId("loading").textContent = "Loading…";
+  if (main.dataset.drawn !== own.address) {
+    main.setAttribute("aria-busy", "true");
+    byId("loading").textContent = "Loading…";
+  }
   const content = await contentOf(view, select(suites, problems.length === 0));
-  if (drawing !== latestDrawing) return;
+  await pointerIsUp;
+  if (drawing !== own) return;
 
-  const focused = document.activeElement?.id;
-  const tabs = VIEWS.filter(({ label }) => label);
-  const isHere = (/** @type {string} */ name) => name === (view.label ? view.name : "overview");
-  byId("views").replaceChildren(...tabs.map(({ name, label }) => html("a", { id: `view-${name}`, href: viewAddress(name), "aria-current": isHere(name) && "page" }, label)));
-  const place = [view.name, ...["cell", "finding", "run"].map(setting)].join(" ");
-  const scroll = savedScroll ?? (main.dataset.place === place ? scrollY : 0);
-  const said = [...notices.texts].map((text) => html("p", { class: "notice", role: "note" }, text));
-  main.replaceChildren();
-  fill(main, { "aria-busy": "false", "data-view": view.name, "data-place": place, "data-address": location.hash }, [problems.map(errorNote), said, ...content]);
+  const said = [...own.notices].map((text) => html("p", { class: "notice", role: "note" }, text));
+  const drawn = html("div", {}, problems.map(errorNote), said, ...content);
+  drawTabs(view);
+  keepingPlace([view.name, ...["cell", "finding", "run"].map(setting)].join(" "), () => {
+    if (main.dataset.view !== view.name) main.replaceChildren();
+    patchChildren(main, [...drawn.childNodes]);
+  });
+  // `data-address` says that all of the view is there.
+  fill(main, { "aria-busy": "false", "data-view": view.name, "data-address": own.isWaiting ? "waiting" : own.address }, []);
   byId("loading").textContent = "";
-  scrollTo(0, scroll);
-  saveScroll();
-  // Controls are made anew, and a keyboard user must not lose their place.
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  const subject = main.querySelector("[data-subject]")?.getAttribute("data-subject");
+  document.title = [subject, view.label ?? "Finding", byId("title").textContent].filter(Boolean).join(" · ");
 }
 
-function saveScroll() {
-  if (byId("main").dataset.address === location.hash && history.state?.scroll !== scrollY) history.replaceState({ scroll: scrollY }, "");
-}
-
-setUpTheme();
-// The browser would restore the position before the view is there to scroll.
-history.scrollRestoration = "manual";
-for (const kind of ["scrollend", "click", "change"]) addEventListener(kind, saveScroll, { capture: true });
+setUpThemeButton();
+setUpPlace();
+addEventListener("click", followLink);
 loadSite()
   .catch((error) => ({ suites: /** @type {Suite[]} */ ([]), problems: [error.message] }))
   .then((site) => {
     showMasthead(site.suites);
     setUpFilters(site.suites.flatMap((suite) => suite.cells));
-    addEventListener("hashchange", () => void drawView(site));
+    addEventListener("hashchange", () => {
+      forgetFailedLoads();
+      void drawView(site);
+    });
+    addEventListener("lateload", () => void drawView(site));
     return drawView(site);
   });

@@ -231,18 +231,37 @@ function attachZoom({ picture, x }, onZoom) {
 }
 
 /**
+ * What each chart on the page shows, and the width that it was last drawn for.
+ * @type {WeakMap<Element, {spec: Chart, width: number}>}
+ */
+const shownCharts = new WeakMap();
+
+/**
+ * @param {HTMLElement} holder
+ * @param {Chart} spec
+ */
+function showChart(holder, spec) {
+  const width = holder.clientWidth;
+  shownCharts.set(holder, { spec, width });
+  if (width === 0) return;
+  const hadFocus = holder.contains(document.activeElement);
+  const drawn = drawChart(spec, width);
+  attachTip(holder, spec, drawn);
+  if (spec.onZoom) attachZoom(drawn, spec.onZoom);
+  if (hadFocus) drawn.picture.focus({ preventScroll: true });
+}
+
+/**
  * A chart that is drawn for the width that it gets, and again when that changes.
  * @param {Chart} spec
  */
 function chart(spec) {
   const holder = html("div", { class: "chart", style: `height:${spec.height}px` });
-  let drawnWidth = 0;
+  shownCharts.set(holder, { spec, width: 0 });
+  takeOvers.set(holder, (kept) => showChart(kept, spec));
   new ResizeObserver(() => {
-    if (holder.clientWidth === 0 || holder.clientWidth === drawnWidth) return;
-    drawnWidth = holder.clientWidth;
-    const drawn = drawChart(spec, drawnWidth);
-    attachTip(holder, spec, drawn);
-    if (spec.onZoom) attachZoom(drawn, spec.onZoom);
+    const shown = shownCharts.get(holder);
+    if (shown && shown.width !== holder.clientWidth) showChart(holder, shown.spec);
   }).observe(holder);
   return holder;
 }

@@ -1,11 +1,15 @@
 "use strict";
 // Loads the data files. Each is a script that calls `add`, since only a script loads from file://.
 
-const DATA_VERSION = 2;
+const DATA_VERSION = 3;
+const PATIENCE_MS = 1500;
+const LONGEST_LOAD_MS = 20000;
 /** @type {Map<Element | null, any[]>} */
 const added = new Map();
 /** @type {Map<string, Promise<any[]>>} */
 const loads = new Map();
+/** @type {Set<string>} */
+const failedLoads = new Set();
 let edition = 0;
 
 /** @param {unknown} value */
@@ -14,7 +18,7 @@ function add(value) {
 }
 
 /**
- * What a script adds. One that fails is asked for again the next time.
+ * What a script adds.
  * @param {string} path within `view`
  * @returns {Promise<any[]>}
  */
@@ -23,20 +27,58 @@ function load(path) {
     const script = html("script", { src: `view/${path}${edition ? `?${edition}` : ""}` });
     /** @type {any[]} */
     const values = [];
-    added.set(script, values);
+    const fail = (/** @type {string} */ what) => {
+      failedLoads.add(path);
+      reject(new Error(`view/${path} ${what}.`));
+    };
+    const deadline = setTimeout(() => fail(`has not come in ${LONGEST_LOAD_MS / 1000} seconds`), LONGEST_LOAD_MS);
     const end = (/** @type {Event} */ event) => {
+      clearTimeout(deadline);
       added.delete(script);
       script.remove();
-      if (event.type === "load" && (values.length > 0 || path.startsWith("page/"))) return resolve(values);
-      loads.delete(path);
-      reject(new Error(`view/${path} could not be loaded. Reload the page; if that does not help, run \`benchgrid history rebuild\`.`));
+      if (event.type === "load" && (values.length > 0 || path.startsWith("page/"))) resolve(values);
+      else fail("could not be loaded. If it never does, run `benchgrid history rebuild`");
     };
+    added.set(script, values);
     script.addEventListener("load", end);
     script.addEventListener("error", end);
     document.head.append(script);
   });
   loads.set(path, loading);
   return loading;
+}
+
+/** What has failed is asked for again with the reader's next step. */
+function forgetFailedLoads() {
+  for (const path of failedLoads) loads.delete(path);
+  failedLoads.clear();
+}
+
+/**
+ * What some loading gives, or a note to stand in its place. The rest of a view waits only briefly, and is drawn again
+ * when this has come.
+ * @template T
+ * @param {Promise<T>} loading
+ * @returns {Promise<{value?: T, note?: HTMLElement}>}
+ */
+async function attempt(loading) {
+  const own = drawing;
+  const outcome = loading.then((value) => ({ value }), (error) => ({ note: errorNote(String(error?.message ?? error)) }));
+  const early = await Promise.race([outcome, new Promise((resume) => setTimeout(resume, PATIENCE_MS, null))]);
+  if (early) return early;
+  own.isWaiting = true;
+  void outcome.then(() => own.address === location.hash && dispatchEvent(new Event("lateload")));
+  return { note: emptyNote("Still loading…") };
+}
+
+/**
+ * A part of a view that can fail, or be late, by itself.
+ * @template T
+ * @param {Promise<T>} loading
+ */
+async function part(loading) {
+  const { value, note } = await attempt(loading);
+  return note ?? value;
 }
 
 /**

@@ -53,11 +53,11 @@ function outsideLink(text, url) {
 
 /**
  * @param {string} text
- * @param {() => void} onClick
+ * @param {(button: HTMLElement) => void} onClick
  */
 function button(text, onClick) {
   const element = html("button", { type: "button" }, text);
-  element.addEventListener("click", onClick);
+  element.onclick = (event) => onClick(/** @type {HTMLElement} */ (event.currentTarget));
   return element;
 }
 
@@ -136,5 +136,5 @@ function seriesColour(hue) {
 
 /** @param {string} message */
 function errorNote(message) {
-  return html("p", { class: "error", role: "alert" }, message);
+  return html("p", { class: "error", role: "alert" }, message, " ", button("Try again", () => location.reload()));
 }

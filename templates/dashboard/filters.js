@@ -14,17 +14,21 @@ function filterMenu({ name, label, of }, cells) {
   const search = html("input", { type: "search", placeholder: "Search", "aria-label": `Search: ${label}` });
   const list = html("div", { class: "offers", role: "group", "aria-label": label });
   const menu = html("details", { class: "filter" }, summary, html("div", { class: "panel" }, search, list));
+  /** The exact name comes first, and what the other filters rule out comes last. */
   const matching = () => {
-    const words = search.value.toLowerCase().split(/\s+/);
-    return distinctSorted([...settings(name), ...values]).filter((value) => words.every((word) => value.toLowerCase().includes(word)));
+    const typed = search.value.trim().toLowerCase();
+    const present = new Set(cells.filter(filterTest(name)).map(of));
+    const found = distinctSorted([...settings(name), ...values]).filter((value) => typed.split(/\s+/).every((word) => value.toLowerCase().includes(word)));
+    const order = (/** @type {string} */ value) => (value.toLowerCase() === typed ? 0 : present.has(value) ? 1 : 2);
+    return { found: found.sort((a, b) => order(a) - order(b)), present };
   };
   const toggle = (/** @type {string} */ value) => {
     const chosen = settings(name);
     go({ [name]: chosen.includes(value) ? chosen.filter((other) => other !== value) : [...chosen, value] });
   };
   const fillList = () => {
-    const [found, chosen] = [matching(), new Set(settings(name))];
-    const present = new Set(cells.filter(filterTest(name)).map(of));
+    const { found, present } = matching();
+    const chosen = new Set(settings(name));
     const offered = found.filter((value, index) => index < MOST_OFFERED || chosen.has(value)).map((value) => {
       const box = html("input", { type: "checkbox", value, checked: chosen.has(value) && "" });
       box.addEventListener("change", () => toggle(value));
@@ -34,7 +38,7 @@ function filterMenu({ name, label, of }, cells) {
     list.replaceChildren(...offered, quiet(found.length === 0 ? "Nothing matches." : rest > 0 && `Search for the other ${figure(rest)}.`));
   };
   search.addEventListener("input", fillList);
-  search.addEventListener("keydown", (event) => void (event.key === "Enter" && matching().slice(0, 1).forEach(toggle)));
+  search.addEventListener("keydown", (event) => void (event.key === "Enter" && matching().found.slice(0, 1).forEach(toggle)));
   menu.addEventListener("toggle", () => {
     if (!menu.open) return;
     search.value = "";
@@ -64,6 +68,10 @@ function filterMenu({ name, label, of }, cells) {
 function setUpFilters(cells) {
   const menus = FILTERS.map((filter) => filterMenu(filter, cells));
   const clear = link("#", "Clear filters");
+  clear.onclick = (event) => {
+    event.preventDefault();
+    goTo(clear.getAttribute("href") ?? "");
+  };
   byId("filters").replaceChildren(...menus.map(({ menu }) => menu), clear);
   const update = () => {
     for (const menu of menus) menu.update();

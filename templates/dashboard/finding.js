@@ -75,11 +75,12 @@ function siteFlags() {
 
 /** @param {Command} command */
 function commandCard({ action, text }) {
-  const code = html("code", {}, action === "bisect" ? text : `${text} ${siteFlags()}`);
-  const copy = button("Copy", async () => {
-    getSelection()?.selectAllChildren(code);
-    const isCopied = await navigator.clipboard?.writeText(code.textContent ?? "").then(() => true, () => false);
-    copy.textContent = isCopied ? "Copied" : "Selected";
+  const line = action === "bisect" ? text : `${text} ${siteFlags()}`;
+  const code = html("code", {}, line);
+  const copy = button("Copy", async (pressed) => {
+    getSelection()?.selectAllChildren(pressed.closest(".command")?.querySelector("code") ?? pressed);
+    const isCopied = await navigator.clipboard?.writeText(line).then(() => true, () => false);
+    pressed.textContent = isCopied ? "Copied" : "Selected";
   });
   return html("section", { class: "card command" }, html("div", { class: "card-head" }, html("h3", {}, COMMAND_TITLES[action]), copy), code);
 }

@@ -18,7 +18,8 @@
 function table(label, columns, rows, { atFirst = 50, isWide = false, csvName } = {}) {
   const name = label.toLowerCase().replaceAll(" ", "-");
   const asked = setting(`sort-${name}`);
-  const [direction, sorted] = [asked.startsWith("-") ? -1 : 1, columns.find(({ title }) => title === asked.replace(/^[-+]/, ""))];
+  const direction = asked.startsWith("-") ? -1 : 1;
+  const sorted = columns.find(({ title }) => title === asked.replace(/^[-+]/, ""));
   const ordered = sorted ? [...rows].sort((a, b) => compareFields(sorted.value(a), sorted.value(b), direction)) : rows;
   const headers = columns.map((column, index) => {
     const isAscending = column === sorted && direction > 0;
@@ -36,7 +37,22 @@ function table(label, columns, rows, { atFirst = 50, isWide = false, csvName } =
   const grid = html("table", { "aria-label": label }, html("thead", {}, html("tr", {}, headers)), body);
   const frame = isWide ? { class: "card table wide", role: "region", "aria-label": `${label}, scrolling`, tabindex: 0 } : { class: "card table" };
   const save = csvName && html("p", { class: "more" }, button("Download CSV", () => download(csvName, toCsv(columns, ordered))));
-  return html("div", {}, html("div", frame, grid), more, save);
+  const sorter = !isWide && rows.length > 1 && sortMenu(name, label, columns.filter((column) => rows.some((row) => column.value(row))));
+  return html("div", { id: `table-${name}` }, sorter, html("div", frame, grid), more, save);
+}
+
+/**
+ * Stands in for the headers where a narrow screen hides them.
+ * @param {string} name
+ * @param {string} label
+ * @param {{title: string}[]} columns
+ */
+function sortMenu(name, label, columns) {
+  /** @type {Offer[]} */
+  const offers = [["", "As listed"]];
+  for (const { title } of columns) offers.push([`+${title}`, `${title} ↑`], [`-${title}`, `${title} ↓`]);
+  const asked = offers.find(([value]) => value === setting(`sort-${name}`))?.[0] ?? "";
+  return html("div", { class: "controls sorter" }, choice(`sort-${name}`, `Sort: ${label}`, offers, { asked }).control);
 }
 
 /**

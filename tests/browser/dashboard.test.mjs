@@ -170,7 +170,7 @@ test("failures and models that did not run are findings, every count is a link, 
     assert.deepEqual(rest, []);
     await click(page, "#tile-overdue");
     assert.deepEqual(await findings(page), [overdue]);
-    assert.equal(await page.title(), `Title ${MARKUP}`);
+    assert.equal(await page.title(), `Overview · Title ${MARKUP}`);
     await page.waitForFunction(() => document.querySelector("#logo img").naturalWidth === 20);
     assert.equal(await page.locator("img").count(), 1);
   }));
