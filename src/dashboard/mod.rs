@@ -49,6 +49,7 @@ pub fn page_files() -> impl Iterator<Item = (&'static str, &'static str)> {
         "app.js",
         "history.js",
         "chart.js",
+        "tip.js",
         "plot.js",
         "overview.js",
         "finding.js",

@@ -18,7 +18,7 @@ function scoreSection(title, cells, metricOf, span) {
     return typeof value === "number" && [amount(value, cell.unit), error !== undefined && quiet(` ± ${error.toPrecision(2)}`)];
   };
   const draw = async () => {
-    const tracks = await Promise.all(shown.map(async (cell) => ({ cell, hue: HUES[0] + cell.suite.hueOffset, past: await loadPast(cell, metricOf(cell), span) })));
+    const tracks = await Promise.all(shown.map(async (cell) => ({ cell, hue: HUES[0] + cell.suite.hueOffset, past: await attemptPast(cell, metricOf(cell), span) })));
     const pasts = tracks.map(({ past }) => past);
     const cards = tracks.map((track) => {
       const { variant, shape } = track.cell;
@@ -27,7 +27,7 @@ function scoreSection(title, cells, metricOf, span) {
     });
     /** @type {Column<Measured>[]} */
     const threshold = cells.some((cell) => cell.gate !== undefined) ? [{ title: "Threshold", style: "number", value: (cell) => cell.gate }] : [];
-    return [heading(title, "worst first"), trendLegend(pasts), html("div", { class: "cards" }, cards), more, table(title, [
+    return [heading(title, "worst first"), trendLegend(tracks), html("div", { class: "cards" }, cards), more, table(title, [
       ...cellColumns((/** @type {Measured} */ cell) => cell, addressOf),
       { title: "State", value: stateRank, show: (cell) => stateTag(cell.state) },
       { title: "Latest", style: "number", value: valueOf, show: withError },

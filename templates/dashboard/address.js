@@ -6,6 +6,11 @@ let drawing = { address: "", notices: /** @type {Set<string>} */ (new Set()), is
 /** The field that has had a key pressed in it since it last counted. */
 let typedInto = /** @type {EventTarget | null} */ (null);
 
+function beginDrawing() {
+  drawing = { address: location.hash, notices: new Set(), isWaiting: false };
+  return drawing;
+}
+
 /** @param {string} name */
 function settings(name) {
   return new URLSearchParams(location.hash.slice(1)).getAll(name).filter(Boolean);

@@ -1,7 +1,7 @@
 "use strict";
 // Starts the page, and draws the view that the address names.
 
-const CHARTS = ["history", "chart", "plot"];
+const CHARTS = ["history", "chart", "tip", "plot"];
 
 /**
  * A view's scripts are loaded when it is first shown. One with no label has no tab.
@@ -59,8 +59,7 @@ function drawTabs(view) {
 /** @param {{suites: Suite[], problems: string[]}} site */
 async function drawView({ suites, problems }) {
   const main = byId("main");
-  const own = { address: location.hash, notices: /** @type {Set<string>} */ (new Set()), isWaiting: false };
-  drawing = own;
+  const own = beginDrawing();
   const view = VIEWS.find(({ name }) => name === setting("view")) ?? VIEWS[0];
   if (setting("view") && setting("view") !== view.name) notice(`There is no view “${setting("view")}”. Showing the overview.`);
   if (main.dataset.drawn !== own.address) {
@@ -81,7 +80,7 @@ async function drawView({ suites, problems }) {
   // `data-address` says that all of the view is there.
   fill(main, { "aria-busy": "false", "data-view": view.name, "data-address": own.isWaiting ? "waiting" : own.address }, []);
   byId("loading").textContent = "";
-  const subject = main.querySelector("[data-subject]")?.getAttribute("data-subject");
+  const subject = main.querySelector("[data-names-tab]")?.getAttribute("data-names-tab");
   document.title = [subject, view.label ?? "Finding", byId("title").textContent].filter(Boolean).join(" · ");
 }
 

@@ -1,5 +1,5 @@
 "use strict";
-// The one chart: lines, bands, dots and rules on two axes, with a tip that follows the pointer or the arrow keys.
+// The one chart: lines, bands, dots and rules on two axes.
 
 /**
  * @typedef {[number, number]} XY
@@ -142,91 +142,39 @@ function drawChart(spec, width) {
 }
 
 /**
- * Beside the dot, and within the window.
- * @param {HTMLElement} tip
- * @param {HTMLElement} holder
- * @param {XY} place
- */
-function placeTip(tip, holder, [x, y]) {
-  const box = holder.getBoundingClientRect();
-  const top = box.top + y + 14 + tip.offsetHeight <= innerHeight ? y + 14 : y - 14 - tip.offsetHeight;
-  tip.style.left = `${Math.max(0, Math.min(x - tip.offsetWidth / 2, box.width - tip.offsetWidth))}px`;
-  tip.style.top = `${Math.max(top, 4 - box.top)}px`;
-}
-
-/**
- * Hovering shows the nearest dot's tip. A click or an arrow key pins it, so that its links can be followed.
- * @param {HTMLElement} holder
- * @param {Chart} spec
- * @param {{picture: SVGElement, places: XY[]}} drawn
- */
-function attachTip(holder, spec, { picture, places }) {
-  const tip = html("div", { class: "tip", role: "status", hidden: "" });
-  const cursor = svg("circle", { class: "cursor", r: 0 });
-  const stops = spec.dots.map((dot, index) => ({ dot, place: places[index] })).filter(({ dot }) => dot.tip).sort((a, b) => a.dot.x - b.dot.x);
-  let [current, isPinned] = [-1, false];
-  /** @type {(index: number, pin: boolean) => Promise<void>} */
-  const show = async (index, pin) => {
-    const isSame = index === current;
-    [current, isPinned] = [index, pin && index >= 0];
-    tip.hidden = index < 0;
-    tip.classList.toggle("pinned", isPinned);
-    const { dot, place } = stops[index] ?? { place: [0, 0] };
-    fill(cursor, { cx: place[0], cy: place[1], r: index < 0 ? 0 : 7 }, []);
-    if (index < 0 || isSame) return;
-    const write = (/** @type {Child[]} */ rows) => {
-      tip.replaceChildren(...rows.flatMap((row) => (row ? html("div", {}, row) : [])));
-      placeTip(tip, holder, place);
-    };
-    write(dot.tip?.() ?? []);
-    // A pointer that only passes by loads nothing.
-    if (!pin) await new Promise((resume) => setTimeout(resume, 60));
-    const more = current === index && (await dot.more?.().catch((error) => [quiet(error.message)]));
-    if (more && current === index) write([...(dot.tip?.() ?? []), ...more]);
-  };
-  const nearest = (/** @type {MouseEvent} */ event) => {
-    const box = picture.getBoundingClientRect();
-    const distances = stops.map(({ place: [x, y] }) => Math.hypot(x - event.clientX + box.left, (y - event.clientY + box.top) / 2));
-    return distances.indexOf(distances.reduce((a, b) => Math.min(a, b), 40));
-  };
-  picture.addEventListener("mousemove", (event) => void (isPinned || show(nearest(event), false)));
-  picture.addEventListener("mouseleave", () => void (isPinned || show(-1, false)));
-  picture.addEventListener("click", (event) => void show(nearest(event), true));
-  picture.addEventListener("keydown", (event) => {
-    const last = stops.length - 1;
-    const target = new Map([["ArrowLeft", current < 0 ? last : current - 1], ["ArrowRight", current + 1], ["Home", 0], ["End", last]]).get(event.key);
-    if (target !== undefined) event.preventDefault();
-    if (target !== undefined || event.key === "Escape") void show(target === undefined ? -1 : Math.min(last, Math.max(0, target)), true);
-  });
-  holder.onpointerdown = (event) => void (tip.contains(/** @type {Node} */ (event.target)) && event.preventDefault());
-  picture.addEventListener("blur", (event) => void (tip.contains(/** @type {Node | null} */ (event.relatedTarget)) || show(-1, false)));
-  picture.append(cursor);
-  holder.replaceChildren(picture, tip);
-}
-
-/**
- * Dragging across a chart zooms in.
+ * Dragging across a chart zooms in, by mouse or by finger. The drag may end outside it.
  * @param {{picture: SVGElement, x: Scale}} drawn
  * @param {(from: number, to: number) => void} onZoom
  */
 function attachZoom({ picture, x }, onZoom) {
   const shade = svg("rect", { class: "shade", y: 0, height: "100%", width: 0 });
-  const pixel = (/** @type {MouseEvent} */ event) => event.clientX - picture.getBoundingClientRect().left;
+  const pixel = (/** @type {PointerEvent} */ event) => {
+    const box = picture.getBoundingClientRect();
+    return Math.min(box.width, Math.max(0, event.clientX - box.left));
+  };
   /** @type {number | null} */
   let start = null;
-  const ends = (/** @type {MouseEvent} */ event) => [start ?? pixel(event), pixel(event)].sort((a, b) => a - b);
+  const ends = (/** @type {PointerEvent} */ event) => [start ?? pixel(event), pixel(event)].sort((a, b) => a - b);
   const stop = () => {
     start = null;
     fill(shade, { width: 0 }, []);
   };
-  picture.addEventListener("mousedown", (event) => (start = pixel(event)));
-  picture.addEventListener("mousemove", (event) => fill(shade, { x: ends(event)[0], width: ends(event)[1] - ends(event)[0] }, []));
-  picture.addEventListener("mouseleave", stop);
-  picture.addEventListener("mouseup", (event) => {
+  picture.addEventListener("pointerdown", (event) => {
+    if (event.button !== 0) return;
+    start = pixel(event);
+    picture.setPointerCapture(event.pointerId);
+  });
+  picture.addEventListener("pointermove", (event) => {
+    const [left, right] = ends(event);
+    fill(shade, { x: left, width: right - left }, []);
+  });
+  picture.addEventListener("pointercancel", stop);
+  picture.addEventListener("pointerup", (event) => {
     const [left, right] = ends(event);
     stop();
     if (right - left > 12) onZoom(x.valueAt(left), x.valueAt(right));
   });
+  picture.classList.add("zooms");
   picture.append(shade);
 }
 

@@ -69,6 +69,15 @@ function heading(title, note) {
   return html("h2", {}, title, " ", note && html("span", { class: "muted" }, note));
 }
 
+/**
+ * Makes what an element is about a part of the tab's title.
+ * @param {string} subject
+ * @param {HTMLElement} element
+ */
+function namingTab(subject, element) {
+  return fill(element, { "data-names-tab": subject }, []);
+}
+
 /** @param {string} text */
 function emptyNote(text) {
   return html("p", { class: "empty" }, text);

@@ -91,13 +91,14 @@ function commandCard({ action, text }) {
  */
 async function chartAround({ since, suite, lastGood }, troubled) {
   const [cell] = await placed([troubled.cell]);
-  const metric = troubled.metric ?? { name: "", label: "result", unit: "", better: null, rank: 0, shelf: 0 };
+  const metric = troubled.metric ?? NO_METRIC;
   const past = await loadPast(cell, metric, { from: (lastGood ? Date.parse(lastGood.time) : since) - 30 * DAY_MS, to: since + 90 * DAY_MS });
   const title = link(trendsAddress(cell.variant, { metric: metric.name, cell: cell.key, days: "", from: "", to: "" }), `${capitalized(metric.label)} ${cell.shape}`);
-  const card = trendCard(title, [{ cell, past, hue: HUES[0] + suite.hueOffset }], metric, { height: 260, onset: since });
+  const tracks = [{ cell, past, hue: HUES[0] + suite.hueOffset }];
+  const card = trendCard(title, tracks, metric, { height: 260, onset: since });
   // The chart may end before today.
   card.querySelector(".card-head > span")?.remove();
-  return fill(card, {}, [trendLegend([past])]);
+  return fill(card, {}, [trendLegend(tracks)]);
 }
 
 /** @param {Scope} scope */

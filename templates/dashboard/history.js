@@ -67,12 +67,16 @@ function metricChoice(metrics, usual) {
  * @param {string} usual
  */
 function timeRange(newest, usual) {
-  const days = choice("days", "Time range", RANGES, { usual, sets: () => ({ from: "", to: "" }) });
-  const [from, to] = [field("from", "From", "date"), field("to", "To", "date")];
+  const from = field("from", "From", "date");
+  const to = field("to", "To", "date");
+  const hasDates = (from.value ?? to.value) !== null;
+  const sets = () => ({ from: "", to: "" });
+  const days = choice("days", "Time range", RANGES, { usual, sets });
+  const shown = hasDates ? choice("days", "Time range", [["", "These dates"], ...RANGES], { asked: "", sets }) : days;
   const end = to.value === null ? Infinity : to.value + DAY_MS;
   const start = from.value ?? (days.value === "all" ? -Infinity : Math.min(newest, end) - Number(days.value) * DAY_MS);
-  const reset = (from.value ?? to.value) !== null && link(addressWith({ from: "", to: "" }), "Reset zoom");
-  return { from: start, to: end, controls: [days.control, html("div", { class: "dates" }, from.control, to.control), reset] };
+  const reset = hasDates && html("a", { id: "reset-zoom", href: addressWith(sets()) }, "Reset zoom");
+  return { from: start, to: end, controls: [shown.control, html("div", { class: "dates" }, from.control, to.control), reset] };
 }
 
 /**
@@ -118,7 +122,7 @@ function pastBytes(wanted) {
  * @returns {Omit<Point, "run" | "time">}
  */
 function readPoint({ suite }, [, code, marks, readings, extras], column) {
-  const [value, change, margin, verdict, level] = [readings[column] ?? null].flat();
+  const [value, change, margin, verdict, level, rule] = [readings[column] ?? null].flat();
   const cellState = suite.states[code];
   const hasOwnState = !isFailing(cellState) && !["below", "withdrawn", "new", "incomparable"].includes(cellState);
   const ownState = change === undefined ? "unjudged" : (suite.states[verdict] ?? "ok");
@@ -126,6 +130,7 @@ function readPoint({ suite }, [, code, marks, readings, extras], column) {
     value,
     state: hasOwnState ? ownState : cellState,
     judged: change === undefined ? undefined : { level: level ?? value / (1 + change / 1000), change: change / 1000, margin: margin / 1000 },
+    rule,
     spread: extras?.spread?.[column] ?? undefined,
     gate: extras?.gate,
     hasNewImage: (marks & 1) > 0,
@@ -158,6 +163,18 @@ async function loadPast(cell, metric, span) {
     if (point.value !== null || isFailing(point.state)) past.points.push(point);
   }
   return past;
+}
+
+/**
+ * A cell's past, which is empty and says why if it has not loaded.
+ * @param {Placed} cell
+ * @param {Metric} metric
+ * @param {Span} span
+ * @returns {Promise<Past>}
+ */
+async function attemptPast(cell, metric, span) {
+  const { value, note } = await attempt(loadPast(cell, metric, span));
+  return value ?? { points: [], accepted: [], note };
 }
 
 /**

@@ -38,7 +38,7 @@ function variantChoice(byVariant) {
   const { value, control } = choice("variant", "Model", variants.map((variant) => [keyOf(variant), label(variant)]), {
     asked: asked ? keyOf(asked) : setting("variant"),
     usual: usual && keyOf(usual),
-    sets: (key) => ({ suite: key.split("/")[0], variant: key.split("/")[1], cell: "", charts: "" }),
+    sets: (key) => ({ suite: key.split("/")[0], variant: key.split("/")[1], cell: "", charts: "", from: "", to: "" }),
   });
   return { variant: variants.find((variant) => keyOf(variant) === value) ?? variants[0], control };
 }
@@ -52,18 +52,35 @@ async function concernOf(cell) {
   return concerns.find((concern) => concern.cells.some((troubled) => troubled.cell === cell));
 }
 
+/** @param {Placed} cell */
+function sizedName(cell) {
+  return cell.gpus ? `${fullName(cell.variant)} · ${plural(cell.gpus, "GPU")}` : fullName(cell.variant);
+}
+
+/**
+ * More GPUs give a higher line, whatever the backend.
+ * @param {Placed[][]} charts
+ * @param {Metric} metric
+ */
+function unequalSizesNote(charts, metric) {
+  const differ = charts.some((cells) => new Set(cells.map((cell) => cell.gpus).filter(Boolean)).size > 1);
+  const perGpu = charts[0][0].metrics.find(({ name }) => name === `${metric.name}_per_gpu`);
+  const offer = perGpu && link(addressWith({ metric: perGpu.name }), `Show ${perGpu.label}`);
+  return differ && !metric.name.endsWith("_per_gpu") && html("p", { class: "notice" }, "These lines are of different numbers of GPUs. ", offer);
+}
+
 /** @param {Scope} scope */
 async function trendsView(scope) {
   const byVariant = groupBy(scope.cells, (cell) => cell.variant);
   const { variant, control } = variantChoice(byVariant);
-  const own = await placed(byVariant.get(variant) ?? []);
+  const { value: own, note } = await attempt(placed(byVariant.get(variant) ?? []));
+  if (!own) return [controls(control), note];
   const focus = own.find(({ key }) => key === setting("cell"));
-  if (setting("cell") && !focus) notice("This link asks for a cell that the site or the filters do not have.");
+  if (setting("cell") && !focus) brokenLinkNotice("This link asks for a cell that the site or the filters do not have.");
   const leading = own.some(isCurrent) ? own.filter(isCurrent) : own;
   const commonest = best([...groupBy(leading.filter((cell) => cell.metric), (cell) => cell.metric).values()], (cells) => cells.length);
   const metrics = metricsOf(own);
-  const neverMeasured = { name: "", label: "result", unit: "", better: null, rank: 0, shelf: 0 };
-  const { metric, control: metricControl } = metricChoice(metrics.length ? metrics : [neverMeasured], (focus ?? commonest?.[0])?.metric?.name);
+  const { metric, control: metricControl } = metricChoice(metrics.length ? metrics : [NO_METRIC], (focus ?? commonest?.[0])?.metric?.name);
   const overlay = choice("overlay", "Beside it", OVERLAYS);
 
   const cells = own.filter((cell) => cell.metrics.length === 0 || cell.metrics.includes(metric));
@@ -71,12 +88,12 @@ async function trendsView(scope) {
   cells.sort((a, b) => order(a) - order(b) || naturalOrder(a.shape, b.shape));
   const newest = isCurrent(cells[0]) ? variant.suite.updated : (best(focus ? [focus] : cells, (cell) => cell.measured ?? 0)?.measured ?? variant.suite.updated);
   const range = timeRange(newest, "90");
-  const concern = focus && (await concernOf(focus));
+  const concern = focus && (await attempt(concernOf(focus))).value;
   if (concern && !setting("days") && !setting("from")) range.from = Math.min(range.from, concern.since - 21 * DAY_MS);
   const top = controls(control, metricControl, overlay.control, range.controls);
 
   const isRecent = (/** @type {Placed} */ cell) => isCurrent(cell) || cell === focus || (cell.measured ?? Infinity) >= range.from;
-  const { shown, more } = firstOf("charts", cells.filter(isRecent), 12);
+  const { shown, more } = firstOf("charts", cells.some(isRecent) ? cells.filter(isRecent) : cells, 12);
   const charts = await Promise.all(shown.map(async (cell) => [cell, ...(await placed(peersOf(cell, scope.cells, overlay.value)))]));
   if (overlay.value && charts.every((group) => group.length === 1)) notice("No other backend or hardware in the selection runs this model's workloads.");
   const refusal = tooLarge(pastBytes(charts.flat().map((cell) => ({ cell, metric, span: range }))));
@@ -85,22 +102,25 @@ async function trendsView(scope) {
   const variants = [...new Set(charts.flat().map((cell) => cell.variant))];
   const hueOf = (/** @type {Variant} */ other) => HUES[variants.indexOf(other) % HUES.length] + variant.suite.hueOffset;
   const trackOf = async (/** @type {Placed} */ cell) =>
-    ({ cell, hue: hueOf(cell.variant), label: variants.length > 1 ? fullName(cell.variant) : undefined, past: await loadPast(cell, metric, range) });
+    ({ cell, hue: hueOf(cell.variant), label: variants.length > 1 ? sizedName(cell) : undefined, past: await attemptPast(cell, metric, range) });
   const tracks = await Promise.all(charts.map((group) => Promise.all(group.map(trackOf))));
   const pasts = tracks.flat().map(({ past }) => past);
   const cards = tracks.map((group) => {
     const [{ cell }] = group;
-    const title = link(addressWith({ suite: variant.suite.folder, variant: variant.key, cell: cell === focus ? "" : cell.key }), cell.shape || variant.name);
+    const href = addressWith({ suite: variant.suite.folder, variant: variant.key, cell: cell === focus ? "" : cell.key });
+    const title = html("a", { id: `cell-${cell.key}`, href }, cell.shape || variant.name);
     return trendCard(title, group, metric, { height: cell === focus || tracks.length === 1 ? 320 : 170, covers: commonSpan(pasts), zooms: true });
   });
   const large = cards.splice(0, cells[0] === focus || cards.length === 1 ? 1 : 0);
+  const sized = groupBy(charts.flat(), sizedName);
   const better = metric.name === "value" ? cells[0].better : metric.better;
   return [
     top,
-    heading(`${capitalized(metric.label)} of ${fullName(variant)}`, `${better ? `${better} is better; ` : ""}drag across a chart to zoom`),
+    namingTab(variant.name, heading(`${capitalized(metric.label)} of ${fullName(variant)}`, `${better ? `${better} is better; ` : ""}drag across a chart to zoom`)),
+    unequalSizesNote(charts, metric),
     concern && html("p", {}, stateTag(concern.state), " ", link(findingAddress(concern), concern.summary)),
-    variants.length > 1 && legend(variants.map((other) => ({ label: fullName(other), line: "", hue: hueOf(other) }))),
-    trendLegend(pasts),
+    variants.length > 1 && legend([...sized].map(([label, [cell]]) => ({ label, line: "", hue: hueOf(cell.variant) }))),
+    trendLegend(tracks.flat()),
     html("div", { class: "stack" }, large, html("div", { class: "cards" }, cards)),
     more,
   ];

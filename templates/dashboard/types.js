@@ -73,12 +73,13 @@
  * @property {string} state of the cell, or of this metric if the cell passed
  * @property {number | null} value
  * @property {{level: number, change: number, margin: number}} [judged]
+ * @property {number} [rule] the part of the rule that confirmed its drop
  * @property {number[]} [spread]
  * @property {number} [gate]
  * @property {boolean} hasNewImage
  * @property {boolean} hasNewSetup
  * @property {boolean} isGiven
- * @typedef {{points: Point[], accepted: {time: number, reason: string}[]}} Past
+ * @typedef {{points: Point[], accepted: {time: number, reason: string}[], note?: HTMLElement}} Past
  *
  * @typedef {{suite: Suite, number: number, id: string, time: number, commit: string | null, repository?: string,
  *   url?: string, label: string}} RunFacts
