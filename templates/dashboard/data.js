@@ -98,12 +98,13 @@ function readConcern(suite, raw) {
   /** @type {(fields: number[], index: number) => Troubled} */
   const troubled = ([cell, metric, change], index) =>
     ({ cell: suite.cells[cell], metric: suite.metrics[metric], change: change === null ? null : change / 1000, text: raw.texts?.[index] });
-  return { ...raw, suite, state: suite.states[raw.state], since: raw.since * 1000, cells: raw.cells.map(troubled) };
+  const states = { state: suite.states[raw.state], dropState: suite.states[raw.dropState] };
+  return { ...raw, ...states, suite, since: raw.since * 1000, cells: raw.cells.map(troubled) };
 }
 
-/** @param {{workload: string, concurrency?: number, rate?: number}} shape */
-function shapeLabel({ workload, concurrency, rate }) {
-  return [workload, concurrency && `c=${concurrency}`, rate && `${rate} req/s`].filter(Boolean).join(" ");
+/** @param {{workload: string, concurrency?: number, isSearched?: boolean, rate?: number}} shape */
+function shapeLabel({ workload, concurrency, isSearched, rate }) {
+  return [workload, isSearched && "c=auto", concurrency && `c=${concurrency}`, rate && `${rate} req/s`].filter(Boolean).join(" ");
 }
 
 /**
@@ -134,6 +135,7 @@ async function loadSuite(folder) {
     for (const cell of twins.length > 1 ? twins : []) cell.shape += ` ratio ${cell.ratio ?? "unknown"}`;
   }
   suite.concerns = raw.concerns.map((/** @type {unknown} */ concern) => readConcern(suite, concern));
+  suite.retiredConcerns = raw.retiredConcerns.map((/** @type {number} */ number) => suite.cells[number]);
   suite.knownIssues = raw.knownIssues.map((/** @type {any} */ known) => ({
     ...known,
     cells: known.cells.map((/** @type {number} */ number) => suite.cells[number]),

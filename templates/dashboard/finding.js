@@ -4,12 +4,26 @@
 /** @type {Record<string, string>} */
 const COMMAND_TITLES = {
   run: "Run it now, on a machine with the GPUs",
-  reproduce: "Run its worst cell again as it ran then, on a machine with the GPUs",
-  bisect: "Find the commit or the image, on a machine with the GPUs",
+  reproduce: "Run its first cell again as it ran then, on a machine with the GPUs",
+  bisect: "Find the commit or the image behind its first cell, on a machine with the GPUs",
   diff: "Set the last good run beside the first bad one",
-  accept: "End this finding, and take things as they are now",
-  exclude: "Withdraw these results",
 };
+
+/**
+ * Says all that a command acts on.
+ * @param {Command} command
+ * @param {Finding} finding
+ */
+function commandTitle({ action, text }, { state, machine, cells }) {
+  if (action === "exclude") {
+    return text.includes(" --runner ") ? `Withdraw all that ${machine} has measured since then` : `Withdraw the first bad run's results of ${cells.length === 1 ? "this cell" : `these ${cells.length} cells`}`;
+  }
+  if (action !== "accept") return COMMAND_TITLES[action];
+  if (machine) return `End this finding, and take the speed of ${machine} as it is now`;
+  if (state === "below") return "End this finding until a score is under the threshold again. For longer, lower the threshold or give it a known_issue";
+  if (isFailing(state)) return "End this finding until a cell fails again. For longer, give it a known_issue";
+  return "End this finding, and take this model as it is now";
+}
 
 /**
  * @param {string} title
@@ -23,7 +37,8 @@ function markRows(title, { run, time, commit, image, repository_url: repository 
 }
 
 /** @param {Finding} finding */
-function commitsBetween({ lastGood, firstBad }) {
+function commitsBetween({ lastGood, firstBad, mayBlameTheCode }) {
+  if (!mayBlameTheCode) return "None is blamed.";
   if (!lastGood?.commit || !firstBad.commit) return "Not known.";
   if (lastGood.commit === firstBad.commit) return "Both runs are of the same commit, so look to the image, the machine or noise.";
   const url = firstBad.repository_url && `${firstBad.repository_url}/compare/${lastGood.commit}...${firstBad.commit}`;
@@ -73,8 +88,12 @@ function siteFlags() {
   return location.protocol === "file:" ? `--site '${folder.replaceAll("'", "'\\''")}'` : "--remote origin";
 }
 
-/** @param {Command} command */
-function commandCard({ action, text }) {
+/**
+ * @param {Command} command
+ * @param {Finding} finding
+ */
+function commandCard(command, finding) {
+  const { action, text } = command;
   const line = action === "bisect" ? text : `${text} ${siteFlags()}`;
   const code = html("code", {}, line);
   const copy = button("Copy", async (pressed) => {
@@ -82,62 +101,88 @@ function commandCard({ action, text }) {
     const isCopied = await navigator.clipboard?.writeText(line).then(() => true, () => false);
     pressed.textContent = isCopied ? "Copied" : "Selected";
   });
-  return html("section", { class: "card command" }, html("div", { class: "card-head" }, html("h3", {}, COMMAND_TITLES[action]), copy), code);
+  return html("section", { class: "card command" }, html("div", { class: "card-head" }, html("h3", {}, commandTitle(command, finding)), copy), code);
 }
 
 /**
  * @param {Finding} finding
- * @param {Troubled} troubled
  */
-async function chartAround({ since, suite, lastGood }, troubled) {
+async function chartAround({ since, suite, lastGood, cells, machine }) {
+  const troubled = cells.find(({ cell }) => String(cell.number) === setting("chart")) ?? cells[0];
   const [cell] = await placed([troubled.cell]);
   const metric = troubled.metric ?? NO_METRIC;
   const past = await loadPast(cell, metric, { from: (lastGood ? Date.parse(lastGood.time) : since) - 30 * DAY_MS, to: since + 90 * DAY_MS });
-  const title = link(trendsAddress(cell.variant, { metric: metric.name, cell: cell.key, days: "", from: "", to: "" }), `${capitalized(metric.label)} ${cell.shape}`);
+  const title = link(trendsAddress(cell.variant, { metric: metric.name, cell: cell.key, days: "", from: "", to: "" }), `${capitalized(metric.label)} ${cell.shape}`, machine && ` of ${cell.variant.name}`);
   const tracks = [{ cell, past, hue: HUES[0] + suite.hueOffset }];
   const card = trendCard(title, tracks, metric, { height: 260, onset: since });
   // The chart may end before today.
   card.querySelector(".card-head > span")?.remove();
-  return fill(card, {}, [trendLegend(tracks)]);
+  return fill(card, { "data-key": "chart", "data-reveal": cell.key }, [trendLegend(tracks)]);
+}
+
+/**
+ * A finding that has ended, with what is open for its model now.
+ * @param {Suite | undefined} suite
+ * @param {Finding[]} all
+ */
+function endedFinding(suite, all) {
+  const [key] = setting("finding").split("-");
+  const variant = suite?.cells.find((cell) => cell.variant.key === key)?.variant;
+  const others = all.filter(({ id }) => id.startsWith(`${key}-`));
+  return [
+    html("p", { class: "notice" }, "This finding is no longer open. ", variant && link(trendsAddress(variant), `See the trends of ${fullName(variant)}.`)),
+    ...(others.length ? [heading("Open for this model now"), ...concernList("findings", others)] : []),
+  ];
+}
+
+/** @param {Finding} finding */
+function cellTable(finding) {
+  const chartLink = (/** @type {Troubled} */ { cell }) =>
+    html("a", { id: `chart-${cell.number}`, href: addressWith({ chart: String(cell.number) }) }, cell.shape || cell.variant.name);
+  return table("Cells", [
+    ...(finding.machine ? [{ title: "Model", value: (/** @type {Troubled} */ row) => fullName(row.cell.variant) }] : []),
+    { title: "Workload", style: "name", value: (row) => row.cell.shape, show: chartLink },
+    { title: "State", value: (row) => stateRank(row.cell), show: (row) => stateTag(row.cell.state) },
+    { title: "What is wrong", style: "text", value: (row) => row.text },
+    { title: "Hardware", value: (row) => row.cell.hardware },
+    { title: "Measured", value: (row) => row.cell.measured, show: (row) => ageLabel(row.cell.measured) },
+  ], finding.cells);
+}
+
+/** @param {Concern} concern */
+function findingHead(concern) {
+  const name = concern.machine ? capitalized(concern.machine) : fullName(concern.cells[0].cell.variant);
+  const known = knownIssueOf(concern);
+  return [
+    namingTab(name, html("h2", { class: "title" }, stateTag(concern.state), " ", name)),
+    html("p", { class: "lead" }, capitalized(concern.summary), ".", concern.id.endsWith("-old") && " These cells have since stopped running."),
+    known && html("p", { class: "lead" }, html("span", { class: "tag" }, "known issue"), " ", knownIssueText(known)),
+  ];
 }
 
 /** @param {Scope} scope */
 async function findingView(scope) {
   const back = html("p", { class: "more" }, link(viewAddress("overview"), "← All findings"));
   const suite = scope.suites.find(({ folder }) => folder === setting("suite"));
-  const all = suite ? await loadFindings(suite) : [];
-  const [key] = setting("finding").split("-");
-  const whole = all.find(({ id }) => id === setting("finding"));
-  if (!whole) {
-    const variant = suite?.cells.find((cell) => cell.variant.key === key)?.variant;
-    const others = all.filter(({ id }) => id.startsWith(`${key}-`));
-    const text = scope.isWhole || suite ? "This finding is no longer open. " : "";
-    return [back, html("p", { class: "notice" }, text, variant && link(trendsAddress(variant), `See the trends of ${fullName(variant)}.`)),
-      others.length > 0 && [heading("Open for this model now"), ...concernList("findings", others)]];
+  if (!suite) return [back, scope.isWhole && endedFinding(suite, [])];
+  const { value: all, note } = await attempt(loadFindings(suite));
+  /** @type {<T extends Concern>(concerns: T[]) => T | undefined} a link to a finding still opens it once its cells are retired */
+  const linked = (concerns) => concerns.find(({ id }) => id === setting("finding")) ?? concerns.find(({ id }) => id === `${setting("finding")}-old`);
+  if (!all) {
+    const concern = linked(suite.concerns);
+    return [back, concern && findingHead(concern), note];
   }
-  const [finding = whole] = selectConcerns([whole], scope);
-  if (!whole.cells.some(({ cell }) => scope.has(cell))) notice("The filters match none of this finding's cells, so all are shown.");
-  const cells = await placed(finding.cells.map(({ cell }) => cell));
-  const drawn = finding.cells[cells.findIndex((cell) => cell.key === setting("chart"))] ?? finding.cells[0];
-  const chartOf = (/** @type {Troubled} */ row) => addressWith({ chart: cells[finding.cells.indexOf(row)].key });
-  const commands = finding.commands.map(commandCard);
-  const known = finding.suite.knownIssues.find(({ concerns }) => concerns.some(({ id }) => id === finding.id));
+  const finding = linked(all);
+  if (!finding) return [back, endedFinding(suite, all)];
+  if (!finding.cells.every(({ cell }) => scope.has(cell))) notice("The filters are set aside here, since the commands act on all of this finding's cells.");
   return [
     back,
-    html("h2", { class: "title" }, stateTag(finding.state), " ", finding.machine ? capitalized(finding.machine) : fullName(drawn.cell.variant)),
-    html("p", { class: "lead" }, capitalized(finding.summary), ".", finding.isRetired && " These cells have since stopped running."),
-    known && html("p", { class: "lead" }, html("span", { class: "tag" }, "known issue"), " ", knownIssueText(known)),
-    html("div", { class: "pair" }, await chartAround(finding, drawn), evidence(finding)),
+    findingHead(finding),
+    html("div", { class: "pair" }, await part(chartAround(finding)), evidence(finding)),
     finding.explanation && explanationCard(finding.explanation),
-    heading("Its cells"),
-    table("Cells", [
-      ...(finding.machine ? [{ title: "Model", value: (/** @type {Troubled} */ row) => fullName(row.cell.variant) }] : []),
-      { title: "Workload", style: "name", value: (row) => row.cell.shape, show: (row) => link(chartOf(row), row.cell.shape || row.cell.variant.name) },
-      { title: "State", value: (row) => stateRank(row.cell), show: (row) => stateTag(row.cell.state) },
-      { title: "What is wrong", style: "text", value: (row) => row.text },
-      { title: "Hardware", value: (row) => row.cell.hardware },
-      { title: "Measured", value: (row) => row.cell.measured, show: (row) => ageLabel(row.cell.measured) },
-    ], finding.cells, { atFirst: 12 }),
-    commands.length > 0 && [heading("What to do", "in a checkout; add --branch or --dir if your site has its own"), html("div", { class: "stack" }, commands)],
+    heading("Its cells", "worst first; choose one to see its chart"),
+    cellTable(finding),
+    heading("What to do", "in a checkout; add --branch or --dir if your site has its own"),
+    html("div", { class: "stack" }, finding.commands.map((command) => commandCard(command, finding))),
   ];
 }

@@ -14,19 +14,42 @@ const KINDS = [
   { kind: "external", title: "Other series", figureTitle: "Latest" },
 ];
 
+/** The list shows at least so many findings, and all the red ones up to four times as many. */
+const FINDINGS_AT_FIRST = 15;
+
+/** @param {Concern} concern */
+function concernItem(concern) {
+  const [{ cell }] = concern.cells;
+  const { name: model, backend } = concern.machine ? { name: capitalized(concern.machine), backend: "" } : cell.variant;
+  const isNamed = concern.cells.length > 1 || !isFailing(concern.state) || concern.summary.includes(cell.shape);
+  const selected = concern.cells.map((troubled) => troubled.cell).filter(filterTest()).length;
+  const known = knownIssueOf(concern);
+  return html("li", { "data-key": `${concern.suite.folder}/${concern.id}` }, stateTag(concern.state), html("div", {},
+    html("div", {}, html("a", { href: findingAddress(concern), class: "strong" }, model), " ", quiet(backend)),
+    html("div", {}, !isNamed && `${cell.shape}: `, concern.summary),
+    concern.why && html("div", {}, quiet("Why: "), concern.why),
+    known && html("div", {}, quiet("Its model's known issue: "), knownIssueText(known)),
+    selected < concern.cells.length && html("div", { class: "muted small" }, `The filters match ${selected} of its ${concern.cells.length} cells.`)));
+}
+
 /**
  * @param {string} name
  * @param {Concern[]} concerns
+ * @param {Node[]} [above] items that come first
  */
-function concernList(name, concerns) {
-  const { shown, more } = firstOf(name, concerns, 15);
-  const item = (/** @type {Concern} */ concern) => {
-    const { name: model, backend } = concern.machine ? { name: capitalized(concern.machine), backend: "" } : concern.cells[0].cell.variant;
-    const isNamed = concern.cells.length > 1 || !isFailing(concern.state) || concern.summary.includes(concern.cells[0].cell.shape);
-    const title = html("div", {}, html("a", { href: findingAddress(concern), class: "strong" }, model), " ", quiet(backend));
-    return html("li", {}, stateTag(concern.state), html("div", {}, title, html("div", {}, !isNamed && `${concern.cells[0].cell.shape}: `, concern.summary)));
-  };
-  return [html("ol", { class: "card findings" }, shown.map(item)), more];
+function concernList(name, concerns, above = []) {
+  const red = concerns.filter(({ state }) => STATES[state].tone === "bad").length;
+  const { shown, more } = firstOf(name, concerns, Math.min(Math.max(FINDINGS_AT_FIRST, red), 4 * FINDINGS_AT_FIRST));
+  return [html("ol", { class: "card findings", "data-key": name }, above, shown.map(concernItem)), more];
+}
+
+/**
+ * Only the reader's clock can tell that a whole suite has stopped.
+ * @param {Suite} suite
+ */
+function lateSuiteItem({ name, updated }) {
+  const text = `It last ran ${ageLabel(updated)}. What the page shows of it is as of then.`;
+  return html("li", { "data-key": name }, stateTag("overdue"), html("div", {}, html("div", { class: "strong" }, `The whole suite ${name}`), text));
 }
 
 /** @param {Scope} scope */
@@ -75,7 +98,7 @@ function modelTable({ kind, figureTitle }, cells, label) {
   rows.sort((a, b) => a.rank - b.rank || naturalOrder(a.variant.name, b.variant.name));
   const shownFigure = (/** @type {Cell} */ { value, unit, metric, shape }) => [
     html("span", { class: "strong" }, amount(value ?? 0, unit ?? metric?.unit)),
-    html("div", { class: "muted small" }, metric?.rank && metric.rank > 1 && kind === "serving" ? `${metric.label}, ${shape}` : shape),
+    html("div", { class: "muted small" }, metric && metric.name !== "output_throughput" && kind === "serving" ? `${metric.label}, ${shape}` : shape),
   ];
   return table(label, [
     { title: "Model", style: "name", value: (row) => row.variant.name, show: (row) => link(row.address, row.variant.name) },
@@ -100,41 +123,71 @@ function modelTables(cells, prefix) {
   });
 }
 
+/**
+ * The selection's retired models that had a finding open when they last ran.
+ * @param {Scope} scope
+ */
+function retiredInTrouble(scope) {
+  const dormant = scope.suites.flatMap((suite) => suite.retiredConcerns).map((cell) => cell.variant);
+  const retired = new Set(scope.cells.filter((cell) => !isCurrent(cell)).map((cell) => cell.variant));
+  const left = [...retired].filter(({ suite, key }) => suite.leftWithFindings.includes(key));
+  return { all: [...retired].filter((variant) => dormant.includes(variant) || left.includes(variant)), left };
+}
+
+/** @param {Scope} scope */
+async function dormantFindings(scope) {
+  const findings = (await Promise.all(scope.suites.filter((suite) => suite.retiredConcerns.length).map(loadFindings))).flat();
+  const open = selectConcerns(findings.filter((finding) => finding.isRetired), scope);
+  return open.length ? [heading("Open when they last ran"), ...concernList("old", open)] : [];
+}
+
 /** @param {Scope} scope */
 async function retiredSection(scope) {
   const retired = scope.cells.filter((cell) => !isCurrent(cell));
-  if (retired.length === 0) return [];
-  const [isOpen, models] = [setting("retired") !== "", new Set(retired.map((cell) => cell.variant)).size];
-  const text = `${isOpen ? "Hide" : "Show"} ${plural(retired.length, "retired cell")} of ${plural(models, "model")}`;
-  const toggle = html("p", { class: "more" }, html("a", { id: "retired", href: addressWith({ retired: isOpen ? "" : "shown" }) }, text));
-  if (!isOpen) return [toggle];
-  const findings = (await Promise.all(scope.suites.filter((suite) => suite.retiredConcerns).map(loadFindings))).flat();
-  const open = selectConcerns(findings.filter((finding) => finding.isRetired), scope);
-  return [toggle, ...(open.length ? [heading("Open when they last ran"), ...concernList("old", open)] : []), ...modelTables(retired, "Retired")];
+  if (!setting("retired")) return [retiredToggle(retired)];
+  const left = retiredInTrouble(scope).left.map((variant) =>
+    html("p", {}, link(trendsAddress(variant), fullName(variant)), " was taken out of its suite, or some of its cells were, with a finding open."));
+  return [retiredToggle(retired), await part(dormantFindings(scope)), left, modelTables(retired, "Retired")].flat();
+}
+
+/**
+ * What stands in place of an empty list of findings, or under a full one.
+ * @param {Scope} scope
+ * @param {boolean} isEmpty
+ */
+function closingWords(scope, isEmpty) {
+  const missing = scope.cells.filter(({ state }) => state === "missing").length;
+  const retired = retiredInTrouble(scope).all;
+  const names = retired.length === 1 ? `${fullName(retired[0])} is retired, and had a finding open when it` : `${retired.length} retired models had a finding open when they`;
+  const reminder = retired.length > 0 && [`${names} last ran. `, !setting("retired") && link(addressWith({ retired: "shown" }), "Show")];
+  if (!isEmpty) return reminder && html("p", { class: "muted" }, reminder);
+  if (missing) return html("p", { class: "card muted" }, `No finding is open, but the last result of ${plural(missing, "cell")} is missing. `, reminder);
+  return html("p", { class: "card muted" }, reminder || "Nothing needs a person.");
 }
 
 /** @param {Scope} scope */
 async function overviewView(scope) {
   const concerns = selectConcerns(scope.suites.flatMap((suite) => suite.concerns), scope);
-  const ofKind = (/** @type {(typeof TROUBLES)[number]} */ { states }) => concerns.filter(({ state }) => states.includes(state));
+  const shownSuites = new Set(scope.cells.map((cell) => cell.suite));
+  const late = [...shownSuites].filter(({ due }) => due && due + DAY_MS / 2 < Date.now());
+  const ofKind = (/** @type {(typeof TROUBLES)[number]} */ { states }) =>
+    concerns.filter(({ state, dropState }) => states.includes(state) || states.includes(dropState ?? ""));
   const only = TROUBLES.find(({ name }) => name === setting("show"));
   if (setting("show") && !only) notice(`There is no kind of finding “${setting("show")}”. Showing all.`);
   const tiles = TROUBLES.map((trouble) => {
-    const [count, href] = [ofKind(trouble).length, addressWith({ show: trouble === only ? "" : trouble.name, findings: "" })];
+    const count = ofKind(trouble).length + (trouble.name === "overdue" ? late.length : 0);
+    const href = addressWith({ show: trouble === only ? "" : trouble.name, findings: "" });
     const number = html("strong", { class: count ? trouble.tone : "muted" }, String(count));
     return html("a", { id: `tile-${trouble.name}`, class: "card", href, "aria-current": trouble === only && "true" }, number, " ", trouble.label);
   });
-  const shownSuites = new Set(scope.cells.map((cell) => cell.suite));
-  const late = [...shownSuites].filter(({ due }) => due && due + DAY_MS / 2 < Date.now());
   const listed = only ? ofKind(only) : concerns;
-  const missing = scope.cells.filter(({ state }) => state === "missing").length;
-  const whenCalm = late.length ? "Nothing was wrong in the last run." : "Nothing needs a person.";
-  const allClear = only ? "None." : missing ? `No finding is open, but the last result of ${plural(missing, "cell")} is missing.` : whenCalm;
+  const lateItems = !only || only.name === "overdue" ? late.map(lateSuiteItem) : [];
+  const isEmpty = listed.length + lateItems.length === 0;
   return [
-    late.length > 0 && html("p", { class: "notice" }, `Overdue: ${late.map(({ name, updated }) => `${name} last ran ${ageLabel(updated)}`).join(", ")}. What follows is as of then.`),
     scope.isWhole && html("div", { class: "tiles" }, tiles),
     heading(only?.label ?? "Needs attention", scope.isWhole ? only && link(addressWith({ show: "" }), "Show all") : "only in the suites that loaded"),
-    listed.length ? concernList("findings", listed) : scope.isWhole && html("p", { class: "card muted" }, allClear),
+    !isEmpty && concernList("findings", listed, lateItems),
+    scope.isWhole && (only ? isEmpty && html("p", { class: "card muted" }, "None.") : closingWords(scope, isEmpty)),
     knownIssueSection(scope),
     modelTables(scope.cells.filter(isCurrent)),
     await retiredSection(scope),

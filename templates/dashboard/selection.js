@@ -7,7 +7,7 @@ const FILTERS = [
   { name: "backend", label: "Backend", of: (cell) => cell.variant.backend },
   { name: "hardware", label: "Hardware", of: (cell) => cell.hardware },
   { name: "workload", label: "Workload", of: (cell) => cell.workload },
-  { name: "concurrency", label: "Concurrency", of: (cell) => String(cell.concurrency ?? "") },
+  { name: "concurrency", label: "Concurrency", of: (cell) => (cell.isSearched ? "auto" : String(cell.concurrency ?? "")) },
 ];
 
 /** @param {string} [ignoring] a filter to leave out */
@@ -53,27 +53,34 @@ function worstTag(cells) {
 }
 
 /**
- * The concerns that have a selected cell, each with only those cells, worst first.
+ * The concerns that have a selected cell, worst first. Each stays whole, since its commands act on all of its cells.
  * @template {Concern} T
  * @param {T[]} concerns
  * @param {Scope} scope
  * @returns {T[]}
  */
 function selectConcerns(concerns, scope) {
-  const chosen = [];
-  for (const concern of concerns) {
-    const cells = concern.cells.filter(({ cell }) => scope.has(cell));
-    if (cells.length === concern.cells.length) {
-      chosen.push(concern);
-    } else if (cells.length > 0) {
-      const [{ cell, metric, change }] = cells;
-      const size = metric && change !== null ? `: ${metric.label} ${signedPercent(change)}` : "";
-      const summary = `${cells.length} of its ${concern.cells.length} cells, such as ${cell.shape}${size}, since ${dateLabel(concern.since)}`;
-      const loss = change === null ? 1 : Math.abs(change) / (1 + Math.max(change, 0));
-      chosen.push({ ...concern, cells, summary, urgency: [concern.urgency[0], loss * -1e6] });
-    }
-  }
+  const chosen = concerns.filter((concern) => concern.cells.some(({ cell }) => scope.has(cell)));
   return chosen.sort((a, b) => a.urgency[0] - b.urgency[0] || a.urgency[1] - b.urgency[1]);
+}
+
+/**
+ * The known issue of a finding's model, be it for this trouble or not.
+ * @param {Concern} concern
+ */
+function knownIssueOf({ suite, cells, machine }) {
+  return machine ? undefined : suite.knownIssues.find((known) => known.cells.includes(cells[0].cell));
+}
+
+/**
+ * A link that shows retired cells, or hides them again.
+ * @param {Cell[]} retired
+ */
+function retiredToggle(retired) {
+  const models = new Set(retired.map((cell) => cell.variant)).size;
+  const text = `${setting("retired") ? "Hide" : "Show"} ${plural(retired.length, "retired cell")} of ${plural(models, "model")}`;
+  const href = addressWith({ retired: setting("retired") ? "" : "shown" });
+  return retired.length > 0 && html("p", { class: "more", "data-key": "retired" }, html("a", { id: "retired", href }, text));
 }
 
 /** @param {Variant} variant */

@@ -24,7 +24,8 @@
  * @property {Metric[]} metrics
  * @property {Cell[]} cells
  * @property {Concern[]} concerns
- * @property {number} retiredConcerns
+ * @property {Cell[]} retiredConcerns the worst cell of each finding that was open when its cells last ran
+ * @property {string[]} leftWithFindings the keys of the variants that have lately left the suite with a finding open
  * @property {KnownIssue[]} knownIssues
  *
  * @typedef {{suite: Suite, key: string, name: string, backend: string, model: string, pairing: string, price?: number}} Variant
@@ -36,6 +37,7 @@
  * @property {string} kind serving, evaluation or external
  * @property {string} workload
  * @property {number} [concurrency]
+ * @property {boolean} [isSearched]
  * @property {number} [rate]
  * @property {number} [ratio]
  * @property {string} shape its workload and load, in words
@@ -52,9 +54,10 @@
  * @typedef {Placed & {values: Map<string, number>, reason?: string}} Measured
  *
  * @typedef {{cell: Cell, metric: Metric | undefined, change: number | null, text?: string}} Troubled
- * @typedef {{suite: Suite, id: string, state: string, urgency: number[], summary: string, machine?: string, since: number, cells: Troubled[]}} Concern
+ * @typedef {{suite: Suite, id: string, state: string, dropState?: string, urgency: number[], summary: string, why?: string,
+ *   machine?: string, since: number, cells: Troubled[]}} Concern
  * @typedef {{run: string, time: string, commit: string | null, image: string | null, repository_url: string | null}} Mark
- * @typedef {Concern & {isRetired: boolean, lastGood: Mark | null, firstBad: Mark, changes: string[], cause: string | null,
+ * @typedef {Concern & {isRetired: boolean, lastGood: Mark | null, firstBad: Mark, mayBlameTheCode: boolean, changes: string[], cause: string | null,
  *   paired: {metric: string, lastGood: number, rerun: number, pairs: number} | null, pairedCell: number | null,
  *   explanation?: Explanation, commands: Command[]}} Finding
  * @typedef {{text: string, parts: {kind: string, base_ms: number, head_ms: number}[]}} Explanation
