@@ -54,6 +54,8 @@ pub fn page_files() -> impl Iterator<Item = (&'static str, &'static str)> {
         "overview.js",
         "finding.js",
         "trends.js",
+        "weights.js",
+        "ranking.js",
         "tradeoff.js",
         "fleet.js",
         "compare.js",

@@ -5,7 +5,7 @@ const PAGE_RUNS = 32;
 /** With the page and the suites' summaries, a view then stays under 1 MB. */
 const HISTORY_BYTES = 620000;
 /** The figures that a run's own page has. */
-const RUN_METRICS = ["output_throughput", "total_throughput", "mean_ttft_ms", "mean_tpot_ms", "accuracy", "value"];
+const RUN_METRICS = ["output_throughput", "total_throughput", "mean_ttft_ms", "mean_tpot_ms", "accuracy", "value", "max_concurrency"];
 /** @type {Offer[]} */
 const RANGES = [["14", "Last 14 days"], ["30", "Last 30 days"], ["90", "Last 90 days"], ["365", "Last year"], ["all", "All"]];
 
@@ -34,9 +34,16 @@ async function placed(cells) {
  */
 async function measured(cells) {
   await Promise.all([...groupBy(await placed(cells), (cell) => cell.suite)].map(async ([suite, own]) => {
-    const [{ values, reasons }] = await loadOf(suite, "figures");
+    const [{ values, reasons, noise, lastBelow, endedBelow }] = await loadOf(suite, "figures");
     for (const cell of own) {
-      Object.assign(cell, { reason: reasons[cell.number], values: new Map(cell.metrics.map(({ name }, index) => [name, values[cell.number][index]])) });
+      const at = cell.number;
+      Object.assign(cell, {
+        reason: reasons[at],
+        values: new Map(cell.metrics.map(({ name }, index) => [name, values[at][index]])),
+        noise: noise[at] === null ? null : noise[at] / 10000,
+        lastBelow: lastBelow[at] && lastBelow[at] * 1000,
+        hasEndedBelow: endedBelow.includes(at),
+      });
     }
   }));
   return /** @type {Measured[]} */ (cells);

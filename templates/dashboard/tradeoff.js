@@ -1,8 +1,8 @@
 "use strict";
-// What to deploy: throughput against each user's speed, with a frontier for each hardware and backend of one model.
+// What to deploy: the configurations of one model, ranked, with a frontier for each hardware and backend.
 
 /**
- * @typedef {{cell: Measured, run: number | null, time: number | null, speed: number, y: number, ttft?: number}} Setting one cell at one date
+ * @typedef {{cell: Measured, run: number | null, time: number | null, speed: number, y: number}} Setting one cell at one date
  *   `speed` is in tokens a second for each user.
  */
 
@@ -31,20 +31,19 @@ function frontier(all) {
 /**
  * @param {Measured} cell
  * @param {Pick<Setting, "run" | "time">} when
- * @param {(number | null | undefined)[]} figures the throughput, TPOT and TTFT
+ * @param {(number | null | undefined)[]} figures the throughput and TPOT
  * @returns {Setting[]} none if a figure is lacking
  */
-function settingOf(cell, when, [y, tpot, ttft]) {
-  return y && tpot ? [{ cell, ...when, y, speed: 1000 / tpot, ttft: ttft ?? undefined }] : [];
+function settingOf(cell, when, [y, tpot]) {
+  return y && tpot ? [{ cell, ...when, y, speed: 1000 / tpot }] : [];
 }
 
 /**
- * The first of these statistics that a cell has.
+ * The mean time per token, or else the median.
  * @param {Placed} cell
- * @param {string} quantity
  */
-function latency(cell, quantity) {
-  return ["mean", "median"].flatMap((kind) => cell.metrics.filter(({ name }) => name === `${kind}_${quantity}_ms`))[0];
+function tpotOf(cell) {
+  return ["mean_tpot_ms", "median_tpot_ms"].flatMap((wanted) => cell.metrics.filter(({ name }) => name === wanted))[0];
 }
 
 /**
@@ -55,7 +54,7 @@ function latency(cell, quantity) {
  */
 async function settingsAt(cells, metric, date) {
   const span = { from: date - STANDS_FOR_MS, to: date + DAY_MS - 1 };
-  const metricsFor = (/** @type {Measured} */ cell) => [metric, latency(cell, "tpot"), latency(cell, "ttft")];
+  const metricsFor = (/** @type {Measured} */ cell) => [metric, tpotOf(cell)];
   const refusal = tooLarge(pastBytes(cells.flatMap((cell) => metricsFor(cell).filter(Boolean).map((own) => ({ cell, metric: own, span })))));
   const lastOf = async (/** @type {Measured} */ cell, /** @type {Metric} */ own) =>
     own && (await loadPast(cell, own, span)).points.filter((point) => !point.isGiven && point.state !== "withdrawn").at(-1);
@@ -68,38 +67,9 @@ async function settingsAt(cells, metric, date) {
 }
 
 /**
- * @param {Setting} point
- * @param {Metric} metric
- */
-function costOf({ cell, y }, metric) {
-  const perGpu = metric.name.endsWith("_per_gpu") ? y : cell.gpus && y / cell.gpus;
-  return cell.variant.price && perGpu ? (cell.variant.price * 1e6) / (perGpu * 3600) : null;
-}
-
-/**
- * @param {Setting[]} fitting those that meet the target
- * @param {Metric} metric
- */
-function verdictCards(fitting, metric) {
-  /** @type {(title: string, point: Setting, value: string) => Node} */
-  const card = (title, { cell, speed, ttft }, value) => html("section", { class: "card answer" },
-    html("h3", { class: "muted" }, title), html("strong", {}, value),
-    html("div", {}, link(trendsAddress(cell.variant, { cell: cell.key }), `${cell.variant.name}, ${cell.shape}`)),
-    quiet([platformOf(cell), cell.gpus && plural(cell.gpus, "GPU"), `${figure(speed)} tok/s for each user`, ttft && `TTFT ${figure(ttft)} ms`].filter(Boolean).join(" · ")));
-  const fastest = best(fitting, ({ y }) => y);
-  if (!fastest) return html("p", { class: "card muted" }, "No configuration meets this target.");
-  const priced = fitting.filter((point) => costOf(point, metric));
-  const cheapest = best(priced, (point) => -(costOf(point, metric) ?? 0));
-  const tokens = `a million ${metric.name.startsWith("output") ? "output " : ""}tokens`;
-  return html("div", { class: "pair" },
-    card(`Best ${metric.label}`, fastest, amount(fastest.y, metric.unit)),
-    cheapest && card(priced.length < fitting.length ? "Cheapest of those with a price" : "Cheapest", cheapest, `${Number(costOf(cheapest, metric)?.toPrecision(3))} for ${tokens}`));
-}
-
-/**
  * @param {{now: Setting[], earlier: Setting[]}} points
  * @param {Metric} metric
- * @param {{speed: number | null, meets: (point: Setting) => boolean}} target
+ * @param {{speed?: number, meets: (point: Setting) => boolean, ttftName: string}} target
  */
 function tradeoffCharts({ now, earlier }, metric, target) {
   const platforms = distinctSorted([...now, ...earlier].map(({ cell }) => platformOf(cell)));
@@ -109,11 +79,12 @@ function tradeoffCharts({ now, earlier }, metric, target) {
   };
   /** @type {(point: Setting, x: number, isEarlier?: boolean) => Dot} */
   const dot = (point, x, isEarlier) => {
-    const { cell, y, speed, ttft, time, run } = point;
+    const { cell, y, speed, time, run } = point;
+    const ttft = !isEarlier && cell.values.get(target.ttftName);
     const { hue, shape } = look(platformOf(cell));
-    const tip = () => [html("strong", {}, `${cell.variant.name}, ${cell.shape}`), platformOf(cell), `${capitalized(metric.label)}: ${amount(y, metric.unit)}`,
-      `${figure(speed)} tok/s for each user${ttft ? `, TTFT ${figure(ttft)} ms` : ""}`, time !== null && quiet(dateLabel(time, true))];
-    return { x, y, hue, shape: isEarlier ? `hollow-${shape}` : shape, tone: target.meets(point) ? undefined : "faint", tip, more: async () => (run === null ? [] : runRows(cell, run)) };
+    const tip = () => [html("strong", {}, `${cell.variant.name}, ${isEarlier ? cell.shape : loadLabel(cell)}`), !isEarlier && stateTag(cell.state), platformOf(cell), `${capitalized(metric.label)}: ${amount(y, metric.unit)}`,
+      `${figure(speed)} tok/s for each user${ttft ? `, ${latencyLabel(target.ttftName)} ${figure(ttft)} ms` : ""}`, time !== null && quiet(dateLabel(time, true))];
+    return { x, y, hue, shape: isEarlier ? `hollow-${shape}` : shape, tone: isEarlier || target.meets(point) ? undefined : "faint", tip, more: async () => (run === null ? [] : runRows(cell, run)) };
   };
   /** @type {(all: Setting[], dash?: string) => Line[]} */
   const frontiers = (all, dash) => [...groupBy(all, ({ cell }) => platformOf(cell))].map(([platform, own]) =>
@@ -121,9 +92,9 @@ function tradeoffCharts({ now, earlier }, metric, target) {
   /** @type {Axis} */
   const y = { kind: "linear", title: metricTitle(metric), fromZero: true };
   const key = [...platforms.map((label) => ({ label, ...look(label) })), ...(earlier.length ? [{ label: `as of ${setting("then")}`, shape: "hollow-circle" }] : [])];
-  const loaded = now.filter(({ cell }) => cell.concurrency).sort((a, b) => (a.cell.concurrency ?? 0) - (b.cell.concurrency ?? 0));
+  const loaded = now.filter(({ cell }) => loadOfCell(cell)).sort((a, b) => (loadOfCell(a.cell) ?? 0) - (loadOfCell(b.cell) ?? 0));
   const scaling = [...groupBy(loaded, ({ cell }) => cell.variant).values()].map((own) =>
-    ({ hue: look(platformOf(own[0].cell)).hue, points: own.map((point) => /** @type {XY} */ ([point.cell.concurrency, point.y])) }));
+    ({ hue: look(platformOf(own[0].cell)).hue, points: own.map((point) => /** @type {XY} */ ([loadOfCell(point.cell), point.y])) }));
   return html("div", { class: "pair" },
     html("section", { class: "card" }, html("h3", {}, "Frontier of each hardware and backend"), chart({
       label: "Throughput against each user's speed", height: 360, y,
@@ -134,59 +105,105 @@ function tradeoffCharts({ now, earlier }, metric, target) {
     }), legend(key)),
     loaded.length > 0 && html("section", { class: "card" }, html("h3", {}, "Scaling with load"), chart({
       label: "Throughput against concurrency", height: 360, y, x: { kind: "log", title: "Concurrency" },
-      lines: scaling, dots: loaded.map((point) => dot(point, point.cell.concurrency ?? 1)),
+      lines: scaling, dots: loaded.map((point) => dot(point, loadOfCell(point.cell) ?? 1)),
     })));
 }
 
-/**
- * @param {string} name
- * @param {string} label
- * @param {Measured[]} cells
- * @param {(cell: Cell) => string} keyOf
- */
-function narrowedBy(name, label, cells, keyOf) {
-  const groups = groupBy(cells, (cell) => keyOf(cell) || "unnamed");
-  const [usual] = best([...groups], ([, own]) => own.filter(isCurrent).length + own.length / 1000) ?? [];
-  const { value, control } = choice(name, label, distinctSorted([...groups.keys()]).map((key) => [key, key]), { usual });
+/** @param {Measured[]} cells */
+function workloadChoice(cells) {
+  const groups = groupBy(cells, (cell) => cell.workload || "unnamed");
+  const size = (/** @type {Cell[]} */ own) => new Set(own.map((cell) => cell.variant)).size * 1e6 + own.filter(isCurrent).length * 1e3 + own.length;
+  const [usual] = best([...groups], ([, own]) => size(own)) ?? [];
+  const { value, control } = choice("on", "Workload", distinctSorted([...groups.keys()]).map((key) => [key, key]), { usual });
   return { cells: groups.get(value) ?? [], control };
+}
+
+/**
+ * What is typed here, or else each configuration's own target from its suite.
+ * @param {Measured[]} cells
+ * @param {Map<Variant, Configuration>} configurations
+ */
+function targetChoice(cells, configurations) {
+  const ofSuites = [...configurations.values()].map(({ target }) => target ?? {});
+  const statistics = metricsOf(cells).map(({ name }) => name).filter((name) => name.endsWith("_ttft_ms"));
+  const usual = ofSuites.flatMap(Object.keys).find((name) => statistics.includes(name));
+  const statistic = choice("statistic", "TTFT's statistic", statistics.map((name) => [name, name.split("_")[0]]), { usual });
+  const ttftName = statistic.value || "mean_ttft_ms";
+  const speed = field("speed", "Tok/s per user, at least", "number");
+  const ttft = field("ttft", `${capitalized(latencyLabel(ttftName))} in ms, at most`, "number");
+  /** @type {Target} */
+  const typed = { ...(speed.value && { tokens_per_user: speed.value }), ...(ttft.value && { [ttftName]: ttft.value }) };
+  const texts = new Set(ofSuites.map(describeTarget));
+  const hasOwn = [...texts].some(Boolean);
+  const usesOwn = hasOwn && !describeTarget(typed) && setting("target") !== "none";
+  const targetOf = (/** @type {Variant} */ variant) => (usesOwn ? (configurations.get(variant)?.target ?? {}) : typed);
+  let text = `with ${describeTarget(typed) || "no latency target"}`;
+  if (usesOwn) text = texts.size > 1 ? "each at its suite's own latency target" : `at the suite's target: ${[...texts][0]}`;
+  const other = addressWith({ target: usesOwn ? "none" : "", speed: "", ttft: "" });
+  const offer = hasOwn && html("a", { id: "other-target", href: other }, usesOwn ? "Rank with no target" : "Use the suite's target");
+  return { targetOf, ttftName, text, controls: [speed.control, statistics.length > 1 && statistic.control, ttft.control, offer] };
+}
+
+/**
+ * @param {Setting[]} settings
+ * @param {Metric} metric
+ * @param {string} ttftName
+ */
+function loadTable(settings, metric, ttftName) {
+  const [model, backend] = cellColumns((/** @type {Setting} */ row) => row.cell, (row) => ({ cell: row.cell.key }));
+  return table("Loads", [
+    model,
+    backend,
+    { title: "Workload", value: (row) => loadLabel(row.cell) },
+    { title: "State", value: (row) => stateRank(row.cell), show: (row) => stateTag(row.cell.state) },
+    { title: "Hardware", value: (row) => row.cell.hardware },
+    { title: "GPUs", style: "number", value: (row) => row.cell.gpus },
+    { title: metricTitle(metric), style: "number", value: (row) => row.y },
+    { title: "Tok/s per user", style: "number", value: (row) => row.speed },
+    { title: `${capitalized(latencyLabel(ttftName))} (ms)`, style: "number", value: (row) => row.cell.values.get(ttftName) },
+  ], [...settings].sort((a, b) => b.y - a.y), { atFirst: 10 });
 }
 
 /** @param {Scope} scope */
 async function tradeoffView(scope) {
-  const serving = await measured(scope.cells.filter((cell) => cell.kind === "serving"));
-  const usable = serving.filter((cell) => latency(cell, "tpot") && THROUGHPUTS.some((name) => cell.values.has(name)) && !cell.isGiven);
-  if (usable.length === 0) return [emptyNote("No selected cell has both a throughput and a time for each token.")];
-  const model = narrowedBy("of", "Model", usable, (cell) => cell.variant.model);
-  const { cells, control } = narrowedBy("on", "Workload", model.cells, (cell) => cell.workload);
-  const { metric, control: metricControl } = metricChoice(THROUGHPUTS.flatMap((name) => metricsOf(cells).filter((own) => own.name === name)));
-  const [speed, ttft, then] = [field("speed", "Tok/s per user, at least", "number"), field("ttft", "TTFT in ms, at most", "number"), field("then", "Beside this date", "date")];
+  const serving = (await measured(scope.cells.filter((cell) => cell.kind === "serving"))).filter((cell) => !cell.isGiven);
+  const hasFigures = (/** @type {Measured} */ cell) => tpotOf(cell) && THROUGHPUTS.some((name) => cell.values.has(name));
+  const usable = serving.filter((cell) => hasFigures(cell) || isFailing(cell.state));
+  if (!usable.some(hasFigures)) return [emptyNote("No selected cell has both a throughput and a time for each token.")];
+  const all = await configurationsOf([...new Set(usable.map((cell) => cell.variant))]);
+  const group = groupChoice(usable, all);
+  const configurations = new Map([...all].filter(([variant]) => group.members.includes(variant)));
+  const { cells, control } = workloadChoice(usable.filter((cell) => configurations.has(cell.variant)));
+  const throughputs = THROUGHPUTS.flatMap((name) => metricsOf(cells).filter((own) => own.name === name));
+  if (throughputs.length === 0) return [controls(group.control, cells.length > 0 && control), group.editor, emptyNote("None of these has a figure.")];
+  const { metric, control: metricControl } = metricChoice(throughputs);
+  const target = targetChoice(cells, configurations);
+  const then = field("then", "Beside this date", "date");
 
-  const standing = cells.some(isCurrent) ? cells.filter(isCurrent) : cells;
-  if (!cells.some(isCurrent)) notice("This model is retired on this workload. These are its last results.");
+  // A configuration's retired loads count only where it has no others.
+  const standing = [...groupBy(cells, (cell) => cell.variant).values()].flatMap((own) => (own.some(isCurrent) ? own.filter(isCurrent) : own));
   const now = standing.filter((cell) => !isFailing(cell.state)).flatMap((cell) =>
-    settingOf(cell, { run: cell.run, time: cell.measured }, [metric, latency(cell, "tpot"), latency(cell, "ttft")].map((own) => cell.values.get(own?.name))));
+    settingOf(cell, { run: cell.run, time: cell.measured }, [metric, tpotOf(cell)].map((own) => cell.values.get(own?.name))));
   const left = standing.filter((cell) => !now.some((point) => point.cell === cell));
-  const { refusal, earlier } = then.value === null ? { refusal: null, earlier: [] } : await settingsAt(cells, metric, then.value);
-  if (then.value !== null && !refusal && earlier.length === 0) notice(`This model has no result in the 14 days up to ${setting("then")}.`);
-  const meets = (/** @type {Setting} */ point) => point.speed >= (speed.value ?? 0) && (ttft.value === null || (point.ttft ?? Infinity) <= ttft.value);
+  const { value: past, note } = then.value === null ? {} : await attempt(settingsAt(cells, metric, then.value));
+  if (past && !past.refusal && past.earlier.length === 0) notice(`This model has no result in the 14 days up to ${setting("then")}.`);
+  const earlier = past?.earlier ?? [];
+  const meets = (/** @type {Setting} */ point) => !missOf(point, target.targetOf(point.cell.variant));
+  const entries = rank(configurations, standing, now, target.targetOf);
+  const inSuitesOrder = [...configurations.keys()].flatMap((variant) => entries.filter((entry) => entry.variant === variant));
   const why = (/** @type {Measured} */ cell) => `${cell.variant.name} ${cell.shape} (${isFailing(cell.state) ? `${cell.state} in its last run` : "lacks this figure"})`;
-  /** @type {Column<Setting>[]} */
-  const cost = now.some((point) => costOf(point, metric)) ? [{ title: "Cost of 1M tokens", style: "number", value: (row) => costOf(row, metric) }] : [];
+  const speed = target.targetOf(entries[0].variant).tokens_per_user;
   return [
-    controls(model.control, control, metricControl, speed.control, ttft.control, then.control),
-    refusal,
-    html("div", { class: "stack" }, verdictCards(now.filter(meets), metric), now.length + earlier.length > 0 && tradeoffCharts({ now, earlier }, metric, { speed: speed.value, meets })),
+    controls(group.control, control, metricControl, then.control),
+    controls(target.controls),
+    group.editor,
+    namingTab(group.name, heading(`What to deploy for ${group.name}`, target.text)),
+    html("div", { class: "stack" }, winnerCards(entries, metric, target.ttftName), rankingTable(entries, metric, target.ttftName)),
     left.length > 0 && html("p", { class: "muted" }, `Left out: ${left.slice(0, 8).map(why).join("; ")}${left.length > 8 ? `; and ${left.length - 8} more` : ""}.`),
-    heading(speed.value || ttft.value ? "Configurations that meet the target" : "Configurations"),
-    table("Configurations", [
-      ...cellColumns((/** @type {Setting} */ row) => row.cell, (row) => ({ cell: row.cell.key })),
-      { title: "Hardware", value: (row) => row.cell.hardware },
-      { title: "GPUs", style: "number", value: (row) => row.cell.gpus },
-      { title: metricTitle(metric), style: "number", value: (row) => row.y },
-      { title: "Tok/s per user", style: "number", value: (row) => row.speed },
-      { title: "TTFT (ms)", style: "number", value: (row) => row.ttft },
-      ...cost,
-      { title: "Measured", value: (row) => row.time, show: (row) => ageLabel(row.time) },
-    ], now.filter(meets).sort((a, b) => b.y - a.y), { atFirst: 20 }),
+    entries[0].best && axisEffects(inSuitesOrder),
+    heading("All loads", "grey where they miss the target"),
+    note || past?.refusal,
+    now.length + earlier.length > 0 && tradeoffCharts({ now, earlier }, metric, { speed, meets, ttftName: target.ttftName }),
+    now.some(meets) && [heading("Loads that meet the target"), loadTable(now.filter(meets), metric, target.ttftName)],
   ];
 }

@@ -29,6 +29,8 @@
  * @property {KnownIssue[]} knownIssues
  *
  * @typedef {{suite: Suite, key: string, name: string, backend: string, model: string, pairing: string, price?: number}} Variant
+ * @typedef {{weights: string, path: string | null, sweep: string | null, axes: Record<string, string> | null, target: Target | null}} Configuration
+ *   what a ranking needs of a variant. `weights` names its group.
  *
  * @typedef {object} Cell
  * @property {Suite} suite
@@ -51,7 +53,7 @@
  *
  * @typedef {Cell & {key: string, id: string, stream: Stream, streamNumber: number, place: number, gpus: number | null,
  *   run: number | null, metrics: Metric[], gate?: number, better?: string | null, isGiven: boolean}} Placed
- * @typedef {Placed & {values: Map<string, number>, reason?: string}} Measured
+ * @typedef {Placed & {values: Map<string, number>, reason?: string, noise: number | null, lastBelow?: number, hasEndedBelow: boolean}} Measured
  *
  * @typedef {{cell: Cell, metric: Metric | undefined, change: number | null, text?: string}} Troubled
  * @typedef {{suite: Suite, id: string, state: string, dropState?: string, urgency: number[], summary: string, why?: string,
