@@ -1,6 +1,11 @@
 "use strict";
 // Scores against their thresholds, audio, and the series that are no LLM cells.
 
+/** @param {Measured} cell */
+function hasRetiredBelow(cell) {
+  return !isCurrent(cell) && cell.hasEndedBelow;
+}
+
 /**
  * @param {string} title
  * @param {Measured[]} cells
@@ -10,7 +15,8 @@
 function scoreSection(title, cells, metricOf, span) {
   const valueOf = (/** @type {Measured} */ cell) => (isFailing(cell.state) ? null : cell.values.get(metricOf(cell).name));
   const room = (/** @type {Measured} */ cell) => (cell.gate ? (valueOf(cell) ?? 0) / cell.gate : Infinity);
-  cells.sort((a, b) => stateRank(a) - stateRank(b) || room(a) - room(b) || naturalOrder(a.variant.name, b.variant.name));
+  const order = (/** @type {Measured} */ cell) => (hasRetiredBelow(cell) ? cell.suite.states.indexOf("overdue") : stateRank(cell));
+  cells.sort((a, b) => order(a) - order(b) || room(a) - room(b) || naturalOrder(a.variant.name, b.variant.name));
   const { shown, more } = firstOf(`charts-${title.split(" ")[0].toLowerCase()}`, cells, 6);
   const addressOf = (/** @type {Measured} */ cell) => ({ cell: cell.key, metric: metricOf(cell).name });
   const withError = (/** @type {Measured} */ cell) => {
@@ -26,10 +32,13 @@ function scoreSection(title, cells, metricOf, span) {
       return trendCard(name, [track], metricOf(track.cell), { height: 160, covers: commonSpan(pasts), zooms: true });
     });
     /** @type {Column<Measured>[]} */
-    const threshold = cells.some((cell) => cell.gate !== undefined) ? [{ title: "Threshold", style: "number", value: (cell) => cell.gate }] : [];
+    const threshold = cells.some((cell) => cell.gate !== undefined) ? [
+      { title: "Threshold", style: "number", value: (cell) => cell.gate },
+      { title: "Last under", value: (cell) => cell.lastBelow, show: (cell) => cell.gate !== undefined && (cell.lastBelow ? dateLabel(cell.lastBelow, true) : quiet("never")) },
+    ] : [];
     return [heading(title, "worst first"), trendLegend(tracks), html("div", { class: "cards" }, cards), more, table(title, [
       ...cellColumns((/** @type {Measured} */ cell) => cell, addressOf),
-      { title: "State", value: stateRank, show: (cell) => stateTag(cell.state) },
+      { title: "State", value: stateRank, show: (cell) => [stateTag(cell.state), hasRetiredBelow(cell) && stateTag("below", "ended under")] },
       { title: "Latest", style: "number", value: valueOf, show: withError },
       ...threshold,
       { title: "Measured", value: (cell) => cell.measured, show: (cell) => ageLabel(cell.measured) },
@@ -40,8 +49,10 @@ function scoreSection(title, cells, metricOf, span) {
 
 /** @param {Scope} scope */
 async function accuracyView(scope) {
-  const all = await measured(scope.cells);
   const audio = (/** @type {Measured} */ cell) => cell.metrics.find(({ name }) => name === "mean_audio_rtf");
+  const ofThisView = (await measured(scope.cells)).filter((cell) => cell.kind !== "serving" || audio(cell));
+  const hideable = ofThisView.some(isCurrent) ? ofThisView.filter((cell) => !isCurrent(cell) && !hasRetiredBelow(cell)) : [];
+  const all = setting("retired") ? ofThisView : ofThisView.filter((cell) => !hideable.includes(cell));
   const lead = (/** @type {Measured} */ cell) => cell.metric ?? { name: "accuracy", label: "accuracy", unit: "", better: "higher", rank: 0, shelf: 0 };
   const groups = [
     { title: "Accuracy", cells: all.filter((cell) => cell.kind === "evaluation"), metricOf: lead },
@@ -53,5 +64,5 @@ async function accuracyView(scope) {
   const range = timeRange(newest.measured ?? newest.suite.updated, "90");
   const sections = groups.map(({ title, cells, metricOf }) => scoreSection(title, cells, metricOf, range));
   const refusal = tooLarge(pastBytes(sections.flatMap(({ wanted }) => wanted)));
-  return [controls(range.controls), refusal || (await Promise.all(sections.map(({ draw }) => draw()))).flat()];
+  return [controls(range.controls), refusal || (await Promise.all(sections.map(({ draw }) => draw()))).flat(), retiredToggle(hideable)];
 }

@@ -207,7 +207,7 @@ async function loadRunList(suite, page, scope) {
 }
 
 /**
- * The selection's runs within the chosen range, newest first.
+ * The selection's runs within the chosen range, newest first. `refusal` says why there are none, if they were not loaded.
  * @param {Scope} scope
  */
 async function runsInRange(scope) {
@@ -215,8 +215,10 @@ async function runsInRange(scope) {
   const range = timeRange(newest(best(scope.cells, newest) ?? scope.cells[0]), "30");
   const suites = [...new Set(scope.cells.map((cell) => cell.suite))];
   const pages = suites.flatMap((suite) => pagesWithin(suite.listDays, range).map((page) => ({ suite, page })));
-  const refusal = tooLarge(pages.reduce((sum, { suite }) => sum + suite.listBytes / suite.listDays.length, 0));
-  const runs = refusal ? [] : (await Promise.all(pages.map(({ suite, page }) => loadRunList(suite, page, scope)))).flat();
+  const tooMuch = tooLarge(pages.reduce((sum, { suite }) => sum + suite.listBytes / suite.listDays.length, 0));
+  const { value: lists = [], note } = tooMuch ? {} : await attempt(Promise.all(pages.map(({ suite, page }) => loadRunList(suite, page, scope))));
+  const refusal = tooMuch || note;
+  const runs = lists.flat();
   return { range, refusal, runs: runs.filter(({ time }) => time >= range.from && time <= range.to).sort((a, b) => b.time - a.time || b.number - a.number) };
 }
 

@@ -59,7 +59,7 @@ async function runRows(cell, number) {
  * @returns {Dot}
  */
 function pointDot({ cell, past, hue, label }, point, metric) {
-  const { time, value, state, judged, spread, gate } = point;
+  const { time, value, state, spread, gate } = point;
   const unit = metric.name === "value" ? cell.unit : metric.unit;
   const plain = point.isGiven ? "hollow-circle" : past.points.length > MOST_DOTS ? "none" : "dot";
   const tip = () => [

@@ -3,11 +3,11 @@
 
 /** @typedef {{suite: string, name: string, runs: number, cells: number, failed: number, speed: number | null, isSlow: boolean, isFlaky: boolean}} Runner */
 
-const STATUSES = ["passed", "partial", "failed", "missing", "withdrawn"];
+const STATUSES = ["passed", "partial", "failed", "missing", "below", "withdrawn"];
 
 /** @param {Run} run */
 function troubledCells(run) {
-  return STATUSES.filter(isFailing).flatMap((status) => run.byStatus.get(status) ?? []);
+  return STATUSES.filter((status) => STATES[status].tone === "bad").flatMap((status) => run.byStatus.get(status) ?? []);
 }
 
 /**
@@ -21,13 +21,19 @@ async function runDetails(run, cells, title) {
   rows.sort((a, b) => run.suite.states.indexOf(a.state) - run.suite.states.indexOf(b.state));
   const images = distinctSorted(rows.map(({ image }) => image ?? ""));
   const mainFigure = (/** @type {(typeof rows)[number]} */ { cell, values }) => values.get(cell.metric?.name ?? "");
+  const withUnit = (/** @type {(typeof rows)[number]} */ row) => {
+    const value = mainFigure(row);
+    const { unit, metric } = row.cell;
+    return value !== undefined && amount(value, unit || metric?.unit || metric?.label);
+  };
+  const facts = html("span", {}, `${timeLabel(run.time)} UTC · `, outsideLink(`run ${run.id}`, run.url), run.commit && " · ", commitLink(run));
   return [
-    heading(title, html("span", {}, `${timeLabel(run.time)} UTC · `, outsideLink(`run ${run.id}`, run.url), run.commit && " · ", commitLink(run))),
+    fill(heading(title, facts), { "data-reveal": setting("run") && `${setting("run")} ${setting("status")}` }, []),
     images.length > 0 && html("p", { class: "muted" }, images.length > 1 ? "Images: " : "Image: ", html("code", {}, images.join(", "))),
     table("Cells of the run", [
       ...cellColumns((/** @type {(typeof rows)[number]} */ row) => row.cell, (row) => ({ cell: row.cell.key })),
       { title: "That night", value: (row) => row.state, show: (row) => stateTag(row.state) },
-      { title: "Result", style: "number", value: mainFigure },
+      { title: "Result", style: "number", value: mainFigure, show: withUnit },
       { title: "Reason or notes", style: "text", value: (row) => row.notes.join("; ") || (row.state === "missing" ? "no result arrived" : "") },
     ], rows, { atFirst: 10 }),
   ];
@@ -37,7 +43,7 @@ async function runDetails(run, cells, title) {
 function runTable(runs) {
   const counts = (/** @type {Run} */ run) => STATUSES.flatMap((status) => {
     const count = run.byStatus.get(status)?.length;
-    return count ? link(addressWith({ run: runKey(run), status }), stateTag(status, `${count} ${status}`)) : [];
+    return count ? link(addressWith({ run: runKey(run), status }), stateTag(status, `${count} ${stateWord(status)}`)) : [];
   });
   return table("Runs", [
     { title: "Time (UTC)", style: "name", value: (run) => run.time, show: (run) => link(addressWith({ run: runKey(run), status: "" }), timeLabel(run.time)) },
@@ -81,25 +87,40 @@ function latestTable(cells) {
     { title: "Hardware", value: (cell) => cell.hardware },
     { title: "Suite", value: (cell) => cell.suite.name },
     { title: "Cell", value: (cell) => cell.id },
-  ], [...cells].sort((a, b) => Number(isCurrent(b)) - Number(isCurrent(a))), { atFirst: 20, isWide: true, csvName: "latest-results.csv" });
+  ], cells, { atFirst: 20, isWide: true, csvName: "latest-results.csv" });
+}
+
+/** @param {Scope} scope */
+async function latestSection(scope) {
+  const current = scope.cells.filter(isCurrent);
+  const retired = scope.cells.filter((cell) => !isCurrent(cell));
+  const shown = setting("retired") || current.length === 0 ? [...current, ...retired] : current;
+  return [latestTable(await measured(shown)), current.length > 0 && retiredToggle(retired)];
+}
+
+/** @param {Run[]} runs */
+function describeCost(runs) {
+  const hours = runs.reduce((sum, run) => sum + (run.gpuHours ?? 0), 0);
+  if (!hours) return plural(runs.length, "run");
+  const isFiltered = FILTERS.some(({ name }) => setting(name));
+  const untimed = runs.filter((run) => run.untimed > 0);
+  const cells = untimed.reduce((sum, run) => sum + run.untimed, 0);
+  const leftOut = cells ? `, without ${plural(cells, "cell")} of ${plural(untimed.length, "run")} whose time or GPUs are not known` : "";
+  return `${plural(runs.length, "run")}, ${figure(hours)} GPU-hours${isFiltered ? " for all of their cells" : ""}${leftOut}`;
 }
 
 /** @param {Scope} scope */
 async function runsView(scope) {
   const { range, refusal, runs } = await runsInRange(scope);
-  const asked = setting("run") && (runs.find((run) => runKey(run) === setting("run")) ?? (await findRun(setting("run"), scope)));
-  if (setting("run") && !asked) notice(`This link asks for the run “${setting("run")}”, which the site or the filters do not have.`);
+  const asked = setting("run") && (runs.find((run) => runKey(run) === setting("run")) ?? (await attempt(findRun(setting("run"), scope))).value);
+  if (setting("run") && !asked && !refusal) brokenLinkNotice(`This link asks for the run “${setting("run")}”, which the site or the filters do not have.`);
   const troubled = runs.find((run) => troubledCells(run).length > 0);
   const status = asked && asked.byStatus.get(setting("status"));
-  const hours = runs.reduce((sum, run) => sum + (run.gpuHours ?? 0), 0);
-  const isFiltered = FILTERS.some(({ name }) => setting(name));
-  return [
-    controls(range.controls),
-    asked && (await runDetails(asked, status || asked.cells, status ? `${capitalized(setting("status"))} cells` : "Cells")),
-    refusal || [heading("Runs", `${plural(runs.length, "run")}${hours ? `, ${figure(hours)} GPU-hours` : ""}${hours && isFiltered ? " for all of their cells" : ""}`), runTable(runs)],
-    !asked && troubled && (await runDetails(troubled, troubledCells(troubled), "Latest failures")),
-    await runnerSection([...new Set(scope.cells.map((cell) => cell.suite))]),
-    heading("Latest results"),
-    latestTable(await measured(scope.cells)),
-  ];
+  const [details, failures, runners, latest] = await Promise.all([
+    asked && part(runDetails(asked, status || asked.cells, status ? `Cells: ${stateWord(setting("status"))}` : "Cells")),
+    !asked && troubled && part(runDetails(troubled, troubledCells(troubled), "Latest failures")),
+    part(runnerSection([...new Set(scope.cells.map((cell) => cell.suite))])),
+    part(latestSection(scope)),
+  ]);
+  return [controls(range.controls), details, refusal || [heading("Runs", describeCost(runs)), runTable(runs)], failures, runners, heading("Latest results"), latest];
 }

@@ -88,7 +88,7 @@
  *
  * @typedef {{suite: Suite, number: number, id: string, time: number, commit: string | null, repository?: string,
  *   url?: string, label: string}} RunFacts
- * @typedef {RunFacts & {gpuHours?: number, byStatus: Map<string, Cell[]>, cells: Cell[]}} Run with only the selected cells
+ * @typedef {RunFacts & {gpuHours?: number, untimed: number, byStatus: Map<string, Cell[]>, cells: Cell[]}} Run with only the selected cells
  * @typedef {{state: string, gpus: number | null, image?: string, hardware?: string, notes: string[], values: Map<string, number>}} Result
  * @typedef {RunFacts & {results: Map<Cell, Result>}} RunPage
  */
