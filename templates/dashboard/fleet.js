@@ -49,6 +49,6 @@ async function fleetView(scope) {
   return [
     controls(workload.control, chosen?.control),
     heading("Models by hardware", chosen && `the best ${chosen.metric.label} on ${workload.value}, and the worst state on any workload`),
-    table("Fleet", [{ title: "Model", style: "name", value: (row) => row.model }, ...columns], rows, { atFirst: 100, isWide: hardware.length > 3 && innerWidth > 900 }),
+    table("Fleet", [{ title: "Model", style: "name", value: (row) => row.model }, ...columns], rows, { atFirst: 100, isWide: hardware.length > 4 && innerWidth > 900 }),
   ];
 }

@@ -84,11 +84,14 @@ function cellsOf(variant) {
 }
 
 /**
- * The worst state of any of its cells, on any workload.
+ * The worst state of its serving cells on any workload, and that of its scores if they are in trouble.
  * @param {Entry} entry
  */
 function entryTag({ variant, isRetired }) {
-  return isRetired ? stateTag("retired") : worstTag(cellsOf(variant).filter(isCurrent));
+  if (isRetired) return stateTag("retired");
+  const current = cellsOf(variant).filter(isCurrent);
+  const score = current.find((cell) => cell.kind === "evaluation" && STATES[cell.state].tone === "bad");
+  return html("span", {}, worstTag(current.filter((cell) => cell.kind === "serving")), score && stateTag(score.state, `${score.workload} ${stateWord(score.state)}`));
 }
 
 /**

@@ -119,12 +119,12 @@ function workloadChoice(cells) {
 }
 
 /**
- * What is typed here, or else each configuration's own target from its suite.
+ * What is typed here, or else each configuration's own target. One that has none takes another's, or it would win unfairly.
  * @param {Measured[]} cells
  * @param {Map<Variant, Configuration>} configurations
  */
 function targetChoice(cells, configurations) {
-  const ofSuites = [...configurations.values()].map(({ target }) => target ?? {});
+  const ofSuites = [...configurations.values()].flatMap(({ target }) => target ?? []);
   const statistics = metricsOf(cells).map(({ name }) => name).filter((name) => name.endsWith("_ttft_ms"));
   const usual = ofSuites.flatMap(Object.keys).find((name) => statistics.includes(name));
   const statistic = choice("statistic", "TTFT's statistic", statistics.map((name) => [name, name.split("_")[0]]), { usual });
@@ -134,9 +134,9 @@ function targetChoice(cells, configurations) {
   /** @type {Target} */
   const typed = { ...(speed.value && { tokens_per_user: speed.value }), ...(ttft.value && { [ttftName]: ttft.value }) };
   const texts = new Set(ofSuites.map(describeTarget));
-  const hasOwn = [...texts].some(Boolean);
+  const hasOwn = ofSuites.length > 0;
   const usesOwn = hasOwn && !describeTarget(typed) && setting("target") !== "none";
-  const targetOf = (/** @type {Variant} */ variant) => (usesOwn ? (configurations.get(variant)?.target ?? {}) : typed);
+  const targetOf = (/** @type {Variant} */ variant) => (usesOwn ? (configurations.get(variant)?.target ?? ofSuites[0]) : typed);
   let text = `with ${describeTarget(typed) || "no latency target"}`;
   if (usesOwn) text = texts.size > 1 ? "each at its suite's own latency target" : `at the suite's target: ${[...texts][0]}`;
   const other = addressWith({ target: usesOwn ? "none" : "", speed: "", ttft: "" });
