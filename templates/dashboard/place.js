@@ -52,6 +52,7 @@ function keepingPlace(subject, change) {
     scrollTo(0, 0);
   } else if (focused?.id.startsWith("more-") && firstNewLink) {
     firstNewLink.focus({ preventScroll: true });
+    firstNewLink.scrollIntoView({ block: "nearest", inline: "nearest" });
   } else if (toReveal && toReveal.getAttribute("data-reveal") !== revealed) {
     toReveal.scrollIntoView({ block: "nearest" });
   }

@@ -1,60 +1,13 @@
-// Uses the dashboard in headless Chromium.
+// Uses each view of the dashboard in headless Chromium.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import os from "node:os";
-import { after, before, test } from "node:test";
+import { test } from "node:test";
 import axe from "axe-core";
-import { VIEWS, drawn, openBrowser } from "./browser.mjs";
-import { MARKUP, benchgrid, binary, mixedSite, smallSite } from "./sites.mjs";
+import { VIEWS, drawn } from "./browser.mjs";
+import { PHONE, browser, choose, click, findings, folderOf, mixed, open, records, rows, scratch, shown, small, text, tipOf } from "./page.mjs";
+import { MARKUP, benchgrid } from "./sites.mjs";
 
-const scratch = fs.mkdtempSync(`${os.tmpdir()}/benchgrid-browser-`);
-const PHONE = { colorScheme: "dark", viewport: { width: 375, height: 700 } };
-let browser, report;
-
-before(async () => {
-  browser = await openBrowser(scratch);
-  report = smallSite(`${scratch}/small`);
-  mixedSite(`${scratch}/mixed`);
-});
-
-after(async () => {
-  await browser?.close();
-  fs.rmSync(scratch, { recursive: true, force: true });
-});
-
-const small = (address, use, options) => browser.visit(`${browser.served("small")}#${address}`, use, options);
-const mixed = (address, use, options) => browser.visit(`${browser.served("mixed")}#${address}`, use, options);
-const rows = (page, label) => page.locator(`table[aria-label="${label}"] tbody tr`).allInnerTexts();
-const findings = (page) => page.locator(".findings li").allInnerTexts();
-const text = (page) => page.innerText("main");
-const shown = (value) => value.toLocaleString("en-US", value >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
-
-/** A table's rows, each by its columns' titles. */
-const records = (page, label) => page.locator(`table[aria-label="${label}"] tbody tr`).evaluateAll((all) =>
-  all.map((row) => Object.fromEntries([...row.cells].map((cell) => [cell.dataset.title, cell.innerText.trim()]))));
-
-async function click(page, target) {
-  await (typeof target === "string" ? page.locator(target) : target).first().click();
-  await drawn(page);
-}
-
-async function open(page, address) {
-  await page.evaluate((hash) => (location.hash = hash), address);
-  await drawn(page);
-}
-
-async function choose(page, name, option) {
-  await page.selectOption(`#choose-${name}`, option);
-  await drawn(page);
-}
-
-/** The tip of a chart's last point, or of one so many before it. */
-async function tipOf(card, stepsBack = 0) {
-  for (const key of ["Escape", "End", ...Array(stepsBack).fill("ArrowLeft")]) await card.locator(".chart > svg").first().press(key);
-  await card.locator(".tip", { hasText: "Run " }).first().waitFor();
-  return card.locator(".tip").first().innerText();
-}
+const report = JSON.parse(fs.readFileSync(`${folderOf("small")}/report/report.json`, "utf8"));
 
 async function eachView(page, check) {
   for (const view of [...VIEWS, "finding"]) {
@@ -120,10 +73,10 @@ test("every view's figures and states are those of the export and the report", a
 
     const { metrics } = of("wide-large-128-16-8-0.8");
     await open(page, "view=tradeoff&backend=FIRST&of=Wide");
-    const [best] = await records(page, "Configurations");
+    const [best] = await records(page, "Ranking");
     assert.deepEqual([best["Throughput per GPU (tok/s)"], best["Tok/s per user"]], [metrics.output_throughput_per_gpu, 1000 / metrics.mean_tpot_ms].map(shown));
     await open(page, "view=fleet&backend=FIRST");
-    assert.match((await records(page, "Fleet")).find(({ Model }) => Model === "Wide").large, new RegExp(`${shown(metrics.output_throughput_per_gpu)}\\s*✓ ok`));
+    assert.match((await records(page, "Fleet")).find(({ Model }) => Model === "org/wide").large, new RegExp(`${shown(metrics.output_throughput_per_gpu)}\\s*✓ ok\\s*Wide large, 128/16 c=8`));
     await open(page, "view=accuracy&backend=FIRST");
     assert.match((await rows(page, "Accuracy"))[0], /Scored[^]*ok\s*0\.93 ± 0\.010\s*0\.9/);
     assert.match(await text(page), /Audio real-time factor[^]*Speech/);
@@ -156,7 +109,7 @@ test("a tip gives its own cell's image, and stays inside the window", () =>
 test("the worst comes first, and retired models step aside", () =>
   mixed("", async (page) => {
     assert.deepEqual((await findings(page)).map((line) => line.split("\n")[1].split(" ")[0]), ["Collapsed", "Low", "Both", "MiniMax", "A::Both"]);
-    assert.doesNotMatch(await text(page), /Gone/);
+    assert.ok(!(await rows(page, "Serving")).some((row) => row.includes("Gone")));
     await click(page, "#retired");
     assert.match(await text(page), /Open when they last ran[^]*Gone[^]*-50/);
   }));
@@ -179,29 +132,10 @@ test("a filter narrows the figures, the states and the counts of every view", ()
   small("concurrency=4&backend=FIRST", async (page) => {
     assert.match(await page.innerText("#tile-failing"), /^0/);
     assert.match((await rows(page, "Serving")).find((row) => row.startsWith("Plain")), /✓ ok[^]*c=4/);
-    assert.match((await findings(page))[0], /1 of its 2 cells, such as 128\/16 c=4: throughput −/);
+    assert.match((await findings(page))[0], /2 of 2 cells, throughput -[^]*The filters match 1 of its 2 cells/);
     await click(page, "#view-runs");
     assert.equal((await records(page, "Runs"))[0].Cells, "✓ 5 passed");
   }));
-
-test("a finding's page has its evidence, and commands that work", async () => {
-  await small("show=regressed", async (page) => {
-    await click(page, ".findings a");
-    assert.match(await text(page), /Last good[^]*run 7 · abc7[^]*First bad[^]*run 8 · abc8[^]*image changed from org\/engine:7 to org\/engine:8/);
-    const [bisect, reproduce, , accept, exclude] = await page.locator(".command code").allInnerTexts();
-    assert.match(reproduce, /^benchgrid reproduce first\.yaml --run \S+ --cell odd-\S+ --remote origin$/);
-    assert.match(bisect, /^benchgrid bisect first\.yaml --cell odd-\S+ --good abc7 --bad abc8/);
-    fs.cpSync(`${scratch}/small/site`, `${scratch}/decided/site`, { recursive: true });
-    const run = (line) => execFileSync("sh", ["-c", `${line.replace("benchgrid", '"$0"').replace("--remote origin", "--site site")} 2>&1`, binary], { cwd: `${scratch}/decided` });
-    assert.match(String(run(accept)) + run(exclude), /accepted 2 cells[^]*withdrew 2 cells/);
-    await page.getByRole("button", { name: "Copy" }).first().click();
-    assert.equal(await page.evaluate(() => getSelection().toString()), bisect);
-  });
-  await mixed("model=MiniMax", async (page) => {
-    await click(page, ".findings a");
-    assert.match(await text(page), /Both runs are of the same commit/);
-  });
-});
 
 test("the feed is XML, and its entries open their findings", () =>
   small("", async (page) => {
@@ -261,21 +195,6 @@ test("a chart zooms, and other backends and hardware get colours of their own", 
     await drawn(page);
     await chart.waitFor();
     assert.ok((await chart.locator(".dot").count()) < dots);
-  }));
-
-test("the trade-off is of one model, leaves out what failed, and names the best for a target", () =>
-  small("view=tradeoff&of=Plain&backend=FIRST", async (page) => {
-    assert.equal((await rows(page, "Configurations")).length, 1);
-    assert.match(await text(page), /Left out: Plain 128\/16 c=8 \(failed in its last run\)/);
-    assert.match(await tipOf(page), /Run 10 · commit abc10[^]*org\/engine:10/);
-    await open(page, `view=tradeoff&of=Wide&then=${new Date(Date.now() - 5 * 86400000).toISOString().slice(0, 10)}`);
-    await page.locator(".frontier").first().waitFor({ state: "attached" });
-    assert.equal(await page.locator(".frontier").count(), 8);
-    assert.match((await page.locator(".answer").allInnerTexts()).join("|"), /Wide large, 128\/16 c=8[^]*FIRST[^]*\|Cheapest[^]*2\.1 for a million[^]*Wide small/);
-    await page.fill("#choose-ttft", "150");
-    await page.press("#choose-ttft", "Enter");
-    await drawn(page);
-    assert.match(await page.locator(".answer").first().innerText(), /Wide large, 128\/16 c=4/);
   }));
 
 test("more GPUs are not called better, and a comparison shows no verdict", () =>
@@ -367,12 +286,79 @@ test("a data file that fails to load gives a message, and no count or all-clear"
   }, { expectsErrors: true });
 });
 
-test("a finding's page has its explanation, with a bar for each side", async () => {
-  execFileSync(binary, ["demo", "--out", `${scratch}/demo`], { stdio: "ignore" });
-  await browser.visit(`file://${scratch}/demo/site/index.html`, async (page) => {
-    await click(page, page.locator(".findings li", { hasText: "the cause is the image" }).locator("a"));
-    assert.match(await text(page), /A decode step takes .* in place of simulated_flash_attention/);
-    const [base, head] = await page.locator(".step-bar rect").evaluateAll((bars) => bars.map((bar) => bar.getBoundingClientRect().width));
-    assert.ok(base > 0 && head > 1.05 * base, `${base} and ${head}`);
-  }, PHONE);
+test("a filter's exact match comes first, and what the other filters rule out last", () =>
+  small("hardware=large", async (page) => {
+    await page.click("#filter-model");
+    await page.locator(".filter[open] label").first().waitFor();
+    assert.equal(await page.locator(".filter[open] label").first().innerText(), "Wide large");
+    await page.keyboard.press("Escape");
+    await open(page, "");
+    await page.click("#filter-concurrency");
+    await page.fill(".filter[open] input[type=search]", "8");
+    await page.keyboard.press("Enter");
+    assert.match(page.url(), /concurrency=8$/);
+  }).then(() => mixed("", async (page) => {
+    await page.click("#filter-model");
+    await page.fill(".filter[open] input[type=search]", "both");
+    await page.keyboard.press("Enter");
+    assert.match(page.url(), /model=Both$/);
+  })));
+
+test("a run is compared with the one before it, even outside the range, and by the size of each change", async () => {
+  await mixed("view=runs&days=14", async (page) => {
+    await click(page, page.locator('table[aria-label="Runs"] tbody tr').last().getByText("Compare"));
+    const [a, b] = await Promise.all(["a", "b"].map((name) => page.locator(`#choose-${name} :checked`).innerText()));
+    assert.equal(Math.round((Date.parse(b.slice(0, 10)) - Date.parse(a.slice(0, 10))) / 86400000), 1);
+  });
+  await small("view=compare&b=first/1", async (page) => {
+    assert.match(await text(page), /No earlier run has figures/);
+    await open(page, "view=compare&a=first/10&b=first/1");
+    assert.match(await text(page), /Run A is the later one[^]*Only B has 2 cells, of Skipped/);
+    const changes = (await records(page, "Comparison")).map((row) => Math.abs(parseFloat(row["B against A"].replace("−", "-"))));
+    assert.ok(Number.isNaN(changes[0]) && changes[1] > 20 && changes.at(-1) < 1, String(changes));
+  });
 });
+
+test("two backends open on a pair that has current results in common", () =>
+  mixed("view=compare&mode=backends", async (page) => {
+    assert.deepEqual([await page.inputValue("#choose-a"), await page.inputValue("#choose-b")], ["A", "B"]);
+    assert.deepEqual((await records(page, "Comparison")).map(({ Model }) => Model), ["Meta", "Meta"]);
+    assert.match(await page.innerText("#unpaired"), /^Only A has \d+ cells/);
+  }));
+
+test("runs count the scores under their threshold, with the reason and a unit", () =>
+  mixed("view=runs", async (page) => {
+    await click(page, page.locator('table[aria-label="Runs"] a', { hasText: "2 under threshold" }));
+    const [worst] = await records(page, "Cells of the run");
+    assert.match(`${worst.Result} | ${worst["Reason or notes"]}`, /accuracy \| accuracy 0\.\d+ is under its threshold of 0\.\d+/);
+    await click(page, page.locator('table[aria-label="Runs"] a', { hasText: "passed" }));
+    assert.ok((await records(page, "Cells of the run")).some((row) => row.Result.endsWith("tok/s")));
+  }));
+
+test("the GPU-hours say what they leave out, and retired rows can be hidden", async () => {
+  await small("view=runs", async (page) => assert.match(await text(page), /GPU-hours, without \d+ cells of \d+ runs whose time or GPUs are not known/));
+  await mixed("view=runs&rows-latest-results=99", async (page) => {
+    const hasGone = async () => (await rows(page, "Latest results")).some((row) => row.includes("Gone"));
+    assert.ok(!(await hasGone()));
+    await click(page, "#retired");
+    assert.ok(await hasGone());
+  });
+});
+
+test("accuracy says when a score was last under, and which retired models ended so", () =>
+  mixed("view=accuracy", async (page) => {
+    const byModel = Object.fromEntries((await records(page, "Accuracy")).map((row) => [row.Model, row]));
+    assert.equal(byModel.Both["Last under"], "never");
+    assert.match(byModel.Sunk.State, /retired[^]*ended under/);
+    assert.match(byModel.Sunk["Last under"], /^\d+ \w+ \d{4}$/);
+  }));
+
+test("the tab's title follows the view, and a dark page is dark before its body exists", () =>
+  small("view=trends&model=Plain", async (page) => {
+    assert.match(await page.title(), /^Plain · Trends · Title/);
+    await page.addInitScript(() => new MutationObserver(() => {
+      if (document.body) window.firstTheme ??= document.documentElement.dataset.theme ?? "none";
+    }).observe(document, { childList: true, subtree: true }));
+    await page.reload();
+    assert.equal(await page.evaluate(() => window.firstTheme), "dark");
+  }, { colorScheme: "dark" }));

@@ -44,7 +44,7 @@ function result(cell, night, speed) {
   };
 }
 
-/** Ten nights of two backends, and an imported series that is no LLM cell. Returns the last report of the first backend. */
+/** Ten nights of two backends, and an imported series that is no LLM cell. */
 export function smallSite(folder) {
   fs.mkdirSync(folder, { recursive: true });
   fs.writeFileSync(`${folder}/logo.svg`, '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20"><circle r="9" cx="10" cy="10"/></svg>');
@@ -67,7 +67,63 @@ export function smallSite(folder) {
     }
   }
   benchgrid(folder, "exclude", "3", "--suite=second", "--reason=A noisy neighbour", "--site=site");
-  return JSON.parse(fs.readFileSync(`${folder}/report/report.json`, "utf8"));
+}
+
+const CLIENT = `c=$2; echo '{"completed": '$3', "duration": 60, "output_throughput": '$((20000 * c / (c + 64)))', "mean_ttft_ms": '$((c * 4))', "p99_ttft_ms": '$((c * 10))', "mean_tpot_ms": 10}' > $1`;
+
+const sweepSuite = {
+  version: 1,
+  price: 3.6,
+  gpus: 2,
+  image: { latest: "org/engine:1" },
+  latency_target: { p99_ttft_ms: 500 },
+  workloads: [{ isl: 128, osl: 16, concurrency: [4, 32, 64] }],
+  models: [
+    { id: "m", name: "M", path: "org/m", args: "--kv {kv}", matrix: { kv: ["bf16", "fp8"] } },
+    { id: "wide", name: "Wide", path: "org/m", gpus: 8 },
+    { id: "old", name: "Old", path: "org/m" },
+    { id: "flaky", name: "Flaky", path: "org/flaky" },
+    { id: "parked", name: "Parked", path: "org/parked", known_issue: { reason: "Bug 7", link: "https://example.com/7", until: "2999-01-01" } },
+  ],
+};
+
+/**
+ * Ten nights of four configurations of one model. `fp8` is the fastest and drifts down by 3%, and Old leaves while it is
+ * regressed. Flaky ends with a partial and a missing cell, Parked with a known crash, and the last run has a given image.
+ * A second suite searches for its load.
+ */
+export function sweepSite(folder) {
+  const beginNight = (night, plan) => {
+    benchgrid(folder, "matrix", ...plan, "--plan=plan.json", `--now=${new Date(Date.now() - (10.5 - night) * DAY_MS).toISOString()}`, `--run-id=${night}`, `--commit=abc${night}`);
+    fs.rmSync(`${folder}/results`, { recursive: true, force: true });
+    fs.mkdirSync(`${folder}/results`);
+    return () => {
+      benchgrid(folder, "report", "results", "--plan=plan.json", "--site=site", "--out=report", "--dashboard-url=https://example.com/site/");
+      benchgrid(folder, "publish", "report", "--site=site");
+    };
+  };
+  fs.mkdirSync(folder, { recursive: true });
+  for (const night of [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 10.1]) {
+    fs.writeFileSync(`${folder}/sweep.yaml`, JSON.stringify({ ...sweepSuite, models: sweepSuite.models.filter(({ id }) => id !== "old" || night < 10) }));
+    const finish = beginNight(night, ["sweep.yaml", "--input=models=all", ...(night > 10 ? ["--input=image=org/engine:given"] : [])]);
+    for (const cell of JSON.parse(fs.readFileSync(`${folder}/plan.json`, "utf8")).cells) {
+      const strength = { m: cell.variant === "-kvfp8" ? (night > 7 ? 1.164 : 1.2) : 1, wide: 2, old: night > 6 ? 1.3 : 2 }[cell.model] ?? 1;
+      const throughput = 100 * cell.concurrency * strength * (1 + (Math.floor(night) % 2) / 1000);
+      const found = { completed: cell.prompts, duration: 60, output_throughput: throughput, mean_ttft_ms: 5 * cell.concurrency, p99_ttft_ms: 10 * cell.concurrency, mean_tpot_ms: 10 };
+      if (cell.model === "flaky" && night >= 9 && cell.concurrency === 4) continue;
+      if (cell.model === "flaky" && night >= 9 && cell.concurrency === 32) Object.assign(found, { num_prompts: cell.prompts, completed: 300 });
+      if (cell.model === "parked" && night >= 8) found.completed = 0;
+      fs.writeFileSync(`${folder}/results/${cell.id}.json`, JSON.stringify(found));
+    }
+    finish();
+  }
+  const workloads = [{ isl: 128, osl: 16, concurrency: { search: [1, 256] } }];
+  const client = { command: ["/bin/sh", "client.sh", "{result_file}", "{concurrency}", "{prompts}"] };
+  fs.writeFileSync(`${folder}/client.sh`, CLIENT);
+  fs.writeFileSync(`${folder}/searched.yaml`, JSON.stringify({ version: 1, gpus: 1, client, workloads, latency_target: { p99_ttft_ms: 205 }, models: [{ id: "s", name: "Searched", path: "org/s" }] }));
+  const finish = beginNight(10, ["searched.yaml", "--input=models=all"]);
+  benchgrid(folder, "run", "--plan=plan.json", "--out=results");
+  finish();
 }
 
 function importPoints(folder, nights) {
@@ -82,9 +138,9 @@ export function mixedSite(folder) {
   const nights = [];
   for (let daysAgo = 200; daysAgo >= 0; daysAgo--) {
     const [benches, wobble] = [[], 1 + Math.sin(daysAgo * 7) / 500];
-    const serve = (model, factor = 1) => {
+    const serve = (model, factor = 1, backend = "A") => {
       for (const load of [4, 8]) {
-        const [name, extra] = [`A::${model} 128/16 c=${load}`, `Docker: org/image-${load}:1`];
+        const [name, extra] = [`${backend}::${model} 128/16 c=${load}`, `Docker: org/image-${load}:1`];
         benches.push({ name: `${name} throughput (tok/s)`, unit: "tok/s", value: 50 * load * factor * wobble, extra }, { name: `${name} TPOT (ms)`, unit: "ms", value: 10 + load, extra });
       }
     };
@@ -93,6 +149,9 @@ export function mixedSite(folder) {
     serve("Both", daysAgo < 150 ? 0.9 : 1);
     serve("MiniMax", daysAgo < 3 ? 0.93 : 1);
     serve("Meta");
+    if (daysAgo < 40 && (daysAgo < 12 || daysAgo > 16)) serve("Meta", 1.1, "B");
+    if (daysAgo > 100) serve("Gone", 1, "0ld");
+    if (daysAgo > 100) score("Sunk", daysAgo < 103 ? 0.7 : 0.9, 0.8);
     score("Both", 0.9, 0.8);
     score("Low", 0.84, daysAgo > 5 ? 0.5 : 0.94);
     score("Collapsed", daysAgo < 20 ? 0.07 : 0.82, 0.8);
