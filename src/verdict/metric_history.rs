@@ -389,9 +389,10 @@ mod tests {
                 let run = Run { info: RunInfo { id: span.to_string(), ..Default::default() }, ..Default::default() };
                 Onset::between(None, RunRef::new(&run, None))
             };
-            for value in [0.0; 6].iter().chain(&results) {
-                history.advance(*value, margins, Support { common, ..Default::default() }, onset);
+            for value in [0.0; 6].iter().chain(&results[..2]) {
+                history.advance(*value, margins, Support::default(), onset);
             }
+            history.advance(results[2], margins, Support { common, ..Default::default() }, onset);
             let found = history.onset().unwrap();
             assert_eq!((found.confirmed_by, &found.first_bad.run), (Some(rule), &began.to_string()), "{results:?}");
         }
