@@ -8,6 +8,8 @@ container: { options: [--gpus, all], mounts: ["huggingface:/root/.cache/huggingf
 metrics: { acceptance: { log: 'rate: ([0-9.]+)', better: higher } }
 workloads:
   - { isl: 1024, osl: 1024, concurrency: [4, 16, 64] }
+  - { isl: 8192, osl: 1024, concurrency: { search: [1, 256] } }
+latency_target: { p99_ttft_ms: 2000, tokens_per_user: 50 }
 families:
   qwen: { args: --max-model-len 8192 }
 models:
