@@ -4,15 +4,13 @@ use super::finished::{Report, Row};
 use crate::series::axes::Axes;
 use crate::series::metric::{COST, OUTPUT_PER_GPU, OUTPUT_THROUGHPUT};
 use crate::series::{LatencyTarget, VariantNames, Workload, median};
-use crate::verdict::CellState;
+use crate::verdict::{CellState, SEARCH_ERROR};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use std::collections::HashMap;
 
 /// A difference within so many standard deviations is noise.
 const DEVIATIONS: f64 = 2.0;
-/// A search tries loads that are 5% apart, however quiet the server is.
-const NOISE_OF_A_SEARCH: f64 = 0.025;
 
 /// The configurations of one model on one workload.
 #[derive(Serialize)]
@@ -79,7 +77,7 @@ fn noise_of(row: &Row) -> Option<f64> {
     let of_history = comparisons.find(|own| own.metric == OUTPUT_THROUGHPUT).and_then(|own| own.noise);
     let of_repeats = row.cell.samples.range(OUTPUT_THROUGHPUT).map(|range| (range.end() / range.start()).ln() / 2.0);
     let noise = of_history.or(of_repeats)?;
-    Some(if row.cell.series.load.is_searched { noise.hypot(NOISE_OF_A_SEARCH) } else { noise })
+    Some(if row.cell.series.load.is_searched { noise.hypot(SEARCH_ERROR) } else { noise })
 }
 
 fn best_cell<'a>(rows: &[Row<'a>], metric: &str) -> Option<BestCell<'a>> {

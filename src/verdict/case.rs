@@ -86,7 +86,8 @@ impl<'a> Case<'a> {
 
 /// Most important first. `watched` metrics are read although they are not judged.
 pub fn readings(sample: &Sample, thresholds: Option<&Thresholds>, watched: &BTreeSet<Name>) -> Vec<Reading> {
-    let usual_threshold = metric::is_of_a_search(&sample.metrics, &sample.units).then_some(rule::SEARCH_THRESHOLD);
+    let is_of_a_search = metric::is_of_a_search(&sample.metrics, &sample.units);
+    let usual_threshold = is_of_a_search.then_some(rule::SEARCH_THRESHOLD);
     let mut readings = Vec::new();
     for (name, &value) in sample.metrics.iter() {
         let threshold = thresholds.and_then(|thresholds| thresholds.get(name)).copied();
@@ -100,7 +101,11 @@ pub fn readings(sample: &Sample, thresholds: Option<&Thresholds>, watched: &BTre
             Some(Threshold::Off) => (false, None),
             None => (nature.is_main, usual_threshold),
         };
-        let stderr = if nature.kind == Kind::Score { sample.score_error() } else { None };
+        let stderr = if nature.kind == Kind::Score {
+            sample.score_error()
+        } else {
+            is_of_a_search.then_some(rule::SEARCH_ERROR * value)
+        };
         let to_base = sample.units.get(name).map_or(1.0, |unit| unit.scale().factor);
         let gauge = Gauge { nature, threshold, stderr };
         readings.push(Reading { name: name.clone(), value, to_base, gauge, is_judged, handicap: 0.0 });
@@ -115,7 +120,7 @@ impl Reading {
         rule::badness(self.value * self.to_base, self.gauge.nature) - self.handicap
     }
 
-    /// The standard error of a score's logarithm, which is owed to the choice of questions. Other metrics have none.
+    /// The standard error of its logarithm that is owed to a score's questions, or to a search's steps. Others have none.
     pub fn question_error(&self) -> f64 {
         self.gauge.stderr.filter(|_| self.value > 0.0).map_or(0.0, |error| error / self.value)
     }

@@ -48,6 +48,6 @@ pub use folders::{against_folder, by_intervals};
 pub use intervals::Interval;
 pub use judgement::{Cause, Comparison, Judgement, Note, Onset, RunRef, loss_of};
 pub use known_issues::{KnownIssueStatus, Stage};
-pub use rule::Tuning;
+pub use rule::{SEARCH_ERROR, Tuning};
 pub use suite_state::{KnownCell, NamedCell, StandingCell, SuiteState};
 pub use verdicts::{Findings, Verdicts};

@@ -20,6 +20,8 @@ pub const LONG_STREAK: usize = 2 * STREAK;
 
 /// A search is exact only to 10%, so its figures get this threshold unless the suite gives one.
 pub const SEARCH_THRESHOLD: f64 = 0.12;
+/// Its loads are 5% apart. That is this standard error, which no number of searches makes smaller.
+pub const SEARCH_ERROR: f64 = 0.015;
 
 /// A model with at least this many cells is also judged as a whole.
 pub const POOLED_CELLS: usize = 4;
@@ -124,7 +126,7 @@ pub struct Gauge {
     pub nature: Nature,
     /// The suite's own threshold, if it set one.
     pub threshold: Option<f64>,
-    /// A score's standard error.
+    /// The standard error of a score, or of a search's figure.
     pub stderr: Option<f64>,
 }
 

@@ -9,7 +9,7 @@
 /** A difference within so many standard deviations is noise. */
 const DEVIATIONS = 2;
 /** A search tries loads that are 5% apart, however quiet the server is. */
-const NOISE_OF_A_SEARCH = 0.025;
+const NOISE_OF_A_SEARCH = 0.015;
 
 /** @param {string} name such as `p99_ttft_ms` */
 function latencyLabel(name) {

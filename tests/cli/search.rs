@@ -137,3 +137,9 @@ fn a_search_that_cannot_work_is_refused() {
         has(project.refuses("check s.yaml"), &[error]);
     }
 }
+
+#[test]
+fn a_comparison_of_searches_claims_no_more_than_their_steps_allow() {
+    let project = searching("");
+    has(project.ok("compare s.yaml --head env.OTHER=1 --out c").out, &["no different", "capacity +0%, -4"]);
+}

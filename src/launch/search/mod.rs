@@ -75,7 +75,8 @@ pub fn run(
         let read = strain_of(&taken.found.sample, request.cell);
         let (strain, outcome) = read.clone().unwrap_or_else(|failure| (f64::INFINITY, failure.reason.to_string()));
         let tried = TriedLoad { load, meets_target: strain <= 1.0, fell_over: strain.is_infinite(), outcome };
-        (supervisor.progress)(Progress::Note(&format!("{}: {tried}", request.label)));
+        let verdict = if tried.meets_target { "meets" } else { "misses" };
+        (supervisor.progress)(Progress::Note(&format!("{}: {tried}, and {verdict} the target", request.label)));
         let probe = Probe { tried, folder, taken };
         let fatal = read.err().or_else(|| is_no_fault_of_the_load(&probe, supervisor).then(|| probe.failure()));
         probes.push(probe);
