@@ -223,7 +223,8 @@ async function compareBackends(scope, mode) {
 }
 
 /** @param {Scope} scope */
-function compareView(scope) {
+async function compareView(scope) {
   const mode = choice("mode", "Compare", [["runs", "Two runs"], ["backends", "Two backends"]], { sets: () => ({ a: "", b: "" }) });
-  return (mode.value === "runs" ? compareRuns : compareBackends)(scope, mode.control);
+  const draw = mode.value === "runs" ? compareRuns : compareBackends;
+  return draw(scope, mode.control).catch((error) => [controls(mode.control), errorNote(error.message)]);
 }

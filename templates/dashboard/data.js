@@ -56,7 +56,7 @@ function forgetFailedLoads() {
 
 /**
  * What some loading gives, or a note to stand in its place. The rest of a view waits only briefly, and is drawn again
- * when this has come.
+ * when this has come. One attempt must not hold another, since it would always be the later of the two.
  * @template T
  * @param {Promise<T>} loading
  * @returns {Promise<{value?: T, note?: HTMLElement}>}
