@@ -10,6 +10,8 @@
 const STEP: f64 = 1.053;
 /// How many samples more than plain halving may be spent on following the latencies.
 const SPARE_SAMPLES: u32 = 2;
+/// So many more for each sample that has proved wrong, or one at the edge would force a halving of the whole range.
+const SAMPLES_FOR_A_DOUBT: u32 = 5;
 /// On a server so noisy that this many settle nothing, the lowest of the best answers is taken.
 const MOST_SAMPLES: usize = 20;
 
@@ -102,8 +104,13 @@ impl Bracket {
 
     /// A rung that tells some of these answers from the others.
     fn rung_between(&self, answers: &[usize]) -> usize {
+        // Samples that disagree leave a gap among the answers, and are settled where they do.
+        if let Some(pair) = answers.windows(2).find(|pair| pair[1] > pair[0] + 1) {
+            return pair[0];
+        }
         let halvings = (self.ladder.len() + 1).next_power_of_two().ilog2();
-        let samples_left = (halvings + SPARE_SAMPLES).saturating_sub(self.tried.len() as u32 + 1);
+        let allowed = halvings + SPARE_SAMPLES + SAMPLES_FOR_A_DOUBT * self.contradictions(answers[0]) as u32;
+        let samples_left = allowed.saturating_sub(self.tried.len() as u32 + 1).min(halvings);
         // So many answers can still be told apart after this sample.
         let most_left = 1 << samples_left;
         let total: usize = answers.iter().map(|answer| self.weight(*answer)).sum();
@@ -204,6 +211,15 @@ mod tests {
                     assert!(error.abs() <= 0.1, "{found} for {truth}, with {odd_strain} in sample {odd_one}");
                 }
             }
+        }
+    }
+
+    #[test]
+    fn a_wobble_at_the_edge_is_settled_there() {
+        let mut bracket = Bracket::new(1, 1024, Some(148));
+        for (load, strain) in [(148, 1.01), (141, 0.95), (134, 0.9), (155, 0.99), (148, 0.98), (163, 1.08)] {
+            assert_eq!(bracket.next(), Next::Try(load));
+            bracket.add(load, strain);
         }
     }
 
