@@ -17,8 +17,8 @@ use std::sync::Arc;
 const CONFIRMING_RUNS: u32 = 2;
 /// An overdue cell is confirmed once it has not run for so many of its longest recent intervals.
 const OVERDUE_INTERVALS: i64 = 3;
-/// A finding names its worst cell if that has lost so many times what is typical of them.
-const LOSS_WORTH_NAMING: f64 = 1.25;
+/// A finding names its worst cell if that has lost so much more than is typical of them.
+const LOSS_WORTH_NAMING: f64 = 0.015;
 const REASON_CHARS: usize = 300;
 const MOST_REASONS: usize = 4;
 
@@ -329,7 +329,7 @@ fn drop(all: &[Subject]) -> Option<Finding> {
     if subjects.len() > cells.len() {
         summary += &format!("; {} more suspect", subjects.len() - cells.len());
     }
-    if deepest.worst.loss() > LOSS_WORTH_NAMING * loss_of(typical) {
+    if deepest.worst.loss() > loss_of(typical) + LOSS_WORTH_NAMING {
         let doubt = if deepest.worst.verdict > verdict { ", not yet confirmed" } else { "" };
         summary +=
             &format!("; the worst is {} at {}{doubt}", describe(deepest.worst), deepest.cell.series.shape_label());
