@@ -124,7 +124,7 @@ function workloadChoice(cells) {
  * @param {Map<Variant, Configuration>} configurations
  */
 function targetChoice(cells, configurations) {
-  const ofSuites = [...configurations.values()].flatMap(({ target }) => target ?? []);
+  const ofSuites = [...configurations.values()].flatMap(({ target }) => (target ? [target] : []));
   const statistics = metricsOf(cells).map(({ name }) => name).filter((name) => name.endsWith("_ttft_ms"));
   const usual = ofSuites.flatMap(Object.keys).find((name) => statistics.includes(name));
   const statistic = choice("statistic", "TTFT's statistic", statistics.map((name) => [name, name.split("_")[0]]), { usual });
@@ -168,9 +168,12 @@ function loadTable(settings, metric, ttftName) {
 async function tradeoffView(scope) {
   const serving = (await measured(scope.cells.filter((cell) => cell.kind === "serving"))).filter((cell) => !cell.isGiven);
   const hasFigures = (/** @type {Measured} */ cell) => tpotOf(cell) && THROUGHPUTS.some((name) => cell.values.has(name));
-  const usable = serving.filter((cell) => hasFigures(cell) || isFailing(cell.state));
-  if (!usable.some(hasFigures)) return [emptyNote("No selected cell has both a throughput and a time for each token.")];
-  const all = await configurationsOf([...new Set(usable.map((cell) => cell.variant))]);
+  if (!serving.some(hasFigures)) return [emptyNote("No selected cell has both a throughput and a time for each token.")];
+  const all = await configurationsOf([...new Set(serving.map((cell) => cell.variant))]);
+  // A configuration without such figures is still listed with its model, so that none is dropped unsaid.
+  const weightsOf = (/** @type {Cell} */ cell) => all.get(cell.variant)?.weights;
+  const rankable = new Set(serving.filter(hasFigures).map(weightsOf));
+  const usable = serving.filter((cell) => rankable.has(weightsOf(cell)) || isFailing(cell.state));
   const group = groupChoice(usable, all);
   const configurations = new Map([...all].filter(([variant]) => group.members.includes(variant)));
   const { cells, control } = workloadChoice(usable.filter((cell) => configurations.has(cell.variant)));
