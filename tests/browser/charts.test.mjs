@@ -44,6 +44,8 @@ test("a finger zooms, and a tap pins a tip", () =>
     const touch = (type, share) => session.send("Input.dispatchTouchEvent", { type, touchPoints: share ? [{ x: box.x + share * box.width, y: box.y + 60 }] : [] });
     await touch("touchStart", 0.4);
     for (const share of [0.5, 0.6, 0.7]) await touch("touchMove", share);
+    // A finger that lifts while it moves starts a fling, and Chromium spends the next tap on stopping that.
+    await page.waitForTimeout(300);
     await touch("touchEnd");
     await page.waitForURL(/from=.*to=/);
     await drawn(page);
