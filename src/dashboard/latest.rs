@@ -156,8 +156,7 @@ impl Latest {
         if !figures.is_empty() {
             self.measured = Some(Measured { run: number, time });
             self.metrics = figures;
-            let mut comparisons = judgement.iter().flat_map(|found| &found.comparisons);
-            self.noise = comparisons.find(|own| own.metric == metric::OUTPUT_THROUGHPUT).and_then(|own| own.noise);
+            self.noise = judgement.and_then(Judgement::throughput_noise);
             self.sparkline.extend(self.headline().map(|(_, value)| value as f32));
             self.sparkline.drain(..self.sparkline.len().saturating_sub(SPARKLINE_POINTS));
         }

@@ -73,8 +73,7 @@ impl Configuration<'_> {
 
 /// From the cell's history, or else from its repeats.
 fn noise_of(row: &Row) -> Option<f64> {
-    let mut comparisons = row.judgement.iter().flat_map(|judgement| &judgement.comparisons);
-    let of_history = comparisons.find(|own| own.metric == OUTPUT_THROUGHPUT).and_then(|own| own.noise);
+    let of_history = row.judgement.and_then(|judgement| judgement.throughput_noise());
     let of_repeats = row.cell.samples.range(OUTPUT_THROUGHPUT).map(|range| (range.end() / range.start()).ln() / 2.0);
     let noise = of_history.or(of_repeats)?;
     Some(if row.cell.series.load.is_searched { noise.hypot(SEARCH_ERROR) } else { noise })

@@ -291,6 +291,11 @@ impl Judgement {
         self.comparisons.iter().find(|comparison| comparison.verdict == self.verdict)
     }
 
+    /// How much its throughput usually moves from night to night, if that is known.
+    pub fn throughput_noise(&self) -> Option<f64> {
+        self.comparisons.iter().find(|comparison| comparison.metric == metric::OUTPUT_THROUGHPUT)?.noise
+    }
+
     /// Of the metrics that are in trouble, the one that has lost the most.
     pub fn worst_loss(&self) -> Option<&Comparison> {
         let lead = self.lead()?;
