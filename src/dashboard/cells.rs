@@ -35,10 +35,10 @@ pub struct Figures<'a> {
     /// In the order of each cell's set.
     values: Vec<Vec<Exact>>,
     reasons: IndexMap<usize, &'a str>,
-    /// Of the throughput, in ten-thousandths.
+    /// The usual night-to-night move of each cell's throughput, in ten-thousandths.
     noise: Vec<Option<i64>>,
     last_below: IndexMap<usize, i64>,
-    /// The cells whose last score was under its gate, be they retired by now.
+    /// The cells whose last score was under its gate, including those that have since been retired.
     ended_below: Vec<usize>,
 }
 

@@ -64,7 +64,7 @@ pub struct ComparedCell {
     pub retried: Vec<String>,
     /// The command that runs head's side again.
     pub reproduce: Option<String>,
-    /// Only where it was profiled.
+    /// What its profiles showed, or why they show nothing. None if it was not profiled.
     pub explanation: Option<anyhow::Result<Explanation>>,
 }
 

@@ -91,7 +91,7 @@ impl PastRuns {
         }
     }
 
-    /// Has each search begin at its last answer.
+    /// Makes each search begin at its last answer.
     pub(super) fn start_searches(&self, cells: &mut [CellSpec]) {
         for cell in cells {
             if let Some(search) = &mut cell.workload.search {

@@ -40,7 +40,7 @@ fn entry(line: &str) -> Option<(String, String)> {
 }
 
 impl Packages {
-    /// Each listing has a text that follows its names. Of two lines for one name, Python loads the first.
+    /// Each listing comes with a suffix for its packages' names. Of two lines for one name, Python loads the first.
     pub fn of_listings<'a>(listings: impl IntoIterator<Item = (&'a str, &'a str)>) -> Option<Self> {
         let mut versions = BTreeMap::new();
         for (suffix, listing) in listings {

@@ -63,7 +63,7 @@ impl CellSpec {
         self.workload.search.map_or(Cow::Borrowed(self), |search| Cow::Owned(self.at_load(search.most)))
     }
 
-    /// Has a search begin at the answer among these figures.
+    /// Makes a search begin at the capacity that these earlier figures hold.
     pub fn search_from(&mut self, earlier: &Metrics) {
         if let Some((search, answer)) = self.workload.search.as_mut().zip(earlier.get(MAX_CONCURRENCY)) {
             search.last_answer = Some(*answer as u32);

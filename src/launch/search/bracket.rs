@@ -10,7 +10,8 @@
 const STEP: f64 = 1.053;
 /// How many samples more than plain halving may be spent on following the latencies.
 const SPARE_SAMPLES: u32 = 2;
-/// So many more for each sample that has proved wrong, or one at the edge would force a halving of the whole range.
+/// Extra spare samples for each sample that others contradict. Without them, one noisy sample near the answer would
+/// send the search back to halving the whole range.
 const SAMPLES_FOR_A_DOUBT: u32 = 5;
 /// On a server so noisy that this many settle nothing, the lowest of the best answers is taken.
 const MOST_SAMPLES: usize = 20;

@@ -37,7 +37,7 @@ fn has_fallen_over(sample: &Sample) -> bool {
     !sample.passed() && !sample.reason.as_ref().is_some_and(Reason::is_only_of_gates)
 }
 
-/// The sample's latency over the target's, and how that reads.
+/// The sample's latency divided by the target, and a text for the log that names that latency.
 fn strain_of(sample: &Sample, cell: &CellSpec) -> Result<(f64, String), Failure> {
     if has_fallen_over(sample) {
         return Ok((f64::INFINITY, sample.reason_text().unwrap_or_default()));
@@ -108,7 +108,7 @@ fn no_load_meets(search: LoadSearch, probes: &[Probe]) -> Failure {
     }
 }
 
-/// The record takes all that it says of the machine and the result from the answer's sample, and its time from all.
+/// Fills in the search's record. The machine and the result are the answer's, and the time is that of all samples.
 fn sum_up(record: &mut Record, probes: &[Probe], answer: Option<u32>) {
     let of_answer = probes.iter().rfind(|probe| Some(probe.tried.load) == answer && probe.tried.meets_target);
     let Some((first, shown)) = probes.first().zip(of_answer.or(probes.last())) else { return };
